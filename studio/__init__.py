@@ -1,0 +1,1 @@
+"""Graph Studio: a visual editor and durable engine for agent graphs."""

@@ -1,0 +1,1 @@
+"""Model providers, the tool loop and prices."""

@@ -1,0 +1,1 @@
+"""Pictures and text diagrams of a graph, all made offline."""

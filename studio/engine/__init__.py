@@ -1,0 +1,1 @@
+"""How a graph runs. Knows nothing of models, SQL or the screen."""

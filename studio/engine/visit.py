@@ -1,0 +1,88 @@
+"""One attempt at one node, as the node's executor sees it.
+
+The engine offers a node one durable primitive, the recorded call. If a crash or a pause interrupts the
+node, it runs again and the calls that it had finished are replayed. A retry after its own error calls
+afresh. Every method here may be used from any thread and any event loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Literal, Protocol
+
+from studio.graph.fields import Json
+
+
+class Suspended(BaseException):
+    """The node cannot go on for now, and will run again later. `except Exception` must not swallow it."""
+
+
+@dataclass(frozen=True)
+class Charge:
+    """One request to a model, for the ledger. A `cost` of `None` is unknown, never zero."""
+
+    agent: str
+    provider: str
+    model: str
+    input_tokens: int = 0  # cached ones included
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: Decimal | None = None
+    outcome: str = "ok"  # or why the request gave no usable reply
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a node asks of a person."""
+
+    kind: Literal["question", "tool"]
+    message: str
+    choices: tuple[str, ...] = ()
+    data: Mapping[str, Json] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Answer:
+    choice: str | None = None
+    value: Json = None
+    updates: Mapping[str, Json] = field(default_factory=dict)
+    comment: str | None = None
+    by: str | None = None
+    at: float = 0.0
+
+
+class RecordedCall(Protocol):
+    key: str  # the same on every attempt of one visit, so it serves as an idempotency key
+    done: bool  # it finished before: use `result` and do not call again
+    result: Json
+
+    def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+        """Commit the result, with its charge, and return it normalised. `request` is for the debugger."""
+
+
+class Visit(Protocol):
+    thread_id: str
+    node: str
+    attempt: int  # from 1
+    error: Mapping[str, Json] | None  # node, type and message, in an error handler
+    idempotency_key: str
+    budgeted: bool
+
+    def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None: ...
+
+    def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> RecordedCall:
+        """The next call of this name. Calls of one name are told apart by their order."""
+
+    def ask(self, question: Question) -> Answer:
+        """The stored answer; raises `Suspended` until there is one."""
+
+    def charge(self, charge: Charge) -> None:
+        """Write a request that gave no result to the ledger."""
+
+    def check_budget(self) -> None:
+        """Raise `Suspended`, which stops the run, if the thread has spent its budget."""
+
+    def calls_made(self, agent: str) -> int:
+        """How many of this agent's replies the thread has had, across resumes."""

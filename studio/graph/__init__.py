@@ -1,0 +1,1 @@
+"""What a graph is: its model, its file, expressions, checks and edits."""

@@ -1,0 +1,83 @@
+"""The building blocks of the graph model.
+
+A field's `Role` says what its text means. Checks, renames and the inspector read the role, so none of
+them needs to know the node kinds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from enum import Enum
+from typing import Annotated, Any, TypeAlias
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic.json_schema import SkipJsonSchema
+
+START = "START"
+END = "END"
+FINISH = "FINISH"
+RESERVED = frozenset({START, END, FINISH})
+
+Json: TypeAlias = Any
+Function: TypeAlias = SkipJsonSchema[Callable[..., Any]]
+
+
+class Role(Enum):
+    EXPRESSION = "expression"
+    TEMPLATE = "template"  # Jinja text; in an object or list, every string within
+    FUNCTION = "function"  # "steps.py:grade", "package.module:grade" or a callable
+    READS = "reads"  # the name of a channel that is read, or a list of them
+    WRITES = "writes"  # the name of a channel that is written, or a list of them
+    ASSIGNMENTS = "assignments"  # {channel written: expression}
+    INPUTS = "inputs"  # {the subgraph's channel: expression}
+    OUTPUTS = "outputs"  # {channel written: the subgraph's channel}
+    AGENT = "agent"
+    GRAPH = "graph"
+    SCHEMA = "schema"
+
+
+class Settings(BaseModel):
+    """A part of a graph file. Parts are values: an edit makes a changed copy."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+    @classmethod
+    def role(cls, field: str) -> Role | None:
+        return next((mark for mark in cls.model_fields[field].metadata if isinstance(mark, Role)), None)
+
+
+class Call(Settings):
+    """A Python function in the place of an expression."""
+
+    call: str
+
+
+def as_name(value: object) -> object:
+    """YAML reads `true` and `404` as a boolean and a number, but names and routes are text."""
+    if isinstance(value, Enum):
+        value = value.value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return str(value) if isinstance(value, int | float) else value
+
+
+Name = Annotated[str, BeforeValidator(as_name)]
+
+
+def _as_call(value: object) -> object:
+    return Call(**value) if isinstance(value, dict) and value.keys() == {"call"} else value
+
+
+# Text is an expression; any other JSON value stands for itself.
+Expression = Annotated[
+    str | Call | Function | bool | int | float | list[Any] | dict[str, Any] | None,
+    BeforeValidator(_as_call),
+]

@@ -1,0 +1,316 @@
+"""The kinds of node. One class holds a kind's settings, routes and look.
+
+The inspector, the canvas, the diagrams and the JSON Schema are all made from these classes. Every
+setting has a default so that a half-finished node can be saved; `needs` names those that a run requires.
+"""
+
+from __future__ import annotations
+
+from pathlib import PurePath
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import ConfigDict, Field
+
+from studio.graph.fields import Call, Expression, Function, Name, Role, Settings
+
+DEFAULT_ROUTE = "default"
+
+
+def caption(value: object) -> str:
+    """An expression, a template or a function as one line of text."""
+    if isinstance(value, Call):
+        return value.call
+    if callable(value):
+        return f"{getattr(value, '__name__', type(value).__name__)}()"
+    return "" if value is None else " ".join(str(value).split())
+
+
+class Retry(Settings):
+    """Try a node again when it fails."""
+
+    attempts: int = Field(default=3, ge=1)
+    """Attempts in total, the first included."""
+    wait: float = Field(default=1, ge=0)
+    """Seconds before the second attempt."""
+    backoff: float = Field(default=2, ge=1)
+    """Each later wait is this many times longer."""
+
+
+class Node(Settings):
+    title: ClassVar[str]
+    section: ClassVar[Literal["Work", "Flow", "People"]]
+    icon: ClassVar[str]  # a Material Icons name
+    hue: ClassVar[str]
+    needs: ClassVar[tuple[str, ...]] = ()
+
+    kind: str
+    description: str | None = None
+
+    def routes(self) -> tuple[str, ...] | None:
+        """The routes that this node can pick, or `None` if it can pick any."""
+        return ()
+
+    def summary(self) -> str:
+        """One line to show under the node's name."""
+        return ""
+
+
+class WorkNode(Node):
+    section = "Work"
+
+    router: Annotated[Expression, Role.EXPRESSION] = None
+    """Picks one route, or a list of them, after the node's own update."""
+    retry: Retry | None = None
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds allowed for each attempt."""
+
+    def routes(self) -> tuple[str, ...] | None:
+        return () if self.router is None else None
+
+
+class ControlNode(Node):
+    section = "Flow"
+    hue = "#d97706"
+
+
+class LlmNode(WorkNode):
+    """Asks an agent and writes its reply."""
+
+    title, icon, hue = "LLM", "auto_awesome", "#7c3aed"
+    needs = ("agent",)
+
+    kind: Literal["llm"] = "llm"
+    agent: Annotated[Name | None, Role.AGENT] = None
+    prompt: Annotated[str | None, Role.TEMPLATE] = None
+    into: Annotated[str | None, Role.WRITES] = None
+    """The channel that gets the reply."""
+    messages: Annotated[str | None, Role.WRITES] = None
+    """A conversation to read and extend."""
+    schema_: Annotated[dict[str, Any] | str | Function | None, Role.SCHEMA] = Field(None, alias="schema")
+    """A JSON Schema, or a pydantic class such as `steps.py:Verdict`, for a structured reply."""
+
+    def summary(self) -> str:
+        return self.agent or ""
+
+
+class FunctionNode(WorkNode):
+    """Calls a Python function with the state."""
+
+    title, icon, hue = "Function", "code", "#2563eb"
+    needs = ("call",)
+
+    kind: Literal["function"] = "function"
+    call: Annotated[str | Function | None, Role.FUNCTION] = None
+    """A file and a function in it, such as `steps.py:grade`."""
+
+    def summary(self) -> str:
+        return caption(self.call)
+
+
+class SetNode(WorkNode):
+    """Writes the values of expressions to channels."""
+
+    title, icon, hue = "Set values", "edit_note", "#0d9488"
+
+    kind: Literal["set"] = "set"
+    values: Annotated[dict[Name, Expression], Role.ASSIGNMENTS] = Field(default_factory=dict)
+
+    def summary(self) -> str:
+        return ", ".join(f"{channel} = {caption(value)}" for channel, value in self.values.items())
+
+
+class HttpNode(WorkNode):
+    """Makes one HTTP request and writes the reply."""
+
+    title, icon, hue = "HTTP request", "language", "#0891b2"
+    needs = ("url",)
+
+    kind: Literal["http"] = "http"
+    url: Annotated[str | None, Role.TEMPLATE] = None
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"] = "GET"
+    headers: Annotated[dict[str, Name], Role.TEMPLATE] = Field(default_factory=dict)
+    """Use `{{ env.NAME }}` for a secret: it is never stored."""
+    json_: Annotated[Any, Role.TEMPLATE] = Field(None, alias="json")
+    """The request's body."""
+    into: Annotated[str | None, Role.WRITES] = None
+    """The channel that gets the reply."""
+
+    def summary(self) -> str:
+        return f"{self.method} {caption(self.url)}" if self.url else ""
+
+
+class SubgraphNode(WorkNode):
+    """Runs another graph on its own state."""
+
+    title, icon, hue = "Subgraph", "schema", "#475569"
+    needs = ("graph",)
+
+    kind: Literal["subgraph"] = "subgraph"
+    graph: Annotated[Any, Role.GRAPH] = Field(None, json_schema_extra={"type": "string"})
+    """The other graph's file, relative to this one."""  # From Python, a `Graph` serves too.
+    inputs: Annotated[dict[Name, Expression], Role.INPUTS] = Field(default_factory=dict)
+    """For each of its channels, an expression over ours."""
+    outputs: Annotated[dict[Name, Name], Role.OUTPUTS] = Field(default_factory=dict)
+    """For each of our channels, the one of its channels to copy."""
+
+    def summary(self) -> str:
+        if isinstance(self.graph, str):
+            return PurePath(self.graph).name
+        return getattr(self.graph, "name", None) or ""
+
+
+class DecisionNode(ControlNode):
+    """Takes the true or the false route."""
+
+    title, icon = "Decision", "call_split"
+    needs = ("condition",)
+
+    kind: Literal["decision"] = "decision"
+    condition: Annotated[Expression, Role.EXPRESSION] = None
+
+    def routes(self) -> tuple[str, ...]:
+        return ("true", "false")
+
+    def summary(self) -> str:
+        return caption(self.condition)
+
+
+class SwitchNode(ControlNode):
+    """Takes the route that a value names."""
+
+    title, icon = "Switch", "alt_route"
+    needs = ("value",)
+
+    kind: Literal["switch"] = "switch"
+    value: Annotated[Expression, Role.EXPRESSION] = None
+
+    def routes(self) -> None:
+        return None
+
+    def summary(self) -> str:
+        return caption(self.value)
+
+
+class ParallelNode(ControlNode):
+    """Starts all of its branches at once."""
+
+    title, icon = "Parallel", "account_tree"
+
+    kind: Literal["parallel"] = "parallel"
+
+    def routes(self) -> tuple[str, ...]:
+        return ("branch",)
+
+    def summary(self) -> str:
+        return "all branches at once"
+
+
+class LoopNode(ControlNode):
+    """Runs its body until a condition holds, or a number of times."""
+
+    title, icon = "Loop", "loop"
+
+    kind: Literal["loop"] = "loop"
+    until: Annotated[Expression, Role.EXPRESSION] = None
+    """Tested before each pass."""
+    times: Annotated[Expression, Role.EXPRESSION] = None
+    max_passes: int = Field(default=1000, ge=1)
+    """The loop fails rather than make more passes than this."""
+
+    def routes(self) -> tuple[str, ...]:
+        return ("body",)
+
+    def summary(self) -> str:
+        times = "" if self.times is None else f"{caption(self.times)} times"
+        until = "" if self.until is None else f"until {caption(self.until)}"
+        return " or ".join(part for part in (times, until) if part)
+
+
+class MapNode(ControlNode):
+    """Runs its body once for each item of a list."""
+
+    title, icon = "For each", "dynamic_feed"
+    needs = ("over",)
+
+    kind: Literal["map"] = "map"
+    over: Annotated[Expression, Role.EXPRESSION] = None
+    as_: str = Field("item", alias="as")
+    """The name under which the body reads its item."""
+    locals: Annotated[list[str], Role.READS] = Field(default_factory=list)
+    """Channels of which each item has its own copy, dropped afterwards."""
+    concurrency: int | None = Field(default=None, ge=1)
+    """How many items run at a time; all of them if unset."""
+
+    def routes(self) -> tuple[str, ...]:
+        return ("body",)
+
+    def summary(self) -> str:
+        return "" if self.over is None else f"{self.as_} in {caption(self.over)}"
+
+
+class FinishNode(Node):
+    """Completes the whole run."""
+
+    title, section, icon, hue = "Finish", "Flow", "flag", "#64748b"
+
+    kind: Literal["finish"] = "finish"
+    reason: str | None = None
+
+    def summary(self) -> str:
+        return caption(self.reason)
+
+
+class ApprovalNode(Node):
+    """Waits for a person."""
+
+    title, section, icon, hue = "Approval", "People", "how_to_reg", "#db2777"
+
+    kind: Literal["approval"] = "approval"
+    message: Annotated[str | None, Role.TEMPLATE] = None
+    show: Annotated[list[str], Role.READS] = Field(default_factory=list)
+    """Channels that the person reads."""
+    edit: Annotated[list[str], Role.READS] = Field(default_factory=list)
+    """Channels that the person may change."""
+    choices: list[Name] = Field(default=["approve", "reject"], min_length=1)
+    into: Annotated[str | None, Role.WRITES] = None
+    """The channel that gets the choice, the comment, who answered and when."""
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds to wait for an answer."""
+
+    def routes(self) -> tuple[str, ...]:
+        return tuple(self.choices)
+
+    def summary(self) -> str:
+        return caption(self.message)
+
+
+class BrokenNode(Node):
+    """A node of an unknown kind, or with unreadable settings. It keeps them, so saving loses nothing."""
+
+    model_config = ConfigDict(extra="allow")
+    title, section, icon, hue = "Unknown", "Work", "help_outline", "#dc2626"
+
+    def routes(self) -> None:
+        return None
+
+    def summary(self) -> str:
+        return self.kind
+
+
+KINDS: dict[str, type[Node]] = {
+    kind.model_fields["kind"].default: kind
+    for kind in (
+        LlmNode,
+        FunctionNode,
+        SetNode,
+        HttpNode,
+        SubgraphNode,
+        DecisionNode,
+        SwitchNode,
+        ParallelNode,
+        LoopNode,
+        MapNode,
+        FinishNode,
+        ApprovalNode,
+    )
+}

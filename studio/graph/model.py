@@ -1,0 +1,59 @@
+"""The one graph model, which the canvas, the file and every Python builder produce."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, InstanceOf, SerializeAsAny
+
+from studio.graph.agent import Agent
+from studio.graph.channels import Channel
+from studio.graph.fields import Name, Settings
+from studio.graph.kinds import Node
+from studio.graph.termination import Termination
+
+FORMAT = 1
+MAX_ITERATIONS = 25
+
+EdgeKind = Literal["plain", "error", "timeout", "jump"]
+
+
+class Edge(Settings):
+    """A way from one node to another. With a `route`, it is followed only when that route is picked."""
+
+    source: Name = Field(alias="from")
+    target: Name = Field(alias="to")
+    route: Name | None = None
+    kind: EdgeKind = "plain"
+
+
+class Graph(Settings):
+    format: int = FORMAT
+    name: Name | None = None
+    description: str | None = None
+    state: dict[Name, Channel] = Field(default_factory=dict)
+    """The channels. With none, the state is open: any key, replaced."""
+    output: Name | None = None
+    """The channel that is the run's result."""
+    agents: dict[Name, Agent] = Field(default_factory=dict)
+    nodes: dict[Name, SerializeAsAny[InstanceOf[Node]]] = Field(default_factory=dict)
+    edges: list[Edge] = Field(default_factory=list)
+    interrupt_before: list[Name] = Field(default_factory=list)
+    interrupt_after: list[Name] = Field(default_factory=list)
+    termination: Termination | None = None
+    max_iterations: int = Field(default=MAX_ITERATIONS, ge=1)
+    """No node runs more often than this along one branch."""
+    budget: float | None = Field(default=None, ge=0)
+    """US dollars that one thread may spend."""
+    groups: dict[Name, list[Name]] = Field(default_factory=dict)
+    layout: dict[Name, tuple[float, float]] = Field(default_factory=dict)
+    """The top left corner of each node, `START` and `END` included."""
+
+    file: Path | None = Field(default=None, exclude=True)
+    """Where the graph was read from. Not part of the file."""
+
+    @property
+    def folder(self) -> Path:
+        """What the graph's paths are relative to."""
+        return self.file.parent if self.file else Path.cwd()

@@ -1,0 +1,1 @@
+"""Threads: reading, answering, editing and forking them, and driving one."""

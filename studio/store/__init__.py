@@ -1,0 +1,1 @@
+"""The database: threads, their journals, leases and the cost ledger."""
