@@ -1,0 +1,43 @@
+"""The web application: every page and route, assembled around one project folder."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from nicegui import ui
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from studio.service.studio import Studio
+from studio.web import frame, theme
+
+MAX_BODY_BYTES = 32 * 1024 * 1024
+
+
+def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
+    """The unguarded application. NiceGUI's pages are global, so a process can make only one."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with studio.at_work():
+            on_ready()
+            yield
+
+    app = FastAPI(title="Graph Studio", lifespan=lifespan, docs_url=None, redoc_url=None, openapi_url=None)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    theme.install(app)
+
+    ui.run_with(
+        app,
+        root=frame.not_found,
+        title="Graph Studio",
+        favicon=theme.LOGO,
+        language="en-US",
+        tailwind=False,
+        binding_refresh_interval=None,
+        reconnect_timeout=30,  # A busy machine or a short sleep should not cost a tab its place.
+        gzip_middleware_factory=None,
+        show_welcome_message=False,
+    )
+    return app

@@ -1,0 +1,97 @@
+"""What every page shares: the header with its links, and the body under it."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from fastapi import Request, Response
+from fastapi.responses import JSONResponse
+from nicegui import ui
+
+from studio.web import theme
+from studio.web.kit import LinkButton, Text, empty_state, row, stack, tag
+
+_SECTIONS = (
+    ("Graphs", "/", "hub"),
+    ("Runs", "/runs", "history"),
+    ("Approvals", "/approvals", "inbox"),
+    ("Costs", "/costs", "payments"),
+)
+
+
+def graph_address(path: str) -> str:
+    """Where the graph at `path`, relative to the project folder, opens."""
+    return f"/graph/{quote(path, safe='/:')}"
+
+
+class Frame:
+    """A page's header and body. Fill `lead`, `middle`, `tools` and `body` with `with`.
+
+    A page that is one of the sections names it. Any other page is taken to lie under Graphs, and puts its
+    own heading in `lead`.
+    """
+
+    def __init__(self, title: str, section: str | None = None) -> None:
+        self._title, self._waiting = title, 0
+        self._client = ui.context.client
+        with tag("div", "s-frame"):
+            with tag("header", "s-header"):
+                with row("s-header-side") as self.lead:
+                    with tag("a", "s-logo", href="/", aria_label="Graph Studio"):
+                        ui.html(theme.LOGO, sanitize=False).classes("s-grow")
+                    if section:
+                        Text("Graph Studio", "s-title s-clip")
+                self.middle = row()
+                with row("s-header-side"):
+                    self._links(section)
+                    theme.theme_switch()
+                    self.tools = row()
+            self.body = tag("div", "s-body")
+        self._show_title()
+
+    def sheet(self) -> ui.element:
+        """A centred column in the body, for a page that scrolls."""
+        with self.body:
+            return stack("s-sheet")
+
+    def set_title(self, title: str) -> None:
+        self._title = title
+        self._show_title()
+
+    def set_waiting(self, count: int) -> None:
+        """Show how many approvals wait, in the header and in the tab's title."""
+        self._waiting = count
+        self._count.text = str(count or "")
+        self._show_title()
+
+    def _links(self, section: str | None) -> None:
+        with tag("nav", "s-row s-nav", aria_label="Sections"):
+            for name, address, icon in _SECTIONS if section else _SECTIONS[1:]:
+                with LinkButton("", address, icon, look="quiet") as link:
+                    Text(name, "s-nav-label", tag="span")
+                    if name == "Approvals":
+                        self._count = Text("", "s-count", tag="span", data_waiting=True)
+                link.props["aria-label"] = name
+                if name == section:
+                    link.props["aria-current"] = "page"
+
+    def _show_title(self) -> None:
+        title = (f"({self._waiting}) " if self._waiting else "") + f"{self._title} · Graph Studio"
+        if title != self._client.title:
+            with self._client:
+                ui.page_title(title)
+
+
+def dead_end(title: str, message: str, status: int = 404) -> None:
+    """A whole page that says why there is nothing to show."""
+    ui.context.client.status_code = status
+    with Frame(title, "Graphs").sheet(), empty_state("explore_off", title, message):
+        LinkButton("All graphs", "/", look="primary")
+
+
+def not_found(request: Request) -> Response | None:
+    """The answer at every address that has no page."""
+    if request.url.path.startswith(("/api/", "/_")):
+        return JSONResponse({"detail": "Not Found"}, 404)
+    dead_end("No such page", f"There is nothing at {request.url.path}.")
+    return None

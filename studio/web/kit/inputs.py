@@ -1,0 +1,153 @@
+"""Inputs. Each keeps `.value` current, and calls its handler only for what the user did."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal
+
+from nicegui import ui
+from nicegui.events import GenericEventArguments
+
+from studio.web.kit.buttons import perform
+from studio.web.kit.parts import Text, Tone, row, tag
+
+Completion = Literal["whole", "word", "template"]
+
+
+class TextBox(ui.element, component="text_box.js"):
+    """A line of text, or with `lines` an area that grows from so many.
+
+    `on_edit` hears every change, `on_done` the end of one (Enter, or leaving), `on_enter` only Enter.
+    """
+
+    def __init__(
+        self,
+        label: str,
+        value: str = "",
+        *,
+        on_edit: Callable[[str], Any] | None = None,
+        on_done: Callable[[str], Any] | None = None,
+        on_enter: Callable[[], Any] | None = None,
+        placeholder: str = "",
+        lines: int = 0,
+        mono: bool = False,
+        autofocus: bool = False,
+    ) -> None:
+        super().__init__()
+        self._value, self._on_edit = value, on_edit
+        self.props.update(
+            label=label, text=value, stamp=0, placeholder=placeholder, lines=lines, mono=mono, grab=autofocus
+        )
+        self.on("edit", self._edited)
+        if on_done:
+            self.on("done", lambda: perform(on_done, self._value))
+        if on_enter:
+            self.on("enter", lambda: perform(on_enter))
+
+    @property
+    def value(self) -> str:
+        return self._value
+
+    @value.setter
+    def value(self, text: str) -> None:
+        if text != self._value:
+            self._value = text
+            # The browser takes the text only with a new stamp, so no other update can undo typing.
+            self.props.update(text=text, stamp=self.props["stamp"] + 1)
+
+    def complete(self, words: Iterable[str], mode: Completion = "whole") -> None:
+        """Offer `words` for the whole text, for the word at the caret, or for one inside `{{ }}`."""
+        offer = {"words": list(words), "mode": mode}
+        if offer != self.props.get("offer"):
+            self.props["offer"] = offer
+
+    def focus(self) -> None:
+        self.run_method("focus")
+
+    def _edited(self, event: GenericEventArguments) -> Any:
+        self._value = event.args
+        with self.props.suspend_updates():
+            self.props["text"] = event.args
+        return perform(self._on_edit, event.args) if self._on_edit else None
+
+
+class Choice(ui.element, component="choice.js"):
+    """One of several options: a list of values, or a mapping from value to what is shown."""
+
+    def __init__(
+        self,
+        label: str,
+        options: Iterable[str] | Mapping[str, str],
+        value: str = "",
+        on_change: Callable[[str], Any] | None = None,
+    ) -> None:
+        super().__init__()
+        self._on_change = on_change
+        self.props.update(label=label, chosen=value)
+        self.set_options(options)
+        self.on("pick", self._picked)
+
+    @property
+    def value(self) -> str:
+        return str(self.props["chosen"])
+
+    @value.setter
+    def value(self, value: str) -> None:
+        if value != self.value:
+            self.props["chosen"] = value
+
+    def set_options(self, options: Iterable[str] | Mapping[str, str]) -> None:
+        shown = options if isinstance(options, Mapping) else {option: option for option in options}
+        pairs = [list(pair) for pair in shown.items()]
+        if pairs != self.props.get("options"):
+            self.props["options"] = pairs
+
+    def _picked(self, event: GenericEventArguments) -> Any:
+        self.value = event.args
+        return perform(self._on_change, event.args) if self._on_change else None
+
+
+class Switch(ui.element):
+    """On or off, with its label beside it."""
+
+    def __init__(
+        self, label: str, value: bool = False, on_change: Callable[[bool], Any] | None = None
+    ) -> None:
+        super().__init__("label")
+        self._on_change = on_change
+        with self.classes("s-switch"):
+            self._box = tag("input", type="checkbox", role="switch", checked=value)
+            self._box.on("change", self._flipped, js_handler="(event) => emit(event.target.checked)")
+            Text(label, tag="span")
+
+    @property
+    def value(self) -> bool:
+        return bool(self._box.props["checked"])
+
+    @value.setter
+    def value(self, value: bool) -> None:
+        if value != self.value:
+            self._box.props["checked"] = value
+
+    def _flipped(self, event: GenericEventArguments) -> Any:
+        self.value = event.args
+        return perform(self._on_change, event.args) if self._on_change else None
+
+
+class Field(ui.element):
+    """A label, the inputs made inside it, and under them a hint that gives way to a message."""
+
+    def __init__(self, label: str, hint: str = "") -> None:
+        super().__init__()
+        self._hint = hint
+        with self.classes("s-field"):
+            with row("s-field-head") as self.head:
+                Text(label, "s-label s-grow")
+            self._note = Text(hint, "s-note", aria_live="polite")
+
+    def say(self, message: str | None, tone: Tone = "danger") -> None:
+        """Show a message under the inputs, or with `None` the hint again."""
+        self._note.text = message or self._hint
+        shown = tone if message else "plain"
+        if self.props.get("data-tone", "plain") != shown:
+            self.props["data-tone"] = shown

@@ -1,0 +1,121 @@
+"""Starting the server: the port, the token, and the browser or window that shows it."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import importlib
+import os
+import re
+import secrets
+import socket
+import threading
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+
+import uvicorn
+
+from studio.errors import InputError
+from studio.service.studio import Studio
+from studio.web.app import create_app
+from studio.web.guard import EVERY_INTERFACE, Guard
+
+DEFAULT_PORT = 8640
+_PORTS_TRIED = 20
+
+
+def serve(
+    folder: str | Path = ".",
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    open_browser: bool = True,
+    native: bool = False,
+    db: str | None = None,
+) -> None:
+    """Serve the editor and the API for a project folder until interrupted.
+
+    Without a `port`, the first free one from 8640 is taken; 0 takes any.
+    """
+    token = _token()
+    window = _window() if native else None
+    with _listen(host, port) as listener:
+        studio = Studio(Path(folder), db=db)
+        port = listener.getsockname()[1]
+        address = f"http://{_name_in_address(host)}:{port}/?token={token}"
+
+        def announce() -> None:
+            print(f"Graph Studio is open on {studio.folder}\n\n    {address}\n", flush=True)
+            if host not in {"127.0.0.1", "localhost", "::1"}:
+                print("Whoever has this address can run code here, and it travels unencrypted.", flush=True)
+            if open_browser and not native:
+                threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+
+        config = uvicorn.Config(
+            Guard(create_app(studio, announce), token=token, host=host, port=port),
+            log_level="warning",
+            ws="wsproto",
+            lifespan="on",
+            timeout_graceful_shutdown=2,
+            server_header=False,
+        )
+        server = uvicorn.Server(config)
+        if window is None:
+            with contextlib.suppress(KeyboardInterrupt):
+                server.run([listener])
+            return
+        # A window must own the main thread.
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            window(address)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+def _token() -> str:
+    token = os.environ.get("STUDIO_TOKEN") or secrets.token_urlsafe(24)
+    if not re.fullmatch(r"[A-Za-z0-9._~-]+", token):
+        raise InputError("STUDIO_TOKEN goes into an address: use only letters, digits and . _ ~ -")
+    return token
+
+
+def _window() -> Callable[[str], None]:
+    try:
+        webview = importlib.import_module("webview")
+    except ImportError:
+        raise InputError("--native needs pywebview: run `pip install pywebview`.") from None
+
+    def show(address: str) -> None:
+        webview.settings["ALLOW_DOWNLOADS"] = True
+        webview.create_window("Graph Studio", address, width=1440, height=900, text_select=True)
+        webview.start(private_mode=False)
+
+    return show
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for candidate in range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED) if port is None else (port,):
+        try:
+            return socket.create_server((host, candidate), family=family)
+        except OverflowError:
+            raise InputError(f"{candidate} is not a port: give --port a number up to 65535.") from None
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+                raise InputError(
+                    f"Cannot listen on {host}, port {candidate}: {cause}. Check --host and --port."
+                ) from None
+    raise InputError(
+        f"Port {port or DEFAULT_PORT} is taken, perhaps by another Graph Studio. "
+        "Stop that program, or choose another port with --port."
+    )
+
+
+def _name_in_address(host: str) -> str:
+    if host in EVERY_INTERFACE:
+        return "[::1]" if ":" in host else "127.0.0.1"
+    return f"[{host}]" if ":" in host else host

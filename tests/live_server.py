@@ -1,0 +1,87 @@
+"""A real `studio edit` process on a folder, for tests that reach it over HTTP or through a browser."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+PATIENCE = 60
+
+
+def until(condition, what="the condition", seconds=PATIENCE):
+    """Wait until `condition()` is true, and return what it gave."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"Waited in vain for {what}."
+        time.sleep(0.05)
+    return result
+
+
+class Server:
+    """Starts on entering `with`. Started again after `kill`, it keeps its port and its token."""
+
+    token = "token-for-tests"
+
+    def __init__(self, folder, *arguments, env=None):
+        self.folder = Path(folder).resolve()
+        self.port = 0
+        self.headers = {"Authorization": f"Bearer {self.token}"}
+        self._arguments, self._env = arguments, {"STUDIO_TOKEN": self.token, **(env or {})}
+        self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        self._log = Path(self._scratch.name, "server.log")
+        self._orphans = []
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+        for orphan in self._orphans:
+            if orphan.is_running():
+                orphan.kill()
+        self._scratch.cleanup()
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    @property
+    def log(self):
+        """All that the server has printed since it last started."""
+        return self._log.read_text(encoding="utf-8", errors="replace")
+
+    def address(self, path="/"):
+        """An address for a browser, with the token."""
+        return f"{self.url}{path}{'&' if '?' in path else '?'}token={self.token}"
+
+    def start(self):
+        command = [sys.executable, "-m", "studio", "edit", self.folder, "--no-browser", "--port", self.port]
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*map(str, command), *self._arguments],
+                env={**os.environ, **self._env},
+                stdout=log,
+                stderr=log,
+            )
+        self.port = int(until(self._printed_port, "the server to start", 3 * PATIENCE))
+        return self
+
+    def kill(self):
+        """End the server as `kill -9` does. Its workers are left to notice by themselves."""
+        if self.process.poll() is None:
+            self._orphans += psutil.Process(self.process.pid).children(recursive=True)
+            self.process.kill()
+        self.process.wait()
+
+    def restart(self):
+        self.kill()
+        return self.start()
+
+    def _printed_port(self):
+        assert self.process.poll() is None, self.log
+        return (found := re.search(r":(\d+)/\?token=", self.log)) and found[1]
