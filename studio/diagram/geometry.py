@@ -1,0 +1,114 @@
+"""Points, boxes and the sizes that the canvas and the pictures share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple, TypeAlias
+
+from studio.errors import InputError
+from studio.graph.fields import END, START
+
+Point: TypeAlias = tuple[float, float]
+Direction: TypeAlias = Literal["TD", "LR"]
+
+CARD = (200, 54)
+CARD_IN_A_RUN = (200, 74)
+PILL = (72, 28)
+GRID = 10
+
+
+def as_direction(text: str) -> Direction:
+    match str(text).upper():
+        case "TD" | "TB":
+            return "TD"
+        case "LR":
+            return "LR"
+    raise InputError(f'"{text}" is not a direction. Use TD (top down) or LR (left to right).')
+
+
+def size_of(name: str, card: tuple[int, int] = CARD) -> tuple[int, int]:
+    return PILL if name in (START, END) else card
+
+
+def snap(value: float) -> int:
+    return round(value / GRID) * GRID
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def at(cls, corner: Point, size: Point) -> Box:
+        return cls(corner[0], corner[1], corner[0] + size[0], corner[1] + size[1])
+
+    @classmethod
+    def centred(cls, centre: Point, size: Point) -> Box:
+        return cls.at((centre[0] - size[0] / 2, centre[1] - size[1] / 2), size)
+
+    @classmethod
+    def through(cls, points: Iterable[Point]) -> Box:
+        xs, ys = zip(*points, strict=True)
+        return cls(min(xs), min(ys), max(xs), max(ys))
+
+    @classmethod
+    def around(cls, boxes: Iterable[Box]) -> Box:
+        lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+        return cls(min(lefts), min(tops), max(rights), max(bottoms))
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def x(self) -> float:
+        """Of the centre."""
+        return (self.left + self.right) / 2
+
+    @property
+    def y(self) -> float:
+        """Of the centre."""
+        return (self.top + self.bottom) / 2
+
+    def grown(self, by: float) -> Box:
+        return Box(self.left - by, self.top - by, self.right + by, self.bottom + by)
+
+    def transposed(self) -> Box:
+        return Box(self.top, self.left, self.bottom, self.right)
+
+    def overlaps(self, other: Box) -> bool:
+        return (
+            self.left < other.right
+            and other.left < self.right
+            and self.top < other.bottom
+            and other.top < self.bottom
+        )
+
+
+class BoxIndex:
+    """Boxes filed by the cells that they touch, so that a look-up does not read them all."""
+
+    def __init__(self, boxes: Iterable[Box] = (), cell: float = 250) -> None:
+        self._cell = cell
+        self._cells: defaultdict[tuple[int, int], list[Box]] = defaultdict(list)
+        for box in boxes:
+            self.add(box)
+
+    def add(self, box: Box) -> None:
+        for cell in self._touched(box):
+            self._cells[cell].append(box)
+
+    def overlapping(self, area: Box) -> set[Box]:
+        cells = self._cells
+        return {box for cell in self._touched(area) for box in cells.get(cell, ()) if box.overlaps(area)}
+
+    def _touched(self, box: Box) -> Iterator[tuple[int, int]]:
+        left, top, right, bottom = (int(side // self._cell) for side in box)
+        return ((x, y) for x in range(left, right + 1) for y in range(top, bottom + 1))
