@@ -41,6 +41,7 @@ class Question:
     message: str
     choices: tuple[str, ...] = ()
     data: Mapping[str, Json] = field(default_factory=dict)
+    name: str = ""  # Questions of one name are told apart by their order.
 
 
 @dataclass(frozen=True)

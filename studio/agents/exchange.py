@@ -1,0 +1,93 @@
+"""The one small interface behind which every model stands: a request in, a response out.
+
+Messages are the JSON objects of a `messages` channel. A tool call is `{id, name, arguments}`.
+"""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from studio.engine.visit import Visit
+from studio.graph.fields import Json
+
+Message = dict[str, Json]
+OnText = Callable[[str], None]
+
+NATIVE = "native"  # A message's key for `Response.native`; it never reaches the state.
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str | None
+    parameters: dict[str, Json]
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    instructions: str | None = None
+    tools: Sequence[ToolSpec] = ()
+    schema: dict[str, Json] | None = None
+    turn: int = 0  # see `Model.turn`
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0  # those read from and written to the cache included
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    cache_write_1h_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class Response:
+    text: str
+    usage: Usage | None  # None if the provider reported none
+    tool_calls: list[Message] = field(default_factory=list)
+    native: Json = None  # signed reasoning, which the provider wants back along with the tools' results
+
+
+class Model(ABC):
+    provider: str
+    name: str
+
+    @abstractmethod
+    async def ask(self, request: Request, on_text: OnText) -> Response:
+        """Make exactly one request. Raises `ModelError` if it went out, `AgentError` if it could not."""
+
+    @abstractmethod
+    def cost(self, usage: Usage) -> Decimal | None:
+        """US dollars, or `None` if the model's price is unknown."""
+
+    async def prepare(self) -> None:  # noqa: B027
+        """Do what can fail or take long before a request goes out, such as finding the key."""
+
+    @contextmanager
+    def turn(self, visit: Visit) -> Iterator[int]:
+        """Held until the response is recorded. Only a model that follows a script needs the number."""
+        yield 0
+
+
+def as_text(value: Json) -> str:
+    """Text as it is; anything else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=_thawed)
+
+
+def plain(value: Json) -> Json:
+    """An ordinary, changeable copy of a frozen state value."""
+    return json.loads(json.dumps(value, default=_thawed))
+
+
+def _thawed(value: object) -> Json:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence):
+        return list(value)
+    raise TypeError(f"a {type(value).__name__} is not a JSON value")

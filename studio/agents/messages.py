@@ -1,0 +1,79 @@
+"""Reading a conversation out of the state, as one agent should hear it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from uuid import uuid4
+
+from studio.agents.exchange import Message, as_text, plain
+from studio.agents.failures import AgentError
+from studio.graph.fields import Json
+
+ROLES = ("system", "user", "assistant", "tool")
+
+
+def read_conversation(value: Json, listener: str) -> list[Message]:
+    """Other agents' messages are heard as a user's, under their names and without their tool calls.
+
+    A model that met them in its own role would take them for its own words.
+    """
+    if isinstance(value, str | Mapping) or not isinstance(value, Sequence | None):
+        raise AgentError("A conversation is a list of messages, each with a role and content.")
+    heard: list[Message] = []
+    open_calls: dict[str, str] = {}
+    for number, item in enumerate(value or (), 1):
+        message = _read_message(item, number)
+        speaker = message.get("name")
+        if message["role"] == "tool":
+            # Providers refuse a result whose call they are not shown.
+            if tool := open_calls.pop(str(message.get("tool_call_id")), None):
+                heard.append({**message, "name": tool})
+        elif message["role"] == "assistant" and speaker not in (None, listener):
+            if message["content"]:
+                heard.append({"role": "user", "name": speaker, "content": f"{speaker}: {message['content']}"})
+        else:
+            open_calls |= {call["id"]: call["name"] for call in message.get("tool_calls", ())}
+            heard.append(message)
+    return heard
+
+
+def _read_message(item: Json, number: int) -> Message:
+    if isinstance(item, str):
+        return {"role": "user", "content": item}
+    if not isinstance(item, Mapping) or item.get("role") not in ROLES:
+        raise AgentError(f"Message {number} of the conversation needs a role: one of {', '.join(ROLES)}.")
+    message = {key: item[key] for key in ("role", "name", "tool_call_id") if item.get(key) is not None}
+    message["content"] = "" if item.get("content") is None else as_text(item["content"])
+    if item.get("tool_calls"):
+        message["tool_calls"] = [read_tool_call(call) for call in plain(item["tool_calls"])]
+    return message
+
+
+def read_tool_call(call: Json) -> Message:
+    """Ours, or in OpenAI's form. Arguments that are not JSON stay text, for the tool loop to turn down."""
+    body = call.get("function", call) if isinstance(call, Mapping) else None
+    if not isinstance(body, Mapping) or not isinstance(body.get("name"), str):
+        raise AgentError(f"A tool call needs a name and arguments, but this is {as_text(call)[:200]}.")
+    arguments = body.get("arguments") or {}
+    if isinstance(arguments, str):
+        with suppress(ValueError):
+            arguments = read_json(arguments)
+    return {
+        "id": str(call.get("id") or f"call_{uuid4().hex[:12]}"),
+        "name": body["name"],
+        "arguments": arguments,
+    }
+
+
+def read_json(text: str | bytes) -> Json:
+    """Raises `ValueError` for all that the state could not hold, `NaN` included."""
+
+    def refuse(constant: str) -> None:
+        raise ValueError(f"{constant} is not a JSON value")
+
+    try:
+        return json.loads(text, parse_constant=refuse)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None

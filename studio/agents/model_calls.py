@@ -1,0 +1,124 @@
+"""One recorded model call: the budget before it, and a row in the ledger for every request that it makes."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from itertools import count
+
+from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
+from studio.agents.failures import RATE_LIMITED, AgentError, ModelError
+from studio.agents.secrets import redact_json
+from studio.engine.visit import Charge, RecordedCall, Visit
+from studio.graph.fields import Json
+
+RATE_LIMIT_WAITS = 4
+LONGEST_WAIT = 120  # seconds
+
+
+@dataclass(frozen=True)
+class ModelCall:
+    agent: str
+    model: Model
+    visit: Visit
+
+    async def reply(self, record: RecordedCall, request: Request) -> Message:
+        """The model's message, from the record if it is there."""
+        if record.done:
+            return {"role": "assistant", **record.result}
+        await self.model.prepare()
+        if self.visit.budgeted and self.model.cost(Usage(1, 1)) is None:
+            raise AgentError(
+                f'The model "{self.model.name}" has no known price, so the budget cannot be kept. '
+                "Give the agent a `price: {input, output}`, in USD for a million tokens."
+            )
+        waits = count()
+        while True:
+            self.visit.check_budget()
+            try:
+                return {"role": "assistant", **await self._request(record, request)}
+            except ModelError as error:
+                await self._wait_out(error, next(waits))
+
+    async def _request(self, record: RecordedCall, request: Request) -> Json:
+        with self.model.turn(self.visit) as turn:
+            try:
+                response = await self.model.ask(replace(request, turn=turn), self._token)
+            except ModelError as error:
+                self.visit.charge(self._charge(error.usage, error.outcome, error.refused))
+                raise
+            except AgentError:
+                raise
+            except (Exception, asyncio.CancelledError) as error:
+                self.visit.charge(
+                    self._charge(None, "failed" if isinstance(error, Exception) else "abandoned")
+                )
+                raise
+            charge = self._charge(response.usage, "ok")
+            result = record.finish(_stored(response), request=_news(request), charge=charge)
+        if charge.cost is None and self.visit.budgeted:
+            message = f'The model "{self.model.name}" reported no usage, so the budget misses this call.'
+            self.visit.emit("warning", {"message": message})
+        return result
+
+    async def _wait_out(self, error: ModelError, waited: int) -> None:
+        if error.outcome != RATE_LIMITED or not error.refused:
+            raise error
+        wait = 2.0**waited if error.retry_after is None else error.retry_after
+        if wait > LONGEST_WAIT:
+            raise ModelError(
+                f"{error} It asks for a wait of {wait:.0f} seconds: resume later.", error.outcome
+            ) from None
+        if waited == RATE_LIMIT_WAITS:
+            raise ModelError(
+                f"{error} It still held after {waited} waits: resume later.", error.outcome
+            ) from None
+        self.visit.emit(
+            "node_retry",
+            {
+                "attempt": self.visit.attempt,
+                "wait": wait,
+                "error": {"node": self.visit.node, "type": "RateLimit", "message": str(error)},
+            },
+        )
+        await asyncio.sleep(wait)
+
+    def _token(self, text: str) -> None:
+        self.visit.emit("token", {"text": text, "agent": self.agent})
+
+    def _charge(self, usage: Usage | None, outcome: str, refused: bool = False) -> Charge:
+        if usage is not None:
+            cost = self.model.cost(usage)
+        else:
+            cost = Decimal(0) if refused or self.model.cost(Usage(1, 1)) == 0 else None
+            usage = Usage()
+        return Charge(
+            agent=self.agent,
+            provider=self.model.provider,
+            model=self.model.name,
+            input_tokens=usage.input_tokens,
+            cached_tokens=usage.cache_read_tokens,
+            output_tokens=usage.output_tokens,
+            cost=cost,
+            outcome=outcome,
+        )
+
+
+def _stored(response: Response) -> Json:
+    extras = {"tool_calls": response.tool_calls, NATIVE: response.native}
+    return redact_json({"content": response.text} | {key: value for key, value in extras.items() if value})
+
+
+def _news(request: Request) -> Json:
+    """What the model hears for the first time. The whole history on every call would grow quadratically."""
+    messages = request.messages
+    start = len(messages)
+    while start and messages[start - 1]["role"] != "assistant":
+        start -= 1
+    news: dict[str, Json] = {"prompt": "\n\n".join(message["content"] for message in messages[start:])}
+    if start:
+        news["earlier_messages"] = start
+    elif request.instructions:
+        news["instructions"] = request.instructions
+    return redact_json(news)

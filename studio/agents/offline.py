@@ -1,0 +1,105 @@
+"""Models with no provider behind them: the scripted stand-in, and a Python function.
+
+Both answer with text, with a JSON value (a structured reply), or with `{tool_calls: [{name, arguments}]}`.
+Their tokens are estimated, at four characters each.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import re
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from decimal import Decimal
+from math import ceil
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from studio.agents.background import call_off_loop
+from studio.agents.exchange import Model, OnText, Request, Response, Usage, as_text, plain
+from studio.agents.failures import AgentError
+from studio.agents.messages import read_tool_call
+from studio.agents.prices import own_price
+from studio.engine.visit import Visit
+from studio.graph.agent import SCRIPTED, Agent, Price
+from studio.graph.fields import Json
+
+EXAMPLE_PRICE = Price(input=1, output=4)
+
+
+class ScriptedModel(Model):
+    """Gives its replies in order through a thread, and then starts over."""
+
+    provider = name = SCRIPTED
+
+    def __init__(self, agent_name: str, agent: Agent) -> None:
+        if not agent.replies:
+            raise AgentError("A scripted stand-in needs `replies`: a list of what it says, in order.")
+        self._delay = agent.settings.get("delay", 0)
+        if not isinstance(self._delay, int | float):
+            raise AgentError("The setting `delay` is a number: the seconds before each word.")
+        self._agent_name = agent_name
+        self._agent = agent
+        # By thread: how many calls are under way, and so not in its ledger yet, and the next turn.
+        self._speaking: dict[str, tuple[int, int]] = {}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def turn(self, visit: Visit) -> Iterator[int]:
+        with self._lock:
+            calls, number = self._speaking.get(visit.thread_id) or (0, visit.calls_made(self._agent_name))
+            self._speaking[visit.thread_id] = (calls + 1, number + 1)
+        try:
+            yield number
+        finally:
+            with self._lock:
+                calls, following = self._speaking.pop(visit.thread_id)
+                if calls > 1:
+                    self._speaking[visit.thread_id] = (calls - 1, following)
+
+    async def ask(self, request: Request, on_text: OnText) -> Response:
+        response = _response(self._agent.replies[request.turn % len(self._agent.replies)], request)
+        for word in re.findall(r"\S+\s*|\s+", response.text):
+            if self._delay:
+                await asyncio.sleep(self._delay)
+            on_text(word)
+        return response
+
+    def cost(self, usage: Usage) -> Decimal:
+        return own_price(self._agent.price or EXAMPLE_PRICE, usage)
+
+
+class FunctionModel(Model):
+    """Calls `function(messages)`, with the instructions as a first, `system` message."""
+
+    provider = "function"
+
+    def __init__(self, function: Callable[..., Any], price: Price | None) -> None:
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self._function = function
+        self._price = price
+
+    async def ask(self, request: Request, on_text: OnText) -> Response:
+        system = [{"role": "system", "content": request.instructions}] if request.instructions else []
+        reply = await call_off_loop(self._function, plain([*system, *request.messages]))
+        if reply is None:
+            raise AgentError(f"The model function {self.name}() returned None. Return the reply's text.")
+        response = _response(reply, request)
+        if response.text:
+            on_text(response.text)
+        return response
+
+    def cost(self, usage: Usage) -> Decimal | None:
+        return own_price(self._price, usage) if self._price else None
+
+
+def _response(reply: Json, request: Request) -> Response:
+    reply = to_jsonable_python(reply)
+    asked = len(request.instructions or "") + sum(len(message["content"]) for message in request.messages)
+    usage = Usage(input_tokens=ceil(asked / 4), output_tokens=ceil(len(as_text(reply)) / 4))
+    if not (isinstance(reply, Mapping) and isinstance(reply.get("tool_calls"), list)):
+        return Response(as_text(reply), usage)
+    calls = [read_tool_call(call) for call in reply["tool_calls"]]
+    return Response(as_text(reply.get("content") or ""), usage, calls)

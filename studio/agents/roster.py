@@ -1,0 +1,89 @@
+"""A graph's agents by name, and `ctx.agents`, through which a node's own code asks them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from studio.agents.background import wait_for
+from studio.agents.exchange import Message
+from studio.agents.failures import AgentError, InvalidReply, ModelError
+from studio.agents.messages import read_conversation
+from studio.agents.schemas import ReplySchema
+from studio.agents.secrets import dotenv
+from studio.agents.speaker import Reply, Speaker
+from studio.agents.tool_calls import MakeContext
+from studio.engine.visit import Visit
+from studio.errors import did_you_mean
+from studio.graph.agent import Agent
+
+
+class UnknownAgent(AgentError, KeyError):
+    __str__ = Exception.__str__  # KeyError's would put the message in quotes
+
+
+class Roster:
+    def __init__(self, agents: Mapping[str, Agent], folder: Path, context: MakeContext) -> None:
+        self.agents = agents
+        self.folder = folder
+        self._context = context
+        self._speakers: dict[str, Speaker] = {}
+        # Reading `.env` now hides its secrets from the start. An unreadable one matters only if it is needed.
+        with suppress(AgentError):
+            dotenv(folder)
+
+    def bound(self, visit: Visit) -> Agents:
+        return Agents(self, visit)
+
+    def require(self, name: str) -> None:
+        if name not in self.agents:
+            hint = did_you_mean(str(name), self.agents) or " Add it to the graph's `agents`."
+            raise UnknownAgent(f'There is no agent named "{name}".{hint}')
+
+    async def ask(
+        self, name: str, visit: Visit, messages: Sequence[Message], schema: ReplySchema | None, *, alone: bool
+    ) -> Reply:
+        self.require(name)
+        try:
+            if name not in self._speakers:
+                self._speakers.setdefault(name, Speaker(name, self.agents[name], self.folder, self._context))
+            return await self._speakers[name].answer(visit, messages, schema, alone=alone)
+        except (AgentError, ModelError, InvalidReply) as error:
+            error.args = (f'Agent "{name}": {error}',)
+            raise
+
+
+@dataclass(frozen=True)
+class BoundAgent:
+    """One agent, as a node sees it. Its calls are recorded and charged to that node."""
+
+    _roster: Roster
+    _visit: Visit
+    name: str
+
+    def chat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
+        """Ask with a text or a list of messages. With a JSON Schema or a pydantic class, read `.data`."""
+        return wait_for(self.achat(prompt, schema))
+
+    async def achat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
+        messages = read_conversation([prompt] if isinstance(prompt, str) else prompt, self.name)
+        checked = None if schema is None else ReplySchema(schema, self._roster.folder)
+        return await self._roster.ask(self.name, self._visit, messages, checked, alone=False)
+
+
+class Agents(Mapping[str, BoundAgent]):
+    def __init__(self, roster: Roster, visit: Visit) -> None:
+        self._roster = roster
+        self._visit = visit
+
+    def __getitem__(self, name: str) -> BoundAgent:
+        self._roster.require(name)
+        return BoundAgent(self._roster, self._visit, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._roster.agents)
+
+    def __len__(self) -> int:
+        return len(self._roster.agents)

@@ -1,0 +1,92 @@
+"""Structured replies: the schema that is sent, and the check of what comes back."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Any
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+
+from studio.agents.exchange import plain
+from studio.agents.failures import AgentError, InvalidReply
+from studio.agents.messages import read_json
+from studio.graph.code import import_function
+from studio.graph.fields import Json
+
+_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+
+
+class ReplySchema:
+    """From a JSON Schema, a class that pydantic can validate, or a reference to one."""
+
+    def __init__(self, source: object, folder: Path) -> None:
+        if isinstance(source, str):
+            source = import_function(source, folder)
+        self._adapter: TypeAdapter[Any] | None = None
+        if isinstance(source, dict):
+            self.json_schema: dict[str, Json] = plain(source)
+            self._validator = _validator(self.json_schema)
+            return
+        try:
+            self._adapter = TypeAdapter(source)
+            self.json_schema = self._adapter.json_schema()
+        except PydanticUserError as error:
+            raise AgentError(
+                f"The schema must be a JSON Schema or a pydantic class: {error.message}"
+            ) from None
+
+    def read(self, text: str) -> Json:
+        """The reply as a JSON value."""
+        body = fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
+        try:
+            data = read_json(body)
+        except ValueError:
+            raise InvalidReply(
+                f"The reply is not the JSON that its schema asks for: {_excerpt(text)}"
+            ) from None
+        if self._adapter is None:
+            faults = self._faults(data)
+        else:
+            try:
+                return self._adapter.dump_python(
+                    self._adapter.validate_json(body), mode="json", by_alias=True
+                )
+            except ValidationError as error:
+                faults = describe(error)
+        if faults:
+            raise InvalidReply(f"The reply does not fit its schema ({faults}): {_excerpt(text)}")
+        return data
+
+    def _faults(self, data: Json) -> str:
+        from referencing.exceptions import Unresolvable
+
+        try:
+            errors = list(self._validator.iter_errors(data))
+        except Unresolvable as error:
+            raise AgentError(f'The schema refers to "{error.ref}", which is not within it.') from None
+        return "; ".join(_at(error.absolute_path, error.message[:200]) for error in errors[:5])
+
+
+def _validator(schema: dict[str, Json]) -> Any:
+    from jsonschema import Draft202012Validator, SchemaError, validators
+    from referencing import Registry
+
+    kind = validators.validator_for(schema, default=Draft202012Validator)
+    try:
+        kind.check_schema(schema)
+    except SchemaError as error:
+        raise AgentError(f"The schema is not valid JSON Schema ({_at(error.path, error.message)}).") from None
+    return kind(schema, registry=Registry())  # With the default registry, a `$ref` would be downloaded.
+
+
+def describe(error: ValidationError) -> str:
+    return "; ".join(_at(fault["loc"], fault["msg"]) for fault in error.errors()[:5])
+
+
+def _at(path: Any, message: str) -> str:
+    return f"{'.'.join(map(str, path))}: {message}" if path else message
+
+
+def _excerpt(text: str) -> str:
+    return f'"{text[:200]}{"…" if len(text) > 200 else ""}"'

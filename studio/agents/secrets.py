@@ -1,0 +1,165 @@
+"""Secrets: read from the environment or the project's `.env`, and kept out of all that is stored or shown.
+
+A value is hidden if it was looked up here, or if its variable's name looks secret. A short or word-like
+value (`ollama`, `8080`) is not, since hiding it would garble ordinary text.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, quote_plus
+
+from studio.agents.failures import AgentError
+from studio.agents.providers import PROVIDERS
+from studio.errors import GraphError
+from studio.graph.agent import Agent
+from studio.graph.fields import Json
+from studio.graph.text import decode
+
+_SECRET_NAME = re.compile(
+    r"SECRET|API_?KEY|PASSWORD|(KEY|TOKEN|PASSWD|_PASS|_PAT|CREDENTIALS?|_AUTH)(_?\d+|_ID)?$", re.IGNORECASE
+)
+_PLACE_NAME = re.compile(r"_(FILE|PATH|DIR)$", re.IGNORECASE)
+_PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+
+_seen: dict[str, str] = {}  # value -> the name of its variable
+
+
+@dataclass(frozen=True)
+class KeyStatus:
+    """Whether an agent has its key. It never holds the key itself."""
+
+    state: Literal["found", "missing", "not needed"]
+    variable: str | None = None
+    source: Literal["environment", ".env"] | None = None
+
+    def __str__(self) -> str:
+        if self.state == "found":
+            return f"{self.variable} is set in {'.env' if self.source == '.env' else 'the environment'}."
+        if self.state == "missing":
+            return f"The key is missing. Set {self.variable} in the environment or in the project's .env."
+        return "No key is needed."
+
+
+def key_status(agent: Agent, folder: Path) -> KeyStatus:
+    provider = PROVIDERS.get(agent.model.partition(":")[0]) if isinstance(agent.model, str) else None
+    if provider is None:
+        return KeyStatus("not needed")
+    names = (agent.api_key_env,) if agent.api_key_env else provider.key_variables
+    for name in names:
+        if setting(name, folder):
+            return KeyStatus("found", name, "environment" if os.environ.get(name, "").strip() else ".env")
+    own_server = agent.base_url or setting(provider.address_variable, folder) or provider.local_address
+    return KeyStatus("not needed" if own_server and not agent.api_key_env else "missing", names[0])
+
+
+def setting(name: str, folder: Path) -> str | None:
+    """A variable from the environment or, failing that, from `.env`."""
+    return os.environ.get(name, "").strip() or dotenv(folder).get(name) or None
+
+
+def secret(name: str, folder: Path) -> str | None:
+    """A variable's value, which is hidden from now on."""
+    if value := setting(name, folder):
+        _seen[value] = name
+    return value
+
+
+def dotenv(folder: Path) -> dict[str, str]:
+    """What the `.env` files between a graph and its project folder set. The nearest wins."""
+    values: dict[str, str] = {}
+    for place in _project_path(folder):
+        file = place / ".env"
+        try:
+            if file.is_file():  # a virtual environment may bear the same name
+                values = _parse(file.read_bytes()) | values
+        except OSError as error:
+            raise AgentError(f"{file} cannot be read: {error.strerror}.") from None
+    _seen.update(_secret_looking(values.items()))
+    return values
+
+
+def _project_path(folder: Path) -> list[Path]:
+    upwards = [folder.absolute(), *folder.absolute().parents]
+    root = next((place for place in upwards if os.path.isdir(place / ".studio")), Path.cwd())
+    return upwards[: upwards.index(root) + 1] if root in upwards else [upwards[0], root]
+
+
+@lru_cache(maxsize=32)
+def _parse(content: bytes) -> dict[str, str]:
+    from dotenv import dotenv_values
+
+    try:
+        text, _ = decode(content)
+    except (GraphError, UnicodeError):
+        text = content.decode("latin-1")  # Keys are ASCII: a comment in a legacy encoding does not matter.
+    values = dotenv_values(stream=io.StringIO(text, newline=None))
+    return {name: value.strip() for name, value in values.items() if value}
+
+
+def redact(text: str) -> str:
+    """The text with each secret replaced by its variable's name, as in `[OPENAI_API_KEY]`."""
+    return _current_redactor()(text)
+
+
+def redact_json(value: Json) -> Json:
+    """A copy of a JSON value with every string in it redacted."""
+    hide = _current_redactor()
+
+    def walk(part: Json) -> Json:
+        if isinstance(part, str):
+            return hide(part)
+        if isinstance(part, Mapping):
+            return {walk(key): walk(item) for key, item in part.items()}
+        return [walk(item) for item in part] if isinstance(part, list | tuple) else part
+
+    return walk(value)
+
+
+def _current_redactor() -> Callable[[str], str]:
+    return _redactor(tuple(os.environ.items()), tuple(_seen.copy().items()))
+
+
+@lru_cache(maxsize=1)
+def _redactor(
+    environment: tuple[tuple[str, str], ...], seen: tuple[tuple[str, str], ...]
+) -> Callable[[str], str]:
+    names = {
+        spelling: name
+        for value, name in (*_secret_looking(environment), *seen)
+        if not _is_plain(value)
+        for spelling in _spellings(value)
+    }
+    longest_first = sorted(names, key=len, reverse=True)
+
+    def hide(text: str) -> str:
+        for spelling in longest_first:
+            text = text.replace(spelling, f"[{names[spelling]}]")
+        return text
+
+    return hide
+
+
+def _secret_looking(variables: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    for name, value in variables:
+        if _SECRET_NAME.search(name) and not _PLACE_NAME.search(name):
+            yield value.strip(), name
+        elif password := _PASSWORD_IN_URL.search(value):
+            yield password[1], name
+
+
+def _is_plain(value: str) -> bool:
+    return len(value) < 6 or (len(value) < 12 and (value.isalpha() or value.isdigit()))
+
+
+def _spellings(value: str) -> set[str]:
+    raw = value.encode(errors="replace")
+    return {value, quote(raw), quote(raw, safe=""), quote_plus(raw), json.dumps(value)[1:-1]}

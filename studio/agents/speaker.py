@@ -1,0 +1,96 @@
+"""An agent at work: the loop of model calls and tool calls that ends in a reply."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from studio.agents.exchange import NATIVE, Message, Model, Request, plain
+from studio.agents.failures import AgentError
+from studio.agents.model_calls import ModelCall
+from studio.agents.offline import FunctionModel, ScriptedModel
+from studio.agents.remote import RemoteModel
+from studio.agents.schemas import ReplySchema
+from studio.agents.scope import scoped
+from studio.agents.tool_calls import MakeContext, ToolRound
+from studio.agents.tools import ReadyTool, Toolbox
+from studio.engine.visit import RecordedCall, Visit
+from studio.graph.agent import SCRIPTED, Agent
+from studio.graph.fields import Json
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    data: Json = None
+    """The structured reply, if a schema was given."""
+    messages: list[Message] = field(default_factory=list, repr=False)
+    """What the agent added to the conversation: tool calls, their results, and the reply."""
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def model_of(name: str, agent: Agent, folder: Path) -> Model:
+    if callable(agent.model):
+        return FunctionModel(agent.model, agent.price)
+    return ScriptedModel(name, agent) if agent.model == SCRIPTED else RemoteModel(agent, folder)
+
+
+class Speaker:
+    def __init__(self, name: str, agent: Agent, folder: Path, context: MakeContext) -> None:
+        self._name = name
+        self._agent = agent
+        self._context = context
+        self._model = model_of(name, agent, folder)
+        self._toolbox = Toolbox(agent, folder)
+
+    async def answer(
+        self, visit: Visit, messages: Sequence[Message], schema: ReplySchema | None, *, alone: bool
+    ) -> Reply:
+        """`alone` says that this is the node's only conversation."""
+        first = visit.call("model", self._name)  # before any await, while the order is still certain
+        visit = visit if alone else scoped(visit, first.key)
+        # Closed by hand: an error passed to an MCP client would come back out in an exception group.
+        servers = AsyncExitStack()
+        try:
+            added = await self._converse(visit, first, messages, schema, await self._toolbox.open(servers))
+        finally:
+            await servers.aclose()
+        text = added[-1]["content"]
+        return Reply(
+            text,
+            schema.read(text) if schema else None,
+            [{key: value for key, value in message.items() if key != NATIVE} for message in added],
+        )
+
+    async def _converse(
+        self,
+        visit: Visit,
+        record: RecordedCall,
+        messages: Sequence[Message],
+        schema: ReplySchema | None,
+        tools: Mapping[str, ReadyTool],
+    ) -> list[Message]:
+        model = ModelCall(self._name, self._model, visit)
+        tool_round = ToolRound(self._name, tools, visit, self._context)
+        specs = [tool.spec for tool in tools.values()]
+        json_schema = schema.json_schema if schema else None
+        added: list[Message] = []
+        rounds = 0
+        while True:
+            request = Request([*messages, *added], self._agent.instructions, specs, json_schema)
+            message = plain(await model.reply(record, request))
+            added.append(message)
+            if "tool_calls" not in message:
+                return added
+            if rounds == self._agent.max_tool_rounds:
+                raise AgentError(
+                    f"It still asks for tools after {rounds} rounds of them. Raise its `max_tool_rounds`, "
+                    "or tell it in its instructions when to stop."
+                )
+            rounds += 1
+            added += await tool_round.run(message["tool_calls"])
+            record = visit.call("model", self._name)

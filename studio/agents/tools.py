@@ -1,0 +1,120 @@
+"""An agent's tools, ready to be called: Python functions, and whatever its MCP servers offer."""
+
+from __future__ import annotations
+
+import inspect
+import re
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import PydanticUserError, ValidationError
+
+from studio.agents.background import call_off_loop
+from studio.agents.exchange import ToolSpec, as_text
+from studio.agents.failures import AgentError
+from studio.agents.schemas import describe
+from studio.graph.agent import Agent, Tool
+from studio.graph.code import import_function
+from studio.graph.fields import Json
+
+CONTEXT = "ctx"
+
+Work = Callable[[Callable[[], object]], Awaitable[Json]]  # takes what makes its `ctx`
+
+
+class BadCall(Exception):
+    """The model asked for something that cannot be called. It is told why, and may try again."""
+
+
+@dataclass(frozen=True)
+class ReadyTool:
+    spec: ToolSpec
+    approval: bool
+    bind: Callable[[dict[str, Json]], Work]  # checks the arguments
+
+
+class Toolbox:
+    def __init__(self, agent: Agent, folder: Path) -> None:
+        self._tools = [tool if isinstance(tool, Tool) else Tool(call=tool) for tool in agent.tools]
+        if any((tool.call is None) == (tool.mcp is None) for tool in self._tools):
+            raise AgentError("A tool needs either `call` or `mcp`.")
+        self._folder = folder
+        self._functions: list[ReadyTool] | None = None
+
+    async def open(self, stack: AsyncExitStack) -> dict[str, ReadyTool]:
+        """The tools by name. MCP servers stay connected until `stack` closes."""
+        if not self._tools:
+            return {}
+        if self._functions is None:
+            self._functions = await call_off_loop(self._load_functions)
+        ready = list(self._functions or ())
+        for tool in self._tools:
+            if tool.mcp is not None:
+                from studio.agents.mcp_servers import connect
+
+                ready += await connect(tool.mcp, tool.approval, self._folder, stack)
+        for name, count in Counter(tool.spec.name for tool in ready).items():
+            if count > 1:
+                raise AgentError(f'{count} tools are named "{name}". A model tells tools apart by name.')
+        return {tool.spec.name: tool for tool in ready}
+
+    def _load_functions(self) -> list[ReadyTool]:
+        return [
+            _function_tool(
+                import_function(tool.call, self._folder) if isinstance(tool.call, str) else tool.call,
+                tool.approval,
+            )
+            for tool in self._tools
+            if tool.call is not None
+        ]
+
+
+def tool_name(name: str) -> str:
+    """A name that every provider takes."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+
+
+def _function_tool(function: Callable[..., Any], approval: bool) -> ReadyTool:
+    from pydantic_ai import exceptions, tools
+
+    original = function.func if isinstance(function, partial) else function
+    name = tool_name(getattr(original, "__name__", type(original).__name__))
+    takes_context = CONTEXT in inspect.signature(function).parameters
+    try:
+        schema = tools.Tool(_face(function, original), name=name, takes_ctx=False).function_schema
+    except (PydanticUserError, exceptions.UserError, NameError) as error:
+        reason = str(error).splitlines()[0]
+        raise AgentError(
+            f'The parameters of the tool "{name}" cannot be described as JSON: {reason}'
+        ) from None
+
+    def bind(arguments: dict[str, Json]) -> Work:
+        try:
+            values = schema.validator.validate_json(as_text(arguments))
+        except ValidationError as error:
+            raise BadCall(f"The arguments do not fit ({describe(error)}).") from None
+        return lambda context: call_off_loop(
+            function, **values, **({CONTEXT: context()} if takes_context else {})
+        )
+
+    return ReadyTool(ToolSpec(name, schema.description, schema.json_schema), approval, bind)
+
+
+def _face(function: Callable[..., Any], original: Callable[..., Any]) -> Callable[..., Any]:
+    """The function as the model sees it: without `ctx`, and without what a `partial` has fixed."""
+    hidden = {CONTEXT, *(function.keywords if isinstance(function, partial) else ())}
+    shown = [part for part in inspect.signature(function).parameters.values() if part.name not in hidden]
+
+    def face() -> None: ...
+
+    face.__doc__ = original.__doc__
+    face.__module__ = original.__module__
+    face.__annotations__ = {part.name: part.annotation for part in shown if part.annotation is not part.empty}
+    # Annotations that are text are looked up in the globals of `__wrapped__`.
+    vars(face).update(__signature__=inspect.Signature(shown), __wrapped__=original)
+    return face

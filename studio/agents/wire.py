@@ -1,0 +1,90 @@
+"""Translation between our messages and pydantic-ai's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import fields
+
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    ModelResponsePart,
+    SystemPromptPart,
+    TextPart,
+    ThinkingPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
+
+from studio.agents.exchange import NATIVE, Message, Response, Usage, as_text
+from studio.agents.failures import AgentError
+from studio.agents.messages import read_json, read_tool_call
+from studio.graph.fields import Json
+
+_WRAPPER = "value"
+
+
+def to_messages(messages: Sequence[Message]) -> list[ModelMessage]:
+    if not messages:
+        raise AgentError(
+            "There is nothing to ask. Give a `prompt`, or a `messages` channel that is not empty."
+        )
+    translated: list[ModelMessage] = []
+    for message in messages:
+        if message["role"] == "assistant":
+            translated.append(_to_response(message))
+        elif translated and isinstance(last := translated[-1], ModelRequest):
+            # The results of one round of tool calls must arrive in one turn.
+            last.parts = [*last.parts, _to_part(message)]
+        else:
+            translated.append(ModelRequest([_to_part(message)]))
+    return translated
+
+
+def _to_part(message: Message) -> SystemPromptPart | UserPromptPart | ToolReturnPart:
+    if message["role"] == "tool":
+        return ToolReturnPart(message["name"], message["content"], message["tool_call_id"])
+    return (SystemPromptPart if message["role"] == "system" else UserPromptPart)(message["content"])
+
+
+def _to_response(message: Message) -> ModelMessage:
+    if message.get(NATIVE):
+        return ModelMessagesTypeAdapter.validate_json(message[NATIVE])[0]
+    parts: list[ModelResponsePart] = [TextPart(message["content"])] if message["content"] else []
+    for call in message.get("tool_calls", ()):
+        parts.append(ToolCallPart(call["name"], as_text(call["arguments"]), call["id"]))
+    return ModelResponse(parts)
+
+
+def from_response(reply: ModelResponse, schema: dict[str, Json] | None) -> Response:
+    text = "".join(part.content for part in reply.parts if isinstance(part, TextPart))
+    calls = [
+        read_tool_call({"id": call.tool_call_id, "name": call.tool_name, "arguments": call.args})
+        for call in reply.tool_calls
+    ]
+    if schema is not None and as_object(schema) is not schema:
+        with suppress(ValueError, LookupError, TypeError):  # what does not fit is reported by the schema
+            text = as_text([read_json(text)[_WRAPPER]])[1:-1]
+    signed = calls and any(isinstance(part, ThinkingPart) or part.provider_details for part in reply.parts)
+    native = ModelMessagesTypeAdapter.dump_json([reply]).decode() if signed else None
+    usage = Usage(**{count.name: getattr(reply.usage, count.name) for count in fields(Usage)})
+    return Response(text, None if usage == Usage() else usage, calls, native)
+
+
+def as_object(schema: dict[str, Json]) -> dict[str, Json]:
+    """Providers take only the schema of an object, so any other is wrapped in one."""
+    if schema.get("type") == "object":
+        return schema
+    shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+    inner = {key: value for key, value in schema.items() if key not in shared}
+    return {
+        "type": "object",
+        "properties": {_WRAPPER: inner},
+        "required": [_WRAPPER],
+        "additionalProperties": False,
+        **shared,
+    }
