@@ -1,0 +1,30 @@
+/** The edits that ask for a name: renaming a node or a group, and grouping. */
+import type { Stage } from "../stage";
+
+export async function rename(stage: Stage): Promise<void> {
+  const { group, node } = stage.selection;
+  const old = group.value ?? node?.name;
+  if (old === undefined) return;
+  const gesture = group.value === null ? "rename" : "rename_group";
+  const name = await stage.prompts.ask({
+    title: group.value === null ? "Rename the node" : "Rename the group",
+    text: old,
+    typed: (text) => ({ value: text, title: text, hint: "New name", icon: "edit" }),
+  });
+  if (name && name !== old) await stage.send({ do: gesture, old, new: name });
+}
+
+export async function groupSelection(stage: Stage): Promise<void> {
+  const nodes = [...stage.selection.nodes];
+  const choice = (name: string, hint: string) => ({ value: name, title: name, hint, icon: "crop_free" });
+  const name = await stage.prompts.ask({
+    title: "Name the group",
+    choices: [...stage.scene.groups.keys()].map((group) => choice(group, "Add to this group")),
+    typed: (text) => choice(text, "New group"),
+  });
+  if (name) await stage.send({ do: "group", name, nodes });
+}
+
+export function ungroupSelection(stage: Stage): void {
+  void stage.send({ do: "group", name: null, nodes: [...stage.selection.nodes] });
+}

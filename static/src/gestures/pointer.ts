@@ -1,0 +1,83 @@
+/** Decides which gesture the pointer begins. One set of listeners serves every node and edge. */
+import type { HTMLAttributes } from "vue";
+import { distance } from "../geometry";
+import type { Stage } from "../stage";
+import { dragOver, drop, searchToAdd } from "./adding";
+import { showMenu } from "./commands";
+import { changeWay, dragEnd, dragFromHandle } from "./connecting";
+import { dragGroup } from "./moving";
+import { rename } from "./naming";
+import { dragBox } from "./selecting";
+import { SLACK, edgeOf, marked, nodeOf, onEmptySpace, onScreen } from "./tracking";
+
+const adds = (event: MouseEvent) => event.shiftKey || event.ctrlKey || event.metaKey;
+
+function toggled(keys: string[], key: string): string[] {
+  return keys.includes(key) ? keys.filter((other) => other !== key) : [...keys, key];
+}
+
+function press(stage: Stage, event: PointerEvent): void {
+  const { selection, scene } = stage;
+  const [node, edge, group] = [nodeOf(stage, event), edgeOf(stage, event), marked(event, "group")];
+  const [port, grip] = [marked(event, "port"), marked(event, "grip")];
+  const { nodes, edges } = selection.current();
+  stage.camera.fitted = false;
+  // Text left selected elsewhere would be what Copy takes.
+  getSelection()?.removeAllRanges();
+  if (event.button === 1 || (event.target as Element).closest("button")) return;
+  const drags = event.button === 0 && stage.editable;
+  if (node && port && drags) return dragFromHandle(stage, event, node, port);
+  if (edge && grip && drags) return dragEnd(stage, event, edge, grip as "source" | "target");
+
+  if (node && adds(event)) selection.preview({ nodes: toggled(nodes, node.name), edges });
+  else if (node && !nodes.includes(node.name)) selection.preview({ nodes: [node.name] });
+  else if (edge) selection.preview(adds(event) ? { nodes, edges: toggled(edges, edge.id) } : { edges: [edge.id] });
+  else if (group !== undefined) {
+    selection.preview({ group, nodes: scene.groups.get(group) });
+    if (drags) dragGroup(stage, event, scene.named(selection.nodes));
+  } else if (!node && adds(event) && event.button === 0) return dragBox(stage, event);
+  else if (!node && event.button === 2) selection.preview({});
+
+  // The page reacts to a selection only after the drag, so that its work does not hold up the frames.
+  addEventListener("pointerup", (last) => {
+    const clicked = distance(onScreen(event), onScreen(last)) <= SLACK && event.button === 0 && !adds(event);
+    if (clicked && node) selection.preview({ nodes: [node.name] });
+    else if (clicked && onEmptySpace(event)) selection.preview({});
+    selection.commit();
+  }, { once: true, capture: true });
+}
+
+function doubleClick(stage: Stage, event: MouseEvent): void {
+  const [node, edge] = [nodeOf(stage, event), edgeOf(stage, event)];
+  if ((event.target as Element).closest("button, [data-port]")) return;
+  if (node) void stage.send({ do: "activate", node: node.name });
+  else if (!stage.editable) return;
+  else if (edge && marked(event, "label-of")) void changeWay(stage, edge);
+  else if (marked(event, "group") !== undefined) void rename(stage);
+  else void searchToAdd(stage, stage.camera.toDrawing(event));
+}
+
+function lift(stage: Stage, event: PointerEvent): void {
+  const node = stage.camera.far.value && !event.buttons ? nodeOf(stage, event) : undefined;
+  if (!node || stage.lifted.has(node)) return;
+  for (const old of stage.lifted) stage.lifted.delete(old);
+  stage.lifted.add(node);
+}
+
+export function pointerListeners(stage: Stage): HTMLAttributes {
+  return {
+    onPointerdown: (event) => press(stage, event),
+    onDblclick: (event) => doubleClick(stage, event),
+    onPointerover: (event) => lift(stage, event),
+    onPointermove: (event) => void (event.buttons || (stage.pointer = stage.camera.toDrawing(event))),
+    onPointerleave: () => (stage.pointer = null),
+    onContextmenu(event) {
+      event.preventDefault();
+      void showMenu(stage, stage.camera.toDrawing(event));
+    },
+    onDragenter: (event) => dragOver(stage, event),
+    onDragover: (event) => dragOver(stage, event),
+    onDragleave: () => stage.aim(undefined),
+    onDrop: (event) => drop(stage, event),
+  };
+}

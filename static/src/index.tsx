@@ -1,0 +1,47 @@
+/** The canvas as a NiceGUI element: `receive` takes the server's messages, and `gesture` events go back. */
+import { useVueFlow } from "@vue-flow/core";
+import { defineComponent, h, onMounted } from "vue";
+import { addNext, searchToAdd } from "./gestures/adding";
+import type { Call, Message } from "./protocol";
+import { Stage } from "./stage";
+import { Surface } from "./views/Surface";
+
+declare const STYLES: string;
+
+document.head.append(Object.assign(document.createElement("style"), { textContent: STYLES }));
+
+function obey(stage: Stage, order: Call): void {
+  switch (order.call) {
+    case "reply":
+      return stage.answered(order.id, order);
+    case "select":
+      stage.selection.adopt(order.nodes);
+      return stage.reveal(order.reveal ? stage.scene.named(order.nodes) : []);
+    case "add":
+      stage.focus();
+      return addNext(stage, order.recipe);
+    case "search":
+      return void searchToAdd(stage);
+    case "fit":
+      return stage.fit();
+    case "help":
+      stage.prompts.help.value = true;
+  }
+}
+
+export default defineComponent({
+  emits: ["gesture"],
+  setup(_, { emit, expose }) {
+    const stage = new Stage(useVueFlow(), (gesture) => emit("gesture", gesture));
+    expose({
+      receive(message: Message) {
+        stage.apply(message);
+        for (const order of message.calls ?? []) obey(stage, order);
+        stage.selection.prune();
+      },
+    });
+    onMounted(() => void stage.send({ do: "ready" }));
+    // NiceGUI renders this component again whenever anything on the page changes; that stops here.
+    return () => <div class="gs-canvas">{h(Surface, { stage })}</div>;
+  },
+});

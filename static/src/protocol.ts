@@ -1,0 +1,117 @@
+/** What the server and the canvas say to each other. The other side is studio/web/canvas. */
+
+export type Position = [x: number, y: number];
+
+/** A way out of a node: `next`, `route:NAME`, `error`, `timeout`, `jump`, or `new` for a route yet to be named. */
+export type Port = string;
+
+export interface NodeLook {
+  shape: "card" | "pill";
+  kind: string;
+  title: string;
+  icon: string;
+  hue: string;
+  summary: string;
+  description: string;
+  /** Handles that show even with no edge. */
+  ports: Port[];
+  /** Ways out that are offered on request. */
+  extras: Port[];
+  interrupt: string;
+}
+
+export interface EdgeLook {
+  source: string;
+  target: string;
+  port: Port;
+  label: string;
+  /** A jump that was found in the node's Python, and is not in the file. */
+  found: boolean;
+}
+
+export interface Run {
+  status: "idle" | "running" | "waiting" | "paused" | "retrying" | "done" | "failed";
+  line: string;
+  progress: number | null;
+  heat: number | null;
+}
+
+export interface Problem {
+  severity: "error" | "warning";
+  text: string;
+}
+
+/** What it takes to make a node. A palette item carries one when it is dragged. */
+export interface Recipe {
+  kind: string;
+  name: string | null;
+  fields: Record<string, unknown>;
+}
+
+export interface Offer {
+  recipe: Recipe;
+  title: string;
+  hint: string;
+  icon: string;
+  hue: string;
+}
+
+export interface Page {
+  editable: boolean;
+  /** The root graph's name, then the subgraph nodes that lead to what is shown. */
+  crumbs: string[];
+  offers: Offer[];
+  shortcuts: [title: string, keys: string][];
+}
+
+/** The changed rows of a table; `null` removes one. */
+export type Rows<Value> = [key: string, value: Value | null][];
+
+export interface Selected {
+  nodes: string[];
+  edges: string[];
+  group: string | null;
+}
+
+export type Call =
+  | { call: "select"; nodes: string[]; reveal: boolean }
+  | { call: "add"; recipe: Recipe }
+  | { call: "reply"; id: number; text: string | null; refusal: string | null }
+  | { call: "fit" | "search" | "help" };
+
+export interface Message {
+  page?: Rows<Page[keyof Page]>;
+  nodes?: Rows<NodeLook>;
+  places?: Rows<Position>;
+  edges?: Rows<EdgeLook>;
+  groups?: Rows<string[]>;
+  runs?: Rows<Run>;
+  lit?: Rows<"taken" | "active">;
+  problems?: Rows<Problem>;
+  edge_problems?: Rows<Problem>;
+  breakpoints?: Rows<true>;
+  calls?: Call[];
+}
+
+export type Moves = [name: string, position: Position][];
+
+export interface Outlet {
+  node: string;
+  port: Port;
+}
+
+export type Gesture =
+  | { do: "ready" | "undo" | "redo" }
+  | ({ do: "select" } & Selected)
+  | { do: "activate" | "breakpoint"; node: string }
+  | { do: "leave"; depth: number }
+  | { do: "add"; recipe: Recipe; at: Position; after?: Outlet; edge?: string; moves?: Moves }
+  | { do: "move"; moves: Moves }
+  | { do: "splice"; node: string; edge: string; moves: Moves }
+  | { do: "connect"; source: string; port: Port; target: string; replaces?: string }
+  | { do: "remove"; nodes: string[]; edges: string[] }
+  | { do: "rename" | "rename_group"; old: string; new: string }
+  | { do: "group"; name: string | null; nodes: string[] }
+  | { do: "copy"; nodes: string[] }
+  | { do: "paste"; text: string; at: Position }
+  | { do: "arrange"; direction: "TD" | "LR" };

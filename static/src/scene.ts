@@ -1,0 +1,209 @@
+/**
+ * The browser's copy of the picture. The server sends changed rows; each is reactive by its key,
+ * so a change redraws only the node or edge that it is about.
+ */
+import { shallowReactive, shallowRef } from "vue";
+import { type Axes, type Box, CARD, DOWN, PILL, type Point, RIGHT, RUN_HEIGHT, type Side } from "./geometry";
+import { bounds, grow, overlap } from "./geometry";
+import type { EdgeLook, Message, NodeLook, Page, Port, Position, Problem, Rows, Run } from "./protocol";
+
+/** Where a port's handle sits, from the node's top left corner. */
+export interface Handle extends Point {
+  port: Port;
+  side: Side;
+  used: boolean;
+}
+
+export interface End extends Point {
+  side: Side;
+}
+
+export interface Route {
+  path: string;
+  /** The path as a polyline. */
+  points: Point[];
+  bounds: Box;
+  end: End;
+  label: Box | null;
+  /** Made of straight lanes, which other edges keep out of. */
+  square: boolean;
+}
+
+let nodeCount = 0;
+
+export class SceneNode {
+  readonly key = `n${nodeCount++}`;
+  readonly look;
+  readonly box = shallowRef<Box>({ x: 0, y: 0, ...CARD });
+  readonly handles = shallowRef<Handle[]>([]);
+  readonly edges = new Set<SceneEdge>();
+  /** Drags that the server has not confirmed. Until it has, its older positions must not pull the node back. */
+  held = 0;
+
+  constructor(readonly name: string, look: NodeLook) {
+    this.look = shallowRef(look);
+  }
+}
+
+export class SceneEdge {
+  readonly route = shallowRef<Route | null>(null);
+  ends: [from: End, to: End] | null = null;
+  /** How well the route fits the nodes as they now stand. */
+  quality: "stale" | "rough" | "fine" = "stale";
+
+  constructor(readonly id: string, readonly look: EdgeLook, readonly source: SceneNode, readonly target: SceneNode) {}
+}
+
+function merge<Value>(table: Map<string, Value>, rows: Rows<Value> = []): void {
+  for (const [key, value] of rows) value === null ? table.delete(key) : table.set(key, value);
+}
+
+const table = <Value>() => shallowReactive(new Map<string, Value>());
+
+export class Scene {
+  readonly page = shallowReactive<Page>({ editable: false, crumbs: [], offers: [], shortcuts: [] });
+  readonly nodes = shallowReactive(new Map<string, SceneNode>());
+  readonly edges = new Map<string, SceneEdge>();
+  readonly groups = table<string[]>();
+  readonly runs = table<Run>();
+  readonly lit = table<"taken" | "active">();
+  readonly problems = table<Problem>();
+  readonly edgeProblems = table<Problem>();
+  readonly breakpoints = table<true>();
+  /** Counts the changes of shape. */
+  readonly version = shallowRef(0);
+  /** Nodes whose handles need placing again. */
+  readonly unsettled = new Set<SceneNode>();
+  axes: Axes = DOWN;
+  private readonly places = new Map<string, Position>();
+  private disturbed: Box[] = [];
+
+  apply(message: Message): void {
+    Object.assign(this.page, Object.fromEntries(message.page ?? []));
+    merge(this.places, message.places);
+    merge(this.groups, message.groups);
+    merge(this.runs, message.runs);
+    merge(this.lit, message.lit);
+    merge(this.problems, message.problems);
+    merge(this.edgeProblems, message.edge_problems);
+    merge(this.breakpoints, message.breakpoints);
+    for (const [name, look] of message.nodes ?? []) this.setNode(name, look);
+    for (const [id, look] of message.edges ?? []) this.setEdge(id, look);
+    for (const [name] of [...(message.nodes ?? []), ...(message.places ?? []), ...(message.runs ?? [])]) {
+      const node = this.nodes.get(name);
+      if (node) this.goHome(node);
+    }
+    this.settle();
+  }
+
+  /** Puts a node where the server has it, unless it is being dragged. */
+  goHome(node: SceneNode): void {
+    const [x, y] = this.places.get(node.name) ?? [0, 0];
+    this.place(node, node.held ? node.box.value : { x, y });
+  }
+
+  place(node: SceneNode, { x, y }: Point): void {
+    const old = node.box.value;
+    const tall = Boolean(this.runs.get(node.name)?.line);
+    const { w, h } = node.look.value.shape === "pill" ? PILL : { w: CARD.w, h: tall ? RUN_HEIGHT : CARD.h };
+    if (old.x === x && old.y === y && old.w === w && old.h === h) return;
+    node.box.value = { x, y, w, h };
+    if (!node.held) this.disturbed.push(old, node.box.value);
+    this.touch(node);
+  }
+
+  hold(node: SceneNode): void {
+    node.held++;
+    this.disturbed.push(node.box.value);
+  }
+
+  release(node: SceneNode): void {
+    node.held--;
+    this.goHome(node);
+    this.disturbed.push(node.box.value);
+  }
+
+  /** After changes: finds which way the graph flows, and the edges that nodes have moved into or away from. */
+  settle(): void {
+    if (!this.disturbed.length) return;
+    const axes = this.flow();
+    const areas = (this.disturbed.length > 20 ? [bounds(this.disturbed)] : this.disturbed).map((box) => grow(box, 50));
+    for (const edge of this.edges.values()) {
+      const span = edge.route.value?.bounds;
+      if (axes !== this.axes || (span && areas.some((area) => overlap(area, span)))) edge.quality = "stale";
+    }
+    if (axes !== this.axes) for (const node of this.nodes.values()) this.unsettled.add(node);
+    this.axes = axes;
+    this.disturbed = [];
+    this.version.value++;
+  }
+
+  boxes(): Box[] {
+    return Array.from(this.nodes.values(), (node) => node.box.value);
+  }
+
+  named(names: Iterable<string>): SceneNode[] {
+    return [...names].flatMap((name) => this.nodes.get(name) ?? []);
+  }
+
+  /** The frame around a group's members, with room for its name. */
+  frame(group: string): Box | null {
+    const members = this.named(this.groups.get(group) ?? []);
+    if (!members.length) return null;
+    const box = grow(bounds(members.map((node) => node.box.value)), 16);
+    return { ...box, y: box.y - 16, h: box.h + 16 };
+  }
+
+  private flow(): Axes {
+    let lead = 0;
+    for (const { source, target } of this.edges.values()) {
+      const [from, to] = [source.box.value, target.box.value];
+      lead += Number(to.y >= from.y + from.h) - Number(to.x >= from.x + from.w);
+    }
+    if (!this.edges.size) return this.axes;
+    // A few edges drawn sideways do not turn a graph round under the user's hand.
+    const majority = Math.max(2, this.edges.size / 5);
+    return lead > 0 ? DOWN : lead <= -majority ? RIGHT : this.axes;
+  }
+
+  private touch(node: SceneNode): void {
+    for (const edge of node.edges) edge.quality = "stale";
+    this.unsettled.add(node);
+    this.version.value++;
+  }
+
+  private setNode(name: string, look: NodeLook | null): void {
+    const node = this.nodes.get(name);
+    if (look && node) {
+      node.look.value = look;
+      this.touch(node);
+    } else if (look) {
+      const added = new SceneNode(name, look);
+      const [x, y] = this.places.get(name) ?? [0, 0];
+      added.box.value = { x, y, ...CARD };
+      this.nodes.set(name, added);
+      this.disturbed.push(added.box.value);
+      this.touch(added);
+    } else if (node) {
+      this.nodes.delete(name);
+      this.disturbed.push(node.box.value);
+    }
+  }
+
+  private setEdge(id: string, look: EdgeLook | null): void {
+    const old = this.edges.get(id);
+    this.edges.delete(id);
+    for (const node of old ? [old.source, old.target] : []) {
+      node.edges.delete(old!);
+      this.touch(node);
+    }
+    if (!look) return;
+    const edge = new SceneEdge(id, look, this.nodes.get(look.source)!, this.nodes.get(look.target)!);
+    this.edges.set(id, edge);
+    for (const node of [edge.source, edge.target]) {
+      node.edges.add(edge);
+      this.touch(node);
+    }
+    this.disturbed.push(edge.target.box.value);
+  }
+}

@@ -1,0 +1,65 @@
+/** What is selected. The browser owns it, and tells the server once a gesture has ended. */
+import { shallowReactive, shallowRef } from "vue";
+import type { Selected } from "./protocol";
+import type { Scene, SceneEdge, SceneNode } from "./scene";
+
+function become(set: Set<string>, wanted: Iterable<string>): void {
+  const keep = new Set(wanted);
+  for (const key of [...set]) if (!keep.has(key)) set.delete(key);
+  for (const key of keep) set.add(key);
+}
+
+export class Selection {
+  readonly nodes = shallowReactive(new Set<string>());
+  readonly edges = shallowReactive(new Set<string>());
+  readonly group = shallowRef<string | null>(null);
+  private told = JSON.stringify(this.current());
+
+  constructor(private readonly scene: Scene, private readonly tell: (selected: Selected) => void) {}
+
+  /** The selected node, if there is just one. */
+  get node(): SceneNode | undefined {
+    return this.nodes.size === 1 ? this.scene.named(this.nodes)[0] : undefined;
+  }
+
+  /** The selected edge, if there is just one. */
+  get edge(): SceneEdge | undefined {
+    return this.edges.size === 1 ? this.scene.edges.get([...this.edges][0]) : undefined;
+  }
+
+  current(): Selected {
+    return { nodes: [...this.nodes], edges: [...this.edges], group: this.group.value };
+  }
+
+  /** Changes the selection in the middle of a gesture. */
+  preview({ nodes = [], edges = [], group = null }: Partial<Selected>): void {
+    become(this.nodes, nodes.filter((name) => this.scene.nodes.has(name)));
+    become(this.edges, edges.filter((id) => this.scene.edges.has(id)));
+    this.group.value = group !== null && this.scene.groups.has(group) ? group : null;
+  }
+
+  set(selected: Partial<Selected>): void {
+    this.preview(selected);
+    this.commit();
+  }
+
+  /** Takes a selection that the server made, and so need not hear of. */
+  adopt(nodes: string[]): void {
+    this.preview({ nodes });
+    this.told = JSON.stringify(this.current());
+  }
+
+  /** Drops whatever has left the scene. */
+  prune(): void {
+    const before = JSON.stringify(this.current());
+    this.preview(this.current());
+    if (JSON.stringify(this.current()) !== before) this.commit();
+  }
+
+  commit(): void {
+    const now = JSON.stringify(this.current());
+    if (now === this.told) return;
+    this.told = now;
+    this.tell(this.current());
+  }
+}
