@@ -35,11 +35,13 @@ class Provider:
 
 
 def _compatible() -> OpenAIModelProfile:
-    # Without a required finish reason, a cut stream reads as a complete one. And local servers enforce
-    # a schema while sampling, but do not show it to the model.
     return {
+        # Otherwise a cut stream reads as a complete one.
         "openai_chat_streaming_requires_finish_reason": True,
+        # Local servers enforce a schema while sampling, but do not show it to the model.
         "native_output_requires_schema_in_instructions": True,
+        # Many chat templates take only one.
+        "openai_chat_supports_multiple_system_messages": False,
     }
 
 

@@ -20,7 +20,7 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 class ReplySchema:
     """From a JSON Schema, a class that pydantic can validate, or a reference to one."""
 
-    def __init__(self, source: object, folder: Path) -> None:
+    def __init__(self, source: Any, folder: Path) -> None:
         if isinstance(source, str):
             source = import_function(source, folder)
         self._adapter: TypeAdapter[Any] | None = None

@@ -79,7 +79,7 @@ def as_object(schema: dict[str, Json]) -> dict[str, Json]:
     """Providers take only the schema of an object, so any other is wrapped in one."""
     if schema.get("type") == "object":
         return schema
-    shared = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+    shared: dict[str, Json] = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
     inner = {key: value for key, value in schema.items() if key not in shared}
     return {
         "type": "object",
