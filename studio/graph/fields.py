@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
+from functools import cache
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -52,6 +53,13 @@ class Settings(BaseModel):
     @classmethod
     def role(cls, field: str) -> Role | None:
         return next((mark for mark in cls.model_fields[field].metadata if isinstance(mark, Role)), None)
+
+
+@cache
+def roles_of(settings: type[Settings]) -> tuple[tuple[str, str, Role], ...]:
+    """The attribute, the name in a file and the role of each field that has a role."""
+    fields = settings.model_fields.items()
+    return tuple((name, field.alias or name, role) for name, field in fields if (role := settings.role(name)))
 
 
 class Call(Settings):

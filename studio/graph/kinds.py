@@ -290,6 +290,11 @@ class BrokenNode(Node):
     model_config = ConfigDict(extra="allow")
     title, section, icon, hue = "Unknown", "Work", "help_outline", "#dc2626"
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that the file gives for the node."""
+        return {} if self.model_extra is None else self.model_extra
+
     def routes(self) -> None:
         return None
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, InstanceOf, SerializeAsAny
+from pydantic.json_schema import SkipJsonSchema
 
 from studio.graph.agent import Agent
 from studio.graph.channels import Channel
@@ -26,6 +28,17 @@ class Edge(Settings):
     target: Name = Field(alias="to")
     route: Name | None = None
     kind: EdgeKind = "plain"
+
+
+@dataclass(frozen=True)
+class Lines:
+    """The line of each part of a graph in its file. It plays no part in comparing graphs."""
+
+    of: dict[tuple[object, ...], int] = field(default_factory=dict, compare=False, repr=False)
+
+    def find(self, *path: object) -> int | None:
+        """The line of a path such as `"nodes", "write", "prompt"`, or of the nearest part around it."""
+        return next((self.of[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.of), None)
 
 
 class Graph(Settings):
@@ -50,8 +63,9 @@ class Graph(Settings):
     layout: dict[Name, tuple[float, float]] = Field(default_factory=dict)
     """The top left corner of each node, `START` and `END` included."""
 
-    file: Path | None = Field(default=None, exclude=True)
+    file: SkipJsonSchema[Path | None] = Field(default=None, exclude=True)
     """Where the graph was read from. Not part of the file."""
+    lines: SkipJsonSchema[InstanceOf[Lines]] = Field(default_factory=Lines, exclude=True, repr=False)
 
     @property
     def folder(self) -> Path:

@@ -169,9 +169,9 @@ def explain(error: Exception) -> str:
         return f"The object has no key {error}."
     if isinstance(error, RecursionError | MemoryError):
         return "It is nested too deeply."
-    text = str(error).replace("NoneType", "null").rstrip(".") or type(error).__name__
+    text = str(error).replace("NoneType", "null")[:200] or type(error).__name__
     hint = " A channel is null until it is written: give it a default." if "NoneType" in str(error) else ""
-    return f"{text[0].upper()}{text[1:200]}.{hint}"
+    return f"{text[0].upper()}{text[1:]}{'' if text[-1] in '.?' else '.'}{hint}"
 
 
 def excerpt(text: str) -> str:

@@ -122,8 +122,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters = {
             **{name: stock[name] for name in _CHEAP_FILTERS},
             **{name: _metered(stock[name]) for name in _FILTERS},
-            **{"default": _default, "d": _default, "tojson": _json, "string": _text, "join": _join},
-            **{"format": _format, "indent": indent},
+            "default": _default, "d": _default, "tojson": _json, "string": _text, "join": _join,
+            "format": _format, "indent": indent,
             "replace": lambda text, *args: _method(_text(text), "replace", *args),
             "round": lambda number, precision=0: _function("round", number, precision),
             "sum": lambda items, attribute=None: _function("sum", _column(items, attribute)),

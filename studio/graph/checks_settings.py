@@ -1,0 +1,250 @@
+"""Checks that the settings of a graph and its nodes name what exists, with types that fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from studio.errors import ExpressionError, Problem, StudioError, did_you_mean
+from studio.graph.agent import Tool
+from studio.graph.checks_flow import MOST_HINTS
+from studio.graph.expressions import compile_expression
+from studio.graph.fields import Call, Role, roles_of
+from studio.graph.kinds import (
+    ApprovalNode,
+    BrokenNode,
+    HttpNode,
+    LlmNode,
+    LoopNode,
+    MapNode,
+    Node,
+    SubgraphNode,
+)
+from studio.graph.model import Graph
+from studio.graph.reading import why_broken
+from studio.graph.source import find_definition
+from studio.graph.structure import Structure
+from studio.graph.templates import template_names, templates_in
+from studio.graph.termination import Termination
+from studio.graph.value_types import HOLDS, accepted_by, fits, type_of, type_of_expression
+
+_SCOPED = {
+    "error": '"error" is known only in the node that an error or timeout edge leads to.',
+    "env": '"env" is known only in http nodes, so that secrets stay out of the state.',
+}
+
+
+class SettingsCheck:
+    """Holds the node and field being checked, so that each complaint lands there."""
+
+    def __init__(self, graph: Graph, structure: Structure, agents: frozenset[str]) -> None:
+        self.graph, self.structure, self.folder = graph, structure, graph.folder
+        self.supplied = agents
+        self.handlers = {edge.target for edge in graph.edges if edge.kind in ("error", "timeout")}
+        self.items = {node.as_: name for name, node in graph.nodes.items() if type(node) is MapNode}
+        self.references: dict[str, str | None] = {}
+        self.problems: list[Problem] = []
+        self.node: str | None = None
+        self.field = ""
+
+    def complain(self, message: str) -> None:
+        self.problems.append(Problem(message, node=self.node, field=self.field))
+
+    def hint(self, name: str, known: Iterable[str]) -> str:
+        return did_you_mean(name, known) if len(self.problems) < MOST_HINTS else ""
+
+    def run(self) -> list[Problem]:
+        self.check_channels()
+        self.check_agents()
+        self.check_graph()
+        for name, node in self.graph.nodes.items():
+            self.node = name
+            if type(node) is BrokenNode:
+                self.problems += [replace(found, node=self.node, file=None) for found in why_broken(node)]
+                continue
+            for attribute, self.field, role in roles_of(type(node)):
+                value = getattr(node, attribute)
+                if attribute in node.needs and value in (None, ""):
+                    self.complain(f'It needs a value for "{self.field}".')
+                elif value is not None and not callable(value):
+                    self.check_field(role, value)
+            if node.kind != "function":
+                self.check_types(node)
+        return self.problems
+
+    def check_channels(self) -> None:
+        for name, channel in self.graph.state.items():
+            self.field, reducer = f"state.{name}", channel.effective_reducer
+            what = f'The channel "{name}" has the type {channel.type}, but'
+            if not fits(given := type_of(channel.default), channel.type):
+                self.complain(f"{what} its default has the type {given}.")
+            if isinstance(reducer, str) and not fits(needed := HOLDS.get(reducer, "any"), channel.type):
+                self.complain(f"{what} the reducer {reducer} works on the type {needed}.")
+            if channel.keep and not fits("list", channel.type):
+                self.complain(f'{what} "keep" works on lists.')
+            if isinstance(reducer, Call):
+                self.function(reducer.call)
+
+    def check_agents(self) -> None:
+        for name, agent in self.graph.agents.items():
+            if name in self.supplied:
+                continue
+            self.field = f"agents.{name}"
+            if not agent.model:
+                self.complain(f'The agent "{name}" has no model. Give one as PROVIDER:NAME, or "scripted".')
+            for tool in agent.tools:
+                if isinstance(tool, Tool) and (tool.call is None) == (tool.mcp is None):
+                    self.complain(f'Each tool of the agent "{name}" needs either "call" or "mcp".')
+                self.function(tool.call if isinstance(tool, Tool) else tool)
+
+    def check_graph(self) -> None:
+        graph, self.field = self.graph, "output"
+        if graph.output is not None:
+            self.channel(graph.output)
+        self.field = "termination"
+        conditions: list[Termination] = [graph.termination] if graph.termination else []
+        for condition in conditions:
+            conditions += condition.any or condition.all or []
+            self.function(condition.call)
+            if condition.channel is not None:
+                self.channel(condition.channel)
+        lists = {"interrupt_before": graph.interrupt_before, "interrupt_after": graph.interrupt_after}
+        for field, names in (
+            lists | {f"groups.{name}": names for name, names in graph.groups.items()}
+        ).items():
+            for name in names:
+                if name not in graph.nodes:
+                    message = f'{field} names "{name}", which is not a node.{self.hint(name, graph.nodes)}'
+                    self.problems.append(
+                        Problem(message, "error" if field in lists else "warning", field=field)
+                    )
+
+    def check_field(self, role: Role, value: Any) -> None:
+        if role in (Role.FUNCTION, Role.SCHEMA):
+            self.function(value)
+        elif role is Role.EXPRESSION:
+            self.expression(value)
+        elif role is Role.TEMPLATE:
+            for text in templates_in(value):
+                self.template(text)
+        elif role in (Role.READS, Role.WRITES, Role.OUTPUTS):
+            for name in [value] if isinstance(value, str) else value:
+                self.channel(name)
+        elif role is Role.ASSIGNMENTS:
+            for name, expression in value.items():
+                self.channel(name)
+                self.write(name, self.expression(expression))
+        elif role is Role.INPUTS:
+            for expression in value.values():
+                self.expression(expression)
+        elif role is Role.AGENT and value not in self.graph.agents and value not in self.supplied:
+            hint = self.hint(value, [*self.graph.agents, *self.supplied]) or ' Declare it under "agents".'
+            self.complain(f'"{value}" is not an agent.{hint}')
+
+    def check_types(self, node: Node) -> None:
+        if isinstance(node, LlmNode):
+            self.field = "into"
+            self.write(node.into, "string" if node.schema_ is None else "any")
+            self.field, channel = "messages", self.graph.state.get(node.messages or "")
+            if channel and not fits("messages", channel.type):
+                self.complain(
+                    f'"{node.messages}" has the type {channel.type}. A conversation needs messages.'
+                )
+        elif isinstance(node, ApprovalNode):
+            self.field = "into"
+            self.write(node.into, "object")
+        elif isinstance(node, MapNode):
+            self.needs_type("over", node.over, "list")
+        elif isinstance(node, LoopNode):
+            self.needs_type("times", node.times, "integer")
+
+    def needs_type(self, field: str, expression: object, wanted: str) -> None:
+        self.field = field
+        if not fits(given := self.expression(expression), wanted):
+            self.complain(f'"{field}" needs the type {wanted}, but has the type {given}.')
+
+    def mapping(self, name: str, node: SubgraphNode, child: Graph) -> list[Problem]:
+        """The problems of a subgraph node's inputs and outputs."""
+        self.node, self.problems = name, []
+        for self.field, names in (("inputs", node.inputs.keys()), ("outputs", node.outputs.values())):
+            for theirs in names:
+                if child.state and theirs not in child.state:
+                    self.complain(
+                        f'"{theirs}" is not a channel of the subgraph.{self.hint(theirs, child.state)}'
+                    )
+        for ours, theirs in node.outputs.items():
+            self.write(ours, child.state[theirs].type if theirs in child.state else "any")
+        self.field = "inputs"
+        for theirs, channel in child.state.items():
+            if theirs in node.inputs:
+                if not fits(given := self.expression(node.inputs[theirs]), channel.type):
+                    self.complain(f'The subgraph\'s "{theirs}" takes the type {channel.type}, not {given}.')
+            elif channel.required:
+                self.complain(f'The subgraph requires "{theirs}". Add it to "inputs".')
+        return self.problems
+
+    def function(self, ref: object) -> None:
+        if not isinstance(ref, str) or not ref:
+            return
+        if ref not in self.references:
+            try:
+                find_definition(ref, self.folder)
+                self.references[ref] = None
+            except StudioError as error:
+                self.references[ref] = str(error)
+        if message := self.references[ref]:
+            self.complain(message)
+
+    def expression(self, value: object) -> str:
+        """Check an expression, and give its type."""
+        if isinstance(value, Call):
+            self.function(value.call)
+        elif isinstance(value, str):
+            try:
+                names = compile_expression(value).names
+            except ExpressionError as error:
+                self.complain(str(error))
+                return "any"
+            for name in sorted(names):
+                self.channel(name, read=True)
+            if value.strip() in self.items:
+                return "any"
+        return type_of_expression(value, self.graph.state)
+
+    def template(self, text: str) -> None:
+        try:
+            for name in sorted(template_names(text)):
+                if not (name == "env" and isinstance(self.graph.nodes.get(self.node or ""), HttpNode)):
+                    self.channel(name, read=True)
+        except ExpressionError as error:
+            self.complain(str(error))
+
+    def write(self, name: str | None, given: str) -> None:
+        channel = self.graph.state.get(name or "")
+        if channel and name not in self.items and not fits(given, wanted := accepted_by(channel)):
+            self.complain(f'"{name}" takes the type {wanted}, but is given the type {given}.')
+
+    def channel(self, name: str, *, read: bool = False) -> None:
+        if not self.graph.state or name in self.graph.state:
+            return
+        if self.node is not None:
+            # A node with no path to it yet has no scope to hold against it.
+            loose = self.node not in self.structure.reachable
+            if read and name == "error" and (loose or self.node in self.handlers):
+                return
+            if name in self.items and (loose or self.is_item(name, self.node)):
+                return
+        if name in self.items:
+            self.complain(f'"{name}" is known only in the body of the map "{self.items[name]}".')
+        elif read and name in _SCOPED:
+            self.complain(_SCOPED[name])
+        else:
+            hint = self.hint(name, self.graph.state) or ' Declare it under "state".'
+            self.complain(f'"{name}" is not a channel.{hint}')
+
+    def is_item(self, name: str, node: str) -> bool:
+        owner = self.structure.owner.get(node)
+        while owner is not None and getattr(self.graph.nodes[owner], "as_", None) != name:
+            owner = self.structure.owner.get(owner)
+        return owner is not None

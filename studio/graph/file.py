@@ -1,0 +1,109 @@
+"""Graph files: `NAME.graph.yaml`, or `NAME.graph.json` with the same shape."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from pathlib import Path
+
+from studio.errors import GraphError, NotFound, Problem, StudioError, did_you_mean
+from studio.graph.data import Writer, graph_to_data
+from studio.graph.kinds import SubgraphNode
+from studio.graph.limits import MAX_FILE_BYTES, MAX_FILE_NODES
+from studio.graph.model import Graph, Lines
+from studio.graph.reading import graph_from_data, make_node, shown_path
+from studio.graph.syntax import Spot, parse_json, parse_yaml
+from studio.graph.text import decode, read_bytes, write_bytes
+from studio.graph.writing import to_json, to_yaml
+
+__all__ = [
+    "SUFFIXES",
+    "graph_from_data",
+    "graph_to_data",
+    "is_json",
+    "make_node",
+    "parse_graph",
+    "read_graph",
+    "subgraph_of",
+    "write_graph",
+]
+
+SUFFIXES = (".graph.yaml", ".graph.yml", ".graph.json")
+
+
+def is_json(file: Path | None) -> bool:
+    return file is not None and file.suffix.lower() == ".json"
+
+
+def read_graph(path: str | Path) -> Graph:
+    """Read a graph file, running none of its code. A node that cannot be read becomes a `BrokenNode`."""
+    path = Path(path)
+    return _graph_of(read_bytes(path), path.absolute())
+
+
+def _graph_of(content: bytes, file: Path) -> Graph:
+    return parse_graph(decode(content, shown_path(file))[0], file)[0]
+
+
+def parse_graph(text: str, file: Path | None) -> tuple[Graph, Spot | None]:
+    """The graph in `text`, and where its values stand."""
+    shown = shown_path(file)
+    if len(text) > MAX_FILE_BYTES:
+        raise GraphError(Problem(f"The graph is larger than {MAX_FILE_BYTES // 10**6} MB.", file=shown))
+    root = (parse_json if is_json(file) else parse_yaml)(text, shown)
+    if root is None or root.value is None:
+        return Graph(file=file), None
+    sections = {key.text: item for key, item in zip(root.keys, root.items, strict=False)}
+    if "nodes" in sections and len(sections["nodes"].items) > MAX_FILE_NODES:
+        message = f"The graph has more than {MAX_FILE_NODES:,} nodes. Split it into subgraphs."
+        raise GraphError(Problem(message, file=shown, line=sections["nodes"].line))
+    edges = sections["edges"].items if "edges" in sections else []
+    for edge in edges:
+        for key, end in zip(edge.keys, edge.items, strict=False):
+            if key.text in ("from", "to") and end.text and not isinstance(end.value, str):
+                edge.value[key.text] = end.text  # as its node's key is spelled: 1.10 is not 1.1
+    lines = Lines()
+    _note_lines(root, (), lines)
+    graph = graph_from_data(root.value, file, lines=lines)
+    # By value too, since an edge's index changes when the graph is edited.
+    lines.of.update({(edge,): spot.line for edge, spot in zip(graph.edges, edges, strict=False)})
+    return graph, root
+
+
+def _note_lines(spot: Spot, path: tuple[object, ...], lines: Lines) -> None:
+    for index, item in enumerate(spot.items):
+        place = (*path, spot.keys[index].text if spot.keys else index)
+        lines.of[place] = spot.keys[index].line if spot.keys else item.line
+        if len(place) < 4 and item.items and not (item.flow and item.items[-1].line == item.line):
+            _note_lines(item, place, lines)
+
+
+def write_graph(graph: Graph, path: str | Path) -> None:
+    """Write the whole file in one step. Paths are adjusted so that they lead to the same files from there."""
+    file = Path(path).absolute()
+    data = Writer(graph.folder, file.parent, copied=True).graph(graph)
+    text = to_json(data) if is_json(file) else to_yaml(data)
+    parse_graph(text, file)  # Write nothing that is past the limits of reading.
+    write_bytes(file, text.encode())
+
+
+# By content, since many nodes may name one file, and a clock can miss an edit.
+_cached_graph = lru_cache(maxsize=32)(_graph_of)
+
+
+def subgraph_of(graph: Graph, node: SubgraphNode | str) -> Graph:
+    """The graph that a subgraph node (or the one of that name) runs."""
+    child = getattr(graph.nodes[node] if isinstance(node, str) else node, "graph", None)
+    if isinstance(child, Graph):
+        return child
+    if not child:
+        raise GraphError('The subgraph node has no "graph". Choose a graph file for it.')
+    try:
+        file = (graph.folder / child.replace("\\", "/")).resolve()
+        return _cached_graph(read_bytes(file), file)
+    except NotFound:
+        others = [path.name for path in graph.folder.glob("*.graph.*")]
+        raise GraphError(f"There is no file {child} beside the graph.{did_you_mean(child, others)}") from None
+    except GraphError:
+        raise
+    except (StudioError, OSError, ValueError, RuntimeError) as error:
+        raise GraphError(f"Cannot open the subgraph {child!r}: {error}") from None

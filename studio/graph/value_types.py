@@ -1,0 +1,59 @@
+"""What can be known of a value's type before a run. `any` stands for unknown, and fits everything."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Mapping
+from functools import lru_cache
+
+from studio.graph.channels import Channel
+from studio.graph.expressions import CONSTANTS, parse
+
+_KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
+_KINDRED = ({"integer", "number"}, {"list", "messages"})
+HOLDS = {"append": "list", "extend": "list", "merge": "object", "add": "number"}
+"""The type of channel that each reducer works on."""
+
+
+def fits(given: str, wanted: str) -> bool:
+    """False only if a value of the first type can never be one of the second."""
+    return "any" in (given, wanted) or given == wanted or {given, wanted} in _KINDRED
+
+
+def type_of(value: object) -> str:
+    return next((name for kind, name in _KINDS.items() if isinstance(value, kind)), "any")
+
+
+def accepted_by(channel: Channel) -> str:
+    """The type that a write to the channel must have."""
+    reducer = channel.effective_reducer
+    if reducer == "replace":
+        return channel.type
+    if not isinstance(reducer, str) or reducer == "append" or channel.type == "messages":
+        return "any"
+    return HOLDS[reducer]
+
+
+_parsed = lru_cache(maxsize=4096)(parse)
+
+
+def type_of_expression(expression: object, state: Mapping[str, Channel]) -> str:
+    """The expression must be well formed."""
+    if not isinstance(expression, str):
+        return type_of(expression)
+    match _parsed(expression):
+        case ast.Constant(value=value):
+            return type_of(value)
+        case ast.Name(id=name) if name in CONSTANTS:
+            return type_of(CONSTANTS[name])
+        case ast.Name(id=name) if name in state:
+            return state[name].type
+        case ast.JoinedStr():
+            return "string"
+        case ast.Compare() | ast.UnaryOp(op=ast.Not()):
+            return "boolean"
+        case ast.List() | ast.ListComp() | ast.Tuple():
+            return "list"
+        case ast.Dict() | ast.DictComp():
+            return "object"
+    return "any"
