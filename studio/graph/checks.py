@@ -51,7 +51,7 @@ class _Validation:
         except GraphError as error:
             messages = [f"{_WITHIN}{found}" if found.file else found.message for found in error.problems]
             return [Problem(message, node=name, field="graph") for message in messages]
-        identity = id(child) if child is node.graph else child.file
+        identity = id(node.graph) if isinstance(node.graph, Graph) else child.file
         if identity in self.open:
             message = f"{node.summary() or 'The subgraph'} includes itself. Use a loop to repeat work."
             return [Problem(message, node=name, field="graph")]

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from studio.errors import Problem
-from studio.graph.fields import START, Role, roles_of
+from studio.graph.fields import START
 from studio.graph.kinds import FinishNode, MapNode, Node, WorkNode
+from studio.graph.mentions import channels_written
 from studio.graph.model import Edge, Graph
 from studio.graph.structure import Structure
 
@@ -21,11 +22,9 @@ def check_branches(graph: Graph, structure: Structure, leaving: dict[str, list[E
 
 
 def _replaced(graph: Graph, node: Node) -> Iterator[str]:
-    for attribute, _, role in roles_of(type(node)):
-        if role in (Role.WRITES, Role.ASSIGNMENTS, Role.OUTPUTS) and (value := getattr(node, attribute)):
-            for name in [value] if isinstance(value, str) else value:
-                if name not in graph.state or graph.state[name].effective_reducer == "replace":
-                    yield name
+    for name in channels_written(node):
+        if name not in graph.state or graph.state[name].effective_reducer == "replace":
+            yield name
 
 
 def _forks(graph: Graph, name: str, edges: list[Edge]) -> Iterator[list[str]]:

@@ -126,7 +126,7 @@ def _check_cycles(graph: Graph, structure: Structure, leaving: dict[str, list[Ed
         if any(edge.target not in cycle for edge in edges) or isinstance(node, BrokenNode | FinishNode):
             return True
         if isinstance(node, FunctionNode):
-            return FINISH in jump_targets(node.call, graph.folder)
+            return FINISH in jump_targets(node.call, graph.folder, graph.fence)
         routes = {edge.route for edge in edges if edge.kind == "plain"}
         if isinstance(node, LoopNode | MapNode):
             return None not in routes

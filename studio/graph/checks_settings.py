@@ -189,7 +189,7 @@ class SettingsCheck:
             return
         if ref not in self.references:
             try:
-                find_definition(ref, self.folder)
+                find_definition(ref, self.folder, self.graph.fence)
                 self.references[ref] = None
             except StudioError as error:
                 self.references[ref] = str(error)

@@ -67,9 +67,8 @@ def _metered(function: Callable[..., Any], *args: ast.expr | str | int) -> ast.C
 
 class _Rewriter(ast.NodeTransformer):
     def __init__(self) -> None:
-        self.free: list[ast.Name] = []
+        self.variables: list[tuple[str, bool]] = []  # in order, each with whether it is free
         self.bound: frozenset[str] = frozenset()
-        self.locals: set[str] = set()
 
     def generic_visit(self, node: ast.AST) -> ast.AST:
         if not isinstance(node, _HARMLESS):
@@ -82,10 +81,11 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if node.id in self.bound:
+            self.variables.append((node.id, False))
             return ast.Name(f"each_{node.id}", node.ctx)
         if node.id in CONSTANTS:
             return ast.Constant(CONSTANTS[node.id])
-        self.free.append(node)
+        self.variables.append((node.id, True))
         return _call(_read, ast.Name("values", ast.Load()), node.id)
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
@@ -140,7 +140,7 @@ class _Rewriter(ast.NodeTransformer):
                 )
             case ast.keyword(arg="key", value=ast.Lambda(args=ast.arguments(args=[item]), body=body)):
                 outer = self.bound
-                self._bind({item.arg})
+                self.bound |= {item.arg}
                 once = _metered(Meter.each, ast.Tuple([ast.Name("item", ast.Load())], ast.Load()))
                 loop = ast.comprehension(ast.Name(f"each_{item.arg}", ast.Store()), once, [], 0)
                 keys = ast.ListComp(self.visit(body), [loop])
@@ -149,10 +149,6 @@ class _Rewriter(ast.NodeTransformer):
         value: ast.expr = self.visit(option.value)
         return value
 
-    def _bind(self, names: set[str]) -> None:
-        self.bound |= names
-        self.locals |= names
-
     def _comprehension(self, node: _Comprehension) -> ast.AST:
         outer = self.bound
         for loop in node.generators:
@@ -160,7 +156,7 @@ class _Rewriter(ast.NodeTransformer):
             if loop.is_async or not all(isinstance(p, ast.Name | ast.Tuple | ast.Store) for p in parts):
                 raise ExpressionError("Only names may follow `for`.")
             loop.iter = _metered(Meter.each, self.visit(loop.iter))
-            self._bind({part.id for part in parts if isinstance(part, ast.Name)})
+            self.bound |= {part.id for part in parts if isinstance(part, ast.Name)}
             loop.target = self.visit(loop.target)
             loop.ifs = [self.visit(test) for test in loop.ifs]
         if isinstance(node, ast.DictComp):
@@ -218,9 +214,8 @@ class CompiledExpression:
         except (ExpressionError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise ExpressionError(f"{excerpt(text)}: {explain(error)}") from None
         self._function = eval(code, _GLOBALS)
-        self.mentions = tuple(rewriter.free)
-        self.locals = frozenset(rewriter.locals)
-        self.names = frozenset(name.id for name in rewriter.free)
+        self.variables = rewriter.variables
+        self.names = frozenset(name for name, free in self.variables if free)
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
         try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from pathlib import Path
 
-from studio.errors import GraphError, NotFound, Problem, StudioError, did_you_mean
+from studio.errors import GraphError, InputError, NotFound, Problem, did_you_mean
 from studio.graph.data import Writer, graph_to_data
 from studio.graph.kinds import SubgraphNode
 from studio.graph.limits import MAX_FILE_BYTES, MAX_FILE_NODES
@@ -94,16 +94,18 @@ def subgraph_of(graph: Graph, node: SubgraphNode | str) -> Graph:
     """The graph that a subgraph node (or the one of that name) runs."""
     child = getattr(graph.nodes[node] if isinstance(node, str) else node, "graph", None)
     if isinstance(child, Graph):
-        return child
+        return _fenced_like(graph, child)
     if not child:
         raise GraphError('The subgraph node has no "graph". Choose a graph file for it.')
     try:
-        file = (graph.folder / child.replace("\\", "/")).resolve()
-        return _cached_graph(read_bytes(file), file)
+        file = graph.fence.check(graph.folder / child.replace("\\", "/"), child)
+        return _fenced_like(graph, _cached_graph(read_bytes(file), file))
     except NotFound:
         others = [path.name for path in graph.folder.glob("*.graph.*")]
         raise GraphError(f"There is no file {child} beside the graph.{did_you_mean(child, others)}") from None
-    except GraphError:
-        raise
-    except (StudioError, OSError, ValueError, RuntimeError) as error:
-        raise GraphError(f"Cannot open the subgraph {child!r}: {error}") from None
+    except InputError as error:
+        raise GraphError(str(error)) from None
+
+
+def _fenced_like(parent: Graph, child: Graph) -> Graph:
+    return child.model_copy(update={"fence": parent.fence}) if parent.fence.folder else child

@@ -11,6 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from studio.graph.agent import Agent
 from studio.graph.channels import Channel
+from studio.graph.fence import Fence
 from studio.graph.fields import Name, Settings
 from studio.graph.kinds import Node
 from studio.graph.termination import Termination
@@ -66,6 +67,7 @@ class Graph(Settings):
     file: SkipJsonSchema[Path | None] = Field(default=None, exclude=True)
     """Where the graph was read from. Not part of the file."""
     lines: SkipJsonSchema[InstanceOf[Lines]] = Field(default_factory=Lines, exclude=True, repr=False)
+    fence: SkipJsonSchema[InstanceOf[Fence]] = Field(default_factory=Fence, exclude=True, repr=False)
 
     @property
     def folder(self) -> Path:

@@ -144,7 +144,7 @@ def graph_from_data(data: Json, file: str | Path | None = None, *, lines: Lines 
         advice = "Upgrade graph-studio to open it." if newer else f"Write format: {FORMAT}."
         message = f"The graph has format {version!r}, and this release reads format {FORMAT}. {advice}"
         raise GraphError(problem(message, "format"))
-    for key in ("file", "lines"):
+    for key in ("file", "lines", "fence"):
         if key in fields:
             raise GraphError(problem(f'"{key}" is not a setting.', key))
     if isinstance(fields.get("state"), Mapping):

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
-from jinja2 import StrictUndefined, Undefined, nodes, pass_context
+from jinja2 import StrictUndefined, TemplateSyntaxError, Undefined, nodes, pass_context
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
@@ -122,8 +122,13 @@ class Sandbox(ImmutableSandboxedEnvironment):
         self.filters = {
             **{name: stock[name] for name in _CHEAP_FILTERS},
             **{name: _metered(stock[name]) for name in _FILTERS},
-            "default": _default, "d": _default, "tojson": _json, "string": _text, "join": _join,
-            "format": _format, "indent": indent,
+            "default": _default,
+            "d": _default,
+            "tojson": _json,
+            "string": _text,
+            "join": _join,
+            "format": _format,
+            "indent": indent,
             "replace": lambda text, *args: _method(_text(text), "replace", *args),
             "round": lambda number, precision=0: _function("round", number, precision),
             "sum": lambda items, attribute=None: _function("sum", _column(items, attribute)),
@@ -212,3 +217,33 @@ class Rewriter(NodeTransformer):
         call.args += map(self.visit, node.args)
         call.kwargs = [self.visit(option) for option in node.kwargs]
         return call
+
+
+def variables_in(text: str) -> list[tuple[str, bool]]:
+    """A template's variables in order, each with whether it is free there. None if it is malformed."""
+    found: list[tuple[str, bool]] = []
+
+    def walk(node: nodes.Node, bound: set[str]) -> None:
+        parts = list(node.iter_child_nodes())
+        if isinstance(node, nodes.Name):
+            if node.ctx != "load":
+                bound.add(node.name)
+            found.append((node.name, node.name not in bound and node.name != "null"))
+        elif isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name):
+            parts = parts[1:]
+        elif isinstance(node, nodes.Assign | nodes.AssignBlock):
+            parts = [*parts[1:], node.target]
+        elif isinstance(node, nodes.With):
+            parts, bound = [*node.values, *node.targets, *node.body], set(bound)
+        elif isinstance(node, nodes.For):
+            for part in (node.iter, *node.else_):
+                walk(part, bound)
+            parts, bound = [node.target, *filter(None, [node.test]), *node.body], {"loop", *bound}
+        for part in parts:
+            walk(part, bound)
+
+    try:
+        walk(SANDBOX.parse(text), set())
+    except (TemplateSyntaxError, RecursionError, ValueError):
+        return []
+    return found

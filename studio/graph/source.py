@@ -15,12 +15,14 @@ from pathlib import Path
 from types import CodeType
 
 from studio.errors import GraphError, Problem, StudioError, did_you_mean
+from studio.graph.fence import Fence
 from studio.graph.fields import END, FINISH
 from studio.graph.kinds import FunctionNode
 from studio.graph.model import Edge, Graph
 from studio.graph.text import Stamp, read_bytes, stamp
 
 UNIMPORTABLE = "<python>"
+_OPEN = Fence()
 _COMMANDS = frozenset({"Command", "make_command"})
 _Def = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -66,10 +68,10 @@ def parse_python(source: str | bytes, file: str) -> ast.Module:
 @lru_cache(maxsize=256)
 def _parsed(path: Path, _: Stamp) -> tuple[ast.Module, dict[str, ast.AST]]:
     tree = parse_python(read_bytes(path), path.name)
-    return tree, dict(_definitions(tree))
+    return tree, dict(definitions(tree))
 
 
-def _definitions(parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+def definitions(parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, _Def | ast.ClassDef):
             yield node.name, node
@@ -78,7 +80,7 @@ def _definitions(parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             yield node.id, node
         elif not isinstance(node, ast.expr) or isinstance(node, ast.Tuple):
-            yield from _definitions(node)
+            yield from definitions(node)
 
 
 def functions_in(path: Path) -> list[FunctionInfo]:
@@ -104,7 +106,7 @@ def functions_of(tree: ast.Module) -> list[FunctionInfo]:
     return found
 
 
-def find_definition(ref: str, folder: Path) -> ast.AST | None:
+def find_definition(ref: str, folder: Path, fence: Fence = _OPEN) -> ast.AST | None:
     """Where `ref` is defined, or `None` if only an import could tell. Raises if it surely names nothing."""
     where, name = split_reference(ref)
     file = file_of(where, folder)
@@ -114,6 +116,7 @@ def find_definition(ref: str, folder: Path) -> ast.AST | None:
             hint = f' For a file, write "{where}.py:{name}".' if top == where else ""
             raise GraphError(f'No module "{where}" is installed or in the graph\'s folder.{hint}')
         return None
+    fence.check(file, where)
     if (seen := stamp(file)) is None:
         siblings = [path.name for path in folder.glob("*.py")]
         raise GraphError(f"There is no file {where} beside the graph.{did_you_mean(where, siblings)}")
@@ -184,11 +187,11 @@ def _targets_of_code(code: CodeType, file: str) -> tuple[str, ...]:
     return _targets(options[0]) if options else ()
 
 
-def jump_targets(call: object, folder: Path) -> tuple[str, ...]:
+def jump_targets(call: object, folder: Path, fence: Fence = _OPEN) -> tuple[str, ...]:
     """Where a function's `Command(goto=...)` and `make_command(...)` calls go, as far as they are literal."""
     try:
         if isinstance(call, str):
-            definition = find_definition(call, folder)
+            definition = find_definition(call, folder, fence)
             return _targets(definition) if isinstance(definition, _Def) else ()
         while isinstance(call, partial):
             call = call.func
@@ -211,7 +214,7 @@ def with_found_jumps(graph: Graph) -> Graph:
         if type(node) is FunctionNode and (call := node.call) is not None:
             key = call if isinstance(call, str) else id(call)
             if key not in known:
-                known[key] = jump_targets(call, folder)
+                known[key] = jump_targets(call, folder, graph.fence)
             jumps += [(name, target) for target in known[key] if target == END or target in graph.nodes]
     if not jumps:
         return graph

@@ -1,0 +1,92 @@
+"""Copy and paste. The clipboard holds a small graph file, so it works between graphs and with text editors."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from studio.errors import GraphError, InputError
+from studio.graph.data import graph_to_data
+from studio.graph.edits import MoveNodes, free_name
+from studio.graph.file import parse_graph
+from studio.graph.limits import MAX_FILE_NODES
+from studio.graph.mentions import channels_used
+from studio.graph.model import Graph
+from studio.graph.writing import to_yaml
+
+_OFFSET = 40
+_ROW = 120
+
+
+def copy_nodes(
+    graph: Graph, names: Collection[str], positions: Mapping[str, tuple[float, float]] | None = None
+) -> str:
+    """The nodes as YAML, with the edges between them and the channels and agents that they use."""
+    chosen = set(names)
+    nodes = {name: node for name, node in graph.nodes.items() if name in chosen}
+    channels = {name for node in nodes.values() for name in channels_used(node)}
+    agents = {getattr(node, "agent", None) for node in nodes.values() if node.kind == "llm"}
+    part = Graph(
+        file=graph.file,
+        state={name: channel for name, channel in graph.state.items() if name in channels},
+        agents={name: agent for name, agent in graph.agents.items() if name in agents},
+        nodes=nodes,
+        edges=[edge for edge in graph.edges if edge.source in nodes and edge.target in nodes],
+        groups={
+            name: members for name, members in graph.groups.items() if members and {*members} <= {*nodes}
+        },
+        layout={name: at for name, at in {**graph.layout, **(positions or {})}.items() if name in nodes},
+    )
+    return to_yaml(graph_to_data(part, lenient=True))
+
+
+@dataclass(frozen=True)
+class Paste:
+    """Adds the nodes in `text` under free names, with their top left corner at `at` or beside the originals."""
+
+    text: str
+    at: tuple[float, float] | None = None
+
+    def apply(self, graph: Graph) -> Graph:
+        part = self._read(graph)
+        nodes, groups, names = dict(graph.nodes), dict(graph.groups), {}
+        for name, node in part.nodes.items():
+            names[name] = free_name(name, nodes)
+            nodes[names[name]] = node
+        if len(nodes) > MAX_FILE_NODES:
+            raise InputError(f"A graph holds at most {MAX_FILE_NODES:,} nodes. Split it into subgraphs.")
+        for name, members in part.groups.items():
+            groups[free_name(name, groups)] = [names[member] for member in members if member in names]
+        edges = [
+            edge.model_copy(update={"source": names[edge.source], "target": names[edge.target]})
+            for edge in part.edges
+            if edge.source in names and edge.target in names
+        ]
+        # Declaring a channel would close an open state, and with it all the channels in use.
+        channels = part.state if graph.state or not graph.nodes else {}
+        update = {
+            "nodes": nodes,
+            "edges": graph.edges + edges,
+            "groups": groups,
+            "state": graph.state | {name: one for name, one in channels.items() if name not in graph.state},
+            "agents": graph.agents
+            | {name: one for name, one in part.agents.items() if name not in graph.agents},
+        }
+        return MoveNodes(self._positions(part, names)).apply(graph.model_copy(update=update))
+
+    def _read(self, graph: Graph) -> Graph:
+        try:
+            part = parse_graph(
+                self.text.replace("\r\n", "\n"), graph.file and graph.file.with_suffix(".yaml")
+            )[0]
+        except GraphError as error:
+            raise InputError(f"The clipboard holds no nodes. {error.problems[0].message}") from None
+        if not part.nodes:
+            raise InputError("The clipboard holds no nodes. Copy some, or the text of a graph file.")
+        return part
+
+    def _positions(self, part: Graph, names: dict[str, str]) -> dict[str, tuple[float, float]]:
+        old = {name: part.layout.get(name, (0, row * _ROW)) for row, name in enumerate(names)}
+        left, top = min(x for x, _ in old.values()), min(y for _, y in old.values())
+        to_left, to_top = self.at or (left + _OFFSET, top + _OFFSET)
+        return {names[name]: (x - left + to_left, y - top + to_top) for name, (x, y) in old.items()}

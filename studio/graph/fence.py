@@ -1,0 +1,37 @@
+"""The folder that the editor and the API may read and write, and nothing else."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from studio.errors import InputError
+
+
+def is_private(name: str) -> bool:
+    """Secrets, the store and git's own files. Windows ignores case, and dots and spaces at the end."""
+    name = name.partition(":")[0].rstrip(". ").lower()
+    return name in (".env", ".studio", ".git") or name.startswith(".env.")
+
+
+@dataclass(frozen=True)
+class Fence:
+    """With no folder, every path passes. A fence plays no part in comparing graphs."""
+
+    folder: Path | None = field(default=None, compare=False)
+
+    def check(self, path: Path, shown: str) -> Path:
+        """`path` with its symlinks followed. Raises `InputError` if that is out of bounds."""
+        try:
+            real = Path(os.path.realpath(path))
+            os.fsencode(real)
+        except (OSError, ValueError):
+            raise InputError(f"{shown!r} is not a valid path.") from None
+        if self.folder is None:
+            return real
+        if not real.is_relative_to(self.folder):
+            raise InputError(f"{shown} is outside the project folder. Move it into the folder.")
+        if any(map(is_private, real.relative_to(self.folder).parts)):
+            raise InputError(f"{shown} is private, and cannot be opened from here.")
+        return real

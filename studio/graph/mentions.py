@@ -1,0 +1,124 @@
+"""Where a node mentions channels, and how a rename follows through. Text is changed by token, not by search."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from studio.errors import ExpressionError, InputError
+from studio.graph.expressions import CompiledExpression, compile_expression
+from studio.graph.fields import Json, Role, roles_of
+from studio.graph.kinds import Node
+from studio.graph.operations import excerpt
+from studio.graph.templates import template_names, templates_in
+
+_PROBE = "studio_probe"
+
+
+def channels_written(node: Node) -> list[str]:
+    """The channels that a node's settings say it writes. A function's are known only when it runs."""
+    names: list[str] = []
+    for attribute, _, role in roles_of(type(node)):
+        if role in (Role.WRITES, Role.ASSIGNMENTS, Role.OUTPUTS) and (value := getattr(node, attribute)):
+            names += [value] if isinstance(value, str) else value
+    return names
+
+
+def channels_used(node: Node) -> list[str]:
+    """Every name that a node's settings read or write."""
+    names = channels_written(node)
+    for attribute, _, role in roles_of(type(node)):
+        value = getattr(node, attribute)
+        if role is Role.READS:
+            names += value
+        elif role is Role.TEMPLATE:
+            for text in templates_in(value):
+                with suppress(ExpressionError):
+                    names += sorted(template_names(text))
+        elif role in (Role.EXPRESSION, Role.ASSIGNMENTS, Role.INPUTS):
+            for text in [value] if role is Role.EXPRESSION else value.values():
+                with suppress(ExpressionError):
+                    names += sorted(compile_expression(text).names) if isinstance(text, str) else []
+    return list(dict.fromkeys(names))
+
+
+def rename_key(mapping: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
+    return {new if key == old else key: value for key, value in mapping.items()}
+
+
+def rename_in_node(node: Node, old: str, new: str) -> Node:
+    """The node with the channel renamed; the same object if it does not mention it."""
+    changes = {}
+    for attribute, _, role in roles_of(type(node)):
+        value = renamed = getattr(node, attribute)
+        if role is Role.EXPRESSION:
+            renamed = rename_in_expression(value, old, new)
+        elif role is Role.TEMPLATE:
+            renamed = _rename_in_templates(value, old, new)
+        elif role in (Role.READS, Role.WRITES):
+            names = [new if name == old else name for name in (value if isinstance(value, list) else [value])]
+            renamed = names if isinstance(value, list) else names[0]
+        if role in (Role.ASSIGNMENTS, Role.INPUTS):
+            renamed = {key: rename_in_expression(item, old, new) for key, item in value.items()}
+        if role in (Role.ASSIGNMENTS, Role.OUTPUTS):
+            renamed = rename_key(renamed, old, new)
+        if renamed != value:
+            changes[attribute] = renamed
+    return node.model_copy(update=changes) if changes else node
+
+
+def _splice(text: str, spans: list[tuple[int, int]], word: str) -> str:
+    for start, end in reversed(spans):
+        text = text[:start] + word + text[end:]
+    return text
+
+
+def _rename(text: str, old: str, new: str, reads: Callable[[str], list[tuple[str, bool]]]) -> str:
+    """`reads` lists a text's variables in order, each with whether it is free there.
+
+    Each occurrence of the word is replaced in turn, and the parser shows whether a free variable changed.
+    That tells a channel from a key, a string, a filter or a loop's variable of the same spelling.
+    """
+    before = reads(text)
+    if (old, True) not in before:
+        return text
+    spans = [found.span() for found in re.finditer(rf"(?<!\w){re.escape(old)}(?!\w)", text)]
+    chosen = []
+    for span in spans:
+        probe = reads(_splice(text, [span], _PROBE))
+        if any(name == _PROBE and was == (old, True) for (name, _), was in zip(probe, before, strict=False)):
+            chosen.append(span)
+    renamed = _splice(text, chosen, new)
+    if reads(renamed) != [(new, True) if was == (old, True) else was for was in before]:
+        advice = "Choose another name, of letters, digits and _."
+        raise InputError(f'"{new}" could not be read as a channel in {excerpt(text)}. {advice}')
+    return renamed
+
+
+def _expression_variables(text: str) -> list[tuple[str, bool]]:
+    try:
+        return CompiledExpression(text).variables
+    except ExpressionError:
+        return []
+
+
+def _template_variables(text: str) -> list[tuple[str, bool]]:
+    from studio.graph.sandbox import variables_in
+
+    return variables_in(text)
+
+
+def rename_in_expression(text: Any, old: str, new: str) -> Any:
+    return _rename(text, old, new, _expression_variables) if isinstance(text, str) and old in text else text
+
+
+def _rename_in_templates(value: Json, old: str, new: str) -> Json:
+    if isinstance(value, dict):
+        return {
+            _rename_in_templates(k, old, new): _rename_in_templates(v, old, new) for k, v in value.items()
+        }
+    if isinstance(value, list):
+        return [_rename_in_templates(item, old, new) for item in value]
+    return _rename(value, old, new, _template_variables) if isinstance(value, str) and old in value else value

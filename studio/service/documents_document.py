@@ -1,0 +1,284 @@
+"""One open graph file, shared by every tab that shows it.
+
+An edit changes the graph in memory at once. A task then settles it with the disk, off the event loop: it
+takes in what others have saved, saves what is ours, and checks the result. The file is written only while
+it still holds what was last read, so neither side's edits are lost and a broken file is never overwritten.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from studio.errors import Conflict, GraphError, NotFound, Problem, StudioError
+from studio.graph.checks import validate
+from studio.graph.edits import Edit
+from studio.graph.merge import Side, merge, same, sharing
+from studio.graph.model import Graph
+from studio.graph.patch import patch_text
+from studio.graph.reading import shown_path
+from studio.graph.text import Encoding, decode
+from studio.service.documents_history import DEPTH, History, Step, Version
+from studio.service.project import Project
+from studio.service.subscribers import Subscribers
+
+Status = Literal["saved", "saving", "invalid", "conflict", "deleted", "failed"]
+_PAUSE = 0.15  # lets the edit reach the page first, and gathers a burst into one save
+_RETRY = 3.0
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: Literal["graph", "problems", "status", "path"]
+    before: Graph
+    outside: bool = False
+
+
+class Document:
+    def __init__(self, project: Project, file: Path) -> None:
+        self.project, self.file, self.path = project, file, project.relative(file)
+        self.revision = 0
+        self.loaded = False
+        """Whether the file has been readable at any time since it was opened."""
+        self.problems: list[Problem] = []
+        self.conflicts: list[str] = []
+        self.error: StudioError | None = None
+        self.lock = asyncio.Lock()
+        """Held while the file is read or written."""
+        self._version = self._saved = Version(Graph(file=file, fence=project.fence), "")
+        self._theirs: Version | None = None  # what is on disk, while it conflicts
+        self._content: bytes | None = None
+        self._encoding = Encoding()
+        self._lines = self.graph.lines
+        self._trouble: Status | None = None
+        self._told: tuple[object, ...] = ()
+        self._recent: deque[Graph] = deque([self.graph], maxlen=DEPTH)
+        self._history = History()
+        self._subscribers = Subscribers[Change]()
+        self._timer: asyncio.TimerHandle | None = None
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    @property
+    def graph(self) -> Graph:
+        return self._version.graph
+
+    @property
+    def status(self) -> Status:
+        return self._trouble or ("saved" if self._version is self._saved else "saving")
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._history.done)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._history.undone)
+
+    def subscribe(self, function: Callable[[Change], object]) -> Callable[[], None]:
+        return self._subscribers.add(function)
+
+    def apply(self, edit: Edit, base: int | None = None, *, gesture: object = None) -> Graph:
+        """Make an edit. `base` is the revision that its maker saw, if that may not be the latest."""
+        if not self.loaded:
+            raise Conflict(
+                f"{self.path} cannot be edited here until it can be read. Mend it in a text editor."
+            )
+        behind = 0 if base is None else self.revision - base
+        if not 0 <= behind < len(self._recent):
+            raise Conflict("The graph has changed since this page last showed it. Reload the page.")
+        seen = self._recent[-1 - behind]
+        graph = edit.apply(seen)
+        if behind:
+            graph = self._merged(seen, graph, "This edit clashes with a later one.")
+        if not same(graph, self.graph):
+            version = Version(graph, self._version.text)
+            self._history.record(self._version, version, gesture)
+            self._show(version)
+        return self.graph
+
+    def undo(self) -> bool:
+        """Take back the last edit, leaving what was saved from outside since."""
+        return self._turn(self._history.done, self._history.undone)
+
+    def redo(self) -> bool:
+        return self._turn(self._history.undone, self._history.done)
+
+    def _turn(self, source: deque[Step], target: deque[Step]) -> bool:
+        if not source:
+            return False
+        step = source.pop()
+        version = step.before
+        if step.after is not self._version:
+            graph = self._merged(step.after.graph, version.graph, "That edit has been changed since.")
+            version = Version(graph, self._version.text)
+        target.append(Step(self._version, version))
+        self._show(version)
+        return True
+
+    def _merged(self, base: Graph, graph: Graph, refusal: str) -> Graph:
+        merged, clashes = merge(base, graph, self.graph)
+        if clashes:
+            raise Conflict(f"{refusal} {clashes[0]}")
+        return merged.model_copy(update={"file": self.file})
+
+    def _show(self, version: Version, *, outside: bool = False) -> None:
+        before, self._version = self.graph, version
+        self.revision += 1
+        self._recent.append(version.graph)
+        if not outside:
+            self.refresh()
+        self._subscribers.tell(Change("graph", before, outside))
+        self._tell_status()
+
+    def _tell_status(self) -> None:
+        if self._told != (now := (self.status, str(self.error), self.conflicts)):
+            self._told = now
+            self._subscribers.tell(Change("status", self.graph))
+
+    def refresh(self, delay: float = _PAUSE) -> None:
+        """Settle with the disk soon."""
+
+        def start() -> None:
+            self._tasks.add(task := asyncio.create_task(self.flush()))
+            task.add_done_callback(self._tasks.discard)
+
+        loop = asyncio.get_running_loop()
+        if self._timer is None or self._timer.when() > loop.time() + delay:
+            self._cancel_timer()
+            self._timer = loop.call_later(delay, start)
+
+    def _cancel_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+
+    async def flush(self) -> None:
+        """Settle with the disk now. Afterwards `status` says whether all earlier edits are saved."""
+        # A caller that is cancelled, as when its tab closes, must not leave a save half accounted for.
+        self._tasks.add(task := asyncio.create_task(self._settle()))
+        task.add_done_callback(self._tasks.discard)
+        await asyncio.shield(task)
+
+    async def _settle(self) -> None:
+        async with self.lock:
+            self._cancel_timer()
+            await self._take_in()
+            while self._trouble in (None, "failed") and not await self._save():
+                await self._take_in()
+            self._tell_status()
+            graph = self.graph
+            problems = await asyncio.to_thread(self._check, graph) if self.loaded else []
+            if graph is self.graph and problems != self.problems:
+                self.problems = problems
+                self._subscribers.tell(Change("problems", graph))
+
+    def _check(self, graph: Graph) -> list[Problem]:
+        graph = graph.model_copy(update={"lines": self._lines})
+        return [self._relative(problem) for problem in validate(graph)]
+
+    def _relative(self, problem: Problem) -> Problem:
+        return replace(problem, file=self.path) if problem.file == shown_path(self.file) else problem
+
+    async def _take_in(self) -> None:
+        try:
+            theirs = await asyncio.to_thread(self._read)
+        except NotFound as error:
+            self._trouble, self.error, self._content = "deleted", error, None
+        except StudioError as error:
+            shown = (
+                GraphError(list(map(self._relative, error.problems)))
+                if isinstance(error, GraphError)
+                else error
+            )
+            self._trouble, self.error, self._content = "invalid", shown, None
+        else:
+            if theirs := theirs or self._theirs:
+                self._join(theirs, None)
+
+    def _read(self) -> Version | None:
+        """What is on disk, unless it is what was there before. That is how our own saves are known."""
+        content = self.project.read(self.file)
+        if content == self._content:
+            return None
+        text, encoding = decode(content, self.path)
+        if not text.strip() and self._saved.text.strip():  # as it is while some editors save
+            raise GraphError(Problem("The file is empty.", file=self.path))
+        graph = sharing(self._saved.graph, self.project.parse(text, self.file))
+        self._content, self._encoding, self._lines = content, encoding, graph.lines
+        return Version(graph, text)
+
+    def _join(self, theirs: Version, prefer: Side | None) -> None:
+        graph, clashes = merge(self._saved.graph, self.graph, theirs.graph, prefer or "mine")
+        self.loaded, self.error = True, None
+        if clashes and not prefer:
+            self._trouble, self.conflicts, self._theirs = "conflict", clashes, theirs
+            return
+        self._trouble, self.conflicts, self._theirs, self._saved = None, [], None, theirs
+        self._show(theirs if same(graph, theirs.graph) else Version(graph, theirs.text), outside=True)
+
+    async def _save(self) -> bool:
+        """False if the file changed meanwhile, and so was not written."""
+        version = self._version
+        try:
+            if version is not self._saved and not await asyncio.to_thread(self._write, version):
+                return False
+        except StudioError as error:
+            self._trouble, self.error = "failed", error
+            self.refresh(_RETRY)
+        else:
+            self._trouble, self.error, self._saved = None, None, version
+        return True
+
+    def _write(self, version: Version) -> bool:
+        text, read = patch_text(version.text, version.graph)
+        content = self._encoding.encode(text)
+        with self.project.lock:
+            if (self.project.read(self.file) if self.file.exists() else None) != self._content:
+                return False
+            if content != self._content:
+                self.project.write(self.file, content)
+        version.text, self._content, self._lines = text, content, read.lines
+        return True
+
+    async def resolve(self, keep: Side) -> None:
+        """End a conflict. What does not clash is kept from both sides."""
+        async with self.lock:
+            if self._theirs and self._trouble == "conflict":
+                self._join(self._theirs, keep)
+        await self.flush()
+
+    async def restore(self) -> None:
+        """Write a deleted file again, as it is shown."""
+        async with self.lock:
+            if self._trouble == "deleted":
+                await asyncio.to_thread(self._write, self._version)
+                self._content = None  # so that it is read back like any file that has come back
+        await self.flush()
+
+    def moved(self, file: Path) -> None:
+        self.file, self.path = file, self.project.relative(file)
+        same_as_saved = self._version is self._saved
+        self._saved = Version(self._saved.graph.model_copy(update={"file": file}), self._saved.text)
+        graph = self.graph.model_copy(update={"file": file})
+        self._show(self._saved if same_as_saved else Version(graph, self._version.text))
+        self._subscribers.tell(Change("path", self.graph))
+
+    async def close(self) -> None:
+        """Save, or else set the edits aside in `.studio/unsaved/`."""
+        await self.flush()
+        await asyncio.gather(*self._tasks)
+        self._cancel_timer()
+        if self._version is not self._saved:
+            log = logging.getLogger("studio")
+            try:
+                content = patch_text(self._version.text, self.graph)[0].encode()
+                log.warning(
+                    "Unsaved edits of %s are in %s", self.path, self.project.set_aside(self.path, content)
+                )
+            except StudioError as error:
+                log.error("The last edits of %s could not be saved. %s", self.path, error)

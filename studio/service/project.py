@@ -1,0 +1,220 @@
+"""A project folder: its graph files, and the fence that keeps every read and write inside it.
+
+Paths are relative to the folder and written with `/`. Every method here blocks on the disk.
+"""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from threading import RLock
+
+from studio.errors import Conflict, GraphError, InputError, NotFound, StudioError
+from studio.graph.fence import Fence
+from studio.graph.file import SUFFIXES, parse_graph
+from studio.graph.model import FORMAT, Graph
+from studio.graph.patch import patch_text
+from studio.graph.text import Stamp, decode, read_bytes, stamp, write_bytes
+from studio.graph.writing import to_yaml
+
+_SKIPPED = frozenset({"__pycache__", "node_modules", "site-packages", "venv"})
+_WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
+
+
+@dataclass(frozen=True)
+class GraphEntry:
+    path: str
+    name: str
+    description: str | None
+    nodes: int
+    modified: float
+    error: str | None = None  # why the file cannot be read
+
+
+def is_skipped(folder_name: str) -> bool:
+    """Whether a folder holds tools' files rather than the user's."""
+    return folder_name.startswith(".") or folder_name in _SKIPPED
+
+
+def split_name(file: Path) -> tuple[str, str]:
+    """`review.graph.yaml` as `review` and `.graph.yaml`."""
+    for suffix in SUFFIXES:
+        if file.name.lower().endswith(suffix):
+            return file.name[: -len(suffix)], file.name[-len(suffix) :]
+    raise InputError(f"{file.name} is not a graph file. Its name should end in {SUFFIXES[0]}.")
+
+
+def file_stem(name: str) -> str:
+    """A file name for a graph's name, which every system accepts."""
+    stem = re.sub(r"[^\w-]+", "_", name.lower()).strip("_-")[:60]
+    if not stem:
+        raise InputError("Give the graph a name with a letter or a digit in it.")
+    return f"{stem}_" if _WINDOWS_DEVICES.fullmatch(stem) else stem
+
+
+@contextmanager
+def _explained(action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"Cannot {action}: {error.strerror}.") from None
+
+
+class Project:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder).resolve()
+        if not self.folder.is_dir():
+            raise NotFound(f"There is no folder {folder}.")
+        self.fence = Fence(self.folder)
+        self.lock = RLock()
+        """Held from looking at a file until changing it."""
+        self._own: dict[Path, Stamp] = {}
+        self._entry = lru_cache(maxsize=4096)(self._read_entry)
+
+    def resolve(self, path: str | Path) -> Path:
+        """The real file. Raises `InputError` if it lies outside the folder, or is private."""
+        return self.fence.check(self.folder / path, str(path))
+
+    def relative(self, file: str | Path) -> str:
+        return self.resolve(file).relative_to(self.folder).as_posix()
+
+    def files(self, suffixes: tuple[str, ...], under: Path | None = None) -> Iterator[Path]:
+        """The user's files with these endings, in order."""
+        for folder, subfolders, names in os.walk(under or self.folder):
+            subfolders[:] = sorted(
+                name
+                for name in subfolders
+                if not (is_skipped(name) or stamp(Path(folder, name, "pyvenv.cfg")))
+            )
+            for name in sorted(names):
+                if name.lower().endswith(suffixes) and not name.startswith("."):
+                    with suppress(InputError):
+                        if (file := self.resolve(Path(folder, name))).name.lower().endswith(suffixes):
+                            yield file
+
+    def read(self, path: str | Path) -> bytes:
+        try:
+            return read_bytes(self.resolve(path))
+        except NotFound:
+            raise NotFound(f"There is no file {self.relative(path)} in the project.") from None
+
+    def write(self, path: str | Path, content: bytes) -> None:
+        file = self.resolve(path)
+        with self.lock:
+            write_bytes(file, content)
+            self._own[file] = stamp(file)
+
+    def wrote(self, file: Path) -> bool:
+        """Whether the file is as this object last left it."""
+        with self.lock:
+            return file in self._own and self._own[file] == stamp(file)
+
+    def graph_file(self, path: str | Path) -> Path:
+        file = self.resolve(path)
+        split_name(file)
+        return file
+
+    def parse(self, text: str, file: Path) -> Graph:
+        return parse_graph(text, file)[0].model_copy(update={"fence": self.fence})
+
+    def read_graph(self, path: str | Path) -> Graph:
+        """A graph whose subgraphs and functions are looked for inside the folder only."""
+        file = self.graph_file(path)
+        return self.parse(decode(self.read(file), self.relative(file))[0], file)
+
+    def graphs(self) -> list[GraphEntry]:
+        """Every graph file, broken ones included, by path."""
+        found = {file: stamp(file) for file in self.files(SUFFIXES)}
+        return sorted((self._entry(file, seen) for file, seen in found.items() if seen), key=lambda e: e.path)
+
+    def _read_entry(self, file: Path, seen: tuple[int, int, int]) -> GraphEntry:
+        path, stem, modified = self.relative(file), split_name(file)[0], seen[0] / 1e9
+        try:
+            graph = self.read_graph(file)
+        except StudioError as error:
+            return GraphEntry(path, stem, None, 0, modified, str(error))
+        return GraphEntry(path, graph.name or stem, graph.description, len(graph.nodes), modified)
+
+    def _free(self, folder: Path, stem: str, suffix: str) -> Path:
+        names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        return next(file for name in names if not os.path.lexists(file := folder / f"{name}{suffix}"))
+
+    def create(self, name: str, folder: str = "") -> str:
+        """A new, empty graph. Its file is named after it, with a number if that name is taken."""
+        with self.lock:
+            file = self._free(self.resolve(folder), file_stem(name), SUFFIXES[0])
+            self.write(file, to_yaml({"format": FORMAT, "name": name.strip()}).encode())
+        return self.relative(file)
+
+    def duplicate(self, path: str) -> str:
+        """A copy beside the original, so that its paths still hold."""
+        file = self.graph_file(path)
+        content, (stem, suffix) = self.read(file), split_name(file)
+        with suppress(GraphError):  # A broken file is copied as it is.
+            text, encoding = decode(content)
+            if (graph := self.parse(text, file)).name:
+                content = encoding.encode(
+                    patch_text(text, graph.model_copy(update={"name": f"{graph.name} copy"}))[0]
+                )
+        with self.lock:
+            copy = self._free(file.parent, f"{stem}_copy", suffix)
+            self.write(copy, content)
+        return self.relative(copy)
+
+    def rename(self, path: str, name: str) -> str:
+        """Give the file the name `name`, in the same folder."""
+        file = self.graph_file(path)
+        target = file.with_name(file_stem(name) + split_name(file)[1])
+        with self.lock, _explained(f"rename {path}"):
+            self.read(file)
+            if os.path.lexists(target) and not (target.exists() and target.samefile(file)):
+                raise Conflict(f"{target.name} exists already. Choose another name.")
+            self._move(file, target)
+        return self.relative(target)
+
+    def delete(self, path: str) -> str:
+        """Move a graph file to the project's trash. Gives the token that `restore` takes."""
+        file, token = self.graph_file(path), uuid.uuid4().hex
+        with self.lock, _explained(f"delete {path}"):
+            if not file.is_file():
+                raise NotFound(f"There is no file {path} in the project.")
+            self._move(file, self._kept("trash") / token / self.relative(file))
+        return token
+
+    def restore(self, token: str) -> str:
+        """Undo a deletion; under a new name, if the old one has been taken since."""
+        bin_ = self._kept("trash") / token
+        with self.lock, _explained("restore the graph"):
+            files = bin_.rglob("*") if re.fullmatch(r"[0-9a-f]{32}", token) else ()
+            if (kept := next((file for file in files if file.is_file()), None)) is None:
+                raise NotFound("That graph is no longer in the trash.")
+            original = self.resolve(kept.relative_to(bin_))
+            self._move(kept, file := self._free(original.parent, *split_name(original)))
+            shutil.rmtree(bin_, ignore_errors=True)
+        return self.relative(file)
+
+    def set_aside(self, path: str, content: bytes) -> Path:
+        """Keep edits that cannot go into their own file, where the user can find them."""
+        with self.lock:
+            file = self._free(self._kept("unsaved"), *split_name(Path(path)))
+            write_bytes(file, content)
+        return file
+
+    def _kept(self, name: str) -> Path:
+        folder = self.folder / ".studio" / name
+        if not folder.resolve().is_relative_to(self.folder):
+            raise InputError(".studio leads out of the project folder. Make it an ordinary folder.")
+        return folder
+
+    def _move(self, file: Path, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(file, target)
+        self._own.update({file: stamp(file), target: stamp(target)})
