@@ -11,9 +11,8 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from studio.diagram.geometry import (
-    CARD,
     CARD_IN_A_RUN,
-    PILL,
+    GRID,
     Box,
     BoxIndex,
     Direction,
@@ -34,16 +33,17 @@ _STEP: dict[Direction, Point] = {"TD": (0, 130), "LR": (300, 0)}
 def auto_layout(graph: Graph, direction: str = "TD") -> dict[str, Point]:
     """The top left corner of every node, `START` and `END` included, whatever positions are saved."""
     names = [START, *graph.nodes, END]
-    output = run_dot(_problem(graph, names, as_direction(direction)), "plain")
+    direction = as_direction(direction)
     corners = {}
-    for line in output.splitlines():
+    for line in run_dot(_problem(graph, names, direction), "plain").splitlines():
         if line.startswith("node "):
             _, number, x, y, *_ = line.split()
             name = names[int(number)]
             width, height = size_of(name)
             # Centres are snapped first, so that what Graphviz lined up stays lined up.
-            across, down = snap(float(x) * _POINTS_PER_INCH), snap(-float(y) * _POINTS_PER_INCH)
-            corners[name] = (snap(across - width / 2), snap(down - height / 2))
+            across, along = snap(float(x) * _POINTS_PER_INCH), snap(-float(y) * _POINTS_PER_INCH)
+            right, down = (across, along) if direction == "TD" else (along, across)
+            corners[name] = (right - snap(width / 2), down - height // 2 // GRID * GRID)
     left, top, _, _ = Box.through(corners.values())
     return {name: (corners[name][0] - left, corners[name][1] - top) for name in names}
 
@@ -98,24 +98,22 @@ def group_members(graph: Graph) -> dict[str, list[str]]:
 
 
 def _problem(graph: Graph, names: list[str], direction: Direction) -> str:
-    """The graph as Graphviz should see it."""
+    """The graph as Graphviz should see it: top down, and so mirrored if it is to run left to right."""
     number = {name: index for index, name in enumerate(names)}
     ranks = Ranks(graph)
     longest_label = max((len(edge.route or "") for edge in graph.edges), default=0)
     between_ranks = 56 if direction == "TD" else min(max(80, 7 * longest_label + 60), 220)
     between_siblings = 60 if direction == "TD" else 36
     lines = [
-        f"rankdir={'TB' if direction == 'TD' else 'LR'}; splines=none; newrank=true",
+        "splines=none; newrank=true",
         f"ranksep={_inches(between_ranks)}; nodesep={_inches(between_siblings)}",
         "nslimit=2; nslimit1=2; mclimit=0.2; searchsize=10" if len(names) > LARGE else "",
         'node [shape=box, fixedsize=true, label=""]',
     ]
     for name in names:
-        width, height = size_of(name, CARD_IN_A_RUN)
-        if (width, height) == PILL:
-            height += CARD_IN_A_RUN[1] - CARD[1]
-        if name in ranks.beside:  # room for the label of the edge that comes in from the side
-            width, height = (width + 80, height) if direction == "TD" else (width, height + 40)
+        width, height = size_of(name, CARD_IN_A_RUN)[:: 1 if direction == "TD" else -1]
+        if name in ranks.beside:
+            width += 80 if direction == "TD" else 60  # for the label of the edge that comes in from the side
         lines.append(f"{number[name]} [width={_inches(width)}, height={_inches(height)}]")
     for index, members in enumerate(group_members(graph).values()):
         inside = " ".join(str(number[name]) for name in members)

@@ -6,7 +6,7 @@ from studio.graph.fields import END, START
 from studio.graph.model import Graph
 from studio.graph.structure import Structure
 
-_MAIN, _ASIDE = 4, 1
+_TRUNK, _MAIN, _ASIDE = 12, 4, 1
 _RANKS_CROSSED = 4000  # Graphviz makes a node for each rank that an edge crosses, and slows with their square
 
 
@@ -35,6 +35,10 @@ class Ranks:
                 self.beside[own[0]] = source
 
         self._drop_loop_backs()
+        for targets in self._after.values():
+            main = [name for name, weight in targets.items() if weight == _MAIN]
+            if len(main) == 1 and len(sources[main[0]] - self.beside.keys()) == 1:
+                targets[main[0]] = _TRUNK
         self._put_branches_first(graph)
         if not sources[END]:
             for name in names[:-1]:
@@ -70,7 +74,8 @@ class Ranks:
             inside = insides.get(edge.source)
             follows = edge.kind == "plain" and edge.route is None
             if inside and follows and edge.target in self._after[edge.source]:
-                self._after[edge.source][edge.target] = _MAIN * 2
+                targets = self._after[edge.source]
+                targets |= dict.fromkeys(inside & targets.keys(), _ASIDE) | {edge.target: _TRUNK}
                 for name in sorted(inside):
                     if inside.isdisjoint(self._after[name]):
                         self._after[name].setdefault(edge.target, 0)
