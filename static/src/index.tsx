@@ -14,11 +14,14 @@ function obey(stage: Stage, order: Call): void {
   switch (order.call) {
     case "reply":
       return stage.answered(order.id, order);
+    case "refuse":
+      return stage.prompts.refuse(order.reason);
     case "select":
-      stage.selection.adopt(order.nodes);
+      stage.selection.adopt(order);
       return stage.reveal(order.reveal ? stage.scene.named(order.nodes) : []);
     case "add":
       stage.focus();
+      if (!stage.editable) return stage.prompts.refuse("The graph shown is read-only.");
       return addNext(stage, order.recipe);
     case "search":
       return void searchToAdd(stage);
@@ -37,7 +40,6 @@ export default defineComponent({
       receive(message: Message) {
         stage.apply(message);
         for (const order of message.calls ?? []) obey(stage, order);
-        stage.selection.prune();
       },
     });
     onMounted(() => void stage.send({ do: "ready" }));

@@ -74,7 +74,8 @@ export interface Selected {
 }
 
 export type Call =
-  | { call: "select"; nodes: string[]; reveal: boolean }
+  | ({ call: "select"; reveal: boolean } & Selected)
+  | { call: "refuse"; reason: string }
   | { call: "add"; recipe: Recipe }
   | { call: "reply"; id: number; text: string | null; refusal: string | null }
   | { call: "fit" | "search" | "help" };
@@ -106,7 +107,7 @@ export type Gesture =
   | { do: "activate" | "breakpoint"; node: string }
   | { do: "leave"; depth: number }
   | { do: "add"; recipe: Recipe; at: Position; after?: Outlet; edge?: string; moves?: Moves }
-  | { do: "move"; moves: Moves }
+  | { do: "move"; moves: Moves; series?: string }
   | { do: "splice"; node: string; edge: string; moves: Moves }
   | { do: "connect"; source: string; port: Port; target: string; replaces?: string }
   | { do: "remove"; nodes: string[]; edges: string[] }

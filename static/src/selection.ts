@@ -44,16 +44,9 @@ export class Selection {
   }
 
   /** Takes a selection that the server made, and so need not hear of. */
-  adopt(nodes: string[]): void {
-    this.preview({ nodes });
+  adopt(selected: Partial<Selected>): void {
+    this.preview(selected);
     this.told = JSON.stringify(this.current());
-  }
-
-  /** Drops whatever has left the scene. */
-  prune(): void {
-    const before = JSON.stringify(this.current());
-    this.preview(this.current());
-    if (JSON.stringify(this.current()) !== before) this.commit();
   }
 
   commit(): void {

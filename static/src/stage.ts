@@ -66,13 +66,14 @@ export class Stage {
     const scope = () => (scene.page.crumbs.length ? JSON.stringify(scene.page.crumbs.slice(1)) : "");
     const [left, wasEditable] = [scope(), this.editable];
     scene.apply(message);
+    if (message.nodes || message.edges || message.groups) this.selection.preview(this.selection.current());
     if (this.editable !== wasEditable) {
       for (const node of scene.nodes.values()) scene.unsettled.add(node);
       scene.version.value++;
     }
     if (scope() === left) return;
     if (left) this.views.set(left, { ...flow.viewport.value });
-    this.selection.adopt([]);
+    this.selection.adopt({});
     const seen = this.views.get(scope());
     if (seen) {
       camera.fitted = false;

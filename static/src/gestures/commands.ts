@@ -43,7 +43,9 @@ export async function arrange(stage: Stage): Promise<void> {
       { value: "LR", title: "Left to right", icon: "east" },
     ],
   });
-  if (direction) await stage.send({ do: "arrange", direction });
+  if (!direction) return;
+  await stage.send({ do: "arrange", direction });
+  stage.fit();
 }
 
 function back(stage: Stage): void {

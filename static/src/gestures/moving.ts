@@ -32,9 +32,10 @@ class Move {
     this.stage.aim(this.edge);
   }
 
-  async drop(): Promise<void> {
+  /** Moves that follow closely in one `series` are undone together. */
+  async drop(series?: string): Promise<void> {
     this.stage.aim(undefined);
-    const gesture = this.gesture();
+    const gesture = this.gesture(series);
     if (gesture) await this.stage.send(gesture);
     this.cancel();
   }
@@ -44,14 +45,15 @@ class Move {
     this.stage.scene.settle();
   }
 
-  private gesture(): Gesture | null {
+  private gesture(series?: string): Gesture | null {
     const [lead] = this.nodes;
     if (this.edge) {
       const [{ x, y }, moves] = onEdge(this.stage.scene, lead.box.value, this.edge, lead);
       return { do: "splice", node: lead.name, edge: this.edge.id, moves: [...moves, [lead.name, [x, y]]] };
     }
     if (!distance(lead.box.value, this.origins[0])) return null;
-    return { do: "move", moves: this.nodes.map(({ name, box }): Moves[0] => [name, [box.value.x, box.value.y]]) };
+    const moves: Moves = this.nodes.map(({ name, box }) => [name, [box.value.x, box.value.y]]);
+    return { do: "move", moves, series };
   }
 }
 
@@ -92,5 +94,5 @@ export function nudge(stage: Stage, by: Point): void {
   if (!nodes.length) return;
   const move = new Move(stage, nodes);
   move.by(by);
-  void move.drop();
+  void move.drop(`nudge ${nodes[0].name}`);
 }

@@ -1,0 +1,320 @@
+"""The canvas as a NiceGUI element.
+
+All of its work takes turns, in the order asked for, and a turn begins by drawing whatever has changed. So a
+gesture acts on the result of the one before, and the browser never hears of a node that it does not have.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from nicegui import background_tasks, events, ui
+
+from studio.errors import InputError, Problem, StudioError
+from studio.graph.clipboard import copy_nodes
+from studio.graph.kinds import SubgraphNode
+from studio.graph.model import Edge, Graph
+from studio.service.documents_document import Change, Document
+from studio.web.canvas.editing import Editing
+from studio.web.canvas.looks import edge_id
+from studio.web.canvas.mirror import Mirror
+from studio.web.canvas.overlay import EdgeState, NodeRun
+from studio.web.canvas.picture import Picture
+from studio.web.canvas.recipes import offers, recipe
+from studio.web.canvas.selection import Selection, successor
+from studio.web.canvas.trail import OpenDocument, Source, Trail, graph_of
+
+T = TypeVar("T")
+NodePath = tuple[str, ...]
+Callback = Callable[[T], object] | None
+
+_HERE = Path(__file__).parent
+# A wheel holds the bundle; a checkout has it where it was built.
+BUNDLE = (_HERE if (_HERE / "dist").is_dir() else _HERE.parents[2] / "static") / "dist/studio_canvas.js"
+_RUN_FRAME_SECONDS = 0.06
+_QUIET_SECONDS = 0.3
+
+
+class Canvas(ui.element, component=BUNDLE):
+    """Shows a `Document` to edit, or a `Graph` to read. It fills its parent."""
+
+    def __init__(
+        self,
+        source: Source,
+        *,
+        open_document: OpenDocument | None = None,
+        on_select: Callback[Selection] = None,
+        on_activate: Callback[str] = None,
+        on_add: Callback[str] = None,
+        on_navigate: Callback[NodePath] = None,
+        on_breakpoints: Callback[set[NodePath]] = None,
+    ) -> None:
+        if self.component is None:
+            raise StudioError("The canvas has not been built. Run `pip install -e .` in the checkout.")
+        super().__init__()
+        self.selection = Selection()
+        self.breakpoints: set[NodePath] = set()
+        self._open_document = open_document
+        self._on_select, self._on_activate, self._on_add = on_select, on_activate, on_add
+        self._on_navigate, self._on_breakpoints = on_navigate, on_breakpoints
+        self._mirror = Mirror(lambda message: self.run_method("receive", message))
+        self._picture = Picture(self._mirror)
+        self._turn = asyncio.Lock()
+        self._stale = True
+        self._reading: asyncio.TimerHandle | None = None
+        self._unsubscribe: Callable[[], object] = lambda: None
+        self._bind(Trail(source, source))
+        self._mirror.patch("page", {"offers": offers()})
+        self.on("gesture", self._handle)
+        self._soon()
+
+    @property
+    def graph(self) -> Graph:
+        return graph_of(self._trail.shown)
+
+    @property
+    def document(self) -> Document | None:
+        """What edits go to; `None` when the graph shown is read-only."""
+        return self._trail.shown if isinstance(self._trail.shown, Document) else None
+
+    @property
+    def path(self) -> NodePath:
+        """The subgraph nodes that lead from the root to the graph shown."""
+        return self._trail.path
+
+    def show(self, source: Source) -> None:
+        """Show another version of the root graph, keeping the view, and the open subgraph if it has that."""
+
+        async def descend() -> None:
+            try:
+                await self._go(source, self.path)
+            except StudioError:
+                await self._go(source, ())
+
+        if self.path:
+            self._soon(descend)
+        elif source is not self._trail.root:
+            before = self.graph
+            self._bind(Trail(source, source))
+            self._changed(Change("graph", before))
+            self._notify(self._on_navigate, ())
+
+    async def open(self, path: Iterable[str]) -> None:
+        """Show a subgraph, by the names of the nodes that lead to it."""
+        async with self._turn:
+            await self._go(self._trail.root, tuple(path))
+
+    def select(self, *names: str) -> None:
+        self._select(Selection(list(names)))
+
+    def focus(self, name: str) -> None:
+        """Select a node and bring it into view."""
+        self._select(Selection([name]), reveal=True)
+
+    def add(self, kind: str, name: str | None = None, **fields: Any) -> None:
+        """Add a node after the selected one, or else in a free spot in view."""
+        self._call("add", recipe=recipe(kind, name, **fields))
+
+    def search(self) -> None:
+        self._call("search")
+
+    def help(self) -> None:
+        self._call("help")
+
+    def fit(self) -> None:
+        self._call("fit")
+
+    def shortcuts(self, keys: Mapping[str, str]) -> None:
+        """List the page's own shortcuts in the help sheet, such as `{"Run": "Mod+Enter"}`."""
+        self._mirror.patch("page", {"shortcuts": list(keys.items())})
+
+    def set_problems(self, problems: Iterable[Problem]) -> None:
+        self._picture.flag(self.graph, problems)
+
+    def set_functions(self, calls: Iterable[str]) -> None:
+        """Offer these functions in the search. Call it when the Python changes: its jumps are read again."""
+        self._mirror.patch("page", {"offers": offers(calls)})
+        self._read_python_soon()
+
+    def set_breakpoints(self, paths: Iterable[NodePath]) -> None:
+        self.breakpoints = set(paths)
+        self._mirror.replace("breakpoints", {at[-1]: True for at in self.breakpoints if at[:-1] == self.path})
+
+    def patch_run(
+        self, nodes: Mapping[str, NodeRun] | None = None, edges: Mapping[Edge, EdgeState | None] | None = None
+    ) -> None:
+        """Change what the run shows on some nodes and edges. A burst of changes is sent as one."""
+        self._overlay(nodes or {}, edges or {}, whole=False)
+
+    def show_run(self, nodes: Mapping[str, NodeRun], edges: Mapping[Edge, EdgeState | None]) -> None:
+        self._overlay(nodes, edges, whole=True)
+
+    def clear_run(self) -> None:
+        self.show_run({}, {})
+
+    def _overlay(
+        self, nodes: Mapping[str, NodeRun], edges: Mapping[Edge, EdgeState | None], whole: bool
+    ) -> None:
+        put = self._mirror.replace if whole else self._mirror.patch
+        put("runs", {name: run.row() for name, run in nodes.items()}, within=_RUN_FRAME_SECONDS)
+        put("lit", {edge_id(edge): state for edge, state in edges.items()}, within=_RUN_FRAME_SECONDS)
+        if self._picture.add_jumps((edge for edge, state in edges.items() if state), only=whole):
+            self._stale = True
+            self._soon()
+
+    async def _handle(self, event: events.GenericEventArguments) -> None:
+        gesture, text, refusal = event.args, None, None
+        async with self._turn:
+            try:
+                await self._draw()
+                text = await self._perform(gesture)
+            except StudioError as error:
+                refusal = str(error)
+            finally:
+                await self._draw()
+                self._mirror.call("reply", id=gesture["id"], text=text, refusal=refusal)
+                self._mirror.flush()
+
+    async def _perform(self, gesture: Mapping[str, Any]) -> str | None:
+        match gesture:
+            case {"do": "ready"}:
+                self._mirror.call("select", **self.selection.row(), reveal=False)
+                self._mirror.start()
+            case {"do": "select", "nodes": nodes, "edges": ids, "group": group}:
+                edges = [self._picture.edges[key] for key in ids if key in self._picture.edges]
+                self.selection = Selection(
+                    [name for name in nodes if name in self._picture.places], edges, group
+                )
+                self._notify(self._on_select, self.selection)
+            case {"do": "activate", "node": name}:
+                node = self.graph.nodes.get(name)
+                if isinstance(node, SubgraphNode) and node.graph:
+                    await self._go(self._trail.root, (*self.path, name))
+                elif node:
+                    self._notify(self._on_activate, name)
+            case {"do": "leave", "depth": depth}:
+                await self._go(self._trail.root, self.path[:depth])
+            case {"do": "breakpoint", "node": name}:
+                self._break_at(self.breakpoints ^ {(*self.path, name)})
+            case {"do": "copy", "nodes": names}:
+                if self.graph.nodes.keys().isdisjoint(names):
+                    raise InputError("Select the nodes to copy first. Start and End cannot be copied.")
+                return await asyncio.to_thread(copy_nodes, self.graph, names, self._picture.places)
+            case _ if self.document is None:
+                raise InputError("The graph shown is read-only.")
+            case _ if self.document and (
+                made := await Editing(self.document, self._picture).perform(gesture)
+            ):
+                await self._draw()
+                self.selection = Selection(made)
+                self._mirror.call("select", **self.selection.row(), reveal=True)
+                self._notify(self._on_select, self.selection)
+                if gesture["do"] == "add":
+                    self._notify(self._on_add, made[0])
+        return None
+
+    def _bind(self, trail: Trail) -> None:
+        self._unsubscribe()
+        self._trail = trail
+        self._unsubscribe = self.document.subscribe(self._changed) if self.document else lambda: None
+
+    async def _go(self, root: Source, path: NodePath) -> None:
+        trail = await Trail.follow(root, path, self._open_document)
+        if trail.shown is self._trail.shown and path == self.path:
+            self._trail = trail
+            return
+        moved = path != self.path
+        self._bind(trail)
+        if moved:
+            self._picture.forget()
+            self.selection = Selection()
+        self._stale = True
+        await self._draw()
+        if moved:
+            self.clear_run()
+            self.set_problems([])
+            self.set_breakpoints(self.breakpoints)
+        self._notify(self._on_navigate, path)
+        self._notify(self._on_select, self.selection)
+
+    def _changed(self, change: Change) -> None:
+        if change.kind != "graph":
+            return
+        old, new = change.before, self.graph
+        self._stale = True
+        self._soon()
+        if new.nodes is not old.nodes or new.edges is not old.edges:
+            self._read_python_soon()
+        if (selection := self.selection.after(old, new)) != self.selection:
+            self._select(selection)
+        here = {at for at in self.breakpoints if at[:-1] == self.path}
+        renamed = {(*self.path, successor(at[-1], old.nodes, new.nodes) or at[-1]) for at in here}
+        if renamed != here:
+            self._break_at(self.breakpoints - here | renamed)
+
+    async def _draw(self) -> None:
+        while self._stale:
+            self._stale = False
+            if not self._picture.places:
+                await self._picture.find_jumps(self.graph)
+            await self._picture.draw(self.graph)
+            self._mirror.patch(
+                "page", {"editable": self.document is not None, "crumbs": self._trail.crumbs()}
+            )
+
+    def _read_python_soon(self) -> None:
+        """Finding jumps reads files, which must not hold up the drawing of an edit."""
+
+        async def read() -> None:
+            self._stale |= await self._picture.find_jumps(self.graph)
+
+        if self._reading:
+            self._reading.cancel()
+        self._reading = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._soon, read)
+
+    def _select(self, selection: Selection, *, reveal: bool = False) -> None:
+        changed, self.selection = selection != self.selection, selection
+
+        async def tell() -> None:
+            self._mirror.call("select", **self.selection.row(), reveal=reveal)
+
+        self._soon(tell)
+        if changed:
+            self._notify(self._on_select, selection)
+
+    def _break_at(self, paths: set[NodePath]) -> None:
+        self.set_breakpoints(paths)
+        self._notify(self._on_breakpoints, set(paths))
+
+    def _call(self, call: str, **arguments: Any) -> None:
+        async def tell() -> None:
+            self._mirror.call(call, **arguments)
+
+        self._soon(tell)
+
+    def _soon(self, job: Callable[[], Awaitable[None]] | None = None) -> None:
+        async def take_turn() -> None:
+            async with self._turn:
+                await self._draw()
+                if job:
+                    await job()
+                    await self._draw()
+
+        if not self.is_deleted:
+            background_tasks.create(take_turn(), name="canvas")
+
+    def _notify(self, callback: Callback[T], value: T) -> None:
+        if callback is None or self.is_deleted:
+            return
+        # The change may have come from another tab, in whose context this runs.
+        with self.client:
+            if inspect.isawaitable(result := callback(value)):
+                background_tasks.create(result, name="canvas callback", context=self.client)
+
+    def _handle_delete(self) -> None:
+        self._unsubscribe()
+        super()._handle_delete()

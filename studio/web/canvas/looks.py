@@ -1,0 +1,83 @@
+"""How one node, edge or problem looks, as a row for the browser (see static/src/protocol.ts)."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from studio.diagram.outline import PILL_LABELS, edge_label
+from studio.errors import Problem
+from studio.graph.agent import SCRIPTED
+from studio.graph.fields import END, FINISH, START
+from studio.graph.kinds import BrokenNode, FinishNode, LlmNode, Node, caption
+from studio.graph.model import Edge, Graph
+from studio.web.canvas.ports import NEXT, port_of, ports_of
+
+Row = dict[str, Any]
+
+_LONGEST_SUMMARY = 300
+_BARE: Row = {"summary": "", "description": "", "ports": [], "extras": [], "interrupt": ""}
+
+
+def edge_id(edge: Edge) -> str:
+    return json.dumps([edge.source, port_of(edge), edge.target], ensure_ascii=False)
+
+
+def shown_target(edge: Edge) -> str:
+    """A jump to `FINISH` completes the run, which the picture says with an edge to its end."""
+    return END if edge.target == FINISH else edge.target
+
+
+def card(graph: Graph, name: str) -> Row:
+    node = graph.nodes[name]
+    ports, extras = ports_of(node)
+    interrupts = {"before": graph.interrupt_before, "after": graph.interrupt_after}
+    pauses = " and ".join(when for when, names in interrupts.items() if name in names)
+    return {
+        "shape": "card",
+        "kind": node.kind,
+        "title": node.title,
+        "icon": node.icon,
+        "hue": node.hue,
+        "summary": _summary(graph, node)[:_LONGEST_SUMMARY],
+        "description": node.description or "",
+        "ports": ports,
+        "extras": extras,
+        "interrupt": pauses and f"Runs pause {pauses} this node",
+    }
+
+
+def card_context(graph: Graph) -> tuple[object, ...]:
+    """What a card shows besides its own node."""
+    return graph.agents, graph.interrupt_before, graph.interrupt_after
+
+
+def fixture(name: str) -> Row:
+    """The look of `START`, of `END`, or of a node that only an edge names."""
+    if name not in PILL_LABELS:
+        look = {"title": "No such node", "icon": BrokenNode.icon, "hue": BrokenNode.hue}
+        return {**_BARE, **look, "shape": "card", "kind": "missing"}
+    look = {
+        "title": PILL_LABELS[name],
+        "icon": "play_arrow" if name == START else "stop",
+        "hue": FinishNode.hue,
+    }
+    return {**_BARE, **look, "shape": "pill", "kind": name, "ports": [NEXT] if name == START else []}
+
+
+def line(edge: Edge, *, found: bool) -> Row:
+    ends = {"source": edge.source, "target": shown_target(edge)}
+    return {**ends, "port": port_of(edge), "label": edge_label(edge), "found": found}
+
+
+def flag(problems: list[Problem]) -> Row:
+    severity = "error" if any(problem.severity == "error" for problem in problems) else "warning"
+    return {"severity": severity, "text": "\n".join(problem.message for problem in problems)}
+
+
+def _summary(graph: Graph, node: Node) -> str:
+    agent = graph.agents.get(node.agent or "") if isinstance(node, LlmNode) else None
+    if agent is None or not agent.model:
+        return node.summary()
+    model = "stand-in" if agent.model == SCRIPTED else caption(agent.model).split(":", 1)[-1]
+    return f"{node.summary()} · {model}"

@@ -1,0 +1,138 @@
+"""Keeps the browser's rows in step with a graph.
+
+Graphs are values whose unchanged parts are shared, so a row is made again only for a part that is new.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable
+
+from studio.diagram.geometry import Point
+from studio.diagram.layout import group_members, positions
+from studio.errors import Problem, StudioError
+from studio.graph.fields import END, START
+from studio.graph.kinds import BrokenNode, Node
+from studio.graph.model import Edge, Graph
+from studio.graph.source import with_found_jumps
+from studio.web.canvas import looks
+from studio.web.canvas.looks import Row, edge_id
+from studio.web.canvas.mirror import Mirror
+from studio.web.canvas.ports import NEXT
+
+_EMPTY_GRAPH: dict[str, Point] = {START: (64, 13), END: (64, 493)}
+_ROW_LENGTH = 10
+
+
+class Picture:
+    def __init__(self, mirror: Mirror) -> None:
+        self.edges: dict[str, Edge] = {}
+        self.places: dict[str, Point] = {}
+        self._mirror = mirror
+        self._drawn = Graph()
+        self._cards: dict[str, tuple[Node, Row]] = {}
+        self._lines: dict[int, tuple[Edge, str, Row]] = {}
+        self._found: list[Edge] = []
+        self._jumped: list[Edge] = []
+        self._undeclared: list[Edge] = []
+
+    async def draw(self, graph: Graph) -> None:
+        old = self._drawn
+        undeclared = [
+            edge
+            for edge in self._found + self._jumped
+            if edge.source in graph.nodes and looks.shown_target(edge) in (END, *graph.nodes)
+        ]
+        reshaped = (
+            not self.places
+            or graph.nodes is not old.nodes
+            or graph.edges is not old.edges
+            or undeclared != self._undeclared
+            or looks.card_context(graph) != looks.card_context(old)
+        )
+        names = list(self.places)
+        if reshaped:
+            ends = (name for edge in graph.edges for name in (edge.source, looks.shown_target(edge)))
+            names = list(dict.fromkeys((START, *graph.nodes, END, *ends)))
+        self.places = await self._place(graph, names)
+        # Nothing is awaited from here on, so that the browser gets the whole change in one message.
+        if reshaped:
+            self._mirror.replace("nodes", self._node_rows(graph, names))
+            self._mirror.replace("edges", self._edge_rows(graph, undeclared))
+        self._mirror.replace("places", self.places)
+        self._mirror.replace("groups", group_members(graph) if graph.groups else {})
+        self._drawn, self._undeclared = graph, undeclared
+
+    async def find_jumps(self, graph: Graph) -> bool:
+        """Read the graph's Python for jumps that have no edge. Returns whether to draw again."""
+        before = self._found
+        self._found = (await asyncio.to_thread(with_found_jumps, graph)).edges[len(graph.edges) :]
+        return self._found != before
+
+    def add_jumps(self, taken: Iterable[Edge], *, only: bool) -> bool:
+        """Note the jumps that a run made where there is no edge. Returns whether to draw again."""
+        before = self._jumped
+        jumps = [edge for edge in taken if edge.kind == "jump"]
+        self._jumped = list(dict.fromkeys(jumps if only else before + jumps))
+        return self._jumped != before
+
+    def forget(self) -> None:
+        """The next graph is another one, not a version of this one."""
+        self.places, self._found, self._jumped = {}, [], []
+
+    def flag(self, graph: Graph, problems: Iterable[Problem]) -> None:
+        on_nodes, on_edges = defaultdict[str, list[Problem]](list), defaultdict[str, list[Problem]](list)
+        for problem in problems:
+            if problem.edge is not None and problem.edge < len(graph.edges):
+                on_edges[edge_id(graph.edges[problem.edge])].append(problem)
+            if problem.node is not None:
+                on_nodes[problem.node].append(problem)
+        for table, found in (("problems", on_nodes), ("edge_problems", on_edges)):
+            self._mirror.replace(table, {key: looks.flag(group) for key, group in found.items()})
+
+    def with_jumps(self, graph: Graph) -> Graph:
+        return graph.model_copy(update={"edges": [*graph.edges, *self._found]})
+
+    async def _place(self, graph: Graph, names: list[str]) -> dict[str, Point]:
+        """The saved positions; else the ones shown so far; else new ones."""
+        known = {**({} if graph.nodes else _EMPTY_GRAPH), **self.places, **graph.layout}
+        if unplaced := [name for name in names if name not in known]:
+            missing: dict[str, Node] = {
+                name: BrokenNode(kind="") for name in names if name not in (START, END)
+            }
+            whole = graph.model_copy(update={"nodes": missing | graph.nodes, "layout": known})
+            try:
+                known = await asyncio.to_thread(positions, self.with_jumps(whole))
+            except StudioError as error:
+                self._mirror.call("refuse", reason=str(error))
+                known |= _in_rows(unplaced, below=max((y for _, y in known.values()), default=0))
+        return {name: known[name] for name in names}
+
+    def _node_rows(self, graph: Graph, names: list[str]) -> dict[str, Row]:
+        kept = self._cards if looks.card_context(graph) == looks.card_context(self._drawn) else {}
+        self._cards = {
+            name: kept[name] if name in kept and kept[name][0] is node else (node, looks.card(graph, name))
+            for name, node in graph.nodes.items()
+        }
+        return {name: self._cards[name][1] if name in self._cards else looks.fixture(name) for name in names}
+
+    def _edge_rows(self, graph: Graph, undeclared: list[Edge]) -> dict[str, Row]:
+        def drawn(edge: Edge, found: bool) -> tuple[Edge, str, Row]:
+            return edge, edge_id(edge), looks.line(edge, found=found)
+
+        kept = self._lines
+        self._lines = {id(edge): kept.get(id(edge)) or drawn(edge, False) for edge in graph.edges}
+        lines = [*(drawn(edge, True) for edge in undeclared), *self._lines.values()]
+        self.edges = {key: edge for edge, key, _ in lines}
+        # A control node's plain edges say what comes after its branches.
+        controls = {name for name, node in graph.nodes.items() if node.section == "Flow"}
+        return {
+            key: {**row, "label": "then"} if edge.source in controls and row["port"] == NEXT else row
+            for edge, key, row in lines
+        }
+
+
+def _in_rows(names: list[str], below: float) -> dict[str, Point]:
+    places = (divmod(index, _ROW_LENGTH) for index in range(len(names)))
+    return {name: (260 * x, below + 130 * (y + 1)) for name, (y, x) in zip(names, places, strict=True)}

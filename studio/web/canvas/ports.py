@@ -1,0 +1,49 @@
+"""A port is a way out of a node: `next`, `route:NAME`, `error`, `timeout` or `jump`. Each has a handle."""
+
+from __future__ import annotations
+
+from studio.graph.kinds import (
+    DEFAULT_ROUTE,
+    ApprovalNode,
+    ControlNode,
+    FunctionNode,
+    LoopNode,
+    MapNode,
+    Node,
+    WorkNode,
+)
+from studio.graph.model import Edge
+
+NEXT = "next"
+NEW_ROUTE = "new"
+_ROUTE = "route:"
+
+
+def port_of(edge: Edge) -> str:
+    if edge.kind != "plain":
+        return edge.kind
+    return NEXT if edge.route is None else _ROUTE + edge.route
+
+
+def edge_from(source: str, port: str, target: str) -> Edge:
+    if port.startswith(_ROUTE):
+        return Edge(source=source, target=target, route=port.removeprefix(_ROUTE))
+    return Edge.model_validate({"from": source, "to": target, "kind": "plain" if port == NEXT else port})
+
+
+def ports_of(node: Node) -> tuple[list[str], list[str]]:
+    """The ports whose handles always show, and those that are offered on request."""
+    routes = node.routes()
+    shown = [NEW_ROUTE] if routes is None else [_ROUTE + route for route in routes]
+    extras = [_ROUTE + DEFAULT_ROUTE] if routes is None else []
+    if isinstance(node, LoopNode | MapNode) or (isinstance(node, WorkNode) and not shown):
+        shown.append(NEXT)
+    elif shown and not isinstance(node, ApprovalNode):
+        extras.append(NEXT)
+    if isinstance(node, WorkNode | ControlNode):
+        extras.append("error")
+    if isinstance(node, WorkNode | ApprovalNode):
+        extras.append("timeout")
+    if isinstance(node, FunctionNode):
+        extras.append("jump")
+    return shown, extras

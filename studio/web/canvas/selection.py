@@ -1,0 +1,43 @@
+"""What is selected, and how it carries over a change of the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from studio.graph.fields import RESERVED
+from studio.graph.model import Edge, Graph
+from studio.web.canvas.looks import edge_id
+
+T = TypeVar("T", bound=Hashable)
+
+
+@dataclass(frozen=True)
+class Selection:
+    nodes: list[str] = field(default_factory=list)
+    edges: list[Edge] = field(default_factory=list)
+    group: str | None = None
+
+    def after(self, old: Graph, new: Graph) -> Selection:
+        """Without what is gone, and with what was renamed or reconnected as it now is."""
+        nodes = [name if name in RESERVED else successor(name, old.nodes, new.nodes) for name in self.nodes]
+        edges: list[Edge | None] = [*self.edges]
+        if edges and new.edges is not old.edges:
+            before, now = set(old.edges), set(new.edges)
+            edges = [successor(edge, before, now) for edge in self.edges]
+        group = None if self.group is None else successor(self.group, old.groups, new.groups)
+        return Selection(
+            [name for name in nodes if name is not None], [edge for edge in edges if edge is not None], group
+        )
+
+    def row(self) -> dict[str, Any]:
+        return {"nodes": self.nodes, "edges": [edge_id(edge) for edge in self.edges], "group": self.group}
+
+
+def successor(key: T, before: Collection[T], now: Collection[T]) -> T | None:
+    """The key itself; or if it is gone, the one that took its place, when nothing else came or went."""
+    if key in now or key not in before:
+        return key
+    newcomers = [other for other in now if other not in before]
+    return newcomers[0] if len(newcomers) == 1 and len(now) == len(before) else None

@@ -1,0 +1,50 @@
+"""The way from the root graph down to the subgraph that is shown."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from studio.errors import NotFound
+from studio.graph.file import subgraph_of
+from studio.graph.kinds import SubgraphNode
+from studio.graph.model import Graph
+from studio.service.documents_document import Document
+
+Source = Document | Graph
+OpenDocument = Callable[[Path], Document | Awaitable[Document]]
+
+
+def graph_of(source: Source) -> Graph:
+    return source if isinstance(source, Graph) else source.graph
+
+
+@dataclass(frozen=True)
+class Trail:
+    root: Source
+    shown: Source
+    path: tuple[str, ...] = ()
+
+    @classmethod
+    async def follow(cls, root: Source, path: tuple[str, ...], open_document: OpenDocument | None) -> Trail:
+        """A subgraph can be edited if its parent can, and it has a file of its own."""
+        shown = root
+        for name in path:
+            graph = graph_of(shown)
+            node = graph.nodes.get(name)
+            if not isinstance(node, SubgraphNode):
+                raise NotFound(f'There is no subgraph node "{name}". It may have been renamed or removed.')
+            child = await asyncio.to_thread(subgraph_of, graph, node)
+            if open_document and isinstance(shown, Document) and isinstance(node.graph, str) and child.file:
+                opened = open_document(child.file)
+                shown = await opened if inspect.isawaitable(opened) else opened
+            else:
+                shown = child
+        return cls(root, shown, path)
+
+    def crumbs(self) -> list[str]:
+        root = graph_of(self.root)
+        return [root.name or (root.file.name.partition(".")[0] if root.file else "Graph"), *self.path]
