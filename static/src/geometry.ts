@@ -77,11 +77,12 @@ export function bounds(parts: Iterable<Point & Partial<Box>>): Box {
   return { x: left, y: top, w: right - left, h: bottom - top };
 }
 
-/** A point on a side of the box, `offset` from that side's middle. */
+/** A point on a side of the box, `offset` from its middle. The line that a run adds to a card does not move it. */
 export function onSide(box: Box, side: Side, offset = 0): Point {
   const { x, y } = centre(box);
   const out = OUTWARD[side];
-  return out.x ? { x: x + (out.x * box.w) / 2, y: y + offset } : { x: x + offset, y: y + (out.y * box.h) / 2 };
+  if (out.y) return { x: x + offset, y: y + (out.y * box.h) / 2 };
+  return { x: x + (out.x * box.w) / 2, y: box.y + Math.min(box.h, CARD.h) / 2 + offset };
 }
 
 /** A pill snaps as a card with the same centre would, so that the two line up. */

@@ -48,6 +48,8 @@ export class SceneNode {
 export class SceneEdge {
   readonly route = shallowRef<Route | null>(null);
   ends: [from: End, to: End] | null = null;
+  /** A point on the way round, for a forward edge that has a node in its way. */
+  detour: Point | null = null;
   /** How well the route fits the nodes as they now stand. */
   quality: "stale" | "rough" | "fine" = "stale";
 

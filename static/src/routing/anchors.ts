@@ -1,5 +1,5 @@
 /** Spreads the edges and handles on each side of a node, in the order that keeps them from crossing. */
-import { type Axes, OUTWARD, type Side, centre, onSide } from "../geometry";
+import { type Axes, CARD, OUTWARD, type Side, onSide } from "../geometry";
 import type { Port } from "../protocol";
 import type { Handle, SceneEdge, SceneNode } from "../scene";
 
@@ -10,14 +10,18 @@ interface Slot {
   order: number;
 }
 
+/** Ends that are less than this out of line are joined by a straight edge. */
+export const OUT_OF_LINE = 8;
 const FAR = 1e7;
 const SPACING = { ports: 64, heads: 20, short: 18 };
 
 function order(node: SceneNode, edge: SceneEdge, leaving: boolean): number {
   const [from, to] = edge.ends!;
   if (edge.source === edge.target) return leaving ? FAR : -FAR;
-  const axis = OUTWARD[(leaving ? from : to).side].x ? "y" : "x";
-  const offset = centre((leaving ? edge.target : edge.source).box.value)[axis] - centre(node.box.value)[axis];
+  const { side } = leaving ? from : to;
+  const axis = OUTWARD[side].x ? "y" : "x";
+  const other = edge.detour ?? onSide((leaving ? edge.target : edge.source).box.value, side);
+  const offset = other[axis] - onSide(node.box.value, side)[axis];
   // Loop-backs nest, so the one that goes farthest takes the slot farthest from where it is going.
   return from.side === to.side ? Math.sign(offset) * (FAR - Math.abs(offset)) : offset;
 }
@@ -51,9 +55,12 @@ export function placeAnchors(node: SceneNode, axes: Axes, editable: boolean): Sc
     slots.sort((a, b) => a.order - b.order);
     const upright = OUTWARD[side].x !== 0;
     const wanted = upright ? SPACING.short : slots.some((slot) => slot.port) ? SPACING.ports : SPACING.heads;
-    const spacing = Math.min(wanted, ((upright ? box.h : box.w) - 18) / Math.max(1, slots.length - 1));
-    // One edge beside one free handle keeps the middle, and so stays straight.
-    const middle = slots.length === 2 && slots[0].edges.length && !slots[1].edges.length ? 0 : (slots.length - 1) / 2;
+    const reach = (upright ? Math.min(box.h, CARD.h) : box.w) / 2 - 9;
+    const spacingAround = (middle: number) => Math.min(wanted, reach / Math.max(middle, slots.length - 1 - middle));
+    // An edge to a node straight ahead keeps the middle, and so stays straight, if that leaves room for the rest.
+    const straight = slots.findIndex((slot) => Math.abs(slot.order) < OUT_OF_LINE);
+    const middle = straight >= 0 && spacingAround(straight) >= wanted * 0.65 ? straight : (slots.length - 1) / 2;
+    const spacing = spacingAround(middle);
     slots.forEach(({ port, edges }, i) => {
       const point = onSide(box, side, Math.round((i - middle) * spacing));
       for (const edge of edges) {

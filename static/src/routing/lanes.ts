@@ -63,6 +63,7 @@ class Grid {
     };
     for (const node of nodes) {
       charge(grow(node, 6), () => Infinity);
+      charge(grow(node, STUB + 4), (covered) => covered * 2);
       charge(grow(node, MARGIN.x - 1, MARGIN.y - 1), (covered) => covered * 0.8);
     }
     for (const lane of lanes) {

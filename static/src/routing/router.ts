@@ -2,15 +2,15 @@
  * Routes edges. One that goes forward is a curve, unless a node is in its way; that one, and a loop-back,
  * takes lanes around the nodes. Only edges that are in view and out of date are routed.
  */
-import { type Axes, type Box, OUTWARD, type Side, bounds, encloses, grow, onSide, overlap } from "../geometry";
+import { type Axes, type Box, OUTWARD, type Point, type Side, bounds, encloses, grow, onSide, overlap } from "../geometry";
 import type { End, Route, Scene, SceneEdge, SceneNode } from "../scene";
-import { placeAnchors } from "./anchors";
+import { OUT_OF_LINE, placeAnchors } from "./anchors";
 import { type Surroundings, type Terminal, findLanes } from "./lanes";
 import { curve, placeLabel, rounded } from "./paths";
 
 const NEIGHBOURHOOD = 260;
 const CLEARANCE = 16;
-const OUT_OF_LINE = 8;
+const GRAZE = 8;
 
 export const span = (edge: SceneEdge): Box => bounds([edge.source.box.value, edge.target.box.value]);
 
@@ -18,6 +18,7 @@ export const span = (edge: SceneEdge): Box => bounds([edge.source.box.value, edg
 function facingSides(edge: SceneEdge, axes: Axes): [Side, Side] | null {
   const [from, to] = [edge.source.box.value, edge.target.box.value];
   const { along, across, length, breadth, flanks } = axes;
+  if (edge.source === edge.target) return null;
   if (to[along] >= from[along] + from[length] + CLEARANCE) return [axes.exit, axes.entry];
   if (to[along] + to[length] <= from[along] - CLEARANCE) return null;
   if (to[across] >= from[across] + from[breadth]) return [flanks[1], flanks[0]];
@@ -34,7 +35,8 @@ class Pass {
 
   chooseSides(edge: SceneEdge): void {
     const { flanks, entry, exit } = this.scene.axes;
-    let sides = edge.source === edge.target ? [flanks[1], flanks[1]] : facingSides(edge, this.scene.axes);
+    const facing = facingSides(edge, this.scene.axes);
+    let sides = edge.source === edge.target ? [flanks[1], flanks[1]] : facing;
     if (!sides && this.fine) {
       const starts = this.terminals(edge, edge.source, exit);
       const lanes = findLanes(starts, this.terminals(edge, edge.target, entry), this.surroundings(edge));
@@ -45,29 +47,43 @@ class Pass {
       { ...onSide(edge.source.box.value, from), side: from },
       { ...onSide(edge.target.box.value, to), side: to },
     ];
+    const [start, goal] = edge.ends.map((end) => ({ ...end, cost: 0 }));
+    const blocked = this.fine && facing && this.blocks(edge, curve(start, goal).points);
+    const corners = (blocked && findLanes([start], [goal], this.surroundings(edge))?.corners) || [];
+    edge.detour = corners.length > 4 ? corners[corners.length >> 1] : null;
   }
 
   trace(edge: SceneEdge): void {
     const [from, to] = edge.ends!.map((end): End => ({ ...end }));
     const across = OUTWARD[to.side].x ? "y" : "x";
-    const direct = facingSides(edge, this.scene.axes) !== null && edge.source !== edge.target;
+    const direct = facingSides(edge, this.scene.axes) !== null;
     if (direct && Math.abs(from[across] - to[across]) < OUT_OF_LINE) to[across] = from[across];
     let path = curve(from, to);
     let square = false;
-    const area = grow(span(edge), NEIGHBOURHOOD);
-    const nearby = this.boxes.filter((box) => overlap(box, area));
-    const others = nearby.filter((box) => box !== edge.source.box.value && box !== edge.target.box.value);
-    const blocked = others.map((box) => grow(box, 6)).some((box) => path.points.some((point) => encloses(box, point)));
-    if (this.fine && (blocked || !direct)) {
+    if (this.fine && (!direct || this.blocks(edge, path.points))) {
       const lanes = findLanes([{ ...from, cost: 0 }], [{ ...to, cost: 0 }], this.surroundings(edge));
       if (lanes) [path, square] = [rounded(lanes.corners, to), true];
     }
-    const labels = () => this.settled(edge).flatMap((route) => route.label ?? []);
-    const label = this.fine && edge.look.label ? placeLabel(edge.look.label, path.points, [...nearby, ...labels()]) : null;
+    const taken = () => [
+      ...this.within(grow(bounds(path.points), NEIGHBOURHOOD)),
+      ...this.settled(edge).flatMap((route) => route.label ?? []),
+    ];
+    const label = this.fine && edge.look.label ? placeLabel(edge.look.label, path.points, taken()) : null;
     const route = { ...path, end: to, label, square, bounds: bounds(label ? [...path.points, label] : path.points) };
     const old = edge.route.value;
     if (old?.path !== route.path || JSON.stringify(old.label) !== JSON.stringify(label)) edge.route.value = route;
     edge.quality = this.fine ? "fine" : "rough";
+  }
+
+  private within(area: Box): Box[] {
+    return this.boxes.filter((box) => overlap(box, area));
+  }
+
+  private blocks({ source, target }: SceneEdge, points: Point[]): boolean {
+    return this.within(grow(bounds(points), GRAZE))
+      .filter((box) => box !== source.box.value && box !== target.box.value)
+      .map((box) => grow(box, GRAZE))
+      .some((box) => points.some((point) => encloses(box, point)));
   }
 
   /** A loop-back prefers a flank, and one that no edge crosses the other way. */
@@ -93,9 +109,7 @@ class Pass {
       .filter((route) => route.square && overlap(grow(route.bounds, 1), area))
       .flatMap(({ points }) => points.slice(1).map((point, i) => bounds([points[i], point])));
     // Lanes are found beside the nodes of the area, where nodes just outside it could stand.
-    const nodes = this.boxes.filter((box) => overlap(box, area));
-    const reach = grow(bounds(nodes), 50);
-    return { nodes: this.boxes.filter((box) => overlap(box, reach)), lanes };
+    return { nodes: this.within(grow(bounds(this.within(area)), 50)), lanes };
   }
 }
 

@@ -44,14 +44,17 @@ function handle({ port, side, x, y, used }: Handle, many: boolean) {
 /** The handles that show only under the pointer. */
 function spareHandles(node: SceneNode) {
   const { extras } = node.look.value;
-  const spare = (port: Port, hint: string, glyph: string) => (
-    <span key={port} class="gs-port gs-spare nodrag" data-port={port} title={hint}>{icon(glyph)}</span>
+  const spare = (port: Port, label: string, glyph: string) => (
+    <span key={port} class="gs-port gs-spare nodrag" data-port={port}>
+      {icon(glyph)}
+      <span class="gs-port-name">{label}</span>
+    </span>
   );
   const unhandled = extras.includes("error") && !node.handles.value.some(({ port }) => port === "error");
   return (
     <span class="gs-spares">
-      {unhandled && spare("error", "Drag to handle an error", "priority_high")}
-      {extras.length > 0 && spare(MORE, "Drag for another kind of edge", "more_horiz")}
+      {unhandled && spare("error", "on error", "bolt")}
+      {extras.length > 0 && spare(MORE, "other edge", "more_horiz")}
     </span>
   );
 }
@@ -110,6 +113,6 @@ const PlainNode = view<{ node: SceneNode }>(["node"], ({ stage, node }) =>
 
 export const PlainNodes = view([], ({ stage }) => (
   <div class="gs-layer gs-plain-nodes">
-    {stage.camera.far.value && stage.drawnNodes.value.map((node) => <PlainNode key={node.key} stage={stage} node={node} />)}
+    {(stage.camera.far.value ? stage.drawnNodes.value : []).map((node) => <PlainNode key={node.key} stage={stage} node={node} />)}
   </div>
 ));

@@ -220,6 +220,7 @@ class Canvas(ui.element, component=BUNDLE):
     def _bind(self, trail: Trail) -> None:
         self._unsubscribe()
         self._trail = trail
+        self._picture.keep_places()
         self._unsubscribe = self.document.subscribe(self._changed) if self.document else lambda: None
 
     async def _go(self, root: Source, path: NodePath) -> None:

@@ -16,7 +16,7 @@ class Mirror:
         self._tables: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._unsent: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._calls: list[dict[str, Any]] = []
-        self._timer: asyncio.TimerHandle | None = None
+        self._timer: asyncio.Handle | None = None
         self._listening = False
 
     def start(self) -> None:
@@ -60,9 +60,8 @@ class Mirror:
     def _send_within(self, seconds: float) -> None:
         if not self._listening:
             return
-        loop = asyncio.get_running_loop()
-        if self._timer and self._timer.when() <= loop.time() + seconds:
+        if self._timer and seconds:
             return
         if self._timer:
             self._timer.cancel()
-        self._timer = loop.call_later(seconds, self.flush)
+        self._timer = asyncio.get_running_loop().call_later(seconds, self.flush)

@@ -31,6 +31,7 @@ class Picture:
         self.places: dict[str, Point] = {}
         self._mirror = mirror
         self._drawn = Graph()
+        self._given: dict[str, Point] = {}  # to nodes with no saved position: where undo takes them back to
         self._cards: dict[str, tuple[Node, Row]] = {}
         self._lines: dict[int, tuple[Edge, str, Row]] = {}
         self._found: list[Edge] = []
@@ -79,7 +80,11 @@ class Picture:
 
     def forget(self) -> None:
         """The next graph is another one, not a version of this one."""
-        self.places, self._found, self._jumped = {}, [], []
+        self.places, self._given, self._found, self._jumped = {}, {}, [], []
+
+    def keep_places(self) -> None:
+        """The next graph is a version from elsewhere. Its nodes stay where they are, unless it says otherwise."""
+        self._given = {}
 
     def flag(self, graph: Graph, problems: Iterable[Problem]) -> None:
         on_nodes, on_edges = defaultdict[str, list[Problem]](list), defaultdict[str, list[Problem]](list)
@@ -95,9 +100,12 @@ class Picture:
         return graph.model_copy(update={"edges": [*graph.edges, *self._found]})
 
     async def _place(self, graph: Graph, names: list[str]) -> dict[str, Point]:
-        """The saved positions; else the ones shown so far; else new ones."""
-        known = {**({} if graph.nodes else _EMPTY_GRAPH), **self.places, **graph.layout}
-        if unplaced := [name for name in names if name not in known]:
+        """The saved positions; else the ones given or shown so far; else new ones."""
+        known = {**({} if graph.nodes else _EMPTY_GRAPH), **self.places, **self._given, **graph.layout}
+        unplaced = [name for name in names if name not in known]
+        if len(unplaced) == 1 and len(renamed := self.places.keys() - names) == 1:
+            known[unplaced[0]] = self.places[renamed.pop()]
+        elif unplaced:
             missing: dict[str, Node] = {
                 name: BrokenNode(kind="") for name in names if name not in (START, END)
             }
@@ -107,6 +115,7 @@ class Picture:
             except StudioError as error:
                 self._mirror.call("refuse", reason=str(error))
                 known |= _in_rows(unplaced, below=max((y for _, y in known.values()), default=0))
+        self._given |= {name: known[name] for name in names if name not in graph.layout}
         return {name: known[name] for name in names}
 
     def _node_rows(self, graph: Graph, names: list[str]) -> dict[str, Row]:
