@@ -54,7 +54,9 @@ def edge_problem(graph: Graph, edge: Edge, *, suggest: bool = True) -> Problem |
             return None
     else:
         if edge.target == START:
-            return Problem("No edge can lead to START. Lead it to the first node.", node=node and edge.source)
+            return Problem(
+                "No edge can lead to START. Lead it to the first node.", node=edge.source if node else None
+            )
         if edge.source in (END, FINISH):
             return Problem(f"No edge can leave {edge.source}.")
         for end, other in ((edge.source, edge.target), (edge.target, edge.source)):

@@ -42,7 +42,12 @@ class SettingsCheck:
         self.graph, self.structure, self.folder = graph, structure, graph.folder
         self.supplied = agents
         self.handlers = {edge.target for edge in graph.edges if edge.kind in ("error", "timeout")}
-        self.items = {node.as_: name for name, node in graph.nodes.items() if type(node) is MapNode}
+        self.items = {  # the names that a map gives its body, each with that map
+            item: name
+            for name, node in graph.nodes.items()
+            if type(node) is MapNode
+            for item in (node.as_, *(local for local in node.locals if local not in graph.state))
+        }
         self.references: dict[str, str | None] = {}
         self.problems: list[Problem] = []
         self.node: str | None = None
@@ -67,7 +72,7 @@ class SettingsCheck:
                 value = getattr(node, attribute)
                 if attribute in node.needs and value in (None, ""):
                     self.complain(f'It needs a value for "{self.field}".')
-                elif value is not None and not callable(value):
+                elif value is not None and not callable(value) and attribute != "locals":
                     self.check_field(role, value)
             if node.kind != "function":
                 self.check_types(node)
@@ -245,6 +250,8 @@ class SettingsCheck:
 
     def is_item(self, name: str, node: str) -> bool:
         owner = self.structure.owner.get(node)
-        while owner is not None and getattr(self.graph.nodes[owner], "as_", None) != name:
+        while owner is not None:
+            if isinstance(each := self.graph.nodes[owner], MapNode) and name in (each.as_, *each.locals):
+                return True
             owner = self.structure.owner.get(owner)
-        return owner is not None
+        return False

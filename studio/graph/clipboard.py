@@ -1,4 +1,4 @@
-"""Copy and paste. The clipboard holds a small graph file, so it works between graphs and with text editors."""
+"""Copy and paste. The clipboard holds a small graph file, which other graphs and text editors can take."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def copy_nodes(
 
 @dataclass(frozen=True)
 class Paste:
-    """Adds the nodes in `text` under free names, with their top left corner at `at` or beside the originals."""
+    """Adds the nodes in `text` under free names, their top left corner at `at` or beside the originals."""
 
     text: str
     at: tuple[float, float] | None = None

@@ -60,12 +60,12 @@ def reference_to(fn: Callable[..., Any], folder: Path) -> str | None:
     """A reference by which another process can import `fn`, or `None` if there is none."""
     name = getattr(fn, "__qualname__", "<")
     module = sys.modules.get(getattr(fn, "__module__", None) or "")
-    if (
-        module is None
-        or reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module) != fn
-    ):  # type: ignore[arg-type]
+    found: object = module
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if module is None or found != fn:
         return None
-    file = Path(module.__file__).resolve() if getattr(module, "__file__", None) and module.__file__ else None
+    file = Path(path).resolve() if (path := getattr(module, "__file__", None)) else None
     if module.__name__ == "__main__":
         if file is None or not is_importable_script(file, name):
             return None

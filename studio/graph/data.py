@@ -54,7 +54,7 @@ class Writer:
     def settings(self, part: Settings) -> dict[str, Json]:
         if isinstance(part, BrokenNode):
             return dict(self.value(part.settings or ({"kind": part.kind} if part.kind else {}), "", False))
-        data = {}
+        data: dict[str, Json] = {}
         for name, key, default, wrap in _fields(type(part)):
             value = getattr(part, name)
             if value is None if default is None else value == default:

@@ -22,6 +22,10 @@ from studio.graph.operations import FUNCTIONS, METHODS, excerpt, explain
 
 CONSTANTS = {"true": True, "false": False, "null": None}
 
+# A file name for parsing users' text without Python's warnings. `catch_warnings` is not safe with threads.
+QUIET = "<studio>"
+warnings.filterwarnings("ignore", module=QUIET)
+
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operations.add,
     ast.Mult: operations.multiply,
@@ -45,15 +49,15 @@ def _read(values: Mapping[str, Any], name: str) -> Any:
 
 
 def _spread(meter: Meter, value: Any) -> Any:
-    return meter.made(operations.listed(meter, value))
+    return meter.made(list(value)) if isinstance(value, GeneratorType) else operations.itemised(meter, value)
 
 
 _CALLABLE: tuple[Callable[..., Any], ...] = (
     *_OPERATORS.values(),
     *(operations.key, operations.formatted, operations.call_method, operations.call_function),
-    *(operations.listed, Meter.made, Meter.whole, Meter.each, _read, _spread),
+    *(Meter.made, Meter.whole, Meter.each, _read, _spread),
 )
-_GLOBALS = {"__builtins__": {}} | {function.__name__: function for function in _CALLABLE}
+_GLOBALS: dict[str, Any] = {"__builtins__": {}, **{function.__name__: function for function in _CALLABLE}}
 
 
 def _call(function: Callable[..., Any], *args: ast.expr | str | int) -> ast.Call:
@@ -128,7 +132,11 @@ class _Rewriter(ast.NodeTransformer):
             case _:
                 raise ExpressionError("Only built-in functions and methods can be called.")
         call.args += map(self.visit, node.args)
-        call.keywords = [ast.keyword(option.arg, self._option(option)) for option in node.keywords]
+        orders = isinstance(node.func, ast.Name) and node.func.id in ("sorted", "min", "max")
+        for option in node.keywords:
+            call.keywords.append(
+                ast.keyword(option.arg, self._option(option) if orders else self.visit(option.value))
+            )
         return call
 
     def _option(self, option: ast.keyword) -> ast.expr:
@@ -183,14 +191,14 @@ def unknown_call(name: str, *, method: bool) -> str:
 
 
 def parse(text: str) -> ast.expr:
-    """The syntax tree of `text`, which starts on line 2: brackets around it let it span lines."""
+    """The syntax tree of `text`. Brackets around it let it span lines."""
     if len(text) > MAX_EXPRESSION_LENGTH:
         raise ExpressionError(f"It is longer than {MAX_EXPRESSION_LENGTH:,} characters.")
     if not text.strip():
         raise ExpressionError('It is empty. For empty text, write "" within it.')
     try:
-        ast.parse(f"[\n{text}\n]", mode="eval")  # or `a) + (b` would pass
-        return ast.parse(f"(\n{text}\n)", mode="eval").body
+        ast.parse(f"[\n{text}\n]", QUIET, mode="eval")  # or `a) + (b` would pass
+        return ast.parse(f"(\n{text}\n)", QUIET, mode="eval").body
     except SyntaxError as error:
         hint = (
             " Text needs quotes of its own, as in \"'some text'\"." if text.replace(" ", "").isalpha() else ""
@@ -209,8 +217,7 @@ class CompiledExpression:
             if text.lstrip().startswith("{{"):
                 raise ExpressionError("An expression needs no {{ }}: write the channel's name alone.")
             tree = ast.Expression(_lambda(["values", "meter"], rewriter.visit(parse(text))))
-            with warnings.catch_warnings(action="ignore"):
-                code = compile(ast.fix_missing_locations(tree), "<expression>", "eval")
+            code = compile(ast.fix_missing_locations(tree), QUIET, "eval")
         except (ExpressionError, SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise ExpressionError(f"{excerpt(text)}: {explain(error)}") from None
         self._function = eval(code, _GLOBALS)

@@ -1,4 +1,4 @@
-"""Where a node mentions channels, and how a rename follows through. Text is changed by token, not by search."""
+"""Where a node mentions channels, and how a rename follows through. Text is changed by token."""
 
 from __future__ import annotations
 

@@ -54,7 +54,8 @@ def merge(base: Graph, mine: Graph, theirs: Graph, prefer: Side = "mine") -> tup
             if isinstance(was, dict):
                 keys = _in_order(list(other), list(ours))
                 parts = {
-                    k: combine(*(d.get(k, _ABSENT) for d in (was, ours, other)), (*path, k)) for k in keys
+                    k: combine(was.get(k, _ABSENT), ours.get(k, _ABSENT), other.get(k, _ABSENT), (*path, k))
+                    for k in keys
                 }
                 return {key: part for key, part in parts.items() if part is not _ABSENT}
             if isinstance(was, list) and path[0] in _LISTS:

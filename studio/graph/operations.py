@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from studio.errors import ExpressionError, did_you_mean
@@ -109,6 +109,12 @@ def listed(meter: Meter, value: Any) -> Any:
     return meter.made(list(value)) if isinstance(value, Iterator) else value
 
 
+def itemised(meter: Meter, value: Any) -> Any:
+    """Count a value that is about to be taken apart, each of its characters as an item."""
+    meter.spend(len(value) * ITEM_SIZE if isinstance(value, Sized) else 0)
+    return value
+
+
 def call_method(meter: Meter, value: Any, name: str, /, *args: Any, **options: Any) -> Any:
     methods = next((names for kind, names in _METHODS.items() if isinstance(value, kind)), frozenset[str]())
     if name not in methods:
@@ -123,7 +129,9 @@ def call_method(meter: Meter, value: Any, name: str, /, *args: Any, **options: A
     elif name == "zfill" and args:
         meter.spend(args[0])
     elif "split" in name:
-        meter.made(value)
+        meter.spend(len(value) * 4)
+    elif "strip" in name and args and args[0]:
+        meter.spend(len(value) * len(args[0]) // 100)  # its time, not its size
     result = getattr(value, name)(*args, **options)
     return meter.made(list(result) if name in ("keys", "values", "items") else result)
 
@@ -144,7 +152,9 @@ _EAGER: tuple[Callable[..., Any], ...] = (
     *(math.ceil, math.floor, math.sqrt),
 )
 _LAZY: tuple[Callable[..., Any], ...] = (enumerate, range, reversed, zip)
-FUNCTIONS = {function.__name__: function for function in _EAGER + _LAZY} | {"sum": _sum, "round": _round}
+FUNCTIONS: dict[str, Callable[..., Any]] = {
+    function.__name__.lstrip("_"): function for function in (*_EAGER, *_LAZY, _sum, _round)
+}
 _BUILDERS = frozenset({"dict", "list", "set", "sorted", "str", "tuple"})
 
 
@@ -152,13 +162,15 @@ def call_function(meter: Meter, name: str, /, *args: Any, **options: Any) -> Any
     function = FUNCTIONS[name]
     if name == "str":
         meter.whole((args, options))
+    elif name in _BUILDERS and args:
+        itemised(meter, args[0])
     result = function(*args, **options)
     if name == "range":
         meter.spend((result.stop - result.start) // result.step * ITEM_SIZE)
         return list(result)
     if function in _LAZY:
         return [meter.made(item) if isinstance(item, tuple) else item for item in meter.each(result)]
-    return meter.made(result) if name in _BUILDERS else result
+    return result
 
 
 def explain(error: Exception) -> str:

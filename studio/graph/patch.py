@@ -85,6 +85,19 @@ def _list_parts(old: list[Json], new: list[Json]) -> list[_Part]:
 class _Patcher:
     def __init__(self, text: str, root: Spot, as_json: bool) -> None:
         self.text, self.root, self.as_json = text, root, as_json
+        # Sections with comments between their entries. One that is emptied stays, for its comments' sake.
+        self.sections = {
+            item: key.text
+            for key, item in zip(root.keys, root.items, strict=True)
+            if item.items and not item.flow and re.search(r"\n *#", text[item.start : item.end])
+        }
+
+    def patched(self, old: dict[str, Json], new: dict[str, Json]) -> str | None:
+        emptied = {key: type(item.value)() for item, key in self.sections.items() if key in old}
+        body = self.within(
+            self.root, old, new | {key: empty for key, empty in emptied.items() if key not in new}
+        )
+        return body and self.text[: self.root.start] + body + self.text[self.end(self.root) :]
 
     def line_end(self, index: int) -> int:
         end = self.text.find("\n", index)
@@ -106,9 +119,9 @@ class _Patcher:
             parts = _mapping_parts(spot, old, new)
         elif spot.kind == "list" and isinstance(old, list) and isinstance(new, list):
             parts = _list_parts(old, new)
-        if not parts or not spot.items:
+        if not spot.items or not (parts or (not new and spot in self.sections)):
             return None
-        return self.flow(spot, parts) if spot.flow else self.block(spot, parts)
+        return self.flow(spot, parts or []) if spot.flow else self.block(spot, parts or [])
 
     def flow(self, spot: Spot, parts: list[_Part]) -> str:
         text, heads = self.text, [part.start for part in spot.keys or spot.items]
@@ -136,7 +149,7 @@ class _Patcher:
         """Where each entry of a block starts: at its key or its dash."""
         if spot.keys:
             return [key.start for key in spot.keys]
-        heads = []
+        heads: list[int] = []
         for start in [spot.start, *map(self.end, spot.items[:-1])]:
             dash = None if not heads and self.text[start] == "-" else _DASH.search(self.text, start)
             heads.append(dash.start(1) if dash else start)
@@ -153,8 +166,11 @@ class _Patcher:
             nonlocal passed
             for index in range(passed, until):
                 between = text[ends[index] : heads[index + 1]].split("\n")[1:-1]
-                # The blank line before a removed entry goes with it.
-                lines.extend(between if index + 1 in kept or any(between) else [])
+                # Of the blank lines around a removed entry, those before it go.
+                spare = (
+                    index + 1 not in kept and not any(between) and text.startswith("\n\n", ends[index + 1])
+                )
+                lines.extend([] if spare else between)
             passed = max(passed, until)
 
         kept = {part.index for part in parts}
@@ -206,9 +222,8 @@ def _candidates(text: str, graph: Graph, data: dict[str, Any]) -> Iterator[str]:
             else text.rstrip("\n") + "\n" * bool(text.strip()) + to_yaml(data)
         )
         return
-    patcher = _Patcher(text, root, is_json(graph.file))
-    if patched := patcher.within(root, graph_to_data(old), data):
-        yield text[: root.start] + patched + text[patcher.end(root) :]
+    if patched := _Patcher(text, root, is_json(graph.file)).patched(graph_to_data(old), data):
+        yield patched
     if aliases := list(_aliases(root)):
         # An edit within an anchor would change all that use it, so each gets a copy of its own.
         for alias in reversed(aliases):

@@ -137,7 +137,7 @@ def graph_from_data(data: Json, file: str | Path | None = None, *, lines: Lines 
 
     if not isinstance(data, Mapping):
         raise GraphError(problem('A graph is a mapping with "nodes" and "edges".'))
-    fields = {key: value for key, value in data.items() if value is not None}
+    fields = {key: value for key, value in data.items() if value is not None and key != "$schema"}
     version = fields.get("format", FORMAT)
     if version != FORMAT:
         newer = isinstance(version, int | float) and version > FORMAT

@@ -23,8 +23,8 @@ meter: ContextVar[Meter] = ContextVar("meter")
 _OPERATORS = {"+": operations.add, "*": operations.multiply, "**": operations.power, "%": operations.modulo}
 _CHEAP_FILTERS = ("abs", "count", "first", "float", "int", "last", "length")
 _FILTERS = (
-    *("capitalize", "dictsort", "e", "escape", "items", "list", "lower", "map", "max", "min", "reject"),
-    *("rejectattr", "reverse", "select", "selectattr", "sort", "striptags", "title", "trim", "truncate"),
+    *("capitalize", "dictsort", "e", "escape", "items", "lower", "map", "max", "min", "reject"),
+    *("rejectattr", "reverse", "select", "selectattr", "sort", "title", "truncate"),
     *("unique", "upper", "urlencode", "wordcount", "groupby"),
 )
 _LOOP_FIELDS = ("index", "index0", "revindex", "revindex0", "first", "last", "length", "previtem", "nextitem")
@@ -65,8 +65,8 @@ def _print(context: Context, value: Any) -> str:
 def _metered(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def metered(*args: Any, **options: Any) -> Any:
-        meter.get().whole(args)
-        return operations.listed(meter.get(), function(*args, **options))
+        result = function(*meter.get().whole(args), **options)
+        return list(meter.get().each(result)) if isinstance(result, Iterator) else result
 
     return metered
 
@@ -104,6 +104,10 @@ def _format(text: str, *args: Any) -> str:
     return text % meter.get().whole(args)
 
 
+def _divisible(value: Any, by: Any) -> bool:
+    return bool(operations.modulo(meter.get(), value, by) == 0)
+
+
 class Sandbox(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(_OPERATORS)
 
@@ -130,6 +134,8 @@ class Sandbox(ImmutableSandboxedEnvironment):
             "format": _format,
             "indent": indent,
             "replace": lambda text, *args: _method(_text(text), "replace", *args),
+            "trim": lambda text, chars=None: _method(_text(text), "strip", chars),
+            "list": lambda items: _function("list", items),
             "round": lambda number, precision=0: _function("round", number, precision),
             "sum": lambda items, attribute=None: _function("sum", _column(items, attribute)),
             # What `Rewriter` puts in. A space keeps a name from being written in a template.
@@ -138,12 +144,10 @@ class Sandbox(ImmutableSandboxedEnvironment):
             " method": _method,
             " function": _function,
         }
-        self.tests = {
-            name: test for name, test in self.tests.items() if name not in ("odd", "even", "divisibleby")
-        }
-        self.tests["divisibleby"] = lambda value, by: operations.modulo(meter.get(), value, by) == 0
-        self.tests["even"] = lambda value: self.tests["divisibleby"](value, 2)
-        self.tests["odd"] = lambda value: not self.tests["even"](value)
+        # Jinja's own use %, which on text is a format of any width.
+        self.tests["divisibleby"] = _divisible
+        self.tests["even"] = lambda value: _divisible(value, 2)
+        self.tests["odd"] = lambda value: not _divisible(value, 2)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         return _OPERATORS[operator](meter.get(), left, right)

@@ -6,7 +6,6 @@ import ast
 import inspect
 import linecache
 import sys
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -15,6 +14,7 @@ from pathlib import Path
 from types import CodeType
 
 from studio.errors import GraphError, Problem, StudioError, did_you_mean
+from studio.graph.expressions import QUIET
 from studio.graph.fence import Fence
 from studio.graph.fields import END, FINISH
 from studio.graph.kinds import FunctionNode
@@ -58,8 +58,7 @@ def file_of(where: str, folder: Path) -> Path | None:
 
 def parse_python(source: str | bytes, file: str) -> ast.Module:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return ast.parse(source)
+        return ast.parse(source, QUIET)
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         message = f"Python cannot read it: {getattr(error, 'msg', error)}."
         raise GraphError(Problem(message, file=file, line=getattr(error, "lineno", None))) from None

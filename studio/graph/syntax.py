@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import math
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Literal, NoReturn
 
@@ -20,6 +19,7 @@ from studio.graph.fields import Json
 from studio.graph.limits import MAX_FILE_BYTES, MAX_FILE_VALUES, MAX_NESTING
 
 MERGE = "<<"
+UNPRINTABLE = re.compile("[^\t\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, Json] = {
     spelling: value
@@ -155,6 +155,8 @@ class _Reader:
             mark = error.context_mark
         number = min(mark.line + 1, len(self.text.rstrip("\n").split("\n")))
         text, cause = lines[number - 1], error.problem or ""
+        if "nesting depth" in cause:
+            self.refuse(_TOO_DEEP, number)
         if "\t" in text[: len(text) - len(text.lstrip())]:
             hint = "Indent with spaces, not tabs."
         elif re.search(r"[:-]\s+\{[{%]", text):
@@ -187,15 +189,13 @@ def parse_json(text: str, file: str | None = None) -> Spot | None:
     if not text.strip():
         return None
     try:
-        data = json.loads(text)
+        data = json.loads(text, parse_constant=str)
     except (ValueError, RecursionError) as error:
         cause = _TOO_DEEP if isinstance(error, RecursionError) else f"{getattr(error, 'msg', error)}."
         problem = Problem(f"This is not valid JSON: {cause}", file=file, line=getattr(error, "lineno", None))
         raise GraphError(problem) from None
-    # JSON is YAML but for a few characters and escapes, so YAML gives the places, the limits and the checks.
-    with suppress(yaml.YAMLError):
-        return _Reader(text.replace("\t", " "), file).document()
-    root = parse_yaml(re.sub(r"\\(?=u[dD])|[^\n -~]", "_", text.replace("\t", " ")), file)
+    # But for a few characters and escapes, JSON is YAML, which gives the places and keeps the limits.
+    root = parse_yaml(UNPRINTABLE.sub("_", re.sub(r"\\(?=u[dD])", "_", text)).replace("\t", " "), file)
     if root:
         root.value = data
     return root

@@ -64,7 +64,7 @@ def decode(content: bytes, file: str | None = None) -> tuple[str, Encoding]:
         message = f"The file is not valid {codec.upper()} text. Save it as UTF-8."
         raise GraphError(Problem(message, file=file, line=line)) from None
     newline = "\r\n" if "\r\n" in text else "\n"
-    return text.replace("\r\n", "\n").replace("\r", "\n").lstrip("\ufeff"), Encoding(codec, mark, newline)
+    return text.replace("\r\n", "\n").replace("\r", "\n").strip("\ufeff\x1a"), Encoding(codec, mark, newline)
 
 
 def read_bytes(path: Path) -> bytes:

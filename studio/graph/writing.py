@@ -6,10 +6,9 @@ import json
 import re
 
 from studio.graph.fields import Json
-from studio.graph.syntax import MERGE, resolve
+from studio.graph.syntax import MERGE, UNPRINTABLE, resolve
 
 WIDTH = 100
-_UNPRINTABLE = re.compile("[^\t\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]")
 _SPECIAL = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`=~\s]|^\.\.\.|[\s:]$|:\s|\s#|[\t\n]""")
 _SPECIAL_IN_FLOW = re.compile(r"[,\[\]{}:?]")
 # Other tools read these as something else than text, by the rules of YAML 1.1.
@@ -21,7 +20,7 @@ def scalar(value: Json, *, flow: bool) -> str:
         return json.dumps(value)
     needs_quotes = (
         _SPECIAL.search(value)
-        or _UNPRINTABLE.search(value)
+        or UNPRINTABLE.search(value)
         or (flow and _SPECIAL_IN_FLOW.search(value))
         or _AMBIGUOUS.fullmatch(value)
         or value == MERGE
@@ -31,7 +30,7 @@ def scalar(value: Json, *, flow: bool) -> str:
         return value
     if '"' in value and "'" not in value and value.isprintable():
         return f"'{value}'"
-    return _UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
+    return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(value, ensure_ascii=False))
 
 
 def inline(value: Json, *, flow: bool = True) -> str:
@@ -47,7 +46,7 @@ def inline(value: Json, *, flow: bool = True) -> str:
 
 def _is_prose(value: Json) -> bool:
     """Whether a `|` block holds this text exactly."""
-    if not isinstance(value, str) or "\n" not in value.rstrip("\n") or _UNPRINTABLE.search(value):
+    if not isinstance(value, str) or "\n" not in value.rstrip("\n") or UNPRINTABLE.search(value):
         return False
     return not value[0].isspace() and not value.removesuffix("\n")[-1].isspace()
 

@@ -26,11 +26,13 @@ class Documents:
     async def open(self, path: str | Path) -> Document:
         """The file's document, up to date with the disk. A broken file opens too, with its `error`."""
         file = self.project.graph_file(path)
-        if file not in self._open:
-            if not os.path.isfile(file):
-                raise NotFound(f"There is no file {self.project.relative(file)} in the project.")
-            self._open[file] = Document(self.project, file)
-        document = self._open[file]
+        document = self._open.get(file)
+        if not os.path.isfile(file) and not (document and document.unsaved):
+            raise NotFound(f"There is no file {self.project.relative(file)} in the project.")
+        if document is None:
+            if not self._open:
+                asyncio.get_running_loop().run_in_executor(None, self.project.write_schema)
+            document = self._open[file] = Document(self.project, file)
         await document.flush()
         return document
 
@@ -73,6 +75,7 @@ class Documents:
         document = await self.open(path)
         async with document.lock:
             token = await asyncio.to_thread(self.project.delete, document.path)
+        document.forget_history()  # Another graph may take its name.
         await document.flush()
         return token
 

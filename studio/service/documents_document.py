@@ -61,6 +61,7 @@ class Document:
         self._history = History()
         self._subscribers = Subscribers[Change]()
         self._timer: asyncio.TimerHandle | None = None
+        self._due = 0.0
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -69,7 +70,11 @@ class Document:
 
     @property
     def status(self) -> Status:
-        return self._trouble or ("saved" if self._version is self._saved else "saving")
+        return self._trouble or ("saving" if self.unsaved else "saved")
+
+    @property
+    def unsaved(self) -> bool:
+        return self._version is not self._saved
 
     @property
     def can_undo(self) -> bool:
@@ -108,6 +113,9 @@ class Document:
     def redo(self) -> bool:
         return self._turn(self._history.undone, self._history.done)
 
+    def forget_history(self) -> None:
+        self._history = History()
+
     def _turn(self, source: deque[Step], target: deque[Step]) -> bool:
         if not source:
             return False
@@ -142,15 +150,11 @@ class Document:
 
     def refresh(self, delay: float = _PAUSE) -> None:
         """Settle with the disk soon."""
-
-        def start() -> None:
-            self._tasks.add(task := asyncio.create_task(self.flush()))
-            task.add_done_callback(self._tasks.discard)
-
         loop = asyncio.get_running_loop()
-        if self._timer is None or self._timer.when() > loop.time() + delay:
+        if self._timer is None or self._due > loop.time() + delay:
             self._cancel_timer()
-            self._timer = loop.call_later(delay, start)
+            self._due = loop.time() + delay  # uvloop's handles do not always tell
+            self._timer = loop.call_later(delay, self._start_settling)
 
     def _cancel_timer(self) -> None:
         if self._timer:
@@ -160,9 +164,12 @@ class Document:
     async def flush(self) -> None:
         """Settle with the disk now. Afterwards `status` says whether all earlier edits are saved."""
         # A caller that is cancelled, as when its tab closes, must not leave a save half accounted for.
+        await asyncio.shield(self._start_settling())
+
+    def _start_settling(self) -> asyncio.Task[None]:
         self._tasks.add(task := asyncio.create_task(self._settle()))
         task.add_done_callback(self._tasks.discard)
-        await asyncio.shield(task)
+        return task
 
     async def _settle(self) -> None:
         async with self.lock:
@@ -262,10 +269,10 @@ class Document:
 
     def moved(self, file: Path) -> None:
         self.file, self.path = file, self.project.relative(file)
-        same_as_saved = self._version is self._saved
+        unsaved = self.unsaved
         self._saved = Version(self._saved.graph.model_copy(update={"file": file}), self._saved.text)
         graph = self.graph.model_copy(update={"file": file})
-        self._show(self._saved if same_as_saved else Version(graph, self._version.text))
+        self._show(Version(graph, self._version.text) if unsaved else self._saved)
         self._subscribers.tell(Change("path", self.graph))
 
     async def close(self) -> None:
@@ -273,7 +280,7 @@ class Document:
         await self.flush()
         await asyncio.gather(*self._tasks)
         self._cancel_timer()
-        if self._version is not self._saved:
+        if self.unsaved:
             log = logging.getLogger("studio")
             try:
                 content = patch_text(self._version.text, self.graph)[0].encode()

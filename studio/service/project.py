@@ -6,6 +6,7 @@ Paths are relative to the folder and written with `/`. Every method here blocks 
 from __future__ import annotations
 
 import itertools
+import json
 import os
 import re
 import shutil
@@ -18,13 +19,16 @@ from pathlib import Path
 from threading import RLock
 
 from studio.errors import Conflict, GraphError, InputError, NotFound, StudioError
+from studio.graph.code import relative_path
 from studio.graph.fence import Fence
 from studio.graph.file import SUFFIXES, parse_graph
 from studio.graph.model import FORMAT, Graph
 from studio.graph.patch import patch_text
+from studio.graph.schema import graph_schema
 from studio.graph.text import Stamp, decode, read_bytes, stamp, write_bytes
 from studio.graph.writing import to_yaml
 
+SCHEMA = ".studio/graph.schema.json"
 _SKIPPED = frozenset({"__pycache__", "node_modules", "site-packages", "venv"})
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
@@ -151,8 +155,19 @@ class Project:
         """A new, empty graph. Its file is named after it, with a number if that name is taken."""
         with self.lock:
             file = self._free(self.resolve(folder), file_stem(name), SUFFIXES[0])
-            self.write(file, to_yaml({"format": FORMAT, "name": name.strip()}).encode())
+            # Text editors with YAML support read this comment, and then complete and check the file.
+            hint = f"# yaml-language-server: $schema={relative_path(self.folder / SCHEMA, file.parent)}\n"
+            self.write(file, (hint + to_yaml({"format": FORMAT, "name": name.strip()})).encode())
+        self.write_schema()
         return self.relative(file)
+
+    def write_schema(self) -> None:
+        """Keep the JSON Schema of this release where graph files point to. It is a nicety, so it may fail."""
+        content = json.dumps(graph_schema(), indent=1).encode()
+        with suppress(StudioError):
+            file = self._kept(Path(SCHEMA).name)
+            if not file.exists() or read_bytes(file) != content:
+                write_bytes(file, content)
 
     def duplicate(self, path: str) -> str:
         """A copy beside the original, so that its paths still hold."""

@@ -1,0 +1,172 @@
+import json
+
+import pytest
+
+from studio.errors import Conflict, GraphError, InputError, NotFound
+from studio.graph.checks import validate
+from studio.graph.code import import_function
+from studio.service.project import Project
+from studio.service.project_code import create_function, list_functions, read_function, write_function
+from studio.service.project_gallery import copy_sample, list_samples
+from tests.graph.review import STEPS, TEXT, write_review
+
+REVIEW = "review.graph.yaml"
+
+
+@pytest.fixture
+def project(tmp_path):
+    (folder := tmp_path / "project").mkdir()
+    write_review(folder)
+    write_review(tmp_path)
+    (folder / ".env").write_text("KEY=planted", encoding="utf-8")
+    return Project(folder)
+
+
+def link(path, target):
+    try:
+        path.symlink_to(target)
+    except OSError:
+        pytest.skip("This system allows no symlinks.")
+
+
+@pytest.mark.parametrize(
+    "path", [f"../{REVIEW}", "/", "a/../../x", ".env", "a/.ENV", ".env.local", ".git/x", "a\0"]
+)
+def test_no_path_leads_out_of_the_folder_or_to_secrets(project, path):
+    with pytest.raises(InputError):
+        project.resolve(path)
+
+
+def test_no_symlink_leads_out_of_the_folder_or_to_secrets(project):
+    link(project.folder / "out", project.folder.parent)
+    link(project.folder / "far.graph.yaml", project.folder.parent / REVIEW)
+    link(project.folder / "secret.graph.yaml", project.folder / ".env")
+    link(project.folder / "far.py", project.folder.parent / "steps.py")
+
+    for path in (f"out/{REVIEW}", "far.graph.yaml", "secret.graph.yaml"):
+        with pytest.raises(InputError, match=r"outside|private"):
+            project.read_graph(path)
+    with pytest.raises(InputError, match="outside"):
+        project.create("new", "out")
+    for ref in ("far.py:grade", "../steps.py:grade"):
+        with pytest.raises(InputError, match="outside"):
+            write_function(project, REVIEW, ref, "def grade(state): pass")
+    assert [entry.path for entry in project.graphs()] == [REVIEW]
+    assert {function.file for function in list_functions(project, REVIEW)} == {"steps.py"}
+
+
+def test_checking_a_graph_reads_nothing_outside_the_folder(project):
+    nodes = {
+        "a": {"kind": "subgraph", "graph": f"../{REVIEW}"},
+        "b": {"kind": "subgraph", "graph": ".env"},
+        "c": {
+            "kind": "subgraph",
+            "graph": {"nodes": {"d": {"kind": "function", "call": "../steps.py:grde"}}},
+        },
+    }
+    project.write("a.graph.json", json.dumps({"nodes": nodes}).encode())
+    found = "\n".join(map(str, validate(project.read_graph("a.graph.json"))))
+    assert (found.count("outside the project folder"), found.count("is private")) == (2, 1)
+
+
+def test_the_list_has_broken_graphs_but_not_those_of_tools(project):
+    project.write("deep/bad.graph.yaml", b"nodes: [")
+    project.write("node_modules/x.graph.yaml", b"")
+
+    bad, review = project.graphs()
+
+    assert (bad.path, bad.name, "not valid YAML" in bad.error) == ("deep/bad.graph.yaml", "bad", True)
+    assert (review.name, review.nodes, review.error) == ("Article review", 6, None)
+
+
+def test_new_graphs_and_copies_never_overwrite(project):
+    paths = [project.create("Review"), project.create('../5" disk: 数据'), project.duplicate(REVIEW)]
+
+    assert paths == ["review_2.graph.yaml", "5_disk_数据.graph.yaml", "review_copy.graph.yaml"]
+    assert project.read_graph(paths[1]).name == '../5" disk: 数据'
+    assert project.read(paths[2]).decode() == TEXT.replace("Article review", "Article review copy")
+    with pytest.raises(Conflict):
+        project.rename(paths[0], "review")
+
+
+def test_a_new_graph_points_text_editors_to_the_schema(project):
+    first_line = project.read(project.create("New", "deep")).decode().splitlines()[0]
+    schema = project.folder / "deep" / first_line.removeprefix("# yaml-language-server: $schema=")
+    assert "nodes" in json.loads(schema.read_text(encoding="utf-8"))["properties"]
+
+
+def test_a_deletion_can_be_undone_even_if_the_name_was_taken(project):
+    token = project.delete(REVIEW)
+    assert project.graphs() == []
+    project.create("review")
+
+    assert project.read(Project(project.folder).restore(token)).decode() == TEXT
+    for gone in (token, ".."):
+        with pytest.raises(NotFound):
+            project.restore(gone)
+
+
+def test_functions_are_listed_as_the_graph_would_name_them(project):
+    project.write(
+        "deep/more.py", b'def near(state, ctx):\n    "Close by."\ndef _hidden(s): pass\ndef main(): pass'
+    )
+    project.write("broken.py", b"def (")
+    functions = list_functions(project, "deep/a.graph.yaml")
+    assert [function.ref for function in functions] == [
+        "more.py:near",
+        "../steps.py:grade",
+        "../steps.py:publish",
+    ]
+    assert functions[0].summary == "Close by."
+
+
+def test_editing_a_function_changes_only_it_in_its_real_file(project):
+    project.write("steps.py", b"\xef\xbb\xbf" + STEPS.replace("\n", "\r\n").encode())
+    source = read_function(project, REVIEW, "steps.py:grade")
+    text = "import math\n\n\ndef mark(state):\n    return {'score': math.pi}  # é\n    # more to come\n"
+
+    saved = write_function(project, REVIEW, source.ref, text, expected=source.text)
+
+    assert (saved.ref, saved.line, saved.text) == ("steps.py:mark", 4, text[text.index("def") :])
+    assert project.read("steps.py").decode() == "\ufeff" + STEPS.replace(source.text, text).replace(
+        "\n", "\r\n"
+    )
+
+
+def test_a_function_is_not_saved_if_that_would_lose_something(project):
+    with pytest.raises(GraphError) as raised:
+        write_function(project, REVIEW, "steps.py:grade", "def grade(state):\n    return {")
+    with pytest.raises(Conflict):
+        write_function(
+            project, REVIEW, "steps.py:grade", "def grade(s): pass", expected="def grade(old): pass"
+        )
+    with pytest.raises(InputError, match="already"):
+        write_function(project, REVIEW, "steps.py:grade", "def publish(s): pass")
+    assert raised.value.problems[0].line == 2
+    assert project.read("steps.py").decode() == STEPS
+
+
+def test_a_stub_runs_as_it_is_whatever_the_node_is_called(project):
+    refs = [
+        create_function(project, REVIEW, name) for name in ("grade", "Load data!", "class", "2", "print", "?")
+    ]
+    assert [ref[9:] for ref in refs] == ["grade_2", "load_data", "step_class", "step_2", "step_print", "step"]
+    assert [import_function(ref, project.folder)({}) for ref in refs] == [{}] * 6
+    assert project.read("steps.py").decode().startswith(STEPS)
+
+
+def test_every_sample_is_sound_once_copied(project):
+    assert list_samples()
+    for sample in list_samples():
+        graph = project.read_graph(copy_sample(project, sample.name))
+        assert [str(problem) for problem in validate(graph) if problem.severity == "error"] == []
+
+
+def test_copying_a_sample_overwrites_nothing(project):
+    name = list_samples()[0].name
+    project.write(name, b"a file in the way")
+    path = copy_sample(project, name)
+    project.write(path, b"name: Mine")
+
+    assert copy_sample(project, name) == path == f"{name}_2/{name}.graph.yaml"
+    assert project.read(path) == b"name: Mine"
