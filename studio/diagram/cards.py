@@ -49,7 +49,7 @@ class Cards:
             content.append(self.pen.text(figures, (tile.left, box.bottom - 16), 11, theme.text))
         parts = [
             tooltip("\n".join(filter(None, (visible(name), node.title, summary)))),
-            rectangle(shadow, _RADIUS, fill=mix(theme.background, "#000000", 0.045)),
+            rectangle(shadow, _RADIUS, fill="#000000", fill_opacity=0.045),
             rectangle(
                 box,
                 _RADIUS,

@@ -11,6 +11,7 @@ from itertools import pairwise, product
 from math import dist, inf
 
 from studio.diagram.geometry import Box, BoxIndex, Point
+from studio.diagram.maze import way_through
 
 _CLEARANCE = 30  # between a lane and a node
 _SPACING = 18  # between two lanes
@@ -30,12 +31,17 @@ class Detours:
         )
         self._ports: set[Point] = set()
 
-    def avoid(self, curve: Sequence[Point]) -> None:
+    def keep_off_curve(self, curve: Sequence[Point]) -> None:
         for piece in pairwise(curve[::2]):
             self._curved.add(Box.through(piece).grown(0.5))
 
+    def keep_off(self, way: list[Point]) -> None:
+        self._ports.update((way[0], way[-1]))
+        for start, end in pairwise(way):
+            (self._upright if start[0] == end[0] else self._level).add(Box.through((start, end)).grown(0.5))
+
     def find(self, source: Box, target: Box, label: Point) -> list[Point]:
-        """The corners of the best way, which later detours then keep off."""
+        """The corners of the best way."""
         ways = sorted(map(_without_needless_corners, self._ways(source, target, label)), key=_length)
         best, lowest = ways[0], inf
         for way in ways:
@@ -43,9 +49,8 @@ class Detours:
                 break
             if (cost := _length(way) + self._faults(way, source, target)) < lowest:
                 best, lowest = way, cost
-        self._ports.update((best[0], best[-1]))
-        for start, end in pairwise(best):
-            (self._upright if start[0] == end[0] else self._level).add(Box.through((start, end)).grown(0.5))
+        if lowest >= _THROUGH_A_NODE + _length(best) and (way := way_through(source, target, self._solid)):
+            return _without_needless_corners(way)
         return best
 
     def _ways(self, source: Box, target: Box, label: Point) -> Iterator[list[Point]]:
@@ -110,8 +115,7 @@ class Detours:
             for x in (lane + shift * apart / 2, lane - shift * apart / 2):
                 strip = Box(x - apart + 1, top, x + apart - 1, bottom)
                 if left + 16 <= x <= right - 16 and not (
-                    self._upright.overlapping(strip)
-                    or self._borders.overlapping(Box(x - 22, top, x + 22, bottom))
+                    self._upright.touches(strip) or self._borders.touches(Box(x - 22, top, x + 22, bottom))
                 ):
                     return x
         return lane
@@ -131,13 +135,11 @@ class Detours:
         y = box.bottom if face > 0 else box.top
         side = 1 if lane > box.x else -1
         ports = [(box.x + side * box.width * share, y) for share in (0.34, 0.27, 0.41)]
-        if abs(lane - box.x) < 1 and not self._curved.overlapping(Box(lane, y, lane, y).grown(_STUB / 2)):
+        if abs(lane - box.x) < 1 and not self._curved.touches(Box(lane, y, lane, y).grown(_STUB / 2)):
             ports.insert(0, (lane, y))
         x = self._free(ports)[0]
         levels = [y + face * (_STUB + extra) for extra in (0, 10, 20)]
-        free = (
-            at for at in levels if not self._level.overlapping(Box.through([(x, at), (lane, at)]).grown(4))
-        )
+        free = (at for at in levels if not self._level.touches(Box.through([(x, at), (lane, at)]).grown(4)))
         level = next(free, levels[0])
         return [(x, y), (x, level), (lane, level)]
 
@@ -156,7 +158,7 @@ class Detours:
             along, across = (
                 (self._upright, self._level) if start[0] == end[0] else (self._level, self._upright)
             )
-            cost += _THROUGH_A_NODE * len(hit) + _SHARED * bool(along.overlapping(piece.grown(3)))
+            cost += _THROUGH_A_NODE * len(hit) + _SHARED * along.touches(piece.grown(3))
             cost += _CROSSING * (
                 len(across.overlapping(piece)) + min(len(self._curved.overlapping(piece)), 3)
             )

@@ -109,6 +109,9 @@ class BoxIndex:
         cells = self._cells
         return {box for cell in self._touched(area) for box in cells.get(cell, ()) if box.overlaps(area)}
 
+    def touches(self, area: Box) -> bool:
+        return any(box.overlaps(area) for cell in self._touched(area) for box in self._cells.get(cell, ()))
+
     def _touched(self, box: Box) -> Iterator[tuple[int, int]]:
         left, top, right, bottom = (int(side // self._cell) for side in box)
         return ((x, y) for x in range(left, right + 1) for y in range(top, bottom + 1))

@@ -17,6 +17,8 @@ from studio.diagram.geometry import Box, BoxIndex, Direction, Point
 from studio.graph.model import Edge
 
 ARROW = 8
+# Keeping lines off one another costs the square of their number. Past these, they only keep off the nodes.
+_TIDY_DETOURS, _TIDY_LENGTH = 400, 4000
 _NEARLY_STRAIGHT = 6
 _SIDES = ((1, 0), (-1, 0), (0, -1), (0, 1))
 
@@ -62,18 +64,33 @@ def route(
 
     nodes = BoxIndex(boxes.values())
     lines = _curves(edges, boxes, nodes)
-    detours = Detours(list(boxes.values()), groups)
-    for line in lines.values():
-        detours.avoid(line.trace())
+    tidy, careless = (Detours(list(boxes.values()), groups) for _ in range(2))
+    for line in filter(_is_short, lines.values()):
+        tidy.keep_off_curve(line.trace())
     ends = {number: (boxes[edge.source], boxes[edge.target]) for number, edge in enumerate(edges)}
     # The short ones go first, so that the long ones go round them.
-    for number in sorted(ends.keys() - lines.keys(), key=lambda n: (abs(ends[n][0].y - ends[n][1].y), n)):
-        lines[number] = Line(detours.find(*ends[number], labels[number] or (0, 0)), curved=False)
+    order = sorted(ends.keys() - lines.keys(), key=lambda n: (abs(ends[n][0].y - ends[n][1].y), n))
+    for done, number in enumerate(order):
+        extent = Box.around(ends[number])
+        detours = tidy if done < _TIDY_DETOURS and extent.width + extent.height < _TIDY_LENGTH else careless
+        way = detours.find(*ends[number], labels[number] or (0, 0))
+        if detours is tidy:
+            tidy.keep_off(way)
+        lines[number] = Line(way, curved=False)
     return _with_labels([lines[number] for number in range(len(edges))], labels, nodes)
+
+
+def _is_short(line: Line) -> bool:
+    return dist(line.points[0], line.points[-1]) < _TIDY_LENGTH
 
 
 def _curves(edges: Sequence[Edge], boxes: Mapping[str, Box], nodes: BoxIndex) -> dict[int, Line]:
     def is_clear(line: Line, source: Box, target: Box) -> bool:
+        if (
+            not nodes.touches(Box.through(line.points).grown(-0.5))
+            and abs(source.x - target.x) > source.width
+        ):
+            return True  # It stays between two rows, however close it comes to them.
         pieces = (Box.through(piece).grown(8) for piece in pairwise(line.trace()))
         return all(nodes.overlapping(piece) <= {source, target} for piece in pieces)
 
@@ -111,12 +128,14 @@ def _curve(source: Box, target: Box, offset: float) -> Line:
 def _with_labels(lines: list[Line], sizes: Sequence[Point | None], nodes: BoxIndex) -> list[Line]:
     """Puts each label on its line, where it hides the least."""
     pieces = [{Box.through(piece).grown(1) for piece in pairwise(line.trace())} for line in lines]
-    all_pieces = BoxIndex(piece for own in pieces for piece in own)
+    all_pieces = BoxIndex(
+        piece for line, own in zip(lines, pieces, strict=True) if _is_short(line) for piece in own
+    )
     placed = BoxIndex()
 
     def hidden(label: Box, own: set[Box]) -> int:
         text = len(nodes.overlapping(label)) + len(placed.overlapping(label))
-        return 4 * text + bool(nodes.overlapping(label.grown(6))) + bool(all_pieces.overlapping(label) - own)
+        return 4 * text + nodes.touches(label.grown(6)) + bool(all_pieces.overlapping(label) - own)
 
     labelled = []
     for line, size, own in zip(lines, sizes, pieces, strict=True):
@@ -130,9 +149,7 @@ def _with_labels(lines: list[Line], sizes: Sequence[Point | None], nodes: BoxInd
                 for x, y in _SIDES
             )
             beside = (Box.centred((label.x + x, label.y + y), size) for x, y in shifts)
-            label = next(
-                (box for box in beside if not nodes.overlapping(box) | placed.overlapping(box)), label
-            )
+            label = next((box for box in beside if not (nodes.touches(box) or placed.touches(box))), label)
             placed.add(label)
         labelled.append(replace(line, label=label))
     return labelled

@@ -1,0 +1,53 @@
+"""The last resort for an edge among nodes placed by hand: a search for any way between them."""
+
+from __future__ import annotations
+
+from heapq import heapify, heappop, heappush
+from math import dist
+
+from studio.diagram.geometry import Box, BoxIndex, Point
+
+_CLEARANCE = 14
+_CORNER = 70
+_MOST_OBSTACLES = 60
+
+
+def way_through(source: Box, target: Box, nodes: BoxIndex) -> list[Point] | None:
+    """The shortest way along lines that skirt the nodes nearby, if there is one and they are not too many."""
+    near = nodes.overlapping(Box.around((source, target)).grown(250))
+    if len(near) > _MOST_OBSTACLES:
+        return None
+    skirts = [box.grown(_CLEARANCE) for box in near]
+    xs = sorted({source.x, target.x, *(x for box in skirts for x in (box.left, box.right))})
+    ys = sorted({source.y, target.y, *(y for box in skirts for y in (box.top, box.bottom))})
+    columns, rows = ({at: number for number, at in enumerate(line)} for line in (xs, ys))
+    goals = {door: port for port, door in _doors(target)}
+    queue = [(0.0, [port, door]) for port, door in _doors(source) if door not in goals]
+    heapify(queue)
+    seen = set()
+    while queue:
+        cost, way = heappop(queue)
+        before, here = way[-2:]
+        if here in goals:
+            return [*way, goals[here]]
+        upright = before[0] == here[0]
+        if (here, upright) in seen:
+            continue
+        seen.add((here, upright))
+        column, row = columns[here[0]], rows[here[1]]
+        steps = [(x, here[1]) for x in xs[max(column - 1, 0) : column + 2]]
+        steps += [(here[0], y) for y in ys[max(row - 1, 0) : row + 2]]
+        for step in steps:
+            if step != here and not nodes.touches(Box.through((here, step)).grown(_CLEARANCE / 2)):
+                turn = _CORNER * (upright != (step[0] == here[0]))
+                heappush(queue, (cost + dist(here, step) + turn, [*way, step]))
+    return None
+
+
+def _doors(box: Box) -> list[tuple[Point, Point]]:
+    """The middle of each side, and the point just outside it."""
+
+    def middles(of: Box) -> list[Point]:
+        return [(of.left, box.y), (of.right, box.y), (box.x, of.top), (box.x, of.bottom)]
+
+    return list(zip(middles(box), middles(box.grown(_CLEARANCE)), strict=True))
