@@ -2,7 +2,12 @@
 import { mkdirSync, readFileSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
-const options = { bundle: true, minify: true, write: false, target: ["chrome111", "firefox117", "safari16.5"] };
+const options = {
+  bundle: true,
+  minify: true,
+  write: false,
+  target: ["chrome111", "firefox117", "safari16.5"],
+};
 
 const styles = await build({ ...options, entryPoints: ["src/styles/index.css"] });
 const script = await build({
@@ -16,9 +21,12 @@ const script = await build({
   define: { STYLES: JSON.stringify(styles.outputFiles[0].text), "process.env.NODE_ENV": '"production"' },
 });
 
-// Vue Flow's own bundle already holds its dependencies, so every package that is not for development counts.
+// Vue Flow's own bundle already holds its dependencies, so their notices are taken by name.
 const notices = Object.entries(JSON.parse(readFileSync("package-lock.json", "utf8")).packages)
-  .filter(([folder]) => /node_modules\/(@vue-flow\/|@vueuse\/|d3-|vue$)/.test(folder) && !folder.endsWith("vue-demi"))
+  .filter(
+    ([folder]) =>
+      /node_modules\/(@vue-flow\/|@vueuse\/|d3-|vue$)/.test(folder) && !folder.endsWith("vue-demi"),
+  )
   .map(([folder, { version }]) => {
     const licence = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
     return `${folder.split("node_modules/").pop()} ${version}\n\n${readFileSync(`${folder}/${licence}`, "utf8")}`;

@@ -34,7 +34,10 @@ export class Camera {
   /** The view is still the fitted one, and follows the size of the window. */
   fitted = false;
 
-  constructor(private readonly flow: VueFlowStore, private readonly scene: Scene) {
+  constructor(
+    private readonly flow: VueFlowStore,
+    private readonly scene: Scene,
+  ) {
     watch(flow.dimensions, () => this.fitted && this.fit());
   }
 
@@ -56,7 +59,11 @@ export class Camera {
   lookAt({ x, y }: Point, zoom = this.zoom): void {
     const { width, height } = this.flow.dimensions.value;
     this.fitted = false;
-    void this.flow.setViewport({ x: Math.round(width / 2 - x * zoom), y: Math.round(height / 2 - y * zoom), zoom });
+    void this.flow.setViewport({
+      x: Math.round(width / 2 - x * zoom),
+      y: Math.round(height / 2 - y * zoom),
+      zoom,
+    });
   }
 
   zoomBy(factor: number): void {
@@ -66,7 +73,9 @@ export class Camera {
   fit(): void {
     const { scene } = this;
     if (!scene.nodes.size) return;
-    const routes = [...scene.edges.values()].flatMap((edge) => (edge.quality === "fine" ? edge.route.value!.bounds : []));
+    const routes = [...scene.edges.values()].flatMap((edge) =>
+      edge.quality === "fine" ? edge.route.value!.bounds : [],
+    );
     const frames = [...scene.groups.keys()].flatMap((group) => scene.frame(group) ?? []);
     this.frame(bounds([...scene.boxes(), ...routes, ...frames]));
     this.fitted = true;
@@ -89,7 +98,10 @@ export class Camera {
 
   private frame(box: Box): void {
     const { width, height } = this.flow.dimensions.value;
-    const zoom = Math.max(MIN_ZOOM, Math.min(1, (width - 64) / box.w, (height - 40 - TOOLBAR_HEIGHT) / box.h));
+    const zoom = Math.max(
+      MIN_ZOOM,
+      Math.min(1, (width - 64) / box.w, (height - 40 - TOOLBAR_HEIGHT) / box.h),
+    );
     const { x, y } = centre(box);
     this.lookAt({ x, y: y + TOOLBAR_HEIGHT / 2 / zoom }, zoom);
   }

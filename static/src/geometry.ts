@@ -38,17 +38,36 @@ export interface Axes {
 }
 
 export const DOWN: Axes = {
-  along: "y", across: "x", length: "h", breadth: "w", entry: "top", exit: "bottom", flanks: ["left", "right"], gap: 66,
+  along: "y",
+  across: "x",
+  length: "h",
+  breadth: "w",
+  entry: "top",
+  exit: "bottom",
+  flanks: ["left", "right"],
+  gap: 66,
 };
 export const RIGHT: Axes = {
-  along: "x", across: "y", length: "w", breadth: "h", entry: "left", exit: "right", flanks: ["top", "bottom"], gap: 100,
+  along: "x",
+  across: "y",
+  length: "w",
+  breadth: "h",
+  entry: "left",
+  exit: "right",
+  flanks: ["top", "bottom"],
+  gap: 100,
 };
 
 export const centre = (box: Box): Point => ({ x: box.x + box.w / 2, y: box.y + box.h / 2 });
 
 export const distance = (a: Point, b: Point): number => Math.hypot(a.x - b.x, a.y - b.y);
 
-export const around = ({ x, y }: Point, { w, h } = { w: 0, h: 0 }): Box => ({ x: x - w / 2, y: y - h / 2, w, h });
+export const around = ({ x, y }: Point, { w, h } = { w: 0, h: 0 }): Box => ({
+  x: x - w / 2,
+  y: y - h / 2,
+  w,
+  h,
+});
 
 export function step(from: Point, side: Side, length: number): Point {
   return { x: from.x + OUTWARD[side].x * length, y: from.y + OUTWARD[side].y * length };

@@ -40,7 +40,10 @@ export class SceneNode {
   /** Drags that the server has not confirmed. Until it has, its older positions must not pull the node back. */
   held = 0;
 
-  constructor(readonly name: string, look: NodeLook) {
+  constructor(
+    readonly name: string,
+    look: NodeLook,
+  ) {
     this.look = shallowRef(look);
   }
 }
@@ -53,7 +56,12 @@ export class SceneEdge {
   /** How well the route fits the nodes as they now stand. */
   quality: "stale" | "rough" | "fine" = "stale";
 
-  constructor(readonly id: string, readonly look: EdgeLook, readonly source: SceneNode, readonly target: SceneNode) {}
+  constructor(
+    readonly id: string,
+    readonly look: EdgeLook,
+    readonly source: SceneNode,
+    readonly target: SceneNode,
+  ) {}
 }
 
 function merge<Value>(table: Map<string, Value>, rows: Rows<Value> = []): void {
@@ -129,7 +137,9 @@ export class Scene {
   settle(): void {
     if (!this.disturbed.length) return;
     const axes = this.flow();
-    const areas = (this.disturbed.length > 20 ? [bounds(this.disturbed)] : this.disturbed).map((box) => grow(box, 50));
+    const areas = (this.disturbed.length > 20 ? [bounds(this.disturbed)] : this.disturbed).map((box) =>
+      grow(box, 50),
+    );
     for (const edge of this.edges.values()) {
       const span = edge.route.value?.bounds;
       if (axes !== this.axes || (span && areas.some((area) => overlap(area, span)))) edge.quality = "stale";

@@ -15,7 +15,10 @@ export class Selection {
   readonly group = shallowRef<string | null>(null);
   private told = JSON.stringify(this.current());
 
-  constructor(private readonly scene: Scene, private readonly tell: (selected: Selected) => void) {}
+  constructor(
+    private readonly scene: Scene,
+    private readonly tell: (selected: Selected) => void,
+  ) {}
 
   /** The selected node, if there is just one. */
   get node(): SceneNode | undefined {
@@ -33,8 +36,14 @@ export class Selection {
 
   /** Changes the selection in the middle of a gesture. */
   preview({ nodes = [], edges = [], group = null }: Partial<Selected>): void {
-    become(this.nodes, nodes.filter((name) => this.scene.nodes.has(name)));
-    become(this.edges, edges.filter((id) => this.scene.edges.has(id)));
+    become(
+      this.nodes,
+      nodes.filter((name) => this.scene.nodes.has(name)),
+    );
+    become(
+      this.edges,
+      edges.filter((id) => this.scene.edges.has(id)),
+    );
     this.group.value = group !== null && this.scene.groups.has(group) ? group : null;
   }
 

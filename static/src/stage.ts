@@ -38,7 +38,10 @@ export class Stage {
   private readonly views = new Map<string, ViewportTransform>();
   private sent = 0;
 
-  constructor(readonly flow: VueFlowStore, private readonly emit: (gesture: Gesture & { id: number }) => void) {
+  constructor(
+    readonly flow: VueFlowStore,
+    private readonly emit: (gesture: Gesture & { id: number }) => void,
+  ) {
     this.camera = new Camera(flow, this.scene);
     watch([this.scene.version, this.camera.window, this.camera.far], () => this.draw());
     watch(this.minimap, (shown) => localStorage.setItem("studio-minimap", String(shown)));
@@ -104,7 +107,9 @@ export class Stage {
   private draw(): void {
     const window = this.camera.window.value;
     const wider = window && grow(window, 150);
-    const nodes = [...this.scene.nodes.values()].filter((node) => !window || node.held || overlap(window, node.box.value));
+    const nodes = [...this.scene.nodes.values()].filter(
+      (node) => !window || node.held || overlap(window, node.box.value),
+    );
     const edges = [...this.scene.edges.values()].filter((edge) => !wider || overlap(wider, span(edge)));
     routeEdges(this.scene, edges, !this.camera.far.value);
     if (!same(nodes, this.drawnNodes.value)) this.drawnNodes.value = nodes;

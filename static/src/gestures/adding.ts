@@ -43,7 +43,8 @@ export function addNext(stage: Stage, recipe: Recipe): void {
   const ports = node?.look.value.ports.filter((port) => port !== "new") ?? [];
   const free = ports.find((port) => !leaving.some((edge) => edge.look.port === port));
   const onward = leaving.filter((edge) => edge.look.port === "next");
-  const into = selection.edge ?? (!free && onward.length === 1 && ports[0] === "next" ? onward[0] : undefined);
+  const into =
+    selection.edge ?? (!free && onward.length === 1 && ports[0] === "next" ? onward[0] : undefined);
   if (into) {
     const [box, moves] = onEdge(scene, behind(scene, into.source), into);
     add(stage, recipe, box, { edge: into.id, moves });

@@ -29,7 +29,9 @@ export async function copy(stage: Stage): Promise<void> {
 
 function pasteAt(stage: Stage, text: string, { x, y }: Point): void {
   if (new Blob([JSON.stringify(JSON.stringify(text))]).size > MAX_PASTE_BYTES) {
-    return stage.prompts.refuse("That is too much to paste at once. Paste it in parts, or into the graph's file.");
+    return stage.prompts.refuse(
+      "That is too much to paste at once. Paste it in parts, or into the graph's file.",
+    );
   }
   void stage.send({ do: "paste", text, at: [x, y] });
 }

@@ -27,7 +27,8 @@ const card = (stage: Stage) => node(stage)?.look.value.shape === "card";
 const edge = ({ selection }: Stage) => selection.edge;
 const anything = (stage: Stage) => nodes(stage) || stage.selection.edges.size;
 const nothing = (stage: Stage) => !anything(stage);
-const grouped = ({ scene, selection }: Stage) => [...scene.groups.values()].flat().some((name) => selection.nodes.has(name));
+const grouped = ({ scene, selection }: Stage) =>
+  [...scene.groups.values()].flat().some((name) => selection.nodes.has(name));
 
 function remove(stage: Stage): void {
   const { nodes, edges, group } = stage.selection.current();
@@ -57,61 +58,121 @@ function back(stage: Stage): void {
 export const COMMANDS: Record<string, Command[]> = {
   Draw: [
     {
-      title: "Add a node", keys: ["/", "n"], icon: "add", edits: true, anywhere: true,
+      title: "Add a node",
+      keys: ["/", "n"],
+      icon: "add",
+      edits: true,
+      anywhere: true,
       run: (stage, { point }) => searchToAdd(stage, nodes(stage) ? undefined : point),
     },
     {
-      title: "Connect to…", keys: ["c"], icon: "trending_flat", edits: true, when: (stage) => node(stage) ?? edge(stage),
-      run: (stage) => (node(stage) ? connectByKeys(stage, node(stage)!, false) : changeTarget(stage, edge(stage)!)),
-    },
-    {
-      title: "Route, error or other edge…", keys: ["Shift+c"], icon: "alt_route", edits: true,
+      title: "Connect to…",
+      keys: ["c"],
+      icon: "trending_flat",
+      edits: true,
       when: (stage) => node(stage) ?? edge(stage),
-      run: (stage) => (node(stage) ? connectByKeys(stage, node(stage)!, true) : changeWay(stage, edge(stage)!)),
+      run: (stage) =>
+        node(stage) ? connectByKeys(stage, node(stage)!, false) : changeTarget(stage, edge(stage)!),
     },
     {
-      title: "Open", keys: ["Enter"], icon: "open_in_full", when: card,
+      title: "Route, error or other edge…",
+      keys: ["Shift+c"],
+      icon: "alt_route",
+      edits: true,
+      when: (stage) => node(stage) ?? edge(stage),
+      run: (stage) =>
+        node(stage) ? connectByKeys(stage, node(stage)!, true) : changeWay(stage, edge(stage)!),
+    },
+    {
+      title: "Open",
+      keys: ["Enter"],
+      icon: "open_in_full",
+      when: card,
       run: (stage) => stage.send({ do: "activate", node: node(stage)!.name }),
     },
     {
-      title: "Rename", keys: ["F2"], icon: "edit", edits: true, run: rename,
+      title: "Rename",
+      keys: ["F2"],
+      icon: "edit",
+      edits: true,
+      run: rename,
       when: (stage) => card(stage) || stage.selection.group.value !== null,
     },
     {
-      title: "Breakpoint", keys: ["b"], icon: "adjust", when: card,
+      title: "Breakpoint",
+      keys: ["b"],
+      icon: "adjust",
+      when: card,
       run: (stage) => stage.send({ do: "breakpoint", node: node(stage)!.name }),
     },
     {
-      title: "Move", keys: ["Shift+Arrows"], edits: true, when: nodes,
+      title: "Move",
+      keys: ["Shift+Arrows"],
+      edits: true,
+      when: nodes,
       run: (stage, { side }) => nudge(stage, { x: OUTWARD[side].x * GRID, y: OUTWARD[side].y * GRID }),
     },
     { title: "Lay out the graph", keys: ["l"], edits: true, run: arrange },
   ],
   Edit: [
-    { title: "Undo", keys: ["Mod+z"], edits: true, anywhere: true, run: (stage) => stage.send({ do: "undo" }) },
     {
-      title: "Redo", keys: ["Mod+Shift+z", "Mod+y"], edits: true, anywhere: true,
+      title: "Undo",
+      keys: ["Mod+z"],
+      edits: true,
+      anywhere: true,
+      run: (stage) => stage.send({ do: "undo" }),
+    },
+    {
+      title: "Redo",
+      keys: ["Mod+Shift+z", "Mod+y"],
+      edits: true,
+      anywhere: true,
       run: (stage) => stage.send({ do: "redo" }),
     },
     { title: "Copy", keys: ["Mod+c"], icon: "content_copy", when: nodes, run: copy },
     {
-      title: "Cut", keys: ["Mod+x"], edits: true, when: nodes,
+      title: "Cut",
+      keys: ["Mod+x"],
+      edits: true,
+      when: nodes,
       run(stage) {
         void copy(stage);
         void stage.send({ do: "remove", nodes: [...stage.selection.nodes], edges: [] });
       },
     },
-    { title: "Duplicate", keys: ["Mod+d"], icon: "control_point_duplicate", edits: true, when: nodes, run: duplicate },
+    {
+      title: "Duplicate",
+      keys: ["Mod+d"],
+      icon: "control_point_duplicate",
+      edits: true,
+      when: nodes,
+      run: duplicate,
+    },
     { title: "Group", keys: ["Mod+g"], icon: "crop_free", edits: true, when: nodes, run: groupSelection },
-    { title: "Ungroup", keys: ["Mod+Shift+g"], icon: "layers_clear", edits: true, when: grouped, run: ungroupSelection },
-    { title: "Delete", keys: ["Delete", "Backspace"], icon: "delete_outline", edits: true, when: anything, run: remove },
+    {
+      title: "Ungroup",
+      keys: ["Mod+Shift+g"],
+      icon: "layers_clear",
+      edits: true,
+      when: grouped,
+      run: ungroupSelection,
+    },
+    {
+      title: "Delete",
+      keys: ["Delete", "Backspace"],
+      icon: "delete_outline",
+      edits: true,
+      when: anything,
+      run: remove,
+    },
   ],
   Select: [
     { title: "Go to the nearest node", keys: ["Arrows"], run: (stage, { side }) => walk(stage, side) },
     { title: "Go through a node's edges", keys: ["e"], run: nextEdge },
     { title: "Find a node", keys: ["Mod+f"], run: find },
     {
-      title: "Select all", keys: ["Mod+a"],
+      title: "Select all",
+      keys: ["Mod+a"],
       run: (stage) => stage.selection.set({ nodes: [...stage.scene.nodes.keys()] }),
     },
     { title: "Deselect, or leave a subgraph", keys: ["Escape"], run: back },
@@ -121,7 +182,12 @@ export const COMMANDS: Record<string, Command[]> = {
     { title: "Zoom in", keys: ["+", "="], run: (stage) => stage.camera.zoomBy(1.25) },
     { title: "Zoom out", keys: ["-"], run: (stage) => stage.camera.zoomBy(0.8) },
     { title: "Minimap", keys: ["m"], run: ({ minimap }) => (minimap.value = !minimap.value) },
-    { title: "Keyboard shortcuts", keys: ["?"], anywhere: true, run: ({ prompts }) => (prompts.help.value = true) },
+    {
+      title: "Keyboard shortcuts",
+      keys: ["?"],
+      anywhere: true,
+      run: ({ prompts }) => (prompts.help.value = true),
+    },
   ],
 };
 

@@ -38,7 +38,12 @@ function allPorts(node: SceneNode): Port[] {
 async function choosePort(stage: Stage, ports: Port[], at?: Point): Promise<Port | undefined> {
   const open = ports.includes("new");
   if (ports.length === 1 && !open) return ports[0];
-  const route = (name: string, hint = "Route") => ({ value: `route:${name}`, title: name, hint, icon: "alt_route" });
+  const route = (name: string, hint = "Route") => ({
+    value: `route:${name}`,
+    title: name,
+    hint,
+    icon: "alt_route",
+  });
   return stage.prompts.ask<Port>({
     title: open ? "Name a route, or pick one" : "Which way out?",
     at: at && stage.camera.toScreen(at),
@@ -64,7 +69,8 @@ async function leadOn(stage: Stage, source: SceneNode, port: Port, point?: Point
     choices: point ? [...fresh, ...existing] : [...existing, ...fresh],
     at: point && stage.camera.toScreen(point),
   });
-  if (picked instanceof SceneNode) void stage.send({ do: "connect", source: source.name, port, target: picked.name });
+  if (picked instanceof SceneNode)
+    void stage.send({ do: "connect", source: source.name, port, target: picked.name });
   else if (picked && point) add(stage, picked, cardAt(point), { after: { node: source.name, port } });
   else if (picked) addAfter(stage, picked, source, port);
 }
@@ -75,7 +81,8 @@ type Landing = (node: SceneNode | undefined, point: Point, dragged: boolean) => 
 function dragLine(stage: Stage, first: PointerEvent, fixed: End, backwards: boolean, land: Landing): void {
   const { axes } = stage.scene;
   const side = backwards ? axes.exit : axes.entry;
-  const nodeAt = (point: Point) => stage.drawnNodes.value.findLast((node) => encloses(grow(node.box.value, 8), point));
+  const nodeAt = (point: Point) =>
+    stage.drawnNodes.value.findLast((node) => encloses(grow(node.box.value, 8), point));
   const cancel = () => {
     stage.draft.value = null;
     stage.aim(undefined);
@@ -101,7 +108,8 @@ export function dragFromHandle(stage: Stage, event: PointerEvent, source: SceneN
     if (dragged && target === source && !encloses(grow(source.box.value, -8), point)) return;
     const port = await resolve(stage, source, handle, point);
     if (!port) return;
-    if (dragged && target) await stage.send({ do: "connect", source: source.name, port, target: target.name });
+    if (dragged && target)
+      await stage.send({ do: "connect", source: source.name, port, target: target.name });
     else await leadOn(stage, source, port, dragged ? point : undefined);
   });
 }
@@ -130,11 +138,13 @@ export async function connectByKeys(stage: Stage, source: SceneNode, everyWay: b
 export async function changeWay(stage: Stage, edge: SceneEdge): Promise<void> {
   const port = await choosePort(stage, allPorts(edge.source));
   const { source, target } = edge.look;
-  if (port && port !== edge.look.port) await stage.send({ do: "connect", source, port, target, replaces: edge.id });
+  if (port && port !== edge.look.port)
+    await stage.send({ do: "connect", source, port, target, replaces: edge.id });
 }
 
 export async function changeTarget(stage: Stage, edge: SceneEdge): Promise<void> {
   const { source, port } = edge.look;
   const node = await stage.prompts.ask({ title: `Connect ${source} to`, choices: nodeChoices(stage) });
-  if (node && node !== edge.target) await stage.send({ do: "connect", source, port, target: node.name, replaces: edge.id });
+  if (node && node !== edge.target)
+    await stage.send({ do: "connect", source, port, target: node.name, replaces: edge.id });
 }

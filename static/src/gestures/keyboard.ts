@@ -5,8 +5,14 @@ import type { Stage } from "../stage";
 import { paste } from "./clipboard";
 import { ALL_COMMANDS, available } from "./commands";
 
-const ARROWS: Record<string, Side> = { ArrowUp: "top", ArrowRight: "right", ArrowDown: "bottom", ArrowLeft: "left" };
-const TYPING = "input, textarea, select, [contenteditable], dialog, [role=dialog], [role=menu], [role=listbox]";
+const ARROWS: Record<string, Side> = {
+  ArrowUp: "top",
+  ArrowRight: "right",
+  ArrowDown: "bottom",
+  ArrowLeft: "left",
+};
+const TYPING =
+  "input, textarea, select, [contenteditable], dialog, [role=dialog], [role=menu], [role=listbox]";
 const MAC = /Mac|iPhone|iPad/.test(navigator.userAgent);
 
 /** Of several canvases on a page, the last one touched takes the keys. */
@@ -40,24 +46,36 @@ export function listenToKeys(stage: Stage): void {
   const withdraw = () => stages.splice(stages.indexOf(stage), 1);
   stages.push(stage);
 
-  document.addEventListener("focusin", (event) => {
-    if (stage.root.value?.contains(event.target as Node)) stages.push(...withdraw());
-  }, listening);
-  document.addEventListener("keydown", (event) => {
-    const focus = event.key && focusOf(event);
-    if (!focus) return;
-    const keys = spell(event);
-    const command = ALL_COMMANDS.find((candidate) => candidate.keys.includes(keys));
-    if (!command || !available(stage, command) || (focus === "elsewhere" && !command.anywhere)) return;
-    if (keys === "Enter" && document.activeElement instanceof HTMLButtonElement) return;
-    if (keys === "Mod+c" && getSelection()?.toString()) return;
-    event.preventDefault();
-    stage.camera.fitted = false;
-    command.run(stage, { side: ARROWS[event.key] });
-  }, listening);
-  document.addEventListener("paste", (event) => {
-    if (stage.editable && focusOf(event)) void paste(stage, event);
-  }, listening);
+  document.addEventListener(
+    "focusin",
+    (event) => {
+      if (stage.root.value?.contains(event.target as Node)) stages.push(...withdraw());
+    },
+    listening,
+  );
+  document.addEventListener(
+    "keydown",
+    (event) => {
+      const focus = event.key && focusOf(event);
+      if (!focus) return;
+      const keys = spell(event);
+      const command = ALL_COMMANDS.find((candidate) => candidate.keys.includes(keys));
+      if (!command || !available(stage, command) || (focus === "elsewhere" && !command.anywhere)) return;
+      if (keys === "Enter" && document.activeElement instanceof HTMLButtonElement) return;
+      if (keys === "Mod+c" && getSelection()?.toString()) return;
+      event.preventDefault();
+      stage.camera.fitted = false;
+      command.run(stage, { side: ARROWS[event.key] });
+    },
+    listening,
+  );
+  document.addEventListener(
+    "paste",
+    (event) => {
+      if (stage.editable && focusOf(event)) void paste(stage, event);
+    },
+    listening,
+  );
   onBeforeUnmount(() => {
     over.abort();
     withdraw();

@@ -11,7 +11,10 @@ class Move {
   private readonly origins: Box[];
   private edge: SceneEdge | undefined;
 
-  constructor(private readonly stage: Stage, private readonly nodes: SceneNode[]) {
+  constructor(
+    private readonly stage: Stage,
+    private readonly nodes: SceneNode[],
+  ) {
     this.origins = nodes.map((node) => node.box.value);
     for (const node of nodes) stage.scene.hold(node);
   }
@@ -20,7 +23,10 @@ class Move {
     const [lead] = this.origins;
     const to = snap({ ...lead, x: lead.x + x, y: lead.y + y });
     this.nodes.forEach((node, i) => {
-      this.stage.scene.place(node, { x: this.origins[i].x + to.x - lead.x, y: this.origins[i].y + to.y - lead.y });
+      this.stage.scene.place(node, {
+        x: this.origins[i].x + to.x - lead.x,
+        y: this.origins[i].y + to.y - lead.y,
+      });
     });
   }
 

@@ -14,7 +14,10 @@ export const cardAt = (point: Point): Box => snap(around(point, CARD));
 export function behind(scene: Scene, node: SceneNode): Box {
   const { along, length, gap } = scene.axes;
   const box = node.box.value;
-  return snap({ ...around(centre(box), CARD), [along]: box[along] + Math.min(box[length], CARD[length]) + gap });
+  return snap({
+    ...around(centre(box), CARD),
+    [along]: box[along] + Math.min(box[length], CARD[length]) + gap,
+  });
 }
 
 /** The nearest place to either side where the box touches no node. */

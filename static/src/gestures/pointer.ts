@@ -31,7 +31,8 @@ function press(stage: Stage, event: PointerEvent): void {
 
   if (node && adds(event)) selection.preview({ nodes: toggled(nodes, node.name), edges });
   else if (node && !nodes.includes(node.name)) selection.preview({ nodes: [node.name] });
-  else if (edge) selection.preview(adds(event) ? { nodes, edges: toggled(edges, edge.id) } : { edges: [edge.id] });
+  else if (edge)
+    selection.preview(adds(event) ? { nodes, edges: toggled(edges, edge.id) } : { edges: [edge.id] });
   else if (group !== undefined) {
     selection.preview({ group, nodes: scene.groups.get(group) });
     if (drags) dragGroup(stage, event, scene.named(selection.nodes));
@@ -39,12 +40,17 @@ function press(stage: Stage, event: PointerEvent): void {
   else if (!node && event.button === 2) selection.preview({});
 
   // The page reacts to a selection only after the drag, so that its work does not hold up the frames.
-  addEventListener("pointerup", (last) => {
-    const clicked = distance(onScreen(event), onScreen(last)) <= SLACK && event.button === 0 && !adds(event);
-    if (clicked && node) selection.preview({ nodes: [node.name] });
-    else if (clicked && onEmptySpace(event)) selection.preview({});
-    selection.commit();
-  }, { once: true, capture: true });
+  addEventListener(
+    "pointerup",
+    (last) => {
+      const clicked =
+        distance(onScreen(event), onScreen(last)) <= SLACK && event.button === 0 && !adds(event);
+      if (clicked && node) selection.preview({ nodes: [node.name] });
+      else if (clicked && onEmptySpace(event)) selection.preview({});
+      selection.commit();
+    },
+    { once: true, capture: true },
+  );
 }
 
 function doubleClick(stage: Stage, event: MouseEvent): void {

@@ -28,8 +28,12 @@ export function track(stage: Stage, first: PointerEvent, drag: Drag): void {
 
   const pan = () => {
     if (over.signal.aborted) return;
-    const push = (at: number, low: number, high: number) => PAN_SPEED * (+(at < low + BORDER) - +(at > high - BORDER));
-    const by = { x: push(last.clientX, frame.left, frame.right), y: push(last.clientY, frame.top, frame.bottom) };
+    const push = (at: number, low: number, high: number) =>
+      PAN_SPEED * (+(at < low + BORDER) - +(at > high - BORDER));
+    const by = {
+      x: push(last.clientX, frame.left, frame.right),
+      y: push(last.clientY, frame.top, frame.bottom),
+    };
     if (dragged && (by.x || by.y) && stage.flow.panBy(by)) drag.move(stage.camera.toDrawing(last), last);
     requestAnimationFrame(pan);
   };
@@ -38,21 +42,33 @@ export function track(stage: Stage, first: PointerEvent, drag: Drag): void {
     drag.cancel();
   };
   pan();
-  addEventListener("pointermove", (event) => {
-    last = event;
-    dragged ||= distance(onScreen(first), onScreen(event)) > SLACK;
-    if (dragged) drag.move(stage.camera.toDrawing(event), event);
-  }, listening);
-  addEventListener("pointerup", (event) => {
-    over.abort();
-    drag.drop(stage.camera.toDrawing(event), event, dragged);
-  }, listening);
+  addEventListener(
+    "pointermove",
+    (event) => {
+      last = event;
+      dragged ||= distance(onScreen(first), onScreen(event)) > SLACK;
+      if (dragged) drag.move(stage.camera.toDrawing(event), event);
+    },
+    listening,
+  );
+  addEventListener(
+    "pointerup",
+    (event) => {
+      over.abort();
+      drag.drop(stage.camera.toDrawing(event), event, dragged);
+    },
+    listening,
+  );
   addEventListener("pointercancel", cancel, listening);
-  addEventListener("keydown", (event) => {
-    if (event.key !== "Escape") return;
-    event.stopPropagation();
-    cancel();
-  }, listening);
+  addEventListener(
+    "keydown",
+    (event) => {
+      if (event.key !== "Escape") return;
+      event.stopPropagation();
+      cancel();
+    },
+    listening,
+  );
 }
 
 /** The value of a `data-` attribute on the event's target or around it. */

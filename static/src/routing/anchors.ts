@@ -34,7 +34,8 @@ function slotsOf(node: SceneNode, axes: Axes, editable: boolean): Map<Side, Slot
     if (edge.source === node) used.add(edge.look.port);
     if (!edge.ends) continue;
     const [from, to] = edge.ends;
-    if (edge.target === node) on(to.side).push({ port: null, edges: [edge], order: order(node, edge, false) });
+    if (edge.target === node)
+      on(to.side).push({ port: null, edges: [edge], order: order(node, edge, false) });
     if (edge.source !== node) continue;
     const shared = on(from.side).find((slot) => slot.port === edge.look.port);
     if (shared) shared.edges.push(edge);
@@ -56,10 +57,12 @@ export function placeAnchors(node: SceneNode, axes: Axes, editable: boolean): Sc
     const upright = OUTWARD[side].x !== 0;
     const wanted = upright ? SPACING.short : slots.some((slot) => slot.port) ? SPACING.ports : SPACING.heads;
     const reach = (upright ? Math.min(box.h, CARD.h) : box.w) / 2 - 9;
-    const spacingAround = (middle: number) => Math.min(wanted, reach / Math.max(middle, slots.length - 1 - middle));
+    const spacingAround = (middle: number) =>
+      Math.min(wanted, reach / Math.max(middle, slots.length - 1 - middle));
     // An edge to a node straight ahead keeps the middle, and so stays straight, if that leaves room for the rest.
     const straight = slots.findIndex((slot) => Math.abs(slot.order) < OUT_OF_LINE);
-    const middle = straight >= 0 && spacingAround(straight) >= wanted * 0.65 ? straight : (slots.length - 1) / 2;
+    const middle =
+      straight >= 0 && spacingAround(straight) >= wanted * 0.65 ? straight : (slots.length - 1) / 2;
     const spacing = spacingAround(middle);
     slots.forEach(({ port, edges }, i) => {
       const point = onSide(box, side, Math.round((i - middle) * spacing));

@@ -29,9 +29,15 @@ class Grid {
   readonly ys: number[];
 
   constructor(stubs: Point[], { nodes, lanes }: Surroundings) {
-    const boxes = [...nodes.map((node) => grow(node, MARGIN.x, MARGIN.y)), ...lanes.map((lane) => grow(lane, LANE_GAP))];
+    const boxes = [
+      ...nodes.map((node) => grow(node, MARGIN.x, MARGIN.y)),
+      ...lanes.map((lane) => grow(lane, LANE_GAP)),
+    ];
     const lines = (axis: "x" | "y", size: "w" | "h") => {
-      const all = [...stubs.map((stub) => stub[axis]), ...boxes.flatMap((box) => [box[axis], box[axis] + box[size]])];
+      const all = [
+        ...stubs.map((stub) => stub[axis]),
+        ...boxes.flatMap((box) => [box[axis], box[axis] + box[size]]),
+      ];
       return [...new Set(all)].sort((a, b) => a - b);
     };
     this.xs = lines("x", "w");
@@ -53,11 +59,15 @@ class Grid {
     const [along, across] = flat ? [this.xs, this.ys] : [this.ys, this.xs];
     const charge = (box: Box, toll: (covered: number, length: number) => number) => {
       const [from, length, low, breadth] = flat ? [box.x, box.w, box.y, box.h] : [box.y, box.h, box.x, box.w];
-      const first = Math.max(0, along.findLastIndex((value) => value <= from));
+      const first = Math.max(
+        0,
+        along.findLastIndex((value) => value <= from),
+      );
       for (let j = across.findIndex((value) => value > low); j >= 0 && across[j] < low + breadth; j++) {
         for (let i = first; i < along.length - 1 && along[i] < from + length; i++) {
           const covered = Math.min(along[i + 1], from + length) - Math.max(along[i], from);
-          if (covered > 0) tolls[flat ? j * along.length + i : i * across.length + j] += toll(covered, length);
+          if (covered > 0)
+            tolls[flat ? j * along.length + i : i * across.length + j] += toll(covered, length);
         }
       }
     };
@@ -81,7 +91,8 @@ class Frontier {
   push(priority: number, state: number): void {
     const { items } = this;
     let at = items.length;
-    for (let up = (at - 1) >> 1; at > 0 && items[up][0] > priority; at = up, up = (at - 1) >> 1) items[at] = items[up];
+    for (let up = (at - 1) >> 1; at > 0 && items[up][0] > priority; at = up, up = (at - 1) >> 1)
+      items[at] = items[up];
     items[at] = [priority, state];
   }
 

@@ -64,7 +64,10 @@ export function distanceTo(points: Point[], point: Point): number {
   const gaps = points.slice(1).map((to, i) => {
     const from = points[i];
     const along = (point.x - from.x) * (to.x - from.x) + (point.y - from.y) * (to.y - from.y);
-    return distance(point, between(from, to, Math.max(0, Math.min(1, along / (distance(from, to) ** 2 || 1)))));
+    return distance(
+      point,
+      between(from, to, Math.max(0, Math.min(1, along / (distance(from, to) ** 2 || 1)))),
+    );
   });
   return Math.min(...gaps);
 }

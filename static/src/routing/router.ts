@@ -2,7 +2,18 @@
  * Routes edges. One that goes forward is a curve, unless a node is in its way; that one, and a loop-back,
  * takes lanes around the nodes. Only edges that are in view and out of date are routed.
  */
-import { type Axes, type Box, OUTWARD, type Point, type Side, bounds, encloses, grow, onSide, overlap } from "../geometry";
+import {
+  type Axes,
+  type Box,
+  OUTWARD,
+  type Point,
+  type Side,
+  bounds,
+  encloses,
+  grow,
+  onSide,
+  overlap,
+} from "../geometry";
 import type { End, Route, Scene, SceneEdge, SceneNode } from "../scene";
 import { OUT_OF_LINE, placeAnchors } from "./anchors";
 import { type Surroundings, type Terminal, findLanes } from "./lanes";
@@ -29,7 +40,11 @@ function facingSides(edge: SceneEdge, axes: Axes): [Side, Side] | null {
 class Pass {
   private readonly boxes: Box[];
 
-  constructor(private readonly scene: Scene, private readonly drawn: SceneEdge[], private readonly fine: boolean) {
+  constructor(
+    private readonly scene: Scene,
+    private readonly drawn: SceneEdge[],
+    private readonly fine: boolean,
+  ) {
     this.boxes = fine ? scene.boxes() : [];
   }
 
@@ -69,9 +84,16 @@ class Pass {
       ...this.settled(edge).flatMap((route) => route.label ?? []),
     ];
     const label = this.fine && edge.look.label ? placeLabel(edge.look.label, path.points, taken()) : null;
-    const route = { ...path, end: to, label, square, bounds: bounds(label ? [...path.points, label] : path.points) };
+    const route = {
+      ...path,
+      end: to,
+      label,
+      square,
+      bounds: bounds(label ? [...path.points, label] : path.points),
+    };
     const old = edge.route.value;
-    if (old?.path !== route.path || JSON.stringify(old.label) !== JSON.stringify(label)) edge.route.value = route;
+    if (old?.path !== route.path || JSON.stringify(old.label) !== JSON.stringify(label))
+      edge.route.value = route;
     edge.quality = this.fine ? "fine" : "rough";
   }
 
@@ -91,7 +113,9 @@ class Pass {
     const { flanks } = this.scene.axes;
     const opposite = node === edge.source ? 1 : 0;
     const opposed = (side: Side) =>
-      [...node.edges].some((other) => [other.source, other.target][opposite] === node && other.ends?.[opposite].side === side);
+      [...node.edges].some(
+        (other) => [other.source, other.target][opposite] === node && other.ends?.[opposite].side === side,
+      );
     return [...flanks, usual].map((side, rank) => ({
       ...onSide(node.box.value, side),
       side,
@@ -100,7 +124,9 @@ class Pass {
   }
 
   private settled(except: SceneEdge): Route[] {
-    return this.drawn.flatMap((edge) => (edge !== except && edge.quality === "fine" ? edge.route.value! : []));
+    return this.drawn.flatMap((edge) =>
+      edge !== except && edge.quality === "fine" ? edge.route.value! : [],
+    );
   }
 
   private surroundings(edge: SceneEdge): Surroundings {
@@ -116,7 +142,8 @@ class Pass {
 /** Brings the drawn edges, and the handles of the nodes, up to date. A rough route ignores what is in its way. */
 export function routeEdges(scene: Scene, drawn: SceneEdge[], fine: boolean): void {
   const size = (edge: SceneEdge) => span(edge).w + span(edge).h;
-  const shortestFirst = (edges: Iterable<SceneEdge>) => (fine ? [...edges].sort((a, b) => size(a) - size(b)) : edges);
+  const shortestFirst = (edges: Iterable<SceneEdge>) =>
+    fine ? [...edges].sort((a, b) => size(a) - size(b)) : edges;
   const due = new Set(drawn.filter((edge) => edge.quality === "stale" || (fine && edge.quality === "rough")));
   if (!due.size && !scene.unsettled.size) return;
   const pass = new Pass(scene, drawn, fine);
@@ -126,7 +153,8 @@ export function routeEdges(scene: Scene, drawn: SceneEdge[], fine: boolean): voi
     scene.unsettled.add(edge.source).add(edge.target);
   }
   for (const node of scene.unsettled) {
-    for (const edge of placeAnchors(node, scene.axes, scene.page.editable)) if (edge.quality !== "stale") due.add(edge);
+    for (const edge of placeAnchors(node, scene.axes, scene.page.editable))
+      if (edge.quality !== "stale") due.add(edge);
   }
   scene.unsettled.clear();
   for (const edge of due) edge.quality = "stale";

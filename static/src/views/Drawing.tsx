@@ -33,25 +33,46 @@ const SETTINGS = {
 const Dots = view([], ({ stage }) => {
   const { x, y, zoom } = stage.flow.viewport.value;
   const gap = DOT_GAP * zoom * 2 ** Math.max(0, Math.ceil(Math.log2(0.7 / zoom)));
-  return <div class="gs-dots" style={{ backgroundSize: `${gap}px ${gap}px`, transform: `translate(${x % gap}px,${y % gap}px)` }} />;
+  return (
+    <div
+      class="gs-dots"
+      style={{ backgroundSize: `${gap}px ${gap}px`, transform: `translate(${x % gap}px,${y % gap}px)` }}
+    />
+  );
 });
 
 const Group = view<{ name: string }>(["name"], ({ stage, name }) => {
   const frame = stage.scene.frame(name);
-  return frame && (
-    <div class="gs-group" data-selected={stage.selection.group.value === name || undefined} style={boxStyle(frame)}>
-      <span class="nopan" data-group={name}>{name}</span>
-    </div>
+  return (
+    frame && (
+      <div
+        class="gs-group"
+        data-selected={stage.selection.group.value === name || undefined}
+        style={boxStyle(frame)}
+      >
+        <span class="nopan" data-group={name}>
+          {name}
+        </span>
+      </div>
+    )
   );
 });
 
 const Groups = view([], ({ stage }) => (
-  <div class="gs-layer gs-groups">{[...stage.scene.groups.keys()].map((name) => <Group key={name} stage={stage} name={name} />)}</div>
+  <div class="gs-layer gs-groups">
+    {[...stage.scene.groups.keys()].map((name) => (
+      <Group key={name} stage={stage} name={name} />
+    ))}
+  </div>
 ));
 
 const Sketches = view([], ({ stage: { draft, marquee } }) => (
   <div class="gs-layer">
-    {draft.value && <svg aria-hidden="true"><path class="gs-draft" d={draft.value} /></svg>}
+    {draft.value && (
+      <svg aria-hidden="true">
+        <path class="gs-draft" d={draft.value} />
+      </svg>
+    )}
     {marquee.value && <div class="gs-marquee" style={boxStyle(marquee.value)} />}
   </div>
 ));
@@ -60,7 +81,9 @@ const Sketches = view([], ({ stage: { draft, marquee } }) => (
 function supplyCards(stage: Stage): void {
   const { flow, camera, scene } = stage;
   const cards = computed(() =>
-    camera.far.value ? [...stage.lifted].filter((node) => scene.nodes.get(node.name) === node) : stage.drawnNodes.value,
+    camera.far.value
+      ? [...stage.lifted].filter((node) => scene.nodes.get(node.name) === node)
+      : stage.drawnNodes.value,
   );
   watch([cards, scene.version], ([wanted]) => {
     const keys = new Set(wanted.map((node) => node.key));
@@ -72,7 +95,14 @@ function supplyCards(stage: Stage): void {
       const { x, y, w, h } = node.box.value;
       const shown = flow.findNode(node.key);
       // With its size given, a card shows at once rather than after it has been measured.
-      if (!shown) fresh.push({ id: node.key, type: "card", position: { x, y }, dimensions: { width: w, height: h }, data: markRaw({ node }) });
+      if (!shown)
+        fresh.push({
+          id: node.key,
+          type: "card",
+          position: { x, y },
+          dimensions: { width: w, height: h },
+          data: markRaw({ node }),
+        });
       else if (shown.position.x !== x || shown.position.y !== y) shown.position = { x, y };
     }
     if (fresh.length) flow.addNodes(fresh);
@@ -91,7 +121,12 @@ export const Drawing = defineComponent({
     const listeners = pointerListeners(stage);
     const slots = {
       "node-card": ({ data }: NodeProps<{ node: SceneNode }>) => <Card stage={stage} node={data.node} />,
-      "zoom-pane": () => [<Groups stage={stage} />, <Edges stage={stage} />, <PlainNodes stage={stage} />, <Sketches stage={stage} />],
+      "zoom-pane": () => [
+        <Groups stage={stage} />,
+        <Edges stage={stage} />,
+        <PlainNodes stage={stage} />,
+        <Sketches stage={stage} />,
+      ],
     };
     return () => (
       <div class={["gs-drawing", { "gs-far": stage.camera.far.value }]} {...listeners}>

@@ -19,7 +19,9 @@ function marks({ scene, selection, aimed }: Stage, edge: SceneEdge) {
 function grips(stage: Stage, edge: SceneEdge, { points }: Route) {
   const [tail, head] = [pointAt(points, 15), points.at(-1)!];
   return [
-    stage.selection.edges.has(edge.id) && <circle class="gs-grip" data-grip="source" cx={tail.x} cy={tail.y} r={5} />,
+    stage.selection.edges.has(edge.id) && (
+      <circle class="gs-grip" data-grip="source" cx={tail.x} cy={tail.y} r={5} />
+    ),
     <circle class="gs-grip" data-grip="target" cx={head.x} cy={head.y} r={5} />,
   ];
 }
@@ -47,7 +49,12 @@ const Label = view<{ edge: SceneEdge }>(["edge"], ({ stage, edge }) => {
   if (!box) return null;
   const { x, y } = centre(box);
   return (
-    <span class="gs-label nopan" data-label-of={edge.id} {...marks(stage, edge)} style={{ left: `${x}px`, top: `${y}px` }}>
+    <span
+      class="gs-label nopan"
+      data-label-of={edge.id}
+      {...marks(stage, edge)}
+      style={{ left: `${x}px`, top: `${y}px` }}
+    >
       {edge.look.label}
     </span>
   );
@@ -58,8 +65,16 @@ export const Edges = view([], ({ stage }) => {
   const labelled = far ? [] : edges.filter((edge) => edge.look.label);
   return (
     <div class="gs-layer gs-edges">
-      <svg aria-hidden="true">{edges.map((edge) => <Line key={edge.id} stage={stage} edge={edge} far={far} />)}</svg>
-      <div>{labelled.map((edge) => <Label key={edge.id} stage={stage} edge={edge} />)}</div>
+      <svg aria-hidden="true">
+        {edges.map((edge) => (
+          <Line key={edge.id} stage={stage} edge={edge} far={far} />
+        ))}
+      </svg>
+      <div>
+        {labelled.map((edge) => (
+          <Label key={edge.id} stage={stage} edge={edge} />
+        ))}
+      </div>
     </div>
   );
 });

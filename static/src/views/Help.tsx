@@ -14,27 +14,43 @@ const MOUSE: Row[] = [
 
 export const Help = view([], ({ stage }) => {
   const sections: Record<string, Row[]> = {};
-  for (const [name, commands] of Object.entries(COMMANDS)) sections[name] = commands.map(({ title, keys }) => [title, keys[0]]);
+  for (const [name, commands] of Object.entries(COMMANDS))
+    sections[name] = commands.map(({ title, keys }) => [title, keys[0]]);
   // Pasting is the browser's own command, which the canvas only listens to.
   sections.Edit.splice(4, 0, ["Paste", "Mod+v"]);
-  const all = Object.entries({ ...sections, Run: stage.scene.page.shortcuts, Mouse: MOUSE }).filter(([, rows]) => rows.length);
+  const all = Object.entries({ ...sections, Run: stage.scene.page.shortcuts, Mouse: MOUSE }).filter(
+    ([, rows]) => rows.length,
+  );
   const close = () => {
     stage.prompts.help.value = false;
     void nextTick(() => stage.focus());
   };
   return (
-    <dialog class="gs-help gs-panel" aria-label="Keyboard shortcuts" onClose={close}
+    <dialog
+      class="gs-help gs-panel"
+      aria-label="Keyboard shortcuts"
+      onClose={close}
       ref={(dialog) => nextTick(() => (dialog as HTMLDialogElement | null)?.showModal())}
-      onClick={(event) => event.target === event.currentTarget && close()}>
+      onClick={(event) => event.target === event.currentTarget && close()}
+    >
       <header>
         <h2>Keyboard shortcuts</h2>
-        <button class="gs-button" type="button" aria-label="Close" onClick={close}>{icon("close")}</button>
+        <button class="gs-button" type="button" aria-label="Close" onClick={close}>
+          {icon("close")}
+        </button>
       </header>
       <div tabindex={0}>
         {all.map(([name, rows]) => (
           <section>
             <h3>{name}</h3>
-            <dl>{rows.map(([title, shortcut]) => <div><dt>{title}</dt><dd>{keys(shortcut)}</dd></div>)}</dl>
+            <dl>
+              {rows.map(([title, shortcut]) => (
+                <div>
+                  <dt>{title}</dt>
+                  <dd>{keys(shortcut)}</dd>
+                </div>
+              ))}
+            </dl>
           </section>
         ))}
       </div>

@@ -15,7 +15,12 @@ export const Minimap = defineComponent({
     });
     const shrink = ({ x, y, w, h }: Box): Box => {
       const { middle, scale } = lens.value;
-      return { x: SIZE.w / 2 + (x - middle.x) * scale, y: SIZE.h / 2 + (y - middle.y) * scale, w: w * scale, h: h * scale };
+      return {
+        x: SIZE.w / 2 + (x - middle.x) * scale,
+        y: SIZE.h / 2 + (y - middle.y) * scale,
+        w: w * scale,
+        h: h * scale,
+      };
     };
     watchPostEffect(() => {
       const pen = canvas.value?.getContext("2d");
@@ -32,12 +37,21 @@ export const Minimap = defineComponent({
       if (event.buttons !== 1) return;
       canvas.value!.setPointerCapture(event.pointerId);
       const { middle, scale } = lens.value;
-      camera.lookAt({ x: middle.x + (event.offsetX - SIZE.w / 2) / scale, y: middle.y + (event.offsetY - SIZE.h / 2) / scale });
+      camera.lookAt({
+        x: middle.x + (event.offsetX - SIZE.w / 2) / scale,
+        y: middle.y + (event.offsetY - SIZE.h / 2) / scale,
+      });
     };
     return () => (
       <div class="gs-minimap gs-panel" role="img" aria-label="Minimap">
-        <canvas ref={canvas} width={SIZE.w * devicePixelRatio} height={SIZE.h * devicePixelRatio}
-          style={{ width: `${SIZE.w}px`, height: `${SIZE.h}px` }} onPointerdown={steer} onPointermove={steer} />
+        <canvas
+          ref={canvas}
+          width={SIZE.w * devicePixelRatio}
+          height={SIZE.h * devicePixelRatio}
+          style={{ width: `${SIZE.w}px`, height: `${SIZE.h}px` }}
+          onPointerdown={steer}
+          onPointermove={steer}
+        />
         <div style={boxStyle(shrink(camera.view.value))} />
       </div>
     );

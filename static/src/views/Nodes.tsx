@@ -33,8 +33,13 @@ function handle({ port, side, x, y, used }: Handle, many: boolean) {
   const label = port === "new" ? "" : port !== "next" ? portName(port) : many ? "then" : "";
   const hint = port === "new" ? "Drag to add a route" : `Drag to connect${label && `: ${label}`}`;
   return (
-    <span key={port} class={["gs-port nodrag", `gs-on-${side}`, { "gs-used": used }]} data-port={port} title={hint}
-      style={{ left: `${x}px`, top: `${y}px` }}>
+    <span
+      key={port}
+      class={["gs-port nodrag", `gs-on-${side}`, { "gs-used": used }]}
+      data-port={port}
+      title={hint}
+      style={{ left: `${x}px`, top: `${y}px` }}
+    >
       {port === "new" && icon("add")}
       {label && !used && <span class="gs-port-name">{label}</span>}
     </span>
@@ -69,25 +74,59 @@ function cardBody(stage: Stage, node: SceneNode) {
     <div class="gs-head" title={look.description || undefined}>
       {tile(look.icon, look.hue)}
       <div class="gs-text">
-        <div class="gs-name" title={name.length > 16 ? name : undefined}>{name}</div>
-        <div class="gs-summary" title={summary.length > 22 ? summary : undefined}>{summary}</div>
+        <div class="gs-name" title={name.length > 16 ? name : undefined}>
+          {name}
+        </div>
+        <div class="gs-summary" title={summary.length > 22 ? summary : undefined}>
+          {summary}
+        </div>
       </div>
-      {run && run.status !== "idle"
-        ? <span class="gs-status" role="img" aria-label={run.status}>{icon(STATUS_ICONS[run.status])}</span>
-        : look.kind === "subgraph" && <span class="gs-status" title="Double-click to open">{icon("open_in_full")}</span>}
+      {run && run.status !== "idle" ? (
+        <span class="gs-status" role="img" aria-label={run.status}>
+          {icon(STATUS_ICONS[run.status])}
+        </span>
+      ) : (
+        look.kind === "subgraph" && (
+          <span class="gs-status" title="Double-click to open">
+            {icon("open_in_full")}
+          </span>
+        )
+      )}
     </div>,
-    run?.line && <div class="gs-line" title={run.line}>{run.line}</div>,
-    run?.progress != null && <progress class="gs-progress" value={run.progress} aria-label={`Progress of ${name}`} />,
+    run?.line && (
+      <div class="gs-line" title={run.line}>
+        {run.line}
+      </div>
+    ),
+    run?.progress != null && (
+      <progress class="gs-progress" value={run.progress} aria-label={`Progress of ${name}`} />
+    ),
     <span class="gs-badges">
-      {look.interrupt && <span class="gs-badge" role="img" aria-label={look.interrupt} title={look.interrupt}>{icon("pause")}</span>}
+      {look.interrupt && (
+        <span class="gs-badge" role="img" aria-label={look.interrupt} title={look.interrupt}>
+          {icon("pause")}
+        </span>
+      )}
       {problem && (
-        <span class={`gs-badge gs-${problem.severity}`} role="img" aria-label={problem.text} title={problem.text}>
+        <span
+          class={`gs-badge gs-${problem.severity}`}
+          role="img"
+          aria-label={problem.text}
+          title={problem.text}
+        >
           {icon("priority_high")}
         </span>
       )}
     </span>,
-    <button class="gs-breakpoint nodrag" type="button" tabindex={-1} title="Breakpoint" aria-label={`Breakpoint on ${name}`}
-      aria-pressed={scene.breakpoints.has(name)} onClick={() => stage.send({ do: "breakpoint", node: name })} />,
+    <button
+      class="gs-breakpoint nodrag"
+      type="button"
+      tabindex={-1}
+      title="Breakpoint"
+      aria-label={`Breakpoint on ${name}`}
+      aria-pressed={scene.breakpoints.has(name)}
+      onClick={() => stage.send({ do: "breakpoint", node: name })}
+    />,
   ];
 }
 
@@ -97,8 +136,13 @@ export const Card = view<{ node: SceneNode }>(["node"], ({ stage, node }) => {
   const handles = node.handles.value;
   const routed = look.ports.some((port) => port !== "next");
   return (
-    <div {...marks(stage, node)} role="group" aria-label={`${node.name}, ${look.title}`}
-      class={[`gs-node gs-${look.shape}`, { "gs-tall": run?.line }]} style={{ "--heat": run?.heat ?? undefined }}>
+    <div
+      {...marks(stage, node)}
+      role="group"
+      aria-label={`${node.name}, ${look.title}`}
+      class={[`gs-node gs-${look.shape}`, { "gs-tall": run?.line }]}
+      style={{ "--heat": run?.heat ?? undefined }}
+    >
       {look.shape === "pill" ? look.title : cardBody(stage, node)}
       {stage.editable && [handles.map((one) => handle(one, routed)), spareHandles(node)]}
     </div>
@@ -107,12 +151,18 @@ export const Card = view<{ node: SceneNode }>(["node"], ({ stage, node }) => {
 
 const PlainNode = view<{ node: SceneNode }>(["node"], ({ stage, node }) =>
   stage.lifted.has(node) ? null : (
-    <div {...marks(stage, node)} class="gs-plain" style={`${boxStyle(node.box.value)};--hue:${node.look.value.hue}`} />
+    <div
+      {...marks(stage, node)}
+      class="gs-plain"
+      style={`${boxStyle(node.box.value)};--hue:${node.look.value.hue}`}
+    />
   ),
 );
 
 export const PlainNodes = view([], ({ stage }) => (
   <div class="gs-layer gs-plain-nodes">
-    {(stage.camera.far.value ? stage.drawnNodes.value : []).map((node) => <PlainNode key={node.key} stage={stage} node={node} />)}
+    {(stage.camera.far.value ? stage.drawnNodes.value : []).map((node) => (
+      <PlainNode key={node.key} stage={stage} node={node} />
+    ))}
   </div>
 ));

@@ -12,10 +12,18 @@ function matches({ choices = [], typed }: OpenQuestion, text: string): Choice<un
   const wanted = text.toLowerCase();
   const rank = ({ title, hint = "" }: Choice<unknown>) => {
     const name = title.toLowerCase();
-    const tests = [title === text, name === wanted, name.startsWith(wanted), name.includes(wanted), hint.toLowerCase().includes(wanted)];
+    const tests = [
+      title === text,
+      name === wanted,
+      name.startsWith(wanted),
+      name.includes(wanted),
+      hint.toLowerCase().includes(wanted),
+    ];
     return tests.indexOf(true);
   };
-  const found = text ? choices.filter((choice) => rank(choice) >= 0).sort((a, b) => rank(a) - rank(b)) : choices;
+  const found = text
+    ? choices.filter((choice) => rank(choice) >= 0).sort((a, b) => rank(a) - rank(b))
+    : choices;
   const fresh = typed && text && !(found.length && rank(found[0]) <= 1) ? [typed(text)] : [];
   return [...fresh, ...found].slice(0, MOST_SHOWN);
 }
@@ -54,24 +62,55 @@ export const Picker = defineComponent({
     };
 
     const { width, height } = stage.flow.dimensions.value;
-    const tallest = Math.min(SIZE.h, height - 16, SIZE.field + SIZE.row * ((question.choices?.length ?? 0) + 1));
+    const tallest = Math.min(
+      SIZE.h,
+      height - 16,
+      SIZE.field + SIZE.row * ((question.choices?.length ?? 0) + 1),
+    );
     const { x, y } = question.at ?? { x: (width - SIZE.w) / 2, y: 48 };
     const within = (value: number, most: number) => `${Math.max(8, Math.min(value, most - 8))}px`;
-    const style = { left: within(x, width - SIZE.w), top: within(y, height - tallest), width: `${SIZE.w}px`, maxHeight: `${tallest}px` };
+    const style = {
+      left: within(x, width - SIZE.w),
+      top: within(y, height - tallest),
+      width: `${SIZE.w}px`,
+      maxHeight: `${tallest}px`,
+    };
 
     return () => (
       <div class="gs-picker gs-panel" role="dialog" aria-label={question.title} style={style}>
         <label>
           {icon(question.choices?.length ? "search" : "edit")}
-          <input ref={field} value={text.value} placeholder={question.title} role="combobox" autocomplete="off" spellcheck={false}
-            aria-label={question.title} aria-expanded={shown.value.length > 0} aria-controls={id("list")}
+          <input
+            ref={field}
+            value={text.value}
+            placeholder={question.title}
+            role="combobox"
+            autocomplete="off"
+            spellcheck={false}
+            aria-label={question.title}
+            aria-expanded={shown.value.length > 0}
+            aria-controls={id("list")}
             aria-activedescendant={shown.value.length ? id(active.value) : undefined}
-            onInput={() => (text.value = field.value!.value)} onKeydown={onKeydown}
-            onBlur={() => document.hasFocus() && question.answer(undefined)} />
+            onInput={() => (text.value = field.value!.value)}
+            onKeydown={onKeydown}
+            onBlur={() => document.hasFocus() && question.answer(undefined)}
+          />
         </label>
-        <ul id={id("list")} role="listbox" aria-label="Choices" hidden={!shown.value.length} onMousedown={(event) => event.preventDefault()}>
+        <ul
+          id={id("list")}
+          role="listbox"
+          aria-label="Choices"
+          hidden={!shown.value.length}
+          onMousedown={(event) => event.preventDefault()}
+        >
           {shown.value.map((choice, i) => (
-            <li id={id(i)} role="option" aria-selected={i === active.value} onClick={() => close(choice)} onPointermove={() => (active.value = i)}>
+            <li
+              id={id(i)}
+              role="option"
+              aria-selected={i === active.value}
+              onClick={() => close(choice)}
+              onPointermove={() => (active.value = i)}
+            >
               {choice.icon && tile(choice.icon, choice.hue)}
               <span class="gs-text">
                 <span class="gs-name">{choice.title}</span>

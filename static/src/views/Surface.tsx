@@ -23,11 +23,20 @@ const Toolbar = view([], ({ stage }) => (
   <div class="gs-toolbar gs-panel" role="group" aria-label="Canvas tools">
     {Object.entries(TOOLS).map(([title, glyph]) => {
       const command = ALL_COMMANDS.find((candidate) => candidate.title === title)!;
-      return available(stage, command) && (
-        <button key={title} class="gs-button" type="button" aria-label={title} title={`${title} (${keyCaps(command.keys[0]).join("+")})`}
-          aria-pressed={title === "Minimap" ? stage.minimap.value : undefined} onClick={() => command.run(stage, { side: "bottom" })}>
-          {icon(glyph)}
-        </button>
+      return (
+        available(stage, command) && (
+          <button
+            key={title}
+            class="gs-button"
+            type="button"
+            aria-label={title}
+            title={`${title} (${keyCaps(command.keys[0]).join("+")})`}
+            aria-pressed={title === "Minimap" ? stage.minimap.value : undefined}
+            onClick={() => command.run(stage, { side: "bottom" })}
+          >
+            {icon(glyph)}
+          </button>
+        )
       );
     })}
   </div>
@@ -35,14 +44,18 @@ const Toolbar = view([], ({ stage }) => (
 
 const Breadcrumbs = view([], ({ stage }) => {
   const { crumbs } = stage.scene.page;
-  return crumbs.length > 1 && (
-    <nav class="gs-crumbs gs-panel" aria-label="Subgraphs">
-      {crumbs.slice(0, -1).map((name, depth) => [
-        <button type="button" onClick={() => stage.send({ do: "leave", depth }).then(() => stage.focus())}>{name}</button>,
-        icon("chevron_right"),
-      ])}
-      <span aria-current="location">{crumbs.at(-1)}</span>
-    </nav>
+  return (
+    crumbs.length > 1 && (
+      <nav class="gs-crumbs gs-panel" aria-label="Subgraphs">
+        {crumbs.slice(0, -1).map((name, depth) => [
+          <button type="button" onClick={() => stage.send({ do: "leave", depth }).then(() => stage.focus())}>
+            {name}
+          </button>,
+          icon("chevron_right"),
+        ])}
+        <span aria-current="location">{crumbs.at(-1)}</span>
+      </nav>
+    )
   );
 });
 
@@ -53,10 +66,19 @@ const Notices = view([], ({ stage }) => {
   const blank = stage.editable && scene.nodes.size === 2 && !prompts.question.value;
   return (
     <div class="gs-notices">
-      {notice && <p class="gs-notice gs-panel" role="alert">{icon("block")}{notice}</p>}
+      {notice && (
+        <p class="gs-notice gs-panel" role="alert">
+          {icon("block")}
+          {notice}
+        </p>
+      )}
       {blank && !notice && <p class="gs-hint">Drag a node here, double-click, or press {keys("/")}</p>}
       <p class="gs-unseen" aria-live="polite">
-        {node ? `Selected ${node.name}` : edge ? `Selected the ${edge.look.label} edge from ${edge.look.source} to ${edge.look.target}` : ""}
+        {node
+          ? `Selected ${node.name}`
+          : edge
+            ? `Selected the ${edge.look.label} edge from ${edge.look.source} to ${edge.look.target}`
+            : ""}
       </p>
     </div>
   );
@@ -69,8 +91,14 @@ export const Surface = defineComponent({
     return () => {
       const { question, help } = stage.prompts;
       return (
-        <div ref={stage.root} class="gs-surface" tabindex={0} role="application"
-          aria-label="Graph canvas. Press the question mark for its keys." data-editable={stage.editable}>
+        <div
+          ref={stage.root}
+          class="gs-surface"
+          tabindex={0}
+          role="application"
+          aria-label="Graph canvas. Press the question mark for its keys."
+          data-editable={stage.editable}
+        >
           <Drawing stage={stage} />
           <Breadcrumbs stage={stage} />
           <Toolbar stage={stage} />

@@ -8,15 +8,27 @@ export function view<Props extends object = object>(
   names: (keyof Props & string)[],
   render: (props: Props & { stage: Stage }) => VNodeChild,
 ): FunctionalComponent<Props & { stage: Stage }> {
-  return Object.assign(render, { props: ["stage", ...names] }) as FunctionalComponent<Props & { stage: Stage }>;
+  return Object.assign(render, { props: ["stage", ...names] }) as FunctionalComponent<
+    Props & { stage: Stage }
+  >;
 }
 
 export const icon = (name: string, classes = "") => (
-  <i class={`material-icons notranslate gs-icon ${classes}`} aria-hidden="true">{name}</i>
+  <i class={`material-icons notranslate gs-icon ${classes}`} aria-hidden="true">
+    {name}
+  </i>
 );
 
 export const tile = (name: string, hue = "var(--gs-muted)") => (
-  <span class="gs-tile" style={{ "--hue": hue }}>{icon(name)}</span>
+  <span class="gs-tile" style={{ "--hue": hue }}>
+    {icon(name)}
+  </span>
 );
 
-export const keys = (shortcut: string) => <span class="gs-keys">{keyCaps(shortcut).map((cap) => <kbd>{cap}</kbd>)}</span>;
+export const keys = (shortcut: string) => (
+  <span class="gs-keys">
+    {keyCaps(shortcut).map((cap) => (
+      <kbd>{cap}</kbd>
+    ))}
+  </span>
+);
