@@ -8,17 +8,39 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from studio.errors import InputError
+from studio.service.documents import Documents
+from studio.service.drafts import Drafts
+from studio.service.project import Project
+from studio.service.python_graphs import PythonGraphs
+from studio.service.watcher import Watcher
 
 
 class Studio:
     def __init__(self, folder: Path, *, db: str | None = None) -> None:
         self.folder = _writable(folder)
         self.db = db
+        self.project = Project(self.folder)
+        self.documents = Documents(self.project)
+        self.drafts = Drafts()
+        self.python_graphs = PythonGraphs(self.project)
+        self.watcher = Watcher(self.project)
+        self.watcher.subscribe(self.documents.files_changed)
 
     @asynccontextmanager
     async def at_work(self) -> AsyncIterator[None]:
         """Keeps the background work going for as long as the server runs."""
-        yield
+        await self.watcher.start()
+        try:
+            yield
+        finally:
+            await self.drafts.flush()
+            await self.watcher.stop()
+            await self.documents.close()
+
+    async def flush(self) -> None:
+        """Put all that has been typed or drawn, in any tab, on disk."""
+        await self.drafts.flush()
+        await self.documents.flush()
 
 
 def _writable(folder: Path) -> Path:

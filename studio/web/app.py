@@ -10,7 +10,8 @@ from nicegui import ui
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from studio.service.studio import Studio
-from studio.web import frame, theme
+from studio.web import frame, home, theme
+from studio.web.editor import opening
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
@@ -27,6 +28,8 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     app = FastAPI(title="Graph Studio", lifespan=lifespan, docs_url=None, redoc_url=None, openapi_url=None)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     theme.install(app)
+    home.register(studio)
+    opening.register(studio)
 
     ui.run_with(
         app,

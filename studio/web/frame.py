@@ -11,6 +11,8 @@ from nicegui import ui
 from studio.web import theme
 from studio.web.kit import LinkButton, Text, empty_state, row, stack, tag
 
+PAGE_SECONDS = 120  # that a page may take to build: a large graph on a busy machine is slow, not broken
+
 _SECTIONS = (
     ("Graphs", "/", "hub"),
     ("Runs", "/runs", "history"),

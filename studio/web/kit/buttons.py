@@ -57,7 +57,7 @@ class LinkButton(Text):
 
 
 _ARROWS = """(event) => {
-  const items = [...event.currentTarget.querySelectorAll("[role=menuitem]")];
+  const items = [...event.currentTarget.querySelectorAll("[role^=menuitem]")];
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!step) return;
   event.preventDefault();
@@ -77,3 +77,22 @@ class Menu(ui.menu):
     def item(self, label: str, action: Action, icon: str | None = None) -> Button:
         with self:
             return Button(label, action, icon, look="quiet").props("role=menuitem")
+
+    def option(self, label: str) -> MenuOption:
+        with self:
+            return MenuOption(label)
+
+
+class MenuOption(Button):
+    """A menu item that is on or off, and leaves its menu open."""
+
+    def __init__(self, label: str) -> None:
+        super().__init__(label, look="quiet")
+        self.props("role=menuitemcheckbox").on("click.stop", lambda: self._set(not self.is_on), args=[])
+        self._set(False)
+
+    def _set(self, is_on: bool) -> None:
+        self.is_on = is_on
+        self.props.update(
+            {"aria-checked": is_on, "data-icon": "check_box" if is_on else "check_box_outline_blank"}
+        )

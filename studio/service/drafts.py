@@ -1,0 +1,57 @@
+"""Text that has been typed but not yet applied.
+
+Every keystroke reaches the server at once, and is applied after a short quiet spell. The wait belongs to the
+server and not to the tab, so closing or reloading the tab loses nothing.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+QUIET_SECONDS = 0.35
+
+Apply = Callable[[], Awaitable[object]]
+
+
+class Drafts:
+    """A draft is known by the function that applies it, such as a field's bound method."""
+
+    def __init__(self) -> None:
+        self._waiting: dict[Apply, asyncio.TimerHandle | None] = {}
+        self._applying: dict[asyncio.Task[None], Apply] = {}
+        self._turn = asyncio.Lock()
+
+    def hold(self, apply: Apply, *, until_done: bool = False) -> None:
+        """Apply once typing pauses, or with `until_done` only on `finish` or `flush`."""
+        self._forget(apply)
+        loop = asyncio.get_running_loop()
+        self._waiting[apply] = None if until_done else loop.call_later(QUIET_SECONDS, self.finish, apply)
+
+    def is_held(self, apply: Apply) -> bool:
+        return apply in self._waiting or apply in self._applying.values()
+
+    def finish(self, apply: Apply) -> None:
+        """Start to apply a draft now, if it is waiting."""
+        if apply in self._waiting:
+            self._forget(apply)
+            self._applying[asyncio.create_task(self._apply(apply))] = apply
+
+    async def flush(self) -> None:
+        """Apply every draft of every tab."""
+        for apply in list(self._waiting):
+            self.finish(apply)
+        if self._applying:
+            await asyncio.wait(self._applying)
+
+    async def _apply(self, apply: Apply) -> None:
+        try:
+            async with self._turn:  # In the order of typing.
+                await apply()
+        finally:
+            if task := asyncio.current_task():
+                del self._applying[task]
+
+    def _forget(self, apply: Apply) -> None:
+        if timer := self._waiting.pop(apply, None):
+            timer.cancel()

@@ -1,0 +1,118 @@
+"""Graphs built in Python, named as `file.py:graph`.
+
+Finding them only parses. Building one runs its file, so that happens only on request and in a child process,
+which hands back the graph as data.
+"""
+
+from __future__ import annotations
+
+import ast
+import asyncio
+import json
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from studio.errors import GraphError, InputError, NotFound, Problem, StudioError
+from studio.graph.file import graph_from_data
+from studio.graph.model import Graph
+from studio.graph.source import parse_python
+from studio.graph.text import Stamp, stamp
+from studio.service.project import Project
+
+BUILD_SECONDS = 120
+_BUILDERS = frozenset({"StateGraph", "Flow"})
+
+
+def is_python_graph(path: str) -> bool:
+    return path.rpartition(":")[0].endswith(".py")
+
+
+@dataclass(frozen=True)
+class Built:
+    graph: Graph
+    problems: list[Problem]
+    file: Path
+    seen: Stamp
+
+    def is_stale(self) -> bool:
+        return stamp(self.file) != self.seen
+
+
+class PythonGraphs:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.built: dict[str, Built] = {}
+        """By path: those whose files the user has agreed to run."""
+
+    def find(self) -> list[str]:
+        """The path of each top-level name that is given a `StateGraph(...)` or a `Flow(...)`."""
+        paths: list[str] = []
+        for file in self._project.files((".py",)):
+            with suppress(StudioError):
+                content = self._project.read(file)
+                if b"studio" in content and any(name.encode() in content for name in _BUILDERS):
+                    names = _graphs_in(parse_python(content, file.name))
+                    paths += [f"{self._project.relative(file)}:{name}" for name in names]
+        return paths
+
+    def file_of(self, path: str) -> Path:
+        where, _, name = path.rpartition(":")
+        file = self._project.resolve(where)
+        if file.suffix != ".py" or not name.isidentifier():
+            raise InputError(f'"{path}" does not name a graph. Write it as in file.py:graph.')
+        if not file.is_file():
+            raise NotFound(f"There is no file {where} in the project.")
+        return file
+
+    async def build(self, path: str) -> Built:
+        """Run the file. Call this only when the user has agreed to that."""
+        self.built[path] = await asyncio.to_thread(self._build, path)
+        return self.built[path]
+
+    def _build(self, path: str) -> Built:
+        file = self.file_of(path)
+        seen, name = stamp(file), path.rpartition(":")[2]
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            # Not through its output, where the user's code may print.
+            answer = Path(scratch, "answer.json")
+            command = [sys.executable, "-P", "-m", f"{__name__}_child", str(file), name, str(answer)]
+            try:
+                child = subprocess.run(
+                    command, cwd=file.parent, stdin=subprocess.DEVNULL, timeout=BUILD_SECONDS
+                )
+            except subprocess.TimeoutExpired:
+                advice = 'Put what runs the graph under `if __name__ == "__main__":`.'
+                raise GraphError(
+                    f"{file.name} did not finish within {BUILD_SECONDS} seconds. {advice}"
+                ) from None
+            if not answer.is_file():
+                raise GraphError(f"{file.name} ended its process, with the code {child.returncode}.")
+            found = json.loads(answer.read_text(encoding="utf-8"))
+        if "error" in found:
+            raise GraphError(found["error"])
+        graph = graph_from_data(found["graph"], file).model_copy(update={"fence": self._project.fence})
+        return Built(graph, [Problem(**problem) for problem in found["problems"]], file, seen)
+
+
+def _graphs_in(tree: ast.Module) -> list[str]:
+    names = []
+    for statement in tree.body:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if _builds(value):
+                names.append(name)
+            case ast.AnnAssign(target=ast.Name(id=name), value=value) if _builds(value):
+                names.append(name)
+    return list(dict.fromkeys(names))
+
+
+def _builds(value: ast.expr | None) -> bool:
+    """Whether a chain of calls, such as `Flow().add_system(a)`, starts with a builder."""
+    while isinstance(value, ast.Call):
+        if getattr(value.func, "id", getattr(value.func, "attr", None)) in _BUILDERS:
+            return True
+        value = getattr(value.func, "value", None)
+    return False

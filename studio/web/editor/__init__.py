@@ -1,0 +1,1 @@
+"""The editor page: the canvas, and the panels around it."""

@@ -1,0 +1,148 @@
+"""An agent's entry in the inspector: its settings, whether its key is set, and a button that tries it."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import replace
+
+from nicegui import background_tasks
+
+from studio.agents.probe import probe
+from studio.agents.providers import PROVIDERS
+from studio.agents.secrets import key_status
+from studio.errors import InputError, StudioError
+from studio.graph import edits
+from studio.graph.agent import SCRIPTED, Agent
+from studio.graph.fields import Json
+from studio.graph.kinds import caption
+from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.form import setting
+from studio.web.editor.roster import Entry
+from studio.web.forms.control import Control
+from studio.web.forms.inputs import Line, Live
+from studio.web.forms.spelling import NAME
+from studio.web.kit import Button, Text, fold, row
+from studio.web.kit.parts import Tone
+
+_MODELS = (SCRIPTED, *(f"{provider}:" for provider in PROVIDERS))
+_LONGEST_MIXED_CASE_NAME = 24
+_HINTS = {
+    "base_url": "The address of a compatible server.",
+    "price": "US dollars for a million tokens, where the model's price is not known.",
+}
+
+
+class AgentEntry(Entry):
+    section, noun = "agents", "agent"
+    empty = (
+        "auto_awesome",
+        "No agents yet",
+        "An agent is a model with its instructions and tools. LLM nodes ask one.",
+    )
+    _replies: Control | None = None
+
+    @staticmethod
+    def addition(name: str) -> edits.Edit:
+        """A new agent is a stand-in, so that the graph runs before there is any key."""
+        return edits.SetAgent(name, {"model": SCRIPTED, "replies": ["This is a scripted reply."]})
+
+    def removal(self) -> edits.Edit:
+        return edits.RemoveAgent(self.subject.name)
+
+    def summary(self) -> str:
+        model = self.desk.graph.agents[self.subject.name].model
+        return "scripted stand-in" if model == SCRIPTED else caption(model)
+
+    def refresh(self) -> None:
+        super().refresh()
+        if self._replies:
+            self._replies.visible = self.desk.graph.agents[self.subject.name].model == SCRIPTED
+
+    def build(self) -> None:
+        desk, subject = self.desk, self.subject
+        Control(
+            desk.place(subject, "model"),
+            "Model",
+            lambda: Line("Model", NAME, words=lambda: _MODELS, placeholder="openai:gpt-5-mini", mono=True),
+            "PROVIDER:NAME, or scripted for an offline stand-in.",
+        )
+        _Readiness(desk, subject)
+        setting(desk, subject, Agent, "instructions")
+        self._replies = setting(desk, subject, Agent, "replies")
+        setting(desk, subject, Agent, "tools")
+        with fold("Connection and limits"):
+            self._key_variable()
+            for name in Agent.model_fields:
+                if name not in ("model", "instructions", "replies", "tools", "api_key_env"):
+                    setting(desk, subject, Agent, name, hint=_HINTS.get(name, ""))
+        self.refresh()
+
+    def _key_variable(self) -> None:
+        place = self.desk.place(self.subject, "api_key_env")
+
+        async def put(name: Json) -> None:
+            # A key pasted here by mistake must not reach the graph's file.
+            if name and not (
+                name.isidentifier() and (name.isupper() or len(name) <= _LONGEST_MIXED_CASE_NAME)
+            ):
+                raise InputError("Give a variable's name, such as MY_API_KEY. The key itself goes in .env.")
+            await place.put(name)
+
+        Control(
+            replace(place, put=put),
+            "Key variable",
+            lambda: Line("Key variable", NAME, placeholder="The provider's usual one", mono=True),
+            "The environment variable that holds the key.",
+            until_done=True,
+        )
+
+
+class _Readiness(Live):
+    def __init__(self, desk: Desk, subject: Subject) -> None:
+        super().__init__()
+        self._desk, self._subject = desk, subject
+        self._tested: Agent | None = None
+        with self.classes("s-readiness s-small"):
+            with row():
+                self._key = Text("", "s-grow s-wrap")
+                self._button = Button("Test", self._test, "bolt").classes("s-small")
+            self._result = Text("", "s-wrap", role="status")
+        self.refresh()
+
+    def refresh(self) -> None:
+        agent = self._desk.graph.agents[self._subject.name]
+        self._button.visible = agent.model != SCRIPTED
+        if agent != self._tested:
+            self._result.text = ""
+        background_tasks.create_lazy(self._look_for_key(agent), name=f"key {self.client.id} {self.id}")
+
+    async def _look_for_key(self, agent: Agent) -> None:
+        if agent.model == SCRIPTED:
+            _say(
+                self._key, "A scripted stand-in: it gives the replies below, whatever it is asked.", "warning"
+            )
+            return
+        try:
+            status = await asyncio.to_thread(key_status, agent, self._desk.graph.folder)
+        except StudioError as error:
+            _say(self._key, str(error), "danger")
+        else:
+            tones: dict[str, Tone] = {"found": "ok", "missing": "danger"}
+            _say(self._key, str(status), tones.get(status.state, "plain"))
+
+    async def _test(self) -> None:
+        await self._desk.studio.drafts.flush()
+        if (agent := self._desk.graph.agents.get(self._subject.name)) is None:
+            return
+        self._tested = agent
+        self._button.set_enabled(False)
+        _say(self._result, "Sending one small request…", "plain")
+        result = await probe(agent, self._desk.graph.folder)
+        if not self.is_deleted:
+            self._button.set_enabled(True)
+        _say(self._result, result.message, "ok" if result.ok else "danger")
+
+
+def _say(line: Text, text: str, tone: Tone) -> None:
+    if not line.is_deleted and line.text != text:
+        line.text, line.props["data-tone"] = text, tone

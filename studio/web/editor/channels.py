@@ -1,0 +1,61 @@
+"""A channel's entry in the inspector."""
+
+from __future__ import annotations
+
+from studio.graph import edits
+from studio.graph.channels import Channel
+from studio.graph.kinds import caption
+from studio.web.editor.form import setting
+from studio.web.editor.roster import Entry
+from studio.web.forms.control import Control
+from studio.web.forms.inputs import Line
+from studio.web.forms.spelling import STRING, VALUE, Spelling
+from studio.web.kit import row
+
+
+class ChannelEntry(Entry):
+    section, noun = "state", "channel"
+    empty = (
+        "data_object",
+        "The state is open",
+        "Nodes may write any name. Declare channels to get types, defaults, checks and a form for a run's input.",
+    )
+
+    @staticmethod
+    def addition(name: str) -> edits.Edit:
+        return edits.SetChannel(name)
+
+    def removal(self) -> edits.Edit:
+        return edits.RemoveChannel(self.subject.name)
+
+    def summary(self) -> str:
+        channel = self.desk.graph.state[self.subject.name]
+        is_output = self.desk.graph.output == self.subject.name
+        parts = (
+            channel.type,
+            caption(channel.reducer),
+            channel.required and "required",
+            is_output and "output",
+        )
+        return " · ".join(part for part in parts if part)
+
+    def build(self) -> None:
+        desk, subject = self.desk, self.subject
+        with row("s-columns"):
+            setting(desk, subject, Channel, "type")
+            setting(desk, subject, Channel, "reducer", hint="How a write combines.")
+        by_type = Spelling(
+            lambda value: self._spelling().write(value), lambda text: self._spelling().read(text)
+        )
+        Control(
+            desk.place(subject, "default"),
+            "Default",
+            lambda: Line("Default", by_type, placeholder="null", lines=1, mono=True),
+            "Its value until it is written: text, or JSON.",
+        )
+        for name in Channel.model_fields:
+            if name not in ("type", "reducer", "default"):
+                setting(desk, subject, Channel, name)
+
+    def _spelling(self) -> Spelling:
+        return STRING if getattr(self.desk.part(self.subject), "type", None) == "string" else VALUE

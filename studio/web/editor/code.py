@@ -1,0 +1,145 @@
+"""The Code tab: a project's Python file, edited in place and saved as it is typed."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from nicegui import ui
+
+from studio.errors import Conflict, GraphError, Problem, StudioError
+from studio.graph import edits
+from studio.graph.fields import Json
+from studio.graph.source import parse_python
+from studio.service.project_code import create_function, locate_function, read_code, write_code
+from studio.service.studio import Studio
+from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.dock import Dock
+from studio.web.forms.control import Control, Place
+from studio.web.forms.inputs import Input
+from studio.web.kit import Text, empty_state
+
+TAB = "Code"
+
+
+class _Source(Input):
+    def __init__(self, path: str) -> None:
+        super().__init__()
+        self._showing = False
+        with self.classes("s-source"):
+            self.editor = ui.codemirror(language="Python", theme="basicLight", on_change=self._typed)
+        self.editor.props["data-label"] = f"The code of {path}"
+
+    def show(self, value: Json) -> None:
+        self._showing = True
+        self.editor.value = value
+        self._showing = False
+
+    def read(self) -> Json:
+        return self.editor.value
+
+    def _typed(self) -> None:
+        if not self._showing:
+            self.changed(done=False)
+
+
+class _File:
+    """A Python file as it was last read or written."""
+
+    def __init__(self, studio: Studio, path: str) -> None:
+        self._project, self.path = studio.project, path
+        self.text = ""
+        self.problems: Sequence[Problem] = ()
+        self._turn = asyncio.Lock()
+
+    async def load(self) -> None:
+        async with self._turn:
+            await self._take(await asyncio.to_thread(read_code, self._project, self.path))
+
+    async def save(self, text: str) -> None:
+        try:
+            async with self._turn:
+                await asyncio.to_thread(write_code, self._project, self.path, text, self.text)
+                await self._take(text)
+        except Conflict:
+            await self.load()
+            raise
+
+    async def _take(self, text: str) -> None:
+        try:
+            await asyncio.to_thread(parse_python, text, self.path)
+            self.problems = ()
+        except GraphError as error:
+            self.problems = [Problem(f"Line {each.line}: {each.message}") for each in error.problems]
+        self.text = text
+
+
+class CodePane:
+    def __init__(self, studio: Studio, dock: Dock) -> None:
+        self._studio, self._dock = studio, dock
+        self._panel = dock.add(TAB).classes("s-code-pane")
+        self._file: _File | None = None
+        with self._panel:
+            empty_state("code", "No code is open", "Select a function node to edit its Python here.")
+
+    @property
+    def is_in_view(self) -> bool:
+        return self._dock.is_unfolded and self._dock.current == TAB
+
+    async def write_function(self, desk: Desk, node: Subject) -> None:
+        """Give a node a working stub: the function that it names, or else one named after it."""
+        await self._studio.drafts.flush()
+        where, _, name = (getattr(desk.part(node), "call", None) or "").rpartition(":")
+        file = where if where.endswith(".py") else "steps.py"
+        ref = await asyncio.to_thread(
+            create_function, self._studio.project, desk.path, name or node.name, file
+        )
+        desk.apply(edits.UpdateNode(node.name, {"call": ref}))
+        await self.open(desk, ref)
+
+    async def open(self, desk: Desk, ref: str, *, focus: bool = True) -> None:
+        path, line = await asyncio.to_thread(locate_function, self._studio.project, desk.path, ref)
+        if self._file is None or self._file.path != path:
+            await self._studio.drafts.flush()
+            file = _File(self._studio, path)
+            await file.load()
+            self._build(file)
+        await self.reload()
+        self._dock.open(TAB)
+        self._dock.set_unfolded(True)
+        self._panel.client.run_javascript(f"({_REVEAL})({self._source.editor.id}, {line or 1}, {int(focus)})")
+
+    async def reload(self) -> None:
+        """Take in what was saved from outside. A file that has gone keeps its text here."""
+        if self._file:
+            with suppress(StudioError):
+                await self._file.load()
+            if not self._control.is_deleted:
+                self._control.refresh()
+
+    def _build(self, file: _File) -> None:
+        def source() -> _Source:
+            self._source = _Source(file.path)
+            return self._source
+
+        self._file = file
+        place = Place(self._studio.drafts, lambda: file.text, file.save, lambda: file.problems)
+        with self._panel.clear():
+            self._control = Control(place, file.path, source)
+        with self._control.field.head:
+            Text("Saved as you type. Esc, then Tab, leaves the code.", "s-muted s-small")
+
+
+# The editor's script loads on first use, so the element may take a moment to exist.
+_REVEAL = """async (id, number, focus) => {
+  for (let tries = 0; !getElement(id)?.editor && tries < 600; tries++) await new Promise((go) => setTimeout(go, 50));
+  const view = getElement(id)?.editor;
+  if (!view) return;
+  const { EditorView } = await import("nicegui-codemirror");
+  view.contentDOM.setAttribute("aria-label", getHtmlElement(id).dataset.label);
+  view.contentDOM.tabIndex = 0;
+  const { from, to } = view.state.doc.line(Math.min(number, view.state.doc.lines));
+  view.dispatch({ selection: { anchor: to }, effects: EditorView.scrollIntoView(from, { y: "start", yMargin: 20 }) });
+  if (focus) view.focus();
+}"""

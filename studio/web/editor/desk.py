@@ -1,0 +1,178 @@
+"""The graph that the canvas shows, as the panels read and change it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from studio.errors import InputError, Problem, StudioError
+from studio.graph import edits
+from studio.graph.code import relative_path
+from studio.graph.data import settings_to_data
+from studio.graph.fields import Json, Settings
+from studio.graph.file import SUFFIXES, subgraph_of
+from studio.graph.kinds import HttpNode, MapNode, SubgraphNode
+from studio.graph.mentions import channels_used
+from studio.graph.model import Graph
+from studio.service.documents import Document
+from studio.service.project_code import ProjectFunction, list_functions
+from studio.service.studio import Studio
+from studio.web.forms.control import Place
+from studio.web.forms.fields import Vocabulary
+
+_UPDATES = {"nodes": edits.UpdateNode, "state": edits.SetChannel, "agents": edits.SetAgent}
+_RENAMES = {
+    "nodes": edits.RenameNode,
+    "state": edits.RenameChannel,
+    "agents": edits.RenameAgent,
+    "groups": edits.RenameGroup,
+}
+
+
+@dataclass
+class Subject:
+    """A named part of a graph. A form holds one, so that it outlives a rename."""
+
+    section: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What lies around a graph on disk. Reading it takes time, so it arrives after the graph."""
+
+    functions: list[ProjectFunction] = field(default_factory=list)
+    graphs: list[str] = field(default_factory=list)
+    their_channels: dict[str, list[str]] = field(default_factory=dict)
+
+
+class Desk:
+    """A document checks itself. For a bare graph, `problems` are those that were found in it."""
+
+    def __init__(self, studio: Studio, source: Document | Graph, problems: Sequence[Problem] = ()) -> None:
+        self.studio, self.source, self._problems = studio, source, problems
+        self.document = source if isinstance(source, Document) else None
+        self.around = Surroundings()
+
+    @property
+    def path(self) -> str:
+        """The file in the project that the graph's own paths start from."""
+        return self.studio.project.relative(self.graph.file or "graph")
+
+    @property
+    def graph(self) -> Graph:
+        return self.source.graph if isinstance(self.source, Document) else self.source
+
+    @property
+    def is_editable(self) -> bool:
+        return self.document is not None and self.document.loaded
+
+    @property
+    def problems(self) -> Sequence[Problem]:
+        return self.document.problems if self.document else self._problems
+
+    def apply(self, edit: edits.Edit, gesture: object = None) -> None:
+        if self.document is None:
+            raise InputError("This graph is shown read-only.")
+        self.document.apply(edit, gesture=gesture)
+
+    def part(self, subject: Subject) -> Settings | None:
+        found: Settings | None = getattr(self.graph, subject.section).get(subject.name)
+        return found
+
+    def place(self, subject: Subject, key: str) -> Place:
+        """One setting of a node, a channel or an agent."""
+
+        def get() -> Json:
+            part = self.part(subject)
+            return None if part is None else settings_to_data(part, self.graph.folder).get(key)
+
+        def edit(value: Json) -> edits.Edit:
+            if self.part(subject) is None:
+                raise InputError(f'"{subject.name}" has been deleted.')
+            return _UPDATES[subject.section](subject.name, {key: value})
+
+        def is_here(problem: Problem) -> bool:
+            return subject.section == "nodes" and (problem.node, problem.field) == (subject.name, key)
+
+        return self.custom_place(get, edit, is_here)
+
+    def graph_place(self, key: str) -> Place:
+        def get() -> Json:
+            alone = Graph.model_construct(**{key: getattr(self.graph, key)})
+            return settings_to_data(alone, self.graph.folder).get(key)
+
+        return self.custom_place(
+            get,
+            lambda value: edits.UpdateGraph({key: value}),
+            lambda problem: (problem.node, problem.field) == (None, key),
+        )
+
+    def custom_place(
+        self,
+        get: Callable[[], Json],
+        edit: Callable[[Json], edits.Edit],
+        is_here: Callable[[Problem], bool] = lambda _: False,
+    ) -> Place:
+        async def put(value: Json) -> None:
+            if value != get():
+                self.apply(edit(value), gesture=get)
+
+        return Place(self.studio.drafts, get, put, lambda: [each for each in self.problems if is_here(each)])
+
+    def name_place(self, subject: Subject) -> Place:
+        async def rename(name: Json) -> None:
+            if name is None:
+                raise InputError("Give it a name.")
+            if name != subject.name:
+                self.apply(_RENAMES[subject.section](subject.name, name))
+                subject.name = name
+
+        return Place(self.studio.drafts, lambda: subject.name, rename)
+
+    def channels(self) -> list[str]:
+        """The declared channels, or with open state the names in use."""
+        graph, scoped = self.graph, self.scoped()
+        used = (name for node in graph.nodes.values() for name in channels_used(node))
+        return list(graph.state) or [name for name in dict.fromkeys(used) if name not in scoped]
+
+    def scoped(self) -> set[str]:
+        """Names that can be read in places, without being channels."""
+        return {"error", "env"} | {node.as_ for node in self.graph.nodes.values() if type(node) is MapNode}
+
+    def vocabulary(self, node: Subject | None = None) -> Vocabulary:
+        def readable() -> list[str]:
+            extra = self.scoped()
+            if node is None or not isinstance(self.part(node), HttpNode):
+                extra.remove("env")
+            if not any(
+                node and edge.target == node.name and edge.kind in ("error", "timeout")
+                for edge in self.graph.edges
+            ):
+                extra.remove("error")
+            return [*self.channels(), *sorted(extra)]
+
+        return Vocabulary(
+            channels=self.channels,
+            readable=readable,
+            functions=lambda: [function.ref for function in self.around.functions],
+            agents=lambda: self.graph.agents,
+            graphs=lambda: self.around.graphs,
+            their_channels=lambda: self.around.their_channels.get(node.name, []) if node else [],
+        )
+
+    async def look_around(self) -> None:
+        with suppress(StudioError):  # A run's graph may come from a file outside the project.
+            self.around = await asyncio.to_thread(self._surroundings, self.graph)
+
+    def _surroundings(self, graph: Graph) -> Surroundings:
+        project, their_channels = self.studio.project, {}
+        for name, node in graph.nodes.items():
+            if type(node) is SubgraphNode:
+                with suppress(StudioError):  # It is among the graph's problems.
+                    their_channels[name] = list(subgraph_of(graph, node).state)
+        others = [relative_path(file, graph.folder) for file in project.files(SUFFIXES) if file != graph.file]
+        others.sort(key=lambda path: path.count("/"))
+        return Surroundings(list_functions(project, self.path), others, their_channels)

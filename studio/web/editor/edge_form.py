@@ -1,0 +1,73 @@
+"""An edge's settings. An edge has no name, so the form follows it by its value."""
+
+from __future__ import annotations
+
+from studio.errors import Problem
+from studio.graph import edits
+from studio.graph.fields import END, START, Json
+from studio.graph.model import Edge
+from studio.web.editor.desk import Desk
+from studio.web.editor.form import form
+from studio.web.forms.control import Control, Place
+from studio.web.forms.inputs import Line, Pick
+from studio.web.forms.spelling import NAME
+from studio.web.kit import Button, row
+
+_KINDS = {
+    "plain": "When it succeeds",
+    "error": "When it fails",
+    "timeout": "When it runs out of time",
+    "jump": "When its code jumps there",
+}
+
+
+class EdgeForm:
+    def __init__(self, desk: Desk, edge: Edge) -> None:
+        self._desk, self.edge = desk, edge
+        with form(desk):
+            self._end("source", "From", START)
+            self._end("target", "To", END)
+            Control(self._place("kind"), "Followed", lambda: Pick("Followed", lambda: _KINDS, "plain"))
+            Control(
+                self._place("route"),
+                "Route",
+                lambda: Line("Route", NAME, words=self._routes, placeholder="always", mono=True),
+                'Followed only when the node picks this route. "default" takes those with no edge.',
+                until_done=True,
+            )
+            with row("s-offers"):
+                Button("Delete edge", lambda: desk.apply(edits.Remove(edges=[self.edge])), "delete").classes(
+                    "s-small"
+                )
+
+    def _end(self, attribute: str, label: str, pill: str) -> None:
+        def options() -> dict[str, str]:
+            return {name: name for name in (pill, *self._desk.graph.nodes)}
+
+        Control(self._place(attribute), label, lambda: Pick(label, options))
+
+    def _place(self, attribute: str) -> Place:
+        async def put(value: Json) -> None:
+            changes = {attribute: value}
+            if value is not None and attribute == "route":
+                changes["kind"] = "plain"
+            elif attribute == "kind" and value != "plain":
+                changes["route"] = None
+            if (edge := self.edge.model_copy(update=changes)) != self.edge:
+                self._desk.apply(edits.Reconnect(self.edge, edge))
+                self.edge = edge
+
+        def problems() -> list[Problem]:
+            return [
+                each for each in self._desk.problems if attribute == "target" and each.edge == self._index()
+            ]
+
+        return Place(self._desk.studio.drafts, lambda: getattr(self.edge, attribute), put, problems)
+
+    def _index(self) -> int:
+        edges = self._desk.graph.edges
+        return edges.index(self.edge) if self.edge in edges else -1
+
+    def _routes(self) -> tuple[str, ...]:
+        routes = node.routes() if (node := self._desk.graph.nodes.get(self.edge.source)) else ()
+        return ("default",) if routes is None else routes

@@ -1,0 +1,61 @@
+"""What the inspector's forms share: a control for any setting, and buttons that mend what it lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+
+from nicegui import ui
+
+from studio.graph.fields import Settings
+from studio.web.editor.desk import Desk, Subject
+from studio.web.forms.control import Control
+from studio.web.forms.fields import hint_of, input_for, key_of, label_of
+from studio.web.forms.inputs import Line, Live
+from studio.web.forms.spelling import NAME
+from studio.web.kit import Button, tag
+from studio.web.kit.buttons import Action
+
+
+def form(desk: Desk) -> ui.element:
+    return tag("fieldset", "s-form s-stack", disabled=not desk.is_editable)
+
+
+def setting(
+    desk: Desk, subject: Subject | None, settings: type[Settings], name: str, *, hint: str = ""
+) -> Control:
+    """The control for a setting of `subject`, or with `None` of the graph itself."""
+    key = key_of(settings, name)
+    words = desk.vocabulary(subject if subject and subject.section == "nodes" else None)
+    return Control(
+        desk.place(subject, key) if subject else desk.graph_place(key),
+        label_of(key),
+        lambda: input_for(settings, name, words),
+        hint or hint_of(settings.model_fields[name]),
+        until_done=key == "as",  # It renames a variable, and half a name could capture a channel.
+    )
+
+
+def name_setting(desk: Desk, subject: Subject, label: str = "Name") -> Control:
+    return Control(desk.name_place(subject), label, lambda: Line(label, NAME), until_done=True)
+
+
+class Offers(Live):
+    """Small buttons, by label, that come and go as the graph changes."""
+
+    def __init__(self, offers: Callable[[], Mapping[str, Action]]) -> None:
+        super().__init__()
+        self.classes("s-row s-offers")
+        self._offers = offers
+        self._shown: list[str] = []
+        self.refresh()
+
+    def refresh(self) -> None:
+        if (labels := list(self._offers())) != self._shown:
+            self._shown = labels
+            with self.clear():
+                for label in labels:
+                    self._button(label)
+
+    def _button(self, label: str) -> None:
+        # Looked up on the click, since what an offer does may have changed while its label has not.
+        Button(label, lambda: self._offers().get(label, self.refresh)()).classes("s-small")

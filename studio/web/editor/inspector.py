@@ -1,0 +1,144 @@
+"""The right panel: the settings of what is selected, or with nothing selected those of the graph."""
+
+from __future__ import annotations
+
+from studio.graph.fields import END, START
+from studio.web.canvas import Canvas
+from studio.web.editor.agents import AgentEntry
+from studio.web.editor.channels import ChannelEntry
+from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.edge_form import EdgeForm
+from studio.web.editor.graph_form import graph_form, group_form, several_form
+from studio.web.editor.node_form import Errands, NodeForm
+from studio.web.editor.roster import Roster
+from studio.web.forms.inputs import refresh_all
+from studio.web.kit import IconButton, Tabs, Text, chip, empty_state, row, tag, tile
+
+_PLAIN_HUE = "#64748b"
+_ROSTERS = {"Channels": ChannelEntry, "Agents": AgentEntry}
+_PILLS = {
+    START: ("play_circle", "Every run begins here", "Drag from its handle to the first node."),
+    END: ("stop_circle", "A branch ends here", "The run is complete when all of its branches have ended."),
+}
+
+
+class Inspector:
+    def __init__(self, canvas: Canvas, errands: Errands) -> None:
+        self._canvas, self._errands = canvas, errands
+        self._desk: Desk | None = None
+        self._shown: tuple[object, ...] = ()
+        self._heading: tuple[object, ...] = ()
+        self._form: NodeForm | EdgeForm | None = None
+        self._subject: Subject | None = None
+        self._rosters: dict[str, Roster] = {}
+        with tag("aside", "s-inspector", aria_label="Inspector") as self._panel:
+            self._head = row("s-inspector-head")
+            self.tabs = Tabs("Inspector")
+        self._panels = {name: self.tabs.add(name) for name in ("Settings", *_ROSTERS)}
+        self.tabs.on_open(self._fill_roster)
+
+    def follow(self, desk: Desk) -> None:
+        """Catch up with the graph and the selection. A form stays for as long as it shows the same thing."""
+        if desk is not self._desk:
+            self._desk, self._shown, self._rosters = desk, (), {}
+            for name in _ROSTERS:
+                self._panels[name].clear()
+            self._fill_roster(self.tabs.current or "")
+        wanted = self._wanted(desk)
+        if wanted != self._showing():
+            self._shown = wanted
+            for name in _ROSTERS:
+                self.tabs.set_shown(name, wanted[0] == "graph")
+            with self._panels["Settings"].clear():
+                self._build(desk)
+        self._show_heading(desk)
+        for roster in self._rosters.values():
+            roster.refresh()  # First, so that no entry of a deleted part is asked to refresh.
+        refresh_all(self._panel)
+
+    def open(self, desk: Desk, tab: str, name: str | None = None) -> None:
+        """Leave the selection for one of the graph's own tabs, and open the entry `name` in it."""
+        self._canvas.select()
+        self.follow(desk)
+        self.tabs.open(tab)
+        self._fill_roster(tab)
+        if name is not None:
+            self._rosters[tab].show(name)
+
+    def focus(self) -> None:
+        """Put the caret in the selected node's main setting."""
+        self.tabs.open("Settings")
+        if isinstance(self._form, NodeForm):
+            self._form.controls[:2][-1].focus()
+
+    def _wanted(self, desk: Desk) -> tuple[object, ...]:
+        selection, graph = self._canvas.selection, desk.graph
+        if selection.group is not None and selection.group in graph.groups:
+            return "groups", selection.group, desk.is_editable
+        if len(selection.nodes) == 1 and (name := selection.nodes[0]) in graph.nodes:
+            return "nodes", name, type(graph.nodes[name]), desk.is_editable
+        if not selection.nodes and len(selection.edges) == 1:
+            return "edge", selection.edges[0]
+        if selection.nodes or selection.edges:
+            return "several", tuple(selection.nodes), len(selection.edges)
+        return "graph", desk.is_editable
+
+    def _showing(self) -> tuple[object, ...]:
+        """As `_wanted` gave it, but following what the form itself has changed since."""
+        if self._shown and self._subject:
+            return self._shown[0], self._subject.name, *self._shown[2:]
+        if self._shown and isinstance(self._form, EdgeForm):
+            return "edge", self._form.edge
+        return self._shown
+
+    def _build(self, desk: Desk) -> None:
+        self._form = self._subject = None
+        selection = self._canvas.selection
+        match self._shown:
+            case ("nodes", str(name), *_):
+                self._subject = Subject("nodes", name)
+                self._form = NodeForm(desk, self._subject, self._errands)
+            case ("groups", str(name), *_):
+                self._subject = Subject("groups", name)
+                group_form(desk, self._subject)
+            case ("edge", _):
+                self._form = EdgeForm(desk, selection.edges[0])
+            case ("several", (str(name),), _) if name in _PILLS:
+                empty_state(*_PILLS[name])
+            case ("several", *_):
+                several_form(desk, [name for name in selection.nodes if name in desk.graph.nodes])
+            case _:
+                graph_form(desk)
+
+    def _fill_roster(self, tab: str) -> None:
+        if tab in _ROSTERS and tab not in self._rosters and self._desk:
+            with self._panels[tab]:
+                self._rosters[tab] = Roster(self._desk, _ROSTERS[tab])
+
+    def _show_heading(self, desk: Desk) -> None:
+        selection, sort = self._canvas.selection, self._shown[0]
+        if sort == "nodes":
+            node = desk.graph.nodes[selection.nodes[0]]
+            icon, hue, title, note = node.icon, node.hue, selection.nodes[0], node.title
+        elif sort == "edge":
+            edge = selection.edges[0]
+            icon, hue, title, note = "east", _PLAIN_HUE, f"{edge.source} → {edge.target}", "Edge"
+        elif sort == "groups":
+            icon, hue, title, note = "select_all", _PLAIN_HUE, selection.group or "", "Group"
+        elif sort == "several":
+            count = len(selection.nodes) or len(selection.edges)
+            title = selection.nodes[0].title() if count == 1 else f"{count} selected"
+            icon, hue, note = "select_all", _PLAIN_HUE, ""
+        else:
+            icon, hue, title, note = "hub", "#4f46e5", "Graph", ""
+        if (heading := (icon, title, note, desk.is_editable)) == self._heading:
+            return
+        self._heading = heading
+        with self._head.clear():
+            tile(icon, hue)
+            Text(title, "s-title s-clip", tag="h2")
+            Text(note, "s-muted s-small s-kind")
+            if not desk.is_editable:
+                chip("Read-only")
+            if sort != "graph":
+                IconButton("Back to the graph's settings", "close", self._canvas.select).classes("s-small")

@@ -1,0 +1,171 @@
+"""A node's settings, made from its kind's class."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from inspect import getdoc
+from typing import Any, Literal
+
+from studio.errors import ExpressionError, InputError
+from studio.graph import edits
+from studio.graph.data import settings_to_data
+from studio.graph.fields import Json, Role
+from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNode
+from studio.graph.mentions import channels_used, channels_written
+from studio.graph.value_types import type_of_expression
+from studio.web.editor.agents import AgentEntry
+from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.form import Offers, form, name_setting, setting
+from studio.web.forms.control import Control
+from studio.web.forms.fields import key_of
+from studio.web.forms.inputs import Flag, Line, Pick
+from studio.web.forms.spelling import VALUE
+from studio.web.kit import Text, fold, stack, toast
+from studio.web.kit.buttons import Action
+
+_HINTS = {
+    "condition": "An expression over the channels, such as score >= 0.8.",
+    "value": "An expression. The edge with that route is followed.",
+    "over": "An expression that gives a list.",
+    "choices": "Each is a button, and a route.",
+}
+_ZEROS: dict[str, Json] = {"number": 0, "messages": []}
+
+
+@dataclass(frozen=True)
+class Errands:
+    """What a node's form asks of the page around it."""
+
+    edit_agent: Callable[[str], object]
+    edit_code: Callable[[str], object]
+    write_function: Callable[[Subject], object]
+    open_subgraph: Callable[[str], object]
+
+
+class NodeForm:
+    def __init__(self, desk: Desk, subject: Subject, errands: Errands) -> None:
+        self._desk, self._subject, self._errands = desk, subject, errands
+        kind = type(desk.graph.nodes[subject.name])
+        with form(desk):
+            self.controls = [name_setting(desk, subject)]
+            if kind is BrokenNode:
+                self._broken()
+            else:
+                self._settings(kind)
+
+    @property
+    def _node(self) -> Node:
+        return self._desk.graph.nodes[self._subject.name]
+
+    def _settings(self, kind: type[Node]) -> None:
+        shared = (WorkNode if issubclass(kind, WorkNode) else Node).model_fields
+        for name in kind.model_fields:
+            if name not in shared:
+                self._setting(kind, name)
+        if rare := [name for name in shared if name not in Node.model_fields]:
+            in_use = any(getattr(self._node, name) is not None for name in rare)
+            with fold("Routing and retries", is_open=in_use):
+                for name in rare:
+                    self._setting(kind, name)
+        graph = self._desk.graph
+        pauses = self._subject.name in (*graph.interrupt_before, *graph.interrupt_after)
+        with fold("Interrupts", is_open=pauses), stack("s-tight"):
+            self._interrupt("before")
+            self._interrupt("after")
+        with fold("About", is_open=bool(self._node.description)):
+            self._setting(kind, "description")
+            self._kind(getdoc(kind) or "")
+
+    def _setting(self, kind: type[Node], name: str) -> None:
+        control = setting(self._desk, self._subject, kind, name, hint=_HINTS.get(name, ""))
+        self.controls.append(control)
+        if role := kind.role(name):
+            with control.field:
+                Offers(lambda: self._offers(kind, name, role) if self._is_still(kind) else {})
+
+    def _is_still(self, kind: type[Node]) -> bool:
+        return type(self._desk.part(self._subject)) is kind
+
+    def _kind(self, hint: str = "") -> None:
+        titles = {name: kind.title for name, kind in KINDS.items()}
+        Control(self._desk.place(self._subject, "kind"), "Kind", lambda: Pick("Kind", lambda: titles), hint)
+
+    def _interrupt(self, when: Literal["before", "after"]) -> None:
+        place = self._desk.custom_place(
+            lambda: self._subject.name in getattr(self._desk.graph, f"interrupt_{when}") or None,
+            lambda is_on: edits.SetInterrupt(self._subject.name, when, bool(is_on)),
+        )
+        Control(place, "", lambda: Flag(f"Wait for approval {when} it runs"))
+
+    def _broken(self) -> None:
+        def get() -> Json:
+            node = self._desk.part(self._subject)
+            return node and settings_to_data(node)
+
+        def edit(data: Json) -> edits.Edit:
+            if not isinstance(data, dict):
+                raise InputError('The settings are a JSON object, such as {"kind": "set"}.')
+            return edits.UpdateNode(self._subject.name, dict.fromkeys(get() or ()) | data)
+
+        Text("This node cannot be read. Its settings stay in the file until you change them.", "s-muted")
+        self._kind()
+        place = self._desk.custom_place(get, edit, lambda problem: problem.node == self._subject.name)
+        Control(place, "Settings", lambda: Line("Settings", VALUE, lines=4, mono=True), until_done=True)
+
+    def _offers(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:
+        desk, errands, value = self._desk, self._errands, getattr(self._node, name)
+        if role is Role.AGENT:
+            if value in desk.graph.agents:
+                return {f"Edit {value}": partial(errands.edit_agent, value)}
+            return {f'Create agent "{value}"' if value else "New agent": partial(self._add_agent, name)}
+        if role is Role.GRAPH:
+            return {"Open subgraph": partial(errands.open_subgraph, self._subject.name)} if value else {}
+        if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
+            return {"New function": partial(errands.write_function, self._subject)}
+        if isinstance(
+            ref := value if role in (Role.FUNCTION, Role.SCHEMA) else getattr(value, "call", 0), str
+        ):
+            return {"Edit code": partial(errands.edit_code, ref)}
+        only: dict[str, Any] = {name: value}
+        alone = kind.model_construct(**only)
+        # With open state any name may be read, so only writes are worth an offer.
+        names = channels_used(alone) if desk.graph.state else channels_written(alone)
+        unknown = [each for each in names if each and each not in {*desk.graph.state, *desk.scoped()}]
+        return {f'Declare "{channel}"': partial(self._declare, channel) for channel in unknown[:4]}
+
+    def _is_missing(self, key: str, ref: object) -> bool:
+        here = (self._subject.name, key)
+        return isinstance(ref, str) and any(
+            (problem.node, problem.field) == here and "Python cannot read" not in problem.message
+            for problem in self._desk.problems
+        )
+
+    def _add_agent(self, name: str) -> None:
+        agent = getattr(self._node, name) or edits.free_name("assistant", self._desk.graph.agents)
+        use = edits.UpdateNode(self._subject.name, {name: agent})
+        self._desk.apply(edits.Batch([AgentEntry.addition(agent), use]))
+        self._errands.edit_agent(agent)
+
+    def _declare(self, channel: str) -> None:
+        desk, kind = self._desk, self._type_of(channel)
+        # The first channel closes the state, which would turn every other name in use into an error.
+        others = [] if desk.graph.state else [name for name in desk.channels() if name != channel]
+        first = edits.SetChannel(channel, {"type": kind, "default": _ZEROS.get(kind)})
+        desk.apply(edits.Batch([first, *map(edits.SetChannel, others)]))
+        if others:
+            toast(f"Also declared, since the graph uses them: {', '.join(others)}.")
+
+    def _type_of(self, channel: str) -> str:
+        match self._node:
+            case LlmNode(messages=name) if name == channel:
+                return "messages"
+            case LlmNode(into=name, schema_=None) if name == channel:
+                return "string"
+            case SetNode(values=values) if channel in values:
+                with suppress(ExpressionError):
+                    kind = type_of_expression(values[channel], self._desk.graph.state)
+                    return "number" if kind == "integer" else kind
+        return "any"

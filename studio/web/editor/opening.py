@@ -1,0 +1,73 @@
+"""Opening /graph/PATH: a graph file at once, a graph built in Python once the user agrees to run its file."""
+
+from __future__ import annotations
+
+import asyncio
+
+from nicegui import ui
+
+from studio.errors import StudioError
+from studio.service.python_graphs import is_python_graph
+from studio.service.studio import Studio
+from studio.web.editor.page import Editor
+from studio.web.frame import PAGE_SECONDS, Frame, dead_end
+from studio.web.kit import Button, LinkButton, code_block, empty_state
+
+
+def register(studio: Studio) -> None:
+    @ui.page("/graph/{path:path}", response_timeout=PAGE_SECONDS)
+    async def graph_page(path: str) -> None:
+        await studio.drafts.flush()  # This may be the reload of a tab that was being typed in.
+        try:
+            if is_python_graph(path):
+                await _open_python(studio, path)
+            else:
+                document = await studio.documents.open(path)
+                Editor(studio, document.path, document)
+        except StudioError as error:
+            dead_end("This graph cannot be opened", str(error))
+
+
+async def _open_python(studio: Studio, path: str) -> None:
+    file = studio.project.relative(await asyncio.to_thread(studio.python_graphs.file_of, path))
+    if (built := studio.python_graphs.built.get(path)) is None:
+        _ask_to_run(studio, path, file)
+        return
+
+    async def run_again() -> None:
+        await studio.flush()
+        await studio.python_graphs.build(path)
+        ui.navigate.reload()
+
+    editor = Editor(studio, path, built.graph, built.problems)
+
+    def notice(_: object = None) -> None:
+        if built.is_stale():
+            with editor.notice.show(f"{file} has changed since this graph was built."):
+                Button("Run the file again", run_again).classes("s-small")
+
+    notice()
+    ui.context.client.on_delete(studio.watcher.subscribe(notice))
+
+
+def _ask_to_run(studio: Studio, path: str, file: str) -> None:
+    async def agree() -> None:
+        button.set_enabled(False)
+        try:
+            await studio.python_graphs.build(path)
+        except StudioError as error:
+            failure.text, failure.visible = str(error), True
+            button.set_enabled(True)
+        else:
+            ui.navigate.reload()
+
+    why = (
+        f"This graph is built in Python, so showing it means running {file}, which can do whatever you can "
+        "do on this computer. Go on only if you trust it."
+    )
+    with Frame(path, "Graphs").sheet():
+        with empty_state("terminal", f"Run {file} to open its graph?", why):
+            LinkButton("Cancel", "/")
+            button = Button("Run the file", agree, look="primary")
+        failure = code_block("").props("role=alert").classes("s-danger")
+        failure.visible = False

@@ -1,0 +1,225 @@
+"""One tab's editor. It lays the panels out, and keeps them in step with the graph that the canvas shows."""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from nicegui import background_tasks, ui
+
+from studio.diagram.overlay import Overlay
+from studio.errors import InputError, Problem, StudioError
+from studio.graph.model import Graph
+from studio.service.documents import Change, Document
+from studio.service.studio import Studio
+from studio.web.canvas import Canvas, Selection
+from studio.web.editor.code import CodePane
+from studio.web.editor.desk import Desk
+from studio.web.editor.dock import Dock, Grip
+from studio.web.editor.export import ExportMenu
+from studio.web.editor.inspector import Inspector
+from studio.web.editor.node_form import Errands
+from studio.web.editor.palette import Palette
+from studio.web.editor.problems import ProblemList
+from studio.web.editor.saving import Saving
+from studio.web.frame import Frame, graph_address
+from studio.web.kit import Banner, Text, reporting, tag
+
+NodePath = tuple[str, ...]
+
+
+class Editor:
+    """`source` is a file's document, or a graph built in Python with the `problems` found there."""
+
+    def __init__(
+        self, studio: Studio, path: str, source: Document | Graph, problems: Sequence[Problem] = ()
+    ) -> None:
+        self.studio, self.path, self.source = studio, path, source
+        self.overlay: Callable[[], Overlay | None] = lambda: None
+        self._client = ui.context.client
+        self._root = self._desk = Desk(studio, source, problems)
+        self._is_stale = False
+        self._flagged: tuple[object, ...] = ()
+        self._listeners = {
+            name: list[Callable[..., object]]() for name in ("select", "navigate", "breakpoints", "change")
+        }
+        self._lay_out()
+        self._leave_shown: Callable[[], None] = lambda: None
+        leave = [studio.watcher.subscribe(lambda _: self._look_around()), lambda: self._leave_shown()]
+        if isinstance(source, Document):
+            leave.append(source.subscribe(self._root_changed))
+        self._client.on_delete(lambda: [each() for each in leave])
+        self._catch_up()
+        self._look_around()
+
+    @property
+    def graph(self) -> Graph:
+        return self._root.graph
+
+    @property
+    def problems(self) -> Sequence[Problem]:
+        return self._root.problems
+
+    def on_select(self, listener: Callable[[Selection], object]) -> None:
+        self._listeners["select"].append(listener)
+
+    def on_navigate(self, listener: Callable[[NodePath], object]) -> None:
+        self._listeners["navigate"].append(listener)
+
+    def on_breakpoints(self, listener: Callable[[set[NodePath]], object]) -> None:
+        self._listeners["breakpoints"].append(listener)
+
+    def on_change(self, listener: Callable[[], object]) -> None:
+        self._listeners["change"].append(listener)
+
+    def show_dock(self, tab: str) -> None:
+        self.dock.open(tab)
+        self.dock.set_unfolded(True)
+
+    async def flush(self) -> None:
+        """Apply what is being typed, and save. Raises if the file is then not what the canvas shows."""
+        await self.studio.flush()
+        if (document := self._root.document) and document.status not in ("saved", "saving"):
+            raise InputError(f"{self.path} is not saved as it is shown. See the notice above the canvas.")
+
+    def _lay_out(self) -> None:
+        self.frame = Frame(self._title())
+        with self.frame.body.classes("s-editor"):
+            with tag("main", "s-stage") as stage:
+                self.notice = Banner()
+                trouble = Banner()
+                with tag("div", "s-canvas"):
+                    self.canvas = Canvas(
+                        self.source,
+                        open_document=self.studio.documents.open,
+                        on_select=self._selected,
+                        on_activate=self._activated,
+                        on_navigate=self._navigated,
+                        on_breakpoints=lambda paths: self._tell("breakpoints", paths),
+                    )
+                self.dock = Dock()
+            self._palette = Palette(self.canvas)
+            stage.move(target_index=1)
+            Grip("Width of the inspector", "--inspector-width", "x", 340, 280)
+            errands = Errands(
+                edit_agent=lambda name: self._inspector.open(self._desk, "Agents", name),
+                edit_code=lambda ref: self._code.open(self._desk, ref),
+                write_function=lambda node: self._code.write_function(self._desk, node),
+                open_subgraph=lambda name: self.canvas.open((*self.canvas.path, name)),
+            )
+            self._inspector = Inspector(self.canvas, errands)
+        self.side = self._inspector.tabs
+        self._problems = ProblemList(self.dock, self._go_to)
+        self._code = CodePane(self.studio, self.dock)
+        self.dock.on_open(lambda _: self._follow_with_code())
+        with self.frame.lead:
+            Text("Graphs", "s-crumb", tag="a", href="/")
+            self._heading = Text("", "s-title s-clip", tag="h1")
+            self._saving = Saving(self.studio.drafts, trouble)
+        with self.frame.tools:
+            ExportMenu(self._graph_to_export, lambda: self.overlay())
+
+    def _title(self) -> str:
+        return self.graph.name or self.path.rpartition("/")[2].partition(".graph.")[0]
+
+    def _tell(self, event: str, *news: object) -> None:
+        for listener in self._listeners[event]:
+            with self._client:
+                if inspect.isawaitable(result := listener(*news)):
+                    background_tasks.create(result, name=event, context=self._client)
+
+    def _soon(self) -> None:
+        """One gesture brings several changes, and the panels should see only where they end."""
+        if not self._is_stale:
+            self._is_stale = True
+            asyncio.get_running_loop().call_soon(self._catch_up)
+
+    def _catch_up(self) -> None:
+        self._is_stale = False
+        if self._client.is_deleted:
+            return
+        desk = self._desk
+        with self._client:
+            self._heading.text = self._title()
+            self.frame.set_title(self._title())
+            self._saving.follow(desk.document)
+            self._palette.follow(desk)
+            self._inspector.follow(desk)
+            self._problems.show(desk.problems)
+            if (flagged := (desk, desk.problems)) != self._flagged:
+                self._flagged = flagged
+                self.canvas.set_problems(desk.problems)
+
+    def _root_changed(self, change: Change) -> None:
+        self._shown_changed(change)
+        if change.kind == "graph":
+            self._tell("change")
+        elif change.kind == "path" and self._root.document:
+            self.path = self._root.document.path
+            with self._client:
+                ui.navigate.history.replace(graph_address(self.path))
+
+    def _shown_changed(self, _: Change) -> None:
+        self._soon()
+
+    def _look_around(self) -> None:
+        async def look() -> None:
+            desk = self._desk
+            await desk.look_around()
+            await self._code.reload()
+            if not self._client.is_deleted:
+                self.canvas.set_functions(function.ref for function in desk.around.functions)
+                self._soon()
+
+        background_tasks.create_lazy(look(), name=f"surroundings {self._client.id}")
+
+    def _navigated(self, path: NodePath) -> None:
+        shown = self.canvas.document or self.canvas.graph
+        self._leave_shown()
+        self._desk = self._root if shown is self.source else Desk(self.studio, shown)
+        if self._desk is not self._root and self._desk.document:
+            self._leave_shown = self._desk.document.subscribe(self._shown_changed)
+        self._soon()
+        self._look_around()
+        self._tell("navigate", path)
+
+    async def _selected(self, selection: Selection) -> None:
+        self._soon()
+        self._tell("select", selection)
+        await self._follow_with_code()
+
+    async def _activated(self, name: str) -> None:
+        if ref := self._call_of([name]):
+            with reporting():
+                await self._code.open(self._desk, ref)
+        else:
+            self._catch_up()
+            self._inspector.focus()
+
+    async def _follow_with_code(self) -> None:
+        if self._code.is_in_view and (ref := self._call_of(self.canvas.selection.nodes)):
+            with suppress(StudioError):  # The node's form says what is wrong with it.
+                await self._code.open(self._desk, ref, focus=False)
+
+    def _call_of(self, names: list[str]) -> str | None:
+        ref = getattr(self._desk.graph.nodes.get(names[0]), "call", None) if len(names) == 1 else None
+        return ref if isinstance(ref, str) else None
+
+    def _go_to(self, problem: Problem) -> None:
+        graph, (section, _, name) = self._desk.graph, (problem.field or "").partition(".")
+        if problem.edge is not None and problem.edge < len(graph.edges):
+            self.canvas.select_edge(graph.edges[problem.edge])
+            self.side.open("Settings")
+        elif problem.node is not None and problem.node in graph.nodes:
+            self.canvas.focus(problem.node)
+            self.side.open("Settings")
+        elif tab := {"state": "Channels", "agents": "Agents"}.get(section):
+            self._inspector.open(self._desk, tab, name)
+        else:
+            self._inspector.open(self._desk, "Settings")
+
+    async def _graph_to_export(self) -> Graph:
+        await self.studio.drafts.flush()
+        return self.canvas.graph

@@ -1,0 +1,61 @@
+"""The left panel: every kind of node and the project's functions, to drag or click onto the canvas."""
+
+from __future__ import annotations
+
+from inspect import getdoc
+from itertools import groupby
+
+from studio.graph.kinds import KINDS, FunctionNode, Node
+from studio.service.project_code import ProjectFunction
+from studio.web.canvas import Canvas, make_draggable
+from studio.web.editor.desk import Desk
+from studio.web.kit import Text, fold, tag, tile
+
+_MOST_FUNCTIONS = 200  # The search offers them all.
+
+
+class Palette:
+    def __init__(self, canvas: Canvas) -> None:
+        self._canvas = canvas
+        self._functions: list[tuple[str, str]] = []
+        with tag("aside", "s-palette", aria_label="Palette"):
+            with tag("button", "s-input s-search s-row", type="button").on("click", canvas.search, args=[]):
+                Text("Search nodes", "s-grow", tag="span")
+                Text("/", tag="kbd", aria_hidden="true")
+            with tag("fieldset", "s-form", disabled=False) as self._items:
+                for section, kinds in groupby(KINDS.items(), lambda item: item[1].section):
+                    Text(section, "s-section", tag="h2")
+                    for name, kind in kinds:
+                        self._item(kind, kind.title, getdoc(kind) or "", name)
+                self._project = tag("div")
+
+    def follow(self, desk: Desk) -> None:
+        if self._items.props["disabled"] == desk.is_editable:
+            self._items.props["disabled"] = not desk.is_editable
+        functions = desk.around.functions[:_MOST_FUNCTIONS]
+        if (shown := [(each.ref, each.summary) for each in functions]) == self._functions:
+            return
+        self._functions = shown
+        with self._project.clear():
+            self._files([each for each in functions if "/" not in each.ref])
+            if further := [each for each in functions if "/" in each.ref]:
+                with fold("Other folders"), tag("div"):
+                    self._files(further)
+
+    def _files(self, functions: list[ProjectFunction]) -> None:
+        for file, within in groupby(functions, lambda function: function.ref.rpartition(":")[0]):
+            Text(file, "s-section s-clip", tag="h2", title=file)
+            for function in within:
+                hint = function.summary or function.ref
+                self._item(FunctionNode, function.name, hint, "function", function.name, call=function.ref)
+
+    def _item(
+        self, look: type[Node], title: str, hint: str, kind: str, name: str | None = None, **fields: str
+    ) -> None:
+        with tag(
+            "button", "s-palette-item s-row", type="button", title=hint, aria_label=f"Add {title}"
+        ) as item:
+            tile(look.icon, look.hue)
+            Text(title, "s-clip", tag="span")
+        item.on("click", lambda: self._canvas.add(kind, name, **fields), args=[])
+        make_draggable(item, kind, name, **fields)

@@ -1,0 +1,108 @@
+"""A list of named parts, channels or agents, each of which opens into its form."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from studio.errors import InputError
+from studio.graph import edits
+from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.form import form, name_setting
+from studio.web.forms.inputs import Live
+from studio.web.kit import Button, Field, Text, TextBox, empty_state, icon, row, stack, tag
+
+
+class Entry(Live):
+    """One part. Its form is made when it is first opened."""
+
+    section: ClassVar[str]
+    noun: ClassVar[str]
+    empty: ClassVar[tuple[str, str, str]]  # icon, title, hint
+
+    def __init__(self, desk: Desk, name: str) -> None:
+        super().__init__()
+        self.desk, self.subject = desk, Subject(self.section, name)
+        self.is_open = False
+        with self.classes("s-card s-entry"):
+            with tag("button", "s-entry-head s-row", type="button", aria_expanded=False) as self._head:
+                icon("chevron_right", "s-muted")
+                self._name = Text(name, "s-strong s-clip", tag="span")
+                self._summary = Text("", "s-muted s-small s-clip s-grow", tag="span")
+            self._head.on("click", lambda: self.set_open(not self.is_open), args=[])
+            self._problems = Text("", "s-entry-problems s-small s-danger s-wrap")
+            self._body = stack("s-entry-body")
+        self._body.visible = False
+        self.refresh()
+
+    @staticmethod
+    def addition(name: str) -> edits.Edit:
+        raise NotImplementedError
+
+    def removal(self) -> edits.Edit:
+        raise NotImplementedError
+
+    def summary(self) -> str:
+        raise NotImplementedError
+
+    def build(self) -> None:
+        raise NotImplementedError
+
+    def refresh(self) -> None:
+        self._name.text, self._summary.text = self.subject.name, self.summary()
+        field = f"{self.section}.{self.subject.name}"
+        self._problems.text = "\n".join(each.message for each in self.desk.problems if each.field == field)
+
+    def set_open(self, is_open: bool) -> None:
+        self.is_open = self._body.visible = self._head.props["aria-expanded"] = is_open
+        if is_open and not self._body.default_slot.children:
+            with self._body, form(self.desk):
+                name_setting(self.desk, self.subject, f"{self.noun.capitalize()} name")
+                self.build()
+                with row("s-offers"):
+                    delete = Button(f"Delete {self.noun}", lambda: self.desk.apply(self.removal()), "delete")
+                    delete.classes("s-small")
+
+
+class Roster(Live):
+    def __init__(self, desk: Desk, entry: type[Entry]) -> None:
+        super().__init__()
+        self._desk, self._entry = desk, entry
+        self._entries: list[Entry] | None = None
+        with self.classes("s-stack"):
+            self._list = stack("s-tight")
+            if desk.is_editable:
+                label = f"New {entry.noun}"
+                with Field(label) as self._field, row():
+                    self._box = TextBox(label, on_enter=self._add, placeholder="name").classes("s-grow")
+                    Button("Add", self._add, "add").props["aria-label"] = f"Add {entry.noun}"
+        self.refresh()
+
+    def refresh(self) -> None:
+        names = list(getattr(self._desk.graph, self._entry.section))
+        if self._entries is not None and names == [entry.subject.name for entry in self._entries]:
+            return
+        opened = {entry.subject.name for entry in self._entries or () if entry.is_open}
+        with self._list.clear():
+            self._entries = [self._entry(self._desk, name) for name in names]
+            if not names:
+                empty_state(*self._entry.empty)
+        for entry in self._entries:
+            entry.set_open(entry.subject.name in opened)
+
+    def show(self, name: str) -> None:
+        self.refresh()
+        for entry in self._entries or ():
+            entry.set_open(entry.subject.name == name)
+
+    def _add(self) -> None:
+        name, noun = self._box.value.strip(), self._entry.noun
+        try:
+            if name in getattr(self._desk.graph, self._entry.section):
+                raise InputError(f'The {noun} "{name}" exists already.')
+            self._desk.apply(self._entry.addition(name))
+        except InputError as error:
+            self._field.say(str(error))
+            return
+        self._field.say(None)
+        self._box.value = ""
+        self.show(name)

@@ -1,0 +1,109 @@
+"""An input bound to one value of a graph: what is typed is saved, and what changes elsewhere is shown."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from studio.errors import Conflict, GraphError, Problem, StudioError
+from studio.graph.fields import Json
+from studio.service.drafts import Drafts
+from studio.web.forms.inputs import Input
+from studio.web.kit import Button, Field, row
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a value is kept, and what is wrong with it there."""
+
+    drafts: Drafts
+    get: Callable[[], Json]
+    put: Callable[[Json], Awaitable[object]]
+    problems: Callable[[], Sequence[Problem]] = tuple
+
+
+class Control(Input):
+    """A labelled input. With `until_done`, as for a name, half-typed text is not applied."""
+
+    def __init__(
+        self, place: Place, label: str, make: Callable[[], Input], hint: str = "", *, until_done: bool = False
+    ) -> None:
+        super().__init__()
+        self._place, self._until_done = place, until_done
+        self._refusal: str | None = None
+        self._in_conflict = False
+        with self, Field(label, hint) as self.field:
+            self.input = make()
+            self._choices = row("s-offers")
+        self._take_theirs()
+
+    def changed(self, *, done: bool = True) -> None:
+        self._place.drafts.hold(self._save, until_done=self._until_done)
+        if done:
+            self._place.drafts.finish(self._save)
+
+    def _handle_delete(self) -> None:
+        self._place.drafts.finish(self._save)
+        super()._handle_delete()
+
+    def refresh(self) -> None:
+        if self._in_conflict:
+            return
+        if not self._place.drafts.is_held(self._save) and self._place.get() != self._known:
+            self._take_theirs()
+        else:
+            self._tell()
+
+    async def _save(self) -> None:
+        # The tab may be gone by now. Its text is saved all the same.
+        try:
+            mine, theirs = self.input.read(), self._place.get()
+            if theirs not in (self._known, mine):
+                self._ask()
+                return
+            await self._place.put(mine)
+            self._known, self._refusal = self._place.get(), None
+        except Conflict as error:
+            if self._place.get() != self._known:
+                self._ask()
+                return
+            self._refusal = str(error)
+        except GraphError as error:
+            self._refusal = " ".join(problem.message for problem in error.problems)
+        except StudioError as error:
+            self._refusal = str(error)
+        self._settle()
+
+    def _ask(self) -> None:
+        if self.is_deleted or self._in_conflict:
+            return
+        self._in_conflict = True
+        self.field.say("This was changed elsewhere while you typed.", "warning")
+        with self._choices:
+            Button("Keep mine", self._keep_mine).classes("s-small")
+            Button("Take theirs", self._take_theirs).classes("s-small")
+
+    def _keep_mine(self) -> None:
+        self._known = self._place.get()
+        self.changed()
+
+    def _take_theirs(self) -> None:
+        self._known, self._refusal = self._place.get(), None
+        self.input.show(self._known)
+        self._settle()
+
+    def _settle(self) -> None:
+        if self.is_deleted:
+            return
+        if self._in_conflict:
+            self._in_conflict = False
+            self._choices.clear()
+        self._tell()
+
+    def _tell(self) -> None:
+        problems = self._place.problems()
+        if self._refusal:
+            self.field.say(f"Not saved. {self._refusal}")
+        else:
+            is_error = any(problem.severity == "error" for problem in problems)
+            self.field.say("\n".join(each.message for each in problems), "danger" if is_error else "warning")

@@ -1,0 +1,154 @@
+"""Chooses the input for a field of the graph model, from its role and its type alone.
+
+So a new kind of node, or a new setting, gets its form without a line of code here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+
+from studio.graph.agent import Tool
+from studio.graph.fields import Call, Role, Settings
+from studio.graph.termination import Termination
+from studio.web.forms.inputs import Flag, Group, Input, Line, Pairs, Pick, Rows, Words
+from studio.web.forms.spelling import EXPRESSION, NAME, NUMBER, TEXT, VALUE
+from studio.web.forms.variants import ConditionInput, ToolInput
+
+_ACRONYMS = {"url": "URL", "json": "JSON", "api": "API"}
+_PROSE = frozenset({"prompt", "message", "instructions", "description"})
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The names that a form's inputs offer. Each is asked again whenever the graph changes."""
+
+    channels: Words
+    readable: Words  # the channels, and what else is in scope
+    functions: Words
+    agents: Words
+    graphs: Words
+    their_channels: Words  # a subgraph's
+
+
+def key_of(settings: type[Settings], name: str) -> str:
+    return settings.model_fields[name].alias or name
+
+
+def label_of(key: str) -> str:
+    label = " ".join(_ACRONYMS.get(word, word) for word in key.split("_"))
+    return label[0].upper() + label[1:]
+
+
+def hint_of(field: FieldInfo) -> str:
+    return (field.description or "").replace("`", "")
+
+
+def input_for(settings: type[Settings], name: str, words: Vocabulary, label: str | None = None) -> Input:
+    field, key = settings.model_fields[name], key_of(settings, name)
+    label = label or label_of(key)
+    types = _alternatives(field.annotation)
+    if role := settings.role(name):
+        return _for_role(role, label, types, words, is_prose=key in _PROSE)
+    default = field.get_default(call_default_factory=True)
+    first = types[0]
+    if get_origin(first) is Literal:
+        options = {option: option for option in get_args(first)}
+        if Call not in types:
+            return Pick(label, lambda: options, default)
+        return Pick(
+            label, lambda: {"": "default"} | options | {ref: ref for ref in words.functions()}, "", EXPRESSION
+        )
+    if first is bool:
+        return Flag(label)
+    if first in (int, float):
+        return Line(label, NUMBER, placeholder="" if default is None else f"{default:g}")
+    if first is Termination:
+        return ConditionInput(label, words.channels, words.functions)
+    if isinstance(first, type) and issubclass(first, Settings):
+        return _group(first, label, words)
+    if get_origin(first) is dict:
+        return Pairs(label, partial(_name, placeholder="name"), _value)
+    if get_origin(first) is list:
+        items = _alternatives(get_args(first)[0])
+        if Tool in items:
+            return Rows(label, lambda item: ToolInput(item, words.functions))
+        return Rows(label, _name if items[0] is str else _value, default)
+    if key in _PROSE:
+        return Line(label, TEXT, lines=2)
+    return Line(label, NAME, placeholder=default or "") if first is str else _value(label)
+
+
+def _for_role(role: Role, label: str, types: list[Any], words: Vocabulary, *, is_prose: bool) -> Input:
+    origins = {get_origin(each) for each in types}
+    channel = partial(_name, words=words.channels, placeholder="channel")
+    theirs = partial(_name, words=words.their_channels, placeholder="its channel")
+    expression: Callable[[str], Input] = partial(
+        Line,
+        spelling=EXPRESSION,
+        words=words.readable,
+        mode="word",
+        placeholder="expression",
+        lines=1,
+        mono=True,
+    )
+    template = partial(Line, words=words.readable, mode="template", lines=1, mono=not is_prose)
+    match role:
+        case Role.EXPRESSION:
+            return expression(label)
+        case Role.TEMPLATE if dict in origins:
+            return Pairs(label, partial(_name, placeholder="name"), template, blank="")
+        case Role.TEMPLATE if str not in types:
+            return template(label, VALUE, lines=3, placeholder='{"text": "{{ channel }}"}')
+        case Role.TEMPLATE if is_prose:
+            return template(label, lines=3, placeholder="Text. {{ name }} inserts a channel.")
+        case Role.TEMPLATE:
+            return template(label)
+        case Role.READS | Role.WRITES:
+            return Rows(label, channel) if list in origins else channel(label)
+        case Role.ASSIGNMENTS:
+            return Pairs(label, channel, expression)
+        case Role.INPUTS:
+            return Pairs(label, theirs, expression)
+        case Role.OUTPUTS:
+            return Pairs(label, channel, theirs, blank="")
+        case Role.SCHEMA:
+            return Line(label, VALUE, lines=2, mono=True)
+        case Role.AGENT:
+            return _name(label, words=words.agents, placeholder="agent")
+        case Role.FUNCTION:
+            return _name(label, words=words.functions, placeholder="file.py:function")
+        case Role.GRAPH:
+            return _name(label, words=words.graphs, placeholder="other.graph.yaml")
+
+
+def _group(settings: type[Settings], label: str, words: Vocabulary) -> Input:
+    fields = settings.model_fields
+    parts = {
+        name: (label_of(name), partial(input_for, settings, name, words, f"{label} {name}"))
+        for name in fields
+    }
+    first = {name: 0 if field.is_required() else field.default for name, field in fields.items()}
+    return Group(label, parts, first)
+
+
+def _name(label: str, *, words: Words | None = None, placeholder: str = "") -> Input:
+    return Line(label, NAME, words=words, placeholder=placeholder, mono=True)
+
+
+def _value(label: str) -> Input:
+    return Line(label, VALUE, placeholder="text or JSON", lines=1, mono=True)
+
+
+def _alternatives(annotation: Any) -> list[Any]:
+    """The members of a union, in order, without their marks."""
+    if get_origin(annotation) is Annotated:
+        return _alternatives(get_args(annotation)[0])
+    if get_origin(annotation) in (Union, UnionType):
+        return [each for member in get_args(annotation) for each in _alternatives(member)]
+    return [annotation]

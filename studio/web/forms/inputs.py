@@ -1,0 +1,226 @@
+"""Inputs for JSON values. They nest, and know nothing of where their value is kept."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+
+from nicegui import ui
+
+from studio.errors import InputError
+from studio.graph.fields import Json
+from studio.web.forms.spelling import TEXT, Spelling
+from studio.web.kit import Button, Choice, Field, IconButton, Switch, TextBox, row, stack
+from studio.web.kit.inputs import Completion
+
+Words = Callable[[], Iterable[str]]
+
+
+class Live(ui.element):
+    """An element that follows the graph."""
+
+    def refresh(self) -> None:
+        """The graph, its problems or the project's files have changed."""
+
+
+def refresh_all(panel: ui.element) -> None:
+    for element in list(panel.descendants()):
+        if isinstance(element, Live) and not element.is_deleted:
+            element.refresh()
+
+
+class Input(Live):
+    def show(self, value: Json) -> None:
+        raise NotImplementedError
+
+    def read(self) -> Json:
+        """The value that is shown, or `None` for none. Raises `InputError` if it cannot be read."""
+        raise NotImplementedError
+
+    def changed(self, *, done: bool = True) -> None:
+        """Tell whatever holds this input that the user has changed it, and whether they may type on."""
+        next(each for each in self.ancestors() if isinstance(each, Input)).changed(done=done)
+
+    def focus(self) -> None:
+        if box := next((each for each in self.descendants() if isinstance(each, TextBox)), None):
+            box.focus()
+
+
+class Line(Input):
+    """A text box. `words` are offered as completions."""
+
+    def __init__(
+        self,
+        label: str,
+        spelling: Spelling = TEXT,
+        *,
+        words: Words | None = None,
+        mode: Completion = "whole",
+        placeholder: str = "",
+        lines: int = 0,
+        mono: bool = False,
+    ) -> None:
+        super().__init__()
+        self._spelling, self._words, self._mode = spelling, words, mode
+        with self:
+            self._box = TextBox(
+                label,
+                on_edit=lambda _: self.changed(done=False),
+                on_done=lambda _: self.changed(),
+                placeholder=placeholder,
+                lines=lines,
+                mono=mono,
+            )
+        self.refresh()
+
+    def refresh(self) -> None:
+        if self._words:
+            self._box.complete(self._words(), self._mode)
+
+    def show(self, value: Json) -> None:
+        self._box.value = self._spelling.write(value)
+
+    def read(self) -> Json:
+        return self._spelling.read(self._box.value)
+
+
+class Pick(Input):
+    """One of `options`. A value that is not among them is still shown, so that it is not lost."""
+
+    def __init__(
+        self,
+        label: str,
+        options: Callable[[], Mapping[str, str]],
+        default: str = "",
+        spelling: Spelling = TEXT,
+    ) -> None:
+        super().__init__()
+        self._options, self._default, self._spelling = options, default, spelling
+        with self:
+            self._choice = Choice(label, options(), default, lambda _: self.changed())
+
+    def refresh(self) -> None:
+        options, value = dict(self._options()), self._choice.value
+        self._choice.set_options(options if value in options else {value: value} | options)
+
+    def show(self, value: Json) -> None:
+        self._choice.value = self._default if value is None else self._spelling.write(value)
+        self.refresh()
+
+    def read(self) -> Json:
+        return self._spelling.read(self._choice.value)
+
+
+class Flag(Input):
+    def __init__(self, label: str) -> None:
+        super().__init__()
+        with self:
+            self._switch = Switch(label, on_change=lambda _: self.changed())
+
+    def show(self, value: Json) -> None:
+        self._switch.value = bool(value)
+
+    def read(self) -> Json:
+        return self._switch.value or None
+
+
+class Rows(Input):
+    """A list. `make` builds the input of one item from its label; items left empty are passed over."""
+
+    def __init__(self, label: str, make: Callable[[str], Input], default: Json = None) -> None:
+        super().__init__()
+        self._label, self._make, self._default = label, make, default or []
+        self._items: list[Input] = []
+        with self.classes("s-rows"):
+            self._list = stack()
+            add = Button("Add", lambda: self._add(None).focus(), "add", look="quiet").classes("s-small")
+            add.props["aria-label"] = f"Add to {label}"
+
+    def show(self, value: Json) -> None:
+        self._list.clear()
+        self._items = []
+        for item in self._default if value is None else value:
+            self._add(item)
+
+    def read(self) -> Json:
+        return [value for item in self._items if (value := item.read()) is not None] or None
+
+    def _add(self, value: Json) -> Input:
+        label = f"{self._label} {len(self._items) + 1}"
+        with self._list, row("s-item") as line:
+            item = self._make(label).classes("s-grow")
+            IconButton(f"Remove {label}", "close", lambda: self._remove(item, line)).classes("s-small")
+        item.show(value)
+        self._items.append(item)
+        return item
+
+    def _remove(self, item: Input, line: ui.element) -> None:
+        self._items.remove(item)
+        line.delete()
+        self.changed()
+
+
+class _Pair(Input):
+    def __init__(self, label: str, key: Callable[[str], Input], value: Callable[[str], Input]) -> None:
+        super().__init__()
+        with self.classes("s-pair"):
+            self._key, self._value = key(f"{label} name"), value(f"{label} value")
+
+    def show(self, value: Json) -> None:
+        for part, shown in zip((self._key, self._value), value or (None, None), strict=True):
+            part.show(shown)
+
+    def read(self) -> Json:
+        key, value = self._key.read(), self._value.read()
+        if key is None and value is not None:
+            raise InputError("Give each value a name.")
+        return None if key is None else (key, value)
+
+
+class Pairs(Rows):
+    """A mapping. `blank` stands for a value that is left empty."""
+
+    def __init__(
+        self, label: str, key: Callable[[str], Input], value: Callable[[str], Input], blank: Json = None
+    ) -> None:
+        super().__init__(label, lambda item: _Pair(item, key, value))
+        self._blank = blank
+
+    def show(self, value: Json) -> None:
+        super().show(list((value or {}).items()))
+
+    def read(self) -> Json:
+        mapping = {}
+        for key, value in super().read() or ():
+            if key in mapping:
+                raise InputError(f'"{key}" is there twice.')
+            mapping[key] = self._blank if value is None else value
+        return mapping or None
+
+
+class Group(Input):
+    """A few settings that are switched on together. `parts` gives each key its label and its input."""
+
+    def __init__(self, label: str, parts: Mapping[str, tuple[str, Callable[[], Input]]], first: Json) -> None:
+        super().__init__()
+        self._first = first
+        self._parts: dict[str, Input] = {}
+        with self.classes("s-stack s-tight"):
+            self._switch = Switch(label, on_change=self._switched)
+            with row("s-columns") as self._body:
+                for key, (title, make) in parts.items():
+                    with Field(title):
+                        self._parts[key] = make()
+
+    def show(self, value: Json) -> None:
+        self._switch.value = self._body.visible = value is not None
+        for key, part in self._parts.items():
+            part.show((self._first if value is None else value).get(key))
+
+    def read(self) -> Json:
+        if not self._switch.value:
+            return None
+        return {key: value for key, part in self._parts.items() if (value := part.read()) is not None}
+
+    def _switched(self, is_on: bool) -> None:
+        self._body.visible = is_on
+        self.changed()

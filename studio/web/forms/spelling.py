@@ -1,0 +1,97 @@
+"""How each sort of value is spelled in a text box, and read back. An empty box is `None`."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+from studio.errors import InputError
+from studio.graph.fields import Json
+
+_REFERENCE = re.compile(r"[\w./\\-]+:[^\W\d][\w.]*")
+_ONE_LINE = 40
+
+
+@dataclass(frozen=True)
+class Spelling:
+    write: Callable[[Json], str]
+    read: Callable[[str], Json]
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def _json(text: str) -> Json:
+    try:
+        return json.loads(text, parse_constant=_refuse_constant)
+    except RecursionError:
+        raise ValueError("It is nested too deeply") from None
+
+
+def _write_text(value: Json) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    line = json.dumps(value, ensure_ascii=False)
+    return line if len(line) <= _ONE_LINE else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _read_number(text: str) -> float | None:
+    if not text.strip():
+        return None
+    try:
+        number = float(text)
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError("Give a number, such as 2 or 0.5.")
+    return int(number) if number.is_integer() else number
+
+
+def _write_expression(value: Json) -> str:
+    is_call = isinstance(value, dict) and value.keys() == {"call"}
+    return _write_text(value["call"] if is_call else value)
+
+
+def _read_expression(text: str) -> Json:
+    if _REFERENCE.fullmatch(text := text.strip()):  # No expression looks like this.
+        return {"call": text}
+    try:
+        literal = _json(text)
+    except ValueError:
+        return text or None
+    return text if literal is None or isinstance(literal, str) else literal
+
+
+def _read_value(text: str) -> Json:
+    try:
+        return _json(text)
+    except ValueError as error:
+        if re.match(r"\s*(\[|\{(?![{%]))", text):
+            raise InputError(f"This is not JSON yet. {error}. If it is text, put it in quotes.") from None
+        return text or None
+
+
+def _write_value(value: Json) -> str:
+    try:
+        is_plain = not isinstance(value, str) or _read_value(value) == value
+    except InputError:
+        is_plain = False
+    return _write_text(value) if is_plain else json.dumps(value, ensure_ascii=False)
+
+
+TEXT = Spelling(_write_text, lambda text: text or None)
+NAME = Spelling(_write_text, lambda text: text.strip() or None)
+NUMBER = Spelling(_write_text, _read_number)
+EXPRESSION = Spelling(_write_expression, _read_expression)
+VALUE = Spelling(_write_value, _read_value)
+"""JSON where it reads as JSON, else text."""
+STRING = Spelling(
+    lambda value: '""' if value == "" else _write_text(value),
+    lambda text: "" if text == '""' else text or None,
+)
+"""Always text, with `""` for the empty text."""
