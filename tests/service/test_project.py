@@ -2,11 +2,17 @@ import json
 
 import pytest
 
-from studio.errors import Conflict, GraphError, InputError, NotFound
+from studio.errors import Conflict, InputError, NotFound
 from studio.graph.checks import validate
 from studio.graph.code import import_function
 from studio.service.project import Project
-from studio.service.project_code import create_function, list_functions, read_function, write_function
+from studio.service.project_code import (
+    create_function,
+    list_functions,
+    locate_function,
+    read_code,
+    write_code,
+)
 from studio.service.project_gallery import copy_sample, list_samples
 from tests.graph.review import STEPS, TEXT, write_review
 
@@ -48,9 +54,11 @@ def test_no_symlink_leads_out_of_the_folder_or_to_secrets(project):
             project.read_graph(path)
     with pytest.raises(InputError, match="outside"):
         project.create("new", "out")
-    for ref in ("far.py:grade", "../steps.py:grade"):
+    for file in ("far.py", "../steps.py"):
         with pytest.raises(InputError, match="outside"):
-            write_function(project, REVIEW, ref, "def grade(state): pass")
+            write_code(project, file, "def grade(state): pass", STEPS)
+        with pytest.raises(InputError, match="outside"):
+            create_function(project, REVIEW, "grade", file)
     assert [entry.path for entry in project.graphs()] == [REVIEW]
     assert {function.file for function in list_functions(project, REVIEW)} == {"steps.py"}
 
@@ -120,30 +128,25 @@ def test_functions_are_listed_as_the_graph_would_name_them(project):
     assert functions[0].summary == "Close by."
 
 
-def test_editing_a_function_changes_only_it_in_its_real_file(project):
+def test_code_is_saved_as_its_file_was_even_if_half_typed(project):
     project.write("steps.py", b"\xef\xbb\xbf" + STEPS.replace("\n", "\r\n").encode())
-    source = read_function(project, REVIEW, "steps.py:grade")
-    text = "import math\n\n\ndef mark(state):\n    return {'score': math.pi}  # é\n    # more to come\n"
+    text = "import math  # é\n\n\ndef mark(state):\n    return {"
 
-    saved = write_function(project, REVIEW, source.ref, text, expected=source.text)
+    write_code(project, "steps.py", text, expected=STEPS)
 
-    assert (saved.ref, saved.line, saved.text) == ("steps.py:mark", 4, text[text.index("def") :])
-    assert project.read("steps.py").decode() == "\ufeff" + STEPS.replace(source.text, text).replace(
-        "\n", "\r\n"
-    )
+    assert project.read("steps.py").decode() == "\ufeff" + text.replace("\n", "\r\n")
+    assert read_code(project, "steps.py") == text
+    assert locate_function(project, REVIEW, "steps.py:mark") == ("steps.py", 4)
 
 
-def test_a_function_is_not_saved_if_that_would_lose_something(project):
-    with pytest.raises(GraphError) as raised:
-        write_function(project, REVIEW, "steps.py:grade", "def grade(state):\n    return {")
+def test_code_is_not_saved_if_that_would_lose_something(project):
+    latin = "# coding: latin-1\nname = 'é'\n"
+    project.write("old.py", latin.encode("latin-1"))
     with pytest.raises(Conflict):
-        write_function(
-            project, REVIEW, "steps.py:grade", "def grade(s): pass", expected="def grade(old): pass"
-        )
-    with pytest.raises(InputError, match="already"):
-        write_function(project, REVIEW, "steps.py:grade", "def publish(s): pass")
-    assert raised.value.problems[0].line == 2
-    assert project.read("steps.py").decode() == STEPS
+        write_code(project, "steps.py", "def grade(s): pass", expected="def grade(old): pass")
+    with pytest.raises(InputError, match="cannot hold"):
+        write_code(project, "old.py", latin + "# 数据\n", expected=latin)
+    assert (read_code(project, "steps.py"), read_code(project, "old.py")) == (STEPS, latin)
 
 
 def test_a_stub_runs_as_it_is_whatever_the_node_is_called(project):
