@@ -22,7 +22,7 @@ from studio.graph.kinds import (
     WorkNode,
 )
 from studio.graph.model import Edge, Graph
-from studio.graph.source import jump_targets
+from studio.graph.source import literal_jumps
 from studio.graph.structure import Structure
 
 # Suggestions compare a name with every other, so a big broken graph gets only its first few.
@@ -42,7 +42,13 @@ def check_flow(graph: Graph, structure: Structure) -> list[Problem]:
         )
     problems += _check_nodes(graph, structure, leaving)
     problems += _check_maps(graph, structure)
-    problems += _check_cycles(graph, structure, leaving)
+    jumps = list(literal_jumps(graph))
+    for name, target in jumps:
+        if target not in graph.nodes and target not in (END, FINISH):
+            hint = did_you_mean(target, graph.nodes) if len(problems) < MOST_HINTS else ""
+            message = f'Its function may jump to "{target}", which is not a node.{hint}'
+            problems.append(Problem(message, "warning", name, "call"))
+    problems += _check_cycles(graph, structure, leaving, {name for name, target in jumps if target == FINISH})
     return problems + check_branches(graph, structure, leaving)
 
 
@@ -122,13 +128,17 @@ def _check_maps(graph: Graph, structure: Structure) -> Iterator[Problem]:
             yield Problem(message, node=edge.source, edge=index)
 
 
-def _check_cycles(graph: Graph, structure: Structure, leaving: dict[str, list[Edge]]) -> Iterator[Problem]:
+def _check_cycles(
+    graph: Graph, structure: Structure, leaving: dict[str, list[Edge]], finishing: set[str]
+) -> Iterator[Problem]:
     def can_leave(name: str, cycle: frozenset[str]) -> bool:
         node, edges = graph.nodes[name], leaving.get(name, [])
-        if any(edge.target not in cycle for edge in edges) or isinstance(node, BrokenNode | FinishNode):
+        if (
+            any(edge.target not in cycle for edge in edges)
+            or name in finishing
+            or isinstance(node, BrokenNode | FinishNode)
+        ):
             return True
-        if isinstance(node, FunctionNode):
-            return FINISH in jump_targets(node.call, graph.folder, graph.fence)
         routes = {edge.route for edge in edges if edge.kind == "plain"}
         if isinstance(node, LoopNode | MapNode):
             return None not in routes

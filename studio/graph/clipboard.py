@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from textwrap import dedent
 
 from studio.errors import GraphError, InputError
 from studio.graph.data import graph_to_data
@@ -75,10 +77,10 @@ class Paste:
         return MoveNodes(self._positions(part, names)).apply(graph.model_copy(update=update))
 
     def _read(self, graph: Graph) -> Graph:
+        # As it is copied from a chat or a page: in a Markdown fence, or indented as a whole.
+        text = dedent(re.sub(r"\A\s*```\w*\n|```\s*\Z", "", self.text.replace("\r\n", "\n")))
         try:
-            part = parse_graph(
-                self.text.replace("\r\n", "\n"), graph.file and graph.file.with_suffix(".yaml")
-            )[0]
+            part = parse_graph(text, graph.file and graph.file.with_suffix(".yaml"))[0]
         except GraphError as error:
             raise InputError(f"The clipboard holds no nodes. {error.problems[0].message}") from None
         if not part.nodes:

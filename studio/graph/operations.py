@@ -152,8 +152,9 @@ _EAGER: tuple[Callable[..., Any], ...] = (
     *(math.ceil, math.floor, math.sqrt),
 )
 _LAZY: tuple[Callable[..., Any], ...] = (enumerate, range, reversed, zip)
+_OWN: tuple[Callable[..., Any], ...] = (_sum, _round)
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    function.__name__.lstrip("_"): function for function in (*_EAGER, *_LAZY, _sum, _round)
+    function.__name__.lstrip("_"): function for function in _EAGER + _LAZY + _OWN
 }
 _BUILDERS = frozenset({"dict", "list", "set", "sorted", "str", "tuple"})
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import lru_cache
 from typing import Any
 
 from studio.errors import GraphError
@@ -24,6 +25,7 @@ from studio.graph.syntax import Spot
 from studio.graph.writing import WIDTH, after, entry, holds_prose, inline, scalar, to_json, to_yaml
 
 _DASH = re.compile(r"^ *(-)(?=\s|$)", re.MULTILINE)
+_parsed = lru_cache(maxsize=2)(parse_graph)  # What one save reads back, the next one patches.
 
 
 @dataclass(frozen=True)
@@ -214,7 +216,7 @@ def _aliases(spot: Spot) -> Iterator[Spot]:
 
 
 def _candidates(text: str, graph: Graph, data: dict[str, Any]) -> Iterator[str]:
-    old, root = parse_graph(text, graph.file)
+    old, root = _parsed(text, graph.file)
     if root is None:
         yield (
             to_json(data)
@@ -236,7 +238,7 @@ def patch_text(text: str, graph: Graph) -> tuple[str, Graph]:
     data = graph_to_data(graph)
     for candidate in _candidates(text, graph, data):
         with suppress(GraphError):
-            read = parse_graph(candidate, graph.file)[0]
+            read = _parsed(candidate, graph.file)[0]
             if same(graph_to_data(read), data):
                 return candidate, read
     # The text is laid out in a way that cannot be edited in place. Its comments move to the top.

@@ -139,7 +139,7 @@ def graph_from_data(data: Json, file: str | Path | None = None, *, lines: Lines 
         raise GraphError(problem('A graph is a mapping with "nodes" and "edges".'))
     fields = {key: value for key, value in data.items() if value is not None and key != "$schema"}
     version = fields.get("format", FORMAT)
-    if version != FORMAT:
+    if version not in (FORMAT, str(FORMAT)):
         newer = isinstance(version, int | float) and version > FORMAT
         advice = "Upgrade graph-studio to open it." if newer else f"Write format: {FORMAT}."
         message = f"The graph has format {version!r}, and this release reads format {FORMAT}. {advice}"

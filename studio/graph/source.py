@@ -204,17 +204,24 @@ def jump_targets(call: object, folder: Path, fence: Fence = _OPEN) -> tuple[str,
         return ()  # The checks report what cannot be read.
 
 
-def with_found_jumps(graph: Graph) -> Graph:
-    """The graph with a `jump` edge for each literal jump that has no edge yet."""
+def literal_jumps(graph: Graph) -> Iterator[tuple[str, str]]:
+    """Each function node with each place that its source says it may jump to."""
     folder = graph.folder
     known: dict[str | int, tuple[str, ...]] = {}
-    jumps: list[tuple[str, str]] = []
     for name, node in graph.nodes.items():
         if type(node) is FunctionNode and (call := node.call) is not None:
             key = call if isinstance(call, str) else id(call)
             if key not in known:
                 known[key] = jump_targets(call, folder, graph.fence)
-            jumps += [(name, target) for target in known[key] if target == END or target in graph.nodes]
+            for target in known[key]:
+                yield name, target
+
+
+def with_found_jumps(graph: Graph) -> Graph:
+    """The graph with a `jump` edge for each literal jump that has no edge yet."""
+    jumps = [
+        (name, target) for name, target in literal_jumps(graph) if target == END or target in graph.nodes
+    ]
     if not jumps:
         return graph
     declared = {(edge.source, edge.target) for edge in graph.edges if edge.kind not in ("error", "timeout")}

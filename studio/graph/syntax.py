@@ -29,6 +29,7 @@ _WORDS: dict[str, Json] = {
 _NUMBER = re.compile(r"[-+]?(?:(?:0|[1-9][0-9]{0,3999})(\.[0-9]*)?|(\.[0-9]+))([eE][-+]?[0-9]+)?")
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 _UNQUOTED = 'Text that starts with {{ needs quotes, as in prompt: "{{ topic }}".'
+_FENCE = "Remove the ``` lines around the graph."
 _TOO_DEEP = f"Values are nested more than {MAX_NESTING} deep."
 
 
@@ -159,6 +160,10 @@ class _Reader:
             self.refuse(_TOO_DEEP, number)
         if "\t" in text[: len(text) - len(text.lstrip())]:
             hint = "Indent with spaces, not tabs."
+        elif text.startswith("```"):
+            hint = _FENCE
+        elif any("\xa0" in line for line in lines[max(number - 2, 0) : number]):
+            hint = "Replace the no-break spaces on this line or the one above with ordinary ones."
         elif re.search(r"[:-]\s+\{[{%]", text):
             hint = _UNQUOTED
         elif "mapping values" in cause:
@@ -190,10 +195,12 @@ def parse_json(text: str, file: str | None = None) -> Spot | None:
         return None
     try:
         data = json.loads(text, parse_constant=str)
-    except (ValueError, RecursionError) as error:
-        cause = _TOO_DEEP if isinstance(error, RecursionError) else f"{getattr(error, 'msg', error)}."
-        problem = Problem(f"This is not valid JSON: {cause}", file=file, line=getattr(error, "lineno", None))
-        raise GraphError(problem) from None
+    except RecursionError:
+        raise GraphError(Problem(_TOO_DEEP, file=file)) from None
+    except ValueError as error:
+        hint = _FENCE if "```" in text[:9] else "JSON has double quotes, no comments and no trailing commas."
+        message = f"This is not valid JSON: {getattr(error, 'msg', error)}. {hint}"
+        raise GraphError(Problem(message, file=file, line=getattr(error, "lineno", None))) from None
     # But for a few characters and escapes, JSON is YAML, which gives the places and keeps the limits.
     root = parse_yaml(UNPRINTABLE.sub("_", re.sub(r"\\(?=u[dD])", "_", text)).replace("\t", " "), file)
     if root:

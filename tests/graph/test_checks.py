@@ -196,3 +196,10 @@ def test_opening_checking_and_saving_run_none_of_a_graphs_code(tmp_path):
     with pytest.raises(NameError):
         import_function("steps.py:f", tmp_path)({})
     assert (tmp_path / "ran").exists()
+
+
+def test_a_literal_jump_counts_as_an_edge_and_must_lead_somewhere(tmp_path):
+    source = "def f(s):\n    return Command(goto='a' if s else 'bb') or Command(goto=FINISH)"
+    (tmp_path / "steps.py").write_text(source, encoding="utf-8")
+    (found,) = problems("START>b a>b", b={"kind": "function", "call": f"{tmp_path / 'steps.py'}:f"})
+    assert found == 'warning: node "b": Its function may jump to "bb", which is not a node. Did you mean "b"?'

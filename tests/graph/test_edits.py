@@ -143,6 +143,7 @@ def test_pasting_brings_edges_channels_and_agents_under_free_names():
     text = copy_nodes(GRAPH, ["write", "grade"])
     here, elsewhere = Paste(text).apply(GRAPH), Paste(text, (500, 0)).apply(Graph())
 
+    assert Paste(f"```yaml\n{text}```\n").apply(GRAPH) == here
     assert (here.edges[-1], here.layout["grade_2"]) == (edge("write_2", "grade_2"), (40, 280))
     assert elsewhere.layout == {"write": (500, 0), "grade": (500, 120)}
     assert (list(elsewhere.state), list(elsewhere.agents)) == (["topic", "draft", "reviews"], ["writer"])

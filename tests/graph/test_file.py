@@ -91,6 +91,8 @@ def test_anchors_and_merge_keys_are_followed():
         ("name: !!python/name:os.getcwd\n", 1, "not supported"),
         ("name: a\n---\nname: b\n", 3, "second YAML document"),
         ("name: a\ndescription: \x07\n", 2, "control character"),
+        ("```yaml\nname: a\n```\n", 1, "Remove the ``` lines"),
+        ("format:\xa01\nname: a\n", 2, "no-break spaces"),
         ("name: &a [*a]\n", 1, "no anchor"),
     ],
 )

@@ -79,7 +79,7 @@ def test_a_broken_node_and_a_dangling_edge_survive_a_save():
 
 
 def test_editing_an_anchor_leaves_those_that_use_it_as_they_were():
-    text = "nodes:\n  a: &base\n    kind: set  # shared\n    timeout: 5\n  b: *base\n  c: {<<: *base, router: x}\n"
+    text = "nodes:\n  a: &base\n    kind: set  # shared\n    timeout: 5\n  b: *base\n  c: {<<: *base}\n"
     assert "b: *base" in saved(e.UpdateNode("c", {"timeout": None}), text)
     after = saved(e.UpdateNode("a", {"timeout": 6}), text)
     assert [node.timeout for node in graph_of(after).nodes.values()] == [6, 5, 5]

@@ -1,6 +1,7 @@
 import asyncio
 import os
 from contextlib import asynccontextmanager
+from importlib.util import find_spec
 
 import pytest
 
@@ -19,7 +20,7 @@ SLOWER = e.UpdateNode("write", {"timeout": 90})
 
 @pytest.fixture
 def anyio_backend():
-    return "asyncio"
+    return "asyncio", {"use_uvloop": find_spec("uvloop") is not None}  # as the server does
 
 
 @pytest.fixture
@@ -74,6 +75,7 @@ async def test_an_edit_reaches_every_tab_at_once_and_is_saved_by_itself(document
 
 async def test_no_edit_is_lost_while_saves_are_under_way(document):
     saves = []
+    document.refresh(0)
     for n in range(40):
         document.apply(e.AddNode(f"n{n}", "set"))
         saves.append(asyncio.create_task(document.flush()))
