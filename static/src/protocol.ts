@@ -114,5 +114,5 @@ export type Gesture =
   | { do: "rename" | "rename_group"; old: string; new: string }
   | { do: "group"; name: string | null; nodes: string[] }
   | { do: "copy"; nodes: string[] }
-  | { do: "paste"; text: string; at: Position }
+  | { do: "paste"; text: string; at: Position; aside: Position }
   | { do: "arrange"; direction: "TD" | "LR" };

@@ -1,7 +1,7 @@
 /** Copy and paste, as YAML text, so that it works between graphs and with a text editor. */
-import { type Point, bounds, centre, snap } from "../geometry";
+import { DOWN, type Point, bounds, centre } from "../geometry";
 import type { Stage } from "../stage";
-import { cardAt, freeSpot } from "./placing";
+import { cardAt } from "./placing";
 
 /** The page's Quasar, whose copying also works where the browser offers no `navigator.clipboard`. */
 declare const Quasar: { copyToClipboard(text: string): Promise<void> };
@@ -33,21 +33,18 @@ function pasteAt(stage: Stage, text: string, { x, y }: Point): void {
       "That is too much to paste at once. Paste it in parts, or into the graph's file.",
     );
   }
-  void stage.send({ do: "paste", text, at: [x, y] });
+  void stage.send({ do: "paste", text, at: [x, y], aside: stage.scene.axes === DOWN ? [120, 0] : [0, 60] });
 }
 
 export async function paste(stage: Stage, event: ClipboardEvent): Promise<void> {
   event.preventDefault();
   const offered = event.clipboardData?.getData("text/plain");
   const text = (await underWay) ?? offered;
-  const spot = freeSpot(stage.scene, cardAt(stage.pointer ?? centre(stage.camera.view.value)));
-  if (text) pasteAt(stage, text, spot);
+  if (text) pasteAt(stage, text, cardAt(stage.pointer ?? centre(stage.camera.view.value)));
 }
 
 export async function duplicate(stage: Stage): Promise<void> {
   const cards = stage.scene.named(stage.selection.nodes).filter((node) => node.look.value.shape === "card");
   const text = await selectedText(stage);
-  if (!text) return;
-  const { x, y } = freeSpot(stage.scene, bounds(cards.map((node) => node.box.value)));
-  pasteAt(stage, text, snap({ ...cards[0].box.value, x, y }));
+  if (text) pasteAt(stage, text, bounds(cards.map((node) => node.box.value)));
 }

@@ -4,18 +4,37 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from studio.diagram.geometry import Point
+from studio.diagram.geometry import CARD, Box, BoxIndex, Point, size_of
 from studio.diagram.layout import auto_layout
 from studio.errors import InputError, NotFound
 from studio.graph import edits
 from studio.graph.clipboard import Paste
 from studio.graph.fields import END, RESERVED, START
-from studio.graph.model import Edge
+from studio.graph.model import Edge, Graph
 from studio.service.documents_document import Document
 from studio.web.canvas.picture import Picture
 from studio.web.canvas.ports import edge_from
+
+_ELBOW_ROOM = 30
+
+
+@dataclass(frozen=True)
+class _PasteClear:
+    """Pastes, then steps the new nodes aside until they cover none of the old."""
+
+    paste: Paste
+    step: Point
+
+    def apply(self, graph: Graph) -> Graph:
+        taken = BoxIndex(Box.at(at, size_of(name)).grown(_ELBOW_ROOM) for name, at in graph.layout.items())
+        pasted = self.paste.apply(graph)
+        new = {name: pasted.layout[name] for name in pasted.nodes if name not in graph.nodes}
+        while any(taken.overlapping(Box.at(at, CARD)) for at in new.values()):
+            new = {name: (x + self.step[0], y + self.step[1]) for name, (x, y) in new.items()}
+        return edits.MoveNodes(new).apply(pasted)
 
 
 class Editing:
@@ -41,8 +60,8 @@ class Editing:
                 document.apply(edits.Batch(self._add(gesture)))
                 return [next(reversed(document.graph.nodes))]
             case "paste":
-                x, y = gesture["at"]
-                document.apply(edits.Batch([self._move([], pin=True), Paste(gesture["text"], (x, y))]))
+                paste = _PasteClear(Paste(gesture["text"], tuple(gesture["at"])), tuple(gesture["aside"]))
+                document.apply(edits.Batch([self._move([], pin=True), paste]))
                 return [name for name in document.graph.nodes if name not in before.nodes]
             case "move":
                 document.apply(self._move(gesture["moves"]), gesture=gesture.get("series"))
