@@ -83,7 +83,7 @@ class Visit(Protocol):
         """Write a request that gave no result to the ledger."""
 
     def check_budget(self) -> None:
-        """Raise `Suspended`, which stops the run, if the thread has spent its budget."""
+        """Raise `Suspended` if the thread has spent its budget, or this attempt has been given up."""
 
     def calls_made(self, agent: str) -> int:
         """How many of this agent's replies the thread has had, across resumes."""

@@ -1,0 +1,188 @@
+"""One attempt at a work node: the engine's side of `Visit`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import count
+from time import time
+from typing import Literal
+
+from studio.engine.journal import Asked, Journal
+from studio.engine.progress import Unfinished
+from studio.engine.records import Record
+from studio.engine.settings import Settings
+from studio.engine.tasks import Task
+from studio.engine.values import Unstorable, freeze, thaw
+from studio.engine.visit import Answer, Charge, Question, Suspended
+from studio.errors import Conflict, StateError, StoreError, StudioError
+from studio.graph.fields import Json
+
+current_attempt: ContextVar[Attempt | None] = ContextVar("studio_attempt", default=None)
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    """What all the attempts of a run share."""
+
+    settings: Settings
+    journal: Journal
+    asked: Mapping[tuple[int, str], Asked]
+    announce: Callable[[Attempt, Record], None]
+
+
+class Attempt:
+    # Most attempts use none of these, so they cost nothing until they are set.
+    given_up = False
+    inline = threaded = False
+    over_budget = False
+    broken: Exception | None = None  # the store failed under it
+    questions: tuple[tuple[str, Question], ...] = ()
+    printed: str = ""
+    cancel: Callable[[], None] | None = None
+
+    def __init__(self, task: Task, visit: Unfinished, around: Surroundings) -> None:
+        self.task, self._visit, self._around = task, visit, around
+        self.node = task.station.name
+        self.attempt = visit.failures + 1
+        self._numbers: dict[tuple[str, str], count[int]] = {}
+
+    @property
+    def thread_id(self) -> str:
+        return self._around.settings.thread_id
+
+    @property
+    def iteration(self) -> int:
+        return self._visit.iteration
+
+    @property
+    def error(self) -> Mapping[str, Json] | None:
+        return freeze(self.task.carry["error"]) if "error" in self.task.carry else None
+
+    @property
+    def budgeted(self) -> bool:
+        return self._around.settings.budget is not None
+
+    @property
+    def idempotency_key(self) -> str:
+        return _digest(self._around.settings.salt, self.task.key)
+
+    def _record(self, kind: Literal["event", "call"]) -> Record:
+        path = self.task.area.scope.path
+        return {
+            "type": kind,
+            "node": self.node,
+            "iteration": self._visit.iteration,
+            "path": path,
+            "time": time(),
+        }
+
+    def _number(self, kind: str, name: str) -> int:
+        return next(self._numbers.setdefault((kind, name), count()))
+
+    def storable(self, value: object, what: str) -> Json:
+        try:
+            return freeze(value)
+        except Unstorable as error:
+            raise StateError(f'Node "{self.node}" gave {error.args[0]} as {what}. {error.args[1]}') from None
+
+    def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None:
+        if not self.given_up:
+            record = self._record("event")
+            record["event"], record["data"] = type, self.storable(data, "an event's data")
+            self._around.journal.note(record)
+            self._around.announce(self, record)
+
+    def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> Recording:
+        identity = (kind, name, self._number(kind, name))
+        if self.given_up:
+            raise Suspended
+        calls = self._visit.calls
+        return Recording(
+            self,
+            identity,
+            _digest(self.idempotency_key, *identity),
+            identity in calls,
+            thaw(calls.get(identity)),
+        )
+
+    def keep(
+        self, identity: tuple[str, str, int], result: Json, request: Json, charge: Charge | None
+    ) -> None:
+        record = None
+        if not self.given_up:
+            record = self._record("call")
+            record["key"], record["name"], record["result"] = self.task.key, identity, result
+            if request is not None:
+                record["request"] = self.storable(request, "a call's request")
+        self._store(charge, record)
+        if record is not None:
+            self._visit.calls[identity] = result
+
+    def charge(self, charge: Charge) -> None:
+        self._store(charge, None)
+
+    def _store(self, charge: Charge | None, record: Record | None) -> None:
+        try:
+            if charge is not None:
+                self._around.journal.charge(charge, self.node, self.task.key, record)
+            elif record is not None:
+                self._around.journal.commit([record])
+        except (StoreError, Conflict) as error:  # not the node's fault, so not for its retries or handlers
+            self.broken = error
+            raise Suspended from error
+
+    def ask(self, question: Question) -> Answer:
+        if not self._around.journal.durable:
+            raise StudioError(
+                f'Node "{self.node}" asks a person, which needs a store to wait in. '
+                "Compile the graph with checkpointer=Store()."
+            )
+        slot = f"ask {self.attempt} {self._number('ask', question.name)} {_digest(question.name)}"
+        pause = self._around.asked.get((self.task.key, slot))
+        if pause is not None and pause.answer is not None:
+            return pause.answer
+        self.storable(question.data, "a question's data")
+        self.questions += ((slot, question),)
+        raise Suspended
+
+    def check_budget(self) -> None:
+        budget = self._around.settings.budget
+        if budget is not None and self._around.journal.spent() >= budget:
+            self.over_budget = True
+        if self.over_budget or self.given_up:
+            raise Suspended
+
+    def calls_made(self, agent: str) -> int:
+        return self._around.journal.calls_made(agent)
+
+    def give_up(self) -> None:
+        self.given_up = True
+        if self.cancel is not None:
+            self.cancel()
+
+
+@dataclass
+class Recording:
+    _attempt: Attempt
+    _identity: tuple[str, str, int]
+    key: str
+    done: bool
+    result: Json
+
+    def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+        try:
+            stored = self._attempt.storable(result, f'the result of "{self._identity[1]}"')
+        except StateError:
+            if charge is not None:
+                self._attempt.charge(charge)
+            raise
+        self._attempt.keep(self._identity, stored, request, charge)
+        self.done, self.result = True, thaw(stored)
+        return self.result
+
+
+def _digest(*parts: object) -> str:
+    return sha256(ascii(parts).encode()).hexdigest()[:32]

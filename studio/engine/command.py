@@ -1,0 +1,28 @@
+"""A node's way to say where the run goes next."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from studio.graph.fields import END
+
+
+@dataclass(frozen=True)
+class Command:
+    """Apply `update`, and go to the node or nodes in `goto` instead of following edges."""
+
+    goto: str | Sequence[str] | None = None
+    update: Mapping[str, Any] | None = None
+
+    def targets(self) -> list[str] | None:
+        if self.goto is None:
+            return None
+        names = self.goto if isinstance(self.goto, list | tuple) else [self.goto]
+        return [END if name == "__end__" else name for name in names]
+
+
+def make_command(goto: str | Sequence[str] | None = None, update: Mapping[str, Any] | None = None) -> Command:
+    """The same as `Command(goto, update)`."""
+    return Command(goto, update)

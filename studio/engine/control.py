@@ -1,0 +1,176 @@
+"""Control nodes and subgraphs: opening a frame for their branches, and going on when those return."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from studio.engine import routing
+from studio.engine.failures import retry_wait
+from studio.engine.progress import Token
+from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, Record
+from studio.engine.stepper import Stepper, retries_left
+from studio.engine.tasks import Inside, Task
+from studio.engine.values import State, Unstorable, freeze
+from studio.engine.writes import updates_of
+from studio.errors import StateError, StudioError
+from studio.graph.fields import START, Json
+from studio.graph.kinds import LoopNode, MapNode, SubgraphNode
+
+MAX_MAP_ITEMS = 100_000
+
+
+class ControlError(StudioError):
+    """A loop or a map cannot go on with what it was given."""
+
+
+class Control:
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper = stepper
+
+    def enter(self, task: Task) -> Inside | None:
+        stepper, station, scope = self._stepper, task.station, task.area.scope
+        spec, state = station.spec, stepper.shown(task)
+        if isinstance(spec, SubgraphNode):
+            return self._call(task, spec, state)
+        if isinstance(spec, LoopNode):
+            self._next_pass(task, spec, 0, self._times(task, state))
+        elif isinstance(spec, MapNode):
+            opening: Opening = {
+                "kind": "map",
+                "items": _items(task, state),
+                "variable": spec.as_,
+                "locals": spec.locals,
+            }
+            moves = routing.onward(station, scope, ("body",), plain=False, opening="map")
+            stepper.step(task, "node", {"opens": opening, "next": moves})
+        elif station.returns:
+            routes = routing.control_routes(station, state)
+            moves = routing.onward(station, scope, routes, plain=False, opening="branch")
+            stepper.step(task, "node", {"opens": {"kind": "branch"}, "next": moves})
+        else:
+            stepper.conclude(task, (), {})
+        return None
+
+    def close(self, task: Task, inside: Inside) -> None:
+        """No branch is left inside."""
+        stepper, spec, opening = self._stepper, task.station.spec, inside.frame.record["opens"]
+        stepper.seen(task)
+        if isinstance(spec, SubgraphNode):
+            self._return(task, inside, spec)
+        elif error := _first_error(task.tokens):
+            stepper.fail(task, error)
+        elif isinstance(spec, LoopNode) and not inside.frame.broke:
+            self._next_pass(task, spec, opening["passes"], opening["times"])
+        else:
+            stepper.conclude(task, (), {}, "pass")
+
+    def release(self, task: Task) -> None:
+        """Let a scope's undeclared jumps go, those to one node as one."""
+        stepper, area = self._stepper, task.area
+        groups: dict[str, Task] = {}
+        for token in task.tokens:
+            if token.node not in groups:
+                groups[token.node] = Task(area, area.plan.stations[token.node], ENTER, token.id, {}, {})
+            groups[token.node].tokens.append(token)
+        for group in groups.values():
+            stepper.seen(group)  # a reducer may fail, and then none must have gone
+        made = [
+            token
+            for name, group in groups.items()
+            for token in stepper.record(group, "pass", {"next": (Move(name, ENTER),)})[0]
+        ]
+        stepper.schedule.settle(task, made, None)
+
+    def _times(self, task: Task, state: State) -> int | None:
+        if "times" not in task.station.expressions:
+            return None
+        times = task.station.expressions["times"](state)
+        if isinstance(times, bool) or not isinstance(times, int | float) or times < 0 or times % 1:
+            raise ControlError(
+                f'Node "{task.station.name}": `times` is {times!r}. It must be a whole number, 0 or more.'
+            )
+        return int(times)
+
+    def _next_pass(self, task: Task, spec: LoopNode, passes: int, times: int | None) -> None:
+        stepper, station = self._stepper, task.station
+        until = station.expressions.get("until")
+        if (times is not None and passes >= times) or (until is not None and until(stepper.shown(task))):
+            stepper.conclude(task, (), {}, "pass" if passes else "node")
+            return
+        if passes >= spec.max_passes:
+            raise ControlError(
+                f'Node "{station.name}" reached max_passes ({spec.max_passes:,}) and is not done. '
+                "Check its condition, or raise max_passes."
+            )
+        moves = routing.onward(station, task.area.scope, ("body",), plain=False, opening="loop")
+        record: Record = {"opens": {"kind": "loop", "passes": passes + 1, "times": times}, "next": moves}
+        stepper.step(task, "pass" if passes else "node", record)
+
+    def _call(self, task: Task, spec: SubgraphNode, state: State) -> Inside | None:
+        station, child = task.station, task.station.child
+        assert child is not None
+        who = f'Node "{station.name}", in its inputs,'
+        given = {name: station.expressions[f"inputs.{name}"](state) for name in spec.inputs}
+        values = updates_of(child.channels.writes(who, given, {}, "replace"))
+        if missing := child.channels.missing(values):
+            raise StateError(
+                f'Node "{station.name}" gives its subgraph no "{missing[0]}", which it requires.'
+            )
+        opening: Opening = {
+            "kind": "subgraph",
+            "state": child.channels.defaults() | values,
+            "open": not child.graph.state,
+        }
+        if "failures" in task.carry:
+            opening["failures"] = task.carry["failures"]
+        record: Record = {"opens": opening, "next": routing.first_moves(child.structure.edges_from[START])}
+        if "error" in task.carry:
+            record["carry"] = {"error": task.carry["error"]}
+        return self._stepper.step(task, "pass", record)
+
+    def _return(self, task: Task, inside: Inside, spec: SubgraphNode) -> None:
+        stepper, lane = self._stepper, inside.lanes[0]
+        tokens = lane.scope.all_tokens()
+        meeting = stepper.progress.view(tokens, lane.scope, lane.plan.channels)
+        stepper.warn_of_clashes(meeting, None, lane.scope.path)
+        error = inside.timeout or (
+            not lane.scope.call.finished and _first_error([tokens[i] for i in meeting.order])
+        )
+        if not error:
+            update = {ours: meeting.state[theirs] for ours, theirs in spec.outputs.items()}
+            stepper.conclude(task, stepper.writes(task, update), {}, more={"work": True})
+        elif spec.retry is not None and retries_left(inside):
+            failures = inside.frame.record["opens"].get("failures", 0) + 1
+            wait = retry_wait(spec.retry, failures)
+            described = stepper.described(task, error)
+            stepper.failure(task, described, attempt=failures, attempts=spec.retry.attempts, wait=wait)
+            carry: Carry = {**inside.frame.record.get("carry", {}), "failures": failures, "passed": True}
+            stepper.step(task, "pass", {"next": (Move(task.station.name, ENTER),), "carry": carry})
+        else:
+            stepper.fail(task, error)
+
+
+def _first_error(tokens: list[Token]) -> dict[str, Json] | None:
+    return next((token.carry["error"] for token in tokens if token.stage == FAILED), None)
+
+
+def _items(task: Task, state: State) -> Json:
+    name, over = task.station.name, task.station.expressions["over"](state)
+    if not isinstance(over, list | tuple | range):
+        what = (
+            "null"
+            if over is None
+            else "an object"
+            if isinstance(over, Mapping)
+            else f"a {type(over).__name__}"
+        )
+        raise ControlError(f'Node "{name}": `over` is {what}. It must be a list.')
+    if len(over) > MAX_MAP_ITEMS:
+        raise ControlError(
+            f'Node "{name}": `over` has {len(over):,} items, and a map takes at most {MAX_MAP_ITEMS:,}. '
+            "Map over batches of them, or use `studio batch`."
+        )
+    try:
+        return freeze(list(over) if isinstance(over, range) else over)
+    except Unstorable as error:
+        raise ControlError(f'Node "{name}": `over` holds {error.args[0]}. {error.args[1]}') from None

@@ -1,0 +1,77 @@
+"""The one stream of events. Every event is derived from a record, so nothing is stored twice."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from studio.engine.records import STEPS, Path, Record
+from studio.engine.values import thaw
+from studio.engine.writes import updates_of
+from studio.graph.fields import START
+
+_TYPES = {"begin": "run_start", "end": "run_end", "pause": "pause"}
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened in a run."""
+
+    type: str
+    node: str | None
+    iteration: int | None  # the node run's number in the thread, from 1
+    data: Any
+    thread_id: str
+    path: Path  # the subgraph calls and map items that it happened in, such as ("each", 2, "summarise")
+    time: float
+
+
+def events_of(record: Record, thread_id: str) -> list[Event]:
+    node, iteration, path = record.get("node"), record.get("iteration"), tuple(record.get("path", ()))
+    return [
+        Event(
+            kind,
+            START if kind == "edge" and node is None else node,
+            iteration,
+            data,
+            thread_id,
+            path,
+            record["time"],
+        )
+        for kind, data in _happenings(record)
+    ]
+
+
+def _happenings(record: Record) -> Iterator[tuple[str, Any]]:
+    kind = record["type"]
+    if kind == "start":
+        yield "node_start", {}
+    elif kind == "event":
+        yield record["event"], thaw(record["data"])
+    elif kind == "failure":
+        yield "node_retry" if "wait" in record["data"] else "node_error", thaw(record["data"])
+    elif kind in _TYPES:
+        yield _TYPES[kind], thaw(record["data"])
+    elif kind in STEPS:
+        if kind == "node" and "error" not in record:
+            yield "node_end", _ending(record)
+        if record.get("opens", {}).get("kind") != "subgraph":
+            source = record.get("node", START)
+            for target, _, _, route, edge in record.get("next", ()):
+                if edge is not None:
+                    yield "edge", {"from": source, "to": target, "route": route, "kind": edge}
+
+
+def _ending(record: Record) -> dict[str, Any]:
+    writes = record.get("writes", ())
+    data = {
+        "updates": thaw(updates_of(writes)),
+        "step": record["step"],
+        "seconds": record["time"] - record["started"],
+    }
+    if grown := {write[0]: write[2] for write in writes if write[1] == "grow"}:
+        data["grown"] = grown  # read from the store, a long value that only grew is given as its new part
+    if "printed" in record:
+        data["printed"] = record["printed"]
+    return data

@@ -1,0 +1,247 @@
+"""The engine's main loop: one call that drives a thread until nothing more can run.
+
+It never waits or touches the store by itself. It yields what it needs, and its driver does that in the
+way that suits the caller, so `invoke`, `stream` and their async forms are all this one loop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator
+from contextlib import suppress
+from functools import partial
+from time import time
+from typing import TypeAlias
+
+from studio.engine.control import Control
+from studio.engine.failures import NodeTimeout, describe, retry_wait
+from studio.engine.gates import Gates
+from studio.engine.hosts import Host
+from studio.engine.journal import Journal, Outcome, Requests
+from studio.engine.outbox import Finished, Outbox
+from studio.engine.plan import Plan
+from studio.engine.progress import Progress
+from studio.engine.records import ENTER, ROUTE, Record
+from studio.engine.replay import pack_reduced
+from studio.engine.settings import Settings
+from studio.engine.stepper import Stepper, retries_left
+from studio.engine.tasks import Inside, Task
+from studio.engine.values import State
+from studio.engine.work import Workshop
+from studio.errors import StudioError
+from studio.graph.kinds import ApprovalNode
+
+# Wait for the inbox; make this blocking call; hand this finished node to the stream's reader.
+Need: TypeAlias = Callable[[], object] | Finished | None
+
+STOPPED = Outcome("stopped", "requested", "Stopped on request. Resume to go on.")
+_STEPS_A_COMMIT = 500  # bounds a stretch of control nodes, which need no commit of their own
+
+
+class Execution:
+    def __init__(
+        self, plan: Plan, progress: Progress, journal: Journal, settings: Settings, host: Host
+    ) -> None:
+        self._journal, self._settings, self._host = journal, settings, host
+        self._outbox = Outbox(journal, settings)
+        self._stepper = Stepper(plan, progress, self._outbox, settings)
+        self._control = Control(self._stepper)
+        self._gates = Gates(self._stepper)
+        self._workshop = Workshop(self._stepper, self._gates, journal, host)
+        self._timers: dict[Inside, Callable[[], None]] = {}
+        self.outcome: Outcome | None = None
+        self.state = State()
+
+    def run(self) -> Generator[Need, None, None]:
+        stepper, outbox, workshop, inbox = self._stepper, self._outbox, self._workshop, self._host.inbox
+        ready = stepper.schedule.ready
+        self._begin()
+        while self.outcome is None:
+            while inbox:
+                inbox.popleft()()
+            if stepper.completing:
+                self._complete_subgraphs()
+            starting = self._advance() if ready else []
+            if outbox.unsaved:
+                yield outbox.commit
+            if outbox.is_watched:
+                outbox.announce_saved()
+                while outbox.finished:
+                    yield outbox.finished.popleft()
+            if starting:
+                while inbox:
+                    inbox.popleft()()
+                alone = len(starting) == 1 and not (
+                    workshop.running or workshop.delayed or self._timers or ready
+                )
+                for task, start in starting:
+                    if stepper.halt is None and not task.gone:
+                        workshop.launch(task, start, alone)
+            if inbox or outbox or (ready and stepper.halt is None):
+                continue
+            if stepper.completing and self._complete_subgraphs():
+                continue
+            if workshop.running or (workshop.delayed and stepper.halt is None):
+                yield None
+            else:
+                yield from self._end()
+
+    def wind_down(self) -> None:
+        """The stream's reader has left: save what is running, and start nothing."""
+        self._outbox.finished.clear()
+        self._stepper.stop(Outcome("ready"))
+
+    def abandon(self, outcome: Outcome) -> None:
+        """Let the thread go at once, after an error that is no node's."""
+        if self.outcome is None:
+            self.outcome = outcome
+            self._cancel()
+            with suppress(StudioError):  # the lease will lapse instead
+                self._journal.close(outcome, outcome.record(), None)
+
+    def _begin(self) -> None:
+        self._journal.listen(
+            lambda requests: self._host.post(partial(self._hear, requests)),
+            lambda error: self._host.post(partial(_raise, error)),
+        )
+        self._outbox.add({"type": "begin", "time": time(), "data": {}})
+        for record in self._settings.opening:
+            self._outbox.add_stored(record)
+        if self._settings.requests.stop:
+            self._stepper.stop(STOPPED)
+        for area in list(self._stepper.schedule.areas.values()):
+            if area.owner is not None:
+                self._time(area.owner)
+
+    def _hear(self, requests: Requests) -> None:
+        self._gates.hear(requests)
+        if requests.stop:
+            self._stepper.stop(STOPPED)
+            if self._settings.cancel_on_stop:
+                self._workshop.give_up()
+
+    def _advance(self) -> list[tuple[Task, Record | None]]:
+        """Do whatever is ready and takes no time. Gives the work nodes to start once that is saved."""
+        stepper, outbox = self._stepper, self._outbox
+        ready, starting = stepper.schedule.ready, []
+        for _ in range(_STEPS_A_COMMIT + len(ready)):
+            # A stream's reader gets each finished node before anything new starts.
+            if not ready or stepper.halt is not None or (self._settings.streaming and outbox):
+                break
+            task = ready.popleft()
+            if task.gone or (stepper.completing and any(map(task.lies_in, stepper.completing))):
+                continue
+            try:
+                if task.stage != ENTER:
+                    self._go_on(task)
+                elif not self._gates.admit(task):
+                    continue
+                elif task.station.work is None:
+                    self._enter(task)
+                else:
+                    stepper.seen(task)
+                    starting.append((task, None if task.attempts else self._mark_start(task)))
+            except Exception as error:
+                stepper.fail(task, error)
+        return starting
+
+    def _mark_start(self, task: Task) -> Record:
+        start, outbox = self._stepper.start(task), self._outbox
+        if outbox.unsaved:
+            outbox.unsaved.append(start)
+        elif outbox.durable:
+            self._journal.note(start)  # not worth a commit of its own
+        return start
+
+    def _enter(self, task: Task) -> None:
+        stepper, station = self._stepper, task.station
+        if isinstance(station.spec, ApprovalNode):
+            self._gates.approve(task, station.spec)
+        elif "failures" in task.carry and station.retry is not None and not task.attempts:
+            task.attempts = 1
+            self._workshop.delay(task, retry_wait(station.retry, task.carry["failures"]))
+        else:
+            self._outbox.add(stepper.start(task))
+            if inside := self._control.enter(task):
+                self._time(inside)
+
+    def _go_on(self, task: Task) -> None:
+        if task.inside is not None:
+            if cancel := self._timers.pop(task.inside, None):
+                cancel()
+            self._control.close(task, task.inside)
+        elif task.stage != ROUTE:
+            self._control.release(task)
+        elif "passed" in task.carry or self._gates.interrupt(task, "after"):
+            self._stepper.step(task, "pass", {"next": self._stepper.moves(task, (), task.carry)})
+
+    def _time(self, inside: Inside) -> None:
+        if (seconds := inside.task.station.timeout) is not None:
+            self._timers[inside] = self._workshop.after(seconds, partial(self._time_out, inside, seconds))
+
+    def _time_out(self, inside: Inside, seconds: float) -> None:
+        task, stepper = inside.task, self._stepper
+        if self._timers.pop(inside, None) is None or task.gone or not inside.pending:
+            return
+        self._workshop.give_up(inside)
+        error = NodeTimeout(task.station.name, seconds)
+        if retries_left(inside) or stepper.is_caught(task, timed_out=True):
+            inside.timeout = error
+            stepper.schedule.abandon(inside)
+        else:
+            stepper.fail(task, error)  # the frame stays, so a resume goes on inside it
+
+    def _complete_subgraphs(self) -> bool:
+        stepper = self._stepper
+        idle = [inside for inside in stepper.completing if not self._workshop.is_busy_in(inside)]
+        for inside in idle:
+            stepper.completing.remove(inside)
+            if not inside.task.gone:
+                self._workshop.give_up(inside)
+                stepper.schedule.abandon(inside)
+        return bool(idle)
+
+    def _end(self) -> Generator[Need, None, None]:
+        stepper, progress, root = self._stepper, self._stepper.progress, self._stepper.schedule.root
+        outcome = stepper.halt or self._gates.outcome() or Outcome("completed")
+        if root.drained and outcome.status in ("ready", "stopped"):
+            outcome = Outcome("completed")
+        elif outcome.status == "completed" and stepper.halt is None and (root.live or root.jumps):
+            outcome = Outcome(
+                "failed", "A node's failure was left to a handler that the graph no longer has."
+            )
+        try:
+            meeting = progress.overall(stepper.plan.channels)
+        except Exception as error:
+            meeting = progress.overall()
+            described = describe("", error, self._settings.redact)
+            reason = f"A reducer failed to merge the branches: {described['type']}: {described['message']}"
+            outcome = Outcome("failed", reason, None, described, error)
+        if outcome.status == "completed":
+            stepper.warn_of_clashes(meeting, None, ())
+        end = outcome.record()
+        if meeting.reduced and self._outbox.durable:
+            end["reduced"] = pack_reduced(meeting.reduced, progress.root.all_tokens())
+
+        def close() -> None:
+            if self._outbox.unsaved:
+                self._outbox.commit()
+            if self._journal.close(outcome, end, () if outcome.status == "completed" else progress.tokens):
+                self.outcome, self.state = outcome, meeting.state
+
+        if self._outbox.durable:
+            yield close
+        else:
+            close()
+        self._outbox.announce_saved()
+        if self.outcome is not None:
+            self._cancel()
+            self._outbox.announce(end)
+
+    def _cancel(self) -> None:
+        self._workshop.give_up()
+        while self._timers:
+            self._timers.popitem()[1]()
+
+
+def _raise(error: Exception) -> None:
+    raise error

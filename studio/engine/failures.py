@@ -1,0 +1,65 @@
+"""A node's failure, as its handler, the journal and people see it."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from traceback import StackSummary, TracebackException
+
+from studio.errors import StudioError
+from studio.graph.fields import Json
+from studio.graph.kinds import Retry
+
+_NOT_THE_USERS = (str(Path(__file__).parents[1]), str(Path(asyncio.__file__).parent), threading.__file__)
+MAX_TEXT = 20_000
+
+
+class NodeTimeout(StudioError, TimeoutError):
+    """An attempt ran past its node's `timeout`."""
+
+    def __init__(self, node: str, seconds: float) -> None:
+        super().__init__(f'Node "{node}" ran past its timeout of {seconds:g} s.')
+
+
+def retry_wait(retry: Retry, failures: int) -> float:
+    """Seconds before the next attempt; a day at most."""
+    try:
+        return min(retry.wait * retry.backoff ** (failures - 1), 86_400)
+    except OverflowError:
+        return 86_400 if retry.wait else 0
+
+
+def clipped(text: str) -> str:
+    half = MAX_TEXT // 2
+    return text if len(text) <= MAX_TEXT else f"{text[:half]}\n…\n{text[-half:]}"
+
+
+def describe(node: str, error: BaseException, redact: Callable[[str], str]) -> dict[str, Json]:
+    """`node`, `type` and `message`; and `traceback`, if the user's own code has a part in it."""
+    try:
+        message = f"The node exited with code {error.code}." if isinstance(error, SystemExit) else str(error)
+    except Exception:
+        message = ""
+    kind = "TimeoutError" if isinstance(error, NodeTimeout) else type(error).__name__
+    described = {"node": node, "type": kind, "message": clipped(redact(message))}
+    report = TracebackException.from_exception(error)
+    part: TracebackException | None = report
+    while part is not None:
+        part.stack = StackSummary.from_list(
+            [f for f in part.stack if not f.filename.startswith(_NOT_THE_USERS)]
+        )
+        part = part.__cause__ or part.__context__
+    if report.stack:
+        described["traceback"] = clipped(redact("".join(report.format())))
+    return described
+
+
+def headline(error: dict[str, Json], cause: BaseException | None = None) -> str:
+    node, message = f'Node "{error["node"]}"', str(error["message"])
+    if message.startswith(node):
+        return message
+    if isinstance(cause, StudioError):
+        return f"{node} failed: {message}"
+    return f"{node} failed: {error['type']}" + (f": {message}" if message else "")

@@ -1,0 +1,230 @@
+"""What holds a branch: the cycle guard, the debugger, interrupts, approvals and questions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from itertools import pairwise
+from time import time
+from uuid import uuid4
+
+from studio.engine import routing
+from studio.engine.journal import Asked, Outcome, Requests
+from studio.engine.records import Carry, Move, Path, Record
+from studio.engine.stepper import Stepper
+from studio.engine.tasks import Task
+from studio.engine.visit import Answer, Question
+from studio.engine.writes import Write, written
+from studio.graph.fields import Json
+from studio.graph.kinds import ApprovalNode
+from studio.graph.templates import render
+
+INTERRUPT_CHOICES = ("approve", "reject")
+
+
+def address(path: Path, node: str) -> tuple[str, ...]:
+    """A node's place whatever the map item: the subgraph nodes that lead to it, then its name."""
+    parts = (*path, node, None)
+    return tuple(
+        part for part, after in pairwise(parts) if isinstance(part, str) and not isinstance(after, int)
+    )
+
+
+class Gates:
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper = stepper
+        settings = stepper.settings
+        self.requests = settings.requests
+        self._free_pass = settings.step
+        self.asked: dict[tuple[int, str], Asked] = {(p.key, p.slot): p for p in settings.requests.pauses}
+        self._refused_before = {p.id for p in self.asked.values() if p.state != "open" and settings.ask_again}
+        self._waiting: dict[Task, list[Asked]] = {}
+        self._held: dict[Task, Outcome] = {}
+
+    def hear(self, requests: Requests) -> None:
+        """Take in new answers, and wake the branches that they are for."""
+        self.requests = requests
+        settled = set()
+        for pause in requests.pauses:
+            known = self.asked.get((pause.key, pause.slot))
+            if known is not None and known.id == pause.id and pause.state != "open":
+                self.asked[pause.key, pause.slot] = pause
+                settled.add(pause.id)
+        for task, pauses in list(self._waiting.items()) if settled else ():
+            if any(pause.id in settled for pause in pauses):
+                del self._waiting[task]
+                if not task.gone:
+                    self._stepper.schedule.offer(task)
+
+    def outcome(self) -> Outcome | None:
+        """How the run stands when nothing can run, unless it is complete."""
+        if any(not task.gone for task in self._waiting):
+            return Outcome("paused")
+        held = sorted((task for task in self._held if not task.gone), key=lambda task: task.key)
+        return self._held[held[0]] if held else None
+
+    def admit(self, task: Task) -> bool:
+        """Whether the node may start now. If not, the task waits or has given way to an edited one."""
+        if task.admitted:
+            return True
+        area, station, stepper = task.area, task.station, self._stepper
+        name, visits = station.name, task.visits
+        count = area.visits.get(name, 0) + visits.get(name, 0)
+        limit = stepper.settings.max_iterations or area.plan.graph.max_iterations
+        if count >= limit and "failures" not in task.carry:
+            reason = f'max_iterations: node "{name}" ran {count} times'
+            detail = f'Node "{name}" ran {count} times. Resume to go on, or raise max_iterations.'
+            self._hold(task, Outcome("stopped", reason, detail))
+            return False
+        if "passed" not in task.carry:
+            requests = self.requests
+            if (requests.hold or requests.breakpoints or self.asked) and not self._debugger_lets(task):
+                return False
+            interrupted = station.before or (
+                area.plan is stepper.plan and name in stepper.settings.interrupt_before
+            )
+            if (interrupted or (task.key, "before") in self.asked) and not self.interrupt(task, "before"):
+                return False
+        if "failures" not in task.carry:
+            visits[name] = visits.get(name, 0) + 1
+            if len(area.live) == 1 and area.jumps is None:  # the only branch: forks need not copy its counts
+                for other, own in visits.items():
+                    area.visits[other] = area.visits.get(other, 0) + own
+                visits.clear()
+        task.admitted = True
+        return True
+
+    def _debugger_lets(self, task: Task) -> bool:
+        free, self._free_pass = self._free_pass, False
+        name, pause = task.station.name, self.asked.get((task.key, "step"))
+        if pause is None:
+            marked = address(task.area.scope.path, name) in self.requests.breakpoints
+            begun = task.key in self._stepper.progress.unfinished or (task.key, "before") in self.asked
+            if free or begun or not (marked or self.requests.hold):
+                return True
+            why = "breakpoint" if marked else "step"
+            pause = self._ask(task, "step", "step", f'Paused before "{name}".', (), {"why": why})
+        if pause.state == "open":
+            self._wait(task, [pause])
+        return pause.state != "open"
+
+    def interrupt(self, task: Task, when: str) -> bool:
+        name, pause = task.station.name, self.asked.get((task.key, when))
+        rejected = pause is not None and pause.answer is not None and pause.answer.choice == "reject"
+        if pause is None or (rejected and pause.id in self._refused_before):
+            pause = self._ask(
+                task, when, "interrupt", f'Paused {when} "{name}".', INTERRUPT_CHOICES, {"when": when}
+            )
+        if pause.answer is None:
+            self._wait(task, [pause])
+        elif pause.answer.choice == "reject":
+            self._refuse(task, "rejected")
+        elif pause.answer.updates:
+            record: Record = {"next": (Move(name, task.stage),), "carry": {**task.carry, "passed": True}}
+            self._stepper.step(task, "edit", record, self._edits(task, pause.answer))
+        else:
+            return True
+        return False
+
+    def approve(self, task: Task, spec: ApprovalNode) -> None:
+        stepper, station = self._stepper, task.station
+        pause = self.asked.get((task.key, "approval"))
+        if pause is None or (pause.id in self._refused_before and not self._leads_on(task, spec, pause)):
+            stepper.outbox.add(stepper.start(task))
+            state = stepper.shown(task)
+            message = render(spec.message, state) if spec.message else f'Approve "{station.name}"?'
+            data = {
+                "show": {name: state[name] for name in spec.show},
+                "edit": {name: state[name] for name in spec.edit},
+            }
+            deadline = None if spec.timeout is None else time() + spec.timeout
+            pause = self._ask(task, "approval", "approval", message, spec.choices, data, deadline)
+        if pause.state == "open":
+            self._wait(task, [pause])
+        elif not self._leads_on(task, spec, pause):
+            self._refuse(task, "expired" if pause.answer is None else "rejected")
+        elif pause.answer is None:
+            message = f'Nobody answered "{station.name}" before its deadline.'
+            carry: Carry = {"error": {"node": station.name, "type": "TimeoutError", "message": message}}
+            moves = routing.along(station, task.area.scope, station.handlers(True))
+            stepper.step(task, "node", {"next": moves, "carry": carry})
+        else:
+            self._follow(task, spec, pause.answer)
+
+    def _leads_on(self, task: Task, spec: ApprovalNode, pause: Asked) -> bool:
+        if pause.answer is None:
+            return bool(task.station.handlers(True))
+        choice = pause.answer.choice or spec.choices[0]
+        return choice == spec.choices[0] or bool(routing.choice_edges(task.station, choice))
+
+    def _follow(self, task: Task, spec: ApprovalNode, answer: Answer) -> None:
+        choice, writes = answer.choice or spec.choices[0], self._edits(task, answer)
+        if spec.into is not None:
+            at = datetime.fromtimestamp(answer.at, UTC).isoformat(timespec="seconds")
+            verdict = {spec.into: {"choice": choice, "comment": answer.comment, "by": answer.by, "at": at}}
+            state = written(self._stepper.seen(task), writes)
+            writes += task.area.plan.channels.writes(f'Node "{task.station.name}"', verdict, state)
+        self._stepper.conclude(task, writes, {"choice": choice})
+
+    def _edits(self, task: Task, answer: Answer) -> list[Write]:
+        return task.area.plan.channels.writes(
+            "The answer", answer.updates, {}, "replace", task.area.scope.private
+        )
+
+    def question(self, task: Task, questions: Iterable[tuple[str, Question]]) -> None:
+        """The node has asked from within, and runs again once it has an answer."""
+        pauses = [
+            self.asked.get((task.key, slot))
+            or self._ask(task, slot, q.kind, q.message, q.choices, dict(q.data))
+            for slot, q in questions
+        ]
+        if all(pause.state == "open" for pause in pauses):
+            self._wait(task, pauses)
+        else:
+            self._stepper.schedule.offer(task)
+
+    def _ask(
+        self,
+        task: Task,
+        slot: str,
+        kind: str,
+        message: str,
+        choices: Sequence[str],
+        data: dict[str, Json],
+        deadline: float | None = None,
+    ) -> Asked:
+        pause = self.asked[task.key, slot] = Asked(uuid4().hex[:12], task.key, slot)
+        record: Record = {
+            "type": "pause",
+            "key": task.key,
+            "slot": slot,
+            "node": task.station.name,
+            "path": task.area.scope.path,
+            "time": time(),
+            "data": {
+                "id": pause.id,
+                "kind": kind,
+                "message": message,
+                "choices": list(choices),
+                "data": data,
+                "deadline": deadline,
+            },
+        }
+        if visit := self._stepper.progress.unfinished.get(task.key):
+            record["iteration"] = visit.iteration
+        self._stepper.outbox.add(record)
+        return pause
+
+    def _wait(self, task: Task, pauses: list[Asked]) -> None:
+        self._waiting[task] = pauses
+        self._stepper.schedule.rest(task)
+
+    def _refuse(self, task: Task, reason: str) -> None:
+        what = "was rejected" if reason == "rejected" else "was not answered in time"
+        self._hold(
+            task, Outcome("stopped", reason, f'"{task.station.name}" {what}. Resume to be asked again.')
+        )
+
+    def _hold(self, task: Task, outcome: Outcome) -> None:
+        self._held[task] = outcome
+        self._stepper.schedule.rest(task)

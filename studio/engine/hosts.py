@@ -1,0 +1,122 @@
+"""Where a run's concurrent work happens.
+
+The engine itself is one synchronous state machine. Whatever runs beside it, runs on an event loop and
+reports through the inbox: the caller's loop under `ainvoke`, a background one under `invoke`.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections import deque
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from contextvars import copy_context
+from threading import Event, Thread
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+# Loops outlive their runs, so that a client which a node keeps between runs stays on a live loop.
+_idle_loops: list[asyncio.AbstractEventLoop] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle_loops.clear)
+
+
+class Host:
+    may_block = False  # whether a lone sync node may run in the engine's own thread
+
+    def __init__(self) -> None:
+        self.inbox: deque[Callable[[], None]] = deque()
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def post(self, action: Callable[[], None]) -> None:
+        """Have the engine do this, from any thread."""
+        raise NotImplementedError
+
+    def _on_loop(self, action: Callable[[], object]) -> None:
+        raise NotImplementedError
+
+    def spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Callable[[], None]:
+        """Start the work. Gives a way to cancel it."""
+        started: list[asyncio.Task[None]] = []
+
+        def start() -> None:
+            started.append(asyncio.create_task(work()))
+            self._tasks.add(started[0])
+            started[0].add_done_callback(self._tasks.discard)
+
+        self._on_loop(start)
+        return lambda: self._on_loop(lambda: started[0].cancel())
+
+
+class ThreadHost(Host):
+    def __init__(self) -> None:
+        super().__init__()
+        # In a notebook this thread has a running loop, under which a node could not use asyncio.run.
+        self.may_block = asyncio._get_running_loop() is None
+        self._mail = Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def post(self, action: Callable[[], None]) -> None:
+        self.inbox.append(action)
+        self._mail.set()
+
+    def wait(self) -> None:
+        while not self.inbox:
+            self._mail.wait(0.25)  # on Windows, Ctrl-C does not interrupt a wait
+            self._mail.clear()
+
+    def _on_loop(self, action: Callable[[], object]) -> None:
+        if self._loop is None:
+            try:
+                self._loop = _idle_loops.pop()
+            except IndexError:
+                self._loop = asyncio.new_event_loop()
+                Thread(target=self._loop.run_forever, name="studio-loop", daemon=True).start()
+        self._loop.call_soon_threadsafe(action)
+
+    def close(self) -> None:
+        if self._loop is not None:
+            _idle_loops.append(self._loop)
+
+
+class LoopHost(Host):
+    def __init__(self) -> None:
+        super().__init__()
+        self._loop = asyncio.get_running_loop()
+        self._mail = asyncio.Event()
+
+    def post(self, action: Callable[[], None]) -> None:
+        self.inbox.append(action)
+        self._on_loop(self._mail.set)
+
+    async def wait(self) -> None:
+        while not self.inbox:
+            await self._mail.wait()
+            self._mail.clear()
+
+    def _on_loop(self, action: Callable[[], object]) -> None:
+        if asyncio._get_running_loop() is self._loop:
+            action()
+        else:
+            with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+                self._loop.call_soon_threadsafe(action)
+
+
+async def in_thread(function: Callable[[], T]) -> tuple[T | None, BaseException | None]:
+    """The result or the error. In a daemon thread, so a function that hangs cannot keep Python alive."""
+    loop = asyncio.get_running_loop()
+    future: asyncio.Future[tuple[T | None, BaseException | None]] = loop.create_future()
+
+    def run() -> None:
+        outcome: tuple[T | None, BaseException | None]
+        try:
+            outcome = function(), None
+        except BaseException as error:
+            outcome = None, error
+        with suppress(RuntimeError):
+            loop.call_soon_threadsafe(lambda: future.done() or future.set_result(outcome))
+
+    Thread(target=copy_context().run, args=(run,), name="studio-node", daemon=True).start()
+    return await future

@@ -1,0 +1,106 @@
+"""A graph made ready to run: its functions imported, its expressions compiled, its edges sorted."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from inspect import iscoroutine
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from studio.engine.channels import Channels
+from studio.engine.records import Move
+from studio.engine.values import State
+from studio.engine.visit import Visit
+from studio.graph.code import import_function
+from studio.graph.expressions import compile_expression
+from studio.graph.fields import Call, Role
+from studio.graph.kinds import Node, Retry, SubgraphNode, WorkNode
+from studio.graph.model import Edge, Graph
+from studio.graph.structure import Structure
+
+Evaluate: TypeAlias = Callable[[Mapping[str, Any]], Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What a work node does. It gives an update, a `Command` or `None`, or an awaitable of one."""
+
+    run: Callable[[State, Visit], Any]
+    is_async: bool = False
+    is_instant: bool = False  # it runs no user code, so it can never block
+
+
+def evaluator(expression: object, folder: Path) -> Evaluate:
+    if isinstance(expression, str):
+        return compile_expression(expression)
+    function = import_function(expression.call, folder) if isinstance(expression, Call) else expression
+    if not callable(function):
+        return lambda state: expression
+
+    def evaluate(state: Mapping[str, Any]) -> Any:
+        value = function(state)
+        if iscoroutine(value):
+            with ThreadPoolExecutor(1) as elsewhere:  # this thread may have a running loop
+                return elsewhere.submit(asyncio.run, value).result()
+        return value
+
+    return evaluate
+
+
+class Station:
+    """One node of a plan."""
+
+    __slots__ = (
+        "after", "before", "child", "edges", "expressions", "is_join", "known_moves", "name", "plan", "retry",
+        "returns", "spec", "timeout", "work",
+    )  # fmt: skip
+
+    def __init__(self, name: str, spec: Node, plan: Plan) -> None:
+        self.name, self.spec, self.plan = name, spec, plan
+        self.edges = plan.structure.edges_from[name]
+        self.is_join = name in plan.structure.joins
+        self.returns = name in plan.structure.returning
+        self.before = self.after = False
+        self.work: Work | None = None
+        self.child: Plan | None = None
+        self.retry: Retry | None = spec.retry if isinstance(spec, WorkNode) else None
+        self.timeout = spec.timeout if isinstance(spec, WorkNode) else None
+        self.known_moves: dict[object, tuple[Move, ...]] = {}
+        self.expressions = {
+            field: evaluator(value, plan.folder)
+            for field in _expression_fields(type(spec))
+            if (value := getattr(spec, field)) is not None
+        }
+        if isinstance(spec, SubgraphNode):
+            self.expressions |= {f"inputs.{k}": evaluator(v, plan.folder) for k, v in spec.inputs.items()}
+
+    def handlers(self, timed_out: bool) -> list[Edge]:
+        late = [edge for edge in self.edges if edge.kind == "timeout"] if timed_out else []
+        return late or [edge for edge in self.edges if edge.kind == "error"]
+
+
+_FIELDS: dict[type[Node], list[str]] = {}
+
+
+def _expression_fields(kind: type[Node]) -> list[str]:
+    if kind not in _FIELDS:
+        _FIELDS[kind] = [field for field in kind.model_fields if kind.role(field) is Role.EXPRESSION]
+    return _FIELDS[kind]
+
+
+class Plan:
+    """Its maker gives each work node its `work` and each subgraph node its `child`."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.folder = graph.folder
+        self.structure = Structure(graph)
+        self.channels = Channels(graph.state, self.folder)
+        self.stations = {name: Station(name, node, self) for name, node in graph.nodes.items()}
+        for name in graph.interrupt_before:
+            self.stations[name].before = True
+        for name in graph.interrupt_after:
+            self.stations[name].after = True

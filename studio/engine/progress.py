@@ -1,0 +1,263 @@
+"""Where a thread stands: the fold of its journal.
+
+A token is one branch's place, with the state that it sees. A frame is one visit of a control node or a
+subgraph, and its lanes are the scopes within: one, or one for each item of a map. This is bookkeeping
+only. It needs no graph and runs no user code, and a live run and a replay both go through `advance`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from studio.engine.channels import Channels
+from studio.engine.lineage import Link, Meeting, Origin, Private, meet
+from studio.engine.records import CALL, ENDED, Carry, Move, Opening, Path, Record
+from studio.engine.values import OpenState, State, freeze
+from studio.engine.writes import Write, updates_of, written
+from studio.graph.fields import Json
+
+_NO_CARRY: Carry = {}
+
+
+@dataclass(slots=True, eq=False)
+class Call:
+    """One graph at work on a state of its own: the thread's graph, or a subgraph."""
+
+    frame: Frame | None
+    tokens: int = 0
+    work: int = 0  # work nodes run
+    edits: dict[str, tuple[int, Json]] = field(default_factory=dict)
+    finished: str | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    call: Call
+    frame: Frame | None
+    path: Path
+    private: Private
+    tokens: dict[int, Token] = field(default_factory=dict)
+    frames: dict[int, Frame] = field(default_factory=dict)
+
+    def within(self, *, calls: bool = False) -> Iterator[Scope]:
+        """This scope and those nested in it, with or without those of subgraphs."""
+        scopes = [self]
+        for scope in scopes:
+            yield scope
+            for frame in scope.frames.values():
+                if calls or frame.caller is None:
+                    scopes.extend(frame.lanes)
+
+    def all_tokens(self) -> list[Token]:
+        return [token for scope in self.within() for token in scope.tokens.values()]
+
+
+@dataclass(slots=True, eq=False)
+class Frame:
+    id: int
+    node: str
+    kind: str
+    scope: Scope
+    record: Record  # the step that opened it
+    lanes: list[Scope] = field(default_factory=list)
+    caller: Token | None = None
+    broke: bool = False
+
+    def tokens(self) -> list[Token]:
+        """What the step that closes it continues from."""
+        return [self.caller] if self.caller else [token for lane in self.lanes for token in lane.all_tokens()]
+
+
+@dataclass(slots=True, eq=False)
+class Token:
+    id: int
+    node: str
+    stage: str
+    scope: Scope
+    link: Link
+    state: State
+    carry: Carry
+
+
+@dataclass(slots=True)
+class Unfinished:
+    """What is known of a visit that has started."""
+
+    iteration: int = 0
+    started: float = 0.0
+    failures: int = 0
+    calls: dict[tuple[Any, ...], Json] = field(default_factory=dict)
+
+
+class Progress:
+    def __init__(self) -> None:
+        self.root = Scope(Call(None), None, (), {})
+        self.tokens: dict[int, Token] = {}
+        self.frames: dict[int, Frame] = {}
+        self.unfinished: dict[int, Unfinished] = {}
+        self.steps = 0  # as history counts them
+        self.iterations = 0
+        self.last_id = 0
+        self.reduced: dict[str, Json] = {}  # what custom reducers gave for the state as a whole
+        self._origins = 0
+
+    def view(self, tokens: Sequence[Token], scope: Scope, channels: Channels | None = None) -> Meeting:
+        """The state that a node in `scope` sees when these branches reach it."""
+        origin, edits = tokens[0].link[0], scope.call.edits
+        if len(tokens) > 1 or origin.private is not scope.private:
+            return meet([token.link for token in tokens], scope.private, edits, channels)
+        state = tokens[0].state
+        if edits:
+            state = state.changed(
+                {name: value for name, (when, value) in edits.items() if when > origin.number}
+            )
+        return Meeting(state, [0])
+
+    def overall(self, channels: Channels | None = None) -> Meeting:
+        """The thread's state: all finished steps, merged."""
+        if not self.tokens:
+            return Meeting(OpenState(), [])
+        meeting = self.view(self.root.all_tokens(), self.root, channels)
+        if self.reduced:
+            meeting.state = meeting.state.changed(self.reduced)
+        return meeting
+
+    def begin_turn(self, record: Record, seen: State, writes: Sequence[Write]) -> State:
+        self.root = Scope(Call(None), None, (), {})
+        for table in (self.tokens, self.frames, self.unfinished):
+            table.clear()
+        state = (OpenState if record.get("open") else State)({**frozen(record.get("defaults", {})), **seen})
+        return self.advance(record, self.root, (), state, writes)[0]
+
+    def edit(self, record: Record, writes: Sequence[Write]) -> None:
+        """Replace values for every live branch of one graph."""
+        call = self.frames[record["frame"]].lanes[0].call if "frame" in record else self.root.call
+        self._origins += 1
+        for name, value in {**frozen(record.get("defaults", {})), **updates_of(writes)}.items():
+            call.edits[name] = (self._origins, value)
+            if call.frame is None:
+                self.reduced.pop(name, None)
+        self.steps += "step" in record
+
+    def advance(
+        self, record: Record, scope: Scope, taken: Sequence[Token], seen: State, writes: Sequence[Write]
+    ) -> tuple[State, list[Token], Frame | None]:
+        """Apply a step whose tokens are in the one order. Gives its state, and what it made."""
+        call = scope.call
+        alone = call.tokens == len(taken) and not scope.private  # so nothing earlier is needed again
+        for token in taken:
+            self._remove(token)
+        if "closes" in record:
+            self._close(self.frames[record["closes"]])
+        state = written(seen, writes) if writes else seen
+        moves, opening = record["next"], record.get("opens")
+        self._origins += 1
+        origin = Origin(
+            self._origins,
+            record.get("node"),
+            () if alone else [token.link for token in taken],
+            writes,
+            scope.private,
+            state if alone or opening or len(moves) > 1 else None,
+        )
+        made: list[Token] = []
+        frame = None
+        if opening is None:
+            self._move(moves, scope, origin, state, record.get("carry", _NO_CARRY), made)
+        else:
+            frame = self._open(record, opening, scope, origin, state, made)
+        self.steps += "step" in record
+        if self.reduced:
+            self.reduced = {}
+        if "work" in record:
+            call.work += 1
+            while call.frame is not None:
+                call = call.frame.scope.call
+                call.work += 1
+        return state, made, frame
+
+    def finish(self, reason: str, frame: int | None) -> None:
+        (self.root if frame is None else self.frames[frame].lanes[0]).call.finished = reason
+
+    def _remove(self, token: Token) -> None:
+        del self.tokens[token.id], token.scope.tokens[token.id]
+        token.scope.call.tokens -= 1
+        self.unfinished.pop(token.id, None)
+
+    def _close(self, frame: Frame) -> None:
+        del self.frames[frame.id], frame.scope.frames[frame.id]
+        self.unfinished.pop(frame.id, None)
+        for lane in frame.lanes:
+            for scope in lane.within(calls=True):
+                for token in list(scope.tokens.values()):
+                    self._remove(token)
+                for inner in scope.frames:
+                    del self.frames[inner]
+
+    def _move(
+        self,
+        moves: Sequence[Move],
+        scope: Scope,
+        origin: Origin,
+        state: State,
+        carry: Carry,
+        made: list[Token],
+    ) -> None:
+        broke = False
+        for way, (node, stage, up, _, _) in enumerate(moves):
+            place = scope
+            for _ in range(up):
+                assert place.frame is not None
+                broke = place.frame.broke = True
+                place = place.frame.scope
+            self.last_id += 1
+            token = Token(self.last_id, node, stage, place, (origin, way), state, carry)
+            self.tokens[token.id] = place.tokens[token.id] = token
+            place.call.tokens += 1
+            made.append(token)
+        # A frame that every branch broke out of has nothing to return to.
+        while (
+            broke and (frame := scope.frame) and not any(lane.tokens or lane.frames for lane in frame.lanes)
+        ):
+            self._close(frame)
+            scope = frame.scope
+
+    def _open(
+        self, record: Record, opening: Opening, scope: Scope, origin: Origin, state: State, made: list[Token]
+    ) -> Frame:
+        self.last_id += 1
+        frame = Frame(self.last_id, record["node"], opening["kind"], scope, record)
+        self.frames[frame.id] = scope.frames[frame.id] = frame
+        starts: list[tuple[Origin, State]] = []
+        if frame.kind == "subgraph":
+            self._move([Move(frame.node, CALL)], scope, origin, state, _NO_CARRY, made)
+            frame.caller = made[-1]
+            inner = (OpenState if opening["open"] else State)(frozen(opening["state"]))
+            frame.lanes.append(Scope(Call(frame), frame, (*scope.path, frame.node), {}))
+            starts.append((self._lane_origin((), frame.lanes[0], inner), inner))
+        for index, item in enumerate(opening.get("items", ())):
+            own = dict.fromkeys((opening["variable"], *opening["locals"]), object())
+            lane = Scope(scope.call, frame, (*scope.path, frame.node, index), {**scope.private, **own})
+            frame.lanes.append(lane)
+            inner = state.changed({opening["variable"]: freeze(item)})
+            starts.append((self._lane_origin([(origin, index)], lane, inner), inner))
+        moves = record["next"] if starts or frame.kind != "map" else [Move(frame.node, ENDED)]
+        if not starts:
+            frame.lanes.append(Scope(scope.call, frame, scope.path, scope.private))
+            starts.append((origin, state))
+        # Held open meanwhile, or an item that breaks out at once would close the frame on the others.
+        frame.lanes[-1].frames[0] = frame
+        for lane, (start, inner) in zip(frame.lanes, starts, strict=True):
+            lane.frames.pop(0, None)
+            self._move(moves, lane, start, inner, _NO_CARRY, made)
+        return frame
+
+    def _lane_origin(self, parents: Sequence[Link], lane: Scope, state: State) -> Origin:
+        self._origins += 1
+        return Origin(self._origins, None, parents, (), lane.private, state)
+
+
+def frozen(values: dict[str, Json]) -> dict[str, Json]:
+    return {name: freeze(value) for name, value in values.items()}

@@ -1,0 +1,104 @@
+"""The records of a thread's journal. They are stored as JSON, so their keys are a format kept for good.
+
+A step says what it used up, what it wrote and where the run goes next. Tokens and frames are numbered
+in the order that the steps create them, so their ids need not be stored.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Final, Literal, NamedTuple, TypeAlias, TypedDict
+
+from studio.graph.fields import Json
+
+Path: TypeAlias = tuple[str | int, ...]  # subgraph nodes by name; a map's name followed by the item's index
+
+# What a token waits to do at its node.
+ENTER: Final = "enter"
+ROUTE: Final = "route"  # the node is done, and its routing is still to be decided
+JUMP: Final = "jump"  # an undeclared jump, which waits until nothing else in its scope can run
+CALL: Final = "call"  # holds the caller's state while a subgraph runs
+FAILED: Final = "failed"  # an enclosing node will handle the error
+ENDED: Final = "ended"
+
+
+class Move(NamedTuple):
+    to: str
+    stage: str
+    up: int = 0  # how many control nodes it breaks out of
+    route: str | None = None
+    kind: str | None = None  # of the edge; none if no edge is followed
+
+
+class Carry(TypedDict, total=False):
+    """What a step hands to the tokens that it makes."""
+
+    error: dict[str, Json]
+    goto: list[str]
+    choice: str
+    passed: bool  # the node's pauses and its join lie behind
+    failures: int  # of a subgraph node that is tried again
+
+
+class Opening(TypedDict, total=False):
+    kind: Literal["branch", "loop", "map", "subgraph"]
+    passes: int
+    times: int | None
+    items: Sequence[Json]
+    variable: str
+    locals: Sequence[str]
+    state: dict[str, Json]
+    open: bool
+    failures: int
+
+
+class Record(TypedDict, total=False):
+    type: Literal[
+        "input",  # the steps that history shows
+        "node",
+        "edit",
+        "pass",  # a step that it does not: a return, a routing, the call of a subgraph
+        "start",
+        "call",
+        "failure",
+        "pause",
+        "event",
+        "begin",
+        "end",
+        "version",
+    ]
+    time: float
+    node: str
+    path: Path
+    iteration: int
+    key: int  # the visit: its lowest token, or the frame that it closes
+
+    slot: str  # which of the visit's pauses
+
+    step: int
+    took: list[int]
+    closes: int
+    reduced: Sequence[Any]  # what custom reducers gave where its branches met, as writes
+    writes: Sequence[Any]
+    opens: Opening
+    next: Sequence[Move]
+    carry: Carry
+    work: bool
+    started: float
+    finish: tuple[str, int | None]  # the reason, and the subgraph's frame if only that is complete
+    error: dict[str, Json]
+    printed: str
+
+    defaults: dict[str, Json]  # in an input or an edit, for channels that the state lacks
+    open: bool  # the state is open
+    frame: int  # an edit of the state of this subgraph call
+
+    version: str  # the graph that runs from here on
+    event: str
+    data: Any
+    name: Sequence[Any]  # of a recorded call: its kind, its name and its number
+    request: Json
+    result: Json
+
+
+STEPS: Final = frozenset({"input", "node", "edit", "pass"})

@@ -1,0 +1,78 @@
+"""Reading a journal back into a `Progress`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from studio.engine.progress import Progress, Token, Unfinished
+from studio.engine.records import STEPS, Record
+from studio.engine.values import State, freeze
+from studio.engine.writes import Write, packed, unpacked, updates_of
+from studio.graph.fields import Json
+
+
+def replayed(records: Iterable[Record]) -> Progress:
+    progress = Progress()
+    for record in records:
+        replay(progress, record)
+    return progress
+
+
+def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], State] | None:
+    """Apply one stored record. For a step, give the state that it saw, its writes and the state after it."""
+    kind = record["type"]
+    if kind in STEPS:
+        return _replay_step(progress, record)
+    if kind == "start":
+        visit = progress.unfinished.setdefault(record["key"], Unfinished())
+        visit.iteration, visit.started = record["iteration"], record["time"]
+        progress.iterations = max(progress.iterations, visit.iteration)
+    elif kind == "call":
+        visit = progress.unfinished.setdefault(record["key"], Unfinished())
+        visit.calls[tuple(record["name"])] = freeze(record["result"])
+    elif kind == "failure":
+        visit = progress.unfinished.setdefault(record["key"], Unfinished())
+        visit.failures += 1
+        visit.calls.clear()
+    elif kind == "end" and "reduced" in record:
+        progress.reduced = _reduced(record["reduced"], progress.root.all_tokens())
+    return None
+
+
+def _replay_step(progress: Progress, record: Record) -> tuple[State, Sequence[Write], State]:
+    if "took" not in record and "closes" not in record:
+        seen = progress.overall().state
+        writes = unpacked(record.get("writes", ()), seen)
+        if record["type"] == "input":
+            return seen, writes, progress.begin_turn(record, seen, writes)
+        progress.edit(record, writes)
+        return seen, writes, seen if "frame" in record else progress.overall().state
+
+    if "closes" in record:
+        frame = progress.frames[record["closes"]]
+        tokens, scope = frame.tokens(), frame.scope
+    else:
+        tokens = [progress.tokens[token] for token in record["took"]]
+        scope = tokens[0].scope
+    meeting = progress.view(tokens, scope)
+    seen = meeting.state
+    if "reduced" in record:
+        seen = seen.changed(_reduced(record["reduced"], tokens))
+    writes = unpacked(record.get("writes", ()), seen)
+    after = progress.advance(record, scope, [tokens[place] for place in meeting.order], seen, writes)[0]
+    if "finish" in record:
+        progress.finish(*record["finish"])
+    return seen, writes, after
+
+
+def pack_reduced(reduced: dict[str, Json], tokens: Sequence[Token]) -> list[Write]:
+    return packed([(name, "replace", value, None) for name, value in reduced.items()], _oldest(tokens))
+
+
+def _reduced(stored: Sequence[Any], tokens: Sequence[Token]) -> dict[str, Json]:
+    return updates_of(unpacked(stored, _oldest(tokens)))
+
+
+def _oldest(tokens: Sequence[Token]) -> State:
+    return min(tokens, key=lambda token: token.id).state

@@ -1,0 +1,167 @@
+"""Where a branch goes from a node: which edges it follows, and whether each stays, returns or breaks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from studio.engine.plan import Station
+from studio.engine.progress import Scope
+from studio.engine.records import ENDED, ENTER, JUMP, Move
+from studio.engine.values import State
+from studio.errors import StudioError, did_you_mean
+from studio.graph.fields import END, FINISH, START, as_name
+from studio.graph.kinds import DEFAULT_ROUTE, FinishNode
+from studio.graph.model import Edge
+from studio.graph.structure import is_route
+
+_END = (Move(END, ENDED),)
+
+
+class RouteError(StudioError):
+    """A node picked a route, or jumped to a node, that it cannot take."""
+
+
+def first_moves(edges: Iterable[Edge]) -> tuple[Move, ...]:
+    targets = dict.fromkeys(edge.target for edge in edges if edge.source == START)
+    return (
+        tuple(Move(to, ENDED if to in (END, FINISH) else ENTER, 0, None, "plain") for to in targets) or _END
+    )
+
+
+def route_names(value: object) -> tuple[str, ...]:
+    if type(value) is str:
+        return (value,)
+    values = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    return tuple("null" if item is None else str(as_name(item)) for item in values)
+
+
+def route_edges(station: Station, route: str) -> list[Edge]:
+    routed = [edge for edge in station.edges if is_route(edge)]
+    return [e for e in routed if e.route == route] or [e for e in routed if e.route == DEFAULT_ROUTE]
+
+
+def choice_edges(station: Station, choice: str) -> list[Edge]:
+    """An approval's plain edges are read as its first choice."""
+    is_first = choice == (station.spec.routes() or ("",))[0]
+    own = [
+        e
+        for e in station.edges
+        if e.kind == "plain" and (e.route == choice or (is_first and e.route is None))
+    ]
+    return own or route_edges(station, choice)
+
+
+def control_routes(station: Station, state: State) -> tuple[str, ...]:
+    """What a decision, a switch or a parallel node picks."""
+    kind = station.spec.kind
+    if kind == "decision":
+        return ("true",) if station.expressions["condition"](state) else ("false",)
+    if kind == "switch":
+        return route_names(station.expressions["value"](state))
+    return ("branch",) if kind == "parallel" else ()
+
+
+def onward(
+    station: Station,
+    scope: Scope,
+    routes: tuple[str, ...] = (),
+    *,
+    plain: bool = True,
+    opening: str | None = None,
+) -> tuple[Move, ...]:
+    """The moves along the picked routes and the plain edges; from within a new frame, if one is `opening`."""
+    memo = (routes, plain, opening, scope.frame and scope.frame.node)
+    if (moves := station.known_moves.get(memo)) is not None:
+        return moves
+    picked: set[int] = set()
+    for route in routes:
+        edges = route_edges(station, route)
+        if not edges and station.spec.routes() is None:
+            raise RouteError(_no_route(station, route))
+        picked.update(map(id, edges))
+    chosen = [
+        e for e in station.edges if id(e) in picked or (plain and e.kind == "plain" and e.route is None)
+    ]
+    moves = along(station, scope, chosen, opening)
+    if len(station.known_moves) < 256 and not any(move.up for move in moves):
+        station.known_moves[memo] = moves
+    return moves
+
+
+def _no_route(station: Station, route: str) -> str:
+    routes = list(dict.fromkeys(edge.route for edge in station.edges if edge.route is not None))
+    known = ", ".join(f'"{name}"' for name in routes) or "none"
+    advice = did_you_mean(route, routes) or ' Add an edge for it, or one with the route "default".'
+    return (
+        f'Node "{station.name}" picked the route "{route}", which has no edge. Its routes: {known}.{advice}'
+    )
+
+
+def along(
+    station: Station, scope: Scope, edges: Sequence[Edge], opening: str | None = None
+) -> tuple[Move, ...]:
+    moves: dict[str, Move] = {}
+    for edge in edges:
+        if edge.target not in moves:
+            stage, up = _landing(station, scope, edge.target, True, opening)
+            moves[edge.target] = Move(edge.target, stage, up, edge.route, edge.kind)
+    return tuple(moves.values()) or _END
+
+
+def jumps(station: Station, scope: Scope, targets: Sequence[object]) -> tuple[Move, ...]:
+    """A jump to where one of the node's edges leads is declared, and counts as that edge."""
+    stations = station.plan.stations
+    for target in targets:
+        if not isinstance(target, str) or (target not in stations and target not in (END, FINISH)):
+            advice = did_you_mean(str(target), stations) or " Name a node, END or FINISH."
+            raise RouteError(f'Node "{station.name}" jumped to "{target}", which is not a node.{advice}')
+    jumping = {edge.target for edge in station.edges if edge.kind == "jump"}
+    declared = [
+        e for e in station.edges if e.target in targets and (e.kind == "jump" or e.target not in jumping)
+    ]
+    moves = {move.to: move for move in along(station, scope, declared)} if declared else {}
+    for name in map(str, targets):
+        if name not in moves:
+            moves[name] = Move(name, *_landing(station, scope, name, False, None), None, "jump")
+    return tuple(moves.values()) or _END
+
+
+def _enclosing(station: Station, scope: Scope, opening: str | None) -> Iterator[tuple[str, str]]:
+    if opening:
+        yield station.name, opening
+    while (frame := scope.frame) and frame.kind != "subgraph":
+        yield frame.node, frame.kind
+        scope = frame.scope
+
+
+def _landing(
+    station: Station, scope: Scope, target: str, declared: bool, opening: str | None
+) -> tuple[str, int]:
+    if target in (END, FINISH):
+        return ENDED, 0
+    structure, source = station.plan.structure, station.name
+    up, host = 0, None
+    for control, kind in _enclosing(station, scope, opening):
+        if target == control and kind in ("loop", "map"):
+            return ENDED, up
+        inside = structure.inside.get(control, frozenset())
+        # A node that only undeclared jumps lead to belongs to whatever scope jumps to it.
+        adopted = target not in structure.reachable and not (
+            declared and (source == control or source in inside)
+        )
+        if target in inside or adopted:
+            host = control
+            break
+        if kind == "map" and not (declared and isinstance(station.plan.stations[target].spec, FinishNode)):
+            raise RouteError(
+                f'Node "{source}" cannot go to "{target}", outside the body of the map "{control}". '
+                "End the item's branch, and go on from the map's own edge."
+            )
+        up += 1
+    if declared:
+        return ENTER, up
+    if (owner := structure.owner[target]) not in (None, host):
+        raise RouteError(
+            f'Node "{source}" cannot jump to "{target}", inside "{owner}". Jump to "{owner}" itself.'
+        )
+    return JUMP, up

@@ -1,0 +1,222 @@
+"""What may run next. Branches never move in lockstep: only joins, returns and undeclared jumps wait.
+
+A waiting join watches one branch that can still reach it, and looks again when that branch moves. So a
+step costs the same however many branches there are.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from studio.engine.plan import Plan
+from studio.engine.progress import Frame, Progress, Scope, Token
+from studio.engine.records import CALL, ENDED, ENTER, FAILED, JUMP
+from studio.engine.tasks import RELEASE, RETURN, Area, Inside, Task
+from studio.graph.kinds import MapNode
+from studio.graph.structure import is_route
+
+
+class Schedule:
+    def __init__(self, plan: Plan, progress: Progress) -> None:
+        self.ready: deque[Task] = deque()
+        self.root = Area(progress.root, plan, None, ())
+        self.areas: dict[Scope, Area] = {progress.root: self.root}
+        self._open_frames = progress.frames
+        for frame in progress.frames.values():
+            self._open(frame, {})
+        joins: list[Task] = []
+        for token in progress.tokens.values():
+            self._place(token, self.areas[token.scope], {}, joins)
+        self._review(joins, list(self.areas.values()))
+        self.ready = deque(sorted(self.ready, key=lambda task: task.key))
+
+    def settle(self, task: Task, made: Sequence[Token], frame: Frame | None) -> Inside | None:
+        """Take the task off, and put what its step made in its place."""
+        area, visits = task.area, task.visits
+        joins = [] if task.inside is None else self._drop(task.inside)
+        inside = None if frame is None else self._open(frame, visits)
+        for token in made:
+            if token.scope is area.scope:
+                self._place(token, area, visits if len(made) == 1 else dict(visits), joins)
+            else:
+                place = self.areas[token.scope]
+                self._place(token, place, self._visits_on_break(area, place, visits), joins)
+        self._retire(task, joins)
+        if joins or inside or not area.active:
+            self._review(joins, [area, *(inside.lanes if inside else ())])
+        if task.slots:
+            self.rest(task)
+        return inside
+
+    def _visits_on_break(self, area: Area, place: Area, visits: dict[str, int]) -> dict[str, int]:
+        """A branch that breaks out counts on from where it went in. One that enters starts afresh."""
+        if place.owner is not None and place.owner.task.area is area:
+            return {}
+        for owner in area.enclosing():
+            if owner.task.area is place:
+                return dict(owner.task.visits)
+        return dict(visits)
+
+    def _open(self, frame: Frame, visits: dict[str, int]) -> Inside:
+        area = self.areas[frame.scope]
+        station = area.plan.stations[frame.node]
+        task = Task(area, station, RETURN, frame.id, {}, visits)
+        area.live[task] = None
+        area.active += 1
+        limit = station.spec.concurrency if isinstance(station.spec, MapNode) else None
+        inside = task.inside = Inside(frame, task, limit or 0, pending=len(frame.lanes))
+        for scope in frame.lanes:
+            lane = self.areas[scope] = Area(scope, station.child or area.plan, inside, area.limited)
+            if limit:
+                lane.limited += (lane,)
+            inside.lanes.append(lane)
+        return inside
+
+    def _place(self, token: Token, area: Area, visits: dict[str, int], joins: list[Task]) -> None:
+        stage = token.stage
+        if stage in (ENDED, CALL):
+            return
+        station = area.plan.stations[token.node]
+        if stage == JUMP:
+            area.jumps = area.jumps or Task(area, station, RELEASE, token.id, {}, {})
+            area.jumps.absorb(token, visits)
+            return
+        waits = station.is_join and stage == ENTER and "passed" not in token.carry
+        if waits and (join := area.waiting.get(token.node)):
+            join.absorb(token, visits)
+            return
+        task = Task(area, station, stage, token.id, token.carry, visits)
+        task.tokens.append(token)
+        area.live[task] = None
+        if waits:
+            area.waiting[token.node] = task
+            joins.append(task)
+        elif stage != FAILED:
+            area.active += 1
+            self.offer(task)
+
+    def _retire(self, task: Task, joins: list[Task]) -> None:
+        task.gone = True
+        del task.area.live[task]
+        task.area.active -= 1
+        if task.watchers:
+            joins.extend(task.watchers)
+
+    def _review(self, joins: list[Task], areas: list[Area]) -> None:
+        """Start the joins that wait for nobody, then deal with the areas where nothing is left to run."""
+        for join in joins:
+            self._try_join(join)
+        for area in areas:
+            if area.active or area.drained:
+                continue
+            if area.jumps and not area.live:
+                task, area.jumps = area.jumps, None
+                area.live[task] = None
+                area.active += 1
+                self.offer(task)
+                continue
+            area.drained = True
+            if owner := area.owner:
+                owner.pending -= 1
+                if not owner.pending and owner.frame.id in self._open_frames:
+                    self.offer(owner.task)
+                elif not owner.pending:  # every branch broke out, so the frame is gone without a return
+                    joins = self._drop(owner)
+                    self._retire(owner.task, joins)
+                    for join in joins:
+                        self._try_join(join)
+                    areas.append(owner.task.area)
+
+    def _try_join(self, join: Task) -> None:
+        if join.gone:
+            return
+        area = join.area
+        blocker = next(self.blockers(join), None) if len(area.live) > 1 else None
+        if blocker is None:
+            del area.waiting[join.station.name]
+            area.active += 1
+            self.offer(join)
+        elif blocker.watchers is None:
+            blocker.watchers = [join]
+        else:
+            blocker.watchers.append(join)
+
+    def blockers(self, join: Task) -> Iterator[Task]:
+        """The live branches that can still reach the join."""
+        name, structure = join.station.name, join.area.plan.structure
+        areas = [join.area]
+        for area in areas:
+            for task in reversed(area.live):
+                at = task.station.name
+                if task is join or task.stage == RELEASE:
+                    continue
+                if not structure.feeds(
+                    [at] if task.stage == ENTER and at != name else structure.successors[at], name
+                ):
+                    continue
+                if task.inside is None or self._follows(task.inside, name):
+                    yield task
+                else:
+                    areas.extend(task.inside.lanes)
+
+    def _follows(self, inside: Inside, join: str) -> bool:
+        """Whether the join waits for the frame as a whole, and not just for branches that may break out."""
+        frame, station = inside.frame, inside.task.station
+        if frame.kind == "subgraph" or (frame.kind == "loop" and not frame.broke):
+            return True
+        after = [e.target for e in station.edges if not is_route(e) and e.target in station.plan.stations]
+        return station.plan.structure.feeds(after, join)
+
+    def offer(self, task: Task) -> None:
+        """Make the task ready, as soon as the maps that it lies in have room for its item."""
+        limited = task.area.limited
+        while task.slots < len(limited):
+            lane = limited[task.slots]
+            assert lane.owner is not None
+            if not lane.busy:
+                if not lane.owner.free:
+                    if not lane.parked:
+                        lane.owner.queue.append(lane)
+                    lane.parked.append(task)
+                    return
+                lane.owner.free -= 1
+            lane.busy += 1
+            task.slots += 1
+        self.ready.append(task)
+
+    def rest(self, task: Task) -> None:
+        """The task is over, or waits for a person: another item may have its place."""
+        while task.slots:
+            task.slots -= 1
+            lane = task.area.limited[task.slots]
+            lane.busy -= 1
+            if not lane.busy and (owner := lane.owner):
+                owner.free += 1
+                while owner.free and owner.queue:
+                    waiting = owner.queue.popleft()
+                    parked, waiting.parked = waiting.parked, []
+                    for other in parked:
+                        if not other.gone:
+                            self.offer(other)
+
+    def abandon(self, inside: Inside) -> None:
+        """Give up what is left inside a subgraph, and make its return ready."""
+        if inside.pending:
+            inside.pending = 0
+            self.offer(inside.task)
+        self._drop(inside)
+
+    def _drop(self, inside: Inside) -> list[Task]:
+        """Forget whatever is left inside a frame. Gives the joins that waited for it."""
+        lanes, left = list(inside.lanes), []
+        for lane in lanes:
+            self.areas.pop(lane.scope, None)
+            for task in lane.live:
+                task.gone = True
+                left.append(task)
+                if task.inside is not None:
+                    lanes.extend(task.inside.lanes)
+        for task in left:
+            self.rest(task)
+        return [join for task in left for join in task.watchers or ()]

@@ -1,0 +1,294 @@
+"""Making steps: a task's result becomes a record, moves the progress on, and gives way to the next tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from time import time
+from typing import Literal
+
+from studio.engine import routing
+from studio.engine.command import Command
+from studio.engine.endings import ending
+from studio.engine.failures import NodeTimeout, describe, headline
+from studio.engine.journal import Outcome
+from studio.engine.lineage import Meeting
+from studio.engine.outbox import Outbox
+from studio.engine.plan import Plan, Station
+from studio.engine.progress import Frame, Progress, Token, Unfinished
+from studio.engine.records import FAILED, ROUTE, Carry, Move, Path, Record
+from studio.engine.replay import pack_reduced
+from studio.engine.schedule import Schedule
+from studio.engine.settings import Settings
+from studio.engine.tasks import Area, Inside, Task
+from studio.engine.values import State, freeze
+from studio.engine.writes import Write, packed, written
+from studio.errors import StateError
+from studio.graph.fields import FINISH, Json
+
+
+class Stepper:
+    def __init__(self, plan: Plan, progress: Progress, outbox: Outbox, settings: Settings) -> None:
+        self.plan, self.progress, self.outbox, self.settings = plan, progress, outbox, settings
+        self.schedule = Schedule(plan, progress)
+        self.halt: Outcome | None = None  # once set, nothing new starts
+        self.completing: list[Inside] = []  # subgraphs whose own termination condition has held
+        self._warned: set[tuple[str, int]] = set()
+        self._has_endings = any(area.plan.graph.termination for area in self.schedule.areas.values())
+        for area in self.schedule.areas.values():
+            if area.scope.call.finished and area.scope.frame is area.scope.call.frame:
+                self._complete(area, area.scope.call.finished)
+
+    def stop(self, outcome: Outcome) -> None:
+        """Cut the run short. Completion outranks a failure, and that a stop, whichever came first."""
+        ranks = ("ready", "stopped", "failed", "completed")
+        if self.halt is None or ranks.index(outcome.status) > ranks.index(self.halt.status):
+            self.halt = outcome
+
+    def seen(self, task: Task) -> State:
+        """The state that led to the task."""
+        if task.meeting is None:
+            area = task.area
+            if task.inside is not None:
+                task.tokens = task.inside.frame.tokens()
+            meeting = task.meeting = self.progress.view(task.tokens, area.scope, area.plan.channels)
+            if len(task.tokens) > 1:
+                task.tokens = [task.tokens[place] for place in meeting.order]
+                if task.inside is None:
+                    task.carry = next((t.carry for t in task.tokens if "error" in t.carry), {})
+                self.warn_of_clashes(meeting, task.station.name, area.scope.path)
+        return task.meeting.state
+
+    def shown(self, task: Task) -> State:
+        """The state as the node reads it: a handler also sees the `error`."""
+        state = self.seen(task)
+        return state.changed({"error": freeze(task.carry["error"])}) if "error" in task.carry else state
+
+    def warn_of_clashes(self, meeting: Meeting, node: str | None, path: Path) -> None:
+        for channel, loser, winner in meeting.clashes:
+            if (channel, winner.number) not in self._warned:
+                self._warned.add((channel, winner.number))
+                message = (
+                    f'Parallel branches replaced channel "{channel}": "{winner.node}" wins over '
+                    f'"{loser.node}". Give the channel a reducer to keep both.'
+                )
+                self.outbox.warn(
+                    node, path, {"message": message, "channel": channel, "nodes": [loser.node, winner.node]}
+                )
+
+    def start(self, task: Task) -> Record:
+        """Number the visit, if it is new, and give the record of its start."""
+        progress = self.progress
+        visit = progress.unfinished.get(task.key)
+        if visit is None:
+            visit = progress.unfinished[task.key] = Unfinished()
+        if not visit.iteration:
+            visit.iteration = progress.iterations = progress.iterations + 1
+        visit.started = time()
+        record: Record = {
+            "type": "start",
+            "key": task.key,
+            "node": task.station.name,
+            "iteration": visit.iteration,
+            "time": visit.started,
+        }
+        if task.area.scope.path:
+            record["path"] = task.area.scope.path
+        return record
+
+    def pauses_after(self, station: Station) -> bool:
+        return station.after or (station.plan is self.plan and station.name in self.settings.interrupt_after)
+
+    def writes(self, task: Task, update: object) -> list[Write]:
+        who = f'Node "{task.station.name}"'
+        if type(update) is not dict and not isinstance(update, Mapping):
+            if update is None:
+                return []
+            update = _fields_of(update, who)
+        if "error" in task.carry and update.get("error") == task.carry["error"]:
+            update = {
+                name: value for name, value in update.items() if name != "error"
+            }  # it passed its state on
+        return task.area.plan.channels.writes(who, update, self.seen(task), "reduce", task.area.scope.private)
+
+    def conclude(
+        self,
+        task: Task,
+        writes: Sequence[Write],
+        carry: Carry,
+        kind: Literal["node", "pass"] = "node",
+        more: Record | None = None,
+    ) -> None:
+        """The node has done its work. Route now or, after an interrupt, on resume."""
+        record: Record = more or {}
+        if self.pauses_after(task.station):
+            record["next"] = (Move(task.station.name, ROUTE),)
+            if "error" in task.carry:
+                carry = {**carry, "error": task.carry["error"]}
+            if carry:
+                record["carry"] = carry
+        else:
+            record["next"] = self.moves(task, writes, carry)
+        self.step(task, kind, record, writes)
+
+    def moves(self, task: Task, writes: Sequence[Write], carry: Carry) -> Sequence[Move]:
+        station, scope = task.station, task.area.scope
+        if "goto" in carry:
+            return routing.jumps(station, scope, carry["goto"])
+        if "choice" in carry:
+            return routing.along(station, scope, routing.choice_edges(station, carry["choice"]))
+        if station.spec.kind == "finish":
+            return (Move(FINISH, "ended"),)
+        if station.returns:
+            return routing.onward(station, scope)
+        router = station.expressions.get("router")
+        if router is None:
+            return routing.onward(station, scope, routing.control_routes(station, self.shown(task)))
+        picked = router(written(self.shown(task), writes))
+        if isinstance(picked, Command):
+            return routing.jumps(station, scope, picked.targets() or ())
+        return routing.onward(station, scope, routing.route_names(picked))
+
+    def step(
+        self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
+    ) -> Inside | None:
+        made, frame = self.record(task, kind, record, writes)
+        return self.schedule.settle(task, made, frame)
+
+    def record(
+        self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
+    ) -> tuple[list[Token], Frame | None]:
+        progress, area, seen = self.progress, task.area, self.seen(task)
+        self._stamp(task, kind, record)
+        if task.meeting and task.meeting.reduced:
+            record["reduced"] = pack_reduced(task.meeting.reduced, task.tokens)
+        state, made, frame = progress.advance(record, area.scope, task.tokens, seen, writes)
+        for move in record["next"]:
+            if move.to == FINISH:
+                record["finish"] = (getattr(task.station.spec, "reason", None) or "finished", None)
+                self._complete(self.schedule.root, record["finish"][0])
+        if task.station.child is not None and task.station.child.graph.termination:
+            self._has_endings = True
+        if self._has_endings and kind == "node" and "finish" not in record:
+            self._test_endings(task, record, state, writes)
+        stored = None
+        if writes:
+            record["writes"] = writes
+            if self.outbox.durable:
+                stored = record.copy()
+                stored["writes"] = packed(writes, seen)
+        is_news = kind == "node" and "error" not in record
+        self.outbox.add(record, (record["node"], state, record["iteration"]) if is_news else None, stored)
+        return made, frame
+
+    def _stamp(self, task: Task, kind: Literal["node", "pass", "edit"], record: Record) -> None:
+        record["type"], record["node"], record["time"] = kind, task.station.name, time()
+        if task.inside is None:
+            record["took"] = [token.id for token in task.tokens]
+        else:
+            record["closes"] = task.key
+        if task.area.scope.path:
+            record["path"] = task.area.scope.path
+        if kind != "pass":
+            record["step"] = self.progress.steps
+        record["iteration"], record["started"] = self._visit(task)
+        if kind != "node" and "opens" not in record:
+            del record["started"]
+            if not record["iteration"]:
+                del record["iteration"]
+
+    def _visit(self, task: Task) -> tuple[int, float]:
+        if task.inside is not None:
+            return task.inside.frame.record["iteration"], task.inside.frame.record["started"]
+        visit = self.progress.unfinished.get(task.key)
+        return (visit.iteration, visit.started) if visit else (0, 0.0)
+
+    def _test_endings(self, task: Task, record: Record, state: State, writes: Sequence[Write]) -> None:
+        """Test the condition of the step's graph, and of each graph that called it."""
+        area, call = task.area, task.area.scope.call
+        while True:
+            condition = area.plan.graph.termination
+            try:
+                reason = (
+                    condition and not call.finished and ending(condition, area.plan, state, writes, call.work)
+                )
+            except Exception as error:
+                described = describe(task.station.name, error, self.settings.redact)
+                detail = f"The termination condition failed: {described['type']}: {described['message']}"
+                self.stop(Outcome("failed", detail, None, described, error))
+                return
+            if reason:
+                record["finish"] = (reason, call.frame and call.frame.id)
+                self._complete(
+                    self.schedule.areas[call.frame.lanes[0]] if call.frame else self.schedule.root, reason
+                )
+            if call.frame is None or call.frame.caller is None:
+                return
+            area, state, writes = self.schedule.areas[call.frame.scope], call.frame.caller.state, ()
+            call = area.scope.call
+
+    def _complete(self, area: Area, reason: str) -> None:
+        area.scope.call.finished = reason
+        if area.owner is None:
+            self.stop(Outcome("completed", reason))
+        else:
+            self.completing.append(area.owner)
+
+    def failure(self, task: Task, error: dict[str, Json], **more: Json) -> None:
+        """Record that an attempt failed. With a `wait`, there will be another."""
+        if not self._visit(task)[0]:
+            self.outbox.add(self.start(task))
+        visit = self.progress.unfinished.setdefault(task.key, Unfinished())
+        visit.failures += 1
+        visit.calls.clear()
+        self.outbox.add(
+            {
+                "type": "failure",
+                "key": task.key,
+                "node": task.station.name,
+                "iteration": self._visit(task)[0],
+                "path": task.area.scope.path,
+                "time": time(),
+                "data": {**error, **more},
+            }
+        )
+
+    def described(self, task: Task, cause: BaseException | dict[str, Json]) -> dict[str, Json]:
+        return cause if isinstance(cause, dict) else describe(task.station.name, cause, self.settings.redact)
+
+    def is_caught(self, task: Task, timed_out: bool = False) -> bool:
+        return bool(task.station.handlers(timed_out)) or any(
+            owner.task.station.handlers(False) or retries_left(owner) for owner in task.area.enclosing()
+        )
+
+    def fail(self, task: Task, cause: BaseException | dict[str, Json], **more: Json) -> None:
+        """The node has failed for good, by an error of its own or one that came up from inside it."""
+        station, scope = task.station, task.area.scope
+        exception = None if isinstance(cause, dict) else cause
+        error = self.described(task, cause)
+        timed_out = isinstance(exception, NodeTimeout)
+        caught = task.meeting is not None and self.is_caught(task, timed_out)
+        self.failure(task, error, handled=caught, **more)
+        if not caught:
+            self.stop(Outcome("failed", headline(error, exception), None, {**error, **more}, exception))
+            return
+        brief = {key: error[key] for key in ("node", "type", "message")}
+        edges = station.handlers(timed_out)
+        moves = routing.along(station, scope, edges) if edges else (Move(station.name, FAILED),)
+        record: Record = {"next": moves, "error": brief, "carry": {"error": brief}}
+        if station.work or station.child:
+            record["work"] = True
+        self.step(task, "node", record)
+
+
+def retries_left(inside: Inside) -> bool:
+    retry = inside.task.station.retry
+    return retry is not None and inside.frame.record["opens"].get("failures", 0) + 1 < retry.attempts
+
+
+def _fields_of(update: object, who: str) -> Mapping[str, object]:
+    if given := getattr(update, "model_fields_set", None):
+        return {name: getattr(update, name) for name in given}
+    raise StateError(
+        f"{who} returned a value of type {type(update).__name__}. "
+        'Return a dict of updates such as {"channel": value}, a Command, or None.'
+    )

@@ -1,0 +1,81 @@
+"""The scheduler's parts: a task is what happens next on a branch, and an area holds a scope's tasks."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Final
+
+from studio.engine.lineage import Meeting
+from studio.engine.plan import Plan, Station
+from studio.engine.progress import Frame, Scope, Token
+from studio.engine.records import Carry
+
+# Beside the stages of tokens:
+RETURN: Final = "return"  # a frame, which closes when no branch is left inside
+RELEASE: Final = "release"  # the undeclared jumps of a scope, which go together
+
+
+@dataclass(slots=True, eq=False)
+class Area:
+    scope: Scope
+    plan: Plan
+    owner: Inside | None
+    limited: tuple[Area, ...]  # the map items that it lies in, where their map has a concurrency
+    live: dict[Task, None] = field(default_factory=dict)
+    active: int = 0  # live tasks that neither wait at a join nor have failed
+    waiting: dict[str, Task] = field(default_factory=dict)
+    jumps: Task | None = None
+    visits: dict[str, int] = field(default_factory=dict)  # for the cycle guard: common to all its branches
+    drained: bool = False
+    busy: int = 0
+    parked: list[Task] = field(default_factory=list)
+
+    def enclosing(self) -> Iterator[Inside]:
+        owner = self.owner
+        while owner is not None:
+            yield owner
+            owner = owner.task.area.owner
+
+
+@dataclass(slots=True, eq=False)
+class Inside:
+    """The lanes of an open frame."""
+
+    frame: Frame
+    task: Task
+    free: int  # how many more items may run now
+    lanes: list[Area] = field(default_factory=list)
+    pending: int = 0
+    timeout: BaseException | None = None  # of a subgraph that ran past it
+    queue: deque[Area] = field(default_factory=deque)
+
+
+class Task:
+    __slots__ = (
+        "admitted", "area", "attempts", "carry", "gone", "inside", "key", "meeting", "slots", "stage",
+        "station", "tokens", "visits", "watchers",
+    )  # fmt: skip
+
+    def __init__(
+        self, area: Area, station: Station, stage: str, key: int, carry: Carry, visits: dict[str, int]
+    ) -> None:
+        self.area, self.station, self.stage, self.key, self.carry = area, station, stage, key, carry
+        self.visits = visits  # this branch's own, beside those of its area
+        self.tokens: list[Token] = []
+        self.meeting: Meeting | None = None
+        self.inside: Inside | None = None
+        self.watchers: list[Task] | None = None  # joins that wait for it
+        self.slots = 0  # how many of its area's limited items it keeps busy
+        self.attempts = 0
+        self.admitted = self.gone = False
+
+    def absorb(self, token: Token, visits: dict[str, int]) -> None:
+        self.tokens.append(token)
+        for name, count in visits.items():
+            if count > self.visits.get(name, 0):
+                self.visits[name] = count
+
+    def lies_in(self, inside: Inside) -> bool:
+        return inside in self.area.enclosing()

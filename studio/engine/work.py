@@ -1,0 +1,195 @@
+"""Running work nodes: inline or beside the engine, with their timeouts and retries."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from functools import partial
+from inspect import isawaitable
+from typing import Any
+
+from studio.engine.attempt import Attempt, Surroundings, current_attempt
+from studio.engine.command import Command
+from studio.engine.failures import NodeTimeout, clipped, retry_wait
+from studio.engine.gates import Gates
+from studio.engine.hosts import Host, in_thread
+from studio.engine.journal import Journal, Outcome
+from studio.engine.plan import Work
+from studio.engine.records import Carry, Record
+from studio.engine.stepper import Stepper
+from studio.engine.tasks import Inside, Task
+from studio.engine.values import State
+from studio.graph.fields import Json
+
+MAX_THREADS = 256  # sync nodes at once in one run; further ones wait their turn
+
+
+class Workshop:
+    def __init__(self, stepper: Stepper, gates: Gates, journal: Journal, host: Host) -> None:
+        self._stepper, self._gates, self._host = stepper, gates, host
+        self._around = Surroundings(stepper.settings, journal, gates.asked, self._announce)
+        self.running: dict[Task, Attempt] = {}
+        self.delayed: dict[Task, Callable[[], None]] = {}  # waiting to be tried again
+        self._threads = 0
+        self._queue: deque[tuple[Task, Record | None]] = deque()
+
+    def _announce(self, attempt: Attempt, record: Record) -> None:
+        outbox = self._stepper.outbox
+        if attempt.inline:
+            outbox.announce(record)
+        elif outbox.is_watched:
+            self._host.post(partial(outbox.announce, record))
+
+    def launch(self, task: Task, start: Record | None, alone: bool) -> None:
+        work = task.station.work
+        assert work is not None
+        stepper = self._stepper
+        inline = work.is_instant or (
+            alone and self._host.may_block and not work.is_async and not task.station.timeout
+        )
+        if not (inline or work.is_async) and self._threads >= MAX_THREADS:
+            self._queue.append((task, start))
+            return
+        if start is not None:
+            stepper.outbox.announce(start)
+        state = stepper.shown(task)
+        attempt = Attempt(task, stepper.progress.unfinished[task.key], self._around)
+        task.attempts += 1
+        if not inline:
+            self._spawn(attempt, partial(self._produce, work, state, attempt), not work.is_async)
+            return
+        attempt.inline = True
+        previous = current_attempt.set(attempt)
+        result = error = None
+        try:
+            result = work.run(state, attempt)
+        except BaseException as raised:
+            error = raised
+        current_attempt.reset(previous)
+        if type(result) is not dict and isawaitable(result):
+            attempt.inline = False
+            self._spawn(attempt, partial(_awaited, result), False)
+        else:
+            self._settle(attempt, result, error)
+
+    def _spawn(self, attempt: Attempt, produce: Callable[[], Awaitable[Any]], threaded: bool) -> None:
+        async def run() -> None:
+            current_attempt.set(attempt)
+            timeout, timer = attempt.task.station.timeout, None
+            if timeout is not None:
+                # By a timer and not by cancelling alone, which a node may swallow.
+                timer = asyncio.get_running_loop().call_later(timeout, expire, timeout)
+            try:
+                result, error = await produce()
+            except BaseException as raised:
+                result, error = None, raised
+            if timer is not None:
+                timer.cancel()
+            self._host.post(partial(self._report, attempt, result, error))
+
+        def expire(timeout: float) -> None:
+            attempt.give_up()
+            self._host.post(partial(self._report, attempt, None, NodeTimeout(attempt.node, timeout)))
+
+        self.running[attempt.task] = attempt
+        attempt.threaded = threaded
+        self._threads += threaded
+        attempt.cancel = self._host.spawn(run)
+
+    async def _produce(self, work: Work, state: State, attempt: Attempt) -> tuple[Any, BaseException | None]:
+        if work.is_async:
+            return await work.run(state, attempt), None
+        result, error = await in_thread(partial(work.run, state, attempt))
+        return (await result if isawaitable(result) else result), error
+
+    def _report(self, attempt: Attempt, result: object, error: BaseException | None) -> None:
+        if self.running.get(attempt.task) is attempt:
+            self._forget(attempt)
+            self._settle(attempt, result, error)
+        while self._queue and self._threads < MAX_THREADS and self._stepper.halt is None:
+            task, start = self._queue.popleft()
+            if not task.gone:
+                self.launch(task, start, False)
+
+    def _forget(self, attempt: Attempt) -> None:
+        del self.running[attempt.task]
+        self._threads -= attempt.threaded
+
+    def _settle(self, attempt: Attempt, result: object, error: BaseException | None) -> None:
+        stepper, task = self._stepper, attempt.task
+        attempt.given_up = True  # whatever it left running has no more say
+        if attempt.broken is not None:
+            raise attempt.broken
+        if attempt.over_budget:
+            budget = stepper.settings.budget
+            detail = f"The thread has spent its budget of ${budget}. Resume with a higher one to go on."
+            stepper.stop(Outcome("stopped", "budget", detail))
+            return
+        if attempt.questions:
+            task.attempts -= 1
+            self._gates.question(task, attempt.questions)
+            return
+        more: Record = {"work": True}
+        if attempt.printed:
+            more["printed"] = clipped(stepper.settings.redact(attempt.printed))
+        if error is None:
+            try:
+                carry: Carry = {}
+                if isinstance(result, Command):
+                    if (targets := result.targets()) is not None:
+                        carry["goto"] = targets
+                    result = result.update
+                stepper.conclude(task, stepper.writes(task, result), carry, "node", more)
+                return
+            except Exception as raised:
+                error = raised
+        if not isinstance(error, Exception | SystemExit | asyncio.CancelledError):
+            raise error
+        self._failed(task, error, {"printed": more["printed"]} if attempt.printed else {})
+
+    def _failed(self, task: Task, error: BaseException, more: dict[str, Json]) -> None:
+        stepper, retry = self._stepper, task.station.retry
+        if retry is None or task.attempts >= retry.attempts:
+            stepper.fail(task, error, **more)
+            return
+        wait = retry_wait(retry, task.attempts)
+        described = stepper.described(task, error)
+        stepper.failure(task, described, attempt=task.attempts, attempts=retry.attempts, wait=wait, **more)
+        self.delay(task, wait)
+
+    def delay(self, task: Task, seconds: float) -> None:
+        """Make the task ready again after a while."""
+
+        def wake() -> None:
+            if self.delayed.pop(task, None):
+                self._stepper.schedule.offer(task)
+
+        if seconds:
+            self.delayed[task] = self.after(seconds, wake)
+        else:
+            self._stepper.schedule.offer(task)
+
+    def after(self, seconds: float, action: Callable[[], None]) -> Callable[[], None]:
+        async def sleep() -> None:
+            await asyncio.sleep(seconds)
+            self._host.post(action)
+
+        return self._host.spawn(sleep)
+
+    def is_busy_in(self, inside: Inside) -> bool:
+        return any(task.lies_in(inside) for task in self.running)
+
+    def give_up(self, inside: Inside | None = None) -> None:
+        """Cancel what runs or waits to, in a frame or everywhere. A late result is dropped."""
+        for task, attempt in list(self.running.items()):
+            if inside is None or task.lies_in(inside):
+                self._forget(attempt)
+                attempt.give_up()
+        for task in list(self.delayed):
+            if inside is None or task.lies_in(inside):
+                self.delayed.pop(task)()
+
+
+async def _awaited(result: Awaitable[Any]) -> tuple[Any, None]:
+    return await result, None

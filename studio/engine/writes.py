@@ -1,0 +1,156 @@
+"""Writes, and how they fold into a value.
+
+A write names its own operation, so a journal can be read without the graph and without user code:
+
+    (channel, "replace" | "merge" | "add", value, None)
+    (channel, "append" | "extend", value, keep)
+    (channel, "custom", value, the reducer's result)
+
+A stored replacement that only lengthens the value that its step saw is kept as "grow" and the new part.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import is_
+from typing import Any, TypeAlias
+
+from studio.engine.values import FrozenDict, FrozenList, State, depth_of, freeze, size_of
+from studio.graph.fields import Json
+
+Write: TypeAlias = tuple[str, str, Json, Any]
+
+_WORTH_SHARING = 512
+
+
+def written(state: State, writes: Sequence[Write]) -> State:
+    after = type(state)(state)
+    for channel, operation, value, extra in writes:
+        if operation != "replace":
+            value = _combined(after.get(channel), operation, (value,), extra)
+        dict.__setitem__(after, channel, value)
+    return after
+
+
+def folded(value: Json, writes: Sequence[Write]) -> Json:
+    """One channel's value after many writes. Like writes are taken together, so that it is copied once."""
+    for (operation, single), group in groupby(writes, lambda write: (write[1], write[3] is not None)):
+        if single:
+            for write in group:
+                value = _combined(value, operation, (write[2],), write[3])
+        else:
+            value = _combined(value, operation, [write[2] for write in group], None)
+    return value
+
+
+def _combined(old: Json, operation: str, values: Sequence[Json], extra: Any) -> Json:
+    # A write was checked against the value that its branch saw. Another branch may have left one of
+    # another type, and a fold must not fail, so that one counts as empty.
+    if operation == "append":
+        return kept(_extended(old, values), extra)
+    if operation == "extend":
+        return kept(_extended(old, [item for value in values for item in value]), extra)
+    if operation == "add":
+        total = old if type(old) in (int, float) else 0
+        for value in values:  # not sum(), whose rounding differs between versions of Python
+            total += value
+        return total
+    if operation == "merge":
+        return _merged(old, values)
+    return extra if operation == "custom" else values[-1]
+
+
+def _extended(old: Json, items: Sequence[Json]) -> FrozenList:
+    if type(old) is not FrozenList:
+        old = freeze([])
+    new = FrozenList(old)
+    list.extend(new, items)
+    new.size = old.size + sum(map(size_of, items))
+    new.depth = max(old.depth, max(map(depth_of, items), default=0) + 1)
+    return new
+
+
+def _merged(old: Json, values: Sequence[Json]) -> FrozenDict:
+    if type(old) is not FrozenDict:
+        old = freeze({})
+    changes: dict[str, list[Json]] = {}
+    for value in values:
+        for key, item in value.items():
+            if type(item) is FrozenDict:
+                changes.setdefault(key, [old.get(key)]).append(item)
+            else:
+                changes[key] = [item]
+    new = FrozenDict(old)
+    new.size, new.depth = old.size, old.depth
+    for key, (item, *later) in changes.items():
+        item = _merged(item, later) if later else item
+        new.size += size_of(item) - (size_of(old[key]) if key in old else -len(key))
+        new.depth = max(new.depth, depth_of(item) + 1)
+        dict.__setitem__(new, key, item)
+    return new
+
+
+def kept(items: Json, keep: int | None) -> Json:
+    """The last `keep` items. A tool's result goes with its call, and stays with it if nothing else would."""
+    if keep is None or type(items) is not FrozenList or len(items) <= keep:
+        return items
+    start = len(items) - keep
+    while start < len(items) and _is_tool_result(items[start]):
+        start += 1
+    if start == len(items):
+        start -= keep
+        while start > 0 and _is_tool_result(items[start]):
+            start -= 1
+    return _extended(None, items[start:])
+
+
+def _is_tool_result(item: Json) -> bool:
+    return type(item) is FrozenDict and item.get("role") == "tool"
+
+
+def updates_of(writes: Sequence[Sequence[Any]]) -> dict[str, Json]:
+    return {write[0]: write[2] for write in writes if write[1] != "grow"}
+
+
+def packed(writes: Sequence[Write], seen: Mapping[str, Json]) -> list[Write]:
+    """The writes as they are stored, given the state that their step saw."""
+    stored = []
+    for write in writes:
+        channel, operation, value, extra = write
+        if operation == "replace" and size_of(value) > _WORTH_SHARING:
+            write = (channel, *_difference(seen.get(channel), value), None)
+        elif operation == "custom":
+            write = (channel, operation, value, _difference(seen.get(channel), extra))
+        stored.append(write)
+    return stored
+
+
+def unpacked(stored: Sequence[Sequence[Any]], seen: Mapping[str, Json]) -> list[Write]:
+    writes: list[Write] = []
+    for channel, operation, value, extra in stored:
+        if operation == "grow":
+            operation, value = "replace", _grown(seen[channel], value)
+        elif operation == "custom":
+            extra = _grown(seen[channel], extra[1]) if extra[0] == "grow" else freeze(extra[1])
+        writes.append((channel, operation, freeze(value), extra))
+    return writes
+
+
+def _difference(old: Json, new: Json) -> tuple[str, Json]:
+    if type(old) is type(new) and size_of(old) > _WORTH_SHARING and len(new) >= len(old):
+        if isinstance(old, str):
+            if new.startswith(old):
+                return "grow", new[len(old) :]
+        elif isinstance(old, list):
+            if all(map(is_, old, new)):
+                return "grow", new[len(old) :]
+        elif all(map(is_, old, new)) and all(map(is_, old.values(), new.values())):
+            return "grow", {key: new[key] for key in list(new)[len(old) :]}
+    return "replace", new
+
+
+def _grown(old: Json, more: Json) -> Json:
+    if isinstance(old, str):
+        return old + more
+    return _extended(old, freeze(more)) if isinstance(old, list) else _merged(old, [freeze(more)])

@@ -1,0 +1,77 @@
+"""`ctx`: what a function or a tool gets as its second argument."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from inspect import isawaitable
+from typing import Any
+
+from studio.agents.roster import Agents, Roster
+from studio.engine.visit import Question, RecordedCall, Visit
+from studio.errors import InputError
+from studio.graph.fields import as_name
+
+
+class Context:
+    """A node's view of its run."""
+
+    def __init__(self, visit: Visit, roster: Roster, key: str | None = None) -> None:
+        self._visit, self._roster, self._key = visit, roster, key
+
+    @property
+    def thread_id(self) -> str:
+        return self._visit.thread_id
+
+    @property
+    def node(self) -> str:
+        return self._visit.node
+
+    @property
+    def attempt(self) -> int:
+        """From 1. It counts on when a failed run is resumed."""
+        return self._visit.attempt
+
+    @property
+    def error(self) -> Mapping[str, Any] | None:
+        """In the handler of an error or a timeout: its `node`, `type` and `message`."""
+        return self._visit.error
+
+    @property
+    def idempotency_key(self) -> str:
+        """The same on every attempt of one visit, and its own for each tool call."""
+        return self._key or self._visit.idempotency_key
+
+    @property
+    def agents(self) -> Agents:
+        return self._roster.bound(self._visit)
+
+    def emit(self, data: Any) -> None:
+        """Send a `custom` event."""
+        self._visit.emit("custom", data)
+
+    def once(self, name: str, fn: Callable[[], Any]) -> Any:
+        """Call `fn` and record its result, so that a crash or a pause does not repeat it. Await an async one."""
+        call = self._visit.call("once", name)
+        if call.done:
+            return _given(call.result["value"]) if call.result["awaited"] else call.result["value"]
+        result = fn()
+        if isawaitable(result):
+            return _recorded(call, result)
+        return call.finish({"value": result, "awaited": False})["value"]
+
+    def ask(self, message: str, choices: Sequence[str] | None = None) -> Any:
+        """Pause for a person. The node then runs again from its start, and this gives their answer."""
+        if isinstance(choices, str):
+            raise InputError("ctx.ask takes its choices as a list of texts.")
+        answer = self._visit.ask(
+            Question("question", str(message), tuple(str(as_name(c)) for c in choices or ()))
+        )
+        return answer.choice if choices else answer.value
+
+
+async def _given(value: Any) -> Any:
+    return value
+
+
+async def _recorded(call: RecordedCall, result: Awaitable[Any]) -> Any:
+    return call.finish({"value": await result, "awaited": True})["value"]

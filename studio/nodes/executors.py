@@ -1,0 +1,56 @@
+"""What each kind of work node does. A new kind adds its builder to `BUILDERS`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from inspect import Parameter, iscoroutinefunction, signature
+from types import FunctionType
+from typing import Any
+
+from studio.agents.roster import Roster
+from studio.engine.plan import Work, evaluator
+from studio.graph.code import import_function
+from studio.graph.fields import Call
+from studio.graph.kinds import FunctionNode, SetNode
+from studio.graph.model import Graph
+from studio.nodes import http, llm
+from studio.nodes.context import Context
+
+_POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def takes_context(function: Callable[..., Any]) -> bool:
+    """Whether it has a second required parameter."""
+    if type(function) is FunctionType and not function.__dict__:
+        return function.__code__.co_argcount - len(function.__defaults__ or ()) > 1
+    try:
+        parameters = signature(function).parameters.values()
+    except (TypeError, ValueError):
+        return False
+    return sum(p.kind in _POSITIONAL and p.default is p.empty for p in parameters) > 1
+
+
+def _function(node: FunctionNode, graph: Graph, roster: Roster) -> Work:
+    assert node.call is not None
+    function = import_function(node.call, graph.folder) if isinstance(node.call, str) else node.call
+    is_async = iscoroutinefunction(function)
+    if takes_context(function):
+        return Work(lambda state, visit: function(state, Context(visit, roster)), is_async)
+    return Work(lambda state, visit: function(state), is_async)
+
+
+def _set(node: SetNode, graph: Graph, roster: Roster) -> Work:
+    values = {channel: evaluator(expression, graph.folder) for channel, expression in node.values.items()}
+    calls_python = any(isinstance(value, Call) or callable(value) for value in node.values.values())
+    return Work(
+        lambda state, visit: {channel: value(state) for channel, value in values.items()},
+        is_instant=not calls_python,
+    )
+
+
+BUILDERS: dict[str, Callable[[Any, Graph, Roster], Work]] = {
+    "function": _function,
+    "set": _set,
+    "llm": lambda node, graph, roster: Work(llm.build(node, graph, roster), is_async=True),
+    "http": lambda node, graph, roster: Work(http.build(node, graph, roster), is_async=True),
+}

@@ -1,0 +1,178 @@
+"""Pauses as people meet them: listing them, and answering each exactly once, with no lease and no user code."""
+
+from __future__ import annotations
+
+import getpass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from time import time
+from typing import Any
+
+from sqlalchemy import Connection, and_, select
+
+from studio.engine.channels import Channels
+from studio.engine.gates import address
+from studio.engine.writes import updates_of
+from studio.errors import AlreadyAnswered, InputError, NotFound, did_you_mean
+from studio.graph.fields import Json, as_name
+from studio.runtime import versions
+from studio.runtime.inputs import as_values, checked
+from studio.runtime.run import Pause
+from studio.store import leases, pauses, rows
+from studio.store.codec import plain
+from studio.store.database import Database
+from studio.store.tables import PAUSES, RECORDS, THREADS
+
+
+@dataclass(frozen=True)
+class Asking:
+    """A pause with its thread and its fate."""
+
+    pause: Pause
+    thread_id: str
+    graph: str
+    state: str  # open, answered, expired or withdrawn
+    asked: float
+    settled: float | None
+    answer: dict[str, Json] | None  # choice, value, updates, comment, by
+
+
+def askings(
+    connection: Connection, *where: Any, newest: bool = False, limit: int | None = None, offset: int = 0
+) -> list[Asking]:
+    asks = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq)
+    query = (
+        select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
+        .join(RECORDS, asks)
+        .join(THREADS, THREADS.c.key == PAUSES.c.thread)
+        .where(*where)
+        .order_by(*([PAUSES.c.settled.desc()] if newest else [PAUSES.c.asked, PAUSES.c.seq]))
+    )
+    return [
+        Asking(
+            Pause(node=row.data["node"], path=tuple(row.data["path"]), **row.data["data"]),
+            *(row.thread_id, row.graph, row.state, row.asked, row.settled, row.answer),
+        )
+        for row in connection.execute(query.limit(limit).offset(offset))
+    ]
+
+
+def pending(connection: Connection, key: int) -> list[Pause]:
+    return [asking.pause for asking in askings(connection, PAUSES.c.thread == key, PAUSES.c.state == "open")]
+
+
+def enforce_deadlines(database: Database, thread_id: str | None = None) -> list[str]:
+    """Expire the approvals that are past their deadlines. Gives their threads."""
+    query = select(THREADS.c.id).join(PAUSES, PAUSES.c.thread == THREADS.c.key).distinct()
+    query = query.where(PAUSES.c.state == "open", PAUSES.c.deadline <= time())
+    with database.read() as connection:
+        due = list(connection.scalars(query if thread_id is None else query.where(THREADS.c.id == thread_id)))
+    expired = []
+    for each in due:
+        with database.write() as connection:
+            if (row := rows.find(connection, each, lock=True)) and pauses.expire(connection, row):
+                expired.append(each)
+    return expired
+
+
+def signed(choice: str | None, by: str | None = None, **more: Json) -> dict[str, Json]:
+    if by is None:
+        with suppress(Exception):  # a user with no name, as in many containers
+            by = getpass.getuser()
+    return {"choice": choice, "by": by, **more}
+
+
+def answer(
+    database: Database,
+    thread_id: str,
+    choice: object = None,
+    *,
+    value: object = None,
+    pause: str | None = None,
+    updates: object = None,
+    comment: str | None = None,
+    by: str | None = None,
+) -> Pause:
+    if not all(text is None or isinstance(text, str) for text in (comment, by, pause)):
+        raise InputError("An answer's comment, its `by` and the pause's id are text.")
+    enforce_deadlines(database, thread_id)
+    with database.write() as connection:
+        row = rows.require(connection, thread_id, lock=True)
+        asked = _chosen(connection, row, pause)
+        picked, value = _reply(asked, choice, value)
+        edits = _edits(database, connection, row, asked, as_values(updates, "The answer's updates"))
+        given = signed(picked, by, value=value, updates=edits, comment=comment)
+        pauses.settle(connection, row.key, PAUSES.c.id == asked.id, state="answered", answer=given)
+        if leases.status_of(row) == "running":
+            rows.change(connection, row.key)
+        else:
+            rows.change(connection, row.key, status="ready", reason=None, detail=None, lease=None)
+    leases.nudge(row.lease)
+    return asked
+
+
+def _chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> Pause:
+    here = PAUSES.c.thread == row.key
+    found = askings(
+        connection, here, PAUSES.c.state == "open" if pause is None else PAUSES.c.id == plain(pause)
+    )
+    if len(found) > 1:
+        found = [asking for asking in found if asking.pause.kind != "step"] or found
+    if len(found) > 1:
+        listed = ", ".join(f'{asking.pause.id} (at "{asking.pause.node}")' for asking in found[:10])
+        raise InputError(
+            f'Thread "{row.id}" waits at {len(found)} pauses. Say which one to answer: {listed}.'
+        )
+    if not found and pause is None:
+        found = askings(connection, here, PAUSES.c.kind != "step", newest=True, limit=1)
+    if not found:
+        raise NotFound(
+            f'Thread "{row.id}" has no pause' + (" to answer." if pause is None else f' "{pause}".')
+        )
+    asking = found[0]
+    if asking.state == "open":
+        return asking.pause
+    if asking.answer is not None:
+        choice, by = asking.answer["choice"], asking.answer["by"]
+        fate = "was already answered" + (f' with "{choice}"' if choice else "") + (f" by {by}" if by else "")
+    else:
+        fate = "has expired" if asking.state == "expired" else "was withdrawn when the run ended"
+    raise AlreadyAnswered(
+        f'The pause at "{asking.pause.node}" of thread "{row.id}" {fate}. This answer was not used.'
+    )
+
+
+def _reply(pause: Pause, choice: object, value: object) -> tuple[str | None, Json]:
+    if pause.kind == "step":
+        return None, None
+    if not pause.choices:
+        value = choice if value is None else value
+        if value is None:
+            raise InputError(f'"{pause.node}" asks: {pause.message} Give the answer as a value.')
+        return None, checked(Channels({}), "The answer", {"value": value}, {}, "replace")[0][2]
+    picked = as_name(value if choice is None and pause.kind == "question" else choice)
+    if not isinstance(picked, str) or picked not in pause.choices:
+        what = "needs a choice" if picked is None else f'has no choice "{picked}"'
+        listed = ", ".join(pause.choices)
+        raise InputError(
+            f'"{pause.node}" {what}. Choose one of: {listed}.{did_you_mean(str(picked), pause.choices)}'
+        )
+    return picked, None
+
+
+def _edits(
+    database: Database, connection: Connection, row: rows.ThreadRow, pause: Pause, updates: Mapping[str, Json]
+) -> dict[str, Json]:
+    if not updates:
+        return {}
+    if pause.kind == "tool":  # they are the call's arguments
+        return updates_of(checked(Channels({}), "The answer", updates, {}, "replace"))
+    editable = pause.data.get("edit", {})
+    for name in updates:
+        if pause.kind != "interrupt" and name not in editable:
+            allowed = f"Only these can: {', '.join(editable)}." if editable else "Use update_state for that."
+            raise InputError(f'"{name}" cannot be edited in an answer to "{pause.node}". {allowed}')
+    bundle = versions.pinned(database, connection, row)
+    graph = bundle.graphs[bundle.place(address(pause.path, pause.node)[:-1]) or 0]
+    return updates_of(checked(Channels(graph.state), "The answer", updates, {}, "replace", editable))

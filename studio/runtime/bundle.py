@@ -1,0 +1,119 @@
+"""A graph with all its subgraphs: the unit that is checked, run, and pinned to a thread."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from pathlib import Path
+
+from studio.errors import GraphError
+from studio.graph.agent import Agent, Tool
+from studio.graph.checks import validate
+from studio.graph.code import relative_path
+from studio.graph.data import UNIMPORTABLE
+from studio.graph.digraph import postorder
+from studio.graph.fields import Json
+from studio.graph.file import graph_from_data, graph_to_data, subgraph_of
+from studio.graph.kinds import ApprovalNode, SubgraphNode
+from studio.graph.model import Graph
+
+
+class Version:
+    """A bundle as it is stored: a flat list, so that nesting costs no recursion. It has no layout."""
+
+    def __init__(self, graphs: list[dict[str, Json]]) -> None:
+        self.graphs = graphs
+        text = json.dumps(graphs)
+        self.digest = sha256(text.encode()).hexdigest()[:24]
+        self.importable = f'"{UNIMPORTABLE}:' not in text
+
+
+class Bundle:
+    """`graphs[0]` is the graph itself. `children` gives, for each graph, the place of each node's subgraph."""
+
+    def __init__(self, graphs: list[Graph], children: list[dict[str, int]]) -> None:
+        self.graphs, self.children = graphs, children
+        self._versions: dict[Path, Version] = {}
+
+    @classmethod
+    def checked(cls, graph: Graph, agents: Mapping[str, Agent] | None = None) -> Bundle:
+        """Raises `GraphError` if the graph cannot run. `agents` replace those of their names at any depth."""
+        if errors := [
+            problem for problem in validate(graph, agents=agents or ()) if problem.severity == "error"
+        ]:
+            raise GraphError(errors)
+        graphs: list[Graph] = [graph]
+        children: list[dict[str, int]] = []
+        places: dict[object, int] = {}
+        for parent in graphs:
+            children.append({})
+            for name, node in parent.nodes.items():
+                if type(node) is SubgraphNode:
+                    child = subgraph_of(parent, node)
+                    identity = id(node.graph) if isinstance(node.graph, Graph) else child.file
+                    if identity not in places:
+                        places[identity] = len(graphs)
+                        graphs.append(child)
+                    children[-1][name] = places[identity]
+        if agents:
+            graphs = [each.model_copy(update={"agents": {**each.agents, **agents}}) for each in graphs]
+        return cls(graphs, children)
+
+    @classmethod
+    def unpinned(cls, stored: list[dict[str, Json]], folder: Path) -> Bundle:
+        graphs = [graph_from_data(entry["graph"], folder / entry["file"]) for entry in stored]
+        return cls(graphs, [entry["children"] for entry in stored])
+
+    def version(self, folder: Path) -> Version:
+        if folder not in self._versions:
+            entries = zip(self.graphs, self.children, strict=True)
+            self._versions[folder] = Version(
+                [_pinned(graph, children, folder) for graph, children in entries]
+            )
+        return self._versions[folder]
+
+    def place(self, subgraph_nodes: Iterable[str]) -> int | None:
+        """Which graph these nested subgraph nodes lead to."""
+        place = 0
+        for name in subgraph_nodes:
+            if name not in self.children[place]:
+                return None
+            place = self.children[place][name]
+        return place
+
+    def nested(self) -> Graph:
+        """The graph with its subgraphs in their nodes, so that it needs none of their files."""
+        graphs = list(self.graphs)
+        below = {place: list(children.values()) for place, children in enumerate(self.children)}
+        for place in postorder(below, [0]):
+            graphs[place] = _with_subgraphs(
+                graphs[place], {n: graphs[i] for n, i in self.children[place].items()}
+            )
+        return graphs[0]
+
+    def why_it_pauses(self) -> str | None:
+        for graph in self.graphs:
+            for name in (*graph.interrupt_before, *graph.interrupt_after):
+                return f'it has an interrupt at "{name}"'
+            for name, node in graph.nodes.items():
+                if type(node) is ApprovalNode:
+                    return f'"{name}" waits for approval'
+            for name, agent in graph.agents.items():
+                if any(isinstance(tool, Tool) and tool.approval for tool in agent.tools):
+                    return f'agent "{name}" has a tool that needs approval'
+        return None
+
+
+def _with_subgraphs(graph: Graph, subgraphs: Mapping[str, object]) -> Graph:
+    changed = {
+        name: graph.nodes[name].model_copy(update={"graph": child}) for name, child in subgraphs.items()
+    }
+    return graph.model_copy(update={"nodes": {**graph.nodes, **changed}}) if changed else graph
+
+
+def _pinned(graph: Graph, children: dict[str, int], folder: Path) -> dict[str, Json]:
+    inline = [name for name in children if isinstance(getattr(graph.nodes[name], "graph", None), Graph)]
+    flat = _with_subgraphs(graph, dict.fromkeys(inline)).model_copy(update={"layout": {}})
+    file = relative_path(graph.file or graph.folder / "graph", folder)
+    return {"file": file, "graph": graph_to_data(flat, lenient=True), "children": children}

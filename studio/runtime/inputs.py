@@ -1,0 +1,135 @@
+"""What people give to a thread: its id, its limits, its input and their edits."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from hashlib import sha256
+from time import time
+from typing import TYPE_CHECKING
+from uuid import UUID, uuid4
+
+from pydantic import BaseModel
+
+from studio.engine.channels import Channels, Mode
+from studio.engine.records import Record
+from studio.engine.routing import first_moves
+from studio.engine.writes import Write
+from studio.errors import InputError, StateError
+from studio.graph.fields import Json
+from studio.graph.model import Graph
+
+if TYPE_CHECKING:
+    from studio.store.rows import Control
+
+MAX_ID_LENGTH = 500
+
+
+class BadValue(InputError, StateError):
+    """A person's value does not fit the state."""
+
+
+@dataclass(frozen=True)
+class Options:
+    """Settings that a thread keeps until they are given again."""
+
+    max_iterations: int | None = None
+    budget: float | Decimal | str | None = None
+    breakpoints: Collection[Sequence[str]] | None = None  # each is the subgraph nodes, then the node
+    interrupt_before: Sequence[str] | None = None
+    interrupt_after: Sequence[str] | None = None
+
+    def control(self) -> Control:
+        control: Control = {}
+        if (limit := self.max_iterations) is not None:
+            if type(limit) is not int or limit < 1:
+                raise InputError(f"max_iterations is {limit!r}. It must be a whole number, 1 or more.")
+            control["max_iterations"] = limit
+        if self.budget is not None:
+            control["budget"] = str(dollars(self.budget))
+        if self.breakpoints is not None:
+            control["breakpoints"] = sorted(map(list, self.breakpoints))
+        if self.interrupt_before is not None:
+            control["interrupt_before"] = list(self.interrupt_before)
+        if self.interrupt_after is not None:
+            control["interrupt_after"] = list(self.interrupt_after)
+        return control
+
+
+def dollars(budget: object) -> Decimal:
+    try:
+        amount = Decimal(str(budget))
+        if amount.is_finite() and amount >= 0:
+            return amount
+    except InvalidOperation:
+        pass
+    raise InputError(f"The budget is {budget!r}. It must be an amount of US dollars, 0 or more.")
+
+
+def thread_name(given: object) -> str:
+    if given is None:
+        return uuid4().hex[:12]
+    name = str(given) if isinstance(given, str | int | UUID) else ""
+    if (
+        not name.strip()
+        or len(name) > MAX_ID_LENGTH
+        or any(c < " " or "\ud800" <= c <= "\udfff" for c in name)
+    ):
+        raise InputError(
+            f"{given!r:.80} cannot be a thread's id. Give a line of 1 to {MAX_ID_LENGTH} characters."
+        )
+    return name
+
+
+def as_values(given: object, what: str) -> Mapping[str, Json]:
+    if isinstance(given, BaseModel):
+        return given.model_dump(mode="json")
+    if given is None or isinstance(given, Mapping):
+        return given or {}
+    raise InputError(
+        f'{what} is of type {type(given).__name__}. It must be an object, such as {{"channel": 1}}.'
+    )
+
+
+def checked(
+    channels: Channels,
+    who: str,
+    values: object,
+    state: Mapping[str, Json],
+    mode: Mode,
+    variables: Mapping[str, Json] | None = None,
+) -> list[Write]:
+    try:
+        return channels.writes(who, as_values(values, who), state, mode, variables)
+    except StateError as error:
+        raise BadValue(str(error)) from None
+
+
+def digest(values: Mapping[str, Json]) -> str:
+    """Tells whether a script that is run again gives the same input."""
+    writes = checked(Channels({}), "The input", values, {}, "replace")
+    return sha256(json.dumps({write[0]: write[2] for write in writes}, sort_keys=True).encode()).hexdigest()
+
+
+def first_input(graph: Graph, values: Mapping[str, Json]) -> Record:
+    channels = Channels(graph.state)
+    writes = checked(channels, "The input", values, {}, "replace")
+    if missing := channels.missing(values):
+        names = ", ".join(f'"{name}"' for name in missing)
+        raise InputError(f"The input lacks {names}, which the graph requires.")
+    return input_record(graph, 0, writes)
+
+
+def input_record(graph: Graph, step: int, writes: Sequence[Write]) -> Record:
+    record: Record = {
+        "type": "input",
+        "step": step,
+        "time": time(),
+        "open": not graph.state,
+        "defaults": Channels(graph.state).defaults(),
+        "writes": writes,
+        "next": first_moves(graph.edges),
+    }
+    return record

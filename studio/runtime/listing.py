@@ -1,0 +1,109 @@
+"""Threads in brief, as their rows tell them: no journal is read. And removing them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Connection, and_, delete, false, func, or_, select, update
+
+from studio.graph.fields import Json
+from studio.runtime.starting import idle_row
+from studio.store import leases, rows
+from studio.store.database import Database
+from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS
+
+STATUSES = ("ready", "running", "paused", "completed", "stopped", "failed", "crashed")
+
+
+@dataclass(frozen=True)
+class Summary:
+    thread_id: str
+    status: str
+    reason: str | None
+    detail: str | None
+    error: dict[str, Json] | None
+    graph: str  # relative to the project: its file, `file.py:name`, or the script that ran it
+    name: str | None
+    version: str
+    runnable: bool  # if not, only its script can drive it
+    steps: int  # the last step's number, when it was last idle
+    parent: str | None
+    parent_step: int | None
+    created: float
+    updated: float
+    pid: int | None  # of its driver
+    stepping: bool
+    breakpoints: frozenset[tuple[str, ...]]
+
+
+def summary_of(row: rows.ThreadRow) -> Summary:
+    status = leases.status_of(row)
+    copied = "reason detail error graph name version runnable steps parent parent_step created updated"
+    return Summary(
+        thread_id=row.id,
+        status=status,
+        pid=row.holder["pid"] if status == "running" else None,
+        stepping=row.control.get("hold", False),
+        breakpoints=frozenset(map(tuple, row.control.get("breakpoints", ()))),
+        **{column: getattr(row, column) for column in copied.split()},
+    )
+
+
+@dataclass(frozen=True)
+class Filter:
+    statuses: Collection[str] = ()
+    graph: str | None = None
+    text: str = ""  # within the id, the graph's file or its name
+    prefix: str = ""  # of the id
+    parent: str | None = None
+    since: float | None = None  # of its last change
+    before: float | None = None
+
+    def where(self, connection: Connection) -> list[ColumnElement[bool]]:
+        column = THREADS.c
+        where = [self._status(connection)] if self.statuses else []
+        if self.text:
+            searched = (column.id, column.graph, column.name)
+            where.append(or_(*(each.icontains(self.text, autoescape=True) for each in searched)))
+        if self.prefix:
+            where.append(func.substr(column.id, 1, len(self.prefix)) == self.prefix)
+        where += [
+            each == value
+            for each, value in ((column.graph, self.graph), (column.parent, self.parent))
+            if value is not None
+        ]
+        where += [column.updated >= self.since] if self.since is not None else []
+        return where + ([column.updated < self.before] if self.before is not None else [])
+
+    def _status(self, connection: Connection) -> ColumnElement[bool]:
+        running = connection.execute(select(THREADS).where(THREADS.c.status == "running"))
+        keys = [row.key for row in running if leases.status_of(row) in self.statuses]
+        stored = and_(THREADS.c.status.in_(self.statuses), THREADS.c.status != "running")
+        return or_(stored, THREADS.c.key.in_(keys) if keys else false())
+
+
+def summaries(database: Database, wanted: Filter, limit: int | None, offset: int) -> list[Summary]:
+    with database.read() as connection:
+        query = select(THREADS).where(*wanted.where(connection)).order_by(THREADS.c.key.desc())
+        return [summary_of(row) for row in connection.execute(query.limit(limit).offset(offset))]
+
+
+def count(database: Database, wanted: Filter) -> int:
+    with database.read() as connection:
+        return (
+            connection.scalar(select(func.count()).select_from(THREADS).where(*wanted.where(connection))) or 0
+        )
+
+
+def remove(database: Database, thread_id: str) -> None:
+    """What the thread spent stays in the ledger. Its forks have their own copies of its steps."""
+    with database.write() as connection:
+        row = idle_row(connection, thread_id)
+        connection.execute(delete(RECORDS).where(RECORDS.c.thread == row.key))
+        connection.execute(delete(PAUSES).where(PAUSES.c.thread == row.key))
+        connection.execute(delete(THREADS).where(THREADS.c.key == row.key))
+        connection.execute(delete(LEDGER).where(LEDGER.c.thread == row.id, LEDGER.c.inherited))
+        connection.execute(
+            update(LEDGER).where(LEDGER.c.thread == row.id).values(thread=f"{row.id} (deleted)")
+        )

@@ -1,0 +1,288 @@
+"""`StateGraph`: a graph built, or loaded and changed, in Python."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self, get_args, get_origin, get_type_hints
+
+from studio.engine.command import Command
+from studio.engine.plan import evaluator
+from studio.errors import GraphError, Problem, did_you_mean
+from studio.graph.agent import Agent
+from studio.graph.checks import validate
+from studio.graph.fields import END, FINISH, RESERVED, START, as_name
+from studio.graph.file import make_node, read_graph, write_graph
+from studio.graph.kinds import Node, WorkNode
+from studio.graph.model import Edge, EdgeKind, Graph
+from studio.graph.reading import make
+from studio.graph.termination import Termination
+from studio.sdk.runner import GraphRunner
+from studio.sdk.schema import channels_of
+from studio.sdk.store import Store
+
+_OTHER_NAMES = {"__start__": START, "__end__": END}
+_MAX_PATHS = 100_000
+
+
+class StateGraph:
+    """A graph of nodes over a state. `channels` is a dict of `Channel`, a TypedDict or a pydantic class.
+
+    With none, the state is open: any key, replaced. The keywords are those of a graph file, and `folder`
+    is where references such as `"steps.py:grade"` are found from.
+    """
+
+    def __init__(
+        self,
+        channels: object = None,
+        *,
+        name: str | None = None,
+        description: str | None = None,
+        output: str | None = None,
+        agents: Mapping[str, Agent] | None = None,
+        interrupt_before: Sequence[str] | None = None,
+        interrupt_after: Sequence[str] | None = None,
+        termination: Termination | None = None,
+        max_iterations: int | None = None,
+        budget: float | None = None,
+        groups: Mapping[str, Sequence[str]] | None = None,
+        layout: Mapping[str, Sequence[float]] | None = None,
+        folder: str | os.PathLike[str] | None = None,
+    ) -> None:
+        given = {
+            "state": channels_of(channels),
+            "name": name,
+            "description": description,
+            "output": output,
+            "agents": agents,
+            "interrupt_before": interrupt_before,
+            "interrupt_after": interrupt_after,
+            "termination": termination,
+            "max_iterations": max_iterations,
+            "budget": budget,
+            "groups": groups,
+            "layout": layout,
+            "file": None if folder is None else Path(folder).absolute() / "graph",
+        }
+        self._adopt(make(Graph, {key: value for key, value in given.items() if value is not None}))
+
+    def _adopt(self, model: Graph) -> Self:
+        self._settings = model
+        self._nodes: dict[str, Node] = dict(model.nodes)
+        self._edges: list[Edge] = list(model.edges)
+        self._routers: dict[str, object] = {}  # of nodes that are still to be added
+        return self
+
+    @property
+    def model(self) -> Graph:
+        """The graph as it stands, as a value. It is not a stable interface."""
+        return self._settings.model_copy(update={"nodes": dict(self._nodes), "edges": list(self._edges)})
+
+    def add_node(self, name: str, fn: object = None, *, kind: str | None = None, **fields: Any) -> Self:
+        """Add a function, another graph, or a node of any `kind` with the fields that it has in a file."""
+        if fn is None and kind is None and callable(name):
+            name, fn = getattr(name, "__name__", ""), name
+        if not isinstance(name, str) or not name or name in RESERVED:
+            raise GraphError(f"{name!r} cannot be a node's name. Use any text but START, END and FINISH.")
+        if name in self._nodes:
+            raise GraphError(Problem("There is already a node of this name. Choose another.", node=name))
+        if fn is not None:
+            is_graph = kind == "subgraph" or isinstance(fn, StateGraph | GraphRunner)
+            kind = kind or ("subgraph" if is_graph else "function")
+            fields["graph" if is_graph else "call"] = fn
+        if "graph" in fields:
+            fields["graph"] = _as_subgraph(fields["graph"])
+        try:
+            self._nodes[name] = make_node(kind or "function", **fields)
+        except GraphError as error:
+            raise GraphError(
+                [Problem(found.message, node=name, field=found.field) for found in error.problems]
+            ) from None
+        if name in self._routers:
+            self._set_router(name, self._routers.pop(name))
+        return self
+
+    def add_edge(self, source: str, target: str, *, route: object = None, kind: EdgeKind = "plain") -> Self:
+        ends = [_OTHER_NAMES.get(end, end) if isinstance(end, str) else end for end in (source, target)]
+        self._edges.append(make(Edge, {"from": ends[0], "to": ends[1], "route": route, "kind": kind}))
+        return self
+
+    def add_conditional_edges(
+        self,
+        source: str,
+        router: object,
+        mapping: Mapping[Any, str | Sequence[str]] | Sequence[str] | None = None,
+    ) -> Self:
+        """After `source`, `router(state)` picks one key of `mapping`, or a list of them.
+
+        With no mapping it gives names of nodes: those in its `Literal` return type, or else any, as a jump.
+        """
+        source = _OTHER_NAMES.get(source, source)
+        routes = mapping if mapping is not None else _literal_results(router)
+        node = self._nodes.get(source)
+        if (
+            source == START
+            or source in self._routers
+            or (node and (not isinstance(node, WorkNode) or node.routes() is None))
+        ):
+            # It cannot have a router, or another one, so the choice is made by a node of its own.
+            before, source = source, free_name(getattr(router, "__name__", "route"), self._nodes)
+            self.add_edge(before, source)
+            self.add_node(
+                source, **({"kind": "set"} if routes is None else {"kind": "switch", "value": router})
+            )
+        if source not in self._nodes or isinstance(self._nodes[source], WorkNode):
+            self._set_router(source, router if routes is not None else _jumping(router))
+        for route, targets in (
+            routes.items() if isinstance(routes, Mapping) else ((n, n) for n in routes or ())
+        ):
+            for target in [targets] if isinstance(targets, str) else targets:
+                self.add_edge(source, target, route="null" if route is None else as_name(route))
+        return self
+
+    def _set_router(self, name: str, router: object) -> None:
+        if name not in self._nodes:
+            self._routers[name] = router
+            return
+        node = self._nodes[name]
+        fields = {field: getattr(node, field) for field in node.model_fields_set - {"kind"}}
+        self._nodes[name] = make_node(node.kind, **(fields | {"router": router}))
+
+    def remove_node(self, name: str) -> Self:
+        """Remove the node, with its edges and wherever else it is named."""
+        self._require(name, self._nodes)
+        del self._nodes[name]
+        self._edges = [edge for edge in self._edges if name not in (edge.source, edge.target)]
+        settings = self._settings
+        self._settings = settings.model_copy(
+            update={
+                "interrupt_before": [other for other in settings.interrupt_before if other != name],
+                "interrupt_after": [other for other in settings.interrupt_after if other != name],
+                "groups": {
+                    group: [n for n in names if n != name] for group, names in settings.groups.items()
+                },
+                "layout": {other: place for other, place in settings.layout.items() if other != name},
+            }
+        )
+        return self
+
+    def remove_edge(
+        self, source: str, target: str, *, route: object = None, kind: EdgeKind | None = None
+    ) -> Self:
+        """Remove the edges between two nodes: all of them, or those of one route or kind."""
+        kept = [
+            edge
+            for edge in self._edges
+            if not (
+                (edge.source, edge.target) == (source, target)
+                and as_name(route) in (None, edge.route)
+                and kind in (None, edge.kind)
+            )
+        ]
+        if len(kept) == len(self._edges):
+            raise GraphError(f'There is no such edge from "{source}" to "{target}".')
+        self._edges = kept
+        return self
+
+    def _require(self, name: str, known: Iterable[str]) -> None:
+        if name not in known:
+            raise GraphError(f'There is no node "{name}".{did_you_mean(str(name), self._nodes)}')
+
+    def edges_from(self, name: str) -> list[Edge]:
+        """Each has `.source`, `.target`, `.route` and `.kind`."""
+        self._require(name, {*self._nodes, *RESERVED})
+        return [edge for edge in self._edges if edge.source == name]
+
+    def edges_to(self, name: str) -> list[Edge]:
+        self._require(name, {*self._nodes, *RESERVED})
+        return [edge for edge in self._edges if edge.target == name]
+
+    def paths(self) -> list[list[str]]:
+        """Every way along the edges from START to END that passes no node twice."""
+        onward: dict[str, dict[str, None]] = {}
+        for edge in self._edges:
+            onward.setdefault(edge.source, {})[END if edge.target == FINISH else edge.target] = None
+        found: list[list[str]] = []
+        trail = {START: iter(onward.get(START, ()))}
+        for _ in range(_MAX_PATHS * 100):
+            if not trail or len(found) > _MAX_PATHS:
+                break
+            name = next(next(reversed(trail.values())), None)
+            if name is None:
+                trail.popitem()
+            elif name == END:
+                found.append([*trail, END])
+            elif name not in trail:
+                trail[name] = iter(onward.get(name, (END,)))
+        if trail:
+            raise GraphError("The graph has too many paths to list.")
+        return found
+
+    def validate(self) -> list[Problem]:
+        """All problems, errors first. Only errors prevent a run."""
+        return validate(self.model)
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a graph file. Its functions must be importable by name."""
+        write_graph(self.model, Path(path))
+        return Path(path)
+
+    def compile(
+        self,
+        checkpointer: Store | None = None,
+        *,
+        interrupt_before: Sequence[str] | None = None,
+        interrupt_after: Sequence[str] | None = None,
+        agents: Mapping[str, Agent] | None = None,
+        termination: Termination | None = None,
+        output_channel: str | None = None,
+    ) -> GraphRunner:
+        """Check the graph and give its runner. Interrupts add to the graph's own; the rest replace them."""
+        given = {
+            "interrupt_before": [interrupt_before] if isinstance(interrupt_before, str) else interrupt_before,
+            "interrupt_after": [interrupt_after] if isinstance(interrupt_after, str) else interrupt_after,
+            "agents": agents,
+            "termination": termination,
+            "output": output_channel,
+        }
+        return GraphRunner(
+            self.model, checkpointer, make(Graph, {k: v for k, v in given.items() if v is not None})
+        )
+
+
+def load(path: str | os.PathLike[str]) -> StateGraph:
+    """Read a graph file. None of its code runs until the graph does."""
+    return StateGraph()._adopt(read_graph(Path(path)))
+
+
+def free_name(wanted: str, taken: Mapping[str, object]) -> str:
+    wanted = "step" if wanted.startswith("<") or wanted in RESERVED else wanted
+    name, number = wanted, len(taken) if f"{wanted}_9" in taken else 1
+    while name in taken:
+        number += 1
+        name = f"{wanted}_{number}"
+    return name
+
+
+def _as_subgraph(graph: object) -> object:
+    if isinstance(graph, GraphRunner):
+        return graph._bundle.nested()
+    model = getattr(graph, "model", graph)
+    return os.fspath(model) if isinstance(model, os.PathLike) else model
+
+
+def _literal_results(router: object) -> list[str] | None:
+    with suppress(NameError, TypeError):
+        result = get_type_hints(router).get("return")
+        if get_origin(result) is Literal:
+            return list(get_args(result))
+    return None
+
+
+def _jumping(router: Any) -> Callable[[Mapping[str, Any]], Command]:
+    if not callable(router):
+        raise GraphError("add_conditional_edges needs a mapping from the expression's values to nodes.")
+    pick = evaluator(router, Path())
+    return lambda state: Command(goto=pick(state))

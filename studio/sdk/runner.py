@@ -1,0 +1,316 @@
+"""`GraphRunner`: a checked graph, ready to run.
+
+The store and the diagrams are imported when they are first used, since they take longer than most runs.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import copy
+import os
+from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+from contextlib import aclosing, closing
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from studio.engine.channels import Channels
+from studio.engine.plan import Plan
+from studio.engine.values import thaw
+from studio.engine.visit import Charge
+from studio.errors import InputError, NotFound, ThreadBusy
+from studio.graph.model import Graph
+from studio.runtime.bundle import Bundle
+from studio.runtime.inputs import Options, thread_name
+from studio.runtime.planning import plan_of
+from studio.runtime.run import Run, RunFailed
+from studio.runtime.session import Session
+from studio.sdk.options import CallOptions
+from studio.sdk.store import Store
+
+if TYPE_CHECKING:
+    from studio.diagram.view import View
+    from studio.runtime.costs import CostReport
+    from studio.runtime.history import Step
+    from studio.runtime.threads import Threads
+
+Item: TypeAlias = tuple[str, dict[str, Any], int]
+Config: TypeAlias = Mapping[str, Any] | None
+
+
+class GraphRunner:
+    """Runs a graph. `StateGraph.compile` makes one."""
+
+    def __init__(self, graph: Graph, checkpointer: Store | None, extra: Graph) -> None:
+        if checkpointer is not None and not isinstance(checkpointer, Store):
+            raise InputError(
+                f"The checkpointer is {checkpointer!r}. Give a Store, such as Store() or Store('runs.db')."
+            )
+        given = {name: getattr(extra, name) for name in extra.model_fields_set - {"agents"}}
+        self._interrupts = {name: value for name, value in given.items() if name.startswith("interrupt")}
+        given |= {
+            name: list(dict.fromkeys((*getattr(graph, name), *more)))
+            for name, more in self._interrupts.items()
+        }
+        self._bundle = Bundle.checked(graph.model_copy(update=given), extra.agents)
+        self._graph = self._bundle.graphs[0]
+        self._store = checkpointer
+        self._plan: Plan | None = None
+        self._charges: list[tuple[str, Charge, str, int]] = []  # of runs without a store
+
+    def invoke(self, initial_state: object = None, config: Config = None, **options: Any) -> Run:
+        """Run or resume a thread until it ends or pauses. Raises `RunFailed` if it fails.
+
+        Options: `thread_id`, `max_iterations`, `budget`, `once`, `on_event`, `on_step` and `verbose`.
+        """
+        call = CallOptions.of(config, options)
+        return self._through(self._open(initial_state, call), call)
+
+    async def ainvoke(self, initial_state: object = None, config: Config = None, **options: Any) -> Run:
+        """`invoke`, with async nodes on the caller's event loop."""
+        call = CallOptions.of(config, options)
+        session = await self._aopen(initial_state, call)
+        if isinstance(session, Session):
+            async for _ in session.awaiting(call.watching(False)):
+                pass
+        return _result(session)
+
+    def stream(
+        self, initial_state: object = None, config: Config = None, **options: Any
+    ) -> Generator[Item, None, Run]:
+        """Yield `(node, state, iteration)` after each node. Nothing new starts until the next is asked for."""
+        call = CallOptions.of(config, options)
+        session = self._open(initial_state, call)
+        if isinstance(session, Session):
+            with closing(session.blocking(call.watching(True))) as finished:
+                for node, state, iteration in finished:
+                    yield node, thaw(state), iteration
+        return _result(session)
+
+    async def astream(
+        self, initial_state: object = None, config: Config = None, **options: Any
+    ) -> AsyncGenerator[Item, None]:
+        call = CallOptions.of(config, options)
+        session = await self._aopen(initial_state, call)
+        if isinstance(session, Session):
+            async with aclosing(session.awaiting(call.watching(True))) as finished:
+                async for node, state, iteration in finished:
+                    yield node, thaw(state), iteration
+        _result(session)
+
+    def answer(
+        self,
+        thread_id: str,
+        choice: object = None,
+        *,
+        value: object = None,
+        pause: str | None = None,
+        updates: Mapping[str, Any] | None = None,
+        comment: str | None = None,
+        by: str | None = None,
+        **options: Any,
+    ) -> Run:
+        """Answer a pause and go on. `pause` is its id, needed when there are several.
+
+        If another process drives the thread, it picks the answer up, and the run is returned as it stands.
+        """
+        call, threads, name = CallOptions.of(None, options), self._threads(), thread_name(thread_id)
+        limits = self._options(call)
+        limits.control()
+        self._planned()
+        threads.answer(name, choice, value=value, pause=pause, updates=updates, comment=comment, by=by)
+        threads.set_options(name, limits)
+        try:
+            session = self._take(name)
+        except ThreadBusy:
+            return threads.get(name)
+        return self._through(session, call)
+
+    def get_state(self, thread_id: str) -> dict[str, Any] | None:
+        """The last checkpointed state, or `None` if there is no such thread."""
+        if self._store is None:
+            return None
+        try:
+            progress = self._threads().progress(str(thread_id))
+        except NotFound:
+            return None
+        state: dict[str, Any] = thaw(progress.overall(self._channels()).state)
+        return state
+
+    def get_run(self, thread_id: str) -> Run:
+        """The thread as it stands, without running anything."""
+        return self._threads().get(str(thread_id))
+
+    def update_state(self, thread_id: str, updates: Mapping[str, Any], reduce: bool = False) -> None:
+        """Replace values, or put them through the reducers. All pending work is kept."""
+        from studio.runtime import editing
+
+        editing.update_state(self._threads().database, str(thread_id), updates, reduce, self._channels())
+
+    def stop(self, thread_id: str) -> None:
+        """Stop the thread, after its current nodes if it is running. It can be resumed."""
+        self._threads().stop(str(thread_id))
+
+    def history(self, thread_id: str) -> list[Step]:
+        """The steps in the order that they were committed. Step 0 is the input."""
+        return self._threads().history(str(thread_id))
+
+    def fork(self, thread_id: str, step: int, updates: Mapping[str, Any] | None = None) -> str:
+        """A new thread from the steps up to `step`, which are not run again. Gives its id."""
+        from studio.runtime import editing
+
+        return editing.fork(
+            self._threads().database, str(thread_id), step, updates, channels=self._channels()
+        )
+
+    def cost_report(self, thread_id: str | None = None, by: str | Sequence[str] = "agent") -> CostReport:
+        """What one thread cost, or all in the store: by agent, node, model, thread, graph or day."""
+        from studio.runtime.costs import cost_report
+        from studio.store import ledger
+        from studio.store.database import Database
+
+        if self._store is not None:
+            database = self._threads().database
+        else:
+            database = Database(":memory:")
+            with database.write() as connection:
+                name = self._graph.name or ""
+                ledger.add(connection, [ledger.Entry.of(c, t, name, n, k) for t, c, n, k in self._charges])
+        return cost_report(database, thread_id and str(thread_id), (by,) if isinstance(by, str) else by)
+
+    def as_dot(self, direction: str = "TD") -> str:
+        from studio.diagram.export import as_dot
+
+        return as_dot(self._graph, direction)
+
+    def as_mermaid(self, direction: str = "TD", style: bool = True) -> str:
+        from studio.diagram.export import as_mermaid
+
+        return as_mermaid(self._graph, direction, style)
+
+    def visualize(self, engine: str = "dot") -> View:
+        """`"dot"`, `"mermaid"` or `"visnetwork"`. It shows in a notebook, and `.show()` opens a browser."""
+        from studio.diagram.view import visualize
+
+        return visualize(self._graph, engine)
+
+    def export_diagram(
+        self, path: str | os.PathLike[str], width: int = 800, height: int = 600, *, theme: str = "light"
+    ) -> Path:
+        """Write an `.svg` or a `.png` of exactly this size, with the whole graph fitted."""
+        from studio.diagram.export import export
+
+        return export(self._graph, path, width=width, height=height, theme=theme)
+
+    def clone(self, deep: bool = False) -> GraphRunner:
+        """A copy on the same store. A deep one has its own copies of the agents' and channels' settings."""
+        twin = copy.copy(self)
+        twin._charges = list(self._charges)
+        if deep:
+            graphs = [
+                graph.model_copy(
+                    update={"state": copy.deepcopy(graph.state), "agents": copy.deepcopy(graph.agents)}
+                )
+                for graph in self._bundle.graphs
+            ]
+            twin._bundle, twin._graph, twin._plan = Bundle(graphs, self._bundle.children), graphs[0], None
+        return twin
+
+    def __str__(self) -> str:
+        graph = self._graph
+        nodes = [f"{name} ({node.kind})" for name, node in graph.nodes.items()]
+        parts = {
+            "nodes": ", ".join(nodes[:20]) + (", ..." if len(nodes) > 20 else ""),
+            "state": ", ".join(graph.state) or "open",
+            "output": graph.output,
+            "agents": ", ".join(graph.agents),
+            "interrupt before": ", ".join(graph.interrupt_before),
+            "interrupt after": ", ".join(graph.interrupt_after),
+            "checkpointer": repr(self._store) if self._store else "none",
+        }
+        return "\n".join([repr(self)[1:-1], *(f"  {label}: {text}" for label, text in parts.items() if text)])
+
+    def __repr__(self) -> str:
+        graph = self._graph
+        name = f' "{graph.name}"' if graph.name else ""
+        return f"<GraphRunner{name}: {len(graph.nodes)} nodes, {len(graph.edges)} edges>"
+
+    def _planned(self) -> Plan:
+        self._plan = self._plan or plan_of(self._bundle)
+        return self._plan
+
+    def _channels(self) -> Channels:
+        return Channels(self._graph.state, self._graph.folder)
+
+    def _threads(self) -> Threads:
+        if self._store is None:
+            raise InputError("This runner keeps no threads. Compile the graph with checkpointer=Store().")
+        from studio.runtime.threads import Threads
+
+        return Threads(self._store._open(self._graph.file))
+
+    def _options(self, call: CallOptions) -> Options:
+        return Options(call.max_iterations, call.budget, **self._interrupts)
+
+    def _open(self, given: object, call: CallOptions) -> Session | Run:
+        name = thread_name(call.thread_id)
+        if self._store is None:
+            if why := self._bundle.why_it_pauses():
+                raise InputError(f"The graph can pause, since {why}. Compile it with checkpointer=Store().")
+            return Session.unstored(
+                self._planned(), given, name, self._options(call), partial(self._charged, name)
+            )
+        if call.thread_id is None and any(
+            g.interrupt_before or g.interrupt_after for g in self._bundle.graphs
+        ):
+            raise InputError(
+                'A graph with interrupts needs a thread_id to resume by: invoke(..., thread_id="t1").'
+            )
+        self._planned()
+        self._threads().start(
+            self._bundle, given, thread_id=name, once=call.once, latest=True, options=self._options(call)
+        )
+        return self._take(name)
+
+    async def _aopen(self, given: object, call: CallOptions) -> Session | Run:
+        if self._store is None:
+            return self._open(given, call)
+        opening = asyncio.ensure_future(asyncio.to_thread(self._open, given, call))
+        try:
+            return await asyncio.shield(opening)
+        except asyncio.CancelledError:
+            opening.add_done_callback(_let_go)
+            raise
+
+    def _take(self, thread_id: str) -> Session | Run:
+        from studio.runtime.driving import take
+
+        threads = self._threads()
+        return take(threads.database, thread_id, lambda row: self._planned(), self._bundle) or threads.get(
+            thread_id
+        )
+
+    def _through(self, session: Session | Run, call: CallOptions) -> Run:
+        if isinstance(session, Session):
+            for _ in session.blocking(call.watching(False)):
+                pass
+        return _result(session)
+
+    def _charged(self, thread_id: str, charge: Charge, node: str, visit: int) -> None:
+        self._charges.append((thread_id, charge, node, visit))
+
+
+def _let_go(opening: asyncio.Future[Session | Run]) -> None:
+    if (
+        not opening.cancelled()
+        and opening.exception() is None
+        and isinstance(session := opening.result(), Session)
+    ):
+        session.abandon()
+
+
+def _result(session: Session | Run) -> Run:
+    run = session.result() if isinstance(session, Session) else session
+    if run.status == "failed":
+        raise RunFailed(run) from (session.cause if isinstance(session, Session) else None)
+    return run

@@ -1,0 +1,45 @@
+"""`Store`: where a runner keeps its threads."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from studio.store.location import project_folder
+
+if TYPE_CHECKING:
+    from studio.store.database import Database
+
+
+class Store:
+    """A SQLite path, `":memory:"` or a database URL. With none, the project's store, which the editor shows."""
+
+    def __init__(self, target: str | os.PathLike[str] | None = None) -> None:
+        self._target = target
+        self._database: Database | None = None
+        if target is not None:
+            self._open(None)
+
+    def _open(self, graph_file: Path | None) -> Database:
+        """The project is looked for from the first graph that uses the store, as the command line does."""
+        if self._database is None:
+            from studio.store.database import Database
+
+            self._database = Database(
+                self._target, project_folder(graph_file) if self._target is None else None
+            )
+        return self._database
+
+    def close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Store({self._database.backend.shown!r})" if self._database else "Store()"

@@ -1,0 +1,98 @@
+"""An open database: its transactions, its schema, and its failures in plain words."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, make_url
+from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+from studio.errors import StoreError
+from studio.store import migrations
+from studio.store.location import default_target, project_folder
+from studio.store.postgres import Postgres
+from studio.store.sqlite import MEMORY, Sqlite
+
+
+class Database:
+    """`target` is a SQLite path, `:memory:` or a URL. Paths in threads are relative to the project `folder`."""
+
+    def __init__(self, target: str | os.PathLike[str] | None = None, folder: Path | None = None) -> None:
+        self.folder = (folder or project_folder()).resolve()
+        self.target = default_target(self.folder) if target is None else os.fspath(target)
+        self.backend = self._open(folder is None)
+        self.failures = (SQLAlchemyError, *self.backend.errors)
+        weakref.finalize(self, self.backend.close)
+        self._migrate()
+
+    def _open(self, infer_folder: bool) -> Sqlite | Postgres:
+        path = self.target
+        if "://" in path:
+            try:
+                url = make_url(path)
+            except (ArgumentError, ValueError):
+                raise StoreError(
+                    "The database's URL is malformed. It looks like postgresql://user@host/name."
+                ) from None
+            if url.get_backend_name() in ("postgresql", "postgres"):
+                return Postgres(url)
+            if url.get_backend_name() != "sqlite":
+                raise StoreError(
+                    f"A {url.drivername} database cannot be used. Give a SQLite path or postgresql://..."
+                )
+            path = url.database or MEMORY
+        if path != MEMORY:
+            file = Path(path).expanduser().resolve()
+            path = self.target = str(file)
+            if infer_folder and file.parent.name == ".studio":
+                self.folder = file.parent.parent
+        try:
+            return Sqlite(path)
+        except (OSError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            advice = "Allow writing to its folder, or choose another database."
+            raise StoreError(f"The database {path} cannot be created: {cause}. {advice}") from error
+
+    def _migrate(self) -> None:
+        with self.read() as connection:
+            revision = migrations.revision_of(connection)
+        if revision is not None and revision not in migrations.REVISIONS:
+            raise StoreError(
+                f"The database {self.backend.shown} was written by a newer release of Graph Studio, and was left "
+                "as it is. Upgrade Graph Studio, or choose another database."
+            )
+        if revision != migrations.REVISIONS[-1]:
+            with self.write() as connection:
+                self.backend.lock_schema(connection)
+                migrations.upgrade(connection)
+
+    def failure(self, error: Exception) -> StoreError:
+        cause = getattr(error, "orig", None) or error
+        said = str(cause).partition("\n")[0].rstrip(".")
+        return StoreError(
+            f"The database {self.backend.shown} failed: {said}. {self.backend.advice(cause)}".strip()
+        )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """One consistent view."""
+        try:
+            with self.backend.transaction(writes=False) as connection:
+                yield connection
+        except self.failures as error:
+            raise self.failure(error) from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        try:
+            with self.backend.transaction(writes=True) as connection:
+                yield connection
+        except self.failures as error:
+            raise self.failure(error) from error
+
+    def close(self) -> None:
+        self.backend.close()

@@ -1,0 +1,261 @@
+"""A thread's journal in the database, as its one driver writes it.
+
+A background thread renews the lease, stores buffered events and looks for requests, so all of that goes
+on while a node blocks the engine.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from threading import Event, RLock, Thread
+from time import monotonic, time
+from uuid import uuid4
+
+from sqlalchemy import Connection, delete, text, update
+
+from studio.engine.journal import Outcome, Requests
+from studio.engine.records import Record
+from studio.engine.tally import Tally
+from studio.engine.visit import Charge
+from studio.errors import StoreError, ThreadBusy
+from studio.store import leases, ledger, pauses, rows
+from studio.store.codec import dumps
+from studio.store.database import Database
+from studio.store.tables import RECORDS, THREADS
+
+TICK_SECONDS = 0.1
+TOKENS_KEPT_SECONDS = 600
+
+_CHECK = "SELECT lease, signal, (SELECT max(seq) FROM studio_records WHERE thread = ?) FROM studio_threads WHERE key = ?"
+_APPEND = "INSERT INTO studio_records (thread, seq, kind, step, time, data) VALUES (?, ?, ?, ?, ?, ?)"
+_ONE_CALL = ("stop", "step", "ask_again")
+
+
+class StoredJournal(Tally):
+    durable = True
+
+    def __init__(self, database: Database, connection: Connection, row: rows.ThreadRow) -> None:
+        """Take the lease, in a transaction that has locked the row and found nobody driving."""
+        super().__init__()
+        self._database, self._key, self._id, self._graph = database, row.key, row.id, row.graph
+        self._lease, self._signal = uuid4().hex, row.signal + 1
+        backend = database.backend
+        self._check = _CHECK.replace("?", backend.placeholder) + backend.row_lock
+        self._append = _APPEND.replace("?", backend.placeholder)
+        self._lock, self._closed = RLock(), Event()
+        self._notes: list[Record] = []
+        self._notes_lock = RLock()
+        self._streamed = False
+        self._on_requests: Callable[[Requests], None] | None = None
+        self._on_failure: Callable[[Exception], None] = lambda error: None
+        waiting = pauses.unused(connection, row.key)
+        self.requests = pauses.requests(row, waiting)
+        self._deadlines = [pause.deadline for pause in waiting if pause.deadline and pause.state == "open"]
+        for entry in ledger.entries(connection, row.id):
+            self.count(entry.agent, entry.outcome, None if entry.inherited else entry.cost)
+        lease = {
+            "lease": self._lease,
+            "holder": leases.this_process(),
+            "expires": time() + leases.LEASE_SECONDS,
+        }
+        rows.change(connection, row.key, status="running", reason=None, detail=None, error=None, **lease)
+        leases.held[self._lease] = self._look
+
+    def listen(
+        self, on_requests: Callable[[Requests], None], on_failure: Callable[[Exception], None]
+    ) -> None:
+        with self._lock:
+            self._on_requests, self._on_failure = on_requests, on_failure
+        self._look()
+
+    def keep_alive(self) -> None:
+        Thread(target=self._watch, name="studio-lease", daemon=True).start()
+
+    def begin_turn(self, record: Record | None) -> None:
+        """Store the input that waited for its reducers, or drop it."""
+        with self._lock, self._database.write() as connection:
+            control = self._write(connection, [record] if record else []).control
+            control.pop("turn")
+            rows.change(connection, self._key, control=control)
+
+    def note(self, record: Record) -> None:
+        with self._notes_lock:
+            if record.get("event") == "token":
+                self._streamed = True
+                for index in range(len(self._notes) - 1, -1, -1):
+                    earlier = self._notes[index]
+                    if earlier.get("iteration") == record["iteration"]:
+                        if (
+                            earlier.get("event") == "token"
+                            and earlier["data"]["agent"] == record["data"]["agent"]
+                        ):
+                            joined = earlier["data"]["text"] + record["data"]["text"]
+                            self._notes[index] = {**earlier, "data": {**earlier["data"], "text": joined}}
+                            return
+                        break
+            self._notes.append(record)
+
+    def commit(self, records: Sequence[Record]) -> None:
+        for record in records:
+            if record["type"] == "pause":
+                with self._lock, self._database.write() as connection:
+                    self._write(connection, records)
+                return self._look()
+        with self._lock:
+            notes = self._take_notes()
+            try:
+                signal = self._commit_plain((*notes, *records) if notes else records)
+            except self._database.failures as error:
+                self._notes[:0] = notes
+                raise self._database.failure(error) from error
+        if signal != self._signal:
+            self._look()
+        return None
+
+    def _commit_plain(self, records: Sequence[Record]) -> int:
+        """The hot path, in the driver's own SQL: a statement through SQLAlchemy costs more than a step."""
+        key = self._key
+        with self._database.backend.cursor() as cursor:
+            lease, signal, seq = cursor.execute(self._check, (key, key)).fetchone() or (None, 0, 0)
+            if lease != self._lease:
+                raise self._lost()
+            cursor.executemany(
+                self._append,
+                [
+                    (key, n, rows.kind_of(r), r.get("step"), r["time"], dumps(r))
+                    for n, r in enumerate(records, seq + 1)
+                ],
+            )
+        return int(signal)
+
+    def _take_notes(self) -> list[Record]:
+        if not self._notes:
+            return []
+        with self._notes_lock:
+            notes, self._notes = self._notes, []
+        return notes
+
+    def _write(self, connection: Connection, records: Sequence[Record]) -> rows.ThreadRow:
+        row = self._own_row(connection)
+        records = [*self._take_notes(), *records]
+        first = rows.last_seq(connection, self._key) + 1
+        rows.append(connection, self._key, records)
+        if asking := [
+            (seq, record) for seq, record in enumerate(records, first) if record["type"] == "pause"
+        ]:
+            pauses.add(connection, self._key, asking)
+            self._deadlines += [
+                record["data"]["deadline"] for _, record in asking if record["data"]["deadline"]
+            ]
+            connection.execute(update(THREADS).where(THREADS.c.key == self._key).values(updated=time()))
+        return row
+
+    def _own_row(self, connection: Connection) -> rows.ThreadRow:
+        row = rows.find(connection, self._id, lock=True)
+        if row is None or row.lease != self._lease:
+            raise self._lost()
+        return row
+
+    def _lost(self) -> ThreadBusy:
+        return ThreadBusy(
+            f'Thread "{self._id}" was taken over or deleted by another process, so this one has let it go.'
+        )
+
+    def charge(self, charge: Charge, node: str, key: int, call: Record | None) -> None:
+        self.count(charge.agent, charge.outcome, charge.cost)
+        lost = None
+        with self._lock, self._database.write() as connection:
+            try:
+                if call is not None:
+                    self._write(connection, [call])
+            except ThreadBusy as error:
+                lost = error  # the money was spent all the same
+            ledger.add(connection, [ledger.Entry.of(charge, self._id, self._graph, node, key)])
+        if lost is not None:
+            raise lost
+
+    def _look(self) -> None:
+        with self._lock:
+            if self._closed.is_set() or self._on_requests is None:
+                return
+            with self._database.read() as connection:
+                row = rows.find(connection, self._id)
+                if row is None or row.lease != self._lease or row.signal == self._signal:
+                    return
+                requests = pauses.requests(row, pauses.unused(connection, self._key))
+            self._signal = row.signal
+            self._on_requests(requests)
+
+    def _watch(self) -> None:
+        renewed = monotonic()
+        while not self._closed.wait(TICK_SECONDS):
+            try:
+                with suppress(StoreError):  # if it lasts, the next commit meets it and reports it
+                    due = bool(self._deadlines) and min(self._deadlines) <= time()
+                    if due or monotonic() - renewed > leases.RENEW_SECONDS:
+                        self._renew()
+                        renewed = monotonic()
+                    with self._lock:
+                        if self._notes and not self._closed.is_set():
+                            self.commit(())
+                    self._look()
+            except ThreadBusy as error:
+                return self._on_failure(error)
+        return None
+
+    def _renew(self) -> None:
+        with self._lock:
+            if self._closed.is_set():
+                return
+            now = time()
+            with self._database.write() as connection:
+                pauses.expire(connection, self._own_row(connection))
+                renewal = {"expires": now + leases.LEASE_SECONDS}
+                connection.execute(update(THREADS).where(THREADS.c.key == self._key).values(renewal))
+            self._deadlines = [deadline for deadline in self._deadlines if deadline > now]
+
+    def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
+        with self._lock:
+            try:
+                with self._database.write() as connection:
+                    row = self._own_row(connection)
+                    closing = live is None or row.signal == self._signal
+                    if closing:
+                        self._write(connection, [end])
+                        self._release(connection, row, outcome, live)
+            except BaseException:
+                self.let_go()
+                raise
+            if closing:
+                self.let_go()
+        self._look()
+        return closing
+
+    def let_go(self) -> None:
+        self._closed.set()
+        leases.held.pop(self._lease, None)
+
+    def _release(
+        self, connection: Connection, row: rows.ThreadRow, outcome: Outcome, live: Collection[int] | None
+    ) -> None:
+        if live is not None:
+            pauses.retire(connection, self._key, live)
+        if outcome.reason == "requested":
+            pauses.settle(connection, self._key, state="withdrawn")
+        if self._streamed:
+            old = RECORDS.c.time < time() - TOKENS_KEPT_SECONDS
+            connection.execute(delete(RECORDS).where(text("kind = 'token'"), old))
+        rows.change(
+            connection,
+            self._key,
+            status=outcome.status,
+            reason=outcome.reason,
+            detail=outcome.detail,
+            error=outcome.error,
+            steps=rows.last_step(connection, self._key),
+            control={name: value for name, value in row.control.items() if name not in _ONE_CALL},
+            lease=None,
+            holder=None,
+            expires=None,
+        )

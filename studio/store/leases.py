@@ -1,0 +1,65 @@
+"""Who drives a thread. Every commit checks the lease's token, so a driver that was replaced stores nothing."""
+
+from __future__ import annotations
+
+import os
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from time import time
+from typing import Any
+
+import psutil
+
+from studio.graph.fields import Json
+
+LEASE_SECONDS = 10.0
+RENEW_SECONDS = 2.0
+
+# The leases of this process, each with a way to make its driver look for requests at once.
+held: dict[str, Callable[[], None]] = {}
+
+
+@cache
+def _machine() -> str:
+    with suppress(OSError, AttributeError):
+        return f"{socket.gethostname()} {os.readlink('/proc/self/ns/pid')}"  # containers may share a name
+    return socket.gethostname()
+
+
+def this_process() -> dict[str, Json]:
+    return {"machine": _machine(), "pid": os.getpid(), "since": psutil.Process().create_time()}
+
+
+def is_alive(row: Any) -> bool:
+    """Whether a thread's lease holds. A dead process on this machine is noticed without waiting for it to lapse."""
+    if row.lease is None:
+        return False
+    if row.lease in held and row.holder["pid"] == os.getpid():
+        return True
+    if row.holder["machine"] == _machine() and not _runs(row.holder):
+        return False
+    return bool(row.expires > time())
+
+
+def _runs(holder: dict[str, Json]) -> bool:
+    if holder["pid"] == os.getpid():
+        return False
+    try:
+        process = psutil.Process(holder["pid"])
+        return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - holder["since"]) < 2
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.Error:
+        return True
+
+
+def status_of(row: Any) -> str:
+    status: str = row.status
+    return "crashed" if status == "running" and not is_alive(row) else status
+
+
+def nudge(lease: str | None) -> None:
+    if lease is not None and (look := held.get(lease)):
+        look()

@@ -1,0 +1,51 @@
+"""The cost ledger: one row for each request to a model."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, fields
+from decimal import Decimal
+from time import time
+from typing import Any
+
+from sqlalchemy import Connection, insert, select
+
+from studio.engine.visit import Charge
+from studio.store.tables import LEDGER
+
+
+@dataclass(frozen=True)
+class Entry:
+    thread: str
+    graph: str
+    node: str
+    visit: int  # the `key` of its records
+    agent: str
+    provider: str
+    model: str
+    input_tokens: int
+    cached_tokens: int
+    output_tokens: int
+    cost: Decimal | None
+    outcome: str
+    inherited: bool
+    time: float
+
+    @classmethod
+    def of(cls, charge: Charge, thread: str, graph: str, node: str, visit: int) -> Entry:
+        return cls(thread, graph, node, visit, **asdict(charge), inherited=False, time=time())
+
+
+def add(connection: Connection, new: list[Entry]) -> None:
+    if new:
+        rows = [{**vars(entry), "cost": None if entry.cost is None else str(entry.cost)} for entry in new]
+        connection.execute(insert(LEDGER), rows)
+
+
+def entries(connection: Connection, thread_id: str | None = None, *where: Any) -> list[Entry]:
+    """A thread's entries, inherited ones included; or those of all threads, each payment once."""
+    query = select(*(LEDGER.c[field.name] for field in fields(Entry))).where(*where).order_by(LEDGER.c.id)
+    query = query.where(~LEDGER.c.inherited if thread_id is None else LEDGER.c.thread == thread_id)
+    return [
+        Entry(**{**row, "cost": None if row["cost"] is None else Decimal(row["cost"])})
+        for row in connection.execute(query).mappings()
+    ]
