@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -77,17 +77,4 @@ class Model(ABC):
 
 def as_text(value: Json) -> str:
     """Text as it is; anything else as JSON."""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=_thawed)
-
-
-def plain(value: Json) -> Json:
-    """An ordinary, changeable copy of a frozen state value."""
-    return json.loads(json.dumps(value, default=_thawed))
-
-
-def _thawed(value: object) -> Json:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Sequence):
-        return list(value)
-    raise TypeError(f"a {type(value).__name__} is not a JSON value")
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from uuid import uuid4
 
-from studio.agents.exchange import Message, as_text, plain
+from studio.agents.exchange import Message, as_text
 from studio.agents.failures import AgentError
+from studio.engine.values import thaw
 from studio.graph.fields import Json
 
 ROLES = ("system", "user", "assistant", "tool")
@@ -47,7 +48,7 @@ def _read_message(item: Json, number: int) -> Message:
     message = {key: item[key] for key in ("role", "name", "tool_call_id") if item.get(key) is not None}
     message["content"] = "" if item.get("content") is None else as_text(item["content"])
     if item.get("tool_calls"):
-        message["tool_calls"] = [read_tool_call(call) for call in plain(item["tool_calls"])]
+        message["tool_calls"] = [read_tool_call(call) for call in thaw(item["tool_calls"])]
     return message
 
 

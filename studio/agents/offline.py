@@ -18,10 +18,11 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from studio.agents.background import call_off_loop
-from studio.agents.exchange import Model, OnText, Request, Response, Usage, as_text, plain
+from studio.agents.exchange import Model, OnText, Request, Response, Usage, as_text
 from studio.agents.failures import AgentError
 from studio.agents.messages import read_tool_call
 from studio.agents.prices import own_price
+from studio.engine.values import thaw
 from studio.engine.visit import Visit
 from studio.graph.agent import SCRIPTED, Agent, Price
 from studio.graph.fields import Json
@@ -83,7 +84,7 @@ class FunctionModel(Model):
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         system = [{"role": "system", "content": request.instructions}] if request.instructions else []
-        reply = await call_off_loop(self._function, plain([*system, *request.messages]))
+        reply = await call_off_loop(self._function, thaw([*system, *request.messages]))
         if reply is None:
             raise AgentError(f"The model function {self.name}() returned None. Return the reply's text.")
         response = _response(reply, request)

@@ -27,7 +27,7 @@ class RemoteModel(Model):
         prefix, _, self.name = str(agent.model).partition(":")
         if not self.name:
             raise AgentError(
-                f'The model "{agent.model}" must be PROVIDER:NAME, as in "openai:gpt-5.4-mini", or "scripted".'
+                f'The model "{agent.model}" must be PROVIDER:NAME, like "openai:gpt-5.4", or "scripted".'
             )
         if prefix not in PROVIDERS:
             raise AgentError(

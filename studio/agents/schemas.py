@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from studio.agents.exchange import plain
 from studio.agents.failures import AgentError, InvalidReply
 from studio.agents.messages import read_json
+from studio.engine.values import thaw
 from studio.graph.code import import_function
 from studio.graph.fields import Json
 
@@ -25,7 +25,7 @@ class ReplySchema:
             source = import_function(source, folder)
         self._adapter: TypeAdapter[Any] | None = None
         if isinstance(source, dict):
-            self.json_schema: dict[str, Json] = plain(source)
+            self.json_schema: dict[str, Json] = thaw(source)
             self._validator = _validator(self.json_schema)
             return
         try:

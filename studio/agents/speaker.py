@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from studio.agents.exchange import NATIVE, Message, Model, Request, plain
+from studio.agents.exchange import NATIVE, Message, Model, Request
 from studio.agents.failures import AgentError
 from studio.agents.model_calls import ModelCall
 from studio.agents.offline import FunctionModel, ScriptedModel
@@ -16,6 +16,7 @@ from studio.agents.schemas import ReplySchema
 from studio.agents.scope import scoped
 from studio.agents.tool_calls import MakeContext, ToolRound
 from studio.agents.tools import ReadyTool, Toolbox
+from studio.engine.values import thaw
 from studio.engine.visit import RecordedCall, Visit
 from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
@@ -82,7 +83,7 @@ class Speaker:
         rounds = 0
         while True:
             request = Request([*messages, *added], self._agent.instructions, specs, json_schema)
-            message = plain(await model.reply(record, request))
+            message = thaw(await model.reply(record, request))
             added.append(message)
             if "tool_calls" not in message:
                 return added

@@ -1,0 +1,205 @@
+"""Cost reports: the ledger grouped and summed exactly. A sum with an unknown cost in it is unknown."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from studio.errors import InputError, StudioError, did_you_mean
+from studio.graph.agent import SCRIPTED
+from studio.store import ledger, rows
+from studio.store.database import Database
+from studio.store.ledger import Entry
+
+if TYPE_CHECKING:
+    from rich.console import Group
+    from rich.table import Table
+
+GROUPINGS = {
+    "agent": ("agent", "provider", "model"),
+    "model": ("provider", "model"),
+    **{name: (name,) for name in ("node", "thread", "day", "graph", "outcome")},
+}
+STAND_IN_NOTE = "Scripted models are stand-ins: their tokens are estimates, at example prices."
+
+_TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
+_MEASURES = ("calls", *_TOKENS, "cost", "known_cost", "unpriced_calls", "stand_in")
+
+
+def cost_report(
+    database: Database, thread_id: str | None = None, by: str | Sequence[str] = ("agent",)
+) -> CostReport:
+    """What one thread cost, or all of them."""
+    with database.read() as connection:
+        entries = ledger.entries(connection, thread_id)
+        if thread_id is not None and not entries:
+            rows.require(connection, thread_id)
+    return CostReport(entries, by)
+
+
+class CostReport:
+    """`rows` and `total` are what was spent. What a fork took over from its parent is in `inherited`."""
+
+    def __init__(self, entries: Iterable[Entry], by: str | Sequence[str] = ("agent",)) -> None:
+        self.by = (by,) if isinstance(by, str) else tuple(by)
+        for name in self.by:
+            if name not in GROUPINGS:
+                hint = did_you_mean(str(name), GROUPINGS) or f" Use one of {', '.join(GROUPINGS)}."
+                raise InputError(f'Costs cannot be grouped by "{name}".{hint}')
+        self._keys = tuple(dict.fromkeys(key for name in self.by for key in GROUPINGS[name]))
+        own: list[Entry] = []
+        taken_over: list[Entry] = []
+        groups: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+        for entry in entries:
+            (taken_over if entry.inherited else own).append(entry)
+        for entry in own:
+            groups[tuple(_key(entry, key) for key in self._keys)].append(entry)
+        self.rows = [dict(zip(self._keys, key, strict=True)) | _sums(group) for key, group in groups.items()]
+        self._sums = _sums(own)
+        self.total: Decimal | None = self._sums["cost"]
+        self.known_total: Decimal = self._sums["known_cost"]
+        self.unpriced_calls: int = self._sums["unpriced_calls"]
+        self.inherited = (
+            CostReport([replace(entry, inherited=False) for entry in taken_over], by) if taken_over else None
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON values. Costs are numbers of US dollars, and `null` where unknown."""
+        return {
+            "by": list(self.by),
+            "rows": [{key: _number(value) for key, value in row.items()} for row in self.rows],
+            "total": _number(self.total),
+            "known_total": _number(self.known_total),
+            "unpriced_calls": self.unpriced_calls,
+            "inherited": self.inherited and self.inherited.to_dict(),
+        }
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
+
+    def to_csv(self) -> str:
+        """The rows, with exact costs. No cell can act as a spreadsheet formula."""
+        text = io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow((*self._keys, *_MEASURES))
+        writer.writerows(map(_cell, row.values()) for row in self.rows)
+        return text.getvalue()
+
+    def to_pandas(self) -> Any:
+        """The rows, with costs as floats. An unknown cost is NaN, which pandas skips in a sum."""
+        try:
+            import pandas  # type: ignore[import-untyped, unused-ignore]
+        except ImportError:
+            raise StudioError(
+                'A data frame needs an extra. Run: pip install "graph-studio[pandas]"'
+            ) from None
+        frame = pandas.DataFrame(self.to_dict()["rows"], columns=[*self._keys, *_MEASURES])
+        return frame.astype({"cost": float, "known_cost": float})
+
+    def notes(self) -> list[str]:
+        """What a reader of the figures must be told."""
+        notes = []
+        if count := self.unpriced_calls:
+            notes.append(
+                f"The cost of {count} {'call' if count == 1 else 'calls'} is unknown: "
+                "the model has no known price, or reported no usage."
+            )
+        if self.inherited:
+            notes.append(
+                f"This fork also inherited calls, paid for by its parent: {_shown(self.inherited._sums)}."
+            )
+        if self._sums["stand_in"] or (self.inherited and self.inherited._sums["stand_in"]):
+            notes.append(STAND_IN_NOTE)
+        return notes
+
+    def __rich__(self) -> Group:
+        from rich.console import Group
+        from rich.text import Text
+
+        figures = self._table() if self.rows else Text("No model calls.")
+        return Group(figures, *(Text(note, style="dim") for note in self.notes()))
+
+    def _table(self) -> Table:
+        from rich import box
+        from rich.table import Table
+        from rich.text import Text
+
+        table = Table(box=box.SIMPLE, show_edge=False, pad_edge=False, show_footer=True)
+        for number, key in enumerate(self._keys):
+            table.add_column(key.capitalize(), "" if number else "Total", overflow="fold")
+        for title, total in zip(
+            ("Calls", "Input", "Cached", "Output", "Cost"), _figures(self._sums), strict=True
+        ):
+            table.add_column(title, total, justify="right", no_wrap=True)
+        for row in self.rows:
+            names = ("stand-in" if key == "model" and row["stand_in"] else row[key] for key in self._keys)
+            table.add_row(*(Text(_printable(name)) for name in names), *_figures(row))
+        return table
+
+    def __str__(self) -> str:
+        from rich.console import Console
+
+        text = io.StringIO()
+        Console(file=text, width=200, color_system=None, force_jupyter=False).print(self)
+        return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+    __repr__ = __str__
+
+
+def dollars(amount: Decimal) -> str:
+    """To the cent, or for small amounts to a millionth of a dollar; never zero for what is not."""
+    if 0 < amount < Decimal("0.000001"):
+        return "<$0.000001"
+    return f"${amount:,.{2 if amount == 0 or amount >= 100 else 4 if amount >= 1 else 6}f}"
+
+
+def _key(entry: Entry, key: str) -> str:
+    return date.fromtimestamp(entry.time).isoformat() if key == "day" else str(getattr(entry, key))
+
+
+def _sums(entries: Sequence[Entry]) -> dict[str, Any]:
+    exact = sum((entry.cost for entry in entries if entry.cost is not None), Decimal(0))
+    known = Decimal(f"{exact.normalize():f}")  # without trailing zeros
+    unpriced = sum(entry.cost is None for entry in entries)
+    return {
+        "calls": len(entries),
+        **{name: sum(getattr(entry, name) for entry in entries) for name in _TOKENS},
+        "cost": None if unpriced else known,
+        "known_cost": known,
+        "unpriced_calls": unpriced,
+        "stand_in": any(entry.provider == SCRIPTED for entry in entries),
+    }
+
+
+def _figures(sums: dict[str, Any]) -> list[str]:
+    return [*(f"{sums[name]:,}" for name in ("calls", *_TOKENS)), _shown(sums)]
+
+
+def _shown(sums: dict[str, Any]) -> str:
+    if sums["cost"] is not None:
+        return dollars(sums["cost"])
+    return f"{dollars(sums['known_cost'])} + unknown" if sums["known_cost"] else "unknown"
+
+
+def _printable(name: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in name)
+
+
+def _number(value: Any) -> Any:
+    return float(value) if isinstance(value, Decimal) else value
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        text = value.replace("\r", " ")  # The writer leaves it unquoted, and a spreadsheet would start a row.
+        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    if isinstance(value, bool):
+        return str(value).lower()
+    return "unknown" if value is None else f"{value:f}" if isinstance(value, Decimal) else value
