@@ -49,8 +49,8 @@ class Detours:
                 break
             if (cost := _length(way) + self._faults(way, source, target)) < lowest:
                 best, lowest = way, cost
-        if lowest >= _THROUGH_A_NODE + _length(best) and (way := way_through(source, target, self._solid)):
-            return _without_needless_corners(way)
+        if lowest >= _THROUGH_A_NODE + _length(best) and (found := way_through(source, target, self._solid)):
+            return _without_needless_corners(found)
         return best
 
     def _ways(self, source: Box, target: Box, label: Point) -> Iterator[list[Point]]:

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from studio.diagram.dot import as_dot, write_dot
 from studio.diagram.geometry import as_direction
@@ -76,35 +77,13 @@ def render(
     return content
 
 
-def export(
-    graph: Graph,
-    path: str | os.PathLike[str],
-    *,
-    theme: str = "light",
-    direction: str | None = None,
-    width: int | None = None,
-    height: int | None = None,
-    overlay: Overlay | None = None,
-    on_warning: Callable[[str], object] | None = None,
-) -> Path:
-    """Writes the graph in the format that the path's extension names, and returns the path."""
+def export(graph: Graph, path: str | os.PathLike[str], **options: Any) -> Path:
+    """Writes the graph in the format that the path's extension names, with `render`'s options."""
     path = Path(path)
     format = path.suffix.lower().removeprefix(".")
     if format not in FORMATS:
         endings = ", ".join(f".{name}" for name in FORMATS)
         raise InputError(f"{path}: the name does not say which format to write. End it in one of {endings}.")
-    if format == "py":
-        content = as_python(graph, path).encode("utf-8")
-    else:
-        content = render(
-            graph,
-            format,
-            theme=theme,
-            direction=direction,
-            width=width,
-            height=height,
-            overlay=overlay,
-            on_warning=on_warning,
-        )
+    content = as_python(graph, path).encode("utf-8") if format == "py" else render(graph, format, **options)
     write_bytes(path, content)
     return path

@@ -1,3 +1,7 @@
+import re
+import runpy
+from pathlib import Path
+
 import pytest
 
 from studio.diagram.export import FORMATS, export, render
@@ -79,3 +83,18 @@ def test_a_place_that_cannot_be_written_gets_a_plain_message(tmp_path):
 
     with pytest.raises(InputError, match=r"Cannot save .*out\.dot"):
         export(review(), tmp_path / "out.dot")
+
+
+def test_the_examples_in_the_manual_work(tmp_path, monkeypatch, capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "diagrams.md").read_text(encoding="utf-8")
+    usage, exported = re.findall(r"```py(?:thon)?\n(.*?)```", manual, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    Path("steps.py").write_text("def grade(state): ...\n", encoding="utf-8")
+    Path("review.py").write_text(exported, encoding="utf-8")
+
+    saved = runpy.run_path("review.py")["graph"].save("review.graph.yaml")
+    exec(usage, {})
+
+    assert render(read_graph(saved), "py").decode().endswith(exported)
+    assert Path("review.png").read_bytes().startswith(b"\x89PNG")
+    assert capsys.readouterr().out.startswith("flowchart TD")
