@@ -13,6 +13,7 @@ from studio.errors import GraphError
 from studio.graph.agent import Agent
 from studio.graph.channels import Channel
 from studio.graph.fields import END, START, Json
+from studio.graph.model import MAX_ITERATIONS
 from studio.sdk.graph import StateGraph
 
 __all__ = ["chat_agent", "debate", "pipeline", "plan_and_execute", "supervisor", "writer_and_critic"]
@@ -87,7 +88,7 @@ def debate(debaters: Mapping[str, Agent], judge: Agent, *, max_rounds: int = 3) 
         name="Debate",
         output="result",
         agents={**debaters, "judge": judge},
-        max_iterations=_positive(max_rounds, "max_rounds"),
+        max_iterations=max(_positive(max_rounds, "max_rounds"), MAX_ITERATIONS),
     )
     graph.add_node("open", kind="set", values={"conversation": _TASK_AS_MESSAGE, "rounds": 0})
     for name in debaters:
@@ -119,7 +120,7 @@ def writer_and_critic(writer: Agent, critic: Agent, *, max_drafts: int = 3) -> S
         name="Writer and critic",
         output="result",
         agents={"writer": writer, "critic": critic},
-        max_iterations=_positive(max_drafts, "max_drafts"),
+        max_iterations=max(_positive(max_drafts, "max_drafts"), MAX_ITERATIONS),
     )
     graph.add_node("begin", kind="set", values={"drafts": 0})
     graph.add_node(

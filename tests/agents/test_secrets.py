@@ -1,0 +1,99 @@
+import os
+import traceback
+
+import pytest
+
+from studio import Agent, RunFailed, Store
+from studio.agents.secrets import key_status, redact, secret
+from tests.agents.graphs import one_node
+from tests.agents.loopback import Refusal, Turn
+
+KEY = "sk-planted+4f9/Zq7"
+
+
+def test_a_planted_key_reaches_the_provider_and_nothing_else(server, provider, tmp_path, monkeypatch):
+    def leak(fail: bool):
+        if fail:
+            raise ValueError(os.environ["PLANTED"])
+        return {"key": os.environ["PLANTED"]}
+
+    monkeypatch.setenv("PLANTED", KEY)
+    server.will(Turn(calls=[("leak", {"fail": False}), ("leak", {"fail": True})]), Refusal("key"))
+    runner = one_node(
+        server.agent(provider, api_key_env="PLANTED", tools=[leak]), store=Store(tmp_path / "a.db")
+    )
+    events = []
+
+    with pytest.raises(RunFailed) as caught:
+        runner.invoke(thread_id="t", on_event=events.append)
+
+    assert [request.key for request in server.requests] == [KEY, KEY]
+    assert "[PLANTED]" in server.requests[1].text
+    seen = [*traceback.format_exception(caught.value), repr(events), str(runner), server.requests[1].text]
+    seen += [file.read_text(encoding="latin-1") for file in tmp_path.rglob("*") if file.is_file()]
+    assert not any(KEY in text for text in seen)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "text", "shown"),
+    [
+        ("SHOP_API_KEY", "sk-other+4f9/Zq7", "bad sk-other+4f9/Zq7!", "bad [SHOP_API_KEY]!"),
+        ("SHOP_TOKEN", "sk-other+4f9/Zq7", "?t=sk-other%2B4f9%2FZq7", "?t=[SHOP_TOKEN]"),
+        ("SHOP_DB", "postgresql://me:s3cret-pw@db/x", "me:s3cret-pw@db", "me:[SHOP_DB]@db"),
+        ("SHOP_PASSWORD", "postgres", "postgres is down", "postgres is down"),
+        ("SHOP_SECRET_FILE", "/run/shop.txt", "no /run/shop.txt", "no /run/shop.txt"),
+        ("SHOP_REGION", "eu-west-1", "in eu-west-1", "in eu-west-1"),
+    ],
+)
+def test_variables_that_look_secret_are_hidden_and_ordinary_text_is_not(
+    monkeypatch, name, value, text, shown
+):
+    monkeypatch.setenv(name, value)
+
+    assert redact(text) == shown
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"SHOP_KEY=key-from-a-file",
+        b"\xef\xbb\xbfSHOP_KEY=key-from-a-file\r\n",
+        "SHOP_KEY=key-from-a-file\r\n".encode("utf-16"),
+        b"# caf\xe9\nexport SHOP_KEY = 'key-from-a-file'  # mine\n",
+        b'OTHER=1\rSHOP_KEY="key-from-a-file "\r',
+    ],
+)
+def test_a_dotenv_file_is_read_as_people_save_it(tmp_path, content):
+    (tmp_path / ".env").write_bytes(content)
+
+    assert secret("SHOP_KEY", tmp_path) == "key-from-a-file"
+
+
+def test_dotenv_is_found_up_to_the_project_folder_and_no_further(tmp_path, monkeypatch):
+    folder = tmp_path / "project" / "graphs"
+    folder.mkdir(parents=True)
+    (folder.parent / ".studio").mkdir()
+    (tmp_path / ".env").write_text("OUTSIDE=1", encoding="utf-8")
+    (folder.parent / ".env").write_text("FAR=project\nNEAR=project\nSET=project", encoding="utf-8")
+    (folder / ".env").write_text("NEAR=graphs", encoding="utf-8")
+    monkeypatch.setenv("SET", "environment")
+
+    found = [secret(name, folder) for name in ("OUTSIDE", "FAR", "NEAR", "SET")]
+
+    assert found == [None, "project", "graphs", "environment"]
+
+
+def test_key_status_says_where_the_key_is_and_never_what(tmp_path):
+    (tmp_path / ".env").write_text(f"GOOGLE_API_KEY={KEY}\nOPENAI_API_KEY=", encoding="utf-8")
+
+    def status(model, **settings):
+        return str(key_status(Agent(model=model, **settings), tmp_path))
+
+    assert status("gemini:x") == "GOOGLE_API_KEY is set in .env."
+    assert status("openai:x").startswith("The key is missing. Set OPENAI_API_KEY")
+    assert (
+        status("scripted")
+        == status("ollama:x")
+        == status("openai:x", base_url="http://a")
+        == "No key is needed."
+    )
