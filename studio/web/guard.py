@@ -42,11 +42,13 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self.app(scope, receive, send)
+            await self.app(scope, receive, send)
+            return
         request = HTTPConnection(scope)
         answer = self._answer_in_place(request)
         if answer is not None and scope["type"] == "websocket":
-            return await send({"type": "websocket.close", "code": 1008})
+            await send({"type": "websocket.close", "code": 1008})
+            return
         host = request.headers.get("host", "")
         policy = _policy(host if self._is_our_host(host) else None)
 

@@ -25,7 +25,7 @@ LOGO = (
 # Runs before the first paint, so that a dark page never flashes white.
 _REMEMBERED = """<script>
 const studioChoice = document.cookie.match(/studio_theme=(dark|light)/)?.[1];
-const studioDark = studioChoice ? studioChoice === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+const studioDark = studioChoice ? studioChoice == "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
 document.body.classList.add(studioDark ? "body--dark" : "body--light");
 </script>"""
 
@@ -39,9 +39,7 @@ _TOGGLE = """() => {
 def install(app: FastAPI) -> None:
     """Serve all style sheets under this package as one, and link it from every page."""
     here = Path(__file__).parent
-    sheets = sorted(
-        here.rglob("*.css"), key=lambda path: (path.parent != here, path.parent.name != "kit", path)
-    )
+    sheets = dict.fromkeys([here / "theme.css", here / "kit/kit.css", *sorted(here.rglob("*.css"))])
     css = "\n".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
     address = f"/_studio/{hashlib.sha256(css.encode()).hexdigest()[:12]}.css"
 

@@ -24,7 +24,10 @@ def test_it_listens_on_loopback_under_a_random_token_and_ends_quietly(tmp_path):
 
 
 def test_a_taken_port_gets_a_plain_message(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(InputError, match="is taken.*--port"):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as taken,
+        pytest.raises(InputError, match=r"is taken.*--port"),
+    ):
         serve(tmp_path, port=taken.getsockname()[1], open_browser=False)
 
 
@@ -37,7 +40,7 @@ def test_a_folder_that_cannot_be_written_gets_a_plain_message(tmp_path):
 @pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() == 0, reason="needs permissions that hold")
 def test_a_read_only_folder_gets_a_plain_message(tmp_path):
     tmp_path.chmod(0o555)
-    with pytest.raises(InputError, match="Cannot write in.*Permission denied"):
+    with pytest.raises(InputError, match=r"Cannot write in.*Permission denied"):
         serve(tmp_path, port=0, open_browser=False)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 from nicegui import background_tasks
 
@@ -16,12 +17,13 @@ from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
 from studio.graph.kinds import caption
 from studio.web.editor.desk import Desk, Subject
-from studio.web.editor.form import setting
+from studio.web.editor.form import Offers, setting
 from studio.web.editor.roster import Entry
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line, Live
 from studio.web.forms.spelling import NAME
 from studio.web.kit import Button, Text, fold, row
+from studio.web.kit.buttons import Action
 from studio.web.kit.parts import Tone
 
 _MODELS = (SCRIPTED, *(f"{provider}:" for provider in PROVIDERS))
@@ -30,6 +32,10 @@ _HINTS = {
     "base_url": "The address of a compatible server.",
     "price": "US dollars for a million tokens, where the model's price is not known.",
 }
+
+
+def tool_references(agent: Agent) -> list[str]:
+    return [ref for tool in agent.tools if isinstance(ref := getattr(tool, "call", tool), str)]
 
 
 class AgentEntry(Entry):
@@ -68,14 +74,19 @@ class AgentEntry(Entry):
         )
         _Readiness(desk, subject)
         setting(desk, subject, Agent, "instructions")
+        with setting(desk, subject, Agent, "tools").field:
+            Offers(self._tool_offers)
         self._replies = setting(desk, subject, Agent, "replies")
-        setting(desk, subject, Agent, "tools")
         with fold("Connection and limits"):
             self._key_variable()
             for name in Agent.model_fields:
                 if name not in ("model", "instructions", "replies", "tools", "api_key_env"):
                     setting(desk, subject, Agent, name, hint=_HINTS.get(name, ""))
         self.refresh()
+
+    def _tool_offers(self) -> dict[str, Action]:
+        refs = tool_references(self.desk.graph.agents[self.subject.name])
+        return {f"Edit {ref.rpartition(':')[2]}": partial(self.edit_code, ref) for ref in refs}
 
     def _key_variable(self) -> None:
         place = self.desk.place(self.subject, "api_key_env")

@@ -18,7 +18,7 @@ class ChannelEntry(Entry):
     empty = (
         "data_object",
         "The state is open",
-        "Nodes may write any name. Declare channels to get types, defaults, checks and a form for a run's input.",
+        "Nodes may write any name. Declare channels to get types, defaults, checks and an input form.",
     )
 
     @staticmethod

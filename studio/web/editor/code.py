@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from nicegui import ui
+from nicegui.events import GenericEventArguments
 
 from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph import edits
@@ -23,25 +23,27 @@ from studio.web.kit import Text, empty_state
 TAB = "Code"
 
 
-class _Source(Input):
+class _Source(Input, component="code_box.js"):
     def __init__(self, path: str) -> None:
         super().__init__()
-        self._showing = False
-        with self.classes("s-source"):
-            self.editor = ui.codemirror(language="Python", theme="basicLight", on_change=self._typed)
-        self.editor.props["data-label"] = f"The code of {path}"
+        self.classes("s-source")
+        self._text = ""
+        self.props.update(label=f"The code of {path}", text="", stamp=0)
+        self.on("edit", self._typed)
 
     def show(self, value: Json) -> None:
-        self._showing = True
-        self.editor.value = value
-        self._showing = False
+        self._text = value
+        self.props.update(text=value, stamp=self.props["stamp"] + 1)
 
     def read(self) -> Json:
-        return self.editor.value
+        return self._text
 
-    def _typed(self) -> None:
-        if not self._showing:
-            self.changed(done=False)
+    def reveal(self, line: int, *, focus: bool) -> None:
+        self.run_method("reveal", line, focus)
+
+    def _typed(self, event: GenericEventArguments) -> None:
+        self._text = event.args
+        self.changed(done=False)
 
 
 class _File:
@@ -108,7 +110,7 @@ class CodePane:
         await self.reload()
         self._dock.open(TAB)
         self._dock.set_unfolded(True)
-        self._panel.client.run_javascript(f"({_REVEAL})({self._source.editor.id}, {line or 1}, {int(focus)})")
+        self._source.reveal(line or 1, focus=focus)
 
     async def reload(self) -> None:
         """Take in what was saved from outside. A file that has gone keeps its text here."""
@@ -129,17 +131,3 @@ class CodePane:
             self._control = Control(place, file.path, source)
         with self._control.field.head:
             Text("Saved as you type. Esc, then Tab, leaves the code.", "s-muted s-small")
-
-
-# The editor's script loads on first use, so the element may take a moment to exist.
-_REVEAL = """async (id, number, focus) => {
-  for (let tries = 0; !getElement(id)?.editor && tries < 600; tries++) await new Promise((go) => setTimeout(go, 50));
-  const view = getElement(id)?.editor;
-  if (!view) return;
-  const { EditorView } = await import("nicegui-codemirror");
-  view.contentDOM.setAttribute("aria-label", getHtmlElement(id).dataset.label);
-  view.contentDOM.tabIndex = 0;
-  const { from, to } = view.state.doc.line(Math.min(number, view.state.doc.lines));
-  view.dispatch({ selection: { anchor: to }, effects: EditorView.scrollIntoView(from, { y: "start", yMargin: 20 }) });
-  if (focus) view.focus();
-}"""

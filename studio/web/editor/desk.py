@@ -92,12 +92,26 @@ class Desk:
         def edit(value: Json) -> edits.Edit:
             if self.part(subject) is None:
                 raise InputError(f'"{subject.name}" has been deleted.')
-            return _UPDATES[subject.section](subject.name, {key: value})
+            update: edits.Edit = _UPDATES[subject.section](subject.name, {key: value})
+            return self._with_routes(subject.name, update) if key == "choices" else update
 
         def is_here(problem: Problem) -> bool:
             return subject.section == "nodes" and (problem.node, problem.field) == (subject.name, key)
 
         return self.custom_place(get, edit, is_here)
+
+    def _with_routes(self, name: str, update: edits.Edit) -> edits.Edit:
+        """The update, with the edges of a route that it renames following."""
+        before, after = (graph.nodes[name].routes() or () for graph in (self.graph, update.apply(self.graph)))
+        if len(before) != len(after):
+            return update
+        renamed = {old: new for old, new in zip(before, after, strict=True) if old not in after}
+        moved = [edge for edge in self.graph.edges if edge.source == name and edge.route in renamed]
+        follow = (
+            edits.Reconnect(edge, edge.model_copy(update={"route": renamed[edge.route or ""]}))
+            for edge in moved
+        )
+        return edits.Batch([update, *follow])
 
     def graph_place(self, key: str) -> Place:
         def get() -> Json:
@@ -116,11 +130,20 @@ class Desk:
         edit: Callable[[Json], edits.Edit],
         is_here: Callable[[Problem], bool] = lambda _: False,
     ) -> Place:
+        gesture = object()
+
         async def put(value: Json) -> None:
             if value != get():
-                self.apply(edit(value), gesture=get)
+                self.apply(edit(value), gesture)
 
-        return Place(self.studio.drafts, get, put, lambda: [each for each in self.problems if is_here(each)])
+        def finish() -> None:
+            nonlocal gesture
+            gesture = object()
+
+        def problems() -> list[Problem]:
+            return [problem for problem in self.problems if is_here(problem)]
+
+        return Place(self.studio.drafts, get, put, problems, finish)
 
     def name_place(self, subject: Subject) -> Place:
         async def rename(name: Json) -> None:

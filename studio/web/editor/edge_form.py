@@ -7,7 +7,7 @@ from studio.graph import edits
 from studio.graph.fields import END, START, Json
 from studio.graph.model import Edge
 from studio.web.editor.desk import Desk
-from studio.web.editor.form import form
+from studio.web.editor.form import Remarks, form
 from studio.web.forms.control import Control, Place
 from studio.web.forms.inputs import Line, Pick
 from studio.web.forms.spelling import NAME
@@ -25,6 +25,7 @@ class EdgeForm:
     def __init__(self, desk: Desk, edge: Edge) -> None:
         self._desk, self.edge = desk, edge
         with form(desk):
+            Remarks(desk, self._is_here)
             self._end("source", "From", START)
             self._end("target", "To", END)
             Control(self._place("kind"), "Followed", lambda: Pick("Followed", lambda: _KINDS, "plain"))
@@ -57,16 +58,10 @@ class EdgeForm:
                 self._desk.apply(edits.Reconnect(self.edge, edge))
                 self.edge = edge
 
-        def problems() -> list[Problem]:
-            return [
-                each for each in self._desk.problems if attribute == "target" and each.edge == self._index()
-            ]
+        return Place(self._desk.studio.drafts, lambda: getattr(self.edge, attribute), put)
 
-        return Place(self._desk.studio.drafts, lambda: getattr(self.edge, attribute), put, problems)
-
-    def _index(self) -> int:
-        edges = self._desk.graph.edges
-        return edges.index(self.edge) if self.edge in edges else -1
+    def _is_here(self, problem: Problem) -> bool:
+        return problem.edge is not None and self._desk.graph.edges[problem.edge :][:1] == [self.edge]
 
     def _routes(self) -> tuple[str, ...]:
         routes = node.routes() if (node := self._desk.graph.nodes.get(self.edge.source)) else ()

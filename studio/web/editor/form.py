@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 
 from nicegui import ui
 
+from studio.errors import Problem
 from studio.graph.fields import Settings
 from studio.web.editor.desk import Desk, Subject
-from studio.web.forms.control import Control
+from studio.web.forms.control import Control, tone_of
 from studio.web.forms.fields import hint_of, input_for, key_of, label_of
 from studio.web.forms.inputs import Line, Live
 from studio.web.forms.spelling import NAME
-from studio.web.kit import Button, tag
+from studio.web.kit import Button, Text, tag
 from studio.web.kit.buttons import Action
 
 
@@ -31,12 +32,30 @@ def setting(
         label_of(key),
         lambda: input_for(settings, name, words),
         hint or hint_of(settings.model_fields[name]),
-        until_done=key == "as",  # It renames a variable, and half a name could capture a channel.
+        until_done=key in ("as", "choices"),  # These rename a variable and routes, so half a name is wrong.
     )
 
 
 def name_setting(desk: Desk, subject: Subject, label: str = "Name") -> Control:
     return Control(desk.name_place(subject), label, lambda: Line(label, NAME), until_done=True)
+
+
+class Remarks(Live):
+    """The problems that belong to no one field."""
+
+    def __init__(self, desk: Desk, is_here: Callable[[Problem], bool]) -> None:
+        super().__init__()
+        self._desk, self._is_here = desk, is_here
+        with self:
+            self._text = Text("", "s-remarks s-small s-wrap")
+        self.refresh()
+
+    def refresh(self) -> None:
+        problems = [problem for problem in self._desk.problems if self._is_here(problem)]
+        if (text := "\n".join(problem.message for problem in problems)) != self._text.text:
+            self._text.text = text
+            self._text.props["data-tone"] = tone_of(problems)
+        self.visible = bool(problems)
 
 
 class Offers(Live):

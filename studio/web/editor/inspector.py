@@ -113,7 +113,7 @@ class Inspector:
     def _fill_roster(self, tab: str) -> None:
         if tab in _ROSTERS and tab not in self._rosters and self._desk:
             with self._panels[tab]:
-                self._rosters[tab] = Roster(self._desk, _ROSTERS[tab])
+                self._rosters[tab] = Roster(self._desk, _ROSTERS[tab], self._errands.edit_code)
 
     def _show_heading(self, desk: Desk) -> None:
         selection, sort = self._canvas.selection, self._shown[0]

@@ -18,7 +18,7 @@ from studio.graph.mentions import channels_used, channels_written
 from studio.graph.value_types import type_of_expression
 from studio.web.editor.agents import AgentEntry
 from studio.web.editor.desk import Desk, Subject
-from studio.web.editor.form import Offers, form, name_setting, setting
+from studio.web.editor.form import Offers, Remarks, form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
 from studio.web.forms.inputs import Flag, Line, Pick
@@ -55,6 +55,11 @@ class NodeForm:
                 self._broken()
             else:
                 self._settings(kind)
+            keys = {key_of(kind, name) for name in kind.model_fields}
+            remarks = Remarks(
+                desk, lambda problem: problem.node == subject.name and problem.field not in keys
+            )
+            remarks.move(target_index=0)
 
     @property
     def _node(self) -> Node:
@@ -98,7 +103,8 @@ class NodeForm:
             lambda: self._subject.name in getattr(self._desk.graph, f"interrupt_{when}") or None,
             lambda is_on: edits.SetInterrupt(self._subject.name, when, bool(is_on)),
         )
-        Control(place, "", lambda: Flag(f"Wait for approval {when} it runs"))
+        label = f"Wait for approval {when} it runs"
+        Control(place, label, lambda: Flag(label))
 
     def _broken(self) -> None:
         def get() -> Json:
@@ -112,7 +118,7 @@ class NodeForm:
 
         Text("This node cannot be read. Its settings stay in the file until you change them.", "s-muted")
         self._kind()
-        place = self._desk.custom_place(get, edit, lambda problem: problem.node == self._subject.name)
+        place = self._desk.custom_place(get, edit)
         Control(place, "Settings", lambda: Line("Settings", VALUE, lines=4, mono=True), until_done=True)
 
     def _offers(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:

@@ -51,6 +51,7 @@ class Editor:
         if isinstance(source, Document):
             leave.append(source.subscribe(self._root_changed))
         self._client.on_delete(lambda: [each() for each in leave])
+        self._client.on_disconnect(studio.drafts.flush)
         self._catch_up()
         self._look_around()
 

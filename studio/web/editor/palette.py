@@ -8,6 +8,7 @@ from itertools import groupby
 from studio.graph.kinds import KINDS, FunctionNode, Node
 from studio.service.project_code import ProjectFunction
 from studio.web.canvas import Canvas, make_draggable
+from studio.web.editor.agents import tool_references
 from studio.web.editor.desk import Desk
 from studio.web.kit import Text, fold, tag, tile
 
@@ -32,7 +33,8 @@ class Palette:
     def follow(self, desk: Desk) -> None:
         if self._items.props["disabled"] == desk.is_editable:
             self._items.props["disabled"] = not desk.is_editable
-        functions = desk.around.functions[:_MOST_FUNCTIONS]
+        tools = {ref for agent in desk.graph.agents.values() for ref in tool_references(agent)}
+        functions = [each for each in desk.around.functions[:_MOST_FUNCTIONS] if each.ref not in tools]
         if (shown := [(each.ref, each.summary) for each in functions]) == self._functions:
             return
         self._functions = shown

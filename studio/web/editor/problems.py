@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from studio.errors import Problem
+from studio.web.forms.control import tone_of
 from studio.web.kit import Tabs, Text, empty_state, icon, tag
 
 TAB = "Problems"
@@ -21,7 +22,7 @@ class ProblemList:
         if problems == self._shown:
             return
         self._shown = problems
-        self._dock.set_label(TAB, f"{TAB} {len(problems)}")
+        self._dock.set_label(TAB, f"{TAB} {len(problems)}", tone_of(problems))
         with self._panel.clear():
             if not problems:
                 empty_state("task_alt", "No problems", "The graph is checked after every edit.")
@@ -31,11 +32,8 @@ class ProblemList:
                 Text(f"and {len(problems) - _MOST_SHOWN:,} more", "s-muted")
 
     def _row(self, problem: Problem) -> None:
-        is_error = problem.severity == "error"
-        with tag(
-            "button", "s-problem s-row", type="button", data_tone="danger" if is_error else "warning"
-        ) as row:
-            icon("error" if is_error else "warning")
+        with tag("button", "s-problem s-row", type="button", data_tone=tone_of([problem])) as row:
+            icon(problem.severity)
             if problem.node is not None:
                 Text(problem.node, "s-strong s-clip", tag="span")
             Text(problem.message, "s-grow s-wrap", tag="span")

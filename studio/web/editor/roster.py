@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from studio.errors import InputError
@@ -19,8 +20,9 @@ class Entry(Live):
     noun: ClassVar[str]
     empty: ClassVar[tuple[str, str, str]]  # icon, title, hint
 
-    def __init__(self, desk: Desk, name: str) -> None:
+    def __init__(self, desk: Desk, name: str, edit_code: Callable[[str], object]) -> None:
         super().__init__()
+        self.edit_code = edit_code
         self.desk, self.subject = desk, Subject(self.section, name)
         self.is_open = False
         with self.classes("s-card s-entry"):
@@ -64,9 +66,9 @@ class Entry(Live):
 
 
 class Roster(Live):
-    def __init__(self, desk: Desk, entry: type[Entry]) -> None:
+    def __init__(self, desk: Desk, entry: type[Entry], edit_code: Callable[[str], object]) -> None:
         super().__init__()
-        self._desk, self._entry = desk, entry
+        self._desk, self._entry, self._edit_code = desk, entry, edit_code
         self._entries: list[Entry] | None = None
         with self.classes("s-stack"):
             self._list = stack("s-tight")
@@ -83,7 +85,7 @@ class Roster(Live):
             return
         opened = {entry.subject.name for entry in self._entries or () if entry.is_open}
         with self._list.clear():
-            self._entries = [self._entry(self._desk, name) for name in names]
+            self._entries = [self._entry(self._desk, name, self._edit_code) for name in names]
             if not names:
                 empty_state(*self._entry.empty)
         for entry in self._entries:

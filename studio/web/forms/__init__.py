@@ -1,1 +1,1 @@
-"""Forms made from the graph model's classes: an input for each type and role, bound to its place in a graph."""
+"""Forms made from the graph model's classes: an input for each type and role, bound to a graph."""

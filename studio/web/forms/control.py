@@ -10,6 +10,7 @@ from studio.graph.fields import Json
 from studio.service.drafts import Drafts
 from studio.web.forms.inputs import Input
 from studio.web.kit import Button, Field, row
+from studio.web.kit.parts import Tone
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,13 @@ class Place:
     get: Callable[[], Json]
     put: Callable[[Json], Awaitable[object]]
     problems: Callable[[], Sequence[Problem]] = tuple
+    finish: Callable[[], object] = lambda: None  # called when an edit is over: the next one undoes by itself
+
+
+def tone_of(problems: Sequence[Problem]) -> Tone:
+    if any(problem.severity == "error" for problem in problems):
+        return "danger"
+    return "warning" if problems else "plain"
 
 
 class Control(Input):
@@ -31,13 +39,15 @@ class Control(Input):
         super().__init__()
         self._place, self._until_done = place, until_done
         self._refusal: str | None = None
-        self._in_conflict = False
+        self._in_conflict = self._is_done = False
         with self, Field(label, hint) as self.field:
             self.input = make()
             self._choices = row("s-offers")
+        self.field.head.visible = not self.input.shows_label
         self._take_theirs()
 
     def changed(self, *, done: bool = True) -> None:
+        self._is_done = done
         self._place.drafts.hold(self._save, until_done=self._until_done)
         if done:
             self._place.drafts.finish(self._save)
@@ -63,6 +73,8 @@ class Control(Input):
                 return
             await self._place.put(mine)
             self._known, self._refusal = self._place.get(), None
+            if self._is_done:
+                self._place.finish()
         except Conflict as error:
             if self._place.get() != self._known:
                 self._ask()
@@ -105,5 +117,4 @@ class Control(Input):
         if self._refusal:
             self.field.say(f"Not saved. {self._refusal}")
         else:
-            is_error = any(problem.severity == "error" for problem in problems)
-            self.field.say("\n".join(each.message for each in problems), "danger" if is_error else "warning")
+            self.field.say("\n".join(problem.message for problem in problems), tone_of(problems))

@@ -55,7 +55,7 @@ def input_for(settings: type[Settings], name: str, words: Vocabulary, label: str
     types = _alternatives(field.annotation)
     if role := settings.role(name):
         return _for_role(role, label, types, words, is_prose=key in _PROSE)
-    default = field.get_default(call_default_factory=True)
+    default = None if field.is_required() else field.get_default(call_default_factory=True)
     first = types[0]
     if get_origin(first) is Literal:
         options = {option: option for option in get_args(first)}

@@ -29,6 +29,8 @@ def refresh_all(panel: ui.element) -> None:
 
 
 class Input(Live):
+    shows_label = False
+
     def show(self, value: Json) -> None:
         raise NotImplementedError
 
@@ -111,6 +113,8 @@ class Pick(Input):
 
 
 class Flag(Input):
+    shows_label = True
+
     def __init__(self, label: str) -> None:
         super().__init__()
         with self:
@@ -199,6 +203,8 @@ class Pairs(Rows):
 
 class Group(Input):
     """A few settings that are switched on together. `parts` gives each key its label and its input."""
+
+    shows_label = True
 
     def __init__(self, label: str, parts: Mapping[str, tuple[str, Callable[[], Input]]], first: Json) -> None:
         super().__init__()

@@ -37,7 +37,16 @@ def _write_text(value: Json) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     line = json.dumps(value, ensure_ascii=False)
-    return line if len(line) <= _ONE_LINE else json.dumps(value, ensure_ascii=False, indent=2)
+    if len(line) <= _ONE_LINE or not isinstance(value, dict | list):
+        return line
+    # One line for each entry, no deeper: the panel is narrow.
+    entries = (
+        [{key: item} for key, item in value.items()]
+        if isinstance(value, dict)
+        else [[item] for item in value]
+    )
+    body = ",\n ".join(json.dumps(entry, ensure_ascii=False)[1:-1] for entry in entries)
+    return line[0] + body + line[-1]
 
 
 def _read_number(text: str) -> float | None:

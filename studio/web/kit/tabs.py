@@ -7,7 +7,7 @@ from collections.abc import Callable
 from nicegui import ui
 
 from studio.web.kit.buttons import perform
-from studio.web.kit.parts import Text, row, tag
+from studio.web.kit.parts import Text, Tone, row, tag
 
 _ARROWS = """(event) => {
   const tabs = [...event.currentTarget.querySelectorAll("[role=tab]:not(.hidden)")];
@@ -56,8 +56,9 @@ class Tabs(ui.element):
     def on_open(self, listener: Callable[[str], object]) -> None:
         self._listeners.append(listener)
 
-    def set_label(self, name: str, label: str) -> None:
-        self._tabs[name][0].text = label
+    def set_label(self, name: str, label: str, tone: Tone = "plain") -> None:
+        tab = self._tabs[name][0]
+        tab.text, tab.props["data-tone"] = label, tone
 
     def set_shown(self, name: str, shown: bool) -> None:
         self._tabs[name][0].visible = shown
