@@ -21,7 +21,7 @@ from studio.graph.source import file_of, is_importable_script, split_reference
 def import_function(ref: str, folder: Path) -> Callable[..., Any]:
     """The function or class that `ref` names. This runs the user's code."""
     where, name = split_reference(ref)
-    module = _import(where, Path(folder))
+    module = import_module(where, Path(folder))
     try:
         found: Any = reduce(getattr, name.split("."), module)
     except AttributeError:
@@ -33,7 +33,7 @@ def import_function(ref: str, folder: Path) -> Callable[..., Any]:
     return function
 
 
-def _import(where: str, folder: Path) -> ModuleType:
+def import_module(where: str, folder: Path) -> ModuleType:
     file = file_of(where, folder)
     if file and not file.is_file():
         siblings = [path.name for path in folder.glob("*.py")]

@@ -1,0 +1,29 @@
+"""Graphs that are built in Python and named as `file.py:graph`. Getting one runs its file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from studio.errors import GraphError, did_you_mean
+from studio.graph.code import import_module
+from studio.graph.model import Graph
+from studio.runtime.bundle import Bundle
+from studio.sdk.runner import GraphRunner
+
+
+def graph_of(reference: str) -> Graph:
+    """The `StateGraph`, `Flow` or `GraphRunner` that the reference names."""
+    where, _, name = reference.rpartition(":")
+    file = Path(where).absolute()
+    names = vars(import_module(file.name, file.parent))
+    if name not in names:
+        raise GraphError(f'{file.name} defines no "{name}".{did_you_mean(name, names)}')
+    found = names[name]
+    graph = found._bundle.nested() if isinstance(found, GraphRunner) else getattr(found, "model", None)
+    if not isinstance(graph, Graph):
+        raise GraphError(f'"{name}" in {file.name} is a {type(found).__name__}, not a StateGraph.')
+    return graph if graph.file else graph.model_copy(update={"file": file.parent / "graph"})
+
+
+def bundle_of(reference: str) -> Bundle:
+    return Bundle.checked(graph_of(reference))
