@@ -7,6 +7,7 @@ import type { Scene } from "./scene";
 export const MIN_ZOOM = 0.005;
 export const MAX_ZOOM = 2;
 const READABLE = 0.45;
+const TINY = 0.25;
 /** A graph up to this size is always drawn whole and in full. */
 const SMALL = 120;
 const TOOLBAR_HEIGHT = 24;
@@ -24,6 +25,9 @@ export class Camera {
   /** Too far out to read a large graph's cards, so plain boxes stand in for them. */
   readonly far = computed(() => this.large.value && this.zoom < READABLE);
 
+  /** Too far out even for a name in large letters. */
+  readonly tiny = computed(() => this.zoom < TINY);
+
   /** The part to draw, or `null` for all. It has a margin, so that most frames of a pan change nothing. */
   readonly window = computed<Box | null>((last) => {
     if (!this.large.value) return null;
@@ -38,7 +42,13 @@ export class Camera {
     private readonly flow: VueFlowStore,
     private readonly scene: Scene,
   ) {
-    watch(flow.dimensions, () => this.fitted && this.fit());
+    flow.onMoveStart(() => void (this.fitted = false));
+    // A panel that opens must not hide part of a graph that was all in view.
+    watch(flow.dimensions, (_, { width, height }) => {
+      const [all, view] = [bounds(scene.boxes()), this.view.value];
+      const wasInView = encloses({ ...view, w: width / this.zoom, h: height / this.zoom }, all);
+      if (this.fitted || (wasInView && !encloses(view, all))) this.fit();
+    });
   }
 
   get zoom(): number {
@@ -81,11 +91,23 @@ export class Camera {
     this.fitted = true;
   }
 
+  /** A long, thin graph would fit as a hair's line, so it opens at its start instead. Returns whether it did. */
+  lookAtStartIfThin(): boolean {
+    const { width, height } = this.flow.dimensions.value;
+    const all = bounds(this.scene.boxes());
+    const [shortSide, longSide] = [all.w / width, all.h / height].sort((a, b) => a - b);
+    if (longSide < 1 / TINY || shortSide > longSide / 8) return false;
+    const start = centre(this.scene.nodes.get("START")!.box.value);
+    const { along } = this.scene.axes;
+    this.lookAt({ ...start, [along]: start[along] + (along === "y" ? height : width) / 2 }, 0.8);
+    return true;
+  }
+
   /** Brings a box into view at a size that can be read, moving no more than it must. */
   reveal(box: Box): void {
     const [view, wanted] = [this.view.value, grow(box, 24)];
     if (wanted.w > view.w || wanted.h > view.h) return this.frame(box);
-    if (this.far.value) return this.frame(box);
+    if (this.far.value || this.tiny.value) return this.frame(box);
     if (encloses(view, box)) return;
     const near = encloses(grow(view, view.w / 2, view.h / 2), box);
     const shift = (from: number, size: number, start: number, room: number) =>

@@ -81,7 +81,7 @@ export class Stage {
     if (seen) {
       camera.fitted = false;
       void flow.setViewport(seen);
-    } else this.fit();
+    } else if (!camera.lookAtStartIfThin()) this.fit();
   }
 
   /** Fits twice: the first view decides which edges are routed, and the second makes room for their detours. */

@@ -33,13 +33,13 @@ TANGLE = """
 """
 
 
-def grid(count):
+def grid(count, rows=25):
     names = [f"n{number}" for number in range(count)]
     return json.dumps(
         {
             "nodes": {name: {"kind": "set"} for name in names},
             "edges": [{"from": a, "to": b} for a, b in zip(["START", *names], [*names, "END"], strict=True)],
-            "layout": {name: [index // 25 * 260, index % 25 * 130] for index, name in enumerate(names)},
+            "layout": {name: [index // rows * 260, index % rows * 130] for index, name in enumerate(names)},
         }
     )
 
@@ -127,6 +127,21 @@ def test_panning_zooming_the_minimap_and_fit_move_the_view(project, page):
     assert middle(sketch.node("a"))[0] > before[0] + 100
     sketch.press("f")
     assert sketch.node("a").bounding_box() == home
+
+
+def test_a_graph_that_was_all_in_view_stays_so_when_the_canvas_shrinks(project, page):
+    sketch = Sketch(project, page)
+    sketch.select("a")
+    page.set_viewport_size({"width": 1280, "height": 480})
+
+    expect(sketch.node("END")).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_long_chain_opens_at_its_start_at_a_size_that_can_be_read(project, page):
+    sketch = Sketch(project, page, grid(60, rows=60))
+
+    expect(sketch.node("n0")).to_be_in_viewport()
+    assert sketch.node("n0").bounding_box()["width"] > 150
 
 
 def test_a_subgraph_opens_in_place_is_edited_there_and_is_left_by_the_breadcrumbs(project, page):

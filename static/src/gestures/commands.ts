@@ -26,7 +26,6 @@ const node = ({ selection }: Stage) => selection.node;
 const card = (stage: Stage) => node(stage)?.look.value.shape === "card";
 const edge = ({ selection }: Stage) => selection.edge;
 const anything = (stage: Stage) => nodes(stage) || stage.selection.edges.size;
-const nothing = (stage: Stage) => !anything(stage);
 const grouped = ({ scene, selection }: Stage) =>
   [...scene.groups.values()].flat().some((name) => selection.nodes.has(name));
 
@@ -199,7 +198,7 @@ export function available(stage: Stage, command: Command): boolean {
 
 export async function showMenu(stage: Stage, point: Point): Promise<void> {
   const choices = ALL_COMMANDS.filter((command) => command.icon && available(stage, command));
-  if (nothing(stage)) return searchToAdd(stage, point);
+  if (!anything(stage)) return searchToAdd(stage, point);
   if (!choices.length) return;
   const command = await stage.prompts.ask({
     title: "Commands",

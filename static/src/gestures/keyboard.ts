@@ -13,7 +13,7 @@ const ARROWS: Record<string, Side> = {
 };
 const TYPING =
   "input, textarea, select, [contenteditable], dialog, [role=dialog], [role=menu], [role=listbox]";
-const MAC = /Mac|iPhone|iPad/.test(navigator.userAgent);
+export const MAC = /Mac|iPhone|iPad/.test(navigator.userAgent);
 
 /** Of several canvases on a page, the last one touched takes the keys. */
 const stages: Stage[] = [];

@@ -1,16 +1,16 @@
 /** Decides which gesture the pointer begins. One set of listeners serves every node and edge. */
 import type { HTMLAttributes } from "vue";
-import { distance } from "../geometry";
 import type { Stage } from "../stage";
 import { dragOver, drop, searchToAdd } from "./adding";
 import { showMenu } from "./commands";
 import { changeWay, dragEnd, dragFromHandle } from "./connecting";
+import { MAC } from "./keyboard";
 import { dragGroup } from "./moving";
 import { rename } from "./naming";
 import { dragBox } from "./selecting";
-import { SLACK, edgeOf, marked, nodeOf, onEmptySpace, onScreen } from "./tracking";
+import { edgeOf, marked, nodeOf, onEmptySpace, onRelease } from "./tracking";
 
-const adds = (event: MouseEvent) => event.shiftKey || event.ctrlKey || event.metaKey;
+const adds = (event: MouseEvent) => event.shiftKey || (MAC ? event.metaKey : event.ctrlKey);
 
 function toggled(keys: string[], key: string): string[] {
   return keys.includes(key) ? keys.filter((other) => other !== key) : [...keys, key];
@@ -40,17 +40,12 @@ function press(stage: Stage, event: PointerEvent): void {
   else if (!node && event.button === 2) selection.preview({});
 
   // The page reacts to a selection only after the drag, so that its work does not hold up the frames.
-  addEventListener(
-    "pointerup",
-    (last) => {
-      const clicked =
-        distance(onScreen(event), onScreen(last)) <= SLACK && event.button === 0 && !adds(event);
-      if (clicked && node) selection.preview({ nodes: [node.name] });
-      else if (clicked && onEmptySpace(event)) selection.preview({});
-      selection.commit();
-    },
-    { once: true, capture: true },
-  );
+  onRelease(event, (dragged) => {
+    const clicked = !dragged && event.button === 0 && !adds(event);
+    if (clicked && node) selection.preview({ nodes: [node.name] });
+    else if (clicked && onEmptySpace(event)) selection.preview({});
+    selection.commit();
+  });
 }
 
 function doubleClick(stage: Stage, event: MouseEvent): void {

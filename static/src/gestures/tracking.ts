@@ -15,7 +15,22 @@ export const SLACK = 4;
 const BORDER = 24;
 const PAN_SPEED = 10;
 
-export const onScreen = (event: MouseEvent): Point => ({ x: event.clientX, y: event.clientY });
+/** A mouse event's `x` and `y` are its place on the screen. */
+const strayed = (first: MouseEvent, now: MouseEvent) => distance(first, now) > SLACK;
+
+/** Waits for the end of a press that Vue Flow handles, as a pan or the drag of a card. */
+export function onRelease(first: PointerEvent, then: (dragged: boolean) => void): void {
+  const over = new AbortController();
+  const listening = { signal: over.signal, capture: true };
+  let dragged = false;
+  const end = () => {
+    over.abort();
+    then(dragged);
+  };
+  addEventListener("pointermove", (event) => (dragged ||= strayed(first, event)), listening);
+  addEventListener("pointerup", end, listening);
+  addEventListener("pointercancel", end, listening);
+}
 
 export function track(stage: Stage, first: PointerEvent, drag: Drag): void {
   // Without the mouse events that would follow, Vue Flow neither pans nor drags.
@@ -46,7 +61,7 @@ export function track(stage: Stage, first: PointerEvent, drag: Drag): void {
     "pointermove",
     (event) => {
       last = event;
-      dragged ||= distance(onScreen(first), onScreen(event)) > SLACK;
+      dragged ||= strayed(first, event);
       if (dragged) drag.move(stage.camera.toDrawing(event), event);
     },
     listening,

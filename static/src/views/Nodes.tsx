@@ -160,7 +160,7 @@ const PlainNode = view<{ node: SceneNode }>(["node"], ({ stage, node }) =>
 );
 
 export const PlainNodes = view([], ({ stage }) => (
-  <div class="gs-layer gs-plain-nodes">
+  <div class={["gs-layer", { "gs-named": !stage.camera.tiny.value }]}>
     {(stage.camera.far.value ? stage.drawnNodes.value : []).map((node) => (
       <PlainNode key={node.key} stage={stage} node={node} />
     ))}

@@ -83,7 +83,7 @@ class Picture:
         self.places, self._given, self._found, self._jumped = {}, {}, [], []
 
     def keep_places(self) -> None:
-        """The next graph is a version from elsewhere. Its nodes stay where they are, unless it says otherwise."""
+        """The next graph is another version of this one: its unplaced nodes stay where they are shown."""
         self._given = {}
 
     def flag(self, graph: Graph, problems: Iterable[Problem]) -> None:
