@@ -43,6 +43,11 @@ class Bundle:
             problem for problem in validate(graph, agents=agents or ()) if problem.severity == "error"
         ]:
             raise GraphError(errors)
+        return cls.gathered(graph, agents)
+
+    @classmethod
+    def gathered(cls, graph: Graph, agents: Mapping[str, Agent] | None = None) -> Bundle:
+        """For a graph that has been checked already, perhaps in the process that holds its functions."""
         graphs: list[Graph] = [graph]
         children: list[dict[str, int]] = []
         places: dict[object, int] = {}

@@ -2,40 +2,57 @@
 
 from __future__ import annotations
 
+import asyncio
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 from studio.errors import InputError
+from studio.runtime.threads import Threads
+from studio.service.dispatch import Dispatcher
 from studio.service.documents import Documents
 from studio.service.drafts import Drafts
+from studio.service.feed import Feed
 from studio.service.project import Project
 from studio.service.python_graphs import PythonGraphs
+from studio.service.runs import Runs
 from studio.service.watcher import Watcher
+from studio.service.workers import Workers
+from studio.store.database import Database
 
 
 class Studio:
     def __init__(self, folder: Path, *, db: str | None = None) -> None:
         self.folder = _writable(folder)
-        self.db = db
         self.project = Project(self.folder)
         self.documents = Documents(self.project)
         self.drafts = Drafts()
         self.python_graphs = PythonGraphs(self.project)
         self.watcher = Watcher(self.project)
         self.watcher.subscribe(self.documents.files_changed)
+        self.database = Database(db, self.folder)
+        self.threads = Threads(self.database)
+        self.dispatcher: Dispatcher = Workers(self.database)
+        self.runs = Runs(self.threads, self.dispatcher, self.project, self.python_graphs, self.flush)
+        self.feed = Feed(self.database)
 
     @asynccontextmanager
     async def at_work(self) -> AsyncIterator[None]:
         """Keeps the background work going for as long as the server runs."""
         await self.watcher.start()
+        await self.dispatcher.start()
+        chores = [asyncio.create_task(self.feed.tail()), asyncio.create_task(self.runs.attend())]
         try:
             yield
         finally:
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
             await self.drafts.flush()
             await self.watcher.stop()
             await self.documents.close()
+            await self.dispatcher.close()
 
     async def flush(self) -> None:
         """Put all that has been typed or drawn, in any tab, on disk."""

@@ -12,7 +12,7 @@ from threading import Event, RLock, Thread
 from time import monotonic, time
 from uuid import uuid4
 
-from sqlalchemy import Connection, delete, text, update
+from sqlalchemy import Connection, delete, select, text, tuple_, update
 
 from studio.engine.journal import Outcome, Requests
 from studio.engine.records import Record
@@ -29,7 +29,7 @@ TOKENS_KEPT_SECONDS = 600
 
 _CHECK = "SELECT lease, signal, (SELECT max(seq) FROM studio_records WHERE thread = ?) FROM studio_threads WHERE key = ?"
 _APPEND = "INSERT INTO studio_records (thread, seq, kind, step, time, data) VALUES (?, ?, ?, ?, ?, ?)"
-_ONE_CALL = ("stop", "step", "ask_again")
+_ONE_CALL = ("stop", "step", "ask_again", "queued")
 
 
 class StoredJournal(Tally):
@@ -47,6 +47,7 @@ class StoredJournal(Tally):
         self._notes: list[Record] = []
         self._notes_lock = RLock()
         self._streamed = False
+        self._renewed = monotonic()
         self._on_requests: Callable[[Requests], None] | None = None
         self._on_failure: Callable[[Exception], None] = lambda error: None
         waiting = pauses.unused(connection, row.key)
@@ -109,6 +110,8 @@ class StoredJournal(Tally):
             except self._database.failures as error:
                 self._notes[:0] = notes
                 raise self._database.failure(error) from error
+        if monotonic() - self._renewed > leases.LEASE_SECONDS:
+            self._renew()  # this process was frozen, so another may have run the nodes that it would now start
         if signal != self._signal:
             self._look()
         return None
@@ -188,18 +191,19 @@ class StoredJournal(Tally):
             self._on_requests(requests)
 
     def _watch(self) -> None:
-        renewed = monotonic()
+        looked = monotonic()
         while not self._closed.wait(TICK_SECONDS):
             try:
                 with suppress(StoreError):  # if it lasts, the next commit meets it and reports it
                     due = bool(self._deadlines) and min(self._deadlines) <= time()
-                    if due or monotonic() - renewed > leases.RENEW_SECONDS:
+                    if due or monotonic() - self._renewed > leases.RENEW_SECONDS:
                         self._renew()
-                        renewed = monotonic()
                     with self._lock:
                         if self._notes and not self._closed.is_set():
                             self.commit(())
-                    self._look()
+                    if monotonic() - looked > self._database.backend.look_seconds:
+                        looked = monotonic()
+                        self._look()
             except ThreadBusy as error:
                 return self._on_failure(error)
         return None
@@ -208,11 +212,12 @@ class StoredJournal(Tally):
         with self._lock:
             if self._closed.is_set():
                 return
-            now = time()
+            now, began = time(), monotonic()
             with self._database.write() as connection:
                 pauses.expire(connection, self._own_row(connection))
                 renewal = {"expires": now + leases.LEASE_SECONDS}
                 connection.execute(update(THREADS).where(THREADS.c.key == self._key).values(renewal))
+            self._renewed = began
             self._deadlines = [deadline for deadline in self._deadlines if deadline > now]
 
     def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
@@ -245,7 +250,9 @@ class StoredJournal(Tally):
             pauses.settle(connection, self._key, state="withdrawn")
         if self._streamed:
             old = RECORDS.c.time < time() - TOKENS_KEPT_SECONDS
-            connection.execute(delete(RECORDS).where(text("kind = 'token'"), old))
+            place = RECORDS.c.thread, RECORDS.c.seq
+            stale = select(*place).where(text("kind = 'token'"), old).with_for_update(skip_locked=True)
+            connection.execute(delete(RECORDS).where(tuple_(*place).in_(stale)))
         rows.change(
             connection,
             self._key,

@@ -27,6 +27,7 @@ class Control(TypedDict, total=False):
     step: bool  # but run the first one
     breakpoints: list[list[str]]
     ask_again: bool
+    queued: bool  # a server owes it a driver
     turn: dict[str, Json]  # input that is still to go through a reducer written in Python
     max_iterations: int
     budget: str

@@ -1,0 +1,46 @@
+"""Ending a process together with all that it started, on any system."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+import psutil
+
+
+def has_ended(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def end_tree(pid: int, since: float) -> None:
+    """`pid` is a child that has not been waited for, and leads its own session. It started at `since`."""
+    children: dict[int, list[psutil.Process]] = {}
+    for process in psutil.process_iter(["ppid", "create_time"]):
+        # Windows keeps a dead parent's id in its children, and gives that id out again.
+        if (process.info["create_time"] or 0) >= since:
+            children.setdefault(process.info["ppid"], []).append(process)
+    tree = children.pop(pid, [])
+    for process in tree:
+        tree += children.pop(process.pid, [])
+    with suppress(psutil.Error):
+        if (root := psutil.Process(pid)).create_time() == since:
+            tree.insert(0, root)
+    for process in tree:
+        with suppress(psutil.Error):
+            process.kill()
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)  # those whose parents have died
+
+
+def how_it_ended(code: int) -> str:
+    if code >= 0:
+        return f"exited with code {code if code < 256 else hex(code)}"
+    with suppress(ValueError):
+        return f"was ended by {signal.Signals(-code).name}"
+    return f"was ended by signal {-code}"

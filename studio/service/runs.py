@@ -1,0 +1,170 @@
+"""Starting, resuming, answering, stopping and forking runs: the one path of the pages and the HTTP API.
+
+Each method changes the store off the event loop, then sees that a thread left ready gets a driver.
+None waits for the run, and none runs user code in this process.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+from studio.errors import Conflict, GraphError, StoreError
+from studio.graph.model import Graph
+from studio.runtime import queueing
+from studio.runtime.bundle import Bundle
+from studio.runtime.inputs import Options
+from studio.runtime.listing import Summary
+from studio.runtime.run import Pause
+from studio.runtime.threads import Threads
+from studio.service.dispatch import Dispatcher
+from studio.service.project import Project
+from studio.service.python_graphs import PythonGraphs, is_python_graph
+
+_NO_OPTIONS = Options()
+_DEADLINE_SECONDS = 0.5
+
+
+def script_advice(summary: Summary) -> str | None:
+    """What to do about an unfinished thread that no worker can drive."""
+    if summary.runnable or summary.status in ("running", "completed"):
+        return None
+    return (
+        f"This run has functions that only its own program holds. To go on, run "
+        f'{summary.graph or "that program"} again with the thread id "{summary.thread_id}".'
+    )
+
+
+class Runs:
+    def __init__(
+        self,
+        threads: Threads,
+        dispatcher: Dispatcher,
+        project: Project,
+        python_graphs: PythonGraphs,
+        flush: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._threads, self._dispatcher = threads, dispatcher
+        self._project, self._python_graphs, self._flush = project, python_graphs, flush
+
+    async def start(
+        self,
+        path: str,
+        input: object = None,
+        *,
+        thread_id: str | None = None,
+        once: bool = False,
+        latest: bool = False,
+        step: bool = False,
+        options: Options = _NO_OPTIONS,
+    ) -> str:
+        """Run the project's graph at `path`, as `invoke` would: a new thread, another turn or a resume."""
+        name = await asyncio.to_thread(
+            self._threads.start,
+            await self._graph(path),
+            input,
+            thread_id=thread_id,
+            once=once,
+            latest=latest,
+            step=step,
+            source=path if is_python_graph(path) else None,
+            options=options,
+        )
+        await self._hand_over(name)
+        return name
+
+    async def resume(
+        self,
+        thread_id: str,
+        *,
+        latest: bool = False,
+        passing: bool = True,
+        step: bool | str = False,
+        options: Options = _NO_OPTIONS,
+    ) -> None:
+        """Go on, with the graph as its file now stands if `latest`. Edited Python is picked up either way."""
+        summary = await asyncio.to_thread(self._threads.summary, thread_id)
+        if advice := script_advice(summary):
+            raise Conflict(advice)
+        graph = await self._latest(summary, latest)
+        await asyncio.to_thread(
+            self._threads.resume, thread_id, latest=graph, passing=passing, step=step, options=options
+        )
+        await self._hand_over(thread_id)
+
+    async def answer(self, thread_id: str, choice: object = None, **answer: Any) -> Pause:
+        """As `Threads.answer`. A thread that only its script can drive is left ready: see `script_advice`."""
+        await self._flush()
+        pause = await asyncio.to_thread(self._threads.answer, thread_id, choice, **answer)
+        await self._hand_over(thread_id)
+        return pause
+
+    async def stop(self, thread_id: str) -> None:
+        """A worker's run ends at once; any other after its current nodes."""
+        await asyncio.to_thread(self._threads.stop, thread_id)
+        await self._dispatcher.cancel(thread_id)
+
+    async def fork(
+        self,
+        thread_id: str,
+        step: int,
+        updates: object = None,
+        *,
+        latest: bool = False,
+        new_id: str | None = None,
+        go_on: bool = True,
+        options: Options = _NO_OPTIONS,
+    ) -> str:
+        """A new thread from the steps up to `step`. Without `go_on` it is left ready."""
+        graph = await self._latest(await asyncio.to_thread(self._threads.summary, thread_id), latest)
+        name = await asyncio.to_thread(
+            self._threads.fork, thread_id, step, updates, latest=graph, new_id=new_id
+        )
+        if options != _NO_OPTIONS:
+            await asyncio.to_thread(self._threads.set_options, name, options)
+        if go_on:
+            await self._hand_over(name)
+        return name
+
+    async def attend(self) -> None:
+        """Take up what was queued before a restart, then enforce deadlines. Runs until it is cancelled."""
+        restored = False
+        while True:
+            with suppress(StoreError):  # the feed tells of it
+                if not restored:
+                    for thread_id in await asyncio.to_thread(queueing.queued, self._threads.database):
+                        await self._dispatcher.dispatch(thread_id)
+                    restored = True
+                for thread_id in await asyncio.to_thread(self._expired):
+                    await self._hand_over(thread_id)
+            await asyncio.sleep(_DEADLINE_SECONDS)
+
+    def _expired(self) -> list[str]:
+        return self._threads.enforce_deadlines() + queueing.left_expired(self._threads.database)
+
+    async def _hand_over(self, thread_id: str) -> None:
+        async def hand_over() -> None:
+            if await asyncio.to_thread(queueing.enqueue, self._threads.database, thread_id):
+                await self._dispatcher.dispatch(thread_id)
+
+        await asyncio.shield(hand_over())  # a run belongs to no request, so it outlives a cancelled one
+
+    async def _latest(self, summary: Summary, wanted: bool) -> Graph | None:
+        await self._flush()
+        # A worker builds a Python graph afresh, so such a thread always goes on with the latest.
+        if not wanted or is_python_graph(summary.graph):
+            return None
+        return await asyncio.to_thread(self._project.read_graph, summary.graph)
+
+    async def _graph(self, path: str) -> Graph | Bundle:
+        await self._flush()
+        if not is_python_graph(path):
+            return await asyncio.to_thread(self._project.read_graph, path)
+        built = self._python_graphs.built.get(path)
+        if built is None or built.is_stale():
+            built = await self._python_graphs.build(path)
+        if errors := [problem for problem in built.problems if problem.severity == "error"]:
+            raise GraphError(errors)
+        return await asyncio.to_thread(Bundle.gathered, built.graph)

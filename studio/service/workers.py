@@ -1,0 +1,165 @@
+"""Driving threads on this machine, each in a process of its own. Past a limit they wait their turn."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import logging
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from threading import Event, Lock, Thread
+from time import monotonic
+from typing import Any
+
+from studio.errors import InputError, StoreError
+from studio.runtime import controls, queueing
+from studio.service.processes import end_tree, has_ended, how_it_ended
+from studio.store.database import Database
+
+DEFAULT_LIMIT = 8
+GRACE_SECONDS = 0.5  # from a request to stop until the process is killed
+_TICK_SECONDS = 0.05
+
+
+@dataclass(eq=False)
+class _Worker:
+    thread_id: str
+    pid: int
+    since: float
+    deadline: float | None = None
+
+
+class Workers:
+    """The local `Dispatcher`. One thread of its own does all the waiting, so the event loop does none."""
+
+    def __init__(
+        self, database: Database, *, limit: int | None = None, forks: bool = sys.platform == "linux"
+    ) -> None:
+        self._database, self._forks = database, forks
+        self.limit = limit or _limit_from_environment()
+        self._queue: dict[str, None] = {}
+        self._workers: list[_Worker] = []
+        self._cancelled: set[str] = set()
+        self._lock, self._woken, self._closing = Lock(), Event(), False
+        self._supervisor = Thread(target=self._supervise, name="studio-workers", daemon=True)
+
+    async def start(self) -> None:
+        await asyncio.to_thread(self._start_keeper)
+        self._supervisor.start()
+
+    async def dispatch(self, thread_id: str) -> None:
+        with self._lock:
+            self._queue[thread_id] = None
+            self._cancelled.discard(thread_id)
+        self._woken.set()
+
+    async def cancel(self, thread_id: str) -> None:
+        with self._lock:
+            self._queue.pop(thread_id, None)
+            self._cancelled.add(thread_id)
+        self._woken.set()
+
+    async def close(self) -> None:
+        self._closing = True
+        self._woken.set()
+        await asyncio.to_thread(self._supervisor.join)
+
+    def _start_keeper(self) -> None:
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-P", "-m", f"{__name__}_keeper", "fork" if self._forks else "spawn"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            cwd=self._database.folder,
+            env={name: value for name, value in os.environ.items() if name != "STUDIO_TOKEN"},
+            encoding="utf-8",
+            # Out of reach of the terminal's Ctrl-C, which would end it before its workers.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+
+    def _ask(self, request: dict[str, Any]) -> Any:
+        assert self._keeper.stdin is not None and self._keeper.stdout is not None
+        print(json.dumps(request), file=self._keeper.stdin, flush=True)
+        if answer := self._keeper.stdout.readline():
+            return json.loads(answer)
+        raise BrokenPipeError
+
+    def _supervise(self) -> None:
+        while not self._closing:
+            self._woken.clear()
+            try:
+                self._reap()
+                self._launch()
+            except OSError:
+                self._end_all("The run's process lost its parent")
+                self._start_keeper()
+            self._woken.wait(_TICK_SECONDS if self._workers or self._queue else None)
+        self._end_all("The server was shut down")
+
+    def _reap(self) -> None:
+        with self._lock:
+            stopping, self._cancelled = self._cancelled, set()
+        if self._workers:
+            with suppress(StoreError):  # the feed tells of it
+                stopping |= queueing.asked_to_stop(self._database, [each.thread_id for each in self._workers])
+        for worker in list(self._workers):
+            if worker.deadline is None and worker.thread_id in stopping:
+                worker.deadline = monotonic() + GRACE_SECONDS
+            if has_ended(worker.pid) or (worker.deadline is not None and worker.deadline < monotonic()):
+                code = self._ask({"end": worker.pid})
+                self._workers.remove(worker)
+                died = code != 0 and worker.deadline is None
+                self._record(worker, f"The run's process {how_it_ended(code)}", unstarted=died)
+
+    def _launch(self) -> None:
+        while self._queue and len(self._workers) < self.limit:
+            with self._lock:
+                if (thread_id := next(iter(self._queue), None)) is None:
+                    return
+                del self._queue[thread_id]
+            order = {
+                "target": self._database.target,
+                "folder": str(self._database.folder),
+                "thread_id": thread_id,
+            }
+            if self._keeper.poll() is not None:
+                self._end_all("The run's process lost its parent")
+                self._start_keeper()
+            try:
+                self._workers.append(_Worker(thread_id, *self._ask({"run": order})))
+            except OSError:
+                self._record(
+                    _Worker(thread_id, 0, 0), "No process could be started for the run", unstarted=True
+                )
+                raise
+
+    def _end_all(self, how: str) -> None:
+        if self._keeper.poll() is not None:
+            for worker in self._workers:
+                end_tree(worker.pid, worker.since)
+        elif not self._workers:
+            self._keeper.kill()  # it may still be loading; its spare exits when its orders close
+        with suppress(OSError, ValueError):
+            self._keeper.communicate()
+        self._keeper.wait()
+        while self._workers:
+            self._record(self._workers.pop(), how, unstarted=False)
+
+    def _record(self, worker: _Worker, how: str, *, unstarted: bool) -> None:
+        try:
+            if queueing.asked_to_stop(self._database, [worker.thread_id]):
+                controls.stop(self._database, worker.thread_id)
+            else:
+                queueing.record_death(self._database, worker.thread_id, how, unstarted=unstarted)
+        except (StoreError, InputError) as error:
+            logging.getLogger("studio").warning("%s", error)
+
+
+def _limit_from_environment() -> int:
+    given = os.environ.get("STUDIO_WORKERS") or str(DEFAULT_LIMIT)
+    if not (given.isdecimal() and int(given) > 0):
+        raise InputError(f'STUDIO_WORKERS is "{given}". It is the number of runs at once: 1 or more.')
+    return int(given)

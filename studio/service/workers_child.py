@@ -1,0 +1,70 @@
+"""A worker: a process that waits, with the engine loaded, for one thread. It drives that and exits."""
+
+from __future__ import annotations
+
+import atexit
+import importlib
+import json
+import os
+import sys
+import threading
+import traceback
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn, TextIO
+
+from studio.errors import StudioError, ThreadBusy
+from studio.runtime import versions
+from studio.runtime.driving import drive
+from studio.runtime.printing import keeping_prints
+from studio.sdk.built import bundle_of
+from studio.store import rows
+from studio.store.database import Database
+
+_TIDYING_SECONDS = 1.0
+
+
+def work(orders: TextIO) -> NoReturn:
+    code = 1
+    try:
+        order = orders.readline()
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)  # so that `input()` fails, and does not wait for ever
+        if order:
+            _drive(**json.loads(order))
+        code = 0
+    except ThreadBusy:
+        code = 0
+    except StudioError as error:
+        print(error, file=sys.stderr)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        _leave(code)
+
+
+def _drive(target: str, folder: str, thread_id: str) -> None:
+    database = Database(target, Path(folder))
+    with database.read() as connection:
+        if (row := rows.find(connection, thread_id)) is None:
+            return
+    with suppress(OSError):
+        os.chdir((versions.home_of(database, row) / row.graph).parent if row.graph else folder)
+    importlib.invalidate_caches()  # a package may have been installed since this process began
+    with keeping_prints():
+        drive(database, thread_id, cancel_on_stop=True, built=bundle_of)
+
+
+def _leave(code: int) -> NoReturn:
+    """Let the user's code tidy up, but wait neither for that nor for threads that nodes have left behind."""
+    try:
+        threading.Timer(_TIDYING_SECONDS, os._exit, [code]).start()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(code)
+
+
+if __name__ == "__main__":
+    work(sys.stdin)

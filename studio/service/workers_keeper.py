@@ -1,0 +1,94 @@
+"""The parent of a server's workers. It runs no user code, so it can always end them, and does when its
+input closes: that is, however the server dies.
+
+It answers each line of JSON with one. `{"run": order}` hands the order to the spare worker and gives its
+process id and starting time; `{"end": pid}` ends that worker with all it started, and gives its exit code.
+"""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from typing import IO
+
+import psutil
+
+from studio.service.processes import end_tree, has_ended
+
+_CHILD = "studio.service.workers_child"
+
+
+class Worker:
+    """A fork has the engine loaded at no cost, but is safe only on Linux. Elsewhere each loads its own."""
+
+    def __init__(self, forks: bool, answers: IO[str]) -> None:
+        self._spawned: subprocess.Popen[str] | None = None
+        self.pid, self.orders = self._fork(answers) if forks else self._spawn()
+        self.since = psutil.Process(self.pid).create_time()
+
+    def _spawn(self) -> tuple[int, IO[str]]:
+        self._spawned = subprocess.Popen(
+            [sys.executable, "-P", "-m", _CHILD],
+            stdin=subprocess.PIPE,
+            encoding="utf-8",
+            start_new_session=True,
+        )
+        assert self._spawned.stdin is not None
+        return self._spawned.pid, self._spawned.stdin
+
+    def _fork(self, answers: IO[str]) -> tuple[int, IO[str]]:
+        child = importlib.import_module(_CHILD)
+        gc.freeze()  # or a worker's first collection would copy every page
+        reading, writing = os.pipe()
+        if (pid := os.fork()) == 0:
+            os.setsid()
+            os.close(writing)
+            answers.close()
+            child.work(os.fdopen(reading, encoding="utf-8"))
+        os.close(reading)
+        return pid, os.fdopen(writing, "w", encoding="utf-8")
+
+    def end(self) -> int:
+        end_tree(self.pid, self.since)
+        with suppress(OSError):
+            self.orders.close()
+        if self._spawned is not None:
+            return self._spawned.wait()
+        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def keep(forks: bool) -> None:
+    answers = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
+    os.dup2(2, 1)  # what workers print must not be taken for an answer
+    spare = Worker(forks, answers)
+    workers = {spare.pid: spare}
+    try:
+        while line := sys.stdin.readline():
+            request = json.loads(line)
+            if "end" in request:
+                print(workers.pop(request["end"]).end(), file=answers)
+                continue
+            if has_ended(spare.pid):
+                workers.pop(spare.pid).end()
+                spare = Worker(forks, answers)
+                workers[spare.pid] = spare
+            with suppress(OSError), spare.orders:  # if it has died, the server finds that out as usual
+                print(json.dumps(request["run"]), file=spare.orders)
+            print(json.dumps([spare.pid, spare.since]), file=answers)
+            spare = Worker(forks, answers)
+            workers[spare.pid] = spare
+    except BrokenPipeError:
+        pass
+    finally:
+        for worker in workers.values():
+            worker.end()
+
+
+if __name__ == "__main__":
+    keep(sys.argv[1] == "fork")
+    os._exit(0)
