@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from studio.errors import ExpressionError, Problem, StudioError, did_you_mean
-from studio.graph.agent import Tool
+from studio.graph.agent import SCRIPTED, Tool
 from studio.graph.checks_flow import MOST_HINTS
 from studio.graph.expressions import compile_expression
 from studio.graph.fields import Call, Role, roles_of
@@ -98,6 +98,10 @@ class SettingsCheck:
             self.field = f"agents.{name}"
             if not agent.model:
                 self.complain(f'The agent "{name}" has no model. Give one as PROVIDER:NAME, or "scripted".')
+            elif isinstance(agent.model, str) and agent.model != SCRIPTED and ":" not in agent.model:
+                self.complain(
+                    f'The model of the agent "{name}" needs a provider, as in "openai:{agent.model}".'
+                )
             for tool in agent.tools:
                 if isinstance(tool, Tool) and (tool.call is None) == (tool.mcp is None):
                     self.complain(f'Each tool of the agent "{name}" needs either "call" or "mcp".')

@@ -124,6 +124,7 @@ def test_a_sound_graph_has_no_problems(edges, nodes):
         ({"state": {"n": {"type": "number", "default": "0"}}}, "its default has the type string"),
         ({"state": {"n": {"type": "number", "reducer": "append"}}}, "works on the type list"),
         ({"agents": {"w": {}}}, "has no model"),
+        ({"agents": {"w": {"model": "gpt-5.4"}}}, "needs a provider"),
         ({"agents": {"w": {"model": "scripted", "tools": ["nowhere.py:f"]}}}, "no file nowhere.py"),
     ],
 )
