@@ -40,7 +40,7 @@ def explain(error: Exception, callee: Callee, started: bool) -> StudioError:
         redact(f"{message} ({f'HTTP {status}: ' if status else ''}{said})"),
         outcome,
         refused=unsent or status is not None,
-        retry_after=getattr(error, "retry_after", None),
+        retry_after=_retry_after(error),
     )
 
 
@@ -81,6 +81,13 @@ def _cause(error: Exception, callee: Callee, status: int | None, unsent: bool, s
     if isinstance(error, raised.ModelConnectionError):
         return "dropped", _dropped(callee)
     return "unreadable", f"The reply from {place} could not be read."
+
+
+def _retry_after(error: Exception) -> float | None:
+    """Some servers send a fraction of a second, which HTTP does not allow and pydantic-ai does not read."""
+    seconds: float | None = getattr(error, "retry_after", None)
+    header = (getattr(error, "headers", None) or {}).get("retry-after", "")
+    return float(header) if seconds is None and re.fullmatch(r"\d+\.\d+", header) else seconds
 
 
 def _dropped(callee: Callee) -> str:

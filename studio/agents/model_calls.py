@@ -9,7 +9,7 @@ from itertools import count
 
 from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
 from studio.agents.failures import RATE_LIMITED, AgentError, ModelError
-from studio.agents.secrets import redact_json
+from studio.agents.secrets import RedactedStream, redact_json
 from studio.engine.visit import Charge, RecordedCall, Visit
 from studio.graph.fields import Json
 
@@ -42,9 +42,10 @@ class ModelCall:
                 await self._wait_out(error, next(waits))
 
     async def _request(self, record: RecordedCall, request: Request) -> Json:
+        tokens = RedactedStream(self._token)
         with self.model.turn(self.visit) as turn:
             try:
-                response = await self.model.ask(replace(request, turn=turn), self._token)
+                response = await self.model.ask(replace(request, turn=turn), tokens.write)
             except ModelError as error:
                 self.visit.charge(self._charge(error.usage, error.outcome, error.refused))
                 raise
@@ -55,6 +56,7 @@ class ModelCall:
                     self._charge(None, "failed" if isinstance(error, Exception) else "abandoned")
                 )
                 raise
+            tokens.finish()
             charge = self._charge(response.usage, "ok")
             result = record.finish(_stored(response), request=_news(request), charge=charge)
         if charge.cost is None and self.visit.budgeted:
@@ -74,14 +76,9 @@ class ModelCall:
             raise ModelError(
                 f"{error} It still held after {waited} waits: resume later.", error.outcome
             ) from None
-        self.visit.emit(
-            "node_retry",
-            {
-                "attempt": self.visit.attempt,
-                "wait": wait,
-                "error": {"node": self.visit.node, "type": "RateLimit", "message": str(error)},
-            },
-        )
+        cause = {"node": self.visit.node, "type": "RateLimit", "message": str(error)}
+        progress = {"attempt": waited + 1, "attempts": RATE_LIMIT_WAITS + 1, "wait": wait}
+        self.visit.emit("node_retry", cause | progress)
         await asyncio.sleep(wait)
 
     def _token(self, text: str) -> None:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 class RemoteModel(Model):
     _connection: Connection
+    _connected_with: tuple[str, str | None] | None = None
 
     def __init__(self, agent: Agent, folder: Path) -> None:
         prefix, _, self.name = str(agent.model).partition(":")
@@ -50,6 +51,8 @@ class RemoteModel(Model):
         key = secret(variable, self._folder)
         if key and not (key.isascii() and key.isprintable()):
             raise AgentError(f"{variable} holds characters that no key has. Copy the key again.")
+        if self._connected_with == (variable, key):
+            return
 
         async def connect() -> Connection:
             from studio.agents.streaming import Connection  # slow to import, so not on the engine's loop
@@ -57,6 +60,7 @@ class RemoteModel(Model):
             return Connection(self._provider, self.name, self._address, variable, key, self._agent.settings)
 
         self._connection = await on_network_loop(connect())
+        self._connected_with = (variable, key)
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         return await on_network_loop(self._connection.stream(request, on_text))

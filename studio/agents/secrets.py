@@ -30,6 +30,8 @@ _SECRET_NAME = re.compile(
 _PLACE_NAME = re.compile(r"_(FILE|PATH|DIR)$", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 
+_Pairs = tuple[tuple[str, str], ...]
+
 _seen: dict[str, str] = {}  # value -> the name of its variable
 
 
@@ -107,16 +109,16 @@ def _parse(content: bytes) -> dict[str, str]:
 
 def redact(text: str) -> str:
     """The text with each secret replaced by its variable's name, as in `[OPENAI_API_KEY]`."""
-    return _current_redactor()(text)
+    return _hide(text, _secrets())
 
 
 def redact_json(value: Json) -> Json:
     """A copy of a JSON value with every string in it redacted."""
-    hide = _current_redactor()
+    secrets = _secrets()
 
     def walk(part: Json) -> Json:
         if isinstance(part, str):
-            return hide(part)
+            return _hide(part, secrets)
         if isinstance(part, Mapping):
             return {walk(key): walk(item) for key, item in part.items()}
         return [walk(item) for item in part] if isinstance(part, list | tuple) else part
@@ -124,28 +126,54 @@ def redact_json(value: Json) -> Json:
     return walk(value)
 
 
-def _current_redactor() -> Callable[[str], str]:
-    return _redactor(tuple(os.environ.items()), tuple(_seen.copy().items()))
+class RedactedStream:
+    """Passes text on as it comes, but holds back an ending that may be the start of a secret."""
+
+    def __init__(self, send: Callable[[str], None]) -> None:
+        self._send = send
+        self._secrets = _secrets()
+        self._held = ""
+
+    def write(self, piece: str) -> None:
+        text = _hide(self._held + piece, self._secrets)
+        cut = min((_start_of(secret, text) for secret in self._secrets), default=len(text))
+        self._held = text[cut:]
+        if cut:
+            self._send(text[:cut])
+
+    def finish(self) -> None:
+        if self._held:
+            self._send(self._held)
+
+
+def _start_of(secret: str, text: str) -> int:
+    """Where the longest ending of `text` that begins the secret starts; else the text's length."""
+    at = text.find(secret[0], max(len(text) - len(secret), 0))
+    while at >= 0 and not secret.startswith(text[at:]):
+        at = text.find(secret[0], at + 1)
+    return len(text) if at < 0 else at
+
+
+def _hide(text: str, secrets: Mapping[str, str]) -> str:
+    for spelling, name in secrets.items():
+        text = text.replace(spelling, f"[{name}]")
+    return text
+
+
+def _secrets() -> Mapping[str, str]:
+    """Every spelling of every secret, longest first, with its variable's name."""
+    return _spell_out(tuple(os.environ.items()), tuple(_seen.copy().items()))
 
 
 @lru_cache(maxsize=1)
-def _redactor(
-    environment: tuple[tuple[str, str], ...], seen: tuple[tuple[str, str], ...]
-) -> Callable[[str], str]:
+def _spell_out(environment: _Pairs, seen: _Pairs) -> Mapping[str, str]:
     names = {
         spelling: name
         for value, name in (*_secret_looking(environment), *seen)
         if not _is_plain(value)
         for spelling in _spellings(value)
     }
-    longest_first = sorted(names, key=len, reverse=True)
-
-    def hide(text: str) -> str:
-        for spelling in longest_first:
-            text = text.replace(spelling, f"[{names[spelling]}]")
-        return text
-
-    return hide
+    return {spelling: names[spelling] for spelling in sorted(names, key=len, reverse=True)}
 
 
 def _secret_looking(variables: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:

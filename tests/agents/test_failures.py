@@ -4,7 +4,11 @@ from decimal import Decimal
 
 import pytest
 
-from studio import Retry
+from studio import Retry, workflows
+from studio.runtime.costs import cost_report
+from studio.runtime.driving import drive
+from studio.runtime.threads import Threads
+from studio.store.database import Database
 from tests.agents.graphs import data_of, failure, one_node, outcomes
 from tests.agents.loopback import Refusal, Turn
 
@@ -126,6 +130,20 @@ def test_a_timeout_hangs_up_on_the_provider_and_is_in_the_ledger(server):
 
     assert server.hung_up.wait(30)
     assert outcomes(runner) == {"abandoned": (1, None)}
+
+
+def test_the_editors_stop_hangs_up_on_the_provider_and_is_in_the_ledger(server, tmp_path):
+    server.will(Turn("Slow", ending="held"))
+    threads = Threads(Database(None, tmp_path))
+    thread = threads.start(workflows.pipeline({"writer": server.agent()}).model, {"task": "Hi"})
+
+    def stop_at_a_token(event):
+        if event.type == "token":
+            threads.stop(thread)
+
+    assert drive(threads.database, thread, on_event=stop_at_a_token, cancel_on_stop=True).status == "stopped"
+    assert server.hung_up.wait(30)
+    assert [row["outcome"] for row in cost_report(threads.database, thread, "outcome").rows] == ["abandoned"]
 
 
 def test_a_retry_after_an_invalid_reply_asks_afresh_and_both_are_paid_for(server):

@@ -5,7 +5,7 @@ import pytest
 
 from studio import Agent, RunFailed, Store
 from studio.agents.secrets import key_status, redact, secret
-from tests.agents.graphs import one_node
+from tests.agents.graphs import data_of, one_node
 from tests.agents.loopback import Refusal, Turn
 
 KEY = "sk-planted+4f9/Zq7"
@@ -32,6 +32,17 @@ def test_a_planted_key_reaches_the_provider_and_nothing_else(server, provider, t
     seen = [*traceback.format_exception(caught.value), repr(events), str(runner), server.requests[1].text]
     seen += [file.read_text(encoding="latin-1") for file in tmp_path.rglob("*") if file.is_file()]
     assert not any(KEY in text for text in seen)
+
+
+def test_a_key_that_a_model_streams_back_in_pieces_is_hidden(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    server.will(lambda request: f"You sent {request.key}, so ask")
+    events = []
+
+    reply = one_node(server.agent()).invoke(on_event=events.append).state["reply"]
+
+    streamed = "".join(token["text"] for token in data_of(events, "token"))
+    assert streamed == reply == "You sent [OPENAI_API_KEY], so ask"
 
 
 @pytest.mark.parametrize(
