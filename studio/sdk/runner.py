@@ -165,18 +165,15 @@ class GraphRunner:
 
     def cost_report(self, thread_id: str | None = None, by: str | Sequence[str] = "agent") -> CostReport:
         """What one thread cost, or all in the store: by agent, node, model, thread, graph or day."""
-        from studio.runtime.costs import cost_report
-        from studio.store import ledger
-        from studio.store.database import Database
+        from studio.runtime.costs import CostReport, cost_report
+        from studio.store.ledger import Entry
 
+        wanted = None if thread_id is None else str(thread_id)
         if self._store is not None:
-            database = self._threads().database
-        else:
-            database = Database(":memory:")
-            with database.write() as connection:
-                name = self._graph.name or ""
-                ledger.add(connection, [ledger.Entry.of(c, t, name, n, k) for t, c, n, k in self._charges])
-        return cost_report(database, thread_id and str(thread_id), (by,) if isinstance(by, str) else by)
+            return cost_report(self._threads().database, wanted, by)
+        name = self._graph.name or ""
+        entries = (Entry.of(charge, thread, name, node, key) for thread, charge, node, key in self._charges)
+        return CostReport((entry for entry in entries if wanted in (None, entry.thread)), by)
 
     def as_dot(self, direction: str = "TD") -> str:
         from studio.diagram.export import as_dot
