@@ -93,6 +93,7 @@ def answer(
     updates: object = None,
     comment: str | None = None,
     by: str | None = None,
+    queue: str | None = None,
 ) -> Pause:
     if not all(text is None or isinstance(text, str) for text in (comment, by, pause)):
         raise InputError("An answer's comment, its `by` and the pause's id are text.")
@@ -107,7 +108,9 @@ def answer(
         if leases.status_of(row) == "running":
             rows.change(connection, row.key)
         else:
-            rows.change(connection, row.key, status="ready", reason=None, detail=None, lease=None)
+            rows.change(
+                connection, row.key, status="ready", queue=queue, reason=None, detail=None, lease=None
+            )
     leases.nudge(row.lease)
     return asked
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from concurrent.futures import Future
 
 from studio.agents.secrets import redact
 from studio.engine.drivers import INTERRUPTED
@@ -98,10 +99,12 @@ def drive(
     on_event: Callable[[Event], object] | None = None,
     cancel_on_stop: bool = False,
     built: Callable[[str], Bundle] | None = None,
+    leave: Future[None] | None = None,
 ) -> Run:
     """Drive a thread on its pinned graph until it ends or pauses. A failed run is returned, not raised.
 
-    `built` imports a graph that is built in Python, given its `file.py:name`.
+    `built` imports a graph that is built in Python, given its `file.py:name`. A process that drives many
+    threads gives each a `leave`. Once that is done, the running nodes finish and the thread is left `ready`.
     """
 
     def load(row: rows.ThreadRow) -> Plan:
@@ -131,6 +134,6 @@ def drive(
     session = take(database, thread_id, load, bundle)
     if session is None:
         return threads.get(thread_id)
-    for _ in session.blocking(Watching([on_event] if on_event else [], cancel_on_stop=cancel_on_stop)):
+    for _ in session.blocking(Watching([on_event] if on_event else [], cancel_on_stop=cancel_on_stop), leave):
         pass
     return session.result()

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, and_, delete, false, func, or_
 from studio.graph.fields import Json
 from studio.runtime.starting import idle_row
 from studio.store import leases, rows
+from studio.store.codec import plain
 from studio.store.database import Database
 from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS
 
@@ -27,6 +28,7 @@ class Summary:
     name: str | None
     version: str
     runnable: bool  # if not, only its script can drive it
+    queue: str | None  # of the Temporal workers that are to drive it, if any
     steps: int  # the last step's number, when it was last idle
     parent: str | None
     parent_step: int | None
@@ -39,7 +41,7 @@ class Summary:
 
 def summary_of(row: rows.ThreadRow) -> Summary:
     status = leases.status_of(row)
-    copied = "reason detail error graph name version runnable steps parent parent_step created updated"
+    copied = "reason detail error graph name version runnable queue steps parent parent_step created updated"
     return Summary(
         thread_id=row.id,
         status=status,
@@ -67,7 +69,7 @@ class Filter:
             searched = (column.id, column.graph, column.name)
             where.append(or_(*(each.icontains(self.text, autoescape=True) for each in searched)))
         if self.prefix:
-            where.append(func.substr(column.id, 1, len(self.prefix)) == self.prefix)
+            where.append(func.substr(column.id, 1, len(self.prefix)) == plain(self.prefix))
         where += [
             each == value
             for each, value in ((column.graph, self.graph), (column.parent, self.parent))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
@@ -65,9 +66,16 @@ class Session:
             plan, replayed([record]), journal, thread_id, uuid4().hex, control, Requests(), opening=[record]
         )
 
-    def blocking(self, watching: Watching) -> Generator[Finished, None, None]:
+    def blocking(
+        self, watching: Watching, leave: Future[None] | None = None
+    ) -> Generator[Finished, None, None]:
+        """Once `leave` is done, the running nodes finish and the thread is left `ready`."""
         host = ThreadHost()
-        return drivers.blocking(self._execute(host, watching), host)
+        execution = self._execute(host, watching)
+        if leave is not None:
+            host.may_block = False  # the process is shared, so it cannot be killed to stop a node
+            leave.add_done_callback(lambda _: host.post(execution.wind_down))
+        return drivers.blocking(execution, host)
 
     def awaiting(self, watching: Watching) -> AsyncGenerator[Finished, None]:
         host = LoopHost()

@@ -77,6 +77,7 @@ def start(
     latest: bool = False,
     step: bool = False,
     source: str | None = None,
+    queue: str | None = None,
 ) -> bool:
     """What `invoke` does before it drives. False if the thread is complete and there is nothing to run."""
     values, control = as_values(given, "The input"), options.control()
@@ -94,6 +95,7 @@ def start(
                 folder=str(database.folder),
                 version=version.digest,
                 runnable=versions.is_runnable(version, source),
+                queue=queue,
                 input=fingerprint,
                 steps=0,
                 control=control | ({"hold": True, "step": True} if step else {}),
@@ -118,7 +120,7 @@ def start(
             row = rows.require(connection, thread_id)
         if row.status == "completed":
             control |= _next_turn(database, connection, row, values, fingerprint)
-        _make_ready(connection, row, control, passing=not values, step=step)
+        _make_ready(connection, row, control, queue, passing=not values, step=step)
     return True
 
 
@@ -149,6 +151,7 @@ def resume(
     *,
     passing: bool,
     step: bool | str,
+    queue: str | None = None,
 ) -> bool:
     control = options.control()
     with database.write() as connection:
@@ -157,12 +160,18 @@ def resume(
             return False
         if bundle is not None:
             versions.adopt(database, connection, row, bundle)
-        _make_ready(connection, row, control, passing=passing, step=step)
+        _make_ready(connection, row, control, queue, passing=passing, step=step)
     return True
 
 
 def _make_ready(
-    connection: Connection, row: rows.ThreadRow, given: rows.Control, *, passing: bool, step: bool | str
+    connection: Connection,
+    row: rows.ThreadRow,
+    given: rows.Control,
+    queue: str | None,
+    *,
+    passing: bool,
+    step: bool | str,
 ) -> None:
     control: rows.Control = {**row.control, **given, "stop": False, "hold": bool(step)}
     control["step"] = bool(step) and not release_steps(connection, row, step)
@@ -174,7 +183,7 @@ def _make_ready(
         release_steps(connection, row, False)
     if row.status == "stopped":
         control["ask_again"] = True
-    rows.change(connection, row.key, status="ready", reason=None, detail=None, control=control)
+    rows.change(connection, row.key, status="ready", queue=queue, reason=None, detail=None, control=control)
 
 
 def release_steps(connection: Connection, row: rows.ThreadRow, step: bool | str) -> bool:

@@ -41,8 +41,9 @@ def _bundle(graph: Graph | Bundle) -> Bundle:
 
 
 class Threads:
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, database: Database, queue: str | None = None) -> None:
+        """What is started, resumed or answered is left to the Temporal workers of the `queue`, if given."""
+        self.database, self.queue = database, queue
 
     def start(
         self,
@@ -72,6 +73,7 @@ class Threads:
             latest=latest,
             step=step,
             source=source,
+            queue=self.queue,
         )
         return name
 
@@ -90,7 +92,13 @@ class Threads:
         """
         if passing or latest or not controls.step_while_running(self.database, thread_id, step):
             starting.resume(
-                self.database, thread_id, latest and _bundle(latest), options, passing=passing, step=step
+                self.database,
+                thread_id,
+                latest and _bundle(latest),
+                options,
+                passing=passing,
+                step=step,
+                queue=self.queue,
             )
 
     def answer(
@@ -113,6 +121,7 @@ class Threads:
             updates=updates,
             comment=comment,
             by=by,
+            queue=self.queue,
         )
 
     def stop(self, thread_id: str) -> None:

@@ -111,7 +111,7 @@ class StoredJournal(Tally):
                 self._notes[:0] = notes
                 raise self._database.failure(error) from error
         if monotonic() - self._renewed > leases.LEASE_SECONDS:
-            self._renew()  # this process was frozen, so another may have run the nodes that it would now start
+            self._renew()  # after a freeze, another process may have run the nodes that come next
         if signal != self._signal:
             self._look()
         return None

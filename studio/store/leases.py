@@ -7,6 +7,7 @@ import socket
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from time import time
 from typing import Any
 
@@ -23,8 +24,9 @@ held: dict[str, Callable[[], None]] = {}
 
 @cache
 def _machine() -> str:
-    with suppress(OSError, AttributeError):
-        return f"{socket.gethostname()} {os.readlink('/proc/self/ns/pid')}"  # containers may share a name
+    with suppress(OSError, AttributeError):  # containers, and clones of one machine, may share a name
+        boot = Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii").strip()
+        return f"{socket.gethostname()} {boot} {os.readlink('/proc/self/ns/pid')}"
     return socket.gethostname()
 
 

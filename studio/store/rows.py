@@ -89,4 +89,4 @@ def records(
     query = select(RECORDS.c.seq, RECORDS.c.data).where(RECORDS.c.thread == key, RECORDS.c.seq > after)
     if kinds is not None:
         query = query.where(RECORDS.c.kind.in_(kinds))
-    yield from connection.execute(query.order_by(RECORDS.c.seq).limit(limit)).tuples()
+    yield from connection.execute(query.order_by(RECORDS.c.seq).limit(limit))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ class Sqlite:
     errors: tuple[type[Exception], ...] = (sqlite3.Error,)
     placeholder = "?"
     row_lock = ""
+    look_seconds = 0.0
 
     def __init__(self, path: str) -> None:
         self.shown = path
@@ -87,6 +89,12 @@ class Sqlite:
 
     def lock_schema(self, connection: Connection) -> None:
         """A writing transaction already excludes every other."""
+
+    def evict_frozen(self) -> None:
+        """The lock is the system's, and only the end of its process frees it."""
+
+    def identity(self, connection: Connection) -> str:
+        return f"{socket.gethostname()} {self.shown}"
 
     def advice(self, error: BaseException) -> str:
         code = getattr(error, "sqlite_errorname", "")

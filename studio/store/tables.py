@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from sqlalchemy import Dialect, Index, MetaData, Table, Text, TypeDecorator, text
+from sqlalchemy import BigInteger, Dialect, Index, Integer, MetaData, Table, Text, TypeDecorator, text
 from sqlmodel import Double, Field, SQLModel
 
 from studio.graph.fields import Json
+from studio.store.clock import SharedTime
 from studio.store.codec import dumps, loads, plain
 
 
@@ -31,6 +32,10 @@ class PlainText(TypeDecorator[str]):
         return None if value is None else plain(value)
 
 
+# 64 bits on both. SQLite numbers rows by itself only in a column that is called INTEGER.
+Whole: Any = BigInteger().with_variant(Integer, "sqlite")
+
+
 class Base(SQLModel):
     metadata = MetaData()  # apart from the tables of a user who has SQLModel too
 
@@ -39,7 +44,7 @@ class ThreadRow(Base, table=True):
     __tablename__ = "studio_threads"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
-    key: int | None = Field(default=None, primary_key=True)
+    key: int | None = Field(sa_type=Whole, default=None, primary_key=True)
     id: str = Field(sa_type=PlainText, unique=True)
     salt: str = Field(sa_type=Text)
     graph: str = Field(sa_type=PlainText, index=True)  # its file, `file.py:name`, or the script that ran it
@@ -48,20 +53,21 @@ class ThreadRow(Base, table=True):
     version: str = Field(sa_type=Text)
     runnable: bool  # by a process other than its script
     status: str = Field(sa_type=Text, index=True)  # `running` under a lapsed lease is read as `crashed`
+    queue: str | None = Field(sa_type=PlainText)  # of the Temporal workers that are to drive it, if any
     reason: str | None = Field(sa_type=PlainText)
     detail: str | None = Field(sa_type=PlainText)
     error: Any = Field(sa_type=JsonText, nullable=True)
     input: str = Field(sa_type=Text)  # a digest of this turn's
-    steps: int
+    steps: int = Field(sa_type=Whole)
     parent: str | None = Field(sa_type=PlainText)
-    parent_step: int | None
-    created: float = Field(sa_type=Double)
-    updated: float = Field(sa_type=Double, index=True)
+    parent_step: int | None = Field(sa_type=Whole)
+    created: float = Field(sa_type=SharedTime)
+    updated: float = Field(sa_type=SharedTime, index=True)
     control: Any = Field(sa_type=JsonText, nullable=False)
-    signal: int  # goes up whenever the driver has something to pick up
+    signal: int = Field(sa_type=Whole)  # goes up whenever the driver has something to pick up
     lease: str | None = Field(sa_type=Text)
     holder: Any = Field(sa_type=JsonText, nullable=True)
-    expires: float | None = Field(sa_type=Double)
+    expires: float | None = Field(sa_type=SharedTime)
 
 
 _TOKENS = text("kind = 'token'")
@@ -73,10 +79,10 @@ class RecordRow(Base, table=True):
         Index("ix_studio_records_tokens", "time", sqlite_where=_TOKENS, postgresql_where=_TOKENS),
     )
 
-    thread: int = Field(primary_key=True)
-    seq: int = Field(primary_key=True)
+    thread: int = Field(sa_type=Whole, primary_key=True)
+    seq: int = Field(sa_type=Whole, primary_key=True)
     kind: str = Field(sa_type=Text)  # the record's type, or an event's
-    step: int | None
+    step: int | None = Field(sa_type=Whole)
     time: float = Field(sa_type=Double)
     data: Any = Field(sa_type=JsonText, nullable=False)
 
@@ -85,16 +91,16 @@ class PauseRow(Base, table=True):
     __tablename__ = "studio_pauses"
 
     id: str = Field(sa_type=Text, primary_key=True)
-    thread: int = Field(index=True)
-    seq: int  # of the record that asks
-    visit: int
+    thread: int = Field(sa_type=Whole, index=True)
+    seq: int = Field(sa_type=Whole)  # of the record that asks
+    visit: int = Field(sa_type=Whole)
     slot: str = Field(sa_type=Text)
     kind: str = Field(sa_type=Text)
     state: str = Field(sa_type=Text, index=True)  # open, answered, expired or withdrawn
     used: bool  # its visit is over
-    asked: float = Field(sa_type=Double)
-    deadline: float | None = Field(sa_type=Double)
-    settled: float | None = Field(sa_type=Double)
+    asked: float = Field(sa_type=SharedTime)
+    deadline: float | None = Field(sa_type=SharedTime)
+    settled: float | None = Field(sa_type=SharedTime)
     answer: Any = Field(sa_type=JsonText, nullable=True)
 
 
@@ -108,21 +114,21 @@ class VersionRow(Base, table=True):
 class LedgerRow(Base, table=True):
     __tablename__ = "studio_ledger"
 
-    id: int | None = Field(default=None, primary_key=True)
+    id: int | None = Field(sa_type=Whole, default=None, primary_key=True)
     thread: str = Field(sa_type=PlainText, index=True)
     graph: str = Field(sa_type=PlainText)
     node: str = Field(sa_type=PlainText)
-    visit: int
+    visit: int = Field(sa_type=Whole)
     agent: str = Field(sa_type=PlainText)
     provider: str = Field(sa_type=PlainText)
     model: str = Field(sa_type=PlainText)
-    input_tokens: int
-    cached_tokens: int
-    output_tokens: int
+    input_tokens: int = Field(sa_type=Whole)
+    cached_tokens: int = Field(sa_type=Whole)
+    output_tokens: int = Field(sa_type=Whole)
     cost: str | None = Field(sa_type=Text)  # a decimal, so that sums are exact; null is unknown
     outcome: str = Field(sa_type=PlainText)
     inherited: bool  # paid for by the thread that this one was forked from
-    time: float = Field(sa_type=Double, index=True)
+    time: float = Field(sa_type=SharedTime, index=True)
 
 
 def _table(row: type[Base]) -> Table:

@@ -8,6 +8,8 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+_WHOLE = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
 
 def _columns(kind: Any, required: str, optional: str = "") -> list[sa.Column[Any]]:
     return [
@@ -18,10 +20,10 @@ def _columns(kind: Any, required: str, optional: str = "") -> list[sa.Column[Any
 def upgrade() -> None:
     op.create_table(
         "studio_threads",
-        sa.Column("key", sa.Integer, primary_key=True),
+        sa.Column("key", _WHOLE, primary_key=True),
         sa.Column("id", sa.Text, nullable=False, unique=True),
-        *_columns(sa.Text, "status", "lease"),
-        *_columns(sa.Integer, "signal steps", "parent_step"),
+        *_columns(sa.Text, "status", "lease queue"),
+        *_columns(_WHOLE, "signal steps", "parent_step"),
         *_columns(sa.Double, "created updated", "expires"),
         *_columns(sa.Boolean, "runnable"),
         *_columns(
@@ -31,7 +33,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "studio_records",
-        *_columns(sa.Integer, "thread seq", "step"),
+        *_columns(_WHOLE, "thread seq", "step"),
         *_columns(sa.Double, "time"),
         *_columns(sa.Text, "kind data"),
         sa.PrimaryKeyConstraint("thread", "seq"),
@@ -39,7 +41,7 @@ def upgrade() -> None:
     op.create_table(
         "studio_pauses",
         sa.Column("id", sa.Text, primary_key=True),
-        *_columns(sa.Integer, "thread seq visit"),
+        *_columns(_WHOLE, "thread seq visit"),
         *_columns(sa.Boolean, "used"),
         *_columns(sa.Double, "asked", "deadline settled"),
         *_columns(sa.Text, "slot kind state", "answer"),
@@ -49,9 +51,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "studio_ledger",
-        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("id", _WHOLE, primary_key=True),
         *_columns(sa.Text, "thread graph node agent provider model outcome", "cost"),
-        *_columns(sa.Integer, "visit input_tokens cached_tokens output_tokens"),
+        *_columns(_WHOLE, "visit input_tokens cached_tokens output_tokens"),
         *_columns(sa.Boolean, "inherited"),
         *_columns(sa.Double, "time"),
     )
