@@ -14,22 +14,26 @@ from studio.store import leases, rows
 from studio.store.database import Database
 from studio.store.tables import PAUSES, THREADS
 
+_LOCAL = THREADS.c.status == "ready", THREADS.c.runnable, THREADS.c.queue.is_(None)
 _CLAIM_SECONDS = 1.0  # a script that finds a deadline passed goes on by itself within this time
 
 
-def enqueue(database: Database, thread_id: str) -> bool:
-    """Note that a ready thread is owed a driver, so that this outlasts the server. False if it needs none."""
+def enqueue(database: Database, thread_id: str, queue: str | None = None) -> bool:
+    """Note that a ready thread is owed a driver, so that this outlasts the server.
+
+    It is owed by the Temporal workers of the `queue`, or else by this machine. False if it is not.
+    """
     with database.write() as connection:
         row = rows.find(connection, thread_id, lock=True)
-        if row is None or row.status != "ready" or not row.runnable:
+        if row is None or row.status != "ready" or not row.runnable or row.queue not in (None, queue):
             return False
-        rows.change(connection, row.key, control={**row.control, "queued": True})
+        rows.change(connection, row.key, queue=queue, control={**row.control, "queued": True})
     return True
 
 
 def queued(database: Database) -> list[str]:
     """Oldest first."""
-    query = select(THREADS.c.id, THREADS.c.control).where(THREADS.c.status == "ready", THREADS.c.runnable)
+    query = select(THREADS.c.id, THREADS.c.control).where(*_LOCAL)
     with database.read() as connection:
         return [
             row.id for row in connection.execute(query.order_by(THREADS.c.updated)) if "queued" in row.control
@@ -41,7 +45,7 @@ def left_expired(database: Database) -> list[str]:
     query = (
         select(THREADS.c.id, THREADS.c.control)
         .join(PAUSES, PAUSES.c.thread == THREADS.c.key)
-        .where(PAUSES.c.state == "expired", ~PAUSES.c.used, THREADS.c.status == "ready", THREADS.c.runnable)
+        .where(PAUSES.c.state == "expired", ~PAUSES.c.used, *_LOCAL)
         .where(THREADS.c.updated < time() - _CLAIM_SECONDS)
     )
     with database.read() as connection:

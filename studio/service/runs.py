@@ -135,7 +135,7 @@ class Runs:
             with suppress(StoreError):  # the feed tells of it
                 if not restored:
                     for thread_id in await asyncio.to_thread(queueing.queued, self._threads.database):
-                        await self._dispatcher.dispatch(thread_id)
+                        await self._hand_over(thread_id)
                     restored = True
                 for thread_id in await asyncio.to_thread(self._expired):
                     await self._hand_over(thread_id)
@@ -146,7 +146,9 @@ class Runs:
 
     async def _hand_over(self, thread_id: str) -> None:
         async def hand_over() -> None:
-            if await asyncio.to_thread(queueing.enqueue, self._threads.database, thread_id):
+            if await asyncio.to_thread(
+                queueing.enqueue, self._threads.database, thread_id, self._threads.queue
+            ):
                 await self._dispatcher.dispatch(thread_id)
 
         await asyncio.shield(hand_over())  # a run belongs to no request, so it outlives a cancelled one

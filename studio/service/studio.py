@@ -10,6 +10,7 @@ from pathlib import Path
 
 from studio.errors import InputError
 from studio.runtime.threads import Threads
+from studio.service.cluster.client import Cluster
 from studio.service.dispatch import Dispatcher
 from studio.service.documents import Documents
 from studio.service.drafts import Drafts
@@ -23,7 +24,7 @@ from studio.store.database import Database
 
 
 class Studio:
-    def __init__(self, folder: Path, *, db: str | None = None) -> None:
+    def __init__(self, folder: Path, *, db: str | None = None, temporal: str | None = None) -> None:
         self.folder = _writable(folder)
         self.project = Project(self.folder)
         self.documents = Documents(self.project)
@@ -32,8 +33,9 @@ class Studio:
         self.watcher = Watcher(self.project)
         self.watcher.subscribe(self.documents.files_changed)
         self.database = Database(db, self.folder)
-        self.threads = Threads(self.database)
-        self.dispatcher: Dispatcher = Workers(self.database)
+        cluster = Cluster.configured(self.database, temporal)
+        self.threads = cluster.threads if cluster else Threads(self.database)
+        self.dispatcher: Dispatcher = cluster or Workers(self.database)
         self.runs = Runs(self.threads, self.dispatcher, self.project, self.python_graphs, self.flush)
         self.feed = Feed(self.database)
 

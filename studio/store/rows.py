@@ -29,6 +29,7 @@ class Control(TypedDict, total=False):
     ask_again: bool
     queued: bool  # a server owes it a driver
     turn: dict[str, Json]  # input that is still to go through a reducer written in Python
+    crashes: tuple[int, int]  # a step, and how many Temporal workers the thread has lost since
     max_iterations: int
     budget: str
     interrupt_before: list[str]

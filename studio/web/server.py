@@ -33,6 +33,7 @@ def serve(
     open_browser: bool = True,
     native: bool = False,
     db: str | None = None,
+    temporal: str | None = None,
 ) -> None:
     """Serve the editor and the API for a project folder until interrupted.
 
@@ -41,7 +42,7 @@ def serve(
     token = _token()
     window = _window() if native else None
     with _listen(host, port) as listener:
-        studio = Studio(Path(folder), db=db)
+        studio = Studio(Path(folder), db=db, temporal=temporal)
         port = listener.getsockname()[1]
         address = f"http://{_name_in_address(host)}:{port}/?token={token}"
 

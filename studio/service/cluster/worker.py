@@ -1,0 +1,153 @@
+"""A worker: one process that drives many threads, each within a heartbeating activity.
+
+The lease decides who drives a thread, and Temporal only who tries. So a driver that Temporal has given up
+on goes on for as long as its lease holds, and its successor waits for that.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from concurrent.futures import Future
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from time import sleep
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import PollerBehaviorSimpleMaximum
+from temporalio.worker import Worker as TemporalWorker
+
+from studio.agents.secrets import redact
+from studio.engine.hosts import in_thread
+from studio.errors import GraphError, InputError, StoreError, StudioError, ThreadBusy
+from studio.runtime.driving import drive
+from studio.runtime.printing import keeping_prints
+from studio.sdk.built import bundle_of
+from studio.service.cluster import backlog, temporal
+from studio.service.cluster.client import Cluster
+from studio.service.cluster.settings import TemporalError
+
+HEARTBEAT_SECONDS = 1.0
+SWEEP_SECONDS = 2.0
+SWEEP_SIZE = 32
+_BUSY_SECONDS = 0.25
+_GOODBYE_SECONDS = 5.0
+
+log = logging.getLogger("studio.worker")
+
+
+class Worker:
+    def __init__(self, cluster: Cluster, concurrency: int) -> None:
+        self._cluster, self._database, self._concurrency = cluster, cluster.database, concurrency
+        self._leaves: set[Future[None]] = set()
+        self._draining = False
+
+    async def work(self, until: asyncio.Event) -> None:
+        """Drive threads until the event is set. Then let the running nodes finish, and pass the threads on."""
+        cluster, settings = self._cluster, self._cluster.settings
+        client = await cluster.connect()
+        await temporal.check(client, settings)
+        worker = TemporalWorker(
+            client,
+            task_queue=cluster.task_queue,
+            workflows=[temporal.ThreadWorkflow],
+            activities=[self._attend],
+            max_concurrent_activities=self._concurrency,
+            max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+            # Nothing is tied to this worker, and few polls are open, so its loss holds little up.
+            max_cached_workflows=0,
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+            workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+            disable_eager_activity_execution=True,
+        )
+        with keeping_prints():
+            polling, sweeping = asyncio.create_task(worker.run()), asyncio.create_task(self._sweep())
+            log.info(
+                "Ready to drive %d threads at once. Project: %s. Database: %s. Temporal: %s, task queue %s.",
+                *(self._concurrency, self._database.folder, self._database.backend.shown),
+                *(settings.address, cluster.task_queue),
+            )
+            ending = asyncio.create_task(until.wait())
+            done, _ = await asyncio.wait((polling, sweeping, ending), return_when=asyncio.FIRST_COMPLETED)
+            sweeping.cancel()
+            leaving = asyncio.create_task(worker.shutdown())
+            await self._drain()
+            await asyncio.wait([leaving], timeout=_GOODBYE_SECONDS)  # Temporal may be down
+        if polling in done:
+            raise TemporalError(f"Temporal at {settings.address} ended this worker: {polling.exception()}")
+        done.pop().result()
+
+    async def _drain(self) -> None:
+        self._draining = True
+        log.info(
+            "Draining: running nodes finish, then other workers go on. A second signal ends this at once."
+        )
+        for leave in self._leaves:
+            leave.set_result(None)
+        while self._leaves:
+            await asyncio.sleep(0.05)
+
+    @activity.defn(name=temporal.ACTIVITY)
+    async def _attend(self, thread_id: str) -> bool:
+        """True if the thread needs another worker."""
+        if self._draining:
+            return True
+        leave: Future[None] = Future()
+        self._leaves.add(leave)
+        driving = asyncio.create_task(in_thread(partial(self._drive, thread_id, leave)))
+        while not driving.done():
+            with suppress(asyncio.CancelledError):
+                await asyncio.wait([driving], timeout=HEARTBEAT_SECONDS)
+            if not driving.done():
+                activity.heartbeat()
+        self._leaves.remove(leave)
+        unfinished, error = driving.result()
+        if error is not None:
+            log.error("%s: %s", thread_id, error, exc_info=None if isinstance(error, StudioError) else error)
+            # Its message may quote the thread's state, which Temporal is not to hold.
+            raise ApplicationError("See the worker's log.", category=ApplicationErrorCategory.BENIGN)
+        return bool(unfinished)
+
+    def _drive(self, thread_id: str, leave: Future[None]) -> bool:
+        while not leave.done():
+            try:
+                standing = backlog.standing(self._database, self._cluster.settings.queue, thread_id)
+                if standing == "settled":
+                    return False
+                if standing == "free":
+                    run = drive(self._database, thread_id, cancel_on_stop=True, built=bundle_of, leave=leave)
+                    log.info("%s: %s", thread_id, "passed on" if run.status == "ready" else run.status)
+                    return run.status == "ready"
+            except ThreadBusy as error:
+                log.info("%s", error)
+            except (GraphError, InputError) as error:
+                log.warning("%s: %s", thread_id, redact(str(error)))
+                backlog.refuse(self._database, thread_id, redact(str(error)))
+                return False
+            sleep(_BUSY_SECONDS)
+        return True
+
+    async def _sweep(self) -> None:
+        """Offer what Temporal may not know of: a thread never handed over, or one whose deadline has passed."""
+        trouble = None
+        while True:
+            try:
+                await temporal.check(await self._cluster.connect(), self._cluster.settings)
+                for thread_id in await asyncio.to_thread(self._undriven):
+                    await self._cluster.offer(thread_id, wake=False)
+            except StoreError as error:
+                if type(error) is not trouble:
+                    log.error("%s This worker keeps trying.", error)
+                trouble = type(error)
+            else:
+                if trouble is not None:
+                    log.info("Connected again.")
+                trouble = None
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    def _undriven(self) -> list[str]:
+        self._database.backend.evict_frozen()
+        self._cluster.threads.enforce_deadlines()
+        return backlog.undriven(self._database, self._cluster.settings.queue, SWEEP_SIZE)
