@@ -1,44 +1,131 @@
-"""The `studio` command. Without a subcommand it opens the editor."""
+"""The `studio` command: choosing the subcommand, and turning every error into a message and an exit code."""
 
 from __future__ import annotations
 
+import os
+import signal
 import sys
-from pathlib import Path
+from dataclasses import asdict
+from difflib import get_close_matches
 from typing import Annotated
 
 import typer
 
-from studio.errors import StudioError
+from studio.cli import exit_codes
+from studio.cli.commands import editor, files, runs, threads
+from studio.cli.terminal import Terminal
+from studio.errors import GraphError, InputError, StudioError
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+COMMANDS = (
+    editor.edit,
+    runs.run,
+    runs.resume,
+    threads.show,
+    threads.threads,
+    threads.fork,
+    threads.stop,
+    threads.cost,
+    threads.prune,
+    files.check,
+    files.export,
+)
+_NAMES = [command.__name__ for command in COMMANDS]
+
+_EPILOG = """\b
+Examples:
+  studio                                    open the editor on this folder
+  studio run review.graph.yaml --set topic=tides
+  studio resume 3f2a9c --choice approve
+  studio batch review.graph.yaml topics.csv --out results.csv
+  studio run --help                         more on one command
+
+Exit codes: 0 completed, 1 failed, 2 bad input, 3 paused, 4 stopped.
+"""
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for command in COMMANDS:
+    text, _, examples = (command.__doc__ or "").partition("Examples:")
+    lines = "".join(f"\n  {line.strip()}" for line in examples.strip().splitlines())
+    app.command(help=text, epilog=f"\b\nExamples:{lines}")(command)
 
 
-@app.callback()
-def commands() -> None:
-    """Draw, run and debug agent graphs."""
-
-
-@app.command()
-def edit(
-    folder: Annotated[Path, typer.Argument(help="The project folder.")] = Path(),
-    port: Annotated[int | None, typer.Option(help="By default, the first free port from 8640.")] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    browser: Annotated[bool, typer.Option(help="Open the editor in a browser.")] = True,
-    native: Annotated[bool, typer.Option("--native", help="Open it in a window of its own.")] = False,
-    db: Annotated[str | None, typer.Option(help="A SQLite file or a database URL.")] = None,
+@app.callback(epilog=_EPILOG, invoke_without_command=True)
+def studio(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Show the version and exit.")] = False,
 ) -> None:
-    """Open the editor on a folder."""
-    from studio.web.server import serve
+    """Draw, run and debug agent graphs. Without a command, open the editor."""
+    if version:
+        from importlib.metadata import version as version_of
 
-    serve(folder, host=host, port=port, open_browser=browser, native=native, db=db)
+        context.obj.result(f"studio {version_of('graph-studio')}")
+        raise typer.Exit
+
+
+def _arranged(arguments: list[str]) -> list[str]:
+    """The command first, wherever `--db` and `--json` were written; `edit` if there is none."""
+    count = 0
+    while count < len(arguments) and arguments[count].partition("=")[0] in ("--db", "--json"):
+        count += 2 if arguments[count] == "--db" else 1
+    shared, rest = arguments[:count], arguments[count:]
+    word = rest[0] if rest else ""
+    if word in _NAMES:
+        return [word, *shared, *rest[1:]]
+    if word in ("-h", "--help", "--version"):
+        return rest
+    if word == "help" and not os.path.isdir(word):
+        return [*rest[1:2], "--help"]
+    if not os.path.exists(word) and (close := get_close_matches(word, _NAMES, n=1, cutoff=0.66)):
+        raise InputError(
+            f'"{word}" is neither a command nor a folder. Did you mean `studio {close[0]}`? '
+            f"To start a project of that name, run `studio edit {word}`."
+        )
+    return ["edit", *arguments]
+
+
+def execute(arguments: list[str]) -> int:
+    """Carry out a command line, and give its exit code."""
+    terminal = Terminal()
+    try:
+        code = app(_arranged(arguments), prog_name="studio", standalone_mode=False, obj=terminal)
+        terminal.flush()
+        return int(code or 0)
+    except typer.TyperException as error:
+        context = getattr(error, "ctx", None)
+        advice = f"See `{context.command_path if context else 'studio'} --help`."
+        refusal: Exception = InputError(f"{error.format_message().rstrip('.')}. {advice}")
+    except StudioError as error:
+        refusal = error
+    except OSError as error:
+        refusal = StudioError(
+            ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        )
+    terminal.use_json("--json" in arguments)
+    _report(terminal, refusal)
+    return exit_codes.BAD_INPUT
+
+
+def _report(terminal: Terminal, error: Exception) -> None:
+    from studio.agents.secrets import redact_json
+
+    described: dict[str, object] = {"type": type(error).__name__, "message": str(error)}
+    if isinstance(error, GraphError):
+        described["problems"] = [asdict(problem) for problem in error.problems]
+    described = redact_json(described)
+    terminal.note(str(described["message"]), "red")
+    terminal.document({"error": described})
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
-    if not arguments or arguments[0] not in {"edit", "--help"}:
-        arguments = ["edit", *arguments]
     try:
-        app(arguments, prog_name="studio")
-    except StudioError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+        code = execute(sys.argv[1:])
+    except KeyboardInterrupt:
+        code = exit_codes.INTERRUPTED
+    # Python now waits for any thread that a node left behind, and Ctrl-C should end that without a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.exit(code)

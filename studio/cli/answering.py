@@ -1,0 +1,156 @@
+"""Answering a pause: from the options of `resume`, or from a person at the terminal."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from studio.cli import report
+from studio.cli.terminal import Terminal
+from studio.cli.values import assignments, typed_values
+from studio.cli.wording import in_full
+from studio.engine.gates import address
+from studio.errors import AlreadyAnswered, InputError, did_you_mean
+from studio.graph.model import Graph
+from studio.runtime.run import Pause
+from studio.runtime.threads import Threads
+from studio.service.decoding import decode_data
+
+_SYNONYMS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
+
+
+@dataclass
+class Reply:
+    choice: str | None = None
+    value: str | None = None
+    comment: str | None = None
+    pause: str | None = None
+    edits: dict[str, str] = field(default_factory=dict)  # as they were typed
+
+
+def _graph_at(graph: Graph, pause: Pause) -> Graph:
+    for name in address(pause.path, pause.node)[:-1]:
+        graph = getattr(graph.nodes.get(name), "graph", graph)
+    return graph
+
+
+def give(threads: Threads, thread_id: str, reply: Reply) -> bool:
+    """Edit the answer where the pause allows, and else the state. True if a pause was answered."""
+    meant = [pause for pause in threads.pending(thread_id) if reply.pause in (None, pause.id)]
+    meant = [pause for pause in meant if pause.kind != "step"] or meant
+    pause, choice = meant[0] if len(meant) == 1 else None, reply.choice
+    if pause is not None and pause.kind == "interrupt" and choice is None and reply.value is None:
+        choice = "approve"  # to resume is to pass it
+    if all(part is None for part in (choice, reply.value, reply.comment, reply.pause)):
+        if reply.edits:
+            threads.update_state(thread_id, typed_values(reply.edits, threads.graph(thread_id).state))
+        return False
+    updates = {}
+    # Where the answer is bound to be refused, nothing is edited.
+    if reply.edits and pause is not None and _settles(pause, choice, reply.value):
+        graph = threads.graph(thread_id)
+        channels = _graph_at(graph, pause).state
+        editable = pause.data.get("edit", ())
+        if pause.kind == "interrupt" and choice == "approve":
+            editable = channels or reply.edits
+        for name in reply.edits.keys() & pause.data.get("arguments", {}).keys() - graph.state.keys():
+            raise InputError(f'The argument "{name}" cannot be edited. Reject the call, with a comment.')
+        own = {name: text for name, text in reply.edits.items() if name in editable}
+        updates = typed_values(own, channels if own.keys() <= channels.keys() else {})
+        if rest := {name: text for name, text in reply.edits.items() if name not in own}:
+            threads.update_state(thread_id, typed_values(rest, graph.state))
+    threads.answer(
+        thread_id, choice, value=reply.value, pause=reply.pause, updates=updates, comment=reply.comment
+    )
+    return True
+
+
+def _settles(pause: Pause, choice: str | None, value: str | None) -> bool:
+    if pause.kind == "question" and choice is None:
+        choice = value
+    return choice in pause.choices if pause.choices else choice is not None or pause.kind == "step"
+
+
+def prompt(terminal: Terminal, threads: Threads, thread_id: str, pause: Pause) -> bool:
+    """Ask until the pause is settled. False if the person leaves it for later."""
+    terminal.note()
+    for line in report.question(pause):
+        terminal.note(line)
+    terminal.note(_instructions(pause), "dim")
+    reply = Reply(pause=pause.id)
+    offered = " / ".join(pause.choices) or ("continue" if pause.kind == "step" else "Answer")
+    while typed := terminal.ask(f"{offered} > "):
+        try:
+            if _read(typed, pause, reply):
+                return give(threads, thread_id, reply)
+            typed_values(reply.edits, _graph_at(threads.graph(thread_id), pause).state)
+            terminal.note(f"Edited: {', '.join(reply.edits)}. Now choose.", "dim")
+        except AlreadyAnswered as error:
+            terminal.note(str(error), "yellow")
+            return True
+        except InputError as error:
+            terminal.note(str(error), "red")
+            reply.edits = {
+                name: text for name, text in reply.edits.items() if not typed.startswith(f"{name}=")
+            }
+    return False
+
+
+def _instructions(pause: Pause) -> str:
+    ways = [f'Type a choice, or add a comment as in "{pause.choices[-1]}: why".'] if pause.choices else []
+    if editable := pause.data.get("edit"):
+        name = next(iter(editable))
+        ways.append(f'To change a value first: "{name}=..." or "edit {name}".')
+    return "\n".join((*ways, "An empty line leaves it for later."))
+
+
+def _read(typed: str, pause: Pause, reply: Reply) -> bool:
+    """Add a typed line to the reply. True if that completes it."""
+    if not pause.choices:
+        reply.value = typed
+        return True
+    word, _, comment = (typed, "", "") if typed in pause.choices else typed.partition(":")
+    if choice := _choice(word.strip(), pause.choices):
+        reply.choice, reply.comment = choice, comment.strip() or None
+        return True
+    editable = pause.data.get("edit", {})
+    if typed.startswith("edit ") and (name := typed[5:].strip()) in editable:
+        reply.edits[name] = _in_editor(reply.edits.get(name, in_full(editable[name])))
+    elif "=" in typed and (typed.partition("=")[0].strip() in editable or pause.kind == "interrupt"):
+        reply.edits |= assignments([typed])
+    else:
+        raise InputError(f"Choose one of: {', '.join(pause.choices)}.{did_you_mean(word, pause.choices)}")
+    return False
+
+
+def _choice(word: str, choices: list[str]) -> str | None:
+    """A choice by its name, or by a beginning that only it has."""
+    if word in choices:
+        return word
+    word = word.casefold()
+    for matches in (
+        [choice for choice in choices if choice.casefold() == word],
+        [choice for choice in choices if choice == _SYNONYMS.get(word)],
+        [choice for choice in choices if word and choice.casefold().startswith(word)],
+    ):
+        if len(matches) == 1:
+            return matches[0]
+    return None
+
+
+def _in_editor(text: str) -> str:
+    windows = os.name == "nt"
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or ("notepad" if windows else "vi")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "value.txt")
+        file.write_text(text, encoding="utf-8", errors="replace")
+        try:
+            subprocess.run(f'{editor} "{file}"' if windows else [*shlex.split(editor), file], check=True)
+        except (OSError, ValueError, subprocess.CalledProcessError):
+            raise InputError(f'The editor "{editor}" failed. Set EDITOR to the one to use.') from None
+        edited = decode_data(file.read_bytes(), "The edited text").text
+    return edited if text.endswith("\n") else edited.removesuffix("\n")  # editors add one

@@ -1,0 +1,57 @@
+"""The commands that read a graph and run none of its nodes."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from studio.cli.commands.options import AsJson, Db, File, terminal_of
+
+
+def check(
+    context: typer.Context,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Graph files, or file.py:graph.")],
+    db: Annotated[
+        str | None, typer.Option("--db", hidden=True)
+    ] = None,  # so that one alias serves all commands
+    as_json: AsJson = False,
+) -> int:
+    """Find the mistakes in graphs. Exits with 2 on an error.
+
+    A graph file's Python is read but not run. Warnings do not change the exit code.
+
+    Examples:
+      studio check review.graph.yaml
+      studio check graphs/*.graph.yaml --json
+    """
+    terminal = terminal_of(context, as_json)
+    from studio.cli import graph_files
+
+    return graph_files.check(terminal, files)
+
+
+def export(
+    context: typer.Context,
+    file: File,
+    out: Annotated[str, typer.Argument(metavar="OUT", help="A .svg, .png, .mmd, .dot, .html or .py file.")],
+    theme: Annotated[str, typer.Option(metavar="light|dark", help="The colours.")] = "light",
+    direction: Annotated[
+        str | None, typer.Option(metavar="TD|LR|BT|RL", help="Lay the graph out afresh, this way.")
+    ] = None,
+    width: Annotated[int | None, typer.Option(metavar="PIXELS", help="Of a .svg or .png.")] = None,
+    height: Annotated[int | None, typer.Option(metavar="PIXELS", help="Of a .svg or .png.")] = None,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a graph as a diagram or as Python.
+
+    Examples:
+      studio export review.graph.yaml review.svg
+      studio export review.graph.yaml slide.png --theme dark --width 1920 --height 1080
+      studio export review.graph.yaml review.py
+    """
+    terminal = terminal_of(context, as_json)
+    from studio.cli import graph_files
+
+    graph_files.export(terminal, file, out, theme=theme, direction=direction, width=width, height=height)

@@ -1,0 +1,91 @@
+"""The commands that run one thread."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from studio.cli.commands.options import (
+    AsJson,
+    Budget,
+    Db,
+    File,
+    Latest,
+    MaxIterations,
+    Settings,
+    Thread,
+    terminal_of,
+)
+
+
+def run(
+    context: typer.Context,
+    file: File,
+    given: Annotated[
+        str | None, typer.Option("--input", metavar="JSON|@FILE", help="The input. @- reads it from stdin.")
+    ] = None,
+    settings: Settings = None,
+    thread: Annotated[
+        str | None, typer.Option(metavar="ID", help="Name the thread, or go on with the one of this name.")
+    ] = None,
+    once: Annotated[
+        bool, typer.Option("--once", help="If the thread is complete, give its result and run nothing.")
+    ] = False,
+    latest: Latest = False,
+    max_iterations: MaxIterations = None,
+    budget: Budget = None,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> int:
+    """Run a graph.
+
+    Its output goes to stdout, and its progress to stderr. On a terminal, a pause asks for its answer.
+
+    Examples:
+      studio run review.graph.yaml --set topic=tides --set notes=@notes.md
+      studio run review.graph.yaml --input @input.json --budget 0.50 --json
+      studio run agent.py:graph --thread nightly --once
+    """
+    terminal = terminal_of(context, as_json)
+    from studio.cli import running
+    from studio.runtime.inputs import Options
+
+    options = Options(max_iterations, budget)
+    return running.run(
+        terminal, db, file, given, settings, thread_id=thread, once=once, latest=latest, options=options
+    )
+
+
+def resume(
+    context: typer.Context,
+    thread: Thread,
+    choice: Annotated[str | None, typer.Option(metavar="NAME", help="Answer with this choice.")] = None,
+    value: Annotated[str | None, typer.Option(metavar="TEXT", help="Answer a node's question.")] = None,
+    comment: Annotated[str | None, typer.Option(metavar="TEXT", help="Stored with the answer.")] = None,
+    pause: Annotated[str | None, typer.Option(metavar="ID", help="Which pause, if several wait.")] = None,
+    settings: Settings = None,
+    latest: Latest = False,
+    max_iterations: MaxIterations = None,
+    budget: Budget = None,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> int:
+    """Answer a pause, or go on after a failure or a stop.
+
+    No finished node runs again. --set edits the answer where the pause allows that, and else the state.
+
+    Examples:
+      studio resume 3f2a9c
+      studio resume 3f2a9c --choice approve --set draft=@edited.md
+      studio resume 3f2a9c --choice reject --comment "Too long"
+      studio resume 3f2a9c --latest --budget 2
+    """
+    terminal = terminal_of(context, as_json)
+    from studio.cli import running
+    from studio.cli.answering import Reply
+    from studio.cli.values import assignments
+    from studio.runtime.inputs import Options
+
+    reply = Reply(choice, value, comment, pause, assignments(settings))
+    return running.resume(terminal, db, thread, reply, latest, Options(max_iterations, budget))

@@ -1,0 +1,101 @@
+"""A run as it goes: a line for each thing that happened and, on a terminal, the nodes at work below them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.padding import Padding
+from rich.spinner import Spinner
+from rich.text import Text
+
+from studio.agents.secrets import redact
+from studio.cli.terminal import Terminal, styled
+from studio.cli.wording import duration, in_brief, place
+from studio.engine.events import Event
+
+_NODES_SHOWN = 6
+_LINES_STREAMED = 8
+_TEXT_KEPT = 4000
+
+
+@dataclass
+class _Working:
+    name: str
+    since: float
+    streamed: str = ""
+
+
+class Progress:
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal = terminal
+        self._working: dict[int | None, _Working] = {}
+        self._spinner = Spinner("line" if terminal.err.options.ascii_only else "dots", style="cyan")
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        terminal = self._terminal
+        if not terminal.is_live:
+            yield
+            return
+        # What nodes print to this terminal has to go above the part that is redrawn.
+        shares_screen = terminal.as_json or terminal.out.file.isatty()
+        with Live(
+            self, console=terminal.err, transient=True, refresh_per_second=12, redirect_stdout=shares_screen
+        ):
+            yield
+
+    def hear(self, event: Event) -> None:
+        if event.type == "node_start":
+            self._working[event.iteration] = _Working(place(event.path, event.node), time.monotonic())
+        elif event.type in ("node_end", "node_error", "pause"):
+            self._working.pop(event.iteration, None)
+        elif event.type in ("token", "node_retry") and (node := self._working.get(event.iteration)):
+            text = node.streamed + event.data["text"] if event.type == "token" else ""
+            node.streamed = text[-_TEXT_KEPT:]
+        if (self._terminal.is_live or not self._terminal.as_json) and (told := _told(event)):
+            status, what = told
+            name = place(event.path, event.node)
+            self._terminal.note(styled(self._terminal.mark(status), " ", (name, "bold"), " ", (what, "dim")))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        working, now = list(self._working.values()), time.monotonic()
+        shown = working[-_NODES_SHOWN:]
+        lines_each = max(1, _LINES_STREAMED // max(1, sum(bool(node.streamed) for node in shown)))
+        frame = self._spinner.render(now)
+        assert isinstance(frame, Text)
+        for node in shown:
+            line = frame + styled(" ", (node.name, "bold"), (f" {now - node.since:.0f} s", "dim"))
+            line.truncate(options.max_width, overflow="crop")
+            yield line
+            if text := node.streamed.strip():
+                lines = styled(redact(text)).wrap(console, max(options.max_width - 2, 10))
+                yield Padding.indent(Text("\n").join(lines[-lines_each:]), 2)
+        if len(working) > len(shown):
+            yield Text(f"  and {len(working) - len(shown):,} more", "dim")
+
+
+def _told(event: Event) -> tuple[str, str] | None:
+    data = event.data
+    match event.type:
+        case "node_end":
+            updates = (f"  {name}={in_brief(value)}" for name, value in data["updates"].items())
+            return "completed", duration(data["seconds"]) + "".join(updates)
+        case "node_retry":
+            return "stopped", f"{_cause(data)} (trying again in {data['wait']:g} s)"
+        case "node_error":
+            return "failed", _cause(data) + (" (handled)" if data.get("handled") else "")
+        case "warning":
+            return "stopped", data["message"]
+        case "custom":
+            return "note", in_brief(data)
+    return None
+
+
+def _cause(error: dict[str, str]) -> str:
+    first_line = error["message"].strip().partition("\n")[0]
+    return f"{error['type']}: {first_line}" if first_line else error["type"]

@@ -1,0 +1,62 @@
+"""How a thread stands, in words: why it rests, what it waits for, and the command that takes it further."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterator
+from datetime import datetime
+
+from rich.text import Text
+
+from studio.cli.project import Project
+from studio.cli.terminal import styled
+from studio.cli.wording import coloured, in_full, place
+from studio.runtime.costs import cost_report, dollars
+from studio.runtime.run import Pause, Run
+
+_PAUSES_SHOWN = 20
+
+
+def moment(time: float) -> str:
+    return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M:%S}"
+
+
+def standing(project: Project, run: Run) -> Iterator[Text]:
+    if run.status == "failed" and run.error and "traceback" in run.error:
+        yield styled(run.error["traceback"].rstrip())
+    why = run.detail or run.reason
+    yield styled(f"Thread {run.thread_id} ", coloured(run.status), f": {why}" if why else ".")
+    costs = cost_report(project.database, run.thread_id)
+    if costs.rows:
+        yield styled((" ".join((f"Cost: {dollars(costs.known_total)}.", *costs.notes())), "dim"))
+    if run.status == "paused":
+        for pause in run.pending[:_PAUSES_SHOWN]:
+            yield Text()
+            yield from question(pause)
+            yield from _answers(project, run, pause)
+        if (more := len(run.pending) - _PAUSES_SHOWN) > 0:
+            yield styled(f"\nAnd {more:,} more: {project.command('show', run.thread_id, '--json')}")
+    elif run.status not in ("completed", "running"):
+        options = ("--budget", "USD") if run.reason == "budget" else ()
+        yield styled("To go on: ", (project.command("resume", run.thread_id, *options), "cyan"))
+
+
+def question(pause: Pause) -> Iterator[Text]:
+    yield styled((f"{place(pause.path, pause.node)}: ", "yellow"), (pause.message, "bold"))
+    editable = pause.data.get("edit", {})
+    for name, value in {**pause.data.get("arguments", {}), **pause.data.get("show", {}), **editable}.items():
+        yield labelled(f"{name} (editable)" if name in editable else name, value)
+    if pause.deadline is not None:
+        yield styled((f"  Answer by {moment(pause.deadline)}.", "dim"))
+
+
+def labelled(name: str, value: object) -> Text:
+    text = in_full(value).rstrip()
+    return styled((f"  {name}:", "dim"), "\n" + textwrap.indent(text, "    ") if "\n" in text else f" {text}")
+
+
+def _answers(project: Project, run: Run, pause: Pause) -> Iterator[Text]:
+    ways: list[tuple[str, ...]] = [("--choice", choice) for choice in pause.choices]
+    which = ("--pause", pause.id) if len(run.pending) > 1 else ()
+    for way in ways or [() if pause.kind == "step" else ("--value", "TEXT")]:
+        yield styled((f"  {project.command('resume', run.thread_id, *which, *way)}", "cyan"))

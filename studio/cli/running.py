@@ -1,0 +1,123 @@
+"""`run` and `resume`: making a thread ready, seeing it through, and telling how it ended."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from studio.cli import answering, exit_codes, report
+from studio.cli.driver import Driver, interruptible
+from studio.cli.progress import Progress
+from studio.cli.project import GraphFile, Project
+from studio.cli.terminal import Terminal
+from studio.cli.values import assignments, input_of, typed_values
+from studio.cli.wording import in_full
+from studio.errors import InputError, NotFound, StoreError, StudioError
+from studio.runtime.bundle import Bundle
+from studio.runtime.inputs import Options, first_input
+from studio.runtime.listing import Summary
+from studio.runtime.run import Run, as_json
+
+
+def run(
+    terminal: Terminal,
+    db: str | None,
+    reference: str,
+    given: str | None,
+    settings: list[str] | None,
+    *,
+    thread_id: str | None,
+    once: bool,
+    latest: bool,
+    options: Options,
+) -> int:
+    options.control()
+    file = GraphFile.named(reference)
+    bundle = Bundle.checked(file.read())
+    graph = bundle.graphs[0]
+    values = input_of(given) | typed_values(assignments(settings), graph.state)
+    if thread_id is None:
+        first_input(graph, values)  # so that bad input creates no store
+    project = Project(db, file)
+    driver = Driver(project)
+    driver.prepare(bundle)
+    if thread_id is not None and not latest:
+        with suppress(NotFound):
+            thread = project.threads.summary(thread_id)
+            if not project.began_from(thread, file):
+                raise InputError(
+                    f'Thread "{thread_id}" belongs to {thread.graph or "another program"}. '
+                    "Choose another --thread, or add --latest to go on with this graph."
+                )
+            _mention_change(terminal, project, thread, bundle)
+    source = file.source(project.database.folder)
+    thread_id = project.threads.start(
+        bundle, values, thread_id=thread_id, once=once, latest=latest, source=source, options=options
+    )
+    return _see_through(terminal, project, driver, thread_id)
+
+
+def resume(
+    terminal: Terminal, db: str | None, thread_id: str, reply: answering.Reply, latest: bool, options: Options
+) -> int:
+    options.control()
+    project = Project(db)
+    threads, driver = project.threads, Driver(project)
+    threads.enforce_deadlines()
+    thread = threads.summary(thread_id)
+    bundle = Bundle.checked(project.file_of(thread).read()) if latest else None
+    if bundle is not None:
+        driver.prepare(bundle)
+    elif thread.status != "completed":
+        with suppress(StudioError):  # the thread has its own copy, whatever became of the file
+            if (file := project.file_of(thread)).variable is None:
+                _mention_change(terminal, project, thread, Bundle.checked(file.read()))
+    answered = answering.give(threads, thread_id, reply)
+    threads.resume(thread_id, latest=bundle, passing=not answered, options=options)
+    return _see_through(terminal, project, driver, thread_id)
+
+
+def _mention_change(terminal: Terminal, project: Project, thread: Summary, bundle: Bundle) -> None:
+    if ".py:" not in thread.graph and not project.runs_on(thread, bundle):
+        terminal.note(
+            f"{thread.graph} has changed. The thread keeps its own version, unless you add --latest.",
+            "yellow",
+        )
+
+
+def _see_through(terminal: Terminal, project: Project, driver: Driver, thread_id: str) -> int:
+    try:
+        with interruptible():
+            if not terminal.as_json:
+                terminal.note(f"Thread {thread_id}", "dim")
+            run = _drive(terminal, driver, thread_id)
+            while run.status == "paused" and run.pending and terminal.can_ask:
+                if not answering.prompt(terminal, project.threads, thread_id, run.pending[0]):
+                    run = project.threads.get(thread_id)
+                    break
+                project.threads.resume(thread_id, passing=False)
+                run = _drive(terminal, driver, thread_id)
+    except KeyboardInterrupt:
+        terminal.note()
+        run = project.threads.get(thread_id)
+    except StoreError as error:
+        terminal.note(f"{error}\nTo go on: {project.command('resume', thread_id)}", "red")
+        terminal.document({"thread_id": thread_id, "error": {"type": "StoreError", "message": str(error)}})
+        return exit_codes.FAILED
+    _tell(terminal, project, run)
+    return exit_codes.of(run.status)
+
+
+def _drive(terminal: Terminal, driver: Driver, thread_id: str) -> Run:
+    progress = Progress(terminal)
+    with progress.shown():
+        return driver.drive(thread_id, progress.hear)
+
+
+def _tell(terminal: Terminal, project: Project, run: Run) -> None:
+    if not terminal.as_json or run.status not in ("completed", "paused"):
+        for line in report.standing(project, run):
+            terminal.note(line)
+    terminal.document(as_json(run))
+    if run.status == "completed":
+        has_output = run.output is not None or project.threads.graph(run.thread_id).output is not None
+        terminal.result(in_full(run.output if has_output else run.state).removesuffix("\n"))

@@ -1,0 +1,69 @@
+"""The values that a command line gives: `--input JSON|@FILE|@-` and `--set KEY=VALUE`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from studio.errors import InputError, NotFound, did_you_mean
+from studio.graph.channels import Channel
+from studio.graph.fields import Json
+from studio.graph.value_types import type_of
+from studio.service.decoding import MAX_DATA_BYTES, decode_data, read_data
+from studio.service.typed_text import parse_json, quoted, typed
+
+
+def _text(written: str) -> str:
+    """`@FILE` stands for a file's text and `@-` for stdin's. `@@` is a plain `@`."""
+    if not written.startswith("@") or written.startswith("@@"):
+        return written.removeprefix("@")
+    if written == "@-":
+        return decode_data(sys.stdin.buffer.read(MAX_DATA_BYTES) if sys.stdin else b"", "stdin").text
+    try:
+        return decode_data(read_data(Path(written[1:]).expanduser()), written[1:]).text
+    except (NotFound, RuntimeError):
+        raise NotFound(f"There is no file {written[1:]}. For text that starts with @, write @@.") from None
+
+
+def input_of(written: str | None) -> dict[str, Json]:
+    if written is None:
+        return {}
+    where = "--input" if not written.startswith("@") else "stdin" if written == "@-" else written[1:]
+    example = 'Give an object such as {"topic": "tides"}, @FILE, or use --set KEY=VALUE.'
+    try:
+        value = parse_json(_text(written))
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
+        raise InputError(f"{where} is not JSON: {cause}. {example}") from None
+    except ValueError as error:
+        raise InputError(f"{where} is not JSON: {error}.") from None
+    if not isinstance(value, dict):
+        found = "null" if value is None else f"a JSON {type_of(value)}"
+        raise InputError(f"{where} holds {found}. {example}")
+    return value
+
+
+def assignments(settings: Iterable[str] | None) -> dict[str, str]:
+    """Each `KEY=VALUE`, with its value as text."""
+    texts = {}
+    for setting in settings or ():
+        key, equals, written = setting.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"--set {quoted(setting)} is not of the form KEY=VALUE.")
+        texts[key.strip()] = _text(written)
+    return texts
+
+
+def typed_values(texts: Mapping[str, str], channels: Mapping[str, Channel]) -> dict[str, Json]:
+    values = {}
+    for name, text in texts.items():
+        if channels and name not in channels:
+            advice = did_you_mean(name, channels) or f" The channels are: {', '.join(channels)}."
+            raise InputError(f'"{name}" is not a channel.{advice}')
+        try:
+            values[name] = typed(text, channels.get(name))
+        except InputError as error:
+            raise InputError(f'Channel "{name}": {error}') from None
+    return values

@@ -1,0 +1,59 @@
+"""A data file's text, however it was saved. What cannot be told for sure is refused, never garbled."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from studio.errors import GraphError, InputError, NotFound
+from studio.graph.text import decode
+
+MAX_DATA_BYTES = 200_000_000
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_UTF8_LETTER = re.compile(rb"[\xc2-\xdb][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+# What other alphabets, and the Mac's old encoding, look like when they are read as Windows-1252.
+_GARBLED = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|[a-z][ŽŸŠšˆ‡†‰ƒ§¹³¿][a-z]|[a-z][ŽŸŠ]|\b[ˆ‡ŽŸ][a-z]*[ˆ‡ŽŸ]")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    text: str  # with `\n` for each line break
+    is_legacy: bool = False  # it was taken for Windows-1252
+
+
+def read_data(path: Path) -> bytes:
+    """Pipes such as `<(command)` can be read too."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_DATA_BYTES + 1)
+    except FileNotFoundError:
+        raise NotFound(f"There is no file {path}.") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
+    if len(content) > MAX_DATA_BYTES:
+        raise InputError(f"{path} is larger than {MAX_DATA_BYTES // 10**6} MB. Split it.")
+    return content
+
+
+def decode_data(content: bytes, name: str) -> Decoded:
+    if content.startswith(_WORKBOOKS):
+        raise InputError(f"{name} is a workbook, a document or an archive. Save it as CSV or as plain text.")
+    try:
+        decoded = Decoded(decode(content, name)[0])
+    except GraphError as error:
+        unreadable = InputError(str(error))
+        if b"\0" in content or _UTF8_LETTER.search(content):  # damaged, or of two encodings
+            raise unreadable from None
+        try:
+            text = content.decode("cp1252")
+        except UnicodeDecodeError:
+            raise unreadable from None
+        if _GARBLED.search(text):
+            raise unreadable from None
+        decoded = Decoded(decode(text.encode())[0], is_legacy=True)
+    text = decoded.text.rstrip("\0")
+    if "\0" in text:
+        raise InputError(f"{name} is not a text file.")
+    return Decoded(text, decoded.is_legacy)

@@ -1,0 +1,92 @@
+"""Text as a value of a channel's type: what a person typed after `--set`, or a spreadsheet's cell."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import NoReturn
+
+from studio.errors import InputError
+from studio.graph.channels import Channel
+from studio.graph.fields import Json
+from studio.graph.value_types import type_of
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+# Spreadsheets save a boolean in their own language.
+_TRUE = re.compile("true|yes|y|on|1|wahr|vrai|verdadero|verdadeiro|vero|waar|sant|sand|prawda", re.IGNORECASE)
+_FALSE = re.compile("false|no|n|off|0|falsch|faux|falso|onwaar|falskt|falsk|usann|fałsz", re.IGNORECASE)
+_EXAMPLES = {"list": 'a list in JSON, such as ["a", "b"]', "object": 'an object in JSON, such as {"a": 1}'}
+
+
+def quoted(text: str) -> str:
+    return json.dumps(text if len(text) <= 40 else f"{text[:37]}...", ensure_ascii=False)
+
+
+def parse_json(text: str) -> Json:
+    """Raises `ValueError`, also for what Python's own reader lets pass."""
+
+    def refuse(name: str) -> NoReturn:
+        raise ValueError(f"{name} is not a JSON value")
+
+    def unique(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
+        found: dict[str, Json] = {}
+        for key, value in pairs:
+            if found.setdefault(key, value) is not value:
+                raise ValueError(f"The key {quoted(key)} is there twice")
+        return found
+
+    try:
+        return json.loads(text, parse_constant=refuse, object_pairs_hook=unique)
+    except RecursionError:
+        raise ValueError("It is nested too deeply") from None
+
+
+def plain_number(text: str) -> Decimal:
+    if not _NUMBER.fullmatch(text.strip()):
+        raise InputError(f"{quoted(text)} is not a number, such as 2 or 0.5.")
+    return Decimal(text.strip())
+
+
+def type_wanted(channel: Channel | None) -> str:
+    """A channel with no type of its own holds text if its default does."""
+    if channel is None:
+        return "any"
+    if channel.type != "any":
+        return channel.type
+    return "string" if isinstance(channel.default, str) else "any"
+
+
+def typed(text: str, channel: Channel | None, number: Callable[[str], Decimal] = plain_number) -> Json:
+    """Without a type to go by, the value is JSON where it reads as JSON, and else text."""
+    wanted = type_wanted(channel)
+    if wanted == "string":
+        return text
+    if wanted in ("number", "integer"):
+        return _number(text, number(text), wanted)
+    if wanted == "boolean":
+        is_true = bool(_TRUE.fullmatch(text.strip()))
+        if not is_true and not _FALSE.fullmatch(text.strip()):
+            raise InputError(f"{quoted(text)} is neither true nor false.")
+        return is_true
+    try:
+        value = parse_json(text)
+    except ValueError:
+        value = text
+    if wanted == "messages" and not isinstance(value, list):
+        return [value if isinstance(value, dict) else {"role": "user", "content": text}]
+    if wanted in _EXAMPLES and type_of(value) != wanted:
+        raise InputError(f"{quoted(text)} is not {_EXAMPLES[wanted]}.")
+    return value
+
+
+def _number(text: str, amount: Decimal, wanted: str) -> float:
+    if not math.isfinite(float(amount)):
+        raise InputError(f"{quoted(text)} is too large a number.")
+    if amount == amount.to_integral_value():
+        return int(amount)
+    if wanted == "integer":
+        raise InputError(f"{quoted(text)} is not a whole number.")
+    return float(amount)
