@@ -27,22 +27,22 @@ class _Source(Input, component="code_box.js"):
     def __init__(self, path: str) -> None:
         super().__init__()
         self.classes("s-source")
-        self._text = ""
+        self._code = ""
         self.props.update(label=f"The code of {path}", text="", stamp=0)
         self.on("edit", self._typed)
 
     def show(self, value: Json) -> None:
-        self._text = value
+        self._code = value
         self.props.update(text=value, stamp=self.props["stamp"] + 1)
 
     def read(self) -> Json:
-        return self._text
+        return self._code
 
     def reveal(self, line: int, *, focus: bool) -> None:
         self.run_method("reveal", line, focus)
 
     def _typed(self, event: GenericEventArguments) -> None:
-        self._text = event.args
+        self._code = event.args
         self.changed(done=False)
 
 

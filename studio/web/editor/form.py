@@ -47,14 +47,14 @@ class Remarks(Live):
         super().__init__()
         self._desk, self._is_here = desk, is_here
         with self:
-            self._text = Text("", "s-remarks s-small s-wrap")
+            self._remarks = Text("", "s-remarks s-small s-wrap")
         self.refresh()
 
     def refresh(self) -> None:
         problems = [problem for problem in self._desk.problems if self._is_here(problem)]
-        if (text := "\n".join(problem.message for problem in problems)) != self._text.text:
-            self._text.text = text
-            self._text.props["data-tone"] = tone_of(problems)
+        if (text := "\n".join(problem.message for problem in problems)) != self._remarks.text:
+            self._remarks.text = text
+            self._remarks.props["data-tone"] = tone_of(problems)
         self.visible = bool(problems)
 
 
