@@ -11,7 +11,10 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from studio.service.studio import Studio
 from studio.web import frame, home, theme
+from studio.web.approvals import inbox
+from studio.web.costs import page as costs
 from studio.web.editor import opening
+from studio.web.runs import page as runs
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 
@@ -30,6 +33,9 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     theme.install(app)
     home.register(studio)
     opening.register(studio)
+    inbox.register(studio)
+    runs.register(studio)
+    costs.register(studio)
 
     ui.run_with(
         app,

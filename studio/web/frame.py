@@ -8,6 +8,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from nicegui import ui
 
+from studio.service.subscribers import Subscribers
 from studio.web import theme
 from studio.web.kit import LinkButton, Text, empty_state, row, stack, tag
 
@@ -19,6 +20,9 @@ _SECTIONS = (
     ("Approvals", "/approvals", "inbox"),
     ("Costs", "/costs", "payments"),
 )
+
+made: Subscribers[Frame] = Subscribers()
+"""Hears of each frame as its page is built."""
 
 
 def graph_address(path: str) -> str:
@@ -50,6 +54,7 @@ class Frame:
                     self.tools = row()
             self.body = tag("div", "s-body")
         self._show_title()
+        made.tell(self)
 
     def sheet(self) -> ui.element:
         """A centred column in the body, for a page that scrolls."""
@@ -63,7 +68,8 @@ class Frame:
     def set_waiting(self, count: int) -> None:
         """Show how many approvals wait, in the header and in the tab's title."""
         self._waiting = count
-        self._count.text = str(count or "")
+        self._count.text = f" {count}" if count else ""  # The space parts it from the label when read aloud.
+        self._inbox.props["aria-label"] = f"Approvals {count} waiting" if count else "Approvals"
         self._show_title()
 
     def _links(self, section: str | None) -> None:
@@ -73,6 +79,7 @@ class Frame:
                     Text(name, "s-nav-label", tag="span")
                     if name == "Approvals":
                         self._count = Text("", "s-count", tag="span", data_waiting=True)
+                        self._inbox = link
                 link.props["aria-label"] = name
                 if name == section:
                     link.props["aria-current"] = "page"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import time
 from functools import partial
 
 from nicegui import background_tasks, ui
@@ -11,6 +10,7 @@ from nicegui import background_tasks, ui
 from studio.service.project import GraphEntry
 from studio.service.project_gallery import Sample, copy_sample, list_samples
 from studio.service.studio import Studio
+from studio.web.figures import ago, counted
 from studio.web.frame import PAGE_SECONDS, Frame, graph_address
 from studio.web.kit import (
     Banner,
@@ -31,7 +31,6 @@ from studio.web.kit.buttons import perform
 
 _MOST_SHOWN = 100
 _FEW = 6
-_SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def register(studio: Studio) -> None:
@@ -104,8 +103,8 @@ class Home:
         look = ("error", "#dc2626") if entry.error else ("hub", "#4f46e5")
         with _line(entry.path, entry.name, entry.error or entry.description or "", *look):
             Text(entry.path, "s-mono s-muted s-clip s-graph-path", title=entry.path)
-            Text("Cannot be read" if entry.error else _counted(entry.nodes, "node"), "s-muted s-graph-fact")
-            Text(_ago(entry.modified), "s-muted s-graph-fact")
+            Text("Cannot be read" if entry.error else counted(entry.nodes, "node"), "s-muted s-graph-fact")
+            Text(ago(entry.modified), "s-muted s-graph-fact")
             with IconButton(f"Actions for {entry.name}", "more_horiz"), Menu(entry.name) as menu:
                 rename = partial(self._rename, entry)
                 menu.item("Rename", lambda: ask_name("Rename graph", "Rename", rename, entry.name), "edit")
@@ -155,15 +154,3 @@ def _line(path: str, name: str, about: str, icon: str, hue: str) -> ui.element:
             if about:
                 Text(about, "s-muted s-small s-clip")
     return line
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _ago(moment: float) -> str:
-    seconds = time.time() - moment
-    return next(
-        (f"{_counted(int(seconds // span), unit)} ago" for unit, span in _SPANS if seconds >= span),
-        "just now",
-    )

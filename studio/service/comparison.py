@@ -1,0 +1,92 @@
+"""Two runs side by side: what each did, and their steps lined up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import zip_longest
+
+from studio.engine.records import Path, Record
+from studio.engine.replay import replayed
+from studio.engine.values import thaw
+from studio.graph.fields import Json
+from studio.runtime.listing import Summary, summary_of
+from studio.service.spending import Spent, spent_by
+from studio.store import rows
+from studio.store.database import Database
+from studio.store.tables import LEDGER
+
+_MOST_MATCHED = 300  # Matching is cubic at worst. Past this, steps are paired by position.
+
+
+@dataclass(frozen=True)
+class Stride:
+    """One step of a run."""
+
+    number: int
+    kind: str  # input, node or edit
+    path: Path
+    node: str | None
+    seconds: float | None
+    writes: Sequence[Json]
+
+    @property
+    def place(self) -> tuple[str, Path, str | None]:
+        return self.kind, self.path, self.node
+
+
+@dataclass(frozen=True)
+class Side:
+    thread: Summary
+    steps: list[Stride]
+    state: dict[str, Json]
+    seconds: float  # while a process drove it, so not the wait for a person
+    spent: dict[str, Spent]  # by node
+
+
+Pair = tuple[Stride | None, Stride | None]
+
+
+def side_of(database: Database, thread_id: str) -> Side:
+    with database.read() as connection:
+        row = rows.require(connection, thread_id)
+        records = [record for _, record in rows.records(connection, row.key, kinds=(*rows.REPLAYED, "begin"))]
+        spent = spent_by(connection, (LEDGER.c.node,), LEDGER.c.thread == row.id)
+    return Side(
+        summary_of(row),
+        [_stride(record) for record in records if "step" in record],
+        thaw(replayed(records).overall().state),
+        _time_driven(records),
+        {node: amount for (node,), amount in spent.items()},
+    )
+
+
+def lined_up(left: list[Stride], right: list[Stride]) -> list[Pair]:
+    """Steps at the same node share a line."""
+    a, b = [step.place for step in left], [step.place for step in right]
+    start = next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+    pairs: list[Pair] = list(zip(left[:start], right[:start], strict=True))
+    left, right = left[start:], right[start:]
+    if max(len(left), len(right)) > _MOST_MATCHED:
+        return pairs + list(zip_longest(left, right))
+    for _, a0, a1, b0, b1 in SequenceMatcher(None, a[start:], b[start:], autojunk=False).get_opcodes():
+        pairs += zip_longest(left[a0:a1], right[b0:b1])
+    return pairs
+
+
+def _stride(record: Record) -> Stride:
+    seconds = record["time"] - record["started"] if "started" in record else None
+    path, writes = tuple(record.get("path", ())), record.get("writes", ())
+    return Stride(record["step"], record["type"], path, record.get("node"), seconds, writes)
+
+
+def _time_driven(records: Iterable[Record]) -> float:
+    """From each `begin` to the last thing that its driver did. An end or an edit may come long after."""
+    total, since = 0.0, None
+    for record in records:
+        if record["type"] == "begin":
+            since = record["time"]
+        elif since is not None and "node" in record and record["time"] > since:
+            total, since = total + record["time"] - since, record["time"]
+    return total

@@ -1,0 +1,153 @@
+"""The Approvals page, with what waits in all graphs and the past answers, and the count on every page."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+from functools import partial
+
+from nicegui import ui
+
+from studio.runtime.answers import Asking
+from studio.service.approvals import settled_count
+from studio.service.studio import Studio
+from studio.web import frame
+from studio.web.approvals import wording
+from studio.web.approvals.dialog import Approvals
+from studio.web.debugger.address import run_address
+from studio.web.figures import ago, clock, place
+from studio.web.kit import Button, Field, Text, chip, empty_state, fold, row, stack, tag, tile
+from studio.web.kit.parts import Tone
+from studio.web.lists import Lines, Pager
+from studio.web.live import on_change, trouble_banner
+from studio.web.values import as_text, show_value
+
+_PAGE = 15
+_GLIMPSE = 300
+_CLOCK_SECONDS = 10
+_TONES: dict[object, Tone] = {"approve": "ok", "reject": "danger"}
+
+
+def register(studio: Studio) -> None:
+    def count_waiting(made: frame.Frame) -> None:
+        made.set_waiting(studio.feed.waiting)
+        ui.context.client.on_delete(studio.feed.on_inbox(made.set_waiting))
+
+    frame.made.add(count_waiting)
+
+    @ui.page("/approvals", response_timeout=frame.PAGE_SECONDS)
+    async def approvals_page() -> None:
+        await Inbox(studio).reload()
+
+
+@dataclass(frozen=True)
+class _Line:
+    asking: Asking
+    when: str
+    left: str | None
+
+
+def _lines(askings: list[Asking]) -> dict[str, _Line]:
+    return {
+        each.pause.id: _Line(
+            each,
+            ago(each.settled or each.asked),
+            wording.time_left(each.pause.deadline) if each.pause.deadline and not each.settled else None,
+        )
+        for each in askings
+    }
+
+
+class Inbox:
+    def __init__(self, studio: Studio) -> None:
+        self._threads, self._lock = studio.threads, asyncio.Lock()
+        self._approvals = Approvals(studio)
+        with frame.Frame("Approvals", "Approvals").sheet().props("role=main"):
+            with row("s-page-head"):
+                with tag("div"):
+                    Text("Approvals", "s-heading", tag="h1")
+                    Text("What waits for a person, in all graphs", "s-muted")
+                self._all = Button("Review all", self._approvals.open, "playlist_play", look="primary")
+            trouble_banner(studio)
+            with tag("section", "s-card s-list", aria_label="Waiting"):
+                self._waiting = Lines(tag("div", role="list"), self._waiting_line)
+                with tag("div", "s-list") as self._none_waiting:
+                    hint = "A run that reaches an approval, an interrupt or a question appears here at once."
+                    empty_state("inbox", "Nothing is waiting", hint)
+            self._waiting_pages = Pager(_PAGE, self.reload)
+            with tag("section", "s-stack s-gallery-head", aria_label="Past answers") as self._record:
+                Text("Past answers", "s-heading", tag="h2")
+                self._past = Lines(tag("div", "s-card s-list", role="list"), _past_line)
+                self._past_pages = Pager(_PAGE, self.reload)
+            ui.timer(_CLOCK_SECONDS, on_change(studio, self.reload), immediate=False)
+
+    async def reload(self) -> None:
+        threads = self._threads
+        async with self._lock:
+            count, past_count = await asyncio.to_thread(
+                lambda: (threads.inbox_size(), settled_count(threads.database))
+            )
+            at, past_at = self._waiting_pages.fit(count), self._past_pages.fit(past_count)
+            waiting = await asyncio.to_thread(threads.inbox, limit=_PAGE, offset=at)
+            past = await asyncio.to_thread(threads.inbox, settled=True, limit=_PAGE, offset=past_at)
+            if self._all.is_deleted:
+                return
+            self._waiting.show(_lines(waiting))
+            self._past.show(_lines(past))
+            self._all.visible, self._none_waiting.visible = count > 1, not waiting
+            self._record.visible = bool(past)
+
+    def _waiting_line(self, line: _Line) -> ui.element:
+        asking, pause = line.asking, line.asking.pause
+        with row("s-asking", role="listitem", data_asking=pause.id) as element:
+            with _about(asking, f"asked {line.when}", asking.asked):
+                if glimpse := _glimpse(asking):
+                    Text(glimpse, "s-muted s-asking-glimpse").move(target_index=1)
+            with row("s-asking-side"):
+                if line.left:
+                    chip(line.left, "warning")
+                Button("Review", partial(self._approvals.open, asking.thread_id, pause.id))
+        return element
+
+
+def _about(asking: Asking, when: str, moment: float) -> ui.element:
+    tile(*wording.LOOKS[asking.pause.kind])
+    with stack("s-grow") as about:
+        Text(wording.title_of(asking.pause), "s-asking-title s-wrap")
+        with row("s-asking-facts"):
+            where = [asking.graph, *asking.pause.path] if asking.graph else asking.pause.path
+            Text(as_text(place(where, asking.pause.node), _GLIMPSE), "s-wrap")
+            Text(asking.thread_id, "s-clip", tag="a", href=run_address(asking.thread_id))
+            Text(when, "s-wrap", title=clock(moment))
+    return about
+
+
+def _glimpse(asking: Asking) -> str:
+    data = asking.pause.data
+    values = {**data.get("show", {}), **data.get("edit", {}), **data.get("arguments", {})}
+    text = " · ".join(f"{name}: {as_text(value, _GLIMPSE)}" for name, value in values.items())
+    return as_text(text, _GLIMPSE)
+
+
+def _past_line(line: _Line) -> ui.element:
+    asking, answer = line.asking, line.asking.answer or {}
+    who = f"by {answer['by']}, " if answer.get("by") else ""
+    with row("s-asking", role="listitem", data_asking=asking.pause.id) as element:
+        with _about(asking, as_text(who + line.when, _GLIMPSE), asking.settled or asking.asked):
+            if answer.get("value") is not None:
+                Text(as_text(answer["value"], 10 * _GLIMPSE), "s-wrap")
+            if answer.get("comment"):
+                Text(as_text(answer["comment"], 10 * _GLIMPSE), "s-wrap s-asking-comment")
+            if updates := answer.get("updates"):
+                with fold(as_text(f"Edited {', '.join(updates)}", _GLIMPSE)):
+                    for name, value in updates.items():
+                        with Field(as_text(name)):
+                            show_value(value)
+        with row("s-asking-side"):
+            choice = answer.get("choice")
+            if asking.answer is None:
+                chip("Expired", "warning")
+            else:
+                label = wording.label_of(choice, asking.pause.choices) if choice else "Answered"
+                chip(label, _TONES.get(choice, "accent"))
+    return element

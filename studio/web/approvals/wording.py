@@ -1,0 +1,48 @@
+"""How a pause, its deadline and its fate are put to a person."""
+
+from __future__ import annotations
+
+from time import time
+
+from studio.graph.kinds import ApprovalNode
+from studio.runtime.answers import Asking
+from studio.runtime.run import Pause
+from studio.web.figures import span
+from studio.web.values import as_text
+
+LOOKS = {
+    "approval": (ApprovalNode.icon, ApprovalNode.hue),
+    "interrupt": ("pause_circle", "#d97706"),
+    "tool": ("build", "#7c3aed"),
+    "question": ("help", "#2563eb"),
+}
+"""The icon and the hue of each kind of pause."""
+
+_TITLE = 120
+
+
+def title_of(pause: Pause) -> str:
+    """The message, or the start of a long one."""
+    return as_text(pause.message.strip().partition("\n")[0], _TITLE) or f'"{pause.node}" asks'
+
+
+def label_of(choice: str, choices: list[str]) -> str:
+    """With a capital, unless only that tells it from another choice."""
+    label = choice[:1].upper() + choice[1:]
+    return as_text(choice if label in choices else label, _TITLE)
+
+
+def time_left(deadline: float) -> str:
+    return f"Expires in {span(seconds)}" if (seconds := deadline - time()) > 0 else "Expired"
+
+
+def fate(title: str, asking: Asking | None) -> str:
+    """Why a pause that was on screen can no longer be answered."""
+    if asking is None:
+        return f"“{title}” is gone: its run was deleted."
+    if asking.answer is None:
+        why = "has expired" if asking.state == "expired" else "was withdrawn: its run has ended"
+        return f"“{title}” {why}."
+    choice, by = asking.answer["choice"], asking.answer["by"]
+    how = (f" with “{choice}”" if choice else "") + (f" by {by}" if by else "")
+    return as_text(f"“{title}” was answered elsewhere{how}.")

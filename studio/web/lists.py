@@ -1,0 +1,68 @@
+"""Long lists that change while they are read: a page at a time, redrawing only the lines that differ."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import Generic, TypeVar
+
+from nicegui import ui
+
+from studio.web.kit import IconButton, Text
+
+T = TypeVar("T")
+
+
+class Lines(Generic[T]):
+    """Keeps a container's children in step with keyed values. Unchanged ones keep their focus and menus."""
+
+    def __init__(self, container: ui.element, draw: Callable[[T], ui.element]) -> None:
+        self._container, self._draw = container, draw
+        self._drawn: dict[str, tuple[T, ui.element]] = {}
+
+    def show(self, values: Mapping[str, T]) -> None:
+        for key, (value, line) in list(self._drawn.items()):
+            if values.get(key) != value:
+                line.delete()
+                del self._drawn[key]
+        for index, (key, value) in enumerate(values.items()):
+            if key not in self._drawn:
+                with self._container:
+                    self._drawn[key] = value, self._draw(value)
+            if self._container.default_slot.children[index] is not (line := self._drawn[key][1]):
+                line.move(target_index=index)
+
+
+class Pager(ui.element):
+    """Buttons that move `offset` and then call `reload`. It is hidden while one page holds everything."""
+
+    def __init__(self, size: int, reload: Callable[[], Awaitable[None]]) -> None:
+        super().__init__()
+        self.size, self.offset, self._total, self._reload = size, 0, 0, reload
+        with self.classes("s-row s-pager"):
+            self._range = Text("", "s-muted s-small", aria_live="polite")
+            self._back = [
+                IconButton("First page", "first_page", lambda: self._move(-self._total)),
+                IconButton("Previous page", "chevron_left", partial(self._move, -size)),
+            ]
+            self._forward = [
+                IconButton("Next page", "chevron_right", partial(self._move, size)),
+                IconButton("Last page", "last_page", lambda: self._move(self._total)),
+            ]
+
+    def fit(self, total: int) -> int:
+        """Take the length of the list. Gives the offset, moved back if its page is gone."""
+        self._total = total
+        self.offset = max(min(self.offset, (total - 1) // self.size * self.size), 0)
+        self.visible = total > self.size
+        self._range.text = f"{self.offset + 1:,}–{min(self.offset + self.size, total):,} of {total:,}"
+        for button in self._back:
+            button.set_enabled(self.offset > 0)
+        for button in self._forward:
+            button.set_enabled(self.offset + self.size < total)
+        return self.offset
+
+    async def _move(self, by: int) -> None:
+        self.offset += by
+        self.fit(self._total)
+        await self._reload()

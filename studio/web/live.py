@@ -1,0 +1,48 @@
+"""Keeping a page in step with the store, at a pace that leaves the server free for everything else."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from time import monotonic
+
+from nicegui import background_tasks, ui
+
+from studio.errors import StoreError
+from studio.service.studio import Studio
+from studio.web.kit import Banner
+
+_REST = 3  # times as long as a reload took
+
+
+def on_change(studio: Studio, reload: Callable[[], Awaitable[None]]) -> Callable[[], None]:
+    """Call `reload` when a thread comes, goes, pauses or changes its status. Gives a way to ask for it."""
+    client = ui.context.client
+
+    async def paced() -> None:
+        began = monotonic()
+        if not client.is_deleted:
+            with client, suppress(StoreError):  # the feed tells of it
+                await reload()
+        await asyncio.sleep(_REST * (monotonic() - began))
+
+    def ask() -> None:
+        background_tasks.create_lazy(paced(), name=f"reload {client.id} {id(reload)}")
+
+    client.on_delete(studio.feed.on_threads(ask))
+    return ask
+
+
+def trouble_banner(studio: Studio) -> None:
+    """Says why the page is not current, for as long as the store fails."""
+    banner = Banner()
+
+    def show(trouble: str | None) -> None:
+        if trouble:
+            banner.show(trouble, "danger")
+        else:
+            banner.hide()
+
+    show(studio.feed.trouble)
+    ui.context.client.on_delete(studio.feed.on_trouble(show))

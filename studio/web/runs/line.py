@@ -1,0 +1,188 @@
+"""One thread's line in the list, and what can be done to the thread from there."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from urllib.parse import urlencode
+
+from nicegui import ui
+from nicegui.events import GenericEventArguments
+
+from studio.errors import StudioError
+from studio.graph.file import SUFFIXES
+from studio.runtime.inputs import Options, dollars
+from studio.runtime.listing import Summary
+from studio.service.catalogue import Listed
+from studio.service.runs import script_advice
+from studio.service.studio import Studio
+from studio.web.approvals.dialog import Approvals
+from studio.web.costs.amounts import amount
+from studio.web.debugger.address import run_address
+from studio.web.figures import clock, counted, status_chip
+from studio.web.kit import Button, Dialog, Field, IconButton, Menu, Text, TextBox, confirm, icon, row, tag
+from studio.web.values import as_text
+
+_NOTE = 300
+
+
+def comparison_address(a: str, b: str) -> str:
+    return f"/runs/compare?{urlencode({'a': a, 'b': b})}"
+
+
+@dataclass(frozen=True)
+class Line:
+    listed: Listed
+    when: str
+
+
+class Actions:
+    def __init__(self, studio: Studio, reload: Callable[[], Awaitable[None]]) -> None:
+        self._studio, self._reload = studio, reload
+        self.review = Approvals(studio).open
+
+    async def resume(self, thread: Summary, latest: bool = False) -> None:
+        if thread.status == "stopped" and thread.reason == "budget":
+            self._ask_budget(thread, latest)
+        else:
+            await self._studio.runs.resume(thread.thread_id, latest=latest, passing=False)
+            await self._reload()
+
+    async def stop(self, thread: Summary) -> None:
+        await self._studio.runs.stop(thread.thread_id)
+        await self._reload()
+
+    async def delete(self, thread_ids: Collection[str]) -> None:
+        what = f"“{next(iter(thread_ids))}”" if len(thread_ids) == 1 else counted(len(thread_ids), "run")
+        message = "The steps, the state and the answers are removed for good. Forks and recorded costs stay."
+        if not await confirm(f"Delete {what}?", message, "Delete", look="danger"):
+            return
+        refusals = []
+        for thread_id in thread_ids:
+            try:
+                await asyncio.to_thread(self._studio.threads.delete, thread_id)
+            except StudioError as error:
+                refusals.append(str(error))
+        await self._reload()
+        if refusals:
+            raise StudioError("\n".join(refusals))
+
+    def _ask_budget(self, thread: Summary, latest: bool) -> None:
+        async def go_on() -> None:
+            try:
+                options = Options(budget=dollars(box.value.strip().removeprefix("$")))
+                await self._studio.runs.resume(
+                    thread.thread_id, latest=latest, passing=False, options=options
+                )
+            except StudioError as error:
+                field.say(str(error))
+            else:
+                dialog.close()
+
+        dialog = Dialog("Resume with a higher budget")
+        with dialog.body:
+            Text(thread.detail or "", "s-wrap")
+            with Field("Budget", "US dollars for the whole run, with what it has spent") as field:
+                box = TextBox("Budget", on_enter=go_on, autofocus=True)
+        with dialog.actions:
+            Button("Cancel", dialog.close)
+            Button("Resume", go_on, look="primary")
+        dialog.open()
+
+
+def draw(
+    line: Line, actions: Actions, picked: Collection[str], pick: Callable[[str, bool], None]
+) -> ui.element:
+    listed, thread = line.listed, line.listed.thread
+    name = thread.thread_id
+    with tag("tr", data_thread=name, data_status=thread.status) as element:
+        with tag("td", "s-run-pick"):
+            box = tag("input", type="checkbox", aria_label=f"Select {name}", checked=name in picked)
+            box.on("change", partial(_ticked, box, name, pick), js_handler="(e) => emit(e.target.checked)")
+        with tag("td", "s-run-name"):
+            Text(name, "s-strong s-clip", tag="a", href=run_address(name), title=name)
+            _lineage(listed)
+            if note := script_advice(thread) or (
+                thread.status != "running" and (thread.detail or thread.reason)
+            ):
+                Text(as_text(note, _NOTE), "s-muted s-small s-run-note", title=as_text(note, _NOTE))
+        with tag("td", "s-run-graph"):
+            Text(thread.name or thread.graph or "Built in Python", "s-clip")
+            if thread.name:
+                Text(thread.graph, "s-muted s-small s-clip", title=thread.graph)
+        with tag("td", "s-run-status"):
+            status_chip(thread.status)
+        Text(f"{listed.steps:,}", "s-figure s-run-steps", tag="td")
+        with tag("td", "s-figure s-run-cost"):
+            amount(listed.spent)
+        Text(line.when, "s-figure s-muted s-run-when", tag="td", title=clock(thread.updated))
+        with tag("td", "s-run-actions"), row():
+            _main_action(listed, actions)
+            with IconButton(f"Actions for {name}", "more_horiz") as more:
+                more.on("click", partial(_open_menu, more, listed, actions), args=[])
+    return element
+
+
+def _ticked(
+    box: ui.element, name: str, pick: Callable[[str, bool], None], event: GenericEventArguments
+) -> None:
+    box.props["checked"] = event.args
+    pick(name, event.args)
+
+
+def _lineage(listed: Listed) -> None:
+    thread = listed.thread
+    if thread.parent is None and not listed.forks:
+        return
+    with row("s-muted s-small s-run-lineage"):
+        icon("call_split")
+        if thread.parent is not None:
+            Text("Fork of", tag="span")
+            if listed.has_parent:
+                Text(thread.parent, "s-clip", tag="a", href=run_address(thread.parent))
+            else:
+                Text(f"{thread.parent} (deleted)", "s-clip", tag="span")
+            Text(f"at step {thread.parent_step}{' ·' if listed.forks else ''}", tag="span")
+        if listed.forks:
+            Text(
+                counted(listed.forks, "fork"),
+                tag="a",
+                href=f"/runs?{urlencode({'parent': thread.thread_id})}",
+            )
+
+
+def _can_resume(listed: Listed) -> bool:
+    return (
+        listed.thread.runnable and listed.thread.status not in ("running", "completed") and not listed.waiting
+    )
+
+
+def _main_action(listed: Listed, actions: Actions) -> None:
+    thread = listed.thread
+    if listed.waiting:
+        Button("Review", partial(actions.review, thread.thread_id)).classes("s-small")
+    elif thread.status == "running":
+        Button("Stop", partial(actions.stop, thread)).classes("s-small")
+    elif _can_resume(listed):
+        Button("Resume", partial(actions.resume, thread)).classes("s-small")
+
+
+def _open_menu(button: IconButton, listed: Listed, actions: Actions) -> None:
+    """Made on the first click, which halves the weight of a page of lines."""
+    if button.default_slot.children:
+        return
+    thread, name = listed.thread, listed.thread.thread_id
+    with button, Menu(name) as menu:
+        menu.item("Open", partial(ui.navigate.to, run_address(name)), "open_in_full")
+        if _can_resume(listed) and thread.graph.endswith(SUFFIXES):
+            menu.item("Resume with the current graph", partial(actions.resume, thread, True), "update")
+        if listed.has_parent and thread.parent:
+            address = comparison_address(thread.parent, name)
+            menu.item("Compare with its parent", partial(ui.navigate.to, address), "compare_arrows")
+        if thread.status in ("ready", "running", "paused", "crashed"):
+            menu.item("Stop", partial(actions.stop, thread), "stop")
+        if thread.status != "running":
+            menu.item("Delete", partial(actions.delete, [name]), "delete")
+    menu.open()

@@ -1,0 +1,172 @@
+"""The Runs page: every thread, newest first, a page at a time. The filters live in the address."""
+
+from __future__ import annotations
+
+import asyncio
+from time import monotonic, time
+from urllib.parse import urlencode
+
+from nicegui import ui
+
+from studio.runtime.listing import STATUSES, Filter
+from studio.service.catalogue import Listed, graphs_run, listed, missing
+from studio.service.studio import Studio
+from studio.web.figures import ago, counted
+from studio.web.frame import PAGE_SECONDS, Frame
+from studio.web.kit import Button, Choice, LinkButton, Text, TextBox, empty_state, row, tag
+from studio.web.lists import Lines, Pager
+from studio.web.live import on_change, trouble_banner
+from studio.web.runs import compare
+from studio.web.runs.line import Actions, Line, comparison_address, draw
+
+_PAGE = 20
+_CLOCK_SECONDS = 30
+_DAYS = {"": "Any time", "1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days"}
+_COLUMNS = (
+    ("Run", "s-run-name"),
+    ("Graph", "s-run-graph"),
+    ("Status", "s-run-status"),
+    ("Steps", "s-figure s-run-steps"),
+    ("Cost", "s-figure s-run-cost"),
+    ("Changed", "s-figure s-run-when"),
+)
+
+
+def register(studio: Studio) -> None:
+    compare.register(studio)
+
+    @ui.page("/runs", response_timeout=PAGE_SECONDS)
+    async def runs_page(
+        q: str = "", status: str = "", graph: str = "", days: str = "", parent: str = ""
+    ) -> None:
+        await RunList(studio, q, status if status in STATUSES else "", graph, days, parent).reload()
+
+
+class RunList:
+    def __init__(self, studio: Studio, text: str, status: str, graph: str, days: str, parent: str) -> None:
+        self._threads, self._parent, self._lock = studio.threads, parent, asyncio.Lock()
+        self._picked: list[str] = []
+        self._shown: list[Listed] = []
+        self._loaded = monotonic()
+        self._ask_reload = on_change(studio, self.reload)
+        actions = Actions(studio, self.reload)
+        with Frame("Runs", "Runs").sheet().props("role=main"):
+            with row("s-page-head"):
+                with tag("div"):
+                    Text(f"Forks of {parent}" if parent else "Runs", "s-heading s-clip", tag="h1")
+                    self._count = Text("", "s-muted")
+                if parent:
+                    LinkButton("All runs", "/runs")
+                with row("s-run-picked") as self._selection:
+                    self._selected = Text("", "s-muted", aria_live="polite")
+                    self._compare = Button("Compare", self._open_comparison, "compare_arrows")
+                    self._compare.props["title"] = "Select two runs to see them side by side"
+                    Button("Delete", lambda: actions.delete(list(self._picked)), "delete")
+            with row("s-run-filters") as self._filters:
+                self._text = TextBox(
+                    "Search runs", text, on_edit=self._filter, placeholder="Search by id or graph"
+                )
+                statuses = {"": "Any status", **{name: name.capitalize() for name in STATUSES}}
+                self._status = Choice("Status", statuses, status, self._filter)
+                self._graph = Choice("Graph", [graph], graph, self._filter)
+                self._days = Choice("Changed", _DAYS, days if days in _DAYS else "", self._filter)
+            trouble_banner(studio)
+            with tag("div", "s-card s-list"):
+                with tag("table", "s-table s-runs", aria_label="Runs") as self._table:
+                    _headings()
+                    self._lines: Lines[Line] = Lines(
+                        tag("tbody"), lambda line: draw(line, actions, self._picked, self._pick)
+                    )
+                self._empty = tag("div", "s-list")
+            self._pager = Pager(_PAGE, self.reload)
+            ui.timer(1, self._tick, immediate=False)
+
+    async def reload(self) -> None:
+        async with self._lock:
+            wanted, database = self._wanted(), self._threads.database
+            total = await asyncio.to_thread(self._threads.count, wanted)
+            offset = self._pager.fit(total)
+            self._shown, graphs = await asyncio.to_thread(
+                lambda: (listed(database, wanted, _PAGE, offset), graphs_run(database))
+            )
+            gone = await asyncio.to_thread(missing, database, set(self._picked)) if self._picked else set()
+            if self._table.is_deleted:
+                return
+            self._loaded = monotonic()
+            self._picked[:] = [each for each in self._picked if each not in gone]
+            self._lines.show(
+                {each.thread.thread_id: Line(each, ago(each.thread.updated)) for each in self._shown}
+            )
+            named = filter(None, [*graphs, self._graph.value])
+            self._graph.set_options({"": "All graphs", **{path: path for path in named}})
+            is_filtered = wanted != Filter()
+            self._count.text = counted(total, "run") + (" found" if is_filtered else "")
+            self._filters.visible = bool(total) or is_filtered
+            self._show_emptiness(is_filtered)
+            self._show_selection()
+
+    def _wanted(self) -> Filter:
+        return Filter(
+            statuses=(self._status.value,) if self._status.value else (),
+            graph=self._graph.value or None,
+            text=self._text.value.strip(),
+            parent=self._parent or None,
+            since=time() - int(self._days.value) * 86400 if self._days.value else None,
+        )
+
+    def _filter(self, _: str) -> None:
+        chosen = {
+            "q": self._text.value.strip(),
+            "status": self._status.value,
+            "graph": self._graph.value,
+            "days": self._days.value,
+            "parent": self._parent,
+        }
+        query = urlencode({name: value for name, value in chosen.items() if value}, errors="replace")
+        ui.navigate.history.replace(f"/runs?{query}" if query else "/runs")
+        self._pager.offset = 0
+        self._ask_reload()
+
+    def _tick(self) -> None:
+        """Steps and costs grow, and times age, with no change of status."""
+        running = any(each.thread.status == "running" for each in self._shown)
+        if running or monotonic() - self._loaded > _CLOCK_SECONDS:
+            self._ask_reload()
+
+    def _show_emptiness(self, is_filtered: bool) -> None:
+        self._table.visible = bool(self._shown)
+        state = None if self._shown else is_filtered
+        if state == self._empty.props.get("data-filtered"):
+            return
+        self._empty.props["data-filtered"] = state
+        with self._empty.clear():
+            if state:
+                with empty_state("search_off", "No run matches"):
+                    LinkButton("Show all runs", "/runs")
+            elif state is not None:
+                hint = "Runs appear here as they start, from the editor, the command line, Python or HTTP."
+                with empty_state("history", "No runs yet", hint):
+                    LinkButton("Open a graph", "/", look="primary")
+
+    def _pick(self, thread_id: str, is_picked: bool) -> None:
+        self._picked[:] = [each for each in self._picked if each != thread_id] + [thread_id] * is_picked
+        self._show_selection()
+
+    def _show_selection(self) -> None:
+        self._selection.visible = bool(self._picked)
+        self._selected.text = f"{len(self._picked):,} selected"
+        self._compare.set_enabled(len(self._picked) == 2)
+
+    def _open_comparison(self) -> None:
+        if len(self._picked) == 2:
+            ui.navigate.to(comparison_address(*self._picked))
+
+
+def _headings() -> None:
+    with tag("thead"), tag("tr"):
+        with tag("th", "s-run-pick", scope="col"):
+            Text("Select", "s-unseen", tag="span")
+        for title, classes in _COLUMNS:
+            Text(title, classes, tag="th", scope="col")
+        with tag("th", "s-run-actions", scope="col"):
+            Text("Actions", "s-unseen", tag="span")

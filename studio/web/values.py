@@ -1,0 +1,144 @@
+"""State values on a page: shown as text, or in an input that fits their type."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from nicegui import ui
+
+from studio.engine.channels import Channels
+from studio.errors import InputError
+from studio.graph.channels import Channel
+from studio.graph.fields import Json
+from studio.graph.value_types import type_of
+from studio.runtime.inputs import checked
+from studio.store.codec import plain
+from studio.web.forms.spelling import NUMBER, VALUE
+from studio.web.kit import Field, Switch, Text, TextBox, code_block
+
+MOST_SHOWN = 20_000  # characters
+MOST_EDITED = 100_000  # Each keystroke sends the whole text, and a message over 1 MB is dropped.
+_ONE_LINE = 60
+_STRUCTURES = ("list", "object", "messages")
+
+
+def as_text(value: Json, most: int = MOST_SHOWN) -> str:
+    """Text as it is and anything else as JSON, cut off after so many characters."""
+    text = value if isinstance(value, str) else _json(value, most)
+    return plain(text if len(text) <= most else f"{text[:most]}…")
+
+
+def _json(value: Json, most: int) -> str:
+    pieces, length = [], 0
+    for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
+        pieces.append(piece)
+        if (length := length + len(piece)) > most:
+            return "".join(pieces)
+    line = json.dumps(value, ensure_ascii=False)
+    return line if len(line) <= _ONE_LINE else "".join(pieces)
+
+
+def show_value(value: Json) -> ui.element:
+    text = as_text(value)
+    if isinstance(value, list | dict) or len(text) > MOST_SHOWN:
+        return code_block(text)
+    if value is None or value == "":
+        return Text("empty" if value == "" else "null", "s-muted")
+    return Text(text, "s-wrap")
+
+
+class ValueField(Field):
+    """An input for one value. Where no channel declares its type, text stays text and the rest is JSON."""
+
+    def __init__(
+        self,
+        name: str,
+        value: Json,
+        channel: Channel | None = None,
+        *,
+        on_enter: Callable[[], Any] | None = None,
+    ) -> None:
+        label = plain(name)
+        super().__init__(label, (channel and channel.description) or "")
+        self.name, self._value, self._channel = name, value, channel or Channel()
+        self._type: str = self._channel.type
+        if self._type == "any" and isinstance(value, str | bool):
+            self._type = type_of(value)
+        self._first = "" if value is None else as_text(value, MOST_EDITED)
+        self._input: TextBox | Switch | None = None
+        with self:
+            if len(self._first) > MOST_EDITED:
+                show_value(value)
+                self.say("This is too long to edit here.", "plain")
+            elif self._type == "boolean":
+                self._input = Switch("", bool(value))
+                next(iter(self._input)).props["aria-label"] = label
+            else:
+                self._input = self._box(label, on_enter)
+        self._first_draft = self.draft
+
+    def _box(self, label: str, on_enter: Callable[[], Any] | None) -> TextBox:
+        is_long = "\n" in self._first or len(self._first) > _ONE_LINE
+        return TextBox(
+            label,
+            self._first,
+            on_edit=lambda _: self.say(None),
+            on_done=lambda _: self._check(),
+            on_enter=on_enter,
+            lines=0 if self._type in ("number", "integer") else 4 if is_long else 1,
+            mono=self._type in _STRUCTURES or isinstance(self._value, list | dict),
+            placeholder="JSON" if self._type in _STRUCTURES else "",
+        )
+
+    @property
+    def draft(self) -> Any:
+        """What the input holds, valid or not."""
+        return self._input and self._input.value
+
+    @draft.setter
+    def draft(self, draft: Any) -> None:
+        if self._input is not None:
+            self._input.value = draft
+
+    @property
+    def changed(self) -> bool:
+        return bool(self.draft != self._first_draft)
+
+    def read(self) -> Json:
+        """The value. One that does not fit raises `InputError`, whose message is also shown in place."""
+        if not self.changed:
+            return self._value
+        try:
+            value = self._parsed(self.draft)
+            checked(Channels({self.name: self._channel}), "This edit", {self.name: value}, {}, "replace")
+        except InputError as error:
+            self.say(plain(str(error)))
+            raise
+        return value
+
+    def focus(self) -> None:
+        if isinstance(self._input, TextBox):
+            self._input.focus()
+
+    def _check(self) -> None:
+        with suppress(InputError):
+            self.read()
+
+    def _parsed(self, draft: Any) -> Json:
+        if self._type in ("string", "boolean"):
+            return draft
+        if self._type in ("number", "integer"):
+            with suppress(ValueError):
+                return int(draft)  # exactly, however long
+            number = NUMBER.read(draft)
+            if self._type == "integer" and isinstance(number, float):
+                raise InputError("Give a whole number.")
+            return number
+        value = VALUE.read(draft)
+        if self._type in _STRUCTURES and not isinstance(value, list | dict | None):
+            example = '{"key": "value"}' if self._type == "object" else '["one", "two"]'
+            raise InputError(f"Give JSON, such as {example}.")
+        return value
