@@ -19,7 +19,9 @@ async def perform(action: Callable[..., Any], *arguments: Any) -> None:
     """Run a widget's handler, sync or async, showing a `StudioError` as a toast."""
     # In the page's own context, since a handler often redraws the widget that called it.
     with ui.context.client, reporting():
-        if inspect.isawaitable(result := action(*arguments)):
+        result = action(*arguments)
+        # `dialog.close` gives its dialog back, and awaiting a dialog opens it.
+        if inspect.isawaitable(result) and not isinstance(result, ui.element):
             await result
 
 
