@@ -16,9 +16,10 @@ agents:
     settings: {delay: 0.02}
     replies:
       - Bread rises because of yeast.
-      - |-
+      - >-
         Bread rises because yeast feeds on the sugars in flour and gives off carbon dioxide. Kneading builds a
         stretchy net of gluten, which traps the gas in thousands of small bubbles.
+
 
         In the oven the bubbles swell one last time. Then the heat kills the yeast and sets the starch, and the
         loaf keeps its shape. A slow, cool rise gives more flavour than a quick, warm one.
