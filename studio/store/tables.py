@@ -107,7 +107,7 @@ class PauseRow(Base, table=True):
 class VersionRow(Base, table=True):
     __tablename__ = "studio_versions"
 
-    digest: str = Field(sa_type=Text, primary_key=True)
+    digest: str = Field(sa_type=PlainText, primary_key=True)
     graphs: Any = Field(sa_type=JsonText, nullable=False)
 
 

@@ -1,0 +1,31 @@
+import os
+
+import pytest
+
+from studio import Store
+from tests.servers import Absent, PostgresServer, TemporalServer
+
+
+@pytest.fixture
+def store(tmp_path):
+    with Store(tmp_path / "runs.db") as opened:
+        yield opened
+
+
+def _running(server):
+    try:
+        found = server()
+    except Absent as why:
+        (pytest.fail if os.environ.get("STUDIO_TEST_SERVERS") == "required" else pytest.skip)(str(why))
+    with found:
+        yield found
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    yield from _running(PostgresServer)
+
+
+@pytest.fixture(scope="session")
+def temporal():
+    yield from _running(TemporalServer)
