@@ -1,14 +1,10 @@
-"""The canvas as a NiceGUI element.
-
-All of its work takes turns, in the order asked for, and a turn begins by drawing whatever has changed. So a
-gesture acts on the result of the one before, and the browser never hears of a node that it does not have.
-"""
+"""The canvas as a NiceGUI element: what the page can ask of it, and what it does with the user's gestures."""
 
 from __future__ import annotations
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +23,7 @@ from studio.web.canvas.picture import Picture
 from studio.web.canvas.recipes import offers, recipe
 from studio.web.canvas.selection import Selection, successor
 from studio.web.canvas.trail import OpenDocument, Source, Trail, graph_of
+from studio.web.canvas.turns import Turns
 
 T = TypeVar("T")
 NodePath = tuple[str, ...]
@@ -36,7 +33,6 @@ _HERE = Path(__file__).parent
 # A wheel holds the bundle; a checkout has it where it was built.
 BUNDLE = (_HERE if (_HERE / "dist").is_dir() else _HERE.parents[2] / "static") / "dist/studio_canvas.js"
 _RUN_FRAME_SECONDS = 0.06
-_QUIET_SECONDS = 0.3
 
 
 class Canvas(ui.element, component=BUNDLE):
@@ -63,14 +59,12 @@ class Canvas(ui.element, component=BUNDLE):
         self._on_navigate, self._on_breakpoints = on_navigate, on_breakpoints
         self._mirror = Mirror(lambda message: self.run_method("receive", message))
         self._picture = Picture(self._mirror)
-        self._turn = asyncio.Lock()
-        self._stale = True
-        self._reading: asyncio.TimerHandle | None = None
+        self._turns = Turns(self._draw)
         self._unsubscribe: Callable[[], object] = lambda: None
         self._bind(Trail(source, source))
         self._mirror.patch("page", {"offers": offers()})
         self.on("gesture", self._handle)
-        self._soon()
+        self._turns.redraw()
 
     @property
     def graph(self) -> Graph:
@@ -96,7 +90,7 @@ class Canvas(ui.element, component=BUNDLE):
                 await self._go(source, ())
 
         if self.path:
-            self._soon(descend)
+            self._turns.soon(descend)
         elif source is not self._trail.root:
             before = self.graph
             self._bind(Trail(source, source))
@@ -105,7 +99,7 @@ class Canvas(ui.element, component=BUNDLE):
 
     async def open(self, path: Iterable[str]) -> None:
         """Show a subgraph, by the names of the nodes that lead to it."""
-        async with self._turn:
+        async with self._turns.take():
             await self._go(self._trail.root, tuple(path))
 
     def select(self, *names: str) -> None:
@@ -114,6 +108,11 @@ class Canvas(ui.element, component=BUNDLE):
     def focus(self, name: str) -> None:
         """Select a node and bring it into view."""
         self._select(Selection([name]), reveal=True)
+
+    def select_edge(self, edge: Edge) -> None:
+        """Select an edge, with its start brought into view."""
+        self._call("select", **Selection([edge.source]).row(), reveal=True)
+        self._select(Selection(edges=[edge]))
 
     def add(self, kind: str, name: str | None = None, **fields: Any) -> None:
         """Add a node after the selected one, or else in a free spot in view."""
@@ -138,7 +137,7 @@ class Canvas(ui.element, component=BUNDLE):
     def set_functions(self, calls: Iterable[str]) -> None:
         """Offer these functions in the search. Call it when the Python changes: its jumps are read again."""
         self._mirror.patch("page", {"offers": offers(calls)})
-        self._read_python_soon()
+        self._turns.when_quiet(self._read_python)
 
     def set_breakpoints(self, paths: Iterable[NodePath]) -> None:
         self.breakpoints = set(paths)
@@ -163,21 +162,18 @@ class Canvas(ui.element, component=BUNDLE):
         put("runs", {name: run.row() for name, run in nodes.items()}, within=_RUN_FRAME_SECONDS)
         put("lit", {edge_id(edge): state for edge, state in edges.items()}, within=_RUN_FRAME_SECONDS)
         if self._picture.add_jumps((edge for edge, state in edges.items() if state), only=whole):
-            self._stale = True
-            self._soon()
+            self._turns.redraw()
 
     async def _handle(self, event: events.GenericEventArguments) -> None:
         gesture, text, refusal = event.args, None, None
-        async with self._turn:
-            try:
-                await self._draw()
+        try:
+            async with self._turns.take():
                 text = await self._perform(gesture)
-            except StudioError as error:
-                refusal = str(error)
-            finally:
-                await self._draw()
-                self._mirror.call("reply", id=gesture["id"], text=text, refusal=refusal)
-                self._mirror.flush()
+        except StudioError as error:
+            refusal = str(error)
+        finally:
+            self._mirror.call("reply", id=gesture["id"], text=text, refusal=refusal)
+            self._mirror.flush()
 
     async def _perform(self, gesture: Mapping[str, Any]) -> str | None:
         match gesture:
@@ -204,18 +200,20 @@ class Canvas(ui.element, component=BUNDLE):
                 if self.graph.nodes.keys().isdisjoint(names):
                     raise InputError("Select the nodes to copy first. Start and End cannot be copied.")
                 return await asyncio.to_thread(copy_nodes, self.graph, names, self._picture.places)
-            case _ if self.document is None:
-                raise InputError("The graph shown is read-only.")
-            case _ if self.document and (
-                made := await Editing(self.document, self._picture).perform(gesture)
-            ):
-                await self._draw()
-                self.selection = Selection(made)
-                self._mirror.call("select", **self.selection.row(), reveal=True)
-                self._notify(self._on_select, self.selection)
-                if gesture["do"] == "add":
-                    self._notify(self._on_add, made[0])
+            case _:
+                await self._edit(gesture)
         return None
+
+    async def _edit(self, gesture: Mapping[str, Any]) -> None:
+        if self.document is None:
+            raise InputError("The graph shown is read-only.")
+        if made := await Editing(self.document, self._picture).perform(gesture):
+            await self._turns.catch_up()
+            self.selection = Selection(made)
+            self._mirror.call("select", **self.selection.row(), reveal=True)
+            self._notify(self._on_select, self.selection)
+            if gesture["do"] == "add":
+                self._notify(self._on_add, made[0])
 
     def _bind(self, trail: Trail) -> None:
         self._unsubscribe()
@@ -233,8 +231,8 @@ class Canvas(ui.element, component=BUNDLE):
         if moved:
             self._picture.forget()
             self.selection = Selection()
-        self._stale = True
-        await self._draw()
+        self._turns.redraw()
+        await self._turns.catch_up()
         if moved:
             self.clear_run()
             self.set_problems([])
@@ -246,10 +244,9 @@ class Canvas(ui.element, component=BUNDLE):
         if change.kind != "graph":
             return
         old, new = change.before, self.graph
-        self._stale = True
-        self._soon()
+        self._turns.redraw()
         if new.nodes is not old.nodes or new.edges is not old.edges:
-            self._read_python_soon()
+            self._turns.when_quiet(self._read_python)
         if (selection := self.selection.after(old, new)) != self.selection:
             self._select(selection)
         here = {at for at in self.breakpoints if at[:-1] == self.path}
@@ -258,24 +255,15 @@ class Canvas(ui.element, component=BUNDLE):
             self._break_at(self.breakpoints - here | renamed)
 
     async def _draw(self) -> None:
-        while self._stale:
-            self._stale = False
-            if not self._picture.places:
-                await self._picture.find_jumps(self.graph)
-            await self._picture.draw(self.graph)
-            self._mirror.patch(
-                "page", {"editable": self.document is not None, "crumbs": self._trail.crumbs()}
-            )
+        if not self._picture.places:
+            await self._picture.find_jumps(self.graph)
+        await self._picture.draw(self.graph)
+        self._mirror.patch("page", {"editable": self.document is not None, "crumbs": self._trail.crumbs()})
 
-    def _read_python_soon(self) -> None:
-        """Finding jumps reads files, which must not hold up the drawing of an edit."""
-
-        async def read() -> None:
-            self._stale |= await self._picture.find_jumps(self.graph)
-
-        if self._reading:
-            self._reading.cancel()
-        self._reading = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._soon, read)
+    async def _read_python(self) -> None:
+        """This reads files, so it waits for a quiet moment rather than hold up the drawing of an edit."""
+        if await self._picture.find_jumps(self.graph):
+            self._turns.redraw()
 
     def _select(self, selection: Selection, *, reveal: bool = False) -> None:
         changed, self.selection = selection != self.selection, selection
@@ -283,7 +271,7 @@ class Canvas(ui.element, component=BUNDLE):
         async def tell() -> None:
             self._mirror.call("select", **self.selection.row(), reveal=reveal)
 
-        self._soon(tell)
+        self._turns.soon(tell)
         if changed:
             self._notify(self._on_select, selection)
 
@@ -295,18 +283,7 @@ class Canvas(ui.element, component=BUNDLE):
         async def tell() -> None:
             self._mirror.call(call, **arguments)
 
-        self._soon(tell)
-
-    def _soon(self, job: Callable[[], Awaitable[None]] | None = None) -> None:
-        async def take_turn() -> None:
-            async with self._turn:
-                await self._draw()
-                if job:
-                    await job()
-                    await self._draw()
-
-        if not self.is_deleted:
-            background_tasks.create(take_turn(), name="canvas")
+        self._turns.soon(tell)
 
     def _notify(self, callback: Callback[T], value: T) -> None:
         if callback is None or self.is_deleted:
