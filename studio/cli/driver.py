@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from studio.cli.project import Project
+from studio.cli.terminal import Terminal
 from studio.engine.events import Event
 from studio.errors import ThreadBusy
 from studio.runtime import driving
@@ -15,8 +16,13 @@ from studio.runtime.bundle import Bundle
 from studio.runtime.planning import plan_of
 from studio.runtime.run import Run
 from studio.sdk.built import bundle_of
+from studio.service.batch.batch import Drive
+from studio.service.batch.local import LocalRows
+from studio.service.cluster.batch import RemoteRows
+from studio.service.cluster.client import Cluster
 
 _POLL_SECONDS = 0.2
+_STOP_SECONDS = 5
 
 
 class Driver:
@@ -39,11 +45,46 @@ class Driver:
             except ThreadBusy:
                 self.wait(thread_id)
 
+    def for_rows(self, bundle: Bundle) -> Drive:
+        """The same for the many threads of a batch, which share a graph and a budget."""
+        return LocalRows(self._project.threads, bundle).drive
+
     def wait(self, thread_id: str, seconds: float = float("inf")) -> None:
         """Until no process drives the thread."""
         deadline = time.monotonic() + seconds
         while self._project.threads.summary(thread_id).status == "running" and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
+
+
+class RemoteDriver(Driver):
+    """Has the workers drive them."""
+
+    def __init__(self, project: Project, cluster: Cluster, terminal: Terminal) -> None:
+        super().__init__(project)
+        self._cluster, self._terminal = cluster, terminal
+
+    def prepare(self, bundle: Bundle) -> None:
+        """Only the workers need what the graph's Python imports."""
+
+    def drive(self, thread_id: str, on_event: Callable[[Event], object]) -> Run:
+        try:
+            return self._cluster.drive(thread_id, on_event, lambda text: self._terminal.note(text, "yellow"))
+        except KeyboardInterrupt:
+            self._project.threads.stop(thread_id)
+            self.wait(thread_id, _STOP_SECONDS)
+            raise
+
+    def for_rows(self, bundle: Bundle) -> Drive:
+        return RemoteRows(self._cluster).drive
+
+
+def driver_for(terminal: Terminal, project: Project, temporal: str | None) -> Driver:
+    """With Temporal, all that the project's threads make ready from here on is left to the workers."""
+    cluster = Cluster.configured(project.database, temporal)
+    if cluster is None:
+        return Driver(project)
+    project.threads, project.temporal = cluster.threads, temporal
+    return RemoteDriver(project, cluster, terminal)
 
 
 @contextmanager

@@ -5,21 +5,21 @@ from __future__ import annotations
 import os
 import signal
 import sys
-from dataclasses import asdict
 from difflib import get_close_matches
 from typing import Annotated
 
 import typer
 
 from studio.cli import exit_codes
-from studio.cli.commands import editor, files, runs, threads
+from studio.cli.commands import batch, editor, files, runs, threads, worker
 from studio.cli.terminal import Terminal
-from studio.errors import GraphError, InputError, StudioError
+from studio.errors import InputError, StudioError
 
 COMMANDS = (
     editor.edit,
     runs.run,
     runs.resume,
+    batch.batch,
     threads.show,
     threads.threads,
     threads.fork,
@@ -28,6 +28,7 @@ COMMANDS = (
     threads.prune,
     files.check,
     files.export,
+    worker.worker,
 )
 _NAMES = [command.__name__ for command in COMMANDS]
 
@@ -106,19 +107,8 @@ def execute(arguments: list[str]) -> int:
             ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
         )
     terminal.use_json("--json" in arguments)
-    _report(terminal, refusal)
+    terminal.failure(refusal)
     return exit_codes.BAD_INPUT
-
-
-def _report(terminal: Terminal, error: Exception) -> None:
-    from studio.agents.secrets import redact_json
-
-    described: dict[str, object] = {"type": type(error).__name__, "message": str(error)}
-    if isinstance(error, GraphError):
-        described["problems"] = [asdict(problem) for problem in error.problems]
-    described = redact_json(described)
-    terminal.note(str(described["message"]), "red")
-    terminal.document({"error": described})
 
 
 def main() -> None:

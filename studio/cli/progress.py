@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from rich.console import Console, ConsoleOptions, RenderResult
-from rich.live import Live
 from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.text import Text
@@ -36,19 +33,6 @@ class Progress:
         self._working: dict[int | None, _Working] = {}
         self._spinner = Spinner("line" if terminal.err.options.ascii_only else "dots", style="cyan")
 
-    @contextmanager
-    def shown(self) -> Iterator[None]:
-        terminal = self._terminal
-        if not terminal.is_live:
-            yield
-            return
-        # What nodes print to this terminal has to go above the part that is redrawn.
-        shares_screen = terminal.as_json or terminal.out.file.isatty()
-        with Live(
-            self, console=terminal.err, transient=True, refresh_per_second=12, redirect_stdout=shares_screen
-        ):
-            yield
-
     def hear(self, event: Event) -> None:
         if event.type == "node_start":
             self._working[event.iteration] = _Working(place(event.path, event.node), time.monotonic())
@@ -57,7 +41,7 @@ class Progress:
         elif event.type in ("token", "node_retry") and (node := self._working.get(event.iteration)):
             text = node.streamed + event.data["text"] if event.type == "token" else ""
             node.streamed = text[-_TEXT_KEPT:]
-        if (self._terminal.is_live or not self._terminal.as_json) and (told := _told(event)):
+        if not self._terminal.is_quiet and (told := _told(event)):
             status, what = told
             name = place(event.path, event.node)
             self._terminal.note(styled(self._terminal.mark(status), " ", (name, "bold"), " ", (what, "dim")))

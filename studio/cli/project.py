@@ -64,12 +64,15 @@ class Project:
         own_project = db is not None and Path(db).parent.name == ".studio"
         self.database = Database(MEMORY if is_missing else target, None if own_project else folder)
         self.threads = Threads(self.database)
+        self.temporal: str | None = None  # as given on the command line
         self._needs_db = db is not None or target != default_target(project_folder())
 
     def command(self, name: str, thread_id: str, *options: str) -> str:
         """A command line for this thread that works from the working directory."""
         if self._needs_db:
             options += ("--db", self.database.backend.shown)
+        if self.temporal and name == "resume":
+            options += ("--temporal", self.temporal)
         words = (*options, "--", thread_id) if thread_id.startswith("-") else (thread_id, *options)
         return command_line(("studio", name, *words))
 

@@ -11,6 +11,7 @@ from rich.text import Text
 from studio.cli.project import Project
 from studio.cli.terminal import styled
 from studio.cli.wording import coloured, in_full, place
+from studio.graph.fields import Json
 from studio.runtime.costs import cost_report, dollars
 from studio.runtime.run import Pause, Run
 
@@ -21,9 +22,14 @@ def moment(time: float) -> str:
     return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M:%S}"
 
 
+def traceback_of(error: dict[str, Json] | None) -> str:
+    """The user's own frames. A node that raises `InputError` refuses its input, and its message says all."""
+    return "" if error is None or error["type"] == "InputError" else str(error.get("traceback", "")).rstrip()
+
+
 def standing(project: Project, run: Run) -> Iterator[Text]:
-    if run.status == "failed" and run.error and "traceback" in run.error:
-        yield styled(run.error["traceback"].rstrip())
+    if run.status == "failed" and (lines := traceback_of(run.error)):
+        yield styled(lines)
     why = run.detail or run.reason
     yield styled(f"Thread {run.thread_id} ", coloured(run.status), f": {why}" if why else ".")
     costs = cost_report(project.database, run.thread_id)

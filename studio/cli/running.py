@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from studio.cli import answering, exit_codes, report
-from studio.cli.driver import Driver, interruptible
+from studio.cli.driver import Driver, driver_for, interruptible
 from studio.cli.progress import Progress
 from studio.cli.project import GraphFile, Project
 from studio.cli.terminal import Terminal
@@ -21,6 +21,7 @@ from studio.runtime.run import Run, as_json
 def run(
     terminal: Terminal,
     db: str | None,
+    temporal: str | None,
     reference: str,
     given: str | None,
     settings: list[str] | None,
@@ -38,7 +39,7 @@ def run(
     if thread_id is None:
         first_input(graph, values)  # so that bad input creates no store
     project = Project(db, file)
-    driver = Driver(project)
+    driver = driver_for(terminal, project, temporal)
     driver.prepare(bundle)
     if thread_id is not None and not latest:
         with suppress(NotFound):
@@ -57,11 +58,18 @@ def run(
 
 
 def resume(
-    terminal: Terminal, db: str | None, thread_id: str, reply: answering.Reply, latest: bool, options: Options
+    terminal: Terminal,
+    db: str | None,
+    temporal: str | None,
+    thread_id: str,
+    reply: answering.Reply,
+    latest: bool,
+    options: Options,
 ) -> int:
     options.control()
     project = Project(db)
-    threads, driver = project.threads, Driver(project)
+    driver = driver_for(terminal, project, temporal)
+    threads = project.threads
     threads.enforce_deadlines()
     thread = threads.summary(thread_id)
     bundle = Bundle.checked(project.file_of(thread).read()) if latest else None
@@ -100,8 +108,8 @@ def _see_through(terminal: Terminal, project: Project, driver: Driver, thread_id
         terminal.note()
         run = project.threads.get(thread_id)
     except StoreError as error:
-        terminal.note(f"{error}\nTo go on: {project.command('resume', thread_id)}", "red")
-        terminal.document({"thread_id": thread_id, "error": {"type": "StoreError", "message": str(error)}})
+        terminal.failure(error, thread_id=thread_id)
+        terminal.note(f"To go on: {project.command('resume', thread_id)}")
         return exit_codes.FAILED
     _tell(terminal, project, run)
     return exit_codes.of(run.status)
@@ -109,7 +117,7 @@ def _see_through(terminal: Terminal, project: Project, driver: Driver, thread_id
 
 def _drive(terminal: Terminal, driver: Driver, thread_id: str) -> Run:
     progress = Progress(terminal)
-    with progress.shown():
+    with terminal.redrawing(progress):
         return driver.drive(thread_id, progress.hear)
 
 

@@ -12,12 +12,16 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import asdict
 from typing import TextIO
 
 from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.live import Live
 from rich.text import Text
+
+from studio.errors import GraphError
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -58,7 +62,7 @@ class _Console(Console):
             if not isinstance(error, BrokenPipeError):
                 raise
 
-    def line(self, text: str | Text, style: str) -> None:
+    def say(self, text: str | Text, style: str) -> None:
         if self.is_terminal:
             self.print(styled((text, style)) if isinstance(text, str) else text, soft_wrap=True)
         else:
@@ -78,6 +82,11 @@ class Terminal:
     def is_live(self) -> bool:
         """Whether progress can be redrawn in place."""
         return self.err.file.isatty() and not self.err.is_dumb_terminal
+
+    @property
+    def is_quiet(self) -> bool:
+        """A program that reads JSON has no use for progress."""
+        return self.as_json and not self.is_live
 
     @property
     def can_ask(self) -> bool:
@@ -100,7 +109,7 @@ class Terminal:
     def result(self, text: str | Text = "", style: str = "") -> None:
         """A line of the result, unless that is JSON."""
         if not self.as_json:
-            self.out.line(text, style)
+            self.out.say(text, style)
 
     def table(self, rows: Sequence[Sequence[str | tuple[str, str]]]) -> None:
         """Aligned columns that are never wrapped or cut, so an id can be copied and searched for."""
@@ -114,7 +123,26 @@ class Terminal:
             self.result(line)
 
     def note(self, text: str | Text = "", style: str = "") -> None:
-        self.err.line(text, style)
+        self.err.say(text, style)
+
+    def failure(self, error: Exception, **more: object) -> None:
+        """What ends a command: a message and, under `--json`, the document."""
+        from studio.agents.secrets import redact_json
+
+        described = {"type": type(error).__name__, "message": str(error)}
+        problems = {"problems": list(map(asdict, error.problems))} if isinstance(error, GraphError) else {}
+        told = redact_json(described | problems)
+        self.note(told["message"], "red")
+        self.document({**more, "error": told})
+
+    def redrawing(self, progress: RenderableType) -> AbstractContextManager[object]:
+        """Keep this below all else that is written, if the terminal can do that."""
+        if not self.is_live:
+            return nullcontext()
+        shares_screen = self.as_json or self.out.file.isatty()  # with what nodes print
+        return Live(
+            progress, console=self.err, transient=True, refresh_per_second=12, redirect_stdout=shares_screen
+        )
 
     def ask(self, prompt: str) -> str | None:
         """A line from stdin. `None` at its end, or on Ctrl-C."""

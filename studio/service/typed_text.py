@@ -59,13 +59,13 @@ def type_wanted(channel: Channel | None) -> str:
     return "string" if isinstance(channel.default, str) else "any"
 
 
-def typed(text: str, channel: Channel | None, number: Callable[[str], Decimal] = plain_number) -> Json:
+def typed(text: str, channel: Channel | None, number: Callable[[str], Decimal] | None = None) -> Json:
     """Without a type to go by, the value is JSON where it reads as JSON, and else text."""
     wanted = type_wanted(channel)
     if wanted == "string":
         return text
     if wanted in ("number", "integer"):
-        return _number(text, number(text), wanted)
+        return _number(text, (number or plain_number)(text), wanted)
     if wanted == "boolean":
         is_true = bool(_TRUE.fullmatch(text.strip()))
         if not is_true and not _FALSE.fullmatch(text.strip()):

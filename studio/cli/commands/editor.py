@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.commands.options import Db
+from studio.cli.commands.options import Db, Temporal
 from studio.errors import InputError
 
 
@@ -20,6 +20,7 @@ def edit(
     browser: Annotated[bool, typer.Option(help="Open the editor in a browser.")] = True,
     native: Annotated[bool, typer.Option("--native", help="Open it in a window of its own.")] = False,
     db: Db = None,
+    temporal: Temporal = None,
 ) -> None:
     """Open the editor on a folder, and serve the HTTP API.
 
@@ -34,4 +35,4 @@ def edit(
         )
     from studio.web.server import serve
 
-    serve(folder, host=host, port=port, open_browser=browser, native=native, db=db)
+    serve(folder, host=host, port=port, open_browser=browser, native=native, db=db, temporal=temporal)

@@ -14,6 +14,12 @@ Db = Annotated[
     str | None,
     typer.Option("--db", metavar="PATH|URL", help="The store, in place of the project's .studio/studio.db."),
 ]
+Temporal = Annotated[
+    str | None,
+    typer.Option(
+        "--temporal", metavar="HOST:PORT", help="Run on the `studio worker` processes of this Temporal."
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
 Settings = Annotated[
     list[str] | None,

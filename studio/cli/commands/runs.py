@@ -14,6 +14,7 @@ from studio.cli.commands.options import (
     Latest,
     MaxIterations,
     Settings,
+    Temporal,
     Thread,
     terminal_of,
 )
@@ -36,6 +37,7 @@ def run(
     max_iterations: MaxIterations = None,
     budget: Budget = None,
     db: Db = None,
+    temporal: Temporal = None,
     as_json: AsJson = False,
 ) -> int:
     """Run a graph.
@@ -53,7 +55,16 @@ def run(
 
     options = Options(max_iterations, budget)
     return running.run(
-        terminal, db, file, given, settings, thread_id=thread, once=once, latest=latest, options=options
+        terminal,
+        db,
+        temporal,
+        file,
+        given,
+        settings,
+        thread_id=thread,
+        once=once,
+        latest=latest,
+        options=options,
     )
 
 
@@ -69,6 +80,7 @@ def resume(
     max_iterations: MaxIterations = None,
     budget: Budget = None,
     db: Db = None,
+    temporal: Temporal = None,
     as_json: AsJson = False,
 ) -> int:
     """Answer a pause, or go on after a failure or a stop.
@@ -88,4 +100,4 @@ def resume(
     from studio.runtime.inputs import Options
 
     reply = Reply(choice, value, comment, pause, assignments(settings))
-    return running.resume(terminal, db, thread, reply, latest, Options(max_iterations, budget))
+    return running.resume(terminal, db, temporal, thread, reply, latest, Options(max_iterations, budget))

@@ -1,0 +1,53 @@
+"""`worker`: its project, its log and its signals."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import os
+import signal
+from pathlib import Path
+
+from studio.errors import InputError, NotFound
+from studio.service.cluster.client import Cluster
+from studio.service.cluster.settings import Settings
+from studio.service.processes import exit_promptly
+from studio.store.database import Database
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def work(folder: str, db: str | None, temporal: str | None, concurrency: int) -> None:
+    settings = Settings.given(temporal)
+    if settings is None:
+        raise InputError(
+            "A worker needs Temporal's address. Give --temporal HOST:PORT, or set STUDIO_TEMPORAL."
+        )
+    project = Path(folder).expanduser()
+    if not project.is_dir():
+        raise NotFound(f"There is no folder {folder}. Give the one that holds the project's graphs.")
+    cluster = Cluster(Database(db or None, project), settings)
+    os.chdir(project)
+    from studio.service.cluster.worker import Worker, log
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+    async def until_signalled() -> None:
+        loop, signalled = asyncio.get_running_loop(), asyncio.Event()
+
+        def drain(*_: object) -> None:
+            for number in _SIGNALS:
+                signal.signal(number, signal.SIG_DFL)
+            loop.call_soon_threadsafe(signalled.set)
+
+        for number in _SIGNALS:
+            signal.signal(number, drain)
+        await Worker(cluster, concurrency).work(signalled)
+        log.info("Stopped.")
+        exit_promptly(0)
+
+    asyncio.run(until_signalled())

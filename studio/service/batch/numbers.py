@@ -1,0 +1,61 @@
+"""Numbers as spreadsheets write them: with a decimal comma or point, grouped digits and a currency sign."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+
+from studio.errors import InputError
+from studio.service.typed_text import plain_number, quoted
+
+MARKS = {"point": ".", "comma": ","}
+
+
+def _pattern(mark: str) -> re.Pattern[str]:
+    other = "," if mark == "." else "."
+    grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{other} '’])\d{{3}}((?P=gap)\d{{3}})*"
+    return re.compile(rf"[+-]?({grouped}|\d*)([{mark}]\d*)?([eE][+-]?\d+)?")
+
+
+_PATTERNS = {mark: _pattern(mark) for mark in MARKS.values()}
+
+
+def _readings(text: str) -> dict[str, Decimal]:
+    """What the text would mean under each decimal mark."""
+    bare = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Sc")
+    bare = re.sub(r"^\(\s*(.*?)\s*\)$", r"-\1", bare.replace("−", "-").strip()[:400])
+    found = {}
+    for mark, pattern in _PATTERNS.items():
+        if pattern.fullmatch(bare) and re.match(r"[^eE]*\d", bare):
+            found[mark] = plain_number(re.sub(rf"[^\deE+\-{mark}]", "", bare).replace(",", "."))
+    return found
+
+
+def mark_shown_by(cells: Iterable[str]) -> str | None:
+    """The decimal mark, if those of the cells that can be read in only one way agree on it."""
+    shown: set[str] = set()
+    for cell in cells:
+        if len(readings := _readings(cell)) == 1:
+            shown.update(readings)
+    return shown.pop() if len(shown) == 1 else None
+
+
+def read_number(text: str, mark: str | None, delimiter: str | None, insist: bool) -> Decimal:
+    """`mark` settles what could be read in two ways. If `insist`, no cell may use the other."""
+    readings = _readings(text)
+    if mark in readings:
+        return readings[mark]
+    if not readings or insist:
+        advice = " Write it without the sign, as 12 or as 0.12." if "%" in text else ""
+        style = f" with a decimal {'comma' if mark == ',' else 'point'}" if readings else ""
+        raise InputError(f"{quoted(text)} is not a number{style}.{advice}")
+    if len(set(readings.values())) == 1:
+        return next(iter(readings.values()))
+    if "." in text and delimiter in (",", None):  # where commas part the cells, the point is the decimal mark
+        return readings["."]
+    low, high = sorted(readings.values())
+    raise InputError(
+        f"{quoted(text)} could be {low.normalize():f} or {high:f}. Add --decimal comma or --decimal point."
+    )

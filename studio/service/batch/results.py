@@ -1,0 +1,76 @@
+"""The file of a batch's results: each row's own columns, then its status, output and cost."""
+
+from __future__ import annotations
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from studio.errors import InputError
+from studio.graph.fields import Json
+from studio.graph.text import write_bytes
+from studio.service.batch.batch import Result
+from studio.service.batch.rows import JSON_SUFFIXES
+
+_ADDED = ("status", "output", "cost")
+_SIGNS = "=+\\-@＝＋－＠"
+_FORMULA = re.compile(rf"[\t\r]|[\s\ufeff]*[{_SIGNS}]")
+_NEGATIVE = re.compile(r"-\d[\d.,]*([eE][+-]?\d+)?")
+# Where the list separator is a semicolon, a spreadsheet starts a new cell after one, quoted or not.
+_FORMULA_WITHIN = re.compile(rf";(?=\"*[{_SIGNS}])")
+
+
+def check_target(path: Path, sources: Iterable[Path]) -> None:
+    """Before any row is paid for."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path}: results are CSV or JSON Lines. End the name in .csv or .jsonl.")
+    if os.path.exists(path) and any(os.path.samefile(path, source) for source in sources):
+        raise InputError(f"--out would overwrite {path}, which the batch reads. Choose another file.")
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError(f"--out {path} is not a file.")
+    folder = next(each for each in path.resolve().parents if os.path.exists(each))
+    if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in (folder, path) if each.exists()):
+        raise InputError(f"--out {path} cannot be written to. Choose another place.")
+
+
+def write_results(path: Path, columns: Sequence[str], results: Sequence[Result]) -> None:
+    titles = [*(_apart(name, columns) for name in columns), *_ADDED]
+    table = [
+        [*(result.row.cells.get(name) for name in columns), result.status, result.output, result.cost]
+        for result in results
+    ]
+    if path.suffix.lower() in JSON_SUFFIXES:
+        lines = [
+            json.dumps(dict(zip(titles, row, strict=True)), ensure_ascii=False, default=float)
+            for row in table
+        ]
+        is_list = path.suffix.lower() == ".json"
+        text = "[\n" + ",\n".join(lines) + "\n]\n" if is_list else "".join(f"{line}\n" for line in lines)
+    else:
+        buffer = io.StringIO()
+        writer = csv.writer(buffer)
+        writer.writerow(map(_cell, titles))
+        writer.writerows(
+            [*map(_cell, row), "unknown" if cost is None else f"{cost:f}"] for *row, cost in table
+        )
+        text = buffer.getvalue()
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+
+
+def _apart(name: str, columns: Sequence[str]) -> str:
+    """A name for one of the input's columns that no added column has."""
+    if name.casefold() not in _ADDED:
+        return name
+    while name in columns:
+        name = f"input_{name}"
+    return name
+
+
+def _cell(value: Json) -> str:
+    text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = _FORMULA_WITHIN.sub(";'", text)
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
