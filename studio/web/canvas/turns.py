@@ -1,0 +1,56 @@
+"""The canvas's work takes turns, in order, and a turn begins and ends with the picture up to date.
+
+So a gesture acts on the result of the one before, and the browser never hears of a node that it lacks.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+
+from nicegui import background_tasks
+
+Job = Callable[[], Awaitable[None]]
+
+_QUIET_SECONDS = 0.3
+
+
+class Turns:
+    def __init__(self, draw: Job) -> None:
+        self._draw = draw
+        self._lock = asyncio.Lock()
+        self._stale = False
+        self._waiting: asyncio.Handle | None = None
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        async with self._lock:
+            await self.catch_up()
+            try:
+                yield
+            finally:
+                await self.catch_up()
+
+    async def catch_up(self) -> None:
+        """Within a turn: draw now what has changed."""
+        while self._stale:
+            self._stale = False
+            await self._draw()
+
+    def redraw(self) -> None:
+        self._stale = True
+        self.soon(self.catch_up)
+
+    def soon(self, job: Job) -> None:
+        async def run() -> None:
+            async with self.take():
+                await job()
+
+        background_tasks.create(run(), name="canvas")
+
+    def when_quiet(self, job: Job) -> None:
+        """Run a job once this has not been called for a moment."""
+        if self._waiting:
+            self._waiting.cancel()
+        self._waiting = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self.soon, job)
