@@ -60,6 +60,8 @@ else:
             if name in names.split():
                 globals()[name] = getattr(import_module(home), name)
                 return globals()[name]
+        if name == "workflows":
+            return import_module("studio.workflows")
         raise AttributeError(f"module 'studio' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

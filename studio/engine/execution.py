@@ -70,9 +70,8 @@ class Execution:
             if starting:
                 while inbox:
                     inbox.popleft()()
-                alone = len(starting) == 1 and not (
-                    workshop.running or workshop.delayed or self._timers or ready
-                )
+                others = workshop.running or workshop.delayed or self._timers or self._gates.waiting or ready
+                alone = len(starting) == 1 and not others
                 for task, start in starting:
                     if stepper.halt is None and not task.gone:
                         workshop.launch(task, start, alone)

@@ -38,7 +38,7 @@ class Gates:
         self._free_pass = settings.step
         self.asked: dict[tuple[int, str], Asked] = {(p.key, p.slot): p for p in settings.requests.pauses}
         self._refused_before = {p.id for p in self.asked.values() if p.state != "open" and settings.ask_again}
-        self._waiting: dict[Task, list[Asked]] = {}
+        self.waiting: dict[Task, list[Asked]] = {}
         self._held: dict[Task, Outcome] = {}
 
     def hear(self, requests: Requests) -> None:
@@ -50,15 +50,15 @@ class Gates:
             if known is not None and known.id == pause.id and pause.state != "open":
                 self.asked[pause.key, pause.slot] = pause
                 settled.add(pause.id)
-        for task, pauses in list(self._waiting.items()) if settled else ():
+        for task, pauses in list(self.waiting.items()) if settled else ():
             if any(pause.id in settled for pause in pauses):
-                del self._waiting[task]
+                del self.waiting[task]
                 if not task.gone:
                     self._stepper.schedule.offer(task)
 
     def outcome(self) -> Outcome | None:
         """How the run stands when nothing can run, unless it is complete."""
-        if any(not task.gone for task in self._waiting):
+        if any(not task.gone for task in self.waiting):
             return Outcome("paused")
         held = sorted((task for task in self._held if not task.gone), key=lambda task: task.key)
         return self._held[held[0]] if held else None
@@ -216,7 +216,7 @@ class Gates:
         return pause
 
     def _wait(self, task: Task, pauses: list[Asked]) -> None:
-        self._waiting[task] = pauses
+        self.waiting[task] = pauses
         self._stepper.schedule.rest(task)
 
     def _refuse(self, task: Task, reason: str) -> None:

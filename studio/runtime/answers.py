@@ -169,8 +169,6 @@ def _edits(
 ) -> dict[str, Json]:
     if not updates:
         return {}
-    if pause.kind == "tool":  # they are the call's arguments
-        return updates_of(checked(Channels({}), "The answer", updates, {}, "replace"))
     editable = pause.data.get("edit", {})
     for name in updates:
         if pause.kind != "interrupt" and name not in editable:

@@ -253,6 +253,8 @@ class StoredJournal(Tally):
             place = RECORDS.c.thread, RECORDS.c.seq
             stale = select(*place).where(text("kind = 'token'"), old).with_for_update(skip_locked=True)
             connection.execute(delete(RECORDS).where(tuple_(*place).in_(stale)))
+        # Another worker takes over from one that drains or crashes, and is held to the same budget.
+        spent = _ONE_CALL if outcome.status in ("ready", "crashed") else (*_ONE_CALL, "batch_budget")
         rows.change(
             connection,
             self._key,
@@ -261,7 +263,7 @@ class StoredJournal(Tally):
             detail=outcome.detail,
             error=outcome.error,
             steps=rows.last_step(connection, self._key),
-            control={name: value for name, value in row.control.items() if name not in _ONE_CALL},
+            control={name: value for name, value in row.control.items() if name not in spent},
             lease=None,
             holder=None,
             expires=None,

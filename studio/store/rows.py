@@ -30,6 +30,7 @@ class Control(TypedDict, total=False):
     queued: bool  # a server owes it a driver
     turn: dict[str, Json]  # input that is still to go through a reducer written in Python
     crashes: tuple[int, int]  # a step, and how many Temporal workers the thread has lost since
+    batch_budget: str | None  # which a Temporal worker is to hold this row of a batch to
     max_iterations: int
     budget: str
     interrupt_before: list[str]

@@ -1,0 +1,32 @@
+format: 1
+name: Map over a subgraph
+description: Measures each text with another graph, two at a time, and keeps the results in the texts' order.
+state:
+  texts:
+    type: list
+    default:
+      - Short and plain.
+      - A longer sentence takes its time, and it wanders a little before it ends.
+      - Graphs can call other graphs.
+  measures: {type: list, default: [], reducer: append}
+  words: {type: integer}
+output: measures
+nodes:
+  each text: {kind: map, over: texts, as: text, concurrency: 2}
+  measure:
+    kind: subgraph
+    graph: measure.graph.yaml
+    inputs: {text: text}
+    outputs: {measures: measure}
+  add up: {kind: set, values: {words: "sum(each.words for each in measures)"}}
+edges:
+  - {from: START, to: each text}
+  - {from: each text, to: measure, route: body}
+  - {from: each text, to: add up}
+  - {from: add up, to: END}
+layout:
+  START: [200, 0]
+  each text: [140, 100]
+  measure: [0, 250]
+  add up: [280, 250]
+  END: [340, 380]

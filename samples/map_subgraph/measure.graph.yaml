@@ -1,0 +1,25 @@
+format: 1
+name: Measure one text
+state:
+  text: {type: string, default: A text to measure.}
+  tokens: {type: list, default: []}
+  measure: {type: object}
+output: measure
+nodes:
+  split:
+    kind: set
+    values:
+      tokens: "[word.strip('.,;:!?') for word in text.split()]"
+  count:
+    kind: set
+    values:
+      measure: "{'words': len(tokens), 'longest': max([len(word) for word in tokens] or [0])}"
+edges:
+  - {from: START, to: split}
+  - {from: split, to: count}
+  - {from: count, to: END}
+layout:
+  START: [60, 0]
+  split: [0, 100]
+  count: [0, 230]
+  END: [60, 360]

@@ -1,0 +1,149 @@
+import asyncio
+import sys
+from collections import Counter
+
+import pytest
+
+from studio import Retry, RunFailed
+from tests.engine.graphs import Signal, broken, draw, fails, log_of
+
+AT_ONCE = Retry(attempts=3, wait=0)
+TELLS = {"kind": "set", "values": {"log": "f'{error.node} {error.type}'"}}
+
+
+async def forever(state):
+    await asyncio.Event().wait()
+
+
+def test_a_failure_is_chained_from_its_cause_and_shows_only_the_users_frames():
+    with pytest.raises(RunFailed, match='Node "b" failed: ValueError: broke') as failure:
+        log_of(draw("START>a>b", b=broken))
+    run = failure.value.run
+    assert isinstance(failure.value.__cause__, ValueError)
+    assert (run.status, run.state["log"]) == ("failed", ["a"])
+    assert run.error["traceback"].count("File") == 1
+    assert "in broken" in run.error["traceback"]
+
+
+def test_retries_wait_longer_each_time_with_one_idempotency_key():
+    seen, events = [], []
+
+    def flaky(state, ctx):
+        seen.append((ctx.attempt, ctx.idempotency_key))
+        assert ctx.attempt == 3
+
+    runner = draw("START>a", a={"fn": flaky, "retry": Retry(attempts=3, wait=0.01, backoff=3)}).compile()
+    runner.invoke(on_event=events.append)
+    runner.invoke()
+    assert [attempt for attempt, _ in seen] == [1, 2, 3] * 2
+    assert len({key for _, key in seen[:3]}) == len({key for _, key in seen}) - 1 == 1
+    assert [event.data["wait"] for event in events if event.type == "node_retry"] == [0.01, 0.03]
+
+
+def test_the_error_edge_is_followed_after_the_retries_and_only_its_handler_sees_the_error():
+    calls = Counter()
+    graph = draw(
+        "START>a>b a>h!error h>z",
+        a={"fn": fails("a", 9, calls), "retry": AT_ONCE},
+        h=lambda state, ctx: {"log": [state["error"], ctx.error["node"]]},
+        z=lambda state, ctx: {"log": ["error" in state, ctx.error]},
+    )
+    assert log_of(graph) == [[{"node": "a", "type": "ValueError", "message": "a broke"}, "a"], [False, None]]
+    assert calls["a"] == 3
+
+
+@pytest.mark.parametrize(
+    ("edges", "log"), [("a>late!timeout a>h!error", ["late"]), ("a>h!error", ["a TimeoutError"])]
+)
+def test_a_timeout_takes_its_own_edge_or_else_the_error_edge(edges, log):
+    assert log_of(draw(f"START>a {edges}", a={"fn": forever, "timeout": 0.01}, h=TELLS)) == log
+
+
+def test_a_timeout_error_that_the_node_raises_is_an_ordinary_error():
+    def node(state):
+        raise TimeoutError
+
+    assert log_of(draw("START>a a>late!timeout a>h!error", a={"fn": node, "timeout": 30})) == ["h"]
+
+
+def test_the_late_result_of_a_sync_function_is_dropped():
+    handled, returned = Signal(), Signal()
+
+    def slow(state):
+        handled.arrives()
+        returned.set()
+        return {"log": "slow"}
+
+    graph = draw("START>a a>h!timeout h>z", a={"fn": slow, "timeout": 0.01}, z=returned.then("z"))
+    assert log_of(graph, on_event=handled.after("h")) == ["h", "z"]
+
+
+def test_a_node_that_exits_is_a_failure():
+    with pytest.raises(RunFailed, match="exited with code 3"):
+        log_of(draw("START>a", a=lambda state: sys.exit(3)))
+
+
+@pytest.mark.parametrize(
+    ("edges", "nodes", "log"),
+    [
+        ("c>a:branch c>b:branch a>j b>j", {"c": {"kind": "parallel"}}, ["b"]),
+        ("c>b:body b>a", {"c": {"kind": "loop", "times": 3}}, ["b"]),
+        ("c>b:body b>a", {"c": {"kind": "map", "over": [1, 2]}}, ["b", "b"]),
+        (
+            "c>l:true l>b:body b>a l>y",
+            {"c": {"kind": "decision", "condition": True}, "l": {"kind": "loop", "times": 2}},
+            ["b"],
+        ),
+        ("", {"c": {"kind": "subgraph", "graph": draw("START>b>a", a=broken)}}, []),
+    ],
+)
+def test_a_failure_inside_reaches_the_enclosing_error_edge_once(store, edges, nodes, log):
+    runner = draw(f"START>c>z c>h!error {edges}", a=broken, h=TELLS, **nodes).compile(store)
+    assert runner.invoke(thread_id="t").state["log"] == runner.get_state("t")["log"] == [*log, "a ValueError"]
+
+
+def test_a_subgraph_is_tried_again_from_its_start():
+    calls = Counter()
+    child = draw("START>a>b", calls=calls, b=fails("b", 2, calls))
+    graph = draw(
+        "START>s", s={"kind": "subgraph", "graph": child, "outputs": {"log": "log"}, "retry": AT_ONCE}
+    )
+    assert log_of(graph) == [["a", "b"]]
+    assert calls == {"a": 3, "b": 3}
+
+
+def test_a_subgraphs_timeout_cancels_what_runs_inside(store):
+    cancelled = Signal()
+
+    async def hangs(state):
+        try:
+            await forever(state)
+        finally:
+            cancelled.set()
+
+    node = {"kind": "subgraph", "graph": draw("START>a>b", a=hangs), "timeout": 0.2}
+    runner = draw("START>s>z s>h!timeout", s=node, h=TELLS).compile(store)
+    assert runner.invoke(thread_id="t").state == runner.get_state("t") == {"log": ["s TimeoutError"]}
+    cancelled.arrives()
+    with pytest.raises(RunFailed, match='Node "s" ran past its timeout'):
+        log_of(draw("START>s", s=node))
+
+
+def test_a_failure_lets_running_siblings_finish_and_starts_nothing():
+    failed = Signal()
+    graph = draw("START>slow>never START>a", slow=failed.then("slow"), a=broken)
+    with pytest.raises(RunFailed) as failure:
+        log_of(graph, on_event=failed.after("a", "node_error"))
+    assert failure.value.run.state["log"] == ["slow"]
+
+
+def test_a_secret_in_an_error_reaches_neither_the_run_nor_the_store(store, tmp_path, monkeypatch):
+    monkeypatch.setenv("SOME_API_KEY", "sk-planted-0123456789")
+
+    def leaks(state):
+        raise ValueError("refused " + "sk-planted-" + str(123456789).zfill(10))
+
+    with pytest.raises(RunFailed, match=r"refused \[SOME_API_KEY\]"):
+        draw("START>a", a=leaks).compile(store).invoke()
+    store.close()
+    assert b"planted-0123" not in (tmp_path / "runs.db").read_bytes()

@@ -1,0 +1,171 @@
+import asyncio
+import operator
+from typing import Annotated, Literal, NotRequired, TypedDict
+
+import pytest
+from pydantic import BaseModel, Field
+
+from studio import (
+    END,
+    START,
+    Flow,
+    GraphError,
+    InputError,
+    Retry,
+    RunFailed,
+    StateGraph,
+    StudioError,
+    build_custom_agent,
+    load,
+    make_command,
+)
+from tests.engine.graphs import LOG, broken, draw, log_of, logs
+
+
+class Typed(TypedDict):
+    log: Annotated[list[str], operator.add]
+    best: NotRequired[Annotated[int, max]]
+    note: str | None
+
+
+class Modelled(BaseModel):
+    log: Annotated[list[str], operator.add] = Field(default_factory=list)
+    best: Annotated[int, max] = 0
+    note: str
+
+
+@pytest.mark.parametrize("schema", [Typed, Modelled])
+def test_a_class_gives_channels_with_their_types_and_reducers(schema):
+    graph = StateGraph(schema)
+    for name, best in (("a", 3), ("b", 2)):
+        graph.add_node(name, lambda state, name=name, best=best: {"log": [name + state.note], "best": best})
+        graph.add_edge(START, name)
+    assert graph.compile().invoke({"note": "!"}).state == {"log": ["a!", "b!"], "best": 3, "note": "!"}
+    with pytest.raises(InputError, match="Its type is string"):
+        graph.compile().invoke({"note": 1})
+
+
+def by_name(state) -> Literal["b", "c"]:
+    return "c"
+
+
+@pytest.mark.parametrize(
+    ("source", "router", "mapping", "log"),
+    [
+        ("a", lambda state: bool(state["log"]), {True: "b", False: END}, "ab"),
+        ("a", lambda state: "both", {"both": ["c", "b"]}, "acb"),
+        ("a", lambda state: END, ["b", END], "a"),
+        ("a", by_name, None, "ac"),
+        ("a", lambda state: "b", None, "ab"),
+        (START, lambda state: "x", {"x": "c"}, "ac"),
+    ],
+)
+def test_conditional_edges(source, router, mapping, log):
+    graph = StateGraph(LOG).add_edge(START, "a").add_conditional_edges(source, router, mapping)
+    for name in "abc":
+        graph.add_node(name, logs(name))
+    assert log_of(graph) == list(log)
+
+
+def test_a_graph_can_be_asked_about_and_changed():
+    graph = draw("START>a>b>END a>c>b b>a:again", b={"router": "[]"})
+    assert graph.paths() == [[START, "a", "b", END], [START, "a", "c", "b", END]]
+    assert [edge.source for edge in graph.edges_to("b")] == ["a", "c"]
+    assert [edge.target for edge in graph.remove_node("c").remove_edge("b", "a").edges_from("b")] == [END]
+    assert (graph.validate(), log_of(graph)) == ([], ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("build", "said"),
+    [
+        (lambda graph: graph.add_node("a", print), "already a node"),
+        (lambda graph: graph.add_node(END, print), "cannot be a node's name"),
+        (lambda graph: graph.add_node("m", kind="mapp"), 'Did you mean "map"'),
+        (lambda graph: graph.add_node("b", print, retyr=3), 'node "b".*retry'),
+        (lambda graph: graph.add_edge("a", "nowhere").compile(), "nowhere"),
+        (lambda graph: graph.compile(interrupt_before=["b"]), '"b"'),
+        (lambda graph: graph.remove_edge("a", "a"), "no such edge"),
+    ],
+)
+def test_a_mistake_in_building_is_named(build, said):
+    with pytest.raises(GraphError, match=said):
+        build(draw("START>a"))
+
+
+def test_a_saved_graph_loads_equal_and_runs(tmp_path):
+    (tmp_path / "steps.py").write_text("def double(state):\n    return {'n': state['n'] * 2}\n")
+    graph = (
+        StateGraph(folder=tmp_path, output="n")
+        .add_node("each", kind="loop", times=3)
+        .add_node("a", "steps.py:double")
+    )
+    file = graph.add_edge(START, "each").add_edge("each", "a", route="body").save(tmp_path / "g.graph.yaml")
+    assert load(file).compile().invoke({"n": 1}).output == 8
+
+
+async def forever(state):
+    await asyncio.Event().wait()
+
+
+def test_a_flow_nests_and_its_handlers_rejoin_the_chain():
+    again = logs("again")
+    flow = (
+        Flow(LOG)
+        .add_system(broken, retry=Retry(attempts=2, wait=0), on_error=Flow().add_system(logs("cache")))
+        .add_system(forever, timeout=0.01, on_timeout=logs("late"), on_error=broken)
+        .add_conditional_branch(lambda state: False, then=Flow().add_system(broken))
+        .add_switch(lambda state: state["log"][-1], {"late": Flow().add_system(again).add_system(again)})
+        .add_switch(lambda state: 0, {1: broken}, default=Flow())
+        .add_parallel([Flow().add_loop(logs("x"), times=2), Flow().add_system(logs("y"))])
+        .add_loop(Flow().add_system(logs("z")), until=lambda state: len(state["log"]) == 9)
+    )
+    assert log_of(flow) == ["cache", "late", "again", "again", "x", "x", "y", "z", "z"]
+    with pytest.raises(RunFailed, match='route "pdf"'):
+        Flow().add_switch(lambda state: "pdf", {"txt": broken}).compile().invoke()
+
+
+def start(state):
+    return make_command("classify", {"seen": True})
+
+
+def classify(state):
+    if "rain" in state["query"]:
+        return make_command("weather")
+    return make_command("general")
+
+
+ROUTER = {
+    "start": start,
+    "classify": classify,
+    "weather": lambda s: make_command("__end__", {"reply": "wet"}),
+    "general": lambda s: {"reply": "hm"},
+}
+
+
+def test_a_custom_agent_moves_by_commands_and_draws_them():
+    calls = []
+    agent = build_custom_agent(
+        ROUTER,
+        "start",
+        default_state={"query": "", "lang": "en"},
+        checkpointer=lambda state, node: calls.append((state["seen"], node)),
+        output="both",
+        subgraphs={"Replies": ["weather", "general"]},
+    )
+    assert agent.run({"query": "rain?"}) == {"query": "rain?", "lang": "en", "seen": True, "reply": "wet"}
+    assert calls == [(True, "classify"), (True, "weather")]
+    assert agent.run()["reply"] == "hm"
+    assert "Replies" in agent.mermaid and agent.mermaid.count("-.") == 4
+
+
+def test_a_custom_agent_takes_edges_in_each_spelling_and_says_when_it_was_cut_short():
+    count = {"up": lambda state: {"n": state["n"] + 1}, "test": lambda state: None}
+    branch = {
+        "node_name": "test",
+        "condition_fun": lambda s: s["n"] < 30,
+        "mapping_list": {True: "up", False: "__end__"},
+    }
+    for edge in (("up", "test"), {"from": "up", "to": "test"}):
+        assert build_custom_agent(count, "up", [edge], [branch])({"n": 20}) == {"n": 30}
+    with pytest.raises(StudioError, match="max_iterations"):
+        build_custom_agent(count, "up", [edge], [branch])({"n": 0})
