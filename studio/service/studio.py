@@ -18,6 +18,7 @@ from studio.service.feed import Feed
 from studio.service.project import Project
 from studio.service.python_graphs import PythonGraphs
 from studio.service.runs import Runs
+from studio.service.traces import Traces
 from studio.service.watcher import Watcher
 from studio.service.workers import Workers
 from studio.store.database import Database
@@ -38,6 +39,7 @@ class Studio:
         self.dispatcher: Dispatcher = cluster or Workers(self.database)
         self.runs = Runs(self.threads, self.dispatcher, self.project, self.python_graphs, self.flush)
         self.feed = Feed(self.database)
+        self.traces = Traces(self.threads, self.feed)
 
     @asynccontextmanager
     async def at_work(self) -> AsyncIterator[None]:

@@ -11,12 +11,13 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from studio.service.studio import Studio
 from studio.web import frame, home, theme
+from studio.web.api.app import ApiInFront
+from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
 from studio.web.costs import page as costs
+from studio.web.debugger import opening as debugger
 from studio.web.editor import opening
 from studio.web.runs import page as runs
-
-MAX_BODY_BYTES = 32 * 1024 * 1024
 
 
 def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
@@ -30,9 +31,11 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
 
     app = FastAPI(title="Graph Studio", lifespan=lifespan, docs_url=None, redoc_url=None, openapi_url=None)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
+    app.add_middleware(ApiInFront, studio=studio)
     theme.install(app)
     home.register(studio)
     opening.register(studio)
+    debugger.register(studio)
     inbox.register(studio)
     runs.register(studio)
     costs.register(studio)

@@ -207,7 +207,7 @@ def test_an_agent_says_whether_its_key_is_set_and_can_be_tried_without_showing_i
     with Loopback() as provider:
         provider.will("OK")
         editor.type("Base URL", f"{provider.url}/v1")
-        editor.enter("Model", "openai:gpt-5-mini")
+        editor.enter("Model", "openai:gpt-5.4-mini")
         editor.enter("Key variable", key)
         expect(editor.panel).to_contain_text("The key itself goes in .env")
         editor.enter("Key variable", "EDITOR_TEST_KEY")
@@ -216,7 +216,7 @@ def test_an_agent_says_whether_its_key_is_set_and_can_be_tried_without_showing_i
         project.write(".env", f"EDITOR_TEST_KEY={key}\n")
         expect(editor.panel).to_contain_text("EDITOR_TEST_KEY is set in .env.")
         editor.button("Test").click()
-        expect(editor.panel).to_contain_text("openai:gpt-5-mini answered.", timeout=90_000)
+        expect(editor.panel).to_contain_text("openai:gpt-5.4-mini answered.", timeout=90_000)
 
     assert [request.key for request in provider.requests] == [key]
     assert key not in page.content() + project.read(editor.name)

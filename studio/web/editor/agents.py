@@ -69,7 +69,7 @@ class AgentEntry(Entry):
         Control(
             desk.place(subject, "model"),
             "Model",
-            lambda: Line("Model", NAME, words=lambda: _MODELS, placeholder="openai:gpt-5-mini", mono=True),
+            lambda: Line("Model", NAME, words=lambda: _MODELS, placeholder="openai:gpt-5.4-mini", mono=True),
             "PROVIDER:NAME, or scripted for an offline stand-in.",
         )
         _Readiness(desk, subject)

@@ -9,6 +9,8 @@ from nicegui import ui
 from studio.errors import StudioError
 from studio.service.python_graphs import is_python_graph
 from studio.service.studio import Studio
+from studio.web.debugger.opening import step_in
+from studio.web.debugger.page import Debugger
 from studio.web.editor.page import Editor
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end
 from studio.web.kit import Button, LinkButton, code_block, empty_state
@@ -16,23 +18,25 @@ from studio.web.kit import Button, LinkButton, code_block, empty_state
 
 def register(studio: Studio) -> None:
     @ui.page("/graph/{path:path}", response_timeout=PAGE_SECONDS)
-    async def graph_page(path: str) -> None:
+    async def graph_page(path: str, thread: str | None = None, step: str = "") -> None:
         await studio.drafts.flush()  # This may be the reload of a tab that was being typed in.
         try:
             if is_python_graph(path):
-                await _open_python(studio, path)
+                editor = await _open_python(studio, path)
             else:
                 document = await studio.documents.open(path)
-                Editor(studio, document.path, document)
+                editor = Editor(studio, document.path, document)
+            if editor is not None:
+                await Debugger(editor).open(thread, step_in(step))
         except StudioError as error:
             dead_end("This graph cannot be opened", str(error))
 
 
-async def _open_python(studio: Studio, path: str) -> None:
+async def _open_python(studio: Studio, path: str) -> Editor | None:
     file = studio.project.relative(await asyncio.to_thread(studio.python_graphs.file_of, path))
     if (built := studio.python_graphs.built.get(path)) is None:
         _ask_to_run(studio, path, file)
-        return
+        return None
 
     async def run_again() -> None:
         await studio.flush()
@@ -48,6 +52,7 @@ async def _open_python(studio: Studio, path: str) -> None:
 
     notice()
     ui.context.client.on_delete(studio.watcher.subscribe(notice))
+    return editor
 
 
 def _ask_to_run(studio: Studio, path: str, file: str) -> None:
