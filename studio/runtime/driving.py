@@ -15,10 +15,11 @@ from studio.engine.progress import Progress
 from studio.engine.records import Record
 from studio.engine.replay import replay
 from studio.engine.writes import packed
-from studio.errors import GraphError, StudioError
+from studio.errors import StudioError
 from studio.runtime import answers, versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import checked, input_record
+from studio.runtime.listing import refuse_unrunnable
 from studio.runtime.planning import plan_of
 from studio.runtime.run import Pause, Run
 from studio.runtime.session import Session, Watching
@@ -80,7 +81,7 @@ def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: 
 
 
 def _give_back(journal: StoredJournal, error: BaseException) -> None:
-    """The run could not begin, as when its Python no longer imports. It can be resumed once that is mended."""
+    """The run could not begin, as when its Python no longer imports. Once mended, it can be resumed."""
     if isinstance(error, Exception):
         described = describe("", error.__cause__ or error, redact) | {"node": None}
         outcome = Outcome("failed", redact(str(error)), None, described)
@@ -100,6 +101,7 @@ def drive(
     cancel_on_stop: bool = False,
     built: Callable[[str], Bundle] | None = None,
     leave: Future[None] | None = None,
+    on_taken: Callable[[Session], object] = lambda session: None,
 ) -> Run:
     """Drive a thread on its pinned graph until it ends or pauses. A failed run is returned, not raised.
 
@@ -118,11 +120,7 @@ def drive(
 
     threads = Threads(database)
     summary = threads.summary(thread_id)
-    if not summary.runnable and summary.status in ("ready", "crashed"):
-        raise GraphError(
-            f'Thread "{thread_id}" has functions that only its own program holds. '
-            f"Run {summary.graph or 'that program'} again, with this thread's id, to go on."
-        )
+    refuse_unrunnable(summary)
     bundle = failure = None
     if built is not None and ".py:" in summary.graph:
         with database.read() as connection:
@@ -134,6 +132,7 @@ def drive(
     session = take(database, thread_id, load, bundle)
     if session is None:
         return threads.get(thread_id)
+    on_taken(session)
     for _ in session.blocking(Watching([on_event] if on_event else [], cancel_on_stop=cancel_on_stop), leave):
         pass
     return session.result()

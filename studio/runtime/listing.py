@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, and_, delete, false, func, or_, select, update
 
+from studio.errors import GraphError
 from studio.graph.fields import Json
 from studio.runtime.starting import idle_row
 from studio.store import leases, rows
@@ -35,6 +36,7 @@ class Summary:
     created: float
     updated: float
     pid: int | None  # of its driver
+    queued: bool  # a server has promised it a driver
     stepping: bool
     breakpoints: frozenset[tuple[str, ...]]
 
@@ -46,10 +48,19 @@ def summary_of(row: rows.ThreadRow) -> Summary:
         thread_id=row.id,
         status=status,
         pid=row.holder["pid"] if status == "running" else None,
+        queued=row.control.get("queued", False),
         stepping=row.control.get("hold", False),
         breakpoints=frozenset(map(tuple, row.control.get("breakpoints", ()))),
         **{column: getattr(row, column) for column in copied.split()},
     )
+
+
+def refuse_unrunnable(summary: Summary) -> None:
+    if not summary.runnable and summary.status in ("ready", "crashed"):
+        raise GraphError(
+            f'Thread "{summary.thread_id}" has functions that only its own program holds. '
+            f"Run {summary.graph or 'that program'} again, with this thread's id, to go on."
+        )
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import signal
 import sys
+import threading
 from contextlib import suppress
+from typing import NoReturn
 
 import psutil
+
+_TIDYING_SECONDS = 1.0
 
 
 def has_ended(pid: int) -> bool:
@@ -44,3 +49,14 @@ def how_it_ended(code: int) -> str:
     with suppress(ValueError):
         return f"was ended by {signal.Signals(-code).name}"
     return f"was ended by signal {-code}"
+
+
+def exit_promptly(code: int) -> NoReturn:
+    """Let the user's code tidy up, but wait neither for that nor for threads that nodes have left behind."""
+    try:
+        threading.Timer(_TIDYING_SECONDS, os._exit, [code]).start()
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(code)

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import atexit
 import importlib
 import json
 import os
 import sys
-import threading
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -18,10 +16,9 @@ from studio.runtime import versions
 from studio.runtime.driving import drive
 from studio.runtime.printing import keeping_prints
 from studio.sdk.built import bundle_of
+from studio.service.processes import exit_promptly
 from studio.store import rows
 from studio.store.database import Database
-
-_TIDYING_SECONDS = 1.0
 
 
 def work(orders: TextIO) -> NoReturn:
@@ -40,7 +37,7 @@ def work(orders: TextIO) -> NoReturn:
     except BaseException:
         traceback.print_exc()
     finally:
-        _leave(code)
+        exit_promptly(code)
 
 
 def _drive(target: str, folder: str, thread_id: str) -> None:
@@ -53,17 +50,6 @@ def _drive(target: str, folder: str, thread_id: str) -> None:
     importlib.invalidate_caches()  # a package may have been installed since this process began
     with keeping_prints():
         drive(database, thread_id, cancel_on_stop=True, built=bundle_of)
-
-
-def _leave(code: int) -> NoReturn:
-    """Let the user's code tidy up, but wait neither for that nor for threads that nodes have left behind."""
-    try:
-        threading.Timer(_TIDYING_SECONDS, os._exit, [code]).start()
-        atexit._run_exitfuncs()
-        sys.stdout.flush()
-        sys.stderr.flush()
-    finally:
-        os._exit(code)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,8 @@ from studio.store.tables import RECORDS, THREADS
 TICK_SECONDS = 0.1
 TOKENS_KEPT_SECONDS = 600
 
-_CHECK = "SELECT lease, signal, (SELECT max(seq) FROM studio_records WHERE thread = ?) FROM studio_threads WHERE key = ?"
+_LAST = "SELECT max(seq) FROM studio_records WHERE thread = ?"
+_CHECK = f"SELECT lease, signal, ({_LAST}) FROM studio_threads WHERE key = ?"
 _APPEND = "INSERT INTO studio_records (thread, seq, kind, step, time, data) VALUES (?, ?, ?, ?, ?, ?)"
 _ONE_CALL = ("stop", "step", "ask_again", "queued")
 
@@ -110,8 +111,8 @@ class StoredJournal(Tally):
             except self._database.failures as error:
                 self._notes[:0] = notes
                 raise self._database.failure(error) from error
-        if monotonic() - self._renewed > leases.LEASE_SECONDS:
-            self._renew()  # after a freeze, another process may have run the nodes that come next
+        if monotonic() - self._renewed > 2 * leases.RENEW_SECONDS:
+            self._renew()  # commits may crowd the renewal out; and after a freeze the lease may be gone
         if signal != self._signal:
             self._look()
         return None

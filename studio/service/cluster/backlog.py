@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from time import time
 from typing import Literal
 
 from sqlalchemy import Connection, select
@@ -14,6 +15,7 @@ from studio.store.database import Database
 from studio.store.tables import THREADS
 
 MAX_CRASHES = 5  # with no step in between
+_HAND_OVER_SECONDS = 1.0  # for which a thread is left to whoever made it ready
 
 
 def is_owed(summary: Summary) -> bool:
@@ -26,6 +28,7 @@ def is_owed(summary: Summary) -> bool:
 def undriven(database: Database, queue: str, limit: int) -> list[str]:
     """The threads that have waited longest."""
     query = select(THREADS.c.id).where(THREADS.c.queue == queue, THREADS.c.runnable)
+    query = query.where(THREADS.c.updated < time() - _HAND_OVER_SECONDS)
     with database.read() as connection:
         query = query.where(*Filter(statuses=("ready", "crashed")).where(connection))
         return list(connection.scalars(query.order_by(THREADS.c.updated).limit(limit)))

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from studio.engine.events import Event, events_of
 from studio.errors import StoreError
 from studio.runtime import tailing
+from studio.runtime.listing import refuse_unrunnable
 from studio.runtime.run import Run
 from studio.runtime.threads import Threads
 from studio.service.cluster.backlog import is_owed
@@ -80,25 +81,23 @@ class Cluster:
         self._client = None
 
     def drive(
-        self,
-        thread_id: str,
-        *,
-        on_event: Callable[[Event], object] | None = None,
-        on_notice: Callable[[str], object] = lambda text: None,
+        self, thread_id: str, on_event: Callable[[Event], object], on_notice: Callable[[str], object]
     ) -> Run:
         """Have a worker drive the thread, and wait until it ends or pauses."""
         with self.database.read() as connection:
             after = rows.last_seq(connection, rows.require(connection, thread_id).key)
-        if is_owed(self.threads.summary(thread_id)):
+        summary = self.threads.summary(thread_id)
+        refuse_unrunnable(summary)
+        if is_owed(summary):
             asyncio.run(self.dispatch(thread_id))
-            self._follow(thread_id, after, on_event, on_notice)
+        self._follow(thread_id, after, on_event, on_notice)
         return self.threads.get(thread_id)
 
     def _follow(
         self,
         thread_id: str,
         after: int,
-        on_event: Callable[[Event], object] | None,
+        on_event: Callable[[Event], object],
         on_notice: Callable[[str], object],
     ) -> None:
         heard = driven = monotonic()
@@ -113,19 +112,20 @@ class Cluster:
                 notice = "The database does not answer. Waiting for it."
             else:
                 heard = monotonic()
-                for after, record in news.records:  # noqa: B007
-                    for event in events_of(record, thread_id) if on_event else ():
+                for seq, record in news.records:
+                    after = seq
+                    for event in events_of(record, thread_id):
                         on_event(event)
                 if news.behind:
                     continue
-                if not is_owed(news.summary):
+                if not is_owed(news.summary) and news.summary.status != "running":
                     return
                 pause = _POLL_SECONDS if news.records else min(1.3 * pause, _QUIET_POLL_SECONDS)
                 if news.summary.status == "running":
                     driven = heard
                 elif heard - driven > _NOTICE_SECONDS:
                     notice = f"Waiting for a `studio worker` on the database {self.database.backend.shown}."
-            if notice not in (None, told):
+            if notice is not None and notice != told:
                 on_notice(notice)
             told = notice
             sleep(pause)

@@ -25,7 +25,7 @@ from studio.errors import GraphError, InputError, StoreError, StudioError, Threa
 from studio.runtime.driving import drive
 from studio.runtime.printing import keeping_prints
 from studio.sdk.built import bundle_of
-from studio.service.cluster import backlog, temporal
+from studio.service.cluster import backlog, batch, temporal
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import TemporalError
 
@@ -45,7 +45,7 @@ class Worker:
         self._draining = False
 
     async def work(self, until: asyncio.Event) -> None:
-        """Drive threads until the event is set. Then let the running nodes finish, and pass the threads on."""
+        """Drive threads until the event is set. Then let running nodes finish, and pass the threads on."""
         cluster, settings = self._cluster, self._cluster.settings
         client = await cluster.connect()
         await temporal.check(client, settings)
@@ -117,7 +117,14 @@ class Worker:
                 if standing == "settled":
                     return False
                 if standing == "free":
-                    run = drive(self._database, thread_id, cancel_on_stop=True, built=bundle_of, leave=leave)
+                    run = drive(
+                        self._database,
+                        thread_id,
+                        cancel_on_stop=True,
+                        built=bundle_of,
+                        leave=leave,
+                        on_taken=partial(batch.cover, self._database),
+                    )
                     log.info("%s: %s", thread_id, "passed on" if run.status == "ready" else run.status)
                     return run.status == "ready"
             except ThreadBusy as error:
@@ -130,7 +137,7 @@ class Worker:
         return True
 
     async def _sweep(self) -> None:
-        """Offer what Temporal may not know of: a thread never handed over, or one whose deadline has passed."""
+        """Offer what Temporal may not know of: a thread never handed over, or one past its deadline."""
         trouble = None
         while True:
             try:
