@@ -69,7 +69,7 @@ def assert_works(python, folder, monkeypatch):
     copy = (
         "import pathlib, studio.service.project as p, studio.service.project_gallery as g;"
         "assert 'site-packages' in g.__file__;"
-        "print(g.copy_sample(p.Project(pathlib.Path.cwd()), 'chat_agent'))"
+        "print(g.copy_sample(p.Project(pathlib.Path.cwd()), 'nested_control'))"
     )
     sample = run(python, "-c", copy).strip()
     studio = shutil.which("studio", path=Path(python).parent)
