@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "studio.engine.command": "Command make_command",
     "studio.engine.events": "Event",
-    "studio.errors": "AlreadyAnswered Conflict ExpressionError GraphError InputError NotFound Problem StateError "
-    "StoreError StudioError ThreadBusy",
+    "studio.errors": "AlreadyAnswered Conflict ExpressionError GraphError InputError NotFound Problem "
+    "StateError StoreError StudioError ThreadBusy",
     "studio.graph.agent": "Agent",
     "studio.graph.channels": "Channel",
     "studio.graph.fields": "END FINISH START",

@@ -19,7 +19,7 @@ class Command:
     def targets(self) -> list[str] | None:
         if self.goto is None:
             return None
-        names = self.goto if isinstance(self.goto, list | tuple) else [self.goto]
+        names: Sequence[Any] = self.goto if isinstance(self.goto, list | tuple) else [self.goto]
         return [END if name == "__end__" else name for name in names]
 
 

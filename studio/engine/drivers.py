@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import sys
 from collections.abc import AsyncGenerator, Generator
 
 from studio.engine.execution import Execution
@@ -31,6 +32,8 @@ def blocking(execution: Execution, host: ThreadHost) -> Generator[Finished, None
                 try:
                     yield need
                 except GeneratorExit:
+                    if sys.is_finalizing():  # other threads have stopped, so waiting for them would hang
+                        return
                     has_reader = False
                     execution.wind_down()
     except BaseException as error:

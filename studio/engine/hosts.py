@@ -116,7 +116,7 @@ async def in_thread(function: Callable[[], T]) -> tuple[T | None, BaseException 
         except BaseException as error:
             outcome = None, error
         with suppress(RuntimeError):
-            loop.call_soon_threadsafe(lambda: future.done() or future.set_result(outcome))
+            loop.call_soon_threadsafe(lambda: None if future.done() else future.set_result(outcome))
 
     Thread(target=copy_context().run, args=(run,), name="studio-node", daemon=True).start()
     return await future

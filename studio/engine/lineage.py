@@ -84,7 +84,7 @@ def _since_common_origin(links: Sequence[Link], private: Private) -> tuple[Origi
     seen = {step for step, _ in links}
     frontier = [(-step.number, step) for step in seen]
     heapify(frontier)
-    region = []
+    region: list[Origin] = []
     while True:
         step = heappop(frontier)[1]
         if not frontier and step.state is not None and step.private is private:

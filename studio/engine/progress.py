@@ -129,7 +129,9 @@ class Progress:
         for table in (self.tokens, self.frames, self.unfinished):
             table.clear()
         state = (OpenState if record.get("open") else State)({**frozen(record.get("defaults", {})), **seen})
-        return self.advance(record, self.root, (), state, writes)[0]
+        state = written(state, writes)
+        self.advance(record, self.root, (), writes, state)
+        return state
 
     def edit(self, record: Record, writes: Sequence[Write]) -> None:
         """Replace values for every live branch of one graph."""
@@ -142,16 +144,15 @@ class Progress:
         self.steps += "step" in record
 
     def advance(
-        self, record: Record, scope: Scope, taken: Sequence[Token], seen: State, writes: Sequence[Write]
-    ) -> tuple[State, list[Token], Frame | None]:
-        """Apply a step whose tokens are in the one order. Gives its state, and what it made."""
+        self, record: Record, scope: Scope, taken: Sequence[Token], writes: Sequence[Write], state: State
+    ) -> tuple[list[Token], Frame | None]:
+        """Apply a step, given its tokens in the one order and the state after it. Gives what it made."""
         call = scope.call
         alone = call.tokens == len(taken) and not scope.private  # so nothing earlier is needed again
         for token in taken:
             self._remove(token)
         if "closes" in record:
             self._close(self.frames[record["closes"]])
-        state = written(seen, writes) if writes else seen
         moves, opening = record["next"], record.get("opens")
         self._origins += 1
         origin = Origin(
@@ -176,7 +177,7 @@ class Progress:
             while call.frame is not None:
                 call = call.frame.scope.call
                 call.work += 1
-        return state, made, frame
+        return made, frame
 
     def finish(self, reason: str, frame: int | None) -> None:
         (self.root if frame is None else self.frames[frame].lanes[0]).call.finished = reason

@@ -8,7 +8,7 @@ from typing import Any
 from studio.engine.progress import Progress, Token, Unfinished
 from studio.engine.records import STEPS, Record
 from studio.engine.values import State, freeze
-from studio.engine.writes import Write, packed, unpacked, updates_of
+from studio.engine.writes import Write, packed, unpacked, updates_of, written
 from studio.graph.fields import Json
 
 
@@ -60,7 +60,8 @@ def _replay_step(progress: Progress, record: Record) -> tuple[State, Sequence[Wr
     if "reduced" in record:
         seen = seen.changed(_reduced(record["reduced"], tokens))
     writes = unpacked(record.get("writes", ()), seen)
-    after = progress.advance(record, scope, [tokens[place] for place in meeting.order], seen, writes)[0]
+    after = written(seen, writes)
+    progress.advance(record, scope, [tokens[place] for place in meeting.order], writes, after)
     if "finish" in record:
         progress.finish(*record["finish"])
     return seen, writes, after

@@ -31,6 +31,8 @@ def first_moves(edges: Iterable[Edge]) -> tuple[Move, ...]:
 def route_names(value: object) -> tuple[str, ...]:
     if type(value) is str:
         return (value,)
+    if type(value) is bool:
+        return ("true",) if value else ("false",)
     values = value if isinstance(value, list | tuple | set | frozenset) else [value]
     return tuple("null" if item is None else str(as_name(item)) for item in values)
 

@@ -54,7 +54,7 @@ class Stepper:
             if len(task.tokens) > 1:
                 task.tokens = [task.tokens[place] for place in meeting.order]
                 if task.inside is None:
-                    task.carry = next((t.carry for t in task.tokens if "error" in t.carry), {})
+                    task.carry = next((t.carry for t in task.tokens if "error" in t.carry), Carry())
                 self.warn_of_clashes(meeting, task.station.name, area.scope.path)
         return task.meeting.state
 
@@ -143,7 +143,9 @@ class Stepper:
         router = station.expressions.get("router")
         if router is None:
             return routing.onward(station, scope, routing.control_routes(station, self.shown(task)))
-        picked = router(written(self.shown(task), writes))
+        after = written(self.shown(task), writes)
+        picked = router(after)
+        task.after = None if "error" in task.carry else (writes, after)
         if isinstance(picked, Command):
             return routing.jumps(station, scope, picked.targets() or ())
         return routing.onward(station, scope, routing.route_names(picked))
@@ -161,7 +163,8 @@ class Stepper:
         self._stamp(task, kind, record)
         if task.meeting and task.meeting.reduced:
             record["reduced"] = pack_reduced(task.meeting.reduced, task.tokens)
-        state, made, frame = progress.advance(record, area.scope, task.tokens, seen, writes)
+        state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
+        made, frame = progress.advance(record, area.scope, task.tokens, writes, state)
         for move in record["next"]:
             if move.to == FINISH:
                 record["finish"] = (getattr(task.station.spec, "reason", None) or "finished", None)
@@ -217,7 +220,7 @@ class Stepper:
                 self.stop(Outcome("failed", detail, None, described, error))
                 return
             if reason:
-                record["finish"] = (reason, call.frame and call.frame.id)
+                record["finish"] = (reason, call.frame.id if call.frame else None)
                 self._complete(
                     self.schedule.areas[call.frame.lanes[0]] if call.frame else self.schedule.root, reason
                 )

@@ -11,6 +11,7 @@ from studio.engine.lineage import Meeting
 from studio.engine.plan import Plan, Station
 from studio.engine.progress import Frame, Scope, Token
 from studio.engine.records import Carry
+from studio.engine.values import State
 
 # Beside the stages of tokens:
 RETURN: Final = "return"  # a frame, which closes when no branch is left inside
@@ -54,8 +55,8 @@ class Inside:
 
 class Task:
     __slots__ = (
-        "admitted", "area", "attempts", "carry", "gone", "inside", "key", "meeting", "slots", "stage",
-        "station", "tokens", "visits", "watchers",
+        "admitted", "after", "area", "attempts", "carry", "gone", "inside", "key", "meeting", "slots",
+        "stage", "station", "tokens", "visits", "watchers",
     )  # fmt: skip
 
     def __init__(
@@ -65,6 +66,7 @@ class Task:
         self.visits = visits  # this branch's own, beside those of its area
         self.tokens: list[Token] = []
         self.meeting: Meeting | None = None
+        self.after: tuple[object, State] | None = None  # writes, and the state that the router saw with them
         self.inside: Inside | None = None
         self.watchers: list[Task] | None = None  # joins that wait for it
         self.slots = 0  # how many of its area's limited items it keeps busy

@@ -18,6 +18,7 @@ from studio.graph.fields import Json
 MAX_VALUE_SIZE = 64_000_000  # characters of text, with 8 for any other item
 MAX_VALUE_DEPTH = 200
 _MAX_INTEGER_BITS = 14_000  # Python refuses to write out more than 4,300 digits
+_SMALL = 2**63
 
 
 class Unstorable(Exception):
@@ -32,9 +33,10 @@ def _refuse(*_: object, **__: object) -> NoReturn:
 
 
 class FrozenList(list[Any]):
-    __slots__ = ("depth", "size")
+    __slots__ = ("depth", "size", "spare")
     depth: int
     size: int
+    spare: FrozenList | None  # the list that it grew from
 
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = extend = insert = pop = remove = clear = sort = reverse = _refuse
@@ -110,11 +112,15 @@ def check_size(size: int) -> None:
         )
 
 
-def freeze(value: object, room: int = MAX_VALUE_DEPTH) -> Json:
+def freeze(value: Any, room: int = MAX_VALUE_DEPTH) -> Json:
     """The value as every later reader will see it, or `Unstorable`."""
     kind = type(value)
     if kind is str or value is None or kind is bool:
         return value
+    if kind is int and -_SMALL < value < _SMALL:
+        return value
+    if kind is dict and room:
+        return _freeze_dict(value, room - 1)
     if kind is FrozenList or kind is FrozenDict:
         return value if depth_of(value) <= room else _too_deep()
     if isinstance(value, Enum):
@@ -158,11 +164,11 @@ def _too_deep() -> NoReturn:
     )
 
 
-def _freeze_list(items: list[Any] | tuple[Any, ...], room: int) -> FrozenList:
+def _freeze_list(items: list[Any] | tuple[Any, ...], room: int) -> Json:
     return _measured(FrozenList([freeze(item, room) for item in items]), 8)
 
 
-def _freeze_dict(items: Mapping[Any, Any], room: int) -> FrozenDict:
+def _freeze_dict(items: Mapping[Any, Any], room: int) -> Json:
     frozen = FrozenDict({k if type(k) is str else _key(k): freeze(v, room) for k, v in items.items()})
     if len(frozen) < len(items):
         raise Unstorable("a dict with keys that are the same as text", "JSON keys are text: use text keys.")

@@ -64,12 +64,21 @@ class RecordedCall(Protocol):
 
 
 class Visit(Protocol):
-    thread_id: str
     node: str
     attempt: int  # from 1
-    error: Mapping[str, Json] | None  # node, type and message, in an error handler
-    idempotency_key: str
-    budgeted: bool
+
+    @property
+    def thread_id(self) -> str: ...
+
+    @property
+    def error(self) -> Mapping[str, Json] | None:
+        """In an error handler: `node`, `type` and `message`."""
+
+    @property
+    def idempotency_key(self) -> str: ...
+
+    @property
+    def budgeted(self) -> bool: ...
 
     def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None: ...
 

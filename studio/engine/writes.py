@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import is_
+from sys import getrefcount
 from typing import Any, TypeAlias
 
 from studio.engine.values import FrozenDict, FrozenList, State, depth_of, freeze, size_of
@@ -24,7 +25,17 @@ Write: TypeAlias = tuple[str, str, Json, Any]
 _WORTH_SHARING = 512
 
 
+def _count_of_a_lone_variable() -> int:
+    probe = object()
+    return min(getrefcount(probe), 2)
+
+
+_UNSHARED = _count_of_a_lone_variable()
+
+
 def written(state: State, writes: Sequence[Write]) -> State:
+    if not writes:
+        return state
     after = type(state)(state)
     for channel, operation, value, extra in writes:
         if operation != "replace":
@@ -64,8 +75,16 @@ def _combined(old: Json, operation: str, values: Sequence[Json], extra: Any) -> 
 def _extended(old: Json, items: Sequence[Json]) -> FrozenList:
     if type(old) is not FrozenList:
         old = freeze([])
-    new = FrozenList(old)
+    # Copying a long list at every step would make a long run quadratic. The list that the old one grew
+    # from is usually held by nobody any more, and then it can catch up and serve instead of a copy.
+    new: FrozenList | None = getattr(old, "spare", None)
+    old.spare = None
+    if new is not None and getrefcount(new) <= _UNSHARED:
+        list.extend(new, old[len(new) :])
+    else:
+        new = FrozenList(old)
     list.extend(new, items)
+    new.spare = old
     new.size = old.size + sum(map(size_of, items))
     new.depth = max(old.depth, max(map(depth_of, items), default=0) + 1)
     return new

@@ -119,9 +119,12 @@ class Structure:
     @cached_property
     def _nesting(self) -> tuple[list[tuple[str, frozenset[str]]], dict[str, int], dict[str, str | None]]:
         """The cycles; an order in which only edges to a head point backwards; each node's nearest head."""
+        rank = {name: index for index, name in enumerate(reversed(postorder(self.successors, self._nodes)))}
+        if all(rank[name] < rank[target] for name in rank for target in self.successors[name]):
+            return [], rank, dict.fromkeys(rank)
         cycles: list[tuple[str, frozenset[str]]] = []
-        rank: dict[str, int] = {}
         above: dict[str, str | None] = {}
+        rank = {}
         pending: list[tuple[list[str], str | None]] = [
             (component, None) for component in reversed(strong_components(self.successors, list(self._nodes)))
         ]

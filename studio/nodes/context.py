@@ -50,7 +50,7 @@ class Context:
         self._visit.emit("custom", data)
 
     def once(self, name: str, fn: Callable[[], Any]) -> Any:
-        """Call `fn` and record its result, so that a crash or a pause does not repeat it. Await an async one."""
+        """Call `fn` and record its result, so no crash or pause repeats it. Await an async one."""
         call = self._visit.call("once", name)
         if call.done:
             return _given(call.result["value"]) if call.result["awaited"] else call.result["value"]

@@ -1,4 +1,4 @@
-"""Pauses as people meet them: listing them, and answering each exactly once, with no lease and no user code."""
+"""Pauses as people meet them: listing them, and answering each once, with no lease and no user code."""
 
 from __future__ import annotations
 

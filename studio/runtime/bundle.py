@@ -11,12 +11,12 @@ from studio.errors import GraphError
 from studio.graph.agent import Agent, Tool
 from studio.graph.checks import validate
 from studio.graph.code import relative_path
-from studio.graph.data import UNIMPORTABLE
 from studio.graph.digraph import postorder
 from studio.graph.fields import Json
 from studio.graph.file import graph_from_data, graph_to_data, subgraph_of
 from studio.graph.kinds import ApprovalNode, SubgraphNode
 from studio.graph.model import Graph
+from studio.graph.source import UNIMPORTABLE
 
 
 class Version:
@@ -30,7 +30,7 @@ class Version:
 
 
 class Bundle:
-    """`graphs[0]` is the graph itself. `children` gives, for each graph, the place of each node's subgraph."""
+    """`graphs[0]` is the graph itself. For each graph, `children` has the places of its subgraphs."""
 
     def __init__(self, graphs: list[Graph], children: list[dict[str, int]]) -> None:
         self.graphs, self.children = graphs, children

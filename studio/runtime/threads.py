@@ -94,7 +94,7 @@ class Threads:
             starting.resume(
                 self.database,
                 thread_id,
-                latest and _bundle(latest),
+                _bundle(latest) if latest else None,
                 options,
                 passing=passing,
                 step=step,
@@ -148,7 +148,7 @@ class Threads:
         new_id: str | None = None,
     ) -> str:
         return editing.fork(
-            self.database, thread_id, step, updates, bundle=latest and _bundle(latest), new_id=new_id
+            self.database, thread_id, step, updates, bundle=_bundle(latest) if latest else None, new_id=new_id
         )
 
     def delete(self, thread_id: str) -> None:
@@ -180,7 +180,7 @@ class Threads:
             return answers.pending(connection, rows.require(connection, thread_id).key)
 
     def inbox(self, *, settled: bool = False, limit: int | None = None, offset: int = 0) -> list[Asking]:
-        """What waits for a person across all threads, oldest first; or past answers and expiries, newest first."""
+        """What waits for a person, oldest first; or past answers and expiries, newest first."""
         state = PAUSES.c.state.in_(("answered", "expired") if settled else ("open",))
         with self.database.read() as connection:
             return answers.askings(

@@ -39,7 +39,7 @@ def is_runnable(version: Version, source: str) -> bool:
 
 
 def home_of(database: Database, row: rows.ThreadRow) -> Path:
-    """The folder that a thread's paths start from: this project's, unless its files are only where it began."""
+    """Where a thread's paths start from: this project, unless its files are only where it began."""
     file, began = row.graph.partition(".py:")[0] + (".py" if ".py:" in row.graph else ""), Path(row.folder)
     if began != database.folder and not (file and (database.folder / file).exists()) and began.is_dir():
         return began

@@ -78,7 +78,7 @@ class GraphRunner:
     def stream(
         self, initial_state: object = None, config: Config = None, **options: Any
     ) -> Generator[Item, None, Run]:
-        """Yield `(node, state, iteration)` after each node. Nothing new starts until the next is asked for."""
+        """Yield `(node, state, iteration)` after each node. Nothing new starts until more is asked for."""
         call = CallOptions.of(config, options)
         session = self._open(initial_state, call)
         if isinstance(session, Session):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Store:
-    """A SQLite path, `":memory:"` or a database URL. With none, the project's store, which the editor shows."""
+    """A SQLite path, `":memory:"` or a database URL. With none, the store that the editor shows."""
 
     def __init__(self, target: str | os.PathLike[str] | None = None) -> None:
         self._target = target

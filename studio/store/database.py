@@ -19,13 +19,13 @@ from studio.store.sqlite import MEMORY, Sqlite
 
 
 class Database:
-    """`target` is a SQLite path, `:memory:` or a URL. Paths in threads are relative to the project `folder`."""
+    """`target` is a SQLite path, `:memory:` or a URL. Threads' paths start from the project `folder`."""
 
     def __init__(self, target: str | os.PathLike[str] | None = None, folder: Path | None = None) -> None:
         self.folder = (folder or project_folder()).resolve()
         self.target = default_target(self.folder) if target is None else os.fspath(target)
         self.backend = self._open(folder is None)
-        self.failures = (SQLAlchemyError, *self.backend.errors)
+        self.failures: tuple[type[Exception], ...] = (SQLAlchemyError, *self.backend.errors)
         weakref.finalize(self, self.backend.close)
         self._migrate()
 
@@ -62,8 +62,8 @@ class Database:
             revision = migrations.revision_of(connection)
         if revision is not None and revision not in migrations.REVISIONS:
             raise StoreError(
-                f"The database {self.backend.shown} was written by a newer release of Graph Studio, and was left "
-                "as it is. Upgrade Graph Studio, or choose another database."
+                f"The database {self.backend.shown} was written by a newer release of Graph Studio, "
+                "and was left as it is. Upgrade Graph Studio, or choose another database."
             )
         if revision != migrations.REVISIONS[-1]:
             with self.write() as connection:

@@ -1,4 +1,4 @@
-"""Who drives a thread. Every commit checks the lease's token, so a driver that was replaced stores nothing."""
+"""Who drives a thread. Every commit checks the lease's token, so a replaced driver stores nothing."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def this_process() -> dict[str, Json]:
 
 
 def is_alive(row: Any) -> bool:
-    """Whether a thread's lease holds. A dead process on this machine is noticed without waiting for it to lapse."""
+    """Whether a thread's lease holds. A dead process on this machine is noticed at once."""
     if row.lease is None:
         return False
     if row.lease in held and row.holder["pid"] == os.getpid():

@@ -131,7 +131,7 @@ class LedgerRow(Base, table=True):
     time: float = Field(sa_type=SharedTime, index=True)
 
 
-def _table(row: type[Base]) -> Table:
+def _table(row: Any) -> Table:
     return Base.metadata.tables[str(row.__tablename__)]
 
 

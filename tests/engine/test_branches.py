@@ -80,7 +80,7 @@ def test_a_router_sees_its_update_and_may_pick_several_routes_beside_plain_edges
 
 
 def test_a_route_with_no_edge_lists_the_routes():
-    with pytest.raises(RunFailed, match='picked the route "up".*"left", "right"'):
+    with pytest.raises(RunFailed, match=r'picked the route "up".*"left", "right"'):
         log_of(draw("START>r r>a:left r>b:right", r={"router": lambda state: "up"}))
 
 
@@ -110,7 +110,7 @@ def test_undeclared_jumps_wait_for_the_rest_then_merge():
 
 
 def test_a_jump_to_no_node_is_a_failure_that_suggests_one():
-    with pytest.raises(RunFailed, match='jumped to "secnd".*Did you mean "second"'):
+    with pytest.raises(RunFailed, match=r'jumped to "secnd".*Did you mean "second"'):
         log_of(draw("START>a>second", a=goto("a", "secnd")))
 
 

@@ -17,6 +17,7 @@ quick = settings(
     max_examples=120, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 seeds = st.integers(0, 2**16)
+THREADS = count()
 
 
 def noise(*parts):
@@ -275,7 +276,8 @@ def breakable(tmp_path_factory):
             CREATE TRIGGER fail BEFORE INSERT ON studio_records WHEN NEW.seq > (SELECT seq FROM fault)
             BEGIN SELECT RAISE(ABORT, 'interrupted'); END;
         """)
-        latest = "SELECT coalesce(max(seq), 2) FROM studio_records JOIN studio_threads ON key = thread WHERE id = ?"
+        thread_of = "JOIN studio_threads ON key = thread WHERE id = ?"
+        latest = f"SELECT coalesce(max(seq), 2) FROM studio_records {thread_of}"
         yield (
             store,
             lambda thread, more: connection.execute(f"UPDATE fault SET seq = ({latest}) + ?", [thread, more]),
@@ -305,6 +307,3 @@ def test_a_run_interrupted_after_any_commit_and_resumed_equals_one_that_was_not(
             break
     assert (run.status, run.state) == ("completed", whole.state)
     assert runner.get_run(thread).state == whole.state
-
-
-THREADS = count()

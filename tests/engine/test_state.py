@@ -41,7 +41,9 @@ def after(channel, *values, store=None):
             [{"role": "user"}, {"role": "assistant"}],
         ),
         (Channel(), [({1: (2,)},)], [{"1": [2]}]),
-        (Channel(), ["\0 \ud800 数据", 10**100], 10**100),
+        (Channel(), ["\0 \ud800 数据"], "\0 \ud800 数据"),
+        (Channel(), [[10**1000, 1e300, 0.1, -0.0]], [10**1000, 1e300, 0.1, -0.0]),
+        (Channel(), [json.loads("[" * 200 + "]" * 200)], json.loads("[" * 200 + "]" * 200)),
     ],
 )
 def test_writes_go_through_the_reducer_and_read_back_the_same(store, channel, values, result):
@@ -75,14 +77,13 @@ def cyclic():
         (Channel(type="number"), True, "a boolean"),
         (Channel(type="messages"), ["hello"], "It holds messages"),
         (Channel(reducer="extend"), "abc", "write a list"),
-        (Channel(default="", reducer="append"), 1, "holds a string"),
+        (Channel(default="text", reducer="append"), 1, "holds a string"),
     ],
 )
 def test_a_value_that_does_not_fit_is_refused_at_the_write(channel, value, said):
-    graph = StateGraph({"x": channel}).add_node("n0", lambda state: {"x": value}).add_edge(START, "n0")
-    with pytest.raises(Exception, match=r"n0|x") as failure:
-        graph.compile().invoke()
-    assert said in str(failure.value) or (channel.default == "" and "append" in str(failure.value))
+    with pytest.raises(RunFailed) as failure:
+        after(channel, value)
+    assert said in str(failure.value)
 
 
 def test_a_value_cannot_outgrow_the_limit_by_doubling():
@@ -93,7 +94,7 @@ def test_a_value_cannot_outgrow_the_limit_by_doubling():
 
 def test_an_unknown_channel_names_the_node_and_a_likely_one():
     with pytest.raises(
-        RunFailed, match='Node "a" wrote to "lgo", which is not a channel. Did you mean "log"'
+        RunFailed, match=r'Node "a" wrote to "lgo", which is not a channel. Did you mean "log"'
     ):
         draw("START>a", a=lambda state: {"lgo": 1}).compile().invoke()
     with pytest.raises(RunFailed, match='"lgo" is not a channel'):
@@ -136,6 +137,19 @@ def test_a_value_that_its_node_changes_later_stays_as_it_was_written():
     items = [1]
     graph = draw("START>a>b", a=lambda state: {"log": items}, b=lambda state: items.append(2))
     assert graph.compile().invoke().state["log"] == [[1]]
+
+
+@pytest.mark.parametrize("every", [1, 2, 5])
+def test_a_list_that_a_node_holds_on_to_never_changes(every):
+    held = {}
+
+    def node(state):
+        if len(state["log"]) % every == 0:
+            held[len(state["log"])] = state["log"] if len(held) % 2 else iter(state["log"])
+        return {"log": len(state["log"])}
+
+    assert draw("START>a>a", a=node).compile().invoke().state["log"] == list(range(25))
+    assert all(list(items) == list(range(length)) for length, items in held.items())
 
 
 def test_a_command_without_goto_is_a_plain_update():
