@@ -13,6 +13,9 @@ class Subscribers(Generic[T]):
     def __init__(self) -> None:
         self._functions: dict[object, Callable[[T], object]] = {}
 
+    def __len__(self) -> int:
+        return len(self._functions)
+
     def add(self, function: Callable[[T], object]) -> Callable[[], None]:
         """Gives the function that ends the subscription."""
         self._functions[key := object()] = function

@@ -67,6 +67,10 @@ def place(path: Sequence[str | int], node: str) -> str:
     return " › ".join(part if isinstance(part, str) else f"item {part + 1}" for part in (*path, node))
 
 
+def status_tone(status: str) -> Tone:
+    return _STATUSES[status][0]
+
+
 def status_chip(status: str) -> Text:
     tone, shape = _STATUSES[status]
     with chip("", tone).classes("s-status") as element:

@@ -1,0 +1,80 @@
+"""Reading back from the store what a trace does not keep: past states, and the records of one visit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from threading import Lock
+
+from sqlalchemy import select
+
+from studio.engine.progress import Progress
+from studio.engine.records import Record
+from studio.engine.replay import replay
+from studio.engine.values import State
+from studio.errors import NotFound
+from studio.runtime import versions
+from studio.runtime.bundle import Bundle
+from studio.runtime.history import Folder
+from studio.runtime.trace import Change
+from studio.store import ledger, rows
+from studio.store.database import Database
+from studio.store.tables import LEDGER, RECORDS
+
+_PAGE = 1000
+
+
+class Recall:
+    """Every method blocks, and may be called from any thread."""
+
+    def __init__(self, database: Database, thread_id: str) -> None:
+        self._database, self._thread_id = database, thread_id
+        self._folder, self._folding = Folder(self), Lock()
+
+    def __iter__(self) -> Iterator[Record]:
+        """The journal, read as far as it is wanted."""
+        after = 0
+        while True:
+            with self._database.read() as connection:
+                key = rows.require(connection, self._thread_id).key
+                page = list(rows.records(connection, key, after=after, kinds=rows.REPLAYED, limit=_PAGE))
+            if not page:
+                raise NotFound(f'Thread "{self._thread_id}" has no such step.')
+            after = page[-1][0]
+            yield from (record for _, record in page)
+
+    def change(self, step: int) -> Change:
+        with self._folding:
+            try:
+                return self._folder.at(step)
+            except BaseException:
+                self._folder = Folder(self)  # its reader has ended
+                raise
+
+    def state_after(self, step: int) -> State:
+        """The whole thread's state, as a fork from that step would have it."""
+        progress = Progress()
+        for record in self:
+            replay(progress, record)
+            if record.get("step") == step:
+                break
+        return progress.overall().state
+
+    def records(self, numbers: Sequence[int]) -> list[Record]:
+        with self._database.read() as connection:
+            key = rows.require(connection, self._thread_id).key
+            query = select(RECORDS.c.data).where(RECORDS.c.thread == key, RECORDS.c.seq.in_(numbers))
+            return list(connection.scalars(query.order_by(RECORDS.c.seq)))
+
+    def charges(self, known: int) -> list[ledger.Entry]:
+        """The thread's ledger, without its first `known` entries."""
+        later = (
+            select(LEDGER.c.id).where(LEDGER.c.thread == self._thread_id).order_by(LEDGER.c.id).offset(known)
+        )
+        with self._database.read() as connection:
+            return ledger.entries(connection, self._thread_id, LEDGER.c.id.in_(later))
+
+    def bundle(self, version: str) -> Bundle:
+        with self._database.read() as connection:
+            return versions.pinned(
+                self._database, connection, rows.require(connection, self._thread_id), version
+            )

@@ -1,0 +1,35 @@
+"""What the debugger remembers of a graph and keeps out of its file: breakpoints, and the last input."""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+
+from studio.errors import StudioError
+from studio.graph.fields import Json
+from studio.graph.text import write_bytes
+
+_writing = Lock()
+
+
+class Bookmarks:
+    """Both methods block. These are conveniences, so a file that cannot be used counts as empty."""
+
+    def __init__(self, folder: Path, graph: str) -> None:
+        self._file = (
+            folder / ".studio" / "bookmarks" / f"{sha256(ascii(graph).encode()).hexdigest()[:24]}.json"
+        )
+
+    def read(self) -> dict[str, Json]:
+        with suppress(OSError, ValueError):
+            if isinstance(found := json.loads(self._file.read_bytes()), dict):
+                return found
+        return {}
+
+    def keep(self, **values: Json) -> None:
+        with _writing, suppress(OSError, StudioError):
+            self._file.parent.mkdir(exist_ok=True)
+            write_bytes(self._file, json.dumps(self.read() | values).encode())

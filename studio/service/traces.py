@@ -1,0 +1,116 @@
+"""The runs that tabs are looking at. Each is read and replayed once, however many tabs show it."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import aclosing
+from typing import Any
+
+from studio.engine.values import State
+from studio.errors import NotFound, StoreError, StudioError
+from studio.runtime.bundle import Bundle
+from studio.runtime.listing import Summary
+from studio.runtime.recall import Recall
+from studio.runtime.run import Pause
+from studio.runtime.tailing import News
+from studio.runtime.threads import Threads
+from studio.runtime.trace import Change, Trace
+from studio.runtime.visits import Place
+from studio.service.feed import Feed
+from studio.service.subscribers import Subscribers
+
+_MAY_BE_CHARGED = ("call", "failure", "end", "input")
+
+
+class Watched:
+    """One thread, kept up to date. All of it belongs to the event loop."""
+
+    def __init__(self, threads: Threads, feed: Feed, summary: Summary) -> None:
+        self.thread_id, self.summary = summary.thread_id, summary
+        self.trace, self.recall = Trace(), Recall(threads.database, summary.thread_id)
+        self.pending: list[Pause] = []
+        self.bundles: dict[str, Bundle] = {}
+        self.loaded = False
+        self.lost: str | None = None
+        """Why it can be followed no longer."""
+        self.subscribers: Subscribers[None] = Subscribers()
+        self._threads, self._feed = threads, feed
+        self._worked_out: dict[str, Any] = {}
+        self.task = asyncio.create_task(self._follow())
+
+    @property
+    def running(self) -> bool:
+        return self.summary.status == "running"
+
+    @property
+    def state(self) -> State:
+        if "state" not in self._worked_out:
+            self._worked_out["state"] = self.trace.progress.overall().state
+        state: State = self._worked_out["state"]
+        return state
+
+    @property
+    def places(self) -> list[Place]:
+        if "places" not in self._worked_out:
+            over = self.summary.status == "completed"
+            found = [] if over else self.trace.places(self.running, [pause.id for pause in self.pending])
+            self._worked_out["places"] = found
+        places: list[Place] = self._worked_out["places"]
+        return places
+
+    async def change(self, step: int) -> Change:
+        return self.trace.recent.get(step) or await asyncio.to_thread(self.recall.change, step)
+
+    async def _follow(self) -> None:
+        while self.lost is None:
+            try:
+                async with aclosing(self._feed.follow(self.thread_id, self.trace.seq)) as following:
+                    async for news in following:
+                        await self._take(news)
+            except StoreError:  # the feed tells of it
+                await asyncio.sleep(1)
+            except NotFound:
+                self.lost = f'The run "{self.thread_id}" has been deleted.'
+            except Exception as error:
+                if not isinstance(error, StudioError):
+                    logging.getLogger("studio").exception("A run could not be replayed.")
+                self.lost = f'The run "{self.thread_id}" cannot be read: {error}'
+        self.subscribers.tell(None)
+
+    async def _take(self, news: News) -> None:
+        # All waiting comes first, so that no tab sees a part of the news.
+        kinds = {record["type"] for _, record in news.records}
+        for version in {record["version"] for _, record in news.records if record["type"] == "version"}:
+            self.bundles[version] = await asyncio.to_thread(self.recall.bundle, version)
+        if not kinds.isdisjoint(_MAY_BE_CHARGED):
+            self.trace.charge(await asyncio.to_thread(self.recall.charges, len(self.trace.ledger)))
+        if not news.behind and (news.summary != self.summary or not self.loaded):
+            self.pending = await asyncio.to_thread(self._threads.pending, self.thread_id)
+        for seq, record in news.records:
+            self.trace.add(seq, record)
+        self._worked_out.clear()
+        if not news.behind:
+            self.summary, self.loaded = news.summary, True
+        if self.loaded:
+            self.subscribers.tell(None)
+
+
+class Traces:
+    def __init__(self, threads: Threads, feed: Feed) -> None:
+        self._threads, self._feed = threads, feed
+        self._watched: dict[tuple[str, float], Watched] = {}
+
+    def watch(self, summary: Summary, listener: Callable[[], object]) -> tuple[Watched, Callable[[], None]]:
+        """Gives the thread, which may still be loading, and the way to leave it."""
+        key = summary.thread_id, summary.created  # a deleted thread's id may be used again
+        watched = self._watched[key] = self._watched.get(key) or Watched(self._threads, self._feed, summary)
+        unsubscribe = watched.subscribers.add(lambda _: listener())
+
+        def leave() -> None:
+            unsubscribe()
+            if not watched.subscribers and self._watched.get(key) is watched:
+                self._watched.pop(key).task.cancel()
+
+        return watched, leave

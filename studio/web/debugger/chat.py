@@ -1,0 +1,120 @@
+"""The Chat tab: turn after turn on one thread, for a graph whose state holds a conversation."""
+
+from __future__ import annotations
+
+from html import escape
+from typing import Any
+
+from markdown_it import MarkdownIt
+from nicegui import ui
+
+from studio.errors import InputError
+from studio.graph.fields import Json
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.conversation import conversation_of, opening, said
+from studio.web.debugger.notes import value_block
+from studio.web.debugger.view import View
+from studio.web.editor.page import Editor
+from studio.web.kit import Button, IconButton, Text, TextBox, fold, row, stack, tag
+from studio.web.lists import Lines
+from studio.web.values import as_text
+
+_PAGE = 40
+_WAITS = {"paused": "The run is paused.", "running": "Working…", "queued": "Working…"}
+
+
+def _link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
+    tokens[index].attrs.update(target="_blank", rel="noopener noreferrer")
+    return str(renderer.renderToken(tokens, index, options, env))
+
+
+def _image(_: Any, tokens: Any, index: int, *__: Any) -> str:
+    return escape(f"[image: {tokens[index].content or tokens[index].attrs['src']}]")
+
+
+# A model's text is anyone's text: it gets no HTML, and no image, whose address could carry the chat away.
+_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True})
+_MARKDOWN.add_render_rule("link_open", _link)
+_MARKDOWN.add_render_rule("image", _image)
+
+
+def _draw(message: Json) -> ui.element:
+    fields = message if isinstance(message, dict) else {"content": message}
+    role, name = as_text(fields.get("role", "user"), 40), as_text(fields.get("name") or "", 80)
+    content, calls = fields.get("content") or "", fields.get("tool_calls")
+    with stack("s-message", data_role=role) as element:
+        if role in ("tool", "system"):
+            with fold(f"Result of {name or 'a tool'}" if role == "tool" else "System"):
+                value_block(content)
+            return element
+        if name:
+            Text(name, "s-muted s-small")
+        if role == "user":
+            Text(as_text(content), "s-bubble s-wrap")
+        elif content:
+            ui.html(_MARKDOWN.render(as_text(content)), sanitize=False).classes("s-bubble s-markdown")
+        for call in calls if isinstance(calls, list) else ():
+            if isinstance(call, dict):
+                with fold(as_text(f"Calls {call.get('name')}", 80)):
+                    value_block(call.get("arguments"))
+    return element
+
+
+class Chat:
+    def __init__(self, editor: Editor, view: View, commands: Commands) -> None:
+        self._editor, self._view, self._commands = editor, view, commands
+        self._shown = _PAGE
+        # Reversed by its style, which keeps the scroll at the end while messages come.
+        with tag("div", "s-chat-log", role="log", aria_label="Messages", tabindex="0"), stack():
+            self._more = Button("Show earlier messages", self._show_more, look="quiet").classes("s-small")
+            self._hint = Text(
+                "Your message starts a run. Each further one is another turn of it.", "s-muted s-chat-hint"
+            )
+            self._lines = Lines(stack(), _draw)
+            self._stream = Text("", "s-bubble s-wrap s-streaming")
+            self._waits = Text("", "s-muted s-small")
+        with row("s-chat-input") as composer:
+            self._box = TextBox(
+                "Message", on_enter=self._send, placeholder="Write a message", lines=1
+            ).classes("s-grow")
+            self._button = IconButton("Send", "send", self._send)
+        composer.visible = commands.can_start
+
+    def _show_more(self) -> None:
+        self._shown += _PAGE
+        self._view.redraw()
+
+    async def _send(self) -> None:
+        graph, commands, text = self._editor.graph, self._commands, self._box.value.strip()
+        if not text or commands.is_busy or (name := conversation_of(graph)) is None:
+            return
+        if not commands.is_over:
+            raise InputError("This turn is not over. Let it finish, or close the run to start another chat.")
+        if commands.status is None or (run := self._view.run) is None:
+            await commands.run(given={name: [*opening(graph.state[name]), said(text)]})
+        else:
+            await commands.next_turn(run, {name: [said(text)]})
+        if self._box.value.strip() == text:
+            self._box.value = ""
+
+    async def draw(self) -> None:
+        graph, run, entry = self._editor.graph, self._view.run, self._view.entry
+        if (name := conversation_of(graph)) is None:
+            return
+        messages, streams = opening(graph.state[name]), []
+        if run is not None and entry is not None and entry.step is not None:
+            messages = (await run.change(entry.step))[2].get(name) or []
+        elif run is not None:
+            messages = run.state.get(name) or []
+            streams = [visit.text for visit in run.trace.open.values() if visit.text and run.running]
+        messages = messages if isinstance(messages, list) else []
+        first = max(len(messages) - self._shown, 0)
+        self._lines.show({str(index): message for index, message in enumerate(messages[first:], first)})
+        self._more.visible, self._hint.visible = first > 0, run is None
+        self._stream.text = as_text(streams[0][-4000:]) if streams else ""
+        status = self._commands.status
+        is_quiet = self._commands.is_over or streams or entry
+        self._waits.text = (
+            "" if is_quiet else _WAITS.get(status or "", f"The run is {status}. Resume it to go on.")
+        )
+        self._button.set_enabled(self._commands.is_over)

@@ -1,0 +1,208 @@
+"""What the user can do to the run in view, however it is asked for: by a button, a key or the chat."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
+
+from studio.errors import GraphError, InputError
+from studio.graph.fields import Json
+from studio.runtime import controls
+from studio.runtime.inputs import Options
+from studio.runtime.run import Pause
+from studio.runtime.visits import Entry
+from studio.service.bookmarks import Bookmarks
+from studio.service.documents import Document
+from studio.service.runs import script_advice
+from studio.service.traces import Watched
+from studio.web.approvals.dialog import Approvals
+from studio.web.debugger.input_form import InputForm
+from studio.web.debugger.state_form import ask_for_edits
+from studio.web.debugger.view import View
+from studio.web.editor.page import Editor
+from studio.web.figures import counted
+from studio.web.kit import Switch, toast
+
+
+class Commands:
+    """`show` puts a thread in view. Without `can_start`, the editor shows a graph that has no file."""
+
+    def __init__(
+        self,
+        editor: Editor,
+        view: View,
+        approvals: Approvals,
+        show: Callable[[str], Awaitable[None]],
+        can_start: bool,
+    ) -> None:
+        self._editor, self._view, self._approvals, self._show = editor, view, approvals, show
+        self._studio, self.can_start = editor.studio, can_start
+        self.is_busy = False
+
+    @property
+    def status(self) -> str | None:
+        """That of the run in view; `queued` if it is ready and about to be driven."""
+        if (run := self._view.run) is None or run.lost:
+            return None
+        return "queued" if run.summary.status == "ready" and run.summary.queued else run.summary.status
+
+    @property
+    def is_going(self) -> bool:
+        return self.status in ("running", "queued")
+
+    @property
+    def is_over(self) -> bool:
+        return self.status in (None, "completed")
+
+    @property
+    def held(self) -> list[Pause]:
+        """The branches that the debugger holds."""
+        return [pause for pause in self._view.run.pending if pause.kind == "step"] if self._view.run else []
+
+    async def go(self) -> None:
+        await (self.run() if self.is_over else self.go_on())
+
+    async def run(
+        self, *, step: bool = False, ask: bool = False, given: Mapping[str, Json] | None = None
+    ) -> None:
+        """Start a new thread, asking for its input if need be."""
+        if self.is_busy or not self.can_start:
+            return
+
+        async def start(values: Mapping[str, Json]) -> None:
+            async with self._busy():
+                path, options = self._editor.path, self._options()
+                await self._show(await self._studio.runs.start(path, values, step=step, options=options))
+
+        async with self._busy():
+            await self._check()
+        graph, given = self._editor.graph, given or {}
+        if ask or any(channel.required and name not in given for name, channel in graph.state.items()):
+            bookmarks = Bookmarks(self._studio.folder, self._editor.path)
+            remembered = (await asyncio.to_thread(bookmarks.read)).get("input", {})
+            InputForm(
+                self._studio.project, graph, given, remembered, bookmarks, start, "Step" if step else "Run"
+            ).open()
+        else:
+            await start(given)
+
+    async def next_turn(self, run: Watched, values: Mapping[str, Json]) -> None:
+        async with self._busy():
+            await self._check()
+            self._view.go_to(None)
+            await self._studio.runs.start(
+                self._editor.path,
+                values,
+                thread_id=run.thread_id,
+                latest=self._has_file(run),
+                options=self._options(),
+            )
+
+    async def go_on(self, *, step: bool | str = False, latest: bool = True) -> None:
+        if (run := self._view.run) is None or self.is_busy:
+            return
+        self._view.go_to(None)
+        if self.status == "paused" and not self.held:
+            await asyncio.to_thread(
+                controls.request, self._studio.database, run.thread_id, Options(), hold=bool(step)
+            )
+            await self._approvals.open(run.thread_id)
+            return
+        latest = latest and self._has_file(run) and not self.is_going
+        async with self._busy():
+            if latest:
+                await self._check()
+            await self._studio.runs.resume(
+                run.thread_id, latest=latest, passing=False, step=step, options=self._options()
+            )
+
+    async def step(self) -> None:
+        """Run one node: the selected one, if a branch is held there."""
+        if self.is_over:
+            return await self.run(step=True)
+        if self.is_going and not self.held:
+            return await self.pause()
+        selected = self._editor.canvas.selection.nodes
+        picked = [pause.id for pause in self.held if [pause.node] == selected] if len(self.held) > 1 else []
+        return await self.go_on(step=picked[0] if picked else True)
+
+    async def pause(self) -> None:
+        if self._view.run and self.is_going:
+            await asyncio.to_thread(self._studio.threads.pause, self._view.run.thread_id)
+
+    async def stop(self) -> None:
+        if self._view.run and not self.is_over:
+            await self._studio.runs.stop(self._view.run.thread_id)
+
+    async def answer(self) -> None:
+        if self._view.run:
+            await self._approvals.open(self._view.run.thread_id)
+
+    async def edit_state(self) -> None:
+        if (run := self._view.run) is None:
+            return
+
+        async def save(updates: Mapping[str, Json]) -> None:
+            await asyncio.to_thread(self._studio.threads.update_state, run.thread_id, updates)
+            self._view.go_to(None)
+
+        channels = run.bundles[run.trace.version].graphs[0].state
+        about = "Every branch goes on from the new values. The edit becomes a step of the run."
+        ask_for_edits("Edit state", about, "Save", channels, run.state, save)
+
+    async def fork_with_edits(self, entry: Entry) -> None:
+        if (run := self._view.run) is None or (step := entry.step) is None:
+            return
+        state = await asyncio.to_thread(run.recall.state_after, step)
+        dialog = ask_for_edits(
+            f"Fork after step {step}",
+            "A new run goes on from here, without running or paying for the earlier steps again.",
+            "Fork and run",
+            run.bundles[entry.version].graphs[0].state,
+            state,
+            lambda updates: self.fork(step, updates, latest=current is not None and current.value),
+        )
+        with dialog.actions:
+            current = Switch("Use the current graph", True).classes("s-grow") if self._has_file(run) else None
+        if current is not None:
+            current.move(target_index=0)
+
+    async def fork(
+        self, step: int, updates: Mapping[str, Json] | None = None, *, latest: bool = True
+    ) -> None:
+        if (run := self._view.run) is None or self.is_busy:
+            return
+        latest = latest and self._has_file(run)
+        async with self._busy():
+            if latest:
+                await self._check()
+            name = await self._studio.runs.fork(
+                run.thread_id, step, updates, latest=latest, options=self._options()
+            )
+            await self._show(name)
+        if self._view.watched and not script_advice(self._view.watched.summary):
+            toast(f"Forked after step {step}.", "ok")
+
+    def _has_file(self, run: Watched) -> bool:
+        return isinstance(self._editor.source, Document) and run.summary.graph == self._editor.path
+
+    def _options(self) -> Options:
+        return Options(breakpoints=self._editor.canvas.breakpoints)
+
+    async def _check(self) -> None:
+        await self._editor.flush()
+        if errors := [problem for problem in self._editor.problems if problem.severity == "error"]:
+            self._editor.show_dock("Problems")
+            first = str(GraphError(errors[0]))
+            raise InputError(f"The graph has {counted(len(errors), 'error')} to mend first. {first}")
+
+    @asynccontextmanager
+    async def _busy(self) -> AsyncIterator[None]:
+        """So that a double click does not start two runs."""
+        self.is_busy = True
+        try:
+            yield
+        finally:
+            self.is_busy = False
+            self._view.redraw()

@@ -1,0 +1,128 @@
+"""The middle of the header: how the run stands, the buttons that drive it, and their keys."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import urlencode
+
+from nicegui import ui
+
+from studio.graph.agent import SCRIPTED
+from studio.runtime.costs import STAND_IN_NOTE
+from studio.service.traces import Watched
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.view import View
+from studio.web.editor.page import Editor
+from studio.web.figures import duration, price, status_tone
+from studio.web.kit import Button, IconButton, Menu, Text
+from studio.web.kit.buttons import perform
+
+KEYS = {
+    "Run, or go on": "Mod+Enter",
+    "Run with input": "Mod+Shift+Enter",
+    "Pause, or go on": "F8",
+    "Step": "F10",
+    "Stop": "Shift+F8",
+}
+
+
+def spending(run: Watched) -> str:
+    trace = run.trace
+    return price(trace.spent, trace.unpriced) if trace.ledger else ""
+
+
+def has_stand_ins(run: Watched) -> bool:
+    return any(entry.provider == SCRIPTED for entry in run.trace.ledger)
+
+
+class _Keys(ui.element, component="keys.js"):
+    def __init__(self, actions: dict[str, Callable[[], Any]]) -> None:
+        super().__init__()
+        self.props["keys"] = list(actions)
+        self.on("press", lambda event: perform(actions[event.args]))
+
+
+class Controls:
+    def __init__(self, editor: Editor, view: View, commands: Commands, close: Callable[[], object]) -> None:
+        self._view, self._commands = view, commands
+        self._drawn: tuple[object, ...] = ()
+        with editor.frame.middle.classes("s-controls"):
+            self._status = Text("", "s-chip s-run-status", tag="span", role="status", aria_live="off")
+            self._main = Button("Run", self._press_main, "play_arrow", look="primary")
+            self._step = Button("Step", commands.step, "redo")
+            self._stop = Button("Stop", commands.stop, "stop")
+            self._new = Button("Run", commands.run, "restart_alt")
+            with (
+                IconButton("More actions", "more_vert").props("aria-haspopup=menu"),
+                Menu("More actions") as menu,
+            ):
+                starters = [
+                    menu.item("Start a new run", commands.run, "restart_alt"),
+                    menu.item("Run with input…", partial(commands.run, ask=True), "input"),
+                ]
+                self._edit = menu.item("Edit state…", commands.edit_state, "edit")
+                listed = "/runs?" + urlencode({"graph": editor.path})
+                menu.item("All runs of this graph", lambda: ui.navigate.to(listed), "history")
+                self._close = menu.item("Close this run", close, "close")
+            actions = (
+                commands.go,
+                partial(commands.run, ask=True),
+                self._press_main,
+                commands.step,
+                commands.stop,
+            )
+            _Keys(dict(zip(KEYS.values(), actions, strict=True)))
+        for item in starters:
+            item.visible = commands.can_start
+        self._step.props["title"] = "Run one node (F10)"
+        self._stop.props["title"] = "Stop the run (Shift+F8)"
+        self._new.props["title"] = "Start a new run"
+        editor.canvas.shortcuts(KEYS)
+        self.draw()
+
+    async def _press_main(self) -> None:
+        await (self._commands.pause() if self._is_pausable() else self._commands.go())
+
+    def _is_pausable(self) -> bool:
+        run = self._view.run
+        return self._commands.is_going and run is not None and not run.summary.stepping
+
+    def draw(self) -> None:
+        commands, run = self._commands, self._view.run
+        status, loading = commands.status, self._view.watched is not None and run is None
+        self._status.visible = status is not None
+        if run is not None and status is not None:
+            seconds = run.trace.seconds(run.running)
+            parts = (status.capitalize(), duration(seconds) if seconds else "", spending(run))
+            self._status.text = " · ".join(filter(None, parts))
+        if commands.is_over:
+            label = "Run"
+        else:
+            label = (
+                "Pause"
+                if self._is_pausable()
+                else "Continue"
+                if commands.is_going or status == "paused"
+                else "Resume"
+            )
+        examples = run is not None and has_stand_ins(run)
+        if (drawn := (status, label, loading, examples)) == self._drawn:
+            return
+        self._drawn, can_go = drawn, not loading and (commands.can_start or not commands.is_over)
+        tone = status_tone("ready" if status in (None, "queued") else status or "")
+        self._status.props.update(
+            {"data-tone": tone, "data-run": status, "title": STAND_IN_NOTE if examples else None}
+        )
+        self._main.text = label
+        keys = "F8" if label == "Pause" else "Ctrl+Enter or ⌘+Enter"
+        self._main.props.update(
+            {"data-icon": "pause" if label == "Pause" else "play_arrow", "title": f"{label} ({keys})"}
+        )
+        self._main.set_enabled(can_go)
+        self._step.set_enabled(can_go)
+        self._stop.set_enabled(status in ("running", "queued", "paused", "ready", "crashed"))
+        self._new.visible = label == "Resume" and commands.can_start
+        self._edit.visible = status is not None and not commands.is_going
+        self._close.visible = self._view.watched is not None and commands.can_start

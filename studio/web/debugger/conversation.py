@@ -1,0 +1,27 @@
+"""Which channel of a graph is a conversation, and the input that speaks in it."""
+
+from __future__ import annotations
+
+from studio.graph.channels import Channel
+from studio.graph.fields import Json
+from studio.graph.model import Graph
+
+
+def conversation_of(graph: Graph) -> str | None:
+    names = [name for name, channel in graph.state.items() if channel.type == "messages"]
+    plain = graph.state.get("messages")
+    if "messages" in names or (plain is not None and plain.reducer in ("append", "extend")):
+        return "messages"
+    return names[0] if names else None
+
+
+def said(text: str) -> dict[str, Json]:
+    return {"role": "user", "content": text}
+
+
+def opening(channel: Channel) -> list[Json]:
+    """The default messages, without an unanswered question at their end: the user's own takes its place."""
+    messages = list(channel.default) if isinstance(channel.default, list) else []
+    while messages and isinstance(messages[-1], dict) and messages[-1].get("role") == "user":
+        messages.pop()
+    return messages

@@ -1,0 +1,78 @@
+"""The Cost tab: this run's model calls, summed, and the switch for the heat on the canvas."""
+
+from __future__ import annotations
+
+import asyncio
+from typing import Any, cast
+
+from nicegui import ui
+
+from studio.runtime.costs import GROUPINGS, CostReport
+from studio.web.debugger.scene import Heat, Scene
+from studio.web.debugger.view import View
+from studio.web.figures import price
+from studio.web.kit import Choice, IconButton, Text, row, stack, tag
+from studio.web.values import as_text
+
+_FIGURES = {"Calls": "calls", "Input": "input_tokens", "Cached": "cached_tokens", "Output": "output_tokens"}
+_HEATS = {"off": "No heat", "cost": "Heat by cost", "time": "Heat by time"}
+_MOST_ROWS = 100
+
+
+class CostPanel:
+    def __init__(self, view: View, scene: Scene) -> None:
+        self._view, self._scene = view, scene
+        self._drawn: tuple[object, ...] = ()
+        self._report = CostReport(())
+        with row("s-panel-head"):
+            self._total = Text("", "s-strong s-grow")
+            groupings = {name: f"By {name}" for name in ("node", "agent", "model")}
+            self._by = Choice("Group costs", groupings, "node", lambda _: view.redraw())
+            Choice("Heat on the canvas", _HEATS, "off", self._set_heat)
+            IconButton("Download as CSV", "download", self._download).classes("s-small")
+        self._body = stack("s-run-costs")
+
+    def _set_heat(self, heat: str) -> None:
+        self._scene.heat = cast(Heat, heat)
+        self._view.redraw()
+
+    def _download(self) -> None:
+        ui.download.content(self._report.to_csv().encode(), "costs.csv", "text/csv")
+
+    async def draw(self) -> None:
+        run, by = self._view.run, self._by.value
+        if run is None or (drawn := (run, len(run.trace.ledger), by)) == self._drawn:
+            return
+        report = self._report = await asyncio.to_thread(CostReport, list(run.trace.ledger), by)
+        self._drawn, self._total.text = drawn, f"Total {price(report.known_total, report.unpriced_calls)}"
+        with self._body.clear():
+            if report.rows:
+                _table(GROUPINGS[by], sorted(report.rows, key=lambda line: -line["known_cost"]))
+            else:
+                Text("This run has made no model calls.", "s-muted")
+            for note in report.notes():
+                Text(note, "s-muted s-small")
+
+
+def _table(keys: tuple[str, ...], lines: list[dict[str, Any]]) -> None:
+    with tag("table", "s-table"):
+        with tag("thead"), tag("tr"):
+            for key in keys:
+                Text(key.capitalize(), tag="th")
+            for title in (*_FIGURES, "Cost"):
+                Text(title, "s-figure", tag="th")
+        with tag("tbody"):
+            for line in lines[:_MOST_ROWS]:
+                with tag("tr"):
+                    for key in keys:
+                        Text(
+                            as_text("stand-in" if key == "model" and line["stand_in"] else line[key], 200),
+                            tag="td",
+                        )
+                    for name in _FIGURES.values():
+                        Text(f"{line[name]:,}", "s-figure", tag="td")
+                    Text(price(line["known_cost"], line["unpriced_calls"]), "s-figure", tag="td")
+    if len(lines) > _MOST_ROWS:
+        Text(
+            f"These are the {_MOST_ROWS} dearest of {len(lines):,}. The CSV has them all.", "s-muted s-small"
+        )

@@ -1,0 +1,89 @@
+"""Filling a text field from a file: with the content of any on this computer, or the path of a project's."""
+
+from __future__ import annotations
+
+import asyncio
+from itertools import islice
+from pathlib import Path
+
+from nicegui import events, ui
+
+from studio.errors import GraphError
+from studio.graph.code import relative_path
+from studio.graph.text import decode
+from studio.service.project import Project
+from studio.web.kit import Button, Dialog, IconButton, Text, TextBox, icon, row, stack
+from studio.web.values import MOST_EDITED, ValueField, as_text
+
+MAX_BYTES = 20_000_000
+_MOST_FILES, _MOST_LISTED = 5000, 50
+
+
+class FileOffers:
+    def __init__(self, field: ValueField, project: Project, folder: Path) -> None:
+        self._field, self._project, self._folder = field, project, folder
+        self.text: str | None = None
+        """A file's content that is too long for the field, and takes its place."""
+        with field.head:
+            self._upload = ui.upload(
+                auto_upload=True,
+                max_file_size=MAX_BYTES,
+                on_upload=self._load,
+                on_rejected=lambda: field.say(
+                    f"That file is over {MAX_BYTES // 1_000_000} MB. Give its path instead."
+                ),
+            ).classes("hidden")
+            # In the browser, which opens its file chooser only during a click.
+            pick = f"() => runMethod({self._upload.id}, 'pickFiles', [])"
+            IconButton("Use a file's content", "upload_file").classes("s-small").on("click", js_handler=pick)
+            IconButton("Use a file's path", "folder_open", self._choose_path).classes("s-small")
+        with field:
+            self._held = row("s-held-file")
+
+    async def _load(self, event: events.UploadEventArguments) -> None:
+        content, name = await event.file.read(), as_text(event.file.name, 200)
+        self._upload.reset()
+        try:
+            text = (await asyncio.to_thread(decode, content))[0]
+        except GraphError:
+            self._field.say(f"{name} is not UTF-8 text. Save it as that, or give its path instead.")
+            return
+        self._fill(text if len(text) <= MOST_EDITED else "")
+        if len(text) > MOST_EDITED:
+            self.text = text
+            with self._held:
+                icon("description")
+                Text(f"{name}, {len(text):,} characters", "s-grow s-clip")
+                IconButton("Remove the file", "close", lambda: self._fill("")).classes("s-small")
+
+    def _fill(self, text: str) -> None:
+        self.text, self._field.draft = None, text
+        self._held.clear()
+        self._field.say(None)
+
+    async def _choose_path(self) -> None:
+        def find() -> list[str]:
+            return [
+                relative_path(file, self._folder) for file in islice(self._project.files(("",)), _MOST_FILES)
+            ]
+
+        def narrow(text: str) -> None:
+            found = sorted((path for path in paths if text.casefold() in path.casefold()), key=_distance)
+            with listed.clear():
+                for path in found[:_MOST_LISTED]:
+                    Button(as_text(path), lambda path=path: dialog.submit(path), "description", look="quiet")  # type: ignore[misc]
+                if not found:
+                    Text("No file of the project has such a name. Any other path can be typed.", "s-muted")
+
+        paths = await asyncio.to_thread(find)
+        dialog = Dialog("Files of the project")
+        with dialog.body:
+            TextBox("Find a file", on_edit=narrow, placeholder="Find a file", autofocus=True)
+            listed = stack("s-file-list")
+        narrow("")
+        if (path := await dialog) is not None:
+            self._fill(path)
+
+
+def _distance(path: str) -> int:
+    return path.count("/")

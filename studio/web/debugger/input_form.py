@@ -1,0 +1,91 @@
+"""The dialog that asks for a run's input: a field for each channel, filled in as it was the last time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from functools import partial
+
+from studio.errors import InputError
+from studio.graph.channels import Channel
+from studio.graph.fields import Json
+from studio.graph.model import Graph
+from studio.service.bookmarks import Bookmarks
+from studio.service.project import Project
+from studio.web.debugger.conversation import opening, said
+from studio.web.debugger.file_fields import FileOffers
+from studio.web.debugger.state_form import StateForm, Use
+from studio.web.kit import Text, fold
+from studio.web.values import MOST_EDITED, ValueField
+
+
+class InputForm(StateForm):
+    """`given` is input that is settled already."""
+
+    def __init__(
+        self,
+        project: Project,
+        graph: Graph,
+        given: Mapping[str, Json],
+        remembered: Mapping[str, Json],
+        bookmarks: Bookmarks,
+        start: Use,
+        yes: str,
+    ) -> None:
+        super().__init__("Input for this run", yes, partial(self._begin, start))
+        self._project, self._graph, self._given, self._bookmarks = project, graph, given, bookmarks
+        self._files: dict[str, FileOffers] = {}
+        channels = {name: channel for name, channel in graph.state.items() if name not in given}
+        required = [name for name, channel in channels.items() if channel.required]
+        optional = [name for name in channels if name not in required]
+        with self.body:
+            for name in required or optional:
+                self._ask(name, channels[name])
+            if required and optional:
+                with fold("Optional input", is_open=any(name in remembered for name in optional)):
+                    for name in optional:
+                        self._ask(name, channels[name])
+            if not graph.state:
+                self.add_loose("Input")
+        for field in self._all_fields():
+            if field.draft is not None and type(draft := remembered.get(field.name)) is type(field.draft):
+                field.draft = draft
+        self.on("show", lambda: [field.focus() for field in self._all_fields()[:1]], args=[])
+
+    def _all_fields(self) -> list[ValueField]:
+        return [*self.fields, *([self.loose] if self.loose else [])]
+
+    def _ask(self, name: str, channel: Channel) -> None:
+        if channel.type == "messages":
+            field = self.add(
+                name, None, Channel(type="string", description=channel.description or "Your first message.")
+            )
+        else:
+            field = self.add(name, channel.default, channel)
+        with field.head:
+            Text(channel.type + (", required" if channel.required else ""), "s-muted s-small")
+        if channel.type == "string":
+            self._files[name] = FileOffers(field, self._project, self._graph.folder)
+
+    def values(self) -> dict[str, Json]:
+        values = super().values() | {
+            name: file.text for name, file in self._files.items() if file.text is not None
+        }
+        for field in self.fields:
+            name, channel = field.name, self._graph.state[field.name]
+            if channel.type == "messages" and name in values:
+                values[name] = [*opening(channel), said(values[name])]
+            elif channel.required and values.get(name) is None:
+                if field.draft == "":
+                    field.say("This is required.")
+                    field.focus()
+                    raise InputError(name)
+                values[name] = field.draft if channel.type == "boolean" else field.read()
+        return {**self._given, **values}
+
+    async def _begin(self, start: Use, values: Mapping[str, Json]) -> None:
+        drafts = {
+            f.name: f.draft for f in self._all_fields() if f.changed and len(str(f.draft)) <= MOST_EDITED
+        }
+        await asyncio.to_thread(self._bookmarks.keep, input=drafts)
+        await start(values)

@@ -1,0 +1,88 @@
+"""What happened within a visit: prompts, replies, tool calls, failures, prints and events."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from nicegui import ui
+
+from studio.engine.records import Record
+from studio.graph.fields import Json
+from studio.web.debugger.tree import Contents
+from studio.web.figures import counted
+from studio.web.kit import Field, Text, code_block, fold, stack
+from studio.web.values import MOST_SHOWN, as_text
+
+
+def section(title: str) -> ui.element:
+    label = as_text(title, 200)
+    field = Field(label)
+    field.props.update({"role": "group", "aria-label": label})
+    return field
+
+
+def value_block(value: Json) -> None:
+    text = as_text(value)
+    if len(text) <= MOST_SHOWN:
+        code_block(text)
+    else:
+        Contents().show(value)
+
+
+def block(title: str, value: Json) -> None:
+    with section(title):
+        value_block(value)
+
+
+def draw_failure(failure: Mapping[str, Json]) -> None:
+    title = f"Attempt {failure['attempt']} of {failure['attempts']} failed" if "wait" in failure else "Error"
+    with section(title):
+        with stack("s-failure", data_tone="warning" if "wait" in failure else "danger"):
+            Text(as_text(failure["type"]), "s-strong")
+            Text(as_text(failure["message"]), "s-wrap")
+        if failure.get("handled"):
+            Text("A handler took over, so the run went on.", "s-muted s-small")
+    if "traceback" in failure:
+        block("Traceback", failure["traceback"].rstrip())
+    if "printed" in failure:
+        block("Printed", failure["printed"].rstrip())
+
+
+def draw_notes(records: Sequence[Record]) -> None:
+    for record in records:
+        kind = record.get("event", record["type"])
+        if kind == "call":
+            _draw_call(record)
+        elif kind in ("failure", "node_retry"):
+            draw_failure(record["data"])
+        elif kind == "warning":
+            block("Warning", record["data"]["message"])
+        elif kind == "custom":
+            block("Emitted", record["data"])
+        else:
+            block("Printed", record["printed"].rstrip())
+
+
+def _draw_call(record: Record) -> None:
+    kind, name = record["name"][0], re.sub(r" #[0-9a-f]{8}$", "", record["name"][1])
+    request, result = record.get("request"), record["result"]
+    if kind == "model" and isinstance(request, dict) and isinstance(result, dict):
+        if request.get("instructions"):
+            with fold("Instructions").classes("s-instructions"):
+                value_block(request["instructions"])
+        earlier = request.get("earlier_messages")
+        block(
+            f"Prompt, after {counted(earlier, 'earlier message')}" if earlier else "Prompt", request["prompt"]
+        )
+        asked = [
+            f"→ {call['name']}({as_text(call['arguments'], 200)})" for call in result.get("tool_calls", ())
+        ]
+        block("Reply", "\n".join(filter(None, [result.get("content"), *asked])))
+    elif kind == "http" and isinstance(request, dict):
+        block(f"{request['method']} {request['url']}", result)
+    else:
+        with section(f"Tool {name}" if kind == "tool" else f"Done once: {name}"):
+            if request is not None:
+                value_block(request)
+            value_block(result)

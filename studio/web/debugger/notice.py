@@ -1,0 +1,80 @@
+"""The strip above the canvas: why the run does not go on, and what would make it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+from studio.service.runs import script_advice
+from studio.service.traces import Watched
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.stage import Stage
+from studio.web.debugger.view import View
+from studio.web.figures import place
+from studio.web.kit import Banner, Button
+from studio.web.kit.parts import Tone
+from studio.web.values import as_text
+
+_MOST_BRANCHES = 4
+
+
+class _Message(NamedTuple):
+    text: str
+    tone: Tone
+    actions: tuple[tuple[str, Callable[[], Any]], ...] = ()
+    about: object = None  # what else must stay the same for its buttons to be right
+
+
+class Notice(Banner):
+    def __init__(self, view: View, commands: Commands, stage: Stage) -> None:
+        super().__init__()
+        self.classes("s-run-notice")
+        self._view, self._commands, self._stage = view, commands, stage
+        self._drawn: object = None
+
+    def draw(self) -> None:
+        message = self._message()
+        if (
+            drawn := message and (message.text, message.about, [label for label, _ in message.actions])
+        ) == self._drawn:
+            return
+        self._drawn = drawn
+        if message is None:
+            self.hide()
+            return
+        with self.show(as_text(message.text, 600), message.tone):
+            for label, action in message.actions:
+                Button(as_text(label, 40), action).classes("s-small")
+
+    def _message(self) -> _Message | None:
+        watched, commands = self._view.watched, self._commands
+        if watched and watched.lost:
+            return _Message(watched.lost, "danger")
+        if (run := self._view.run) is None:
+            return None
+        summary, held = run.summary, commands.held
+        if (advice := script_advice(summary)) and (summary.status != "paused" or held):
+            return _Message(f"{_why_not_going(run) or ''} {advice}".strip(), "warning")
+        if len(held) > 1:
+            picks = tuple(
+                (place(pause.path, pause.node), partial(commands.go_on, step=pause.id))
+                for pause in held[:_MOST_BRANCHES]
+            )
+            text = f"{len(held):,} branches are paused. Select a node and press Step, or step one here:"
+            return _Message(text, "plain", picks, [pause.id for pause in held[:_MOST_BRANCHES]])
+        why = _why_not_going(run)
+        tone: Tone = "danger" if summary.status in ("failed", "crashed") else "warning"
+        if self._stage.has_changed and not commands.is_over and not commands.is_going:
+            text = f"{why or ''} The graph has changed: Continue, Step and Resume use the changes.".strip()
+            return _Message(text, tone, (("Go on without them", partial(commands.go_on, latest=False)),))
+        return _Message(why, tone) if why else None
+
+
+def _why_not_going(run: Watched) -> str | None:
+    summary = run.summary
+    if summary.status == "crashed":
+        return summary.detail or "The run's process has died. Every finished step is kept: resume to go on."
+    if summary.status == "failed":
+        return f"{(summary.reason or 'The run failed').partition(chr(10))[0].rstrip('.')}."
+    return summary.detail if summary.status == "stopped" and summary.reason != "requested" else None

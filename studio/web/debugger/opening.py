@@ -1,0 +1,49 @@
+"""Opening /run: in the editor of the run's graph or, if that has no file, on the version that it ran."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from fastapi.responses import RedirectResponse
+from nicegui import ui
+
+from studio.errors import StudioError
+from studio.graph.file import SUFFIXES
+from studio.service.studio import Studio
+from studio.web.debugger.address import run_address
+from studio.web.debugger.page import Debugger
+from studio.web.editor.page import Editor
+from studio.web.frame import PAGE_SECONDS, dead_end, graph_address
+from studio.web.values import as_text
+
+
+def step_in(text: str) -> int | None:
+    return int(text) if text.isdecimal() and len(text) < 12 else None
+
+
+def register(studio: Studio) -> None:
+    @ui.page("/run", response_timeout=PAGE_SECONDS)
+    async def run_page(thread: str = "", step: str = "") -> RedirectResponse | None:
+        try:
+            summary = await asyncio.to_thread(studio.threads.summary, thread)
+            if await asyncio.to_thread(_can_be_edited, studio, summary.graph):
+                query = urlsplit(run_address(thread, step_in(step))).query
+                return RedirectResponse(f"{graph_address(summary.graph)}?{query}")
+            graph = await asyncio.to_thread(studio.threads.graph, thread)
+        except StudioError as error:
+            dead_end("This run cannot be opened", as_text(str(error), 600))
+            return None
+        editor = Editor(studio, summary.graph, graph.model_copy(update={"fence": studio.project.fence}))
+        editor.frame.body.classes("s-pinned")
+        await Debugger(editor, summary.version).open(thread, step_in(step))
+        return None
+
+
+def _can_be_edited(studio: Studio, path: str) -> bool:
+    with suppress(StudioError):
+        if path.lower().endswith(SUFFIXES):
+            studio.project.read_graph(path)
+            return True
+    return path in studio.python_graphs.built

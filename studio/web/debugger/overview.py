@@ -1,0 +1,62 @@
+"""The run as a whole: where it came from, how it stands, and what it gave."""
+
+from __future__ import annotations
+
+from studio.service.traces import Watched
+from studio.web.debugger.address import run_address
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.notes import block, draw_failure, section
+from studio.web.figures import clock, place, status_chip
+from studio.web.kit import Button, Text, row, stack, tag
+from studio.web.values import as_text
+
+_MOST_PAUSES = 10
+
+
+def draw_overview(run: Watched, commands: Commands) -> None:
+    summary = run.summary
+    with tag("dl", "s-facts"):
+        Text("Status", tag="dt")
+        with tag("dd"):
+            status_chip(summary.status)
+        facts = {
+            "Reason": summary.reason if summary.status != "failed" else None,
+            "Thread": summary.thread_id,
+        }
+        for name, value in (facts | {"Started": clock(summary.created)}).items():
+            if value:
+                Text(name, tag="dt")
+                Text(as_text(value, 500), "s-wrap", tag="dd")
+        if summary.parent is not None:
+            Text("Fork of", tag="dt")
+            with tag("dd", "s-wrap"):
+                text, address = (
+                    f"{summary.parent}, after step {summary.parent_step}",
+                    run_address(summary.parent, summary.parent_step),
+                )
+                Text(text, tag="a", href=address)
+    if commands.status == "queued":
+        Text("It starts as soon as a worker is free.", "s-muted")
+    if summary.status == "failed" and summary.error:
+        draw_failure(summary.error)
+    if run.pending:
+        _draw_pauses(run, commands)
+    if summary.status == "completed" and (output := run.bundles[run.trace.version].graphs[0].output):
+        block("Output", run.state.get(output))
+    Text("Select a node or a step to see what it did.", "s-muted s-small")
+
+
+def _draw_pauses(run: Watched, commands: Commands) -> None:
+    with section("Paused at"), stack("s-pauses"):
+        for pause in run.pending[:_MOST_PAUSES]:
+            why = pause.data["why"] if pause.kind == "step" else pause.kind
+            with row():
+                Text(as_text(place(pause.path, pause.node), 200), "s-grow s-clip")
+                Text(why, "s-muted s-small")
+        if len(run.pending) > _MOST_PAUSES:
+            Text(f"and {len(run.pending) - _MOST_PAUSES:,} more", "s-muted")
+    with row():
+        if len(commands.held) < len(run.pending):
+            Button("Answer", commands.answer, "how_to_reg", look="primary")
+        if not commands.is_going:
+            Button("Edit state", commands.edit_state, "edit")

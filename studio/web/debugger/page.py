@@ -1,0 +1,222 @@
+"""The debugger in one tab's editor: its panels, and which run they show."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from time import time
+from urllib.parse import urlencode
+
+from nicegui import ui
+
+from studio.errors import NotFound
+from studio.runtime.inputs import Options
+from studio.runtime.listing import Filter, Summary
+from studio.service.bookmarks import Bookmarks
+from studio.web.approvals.dialog import Approvals
+from studio.web.debugger.address import run_address
+from studio.web.debugger.chat import Chat
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.controls import Controls
+from studio.web.debugger.conversation import conversation_of
+from studio.web.debugger.cost_panel import CostPanel
+from studio.web.debugger.log_panel import LogPanel
+from studio.web.debugger.notice import Notice
+from studio.web.debugger.scene import Scene
+from studio.web.debugger.stage import THIS_RUN, Stage
+from studio.web.debugger.state_panel import OutputPanel, StatePanel
+from studio.web.debugger.timeline import Timeline
+from studio.web.debugger.view import View
+from studio.web.debugger.visit_panel import VisitPanel
+from studio.web.editor.page import Editor, NodePath
+from studio.web.figures import place
+from studio.web.frame import graph_address
+from studio.web.kit import Button, reporting, toast
+from studio.web.live import on_change
+from studio.web.values import as_text
+
+_DOCKED = ("Timeline", "State", "Output", "Cost", "Log")
+_UNDER_WAY = ("running", "paused", "ready", "crashed")
+
+
+class Debugger:
+    """With `pinned`, the editor shows that version of a run's graph, which has no file to edit or start."""
+
+    def __init__(self, editor: Editor, pinned: str | None = None) -> None:
+        self._editor, self._studio, self._client = editor, editor.studio, ui.context.client
+        self._view = view = View(editor.studio)
+        self._stage = stage = Stage(editor, view, pinned)
+        self._approvals = Approvals(editor.studio)
+        self._commands = commands = Commands(editor, view, self._approvals, self._show_own, pinned is None)
+        self._scene = Scene(view, editor.canvas)
+        self._since, self._is_chosen = time(), False
+        self._asked: set[str] = set()
+        self._breakpoints: tuple[object, frozenset[NodePath]] = None, frozenset()
+        self._size = len(editor.graph.nodes)
+        controls = Controls(editor, view, commands, partial(self._show, None))
+        with editor.notice.parent_slot or editor.notice:
+            notice = Notice(view, commands, stage)
+        notice.move(target_index=1)
+        view.draws(controls.draw, stage.draw, self._scene.draw, notice.draw, self._draw_tools, self._keep_up)
+        self._add_panels()
+        editor.overlay = self._scene.overlay
+        editor.on_select(lambda _: view.redraw())
+        editor.on_navigate(self._navigated)
+        editor.on_change(self._edited)
+        editor.on_breakpoints(self._break_at)
+        self._client.on_delete(self._studio.watcher.subscribe(lambda _: stage.files_changed()))
+        if commands.can_start:
+            on_change(self._studio, self._look_for_new)
+
+    async def open(self, thread_id: str | None, step: int | None = None) -> None:
+        """Show that run. With an empty id none, and with `None` the graph's unfinished one, if it has one."""
+        marks = await asyncio.to_thread(self._bookmarks().read)
+        self._editor.canvas.set_breakpoints(map(tuple, marks.get("breakpoints", ())))
+        with reporting():
+            try:
+                if thread_id:
+                    summary = await asyncio.to_thread(self._studio.threads.summary, thread_id)
+                    self._show(summary, step)
+                elif thread_id is None and (found := await asyncio.to_thread(self._unfinished)):
+                    self._show(found, is_chosen=False)
+            except NotFound:
+                toast(as_text(f'There is no run "{thread_id}". It may have been deleted.', 200), "warning")
+
+    def _add_panels(self) -> None:
+        editor, view, commands, stage = self._editor, self._view, self._commands, self._stage
+        dock, side = editor.dock, editor.side
+        makers: dict[str, Callable[[], Callable[[], object]]] = {
+            "Timeline": lambda: Timeline(view, commands, stage, side).draw,
+            "State": lambda: StatePanel(view, commands).draw,
+            "Output": lambda: OutputPanel(view).draw,
+            "Cost": lambda: CostPanel(view, self._scene).draw,
+            "Log": lambda: LogPanel(view).draw,
+            THIS_RUN: lambda: VisitPanel(view, editor.canvas, commands, stage).draw,
+            "Chat": lambda: Chat(editor, view, commands).draw,
+        }
+        for index, (name, make) in enumerate(makers.items()):
+            tabs = dock if name in _DOCKED else side
+            with tabs.add(name, index=index if tabs is dock else -1).classes(
+                f"s-run-panel-{name.split()[-1].lower()}"
+            ):
+                view.draws(partial(self._draw_if_open, name, make()))
+        for tabs in (dock, side):
+            tabs.on_open(lambda _: view.redraw())
+        dock.tools.on("click", view.redraw, args=[])  # unfolding it
+        with dock.tools:
+            self._whole = Button("", partial(stage.open, None), "close").classes("s-small s-moment")
+            self._now = Button("", partial(view.go_to, None), "close").classes("s-small s-moment")
+        self._whole.props["title"], self._now.props["title"] = "Show the whole run", "Back to now (Esc)"
+        for button in (self._now, self._whole):
+            button.move(target_index=0)
+        self._draw_tools()
+        self._show_tabs()
+
+    def _draw_if_open(self, name: str, draw: Callable[[], object]) -> object:
+        dock = self._editor.dock
+        return (
+            draw()
+            if name == self._editor.side.current or (name == dock.current and dock.is_unfolded)
+            else None
+        )
+
+    def _show_tabs(self) -> None:
+        for name in _DOCKED:
+            self._editor.dock.set_shown(name, self._view.watched is not None)
+        self._editor.side.set_shown(THIS_RUN, self._view.watched is not None)
+        self._editor.side.set_shown("Chat", conversation_of(self._editor.graph) is not None)
+
+    def _draw_tools(self) -> None:
+        entry, lane = self._view.entry, self._view.lane
+        self._now.visible, self._whole.visible = entry is not None, lane is not None
+        self._now.text = f"After step {entry.step:,}" if entry else ""
+        self._whole.text = as_text(place(lane.path, "").removesuffix(" › "), 40) if lane else ""
+
+    def _show(self, summary: Summary | None, step: int | None = None, *, is_chosen: bool = True) -> None:
+        editor, was_shown = self._editor, self._view.watched is not None
+        self._since, self._is_chosen = time(), is_chosen
+        self._approvals.close()
+        self._view.show(summary, step)
+        self._show_tabs()
+        if summary is None:
+            editor.dock.set_unfolded(False)
+        elif not was_shown or editor.dock.current == "Problems":
+            editor.show_dock("Timeline")
+        if (
+            summary is not None
+            and editor.side.current != "Chat"
+            and (is_chosen or not editor.canvas.selection.nodes)
+        ):
+            editor.side.open(THIS_RUN)
+        self._keep_address()
+
+    def _keep_address(self) -> None:
+        thread_id = self._view.watched.thread_id if self._view.watched else ""
+        address = f"{graph_address(self._editor.path)}?{urlencode({'thread': thread_id})}"
+        with self._client:
+            ui.navigate.history.replace(address if self._commands.can_start else run_address(thread_id))
+
+    async def _show_own(self, thread_id: str) -> None:
+        self._show(await asyncio.to_thread(self._studio.threads.summary, thread_id))
+
+    def _unfinished(self) -> Summary | None:
+        threads, path = self._studio.threads, self._editor.path
+        newest = [
+            each for each in threads.summaries(Filter(graph=path), limit=1) if each.status != "completed"
+        ]
+        return next(iter(newest or threads.summaries(Filter(_UNDER_WAY, path), limit=1)), None)
+
+    async def _look_for_new(self) -> None:
+        """Take up a run that has begun elsewhere, unless the user is looking at another."""
+
+        def is_free() -> bool:
+            view, commands = self._view, self._commands
+            is_done_with = not self._is_chosen and commands.status == "completed" and view.step is None
+            return not commands.is_busy and (view.watched is None or is_done_with)
+
+        if is_free():
+            found = await asyncio.to_thread(
+                self._studio.threads.summaries, Filter(graph=self._editor.path), limit=1
+            )
+            shown = self._view.watched
+            if found and is_free() and found[0].created > (shown.summary.created if shown else self._since):
+                self._show(found[0], is_chosen=False)
+
+    async def _keep_up(self) -> None:
+        if (run := self._view.run) is None:
+            return
+        canvas, (before_run, before) = self._editor.canvas, self._breakpoints
+        if run is not before_run or run.summary.breakpoints != before:
+            self._breakpoints = run, run.summary.breakpoints
+            if run.summary.status != "completed":  # they may have been changed in another tab
+                removed = before - run.summary.breakpoints if run is before_run else frozenset()
+                canvas.set_breakpoints(canvas.breakpoints - removed | run.summary.breakpoints)
+        asked = {pause.id for pause in run.pending if pause.kind != "step"}
+        is_new, self._asked = bool(asked - self._asked), asked
+        if is_new:
+            await self._approvals.offer(run.thread_id)
+
+    def _navigated(self, path: NodePath) -> None:
+        lane = self._view.lane
+        while lane is not None and lane.owner is not None and lane.address != path[: len(lane.address)]:
+            lane = lane.owner.lane
+        self._view.open(lane)
+
+    def _edited(self) -> None:
+        size, self._size = self._size, len(self._editor.graph.nodes)
+        if self._size > size and self._editor.side.current == THIS_RUN:
+            self._editor.side.open("Settings")
+        self._show_tabs()
+        self._view.redraw()
+
+    def _bookmarks(self) -> Bookmarks:
+        return Bookmarks(self._studio.folder, self._editor.path)
+
+    async def _break_at(self, paths: set[NodePath]) -> None:
+        with reporting():
+            if (run := self._view.run) is not None and not self._commands.is_over:
+                await asyncio.to_thread(
+                    self._studio.threads.set_options, run.thread_id, Options(breakpoints=paths)
+                )
+        await asyncio.to_thread(self._bookmarks().keep, breakpoints=sorted(self._editor.canvas.breakpoints))

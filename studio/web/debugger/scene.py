@@ -1,0 +1,218 @@
+"""A run on the canvas: what each node and edge has done, and is doing, at the moment shown."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal
+
+from studio.diagram.overlay import Overlay
+from studio.engine.records import Move
+from studio.graph.model import Edge
+from studio.graph.structure import Structure
+from studio.runtime.trace import Trace
+from studio.runtime.visits import STANDINGS, Entry, Lane, Place, Visit
+from studio.web.canvas import Canvas, NodeRun
+from studio.web.canvas.overlay import EdgeState
+from studio.web.debugger.view import View
+from studio.web.values import as_text
+
+Heat = Literal["off", "cost", "time"]
+Address = tuple[str, ...]
+
+
+@lru_cache(maxsize=4096)
+def _edge(source: str, target: str, route: str | None, kind: str) -> Edge:
+    return Edge.model_validate({"from": source, "to": target, "route": route, "kind": kind})
+
+
+def _edges(entry: Entry) -> list[Edge]:
+    return [
+        _edge(entry.node, move.to, move.route, move.kind)
+        for move in map(Move._make, entry.moves)
+        if move.kind
+    ]
+
+
+@dataclass
+class _Total:
+    visits: int = 0
+    seconds: float = 0
+    cost: float | None = None
+    unpriced: bool = False
+    last: Visit | None = None
+
+    def charge(self, trace: Trace, visit: Visit) -> None:
+        for charge in trace.charges.get(visit.key, ()):
+            self.unpriced |= charge.cost is None
+            self.cost = (self.cost or 0) + float(charge.cost or 0)
+
+
+class _Tally:
+    """The finished visits and taken edges of one graph, counted on from where it left off."""
+
+    def __init__(self, trace: Trace, address: Address, lane: Lane | None) -> None:
+        self.trace, self.address, self.lane = trace, address, lane
+        self.totals: defaultdict[str, _Total] = defaultdict(_Total)
+        self.taken: set[Edge] = set()
+        self.arrivals: defaultdict[str, set[Edge]] = defaultdict(set)  # since the node last finished
+        self.seq = self._counted = 0
+
+    def name_of(self, lane: Lane, node: str) -> str | None:
+        """The node of this graph that a node is, or lies in."""
+        depth, wanted = len(self.address), self.lane
+        if lane.address[:depth] != self.address or (
+            wanted and not (lane.lies_in(wanted) or wanted.lies_in(lane))
+        ):
+            return None
+        return lane.address[depth] if len(lane.address) > depth else node
+
+    def count_to(self, seq: int) -> None:
+        entries = self.trace.entries
+        while self._counted < len(entries) and (entry := entries[self._counted]).seq <= seq:
+            self._counted, self.seq = self._counted + 1, entry.seq
+            if entry.node is None or (name := self.name_of(entry.lane, entry.node)) is None:
+                continue
+            visit, is_own = entry.visit, entry.lane.address == self.address
+            if visit is not None and visit.last == entry.seq:
+                self.totals[name].charge(self.trace, visit)
+            if is_own and visit is not None:
+                total = self.totals[name]
+                total.visits, total.last = total.visits + (entry.step is not None), visit
+                total.seconds += entry.time - visit.started if visit.last == entry.seq else 0
+                self.arrivals.pop(name, None)
+            for edge in _edges(entry) if is_own else ():
+                self.taken.add(edge)
+                self.arrivals[edge.target].add(edge)
+
+
+class Scene:
+    def __init__(self, view: View, canvas: Canvas) -> None:
+        self._view, self._canvas = view, canvas
+        self._tally: _Tally | None = None
+        self._structure: tuple[object, Structure] | None = None
+        self._nodes: dict[str, NodeRun] = {}
+        self.heat: Heat = "off"
+
+    def overlay(self) -> Overlay | None:
+        """What is drawn now, for an export."""
+        run, entry = self._view.run, self._view.entry
+        if run is None or self._tally is None:
+            return None
+        moment = run.summary.status if entry is None else f"after step {entry.step}"
+        return Overlay(self._nodes, set(self._tally.taken), f"Thread {run.thread_id} · {moment}")
+
+    def draw(self) -> None:
+        view, tally = self._view, self._tally
+        if (run := view.run) is None:
+            self._tally = None
+            self._canvas.clear_run()
+            return
+        seq, subject = (view.entry or run.trace).seq, (run.trace, self._canvas.path, view.lane)
+        if tally is None or (tally.trace, tally.address, tally.lane) != subject or tally.seq > seq:
+            tally = self._tally = _Tally(*subject)
+        tally.count_to(seq)
+        live: defaultdict[str, list[Place]] = defaultdict(list)
+        for place in view.places:
+            if (name := tally.name_of(place.lane, place.node)) is not None:
+                live[name].append(place)
+        nodes = {name: self._node(tally, name, live) for name in (*tally.totals, *live)}
+        if view.entry is None:
+            active = [
+                edge for name in live if nodes[name].status == "running" for edge in tally.arrivals[name]
+            ]
+        else:
+            active = _edges(view.entry) if view.entry.lane.address == tally.address else []
+        edges: dict[Edge, EdgeState | None] = dict.fromkeys(tally.taken, "taken")
+        self._nodes = self._heated(nodes)
+        self._canvas.show_run(self._nodes, edges | dict.fromkeys(active, "active"))
+
+    def _node(self, tally: _Tally, name: str, live: dict[str, list[Place]]) -> NodeRun:
+        total, here, is_now = (
+            replace(tally.totals.get(name) or _Total()),
+            live.get(name, []),
+            self._view.entry is None,
+        )
+        for place in here if is_now else ():
+            if place.visit is not None and place.standing != "inside":
+                total.charge(tally.trace, place.visit)
+        shown = NodeRun(
+            "done", total.visits, total.seconds if total.visits else None, total.cost, total.unpriced
+        )
+        if not here:
+            if total.last is not None and total.last.failure is not None:
+                return replace(shown, status="failed", error=_brief(total.last))
+            items = total.last.items if total.last else None
+            return shown if items is None else replace(shown, progress=(len(items), len(items)))
+        place = min(here, key=lambda each: STANDINGS.index(each.standing))
+        visit, run = place.visit, self._view.run
+        is_moving = not is_now or (run is not None and run.running)
+        match place.standing:
+            case "failed" | "retrying" if visit is not None and visit.failure is not None:
+                tried = visit.failure
+                note = f"attempt {tried['attempt'] + 1} of {tried['attempts']}" if "wait" in tried else None
+                return replace(shown, status=place.standing, error=_brief(visit), note=note)
+            case "running" if visit is not None:
+                note = f"{len(here):,} at once" if len(here) > 1 and place.node == name else None
+                seconds = (
+                    total.seconds + max(tally.trace.seconds(True) - visit.started, 0) if is_now else None
+                )
+                text = as_text(visit.text[-200:]) if is_now else None
+                return replace(shown, status="running", text=text, note=note, seconds=seconds)
+            case "paused":
+                where = "" if place.lane.address == tally.address else f" at {place.node}"
+                return replace(
+                    shown, status="paused", note=("waits for a person" if visit else "paused") + where
+                )
+            case "inside" if visit is not None and visit.holds != "branch":
+                return self._holding(
+                    replace(shown, status="running" if is_moving else "waiting"), visit, is_now
+                )
+            case "inside":
+                return shown
+            case "cut":
+                return replace(shown, status="waiting", note="interrupted")
+        return replace(shown, status="waiting", waits_for=self._blockers(tally, name, live), note="next")
+
+    def _holding(self, shown: NodeRun, visit: Visit, is_now: bool) -> NodeRun:
+        if visit.items is not None:
+            left = {
+                lane for place in self._view.places for lane in place.lane.outwards() if lane.owner is visit
+            }
+            return replace(shown, progress=(len(visit.items) - len(left), len(visit.items)), seconds=None)
+        if visit.passes is not None and is_now:
+            done, times = visit.passes
+            return replace(shown, note=f"pass {done:,}" + (f" of {times:,}" if times else ""))
+        return replace(shown, seconds=None)
+
+    def _blockers(self, tally: _Tally, join: str, live: dict[str, list[Place]]) -> list[str]:
+        """The other live nodes from which a branch can still reach the join."""
+        if len(live) < 2 or (graph := self._view.graph_at(tally.address)) is None:
+            return []
+        if self._structure is None or self._structure[0] is not graph:
+            self._structure = graph, Structure(graph)
+        structure = self._structure[1]
+        if join not in structure.joins:
+            return []
+        return [
+            name
+            for name in live
+            if name != join
+            and name in graph.nodes
+            and join not in structure.inside.get(name, ())
+            and structure.feeds(structure.successors[name], join)
+        ]
+
+    def _heated(self, nodes: dict[str, NodeRun]) -> dict[str, NodeRun]:
+        amounts = {
+            name: (run.cost if self.heat == "cost" else run.seconds) or 0 for name, run in nodes.items()
+        }
+        if self.heat == "off" or not (most := max(amounts.values(), default=0)):
+            return nodes
+        return {name: replace(run, heat=amounts[name] / most or None) for name, run in nodes.items()}
+
+
+def _brief(visit: Visit) -> str:
+    failure = visit.failure or {}
+    return as_text(": ".join(filter(None, (failure.get("type"), failure.get("message")))), 300)

@@ -1,0 +1,80 @@
+"""A form of state values, and the dialog in which those of a run are edited."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Mapping
+from itertools import islice
+
+from studio.errors import InputError, StudioError
+from studio.graph.channels import Channel
+from studio.graph.fields import Json
+from studio.web.kit import Banner, Button, Dialog, Text
+from studio.web.kit.buttons import perform
+from studio.web.values import ValueField, as_text
+
+MOST_FIELDS = 100
+Use = Callable[[Mapping[str, Json]], Awaitable[object]]
+
+_ON_MOD_ENTER = "(event) => (event.ctrlKey || event.metaKey) && event.key === 'Enter' && emit()"
+_OPEN_STATE = Channel(
+    type="object", description='This graph declares no channels, so any will do: {"name": "value"}'
+)
+
+
+class StateForm(Dialog):
+    """Gives `use` the values that were changed. If that raises, the dialog stays open and says why."""
+
+    def __init__(self, title: str, yes: str, use: Use) -> None:
+        super().__init__(as_text(title, 120), width=520)
+        self._use, self._is_busy = use, False
+        self.fields: list[ValueField] = []
+        self.loose: ValueField | None = None
+        with self.actions.classes("s-ask-actions"):
+            self._problem = Banner()
+            Button("Cancel", self.close)
+            Button(yes, self.send, look="primary")
+        self.body.on("keydown", lambda: perform(self.send), js_handler=_ON_MOD_ENTER)
+
+    def add(self, name: str, value: Json, channel: Channel | None) -> ValueField:
+        self.fields.append(field := ValueField(name, value, channel, on_enter=self.send))
+        return field
+
+    def add_loose(self, label: str) -> None:
+        """A field for any values at all, as open state takes."""
+        self.loose = ValueField(label, None, _OPEN_STATE, on_enter=self.send)
+
+    def values(self) -> dict[str, Json]:
+        loose = self.loose.read() if self.loose else None
+        return {field.name: field.read() for field in self.fields if field.changed} | (loose or {})
+
+    async def send(self) -> None:
+        if self._is_busy or not self.value:
+            return
+        self._problem.hide()
+        try:
+            values = self.values()
+        except InputError:
+            return  # its field says why
+        self._is_busy = True
+        try:
+            await self._use(values)
+        except StudioError as error:
+            self._problem.show(as_text(str(error)), "danger")
+        else:
+            self.close()
+        finally:
+            self._is_busy = False
+
+
+def ask_for_edits(
+    title: str, about: str, yes: str, channels: Mapping[str, Channel], state: Mapping[str, Json], use: Use
+) -> StateForm:
+    form = StateForm(title, yes, use)
+    with form.body:
+        Text(about, "s-muted")
+        for name, value in islice(state.items(), MOST_FIELDS):
+            form.add(name, value, channels.get(name))
+        if not channels or len(state) > MOST_FIELDS:
+            form.add_loose("Other values")
+    form.open()
+    return form

@@ -1,0 +1,77 @@
+"""The State and Output tabs: the values now, or as one step left them."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+
+from nicegui import ui
+
+from studio.engine.values import State
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.tree import Contents
+from studio.web.debugger.view import View
+from studio.web.figures import place
+from studio.web.kit import Button, IconButton, Text, row
+from studio.web.values import as_text
+
+
+async def _download(value: object, stem: str) -> None:
+    if isinstance(value, str):
+        ui.download.content(value.encode(errors="replace"), f"{stem}.txt", "text/plain")
+    else:
+        text = await asyncio.to_thread(json.dumps, value, ensure_ascii=False, indent=2)
+        ui.download.content(text.encode(errors="backslashreplace"), f"{stem}.json", "application/json")
+
+
+class StatePanel:
+    def __init__(self, view: View, commands: Commands) -> None:
+        self._view, self._commands, self._state = view, commands, State()
+        with row("s-panel-head"):
+            self._about = Text("", "s-muted s-small s-grow s-clip")
+            self._edit = Button("Edit state", commands.edit_state, "edit").classes("s-small")
+            IconButton("Download the state", "download", lambda: _download(self._state, "state")).classes(
+                "s-small"
+            )
+        self._contents = Contents()
+
+    async def draw(self) -> None:
+        view = self._view
+        if (run := view.run) is None:
+            return
+        entry, marked = view.entry, []
+        step = entry.step if entry else view.lane.last_step if view.lane else None
+        if step is None:
+            self._state, about = run.state, "Now, with all finished steps merged"
+        else:
+            _, writes, self._state = await run.change(step)
+            marked, shown = [write[0] for write in writes], run.trace.steps[step]
+            branch = f", as {place(shown.lane.path, shown.visit.node)} left it" if shown.visit else ""
+            about = f"After step {step:,}{branch}"
+        self._about.text = as_text(about, 300)
+        self._edit.visible = step is None and not self._commands.is_going
+        self._contents.show(self._state, marked)
+
+
+class OutputPanel:
+    def __init__(self, view: View) -> None:
+        self._view, self._value = view, None
+        with row("s-panel-head"):
+            self._about = Text("", "s-muted s-small s-grow s-clip")
+            IconButton("Download the output", "download", lambda: _download(self._value, "output")).classes(
+                "s-small"
+            )
+        self._contents = Contents()
+
+    def draw(self) -> None:
+        if (run := self._view.run) is None:
+            return
+        name = run.bundles[run.trace.version].graphs[0].output
+        about = (
+            "The graph names no output channel, so this is the whole state"
+            if name is None
+            else f'Channel "{name}"'
+        )
+        self._about.text = as_text(about + ("" if run.summary.status == "completed" else ", so far"), 300)
+        self._value = run.state if name is None else run.state.get(name)
+        self._contents.show(self._value)

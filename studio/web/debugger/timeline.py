@@ -1,0 +1,138 @@
+"""The steps as a waterfall. The browser holds only the rows around those in sight."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from decimal import Decimal
+from typing import Any
+
+from nicegui import ui
+
+from studio.engine.records import Move
+from studio.runtime.trace import Trace
+from studio.runtime.visits import Entry, Lane, Place, Visit
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.stage import THIS_RUN, Stage
+from studio.web.debugger.view import View
+from studio.web.figures import duration, place, price
+from studio.web.kit import Tabs
+from studio.web.kit.buttons import perform
+from studio.web.values import as_text
+
+_WINDOW = 60
+_MOST_UNFINISHED = 100
+_PLAIN_HUE = "#64748b"
+_WORDS = {
+    "failed": "failed",
+    "retrying": "retrying",
+    "running": "…",
+    "paused": "waits",
+    "cut": "cut off",
+    "inside": "…",
+}
+
+
+def cost_of(trace: Trace, visit: Visit | None) -> str:
+    if not (charges := trace.charges.get(visit.key) if visit else None):
+        return ""
+    return price(
+        sum((each.cost or 0 for each in charges), Decimal(0)), sum(each.cost is None for each in charges)
+    )
+
+
+class Timeline(ui.element, component="timeline.js"):
+    def __init__(self, view: View, commands: Commands, stage: Stage, side: Tabs) -> None:
+        super().__init__()
+        self._view, self._commands, self._stage, self._side = view, commands, stage, side
+        self._subject: tuple[Trace, Lane | None] | None = None
+        self._steps: list[Entry] = []
+        self._sifted = 0
+        self._unfinished: list[Place] = []
+        self._first: int | None = None  # the first row in sight, or `None` to keep to the last
+        self.props.update(rows=[], start=0, total=0, selected=None, subject=0)
+        self.on("look", lambda event: self._look(event.args))
+        self.on("pick", lambda event: perform(self._pick, event.args))
+        self.on("fork", lambda event: perform(lambda: commands.fork_with_edits(self._steps[event.args])))
+
+    def _look(self, first: int | None) -> None:
+        self._first = first
+        self._view.redraw()
+
+    async def _pick(self, index: int | None) -> None:
+        self._view.go_to(self._steps[index].step if index is not None and index < len(self._steps) else None)
+        if index is not None and 0 <= (beyond := index - len(self._steps)) < len(self._unfinished):
+            await self._stage.reveal(self._unfinished[beyond].lane, self._unfinished[beyond].node)
+            self._side.open(THIS_RUN)
+
+    def draw(self) -> None:
+        view = self._view
+        if (run := view.run) is None:
+            return
+        if self._subject != (run.trace, view.lane):
+            self._subject, self._steps, self._sifted, self._first = (run.trace, view.lane), [], 0, None
+            self.props["subject"] += 1
+        lane = view.lane or run.trace.root
+        self._steps += (entry for entry in run.trace.steps[self._sifted :] if entry.lane.lies_in(lane))
+        self._sifted = len(run.trace.steps)
+        self._unfinished = [
+            each for each in run.places if each.visit and each.visit.step is None and each.lane.lies_in(lane)
+        ][:_MOST_UNFINISHED]
+        total = len(self._steps) + len(self._unfinished)
+        start = max(min(total if self._first is None else self._first - 10, total - _WINDOW), 0)
+        now = run.trace.seconds(run.running)
+        rows = [self._row(run.trace, index, now) for index in range(start, min(start + _WINDOW, total))]
+        _scale(rows)
+        entry, selected = view.entry, None
+        if entry is not None and entry.lane.lies_in(lane):
+            selected = bisect_left(self._steps, entry.seq, key=lambda each: each.seq)
+        shown = {"rows": rows, "start": start, "total": total, "selected": selected}
+        if any(self.props[name] != value for name, value in shown.items()):
+            self.props.update(shown)
+
+    def _row(self, trace: Trace, index: int, now: float) -> dict[str, Any]:
+        if index >= len(self._steps):
+            node, lane, standing, visit = self._unfinished[index - len(self._steps)]
+            assert visit is not None
+            row = self._named(lane, node, trace.version) | {
+                "step": None,
+                "state": standing,
+                "time": _WORDS[standing],
+            }
+            return row | {"from": visit.started, "to": now, "cost": cost_of(trace, visit)}
+        entry = self._steps[index]
+        if (visit := entry.visit) is None:
+            row = self._named(entry.lane, entry.kind, None)
+            return row | {"step": entry.step, "from": entry.time, "to": entry.time, "time": "", "cost": ""}
+        row, ended = (
+            self._named(entry.lane, visit.node, entry.version),
+            now if visit.ended is None else visit.ended,
+        )
+        if routes := dict.fromkeys(move.route for move in map(Move._make, entry.moves) if move.route):
+            row["route"] = as_text(", ".join(routes), 60)
+        if visit.failure is not None or visit.ended is None:
+            row["state"] = "failed" if visit.failure else "inside"
+        took = "failed" if visit.failure else duration(ended - visit.started)
+        return row | {
+            "step": entry.step,
+            "from": visit.started,
+            "to": ended,
+            "time": took,
+            "cost": cost_of(trace, visit),
+        }
+
+    def _named(self, lane: Lane, node: str, version: str | None) -> dict[str, Any]:
+        graph = self._view.graph_at(lane.address, version) if version else None
+        within = place(lane.path[len(self._view.lane.path) if self._view.lane else 0 :], "")
+        hue = graph.nodes[node].hue if graph and node in graph.nodes else _PLAIN_HUE
+        return {"within": as_text(within, 200), "name": as_text(node, 200), "hue": hue}
+
+
+def _scale(rows: list[dict[str, Any]]) -> None:
+    """Turn times into percentages of the span of these rows. A long map or loop must not flatten the rest."""
+    brief = [row for row in rows if row["to"] <= rows[-1]["to"]]
+    begin, end = min((row["from"] for row in rows), default=0), max((row["to"] for row in brief), default=0)
+    for row in rows:
+        left, right = (
+            min(100 * (row.pop(edge) - begin) / ((end - begin) or 1), 100) for edge in ("from", "to")
+        )
+        row["left"], row["width"] = round(left, 1), round(right - left, 1)

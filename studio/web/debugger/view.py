@@ -1,0 +1,118 @@
+"""What one tab looks at: a run, a moment in it, and perhaps one item or call. And the pace of its drawing.
+
+Panels never hear of single events. They are asked to draw, and then read the view as it stands.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from time import monotonic
+
+from nicegui import background_tasks, ui
+
+from studio.errors import NotFound, StoreError
+from studio.graph.model import Graph
+from studio.runtime.listing import Summary
+from studio.runtime.visits import Entry, Lane, Place
+from studio.service.studio import Studio
+from studio.service.traces import Watched
+
+_FRAME_SECONDS = 0.12
+_BLUR_SECONDS = 0.6  # between frames while steps come too fast to be followed by eye
+_BLUR_STEPS = 12
+_REST = 5  # times as long as a frame took
+
+
+class View:
+    def __init__(self, studio: Studio) -> None:
+        self.studio, self._client = studio, ui.context.client
+        self.watched: Watched | None = None
+        self.step: int | None = None
+        """The step gone back to, or `None` for now."""
+        self.lane: Lane | None = None
+        """The map item or subgraph call that is open."""
+        self._past: tuple[Entry, list[Place]] | None = None
+        self._drawers: list[Callable[[], object]] = []
+        self._stale, self._urgent = asyncio.Event(), asyncio.Event()
+        self._leave: Callable[[], None] = lambda: None
+        drawing = background_tasks.create(self._keep_drawing(), name="debugger", context=self._client)
+        self._client.on_connect(self.redraw)
+        self._client.on_delete(lambda: (self._leave(), drawing.cancel()))
+
+    @property
+    def run(self) -> Watched | None:
+        """The run, once it is loaded."""
+        return self.watched if self.watched and self.watched.loaded else None
+
+    @property
+    def entry(self) -> Entry | None:
+        run = self.run
+        return (
+            run.trace.steps[self.step]
+            if run and self.step is not None and self.step < len(run.trace.steps)
+            else None
+        )
+
+    @property
+    def places(self) -> list[Place]:
+        run, entry = self.run, self.entry
+        if run is None or entry is None:
+            return run.places if run else []
+        if self._past is None or self._past[0] is not entry:
+            self._past = entry, run.trace.places_after(entry)
+        return self._past[1]
+
+    def graph_at(self, address: tuple[str, ...], version: str | None = None) -> Graph | None:
+        """The graph or subgraph that ran, by default at the moment shown."""
+        if (run := self.run) is None:
+            return None
+        bundle = run.bundles[version or (self.entry or run.trace).version]
+        return None if (place := bundle.place(address)) is None else bundle.graphs[place]
+
+    def show(self, summary: Summary | None, step: int | None = None) -> None:
+        leave, self.watched, self._leave = self._leave, None, lambda: None
+        if summary is not None and not self._client.is_deleted:
+            self.watched, self._leave = self.studio.traces.watch(summary, self._stale.set)
+        leave()
+        self.step, self.lane, self._past = step, None, None
+        self.redraw()
+
+    def go_to(self, step: int | None) -> None:
+        self.step = step
+        self.redraw()
+
+    def open(self, lane: Lane | None) -> None:
+        self.lane = lane if lane and lane.owner else None
+        self.redraw()
+
+    def draws(self, *drawers: Callable[[], object]) -> None:
+        """These are called in this order for each frame. They may be async."""
+        self._drawers += drawers
+
+    def redraw(self) -> None:
+        """At once, as the answer to something that the user did."""
+        self._stale.set()
+        self._urgent.set()
+
+    async def _keep_drawing(self) -> None:
+        drawn = 0
+        while await self._stale.wait():
+            self._stale.clear()
+            self._urgent.clear()
+            if not self._client.has_socket_connection:
+                continue
+            began, steps = monotonic(), len(self.run.trace.steps) if self.run else 0
+            for draw in self._drawers:
+                with self._client, suppress(StoreError, NotFound):  # a notice tells of these
+                    if inspect.isawaitable(result := draw()):
+                        await result
+            least = _FRAME_SECONDS
+            if self.run and self.run.running:
+                self._stale.set()  # its clock goes on
+                least = _BLUR_SECONDS if steps - drawn > _BLUR_STEPS else least
+            drawn = steps
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._urgent.wait(), min(max(least, _REST * (monotonic() - began)), 2))

@@ -1,0 +1,180 @@
+"""The inspector's tab on the run: one visit of the selected node, or else the run as a whole."""
+
+from __future__ import annotations
+
+import asyncio
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import partial
+
+from studio.graph.agent import SCRIPTED
+from studio.graph.fields import START
+from studio.runtime.visits import Entry, Visit
+from studio.service.traces import Watched
+from studio.web.canvas import Canvas
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.diff import Line, changes_of, draw_changes
+from studio.web.debugger.items import Items
+from studio.web.debugger.notes import draw_notes, section
+from studio.web.debugger.overview import draw_overview
+from studio.web.debugger.stage import Stage
+from studio.web.debugger.timeline import cost_of
+from studio.web.debugger.view import View
+from studio.web.figures import duration, place
+from studio.web.kit import Button, IconButton, Text, code_block, empty_state, row, stack
+from studio.web.values import as_text
+
+_MOST_NOTES = 40
+
+
+class VisitPanel:
+    def __init__(self, view: View, canvas: Canvas, commands: Commands, stage: Stage) -> None:
+        self._view, self._canvas, self._commands, self._stage = view, canvas, commands, stage
+        self._drawn: tuple[object, ...] = ()
+        self._visits: Sequence[Visit] = ()
+        self._index = 0
+        self._picked: Visit | None = None  # among those that have no step to go back to
+        self._items: Items | None = None
+        with stack("s-visit"):
+            with stack("s-visit-head") as self._head:
+                with row():
+                    Text("Visit", "s-label s-grow")
+                    self._earlier = IconButton("Previous visit", "chevron_left", partial(self._turn, -1))
+                    self._count = Text("", "s-muted s-small")
+                    self._later = IconButton("Next visit", "chevron_right", partial(self._turn, 1))
+                self._facts = Text("", "s-muted s-small s-wrap")
+            self._body = stack()
+            with section("Reply so far") as self._streaming:
+                self._stream = code_block("")
+        self._earlier.classes("s-small")
+        self._later.classes("s-small")
+
+    def _turn(self, by: int) -> None:
+        if 0 <= (index := self._index + by) < len(self._visits):
+            self._picked = self._visits[index]
+            self._view.go_to(self._picked.step)
+
+    async def draw(self) -> None:
+        view, names = self._view, self._canvas.selection.nodes
+        if (run := view.run) is None:
+            return
+        node = names[0] if len(names) == 1 and names[0] in self._canvas.graph.nodes else None
+        entry, visit = view.entry, None if node is None else self._choose(run, node)
+        if visit is not None:
+            entry = None if visit.step is None else run.trace.steps[visit.step]
+        elif node is not None and not (entry and entry.kind == "edit" and entry.node == node):
+            entry = None
+        elif entry is None and names == [START]:
+            entry = run.trace.steps[0]
+        elif entry is not None and entry.visit is not None:
+            entry = None
+        self._head.visible = visit is not None
+        self._streaming.visible = bool(visit and visit.text)
+        if visit is not None:
+            self._draw_head(run, visit)
+        progress = (visit.notes, visit.holds) if visit else (run.summary, run.pending)
+        if (drawn := (run, node, visit, entry, progress, self._commands.status)) != self._drawn:
+            await self._fill(run, node, visit, entry)
+            self._drawn = drawn
+        if self._items is not None:
+            self._items.draw()
+
+    def _choose(self, run: Watched, node: str) -> Visit | None:
+        view, entry = self._view, self._view.entry
+        visits = run.trace.visits.get((*self._canvas.path, node), [])
+        if (lane := view.lane) is not None:
+            visits = [each for each in visits if each.lane.lies_in(lane) or lane.lies_in(each.lane)]
+        self._visits = visits
+        failed = (each.visit for each in run.places if each.standing == "failed" and entry is None)
+        for wanted in (
+            entry.visit if entry else self._picked and self._picked.step is None and self._picked,
+            *failed,
+        ):
+            if wanted and (index := _count_to(visits, wanted.first) - 1) >= 0 and visits[index] is wanted:
+                self._index = index
+                return wanted
+        self._index = _count_to(visits, (entry or run.trace).seq) - 1
+        return visits[self._index] if self._index >= 0 else None
+
+    def _draw_head(self, run: Watched, visit: Visit) -> None:
+        trace, charges = run.trace, run.trace.charges.get(visit.key, ())
+        self._count.text = f"{self._index + 1:,} of {len(self._visits):,}"
+        self._earlier.set_enabled(self._index > 0)
+        self._later.set_enabled(self._index + 1 < len(self._visits))
+        tokens = f"{sum(c.input_tokens for c in charges):,} in, {sum(c.output_tokens for c in charges):,} out"
+        facts = (
+            "Not finished" if visit.step is None else f"Step {visit.step:,}",
+            place(visit.lane.path, visit.node) if visit.lane.path else "",
+            duration((trace.seconds(run.running) if visit.ended is None else visit.ended) - visit.started),
+            tokens if charges else "",
+            cost_of(trace, visit)
+            + (" (example price)" if any(c.provider == SCRIPTED for c in charges) else ""),
+        )
+        self._facts.text = as_text(" · ".join(filter(None, facts)))
+        self._stream.text = as_text(visit.text[-4000:])
+
+    async def _fill(self, run: Watched, node: str | None, visit: Visit | None, entry: Entry | None) -> None:
+        numbers = visit.notes if visit else ()
+        records = await asyncio.to_thread(run.recall.records, numbers[-_MOST_NOTES:]) if numbers else []
+        changes: dict[str, list[Line]] = {}
+        if entry is not None and entry.step is not None:
+            changes = await asyncio.to_thread(changes_of, await run.change(entry.step))
+        self._items = None
+        with self._body.clear():
+            if visit is None and entry is None:
+                if node is None:
+                    draw_overview(run, self._commands)
+                else:
+                    empty_state(
+                        "hourglass_empty", "Not reached", "This node has not started, at the moment shown."
+                    )
+                return
+            if visit is None and entry is not None:
+                Text(
+                    f"Step {entry.step} · {'the input' if entry.kind == 'input' else 'an edit'}",
+                    "s-muted s-small",
+                )
+            if visit is not None:
+                self._draw_offers(run, visit)
+            if len(numbers) > _MOST_NOTES:
+                Text(f"The last {_MOST_NOTES} of {len(numbers):,} calls and events:", "s-muted s-small")
+            draw_notes(records)
+            if entry is not None:
+                self._draw_step(entry, changes)
+
+    def _draw_offers(self, run: Watched, visit: Visit) -> None:
+        if visit.last is None and visit.failure and run.summary.status == "failed":
+            with row():
+                Button("Try again with my changes", self._commands.go_on, "replay", look="primary")
+        elif visit.last is None and visit.asked and any(pause.kind != "step" for pause in run.pending):
+            with row():
+                Button("Answer", self._commands.answer, "how_to_reg", look="primary")
+        if visit.holds == "subgraph":
+            with row():
+                Button("Open this call", partial(self._stage.open, visit.inner()), "login")
+        elif visit.items:
+            self._items = Items(self._view, self._stage, visit)
+
+    def _draw_step(self, entry: Entry, changes: dict[str, list[Line]]) -> None:
+        with section("State changes"):
+            if changes:
+                draw_changes(changes)
+            else:
+                Text("None", "s-muted")
+        with row("s-visit-actions"):
+            Button("Edit and fork", partial(self._commands.fork_with_edits, entry), "call_split")
+            if entry.step is not None:
+                Button("Run again from here", partial(self._run_again, entry, entry.step), "replay")
+
+    async def _run_again(self, entry: Entry, step: int) -> None:
+        run, visit = self._view.run, entry.visit
+        if run is not None and visit is not None:
+            # A subgraph's step is its return, and its own steps come before that.
+            began = visit.first if visit.holds == "subgraph" else entry.seq - 1
+            step = bisect_right(run.trace.steps, began, key=lambda each: each.seq) - 1
+        await self._commands.fork(step)
+
+
+def _count_to(visits: Sequence[Visit], seq: int) -> int:
+    """How many had begun by that record."""
+    return bisect_right(visits, seq, key=lambda each: each.first)
