@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from studio.engine.records import Path, Record
-from studio.engine.replay import replayed
+from studio.engine.records import STEPS, Path, Record
 from studio.engine.values import thaw
 from studio.graph.fields import Json
-from studio.runtime.listing import Summary, summary_of
+from studio.runtime.listing import Summary
+from studio.runtime.overlays import traced
 from studio.service.spending import Spent, spent_by
 from studio.store import rows
 from studio.store.database import Database
@@ -49,15 +49,16 @@ Pair = tuple[Stride | None, Stride | None]
 
 
 def side_of(database: Database, thread_id: str) -> Side:
+    thread, trace = traced(database, thread_id)
     with database.read() as connection:
         row = rows.require(connection, thread_id)
-        records = [record for _, record in rows.records(connection, row.key, kinds=(*rows.REPLAYED, "begin"))]
+        records = [record for _, record in rows.records(connection, row.key, kinds=STEPS)]
         spent = spent_by(connection, (LEDGER.c.node,), LEDGER.c.thread == row.id)
     return Side(
-        summary_of(row),
+        thread,
         [_stride(record) for record in records if "step" in record],
-        thaw(replayed(records).overall().state),
-        _time_driven(records),
+        thaw(trace.progress.overall().state),
+        trace.seconds(),
         {node: amount for (node,), amount in spent.items()},
     )
 
@@ -79,14 +80,3 @@ def _stride(record: Record) -> Stride:
     seconds = record["time"] - record["started"] if "started" in record else None
     path, writes = tuple(record.get("path", ())), record.get("writes", ())
     return Stride(record["step"], record["type"], path, record.get("node"), seconds, writes)
-
-
-def _time_driven(records: Iterable[Record]) -> float:
-    """From each `begin` to the last thing that its driver did. An end or an edit may come long after."""
-    total, since = 0.0, None
-    for record in records:
-        if record["type"] == "begin":
-            since = record["time"]
-        elif since is not None and "node" in record and record["time"] > since:
-            total, since = total + record["time"] - since, record["time"]
-    return total

@@ -15,6 +15,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from studio.graph.file import read_graph
+from tests.browser.runs import Runs
 from tests.live_server import PATIENCE, Server, until
 
 AXE = Path(__file__).parents[2] / "static/node_modules/axe-core/axe.min.js"
@@ -150,6 +151,15 @@ def project(server):
 @pytest.fixture
 def own_project(own_server):
     return Folder(own_server)
+
+
+@pytest.fixture
+def runs(project):
+    """The shared server's store, emptied of what other tests left."""
+    made = Runs(project)
+    made.clear()
+    yield made
+    made.clear()
 
 
 @pytest.fixture

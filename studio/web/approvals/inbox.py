@@ -25,7 +25,11 @@ from studio.web.values import as_text, show_value
 _PAGE = 15
 _GLIMPSE = 300
 _CLOCK_SECONDS = 10
-_TONES: dict[object, Tone] = {"approve": "ok", "reject": "danger"}
+_VERDICTS: dict[object, tuple[str, Tone]] = {
+    "approve": ("Approved", "ok"),
+    "reject": ("Rejected", "danger"),
+    None: ("Answered", "accent"),
+}
 
 
 def register(studio: Studio) -> None:
@@ -148,6 +152,7 @@ def _past_line(line: _Line) -> ui.element:
             if asking.answer is None:
                 chip("Expired", "warning")
             else:
-                label = wording.label_of(choice, asking.pause.choices) if choice else "Answered"
-                chip(label, _TONES.get(choice, "accent"))
+                chip(
+                    *_VERDICTS.get(choice) or (wording.label_of(str(choice), asking.pause.choices), "accent")
+                )
     return element

@@ -11,12 +11,14 @@ from functools import partial
 from nicegui import ui
 
 from studio.errors import StudioError
+from studio.graph.fields import Json
 from studio.service.comparison import Pair, Side, Stride, lined_up, side_of
 from studio.service.spending import Spent
 from studio.service.studio import Studio
 from studio.web.costs.amounts import amount
 from studio.web.debugger.address import run_address
 from studio.web.figures import clock, counted, duration, place, status_chip
+from studio.web.forms.spelling import VALUE
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end
 from studio.web.kit import LinkButton, Text, chip, fold, row, stack, tag
 from studio.web.lists import Pager
@@ -27,6 +29,7 @@ _PAGE = 40
 _MOST_ROWS = 100
 _MOST_LINES_MATCHED = 300
 _MOST_CHARACTERS = 10_000
+_SHORT = 100
 
 
 def register(studio: Studio) -> None:
@@ -111,7 +114,7 @@ def _state(left: Side, right: Side) -> None:
     note = f"{len(differing):,} of {counted(len(names), 'channel')} differ" if differing else "No difference"
     with _table("State", left, right, note):
         for name in differing[:_MOST_ROWS]:
-            a, b = (as_text(side.state.get(name), _MOST_CHARACTERS).split("\n") for side in (left, right))
+            a, b = (_spelled(side.state.get(name)).split("\n") for side in (left, right))
             with tag("tr", data_channel=as_text(name)):
                 Text(as_text(name), "s-wrap", tag="th", scope="row")
                 for side, runs, mark in zip((left, right), _differences(a, b), ("del", "ins"), strict=True):
@@ -132,6 +135,12 @@ def _state(left: Side, right: Side) -> None:
                     with stack("s-compare-same"):
                         Text(as_text(name), "s-label")
                         Text(as_text(left.state[name], 1000), "s-code", tag="pre", tabindex="0")
+
+
+def _spelled(value: Json) -> str:
+    """Text that could be taken for another value, or for none, is put in quotes."""
+    is_short_text = isinstance(value, str) and len(value) < _SHORT and "\n" not in value
+    return as_text(VALUE.write(value) if is_short_text else value, _MOST_CHARACTERS)
 
 
 def _differences(a: list[str], b: list[str]) -> tuple[list[tuple[bool, list[str]]], ...]:
@@ -170,6 +179,8 @@ def _nodes(left: Side, right: Side) -> None:
 
 def _verdict(pair: Pair) -> str:
     a, b = pair
+    if any(step is not None and step.kind == "edit" for step in pair) and None in pair:
+        return "Edited"
     if a is None or b is None or a.place != b.place:
         return "Other path"
     return "Other values" if a.writes != b.writes else ""

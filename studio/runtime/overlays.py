@@ -1,0 +1,57 @@
+"""A stored thread as a diagram shows it: its graph, with the path taken and what each node cost."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+
+from studio.diagram.overlay import NodeRun, Overlay
+from studio.graph.model import Edge, Graph
+from studio.runtime.listing import Summary, summary_of
+from studio.runtime.threads import Threads
+from studio.runtime.trace import Trace
+from studio.store import ledger, rows
+from studio.store.database import Database
+
+# In the order in which they win, where several branches are at one node.
+_STATUSES = ("failed", "paused", "retrying", "running")
+
+
+def traced(database: Database, thread_id: str) -> tuple[Summary, Trace]:
+    """The whole thread, read at one moment."""
+    trace = Trace()
+    with database.read() as connection:
+        row = rows.require(connection, thread_id)
+        for seq, record in rows.records(connection, row.key):
+            trace.add(seq, record)
+        trace.charge(ledger.entries(connection, row.id))
+    return summary_of(row), trace
+
+
+def drawn_run(threads: Threads, thread_id: str) -> tuple[Graph, Overlay]:
+    """What happens inside a subgraph counts for its node. The graph has no layout."""
+    thread, trace = traced(threads.database, thread_id)
+    charges: dict[str, list[ledger.Entry]] = defaultdict(list)
+    for address, visits in trace.visits.items():
+        for visit in visits:
+            charges[address[0]] += (paid for paid in trace.charges.get(visit.key, ()) if not paid.inherited)
+    nodes = {}
+    for name, paid in charges.items():
+        times = [visit.ended - visit.started for visit in trace.visits[name,] if visit.ended is not None]
+        costs = [entry.cost for entry in paid if entry.cost is not None]
+        status = "idle" if not times else "failed" if trace.visits[name,][-1].failure else "done"
+        seconds, cost = sum(times) if times else None, float(sum(costs)) if costs else None
+        nodes[name] = NodeRun(status, len(times), seconds, cost, unpriced=len(costs) < len(paid))
+    pending = [pause.id for pause in threads.pending(thread_id)]
+    places = [] if thread.status == "completed" else trace.places(thread.status == "running", pending)
+    for status in reversed(_STATUSES):
+        for name in {(*place.lane.address, place.node)[0] for place in places if place.standing == status}:
+            nodes[name] = replace(nodes.get(name, NodeRun()), status=status)
+    edges = {
+        Edge.model_validate({"from": entry.node, "to": target, "route": route, "kind": kind})
+        for entry in trace.entries
+        if not entry.lane.address
+        for target, _, _, route, kind in entry.moves
+        if kind is not None
+    }
+    return threads.graph(thread_id), Overlay(nodes, edges, f"Thread {thread.thread_id} · {thread.status}")

@@ -1,0 +1,67 @@
+"""Every refusal as JSON with a `detail` that says what to do, under the status that fits it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from studio.agents.secrets import redact_json
+from studio.errors import Conflict, GraphError, InputError, NotFound, StoreError, StudioError
+from studio.web.api.shapes import Error
+from studio.web.api.wire import Document
+
+_STATUSES = {NotFound: 404, Conflict: 409, StoreError: 503}
+_MOST_FINDINGS = 10
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    status: {"model": Error, "description": meaning}
+    for status, meaning in {
+        400: "The body is not JSON that can be stored.",
+        401: "The token is missing or wrong.",
+        403: "The Host or the Origin is foreign.",
+        404: "There is no such graph, thread, pause or step.",
+        409: "Something else happened first: the thread is running, or the pause was answered.",
+        413: "The body is too large.",
+        422: "A value does not fit, or the graph has errors.",
+        503: "The database fails, or the server is shutting down.",
+    }.items()
+}
+
+
+def refusal(status: int, detail: str, **more: object) -> Response:
+    return Document(redact_json({"detail": detail, **more}), status)
+
+
+def install(api: FastAPI) -> None:
+    @api.exception_handler(StudioError)
+    async def studio_error(_: Request, error: StudioError) -> Response:
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+        kind = next(each for each in type(error).__mro__ if each.__module__ == StudioError.__module__)
+        more = {"problems": list(map(asdict, error.problems))} if isinstance(error, GraphError) else {}
+        return refusal(status, str(error), type=kind.__name__, **more)
+
+    @api.exception_handler(RequestValidationError)
+    async def unfit(_: Request, error: RequestValidationError) -> Response:
+        findings = (
+            f"{'.'.join(map(str, each['loc'][1:] or each['loc'])):.80}: {each['msg']}."
+            for each in error.errors()[:_MOST_FINDINGS]
+        )
+        return refusal(422, " ".join(findings), type=InputError.__name__)
+
+    @api.exception_handler(HTTPException)
+    async def http_error(_: Request, error: HTTPException) -> Response:
+        response = (
+            Response(status_code=204)
+            if error.status_code == 204
+            else refusal(error.status_code, error.detail)
+        )
+        response.headers.update(error.headers or {})
+        return response
+
+    @api.exception_handler(Exception)
+    async def fault(_: Request, error: Exception) -> Response:
+        return refusal(500, "Graph Studio met an error of its own. The server's output has the details.")

@@ -1,0 +1,93 @@
+"""A thread's events as server-sent events.
+
+An event's id is its record's sequence number and its place among that record's events. Both are stored, so
+a client that comes back, even to a restarted server, misses none and gets none twice.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
+from fastapi import Depends, Header, HTTPException, Query
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from studio.engine.events import events_of
+from studio.errors import NotFound, StoreError
+from studio.runtime import tailing
+from studio.runtime.tailing import News
+from studio.service.feed import PAGE
+from studio.service.runs import script_advice
+from studio.store.codec import dumps
+from studio.web.api.progress import is_at_rest, until_rest
+from studio.web.api.wire import Project, ThreadId, new_router
+
+router = new_router("Threads")
+
+
+@dataclass(frozen=True)
+class _Place:
+    """Just after one event of a thread."""
+
+    thread_id: str
+    seq: int
+    index: int
+    follow: bool
+
+    def later(self, news: News) -> Iterator[ServerSentEvent]:
+        for seq, record in news.records:
+            for index, event in enumerate(events_of(record, self.thread_id)):
+                if (seq, index) > (self.seq, self.index):
+                    yield ServerSentEvent(
+                        id=f"{seq}.{index}", event=event.type, raw_data=dumps(asdict(event))
+                    )
+
+
+async def _place(
+    studio: Project,
+    thread_id: ThreadId,
+    follow: Annotated[bool, Query(description="Stay open while the thread is at rest, too.")] = False,
+    last_event_id: Annotated[str | None, Header(pattern=r"^([0-9]{1,9}\.[0-9]{1,9})?$")] = None,
+) -> _Place:
+    seq, index = map(int, (last_event_id or "0.0").split("."))
+    place = _Place(thread_id, seq, index, follow)
+    news = await asyncio.to_thread(tailing.news, studio.database, thread_id, seq - 1, PAGE)
+    if (
+        last_event_id
+        and not follow
+        and is_at_rest(news.summary)
+        and not (news.behind or any(place.later(news)))
+    ):
+        raise HTTPException(204)
+    return place
+
+
+@router.get(
+    "/threads/{thread_id:path}/events",
+    response_class=EventSourceResponse,
+    responses={
+        204: {"description": "Nothing follows `Last-Event-ID`, so an EventSource stops reconnecting."}
+    },
+)
+async def follow_events(
+    studio: Project, place: Annotated[_Place, Depends(_place)]
+) -> AsyncIterator[ServerSentEvent]:
+    """The events so far, or those after `Last-Event-ID`, and then new ones until the thread is at rest."""
+    thread_id, after, why = place.thread_id, place.seq - 1, None
+    source = studio.feed.follow(thread_id, after) if place.follow else until_rest(studio, thread_id, after)
+    try:
+        async with aclosing(source) as following:
+            async for news in following:
+                for event in await asyncio.to_thread(list, place.later(news)):
+                    yield event
+        if news.summary.status == "crashed":
+            why = news.summary.detail or "The run's process died. Resume to go on."
+        elif news.summary.status == "ready":
+            why = script_advice(news.summary)
+    except (NotFound, StoreError) as error:
+        why = str(error)
+    if why:  # no `run_end` explains it
+        yield ServerSentEvent(event="closed", raw_data=dumps({"detail": why}))

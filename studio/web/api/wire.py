@@ -1,0 +1,127 @@
+"""What crosses the wire: bodies that are checked before any route sees them, and names that hold slashes."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import re
+import sys
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
+from pydantic import AfterValidator
+from starlette.requests import ClientDisconnect
+
+from studio.engine.values import MAX_VALUE_DEPTH
+from studio.graph.fields import Json
+from studio.service.studio import Studio
+from studio.service.typed_text import parse_json
+from studio.store.codec import dumps
+
+MAX_BODY_BYTES = 32 * 1024 * 1024
+MAX_COUNT = 2**31 - 1
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+async def _studio(request: Request) -> Studio:
+    studio: Studio = request.app.state.studio
+    return studio
+
+
+Project = Annotated[Studio, Depends(_studio)]
+ThreadId = Annotated[str, Path(description="The thread's id."), AfterValidator(lambda text: unquote(text))]
+GraphPath = Annotated[
+    str, Path(description="Relative to the project folder."), AfterValidator(lambda text: unquote(text))
+]
+Limit = Annotated[int, Query(ge=1, le=1000, description="The most items to give.")]
+Offset = Annotated[int, Query(ge=0, le=MAX_COUNT, description="How many items to skip.")]
+
+
+class Document(JSONResponse):
+    """JSON of whatever a thread can hold, half a surrogate pair and a very long integer included."""
+
+    def render(self, content: Any) -> bytes:
+        return dumps(content).encode()
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(route_class=_CheckedRoute, tags=[tag])
+
+
+class _CheckedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def checked(request: Request) -> Response:
+            if request.method in ("POST", "PATCH"):
+                request = _Parsed(request, await asyncio.to_thread(_parse, await _read(request)))
+            return await handle(request)
+
+        return checked
+
+
+class _Parsed(Request):
+    """Its body counts as JSON under any Content-Type, so that a bare `curl -d` works."""
+
+    def __init__(self, request: Request, value: Json) -> None:
+        others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        request.scope["headers"] = [*others, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._value = value
+
+    async def body(self) -> bytes:
+        return b"{}"  # only asked whether there is one
+
+    async def json(self) -> Json:
+        return self._value
+
+
+async def _read(request: Request) -> bytes:
+    too_large = HTTPException(
+        413, f"The body is over {MAX_BODY_BYTES // 2**20} MiB. Keep large data in a file."
+    )
+    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY_BYTES:
+                raise too_large
+    except ClientDisconnect:
+        raise HTTPException(400, "The body was cut short.") from None
+    return bytes(body)
+
+
+def _parse(body: bytes) -> Json:
+    try:
+        value = parse_json(body.decode(json.detect_encoding(body))) if body.strip() else {}
+        if not isinstance(value, dict):
+            raise ValueError("It must be an object")
+        _check(value)
+    except ValueError as error:
+        reason = str(error).partition("; use sys.")[0]
+        raise HTTPException(400, f"The body cannot be read as JSON. {reason}.") from None
+    return value
+
+
+def _check(body: Json) -> None:
+    level = [body]
+    for _ in range(MAX_VALUE_DEPTH):
+        inner: list[Json] = []
+        for value in level:
+            if isinstance(value, str):
+                if _UNSTORABLE.search(value):
+                    raise ValueError("A text in it holds a NUL or half a surrogate pair")
+            elif isinstance(value, list | dict):
+                inner += value
+                inner += value.values() if isinstance(value, dict) else ()
+            elif value is not None and abs(value) > sys.float_info.max:
+                raise ValueError("A number in it is too large")
+        if not (level := inner):
+            return
+    raise ValueError(f"It is nested more than {MAX_VALUE_DEPTH} deep")
