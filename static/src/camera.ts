@@ -10,7 +10,7 @@ const READABLE = 0.45;
 const TINY = 0.25;
 /** A graph up to this size is always drawn whole and in full. */
 const SMALL = 120;
-const TOOLBAR_HEIGHT = 24;
+const TOOLBAR_HEIGHT = 32;
 
 export class Camera {
   /** The part of the drawing that is on screen. */

@@ -14,6 +14,8 @@ export interface Surroundings {
   nodes: Box[];
   /** The straight stretches of other edges, as boxes of no breadth. */
   lanes: Box[];
+  /** The boxes that curved edges sweep through. */
+  curves: Box[];
 }
 
 const STUB = 14;
@@ -53,7 +55,7 @@ class Grid {
   }
 
   /** The extra cost of the step from each cell to the next along `axis`. */
-  tolls(axis: "x" | "y", { nodes, lanes }: Surroundings): Float32Array {
+  tolls(axis: "x" | "y", { nodes, lanes, curves }: Surroundings): Float32Array {
     const tolls = new Float32Array(this.xs.length * this.ys.length);
     const flat = axis === "x";
     const [along, across] = flat ? [this.xs, this.ys] : [this.ys, this.xs];
@@ -80,6 +82,8 @@ class Grid {
       const parallel = flat === (lane.h === 0);
       charge(grow(lane, 8), (covered, length) => (parallel ? covered * 5 : (CROSSING * covered) / length));
     }
+    for (const curve of curves)
+      charge(grow(curve, 4), (covered, length) => (4 * CROSSING * covered) / length);
     return tolls;
   }
 }

@@ -134,14 +134,19 @@ class Pass {
     const lanes = this.settled(edge)
       .filter((route) => route.square && overlap(grow(route.bounds, 1), area))
       .flatMap(({ points }) => points.slice(1).map((point, i) => bounds([points[i], point])));
+    const curves = this.drawn
+      .filter((other) => other !== edge && other.ends && !other.detour && facingSides(other, this.scene.axes))
+      .map((other) => bounds(other.ends!))
+      .filter((box) => overlap(grow(box, 1), area));
     // Lanes are found beside the nodes of the area, where nodes just outside it could stand.
-    return { nodes: this.within(grow(bounds(this.within(area)), 50)), lanes };
+    return { nodes: this.within(grow(bounds(this.within(area)), 50)), lanes, curves };
   }
 }
 
 /** Brings the drawn edges, and the handles of the nodes, up to date. A rough route ignores what is in its way. */
 export function routeEdges(scene: Scene, drawn: SceneEdge[], fine: boolean): void {
-  const size = (edge: SceneEdge) => span(edge).w + span(edge).h;
+  // Loop-backs come last, so that they know what to keep clear of.
+  const size = (edge: SceneEdge) => span(edge).w + span(edge).h + (facingSides(edge, scene.axes) ? 0 : 1e7);
   const shortestFirst = (edges: Iterable<SceneEdge>) =>
     fine ? [...edges].sort((a, b) => size(a) - size(b)) : edges;
   const due = new Set(drawn.filter((edge) => edge.quality === "stale" || (fine && edge.quality === "rough")));
