@@ -16,6 +16,7 @@ from studio.web.kit import (
     Banner,
     Button,
     IconButton,
+    LinkButton,
     Menu,
     Text,
     TextBox,
@@ -50,6 +51,7 @@ class Home:
                 with tag("div", "s-grow"):
                     Text("Graphs", "s-heading", tag="h1")
                     Text(str(studio.folder), "s-muted s-clip")
+                self._to_samples = LinkButton("Samples", "#samples", look="quiet")
                 self._filter = TextBox("Filter graphs", on_edit=lambda _: self._show(), placeholder="Filter")
                 Button(
                     "New graph", lambda: ask_name("New graph", "Create", self._create), "add", look="primary"
@@ -57,6 +59,7 @@ class Home:
             self._banner = Banner()
             self._list = tag("div", "s-card s-graphs")
             with tag("div", "s-gallery-head"):
+                tag("a").props["name"] = "samples"
                 Text("Samples", "s-heading", tag="h2")
                 Text(
                     "Each runs with no key and no network. Opening one copies it into this folder.", "s-muted"
@@ -80,7 +83,7 @@ class Home:
     def _show(self) -> None:
         entries, built = self._found or ([], [])
         wanted = self._filter.value.strip().casefold()
-        self._filter.visible = bool(wanted) or len(entries) + len(built) > _FEW
+        self._filter.visible = self._to_samples.visible = bool(wanted) or len(entries) + len(built) > _FEW
         entries = [each for each in entries if wanted in f"{each.name} {each.path}".casefold()]
         entries.sort(key=lambda entry: -entry.modified)
         built = [path for path in built if wanted in path.casefold()]

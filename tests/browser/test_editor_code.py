@@ -97,7 +97,7 @@ def test_code_outside_the_project_or_in_its_secrets_is_not_opened(project, page)
     assert not (project.server.folder.parent / "outside.py").exists()
 
 
-def test_a_graph_built_in_python_opens_read_only_once_the_user_agrees(project, page):
+def test_a_graph_built_in_python_opens_read_only_once_the_user_agrees_and_runs(project, page):
     project.write("built.py", BUILT)
     project.visit(page, "/")
     page.get_by_role("link", name=project.relative("built.py:graph")).click()
@@ -111,6 +111,8 @@ def test_a_graph_built_in_python_opens_read_only_once_the_user_agrees(project, p
     expect(page.get_by_role("textbox", name="Call")).to_be_disabled()
     expect(page.get_by_role("button", name="Add LLM")).to_be_disabled()
     expect(page.get_by_role("tab", name="Problems")).to_have_text("Problems 0")
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator('[data-node="count"]')).to_have_attribute("data-status", "done", timeout=120_000)
 
     (project.path / "ran").unlink()
     project.write("built.py", BUILT.replace('"count"', '"tally"'))

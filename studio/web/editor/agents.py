@@ -34,10 +34,6 @@ _HINTS = {
 }
 
 
-def tool_references(agent: Agent) -> list[str]:
-    return [ref for tool in agent.tools if isinstance(ref := getattr(tool, "call", tool), str)]
-
-
 class AgentEntry(Entry):
     section, noun = "agents", "agent"
     empty = (
@@ -85,7 +81,8 @@ class AgentEntry(Entry):
         self.refresh()
 
     def _tool_offers(self) -> dict[str, Action]:
-        refs = tool_references(self.desk.graph.agents[self.subject.name])
+        tools = self.desk.graph.agents[self.subject.name].tools
+        refs = [ref for tool in tools if isinstance(ref := getattr(tool, "call", tool), str)]
         return {f"Edit {ref.rpartition(':')[2]}": partial(self.edit_code, ref) for ref in refs}
 
     def _key_variable(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from studio.errors import InputError, Problem, StudioError
 from studio.graph import edits
@@ -19,11 +19,16 @@ from studio.graph.model import Graph
 from studio.service.documents import Document
 from studio.service.project_code import ProjectFunction, list_functions
 from studio.service.studio import Studio
+from studio.service.watcher import FileChange
 from studio.web.forms.control import Place
 from studio.web.forms.fields import Vocabulary
 
-_UPDATES = {"nodes": edits.UpdateNode, "state": edits.SetChannel, "agents": edits.SetAgent}
-_RENAMES = {
+_UPDATES: dict[str, Callable[[str, Json], edits.Edit]] = {
+    "nodes": edits.UpdateNode,
+    "state": edits.SetChannel,
+    "agents": edits.SetAgent,
+}
+_RENAMES: dict[str, Callable[[str, str], edits.Edit]] = {
     "nodes": edits.RenameNode,
     "state": edits.RenameChannel,
     "agents": edits.RenameAgent,
@@ -41,11 +46,26 @@ class Subject:
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What lies around a graph on disk. Reading it takes time, so it arrives after the graph."""
+    """What takes time to find out about a graph and the files around it, and so arrives after the graph."""
 
     functions: list[ProjectFunction] = field(default_factory=list)
     graphs: list[str] = field(default_factory=list)
     their_channels: dict[str, list[str]] = field(default_factory=dict)
+    names_in_use: list[str] = field(default_factory=list)
+
+
+def scoped_names(graph: Graph) -> set[str]:
+    """Names that can be read in places, without being channels."""
+    return {"error", "env"} | {node.as_ for node in graph.nodes.values() if type(node) is MapNode}
+
+
+def names_in_use(graph: Graph) -> list[str]:
+    """The channels that nodes' settings read or write, declared or not."""
+    used, scoped = (
+        (name for node in graph.nodes.values() for name in channels_used(node)),
+        scoped_names(graph),
+    )
+    return [name for name in dict.fromkeys(used) if name not in scoped]
 
 
 class Desk:
@@ -55,6 +75,7 @@ class Desk:
         self.studio, self.source, self._problems = studio, source, problems
         self.document = source if isinstance(source, Document) else None
         self.around = Surroundings()
+        self._files_are_known = False
 
     @property
     def path(self) -> str:
@@ -92,7 +113,7 @@ class Desk:
         def edit(value: Json) -> edits.Edit:
             if self.part(subject) is None:
                 raise InputError(f'"{subject.name}" has been deleted.')
-            update: edits.Edit = _UPDATES[subject.section](subject.name, {key: value})
+            update = _UPDATES[subject.section](subject.name, {key: value})
             return self._with_routes(subject.name, update) if key == "choices" else update
 
         def is_here(problem: Problem) -> bool:
@@ -156,18 +177,11 @@ class Desk:
         return Place(self.studio.drafts, lambda: subject.name, rename)
 
     def channels(self) -> list[str]:
-        """The declared channels, or with open state the names in use."""
-        graph, scoped = self.graph, self.scoped()
-        used = (name for node in graph.nodes.values() for name in channels_used(node))
-        return list(graph.state) or [name for name in dict.fromkeys(used) if name not in scoped]
-
-    def scoped(self) -> set[str]:
-        """Names that can be read in places, without being channels."""
-        return {"error", "env"} | {node.as_ for node in self.graph.nodes.values() if type(node) is MapNode}
+        return list(self.graph.state) or self.around.names_in_use
 
     def vocabulary(self, node: Subject | None = None) -> Vocabulary:
         def readable() -> list[str]:
-            extra = self.scoped()
+            extra = scoped_names(self.graph)
             if node is None or not isinstance(self.part(node), HttpNode):
                 extra.remove("env")
             if not any(
@@ -186,16 +200,27 @@ class Desk:
             their_channels=lambda: self.around.their_channels.get(node.name, []) if node else [],
         )
 
-    async def look_around(self) -> None:
-        with suppress(StudioError):  # A run's graph may come from a file outside the project.
-            self.around = await asyncio.to_thread(self._surroundings, self.graph)
+    def note(self, changes: list[FileChange]) -> None:
+        """Saving this graph is no reason to walk the whole project again."""
+        own = self.document and self.document.path
+        self._files_are_known &= all(change.own and change.path == own for change in changes)
 
-    def _surroundings(self, graph: Graph) -> Surroundings:
-        project, their_channels = self.studio.project, {}
+    async def look_around(self) -> None:
+        read_files, self._files_are_known = not self._files_are_known, True
+        with suppress(StudioError):  # A run's graph may come from a file outside the project.
+            self.around = await asyncio.to_thread(self._surroundings, self.graph, read_files)
+
+    def _surroundings(self, graph: Graph, read_files: bool) -> Surroundings:
+        project, theirs = self.studio.project, {}
         for name, node in graph.nodes.items():
             if type(node) is SubgraphNode:
                 with suppress(StudioError):  # It is among the graph's problems.
-                    their_channels[name] = list(subgraph_of(graph, node).state)
+                    theirs[name] = list(subgraph_of(graph, node).state)
+        found = replace(
+            self.around, their_channels=theirs, names_in_use=[] if graph.state else names_in_use(graph)
+        )
+        if not read_files:
+            return found
         others = [relative_path(file, graph.folder) for file in project.files(SUFFIXES) if file != graph.file]
         others.sort(key=lambda path: path.count("/"))
-        return Surroundings(list_functions(project, self.path), others, their_channels)
+        return replace(found, functions=list_functions(project, self.path), graphs=others)

@@ -17,7 +17,7 @@ from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNo
 from studio.graph.mentions import channels_used, channels_written
 from studio.graph.value_types import type_of_expression
 from studio.web.editor.agents import AgentEntry
-from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.desk import Desk, Subject, names_in_use, scoped_names
 from studio.web.editor.form import Offers, Remarks, form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
@@ -139,7 +139,8 @@ class NodeForm:
         alone = kind.model_construct(**only)
         # With open state any name may be read, so only writes are worth an offer.
         names = channels_used(alone) if desk.graph.state else channels_written(alone)
-        unknown = [each for each in names if each and each not in {*desk.graph.state, *desk.scoped()}]
+        scoped = scoped_names(desk.graph)
+        unknown = [each for each in names if each and each not in {*desk.graph.state, *scoped}]
         return {f'Declare "{channel}"': partial(self._declare, channel) for channel in unknown[:4]}
 
     def _is_missing(self, key: str, ref: object) -> bool:
@@ -158,7 +159,7 @@ class NodeForm:
     def _declare(self, channel: str) -> None:
         desk, kind = self._desk, self._type_of(channel)
         # The first channel closes the state, which would turn every other name in use into an error.
-        others = [] if desk.graph.state else [name for name in desk.channels() if name != channel]
+        others = [] if desk.graph.state else [name for name in names_in_use(desk.graph) if name != channel]
         first = edits.SetChannel(channel, {"type": kind, "default": _ZEROS.get(kind)})
         desk.apply(edits.Batch([first, *map(edits.SetChannel, others)]))
         if others:

@@ -13,7 +13,9 @@ from studio.diagram.overlay import Overlay
 from studio.errors import InputError, Problem, StudioError
 from studio.graph.model import Graph
 from studio.service.documents import Change, Document
+from studio.service.project_code import ProjectFunction
 from studio.service.studio import Studio
+from studio.service.watcher import FileChange
 from studio.web.canvas import Canvas, Selection
 from studio.web.editor.code import CodePane
 from studio.web.editor.desk import Desk
@@ -41,13 +43,17 @@ class Editor:
         self._client = ui.context.client
         self._root = self._desk = Desk(studio, source, problems)
         self._is_stale = False
+        self._offered: list[ProjectFunction] = []
         self._flagged: tuple[object, ...] = ()
         self._listeners = {
             name: list[Callable[..., object]]() for name in ("select", "navigate", "breakpoints", "change")
         }
         self._lay_out()
         self._leave_shown: Callable[[], None] = lambda: None
-        leave = [studio.watcher.subscribe(lambda _: self._look_around()), lambda: self._leave_shown()]
+        leave: list[Callable[[], object]] = [
+            studio.watcher.subscribe(self._files_changed),
+            lambda: self._leave_shown(),
+        ]
         if isinstance(source, Document):
             leave.append(source.subscribe(self._root_changed))
         self._client.on_delete(lambda: [each() for each in leave])
@@ -165,14 +171,20 @@ class Editor:
     def _shown_changed(self, _: Change) -> None:
         self._soon()
 
+    def _files_changed(self, changes: list[FileChange]) -> None:
+        for desk in (self._root, self._desk):
+            desk.note(changes)
+        self._look_around()
+
     def _look_around(self) -> None:
         async def look() -> None:
             desk = self._desk
             await desk.look_around()
             await self._code.reload()
-            if not self._client.is_deleted:
-                self.canvas.set_functions(function.ref for function in desk.around.functions)
-                self._soon()
+            if not self._client.is_deleted and desk.around.functions is not self._offered:
+                self._offered = desk.around.functions
+                self.canvas.set_functions(function.ref for function in self._offered)
+            self._soon()
 
         background_tasks.create_lazy(look(), name=f"surroundings {self._client.id}")
 

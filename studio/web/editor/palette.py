@@ -8,7 +8,6 @@ from itertools import groupby
 from studio.graph.kinds import KINDS, FunctionNode, Node
 from studio.service.project_code import ProjectFunction
 from studio.web.canvas import Canvas, make_draggable
-from studio.web.editor.agents import tool_references
 from studio.web.editor.desk import Desk
 from studio.web.kit import Text, fold, tag, tile
 
@@ -18,7 +17,7 @@ _MOST_FUNCTIONS = 200  # The search offers them all.
 class Palette:
     def __init__(self, canvas: Canvas) -> None:
         self._canvas = canvas
-        self._functions: list[tuple[str, str]] = []
+        self._functions: object = []
         with tag("aside", "s-palette", aria_label="Palette"):
             with tag("button", "s-input s-search s-row", type="button").on("click", canvas.search, args=[]):
                 Text("Search nodes", "s-grow", tag="span")
@@ -33,16 +32,22 @@ class Palette:
     def follow(self, desk: Desk) -> None:
         if self._items.props["disabled"] == desk.is_editable:
             self._items.props["disabled"] = not desk.is_editable
-        tools = {ref for agent in desk.graph.agents.values() for ref in tool_references(agent)}
-        functions = [each for each in desk.around.functions[:_MOST_FUNCTIONS] if each.ref not in tools]
-        if (shown := [(each.ref, each.summary) for each in functions]) == self._functions:
+        functions = desk.around.functions[:_MOST_FUNCTIONS]
+        if (shown := [(each.ref, each.summary, each.parameters) for each in functions]) == self._functions:
             return
         self._functions = shown
+        called = {node.call for node in desk.graph.nodes.values() if type(node) is FunctionNode}
+        # Tools and other small functions have one parameter too, but seldom call it `state`.
+        likely = [
+            each
+            for each in functions
+            if each.ref in called or ("/" not in each.ref and "state" in each.parameters[0])
+        ]
         with self._project.clear():
-            self._files([each for each in functions if "/" not in each.ref])
-            if further := [each for each in functions if "/" in each.ref]:
-                with fold("Other folders"), tag("div"):
-                    self._files(further)
+            self._files(likely)
+            if others := [each for each in functions if each not in likely]:
+                with fold("More functions"), tag("div"):
+                    self._files(others)
 
     def _files(self, functions: list[ProjectFunction]) -> None:
         for file, within in groupby(functions, lambda function: function.ref.rpartition(":")[0]):

@@ -38,6 +38,7 @@ class Control(Input):
     ) -> None:
         super().__init__()
         self._place, self._until_done = place, until_done
+        self._known: Json = None  # the value that the input was last in step with
         self._refusal: str | None = None
         self._in_conflict = self._is_done = False
         with self, Field(label, hint) as self.field:

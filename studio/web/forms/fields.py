@@ -60,7 +60,7 @@ def input_for(settings: type[Settings], name: str, words: Vocabulary, label: str
     if get_origin(first) is Literal:
         options = {option: option for option in get_args(first)}
         if Call not in types:
-            return Pick(label, lambda: options, default)
+            return Pick(label, lambda: options, str(default))
         return Pick(
             label, lambda: {"": "default"} | options | {ref: ref for ref in words.functions()}, "", EXPRESSION
         )

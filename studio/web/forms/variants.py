@@ -71,7 +71,7 @@ class ConditionInput(Input):
         return given if given.keys() - {"channel"} else None
 
     def _sorted(self, sort: str) -> None:
-        kept = []  # Combining a condition with others keeps it.
+        kept: list[Json] = []  # Combining a condition with others keeps it.
         with suppress(InputError):
             if before := self.read():
                 kept = before.get("any") or before.get("all") or [before]
