@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from studio.engine import routing
+from studio.engine.bulk import in_bulk
 from studio.engine.failures import retry_wait
 from studio.engine.progress import Token
 from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, Record
@@ -42,7 +43,8 @@ class Control:
                 "locals": spec.locals,
             }
             moves = routing.onward(station, scope, ("body",), plain=False, opening="map")
-            stepper.step(task, "node", {"opens": opening, "next": moves})
+            with in_bulk(len(opening["items"])):
+                stepper.step(task, "node", {"opens": opening, "next": moves})
         elif station.returns:
             routes = routing.control_routes(station, state)
             moves = routing.onward(station, scope, routes, plain=False, opening="branch")

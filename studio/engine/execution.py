@@ -12,6 +12,7 @@ from functools import partial
 from time import time
 from typing import TypeAlias
 
+from studio.engine.bulk import in_bulk
 from studio.engine.control import Control
 from studio.engine.failures import NodeTimeout, describe, retry_wait
 from studio.engine.gates import Gates
@@ -60,7 +61,8 @@ class Execution:
                 inbox.popleft()()
             if stepper.completing:
                 self._complete_subgraphs()
-            starting = self._advance() if ready else []
+            with in_bulk(len(ready)):
+                starting = self._advance() if ready else []
             if outbox.unsaved:
                 yield outbox.commit
             if outbox.is_watched:
@@ -70,11 +72,7 @@ class Execution:
             if starting:
                 while inbox:
                     inbox.popleft()()
-                others = workshop.running or workshop.delayed or self._timers or self._gates.waiting or ready
-                alone = len(starting) == 1 and not others
-                for task, start in starting:
-                    if stepper.halt is None and not task.gone:
-                        workshop.launch(task, start, alone)
+                self._launch(starting)
             if inbox or outbox or (ready and stepper.halt is None):
                 continue
             if stepper.completing and self._complete_subgraphs():
@@ -142,6 +140,15 @@ class Execution:
             except Exception as error:
                 stepper.fail(task, error)
         return starting
+
+    def _launch(self, starting: list[tuple[Task, Record | None]]) -> None:
+        stepper, workshop = self._stepper, self._workshop
+        waiting = workshop.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
+        alone = len(starting) == 1 and not (workshop.running or waiting)
+        with in_bulk(len(starting)):
+            for task, start in starting:
+                if stepper.halt is None and not task.gone:
+                    workshop.launch(task, start, alone)
 
     def _mark_start(self, task: Task) -> Record:
         start, outbox = self._stepper.start(task), self._outbox

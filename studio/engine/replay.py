@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from studio.engine.bulk import in_bulk
 from studio.engine.progress import Progress, Token, Unfinished
 from studio.engine.records import STEPS, Record
 from studio.engine.values import State, freeze
@@ -14,8 +15,9 @@ from studio.graph.fields import Json
 
 def replayed(records: Iterable[Record]) -> Progress:
     progress = Progress()
-    for record in records:
-        replay(progress, record)
+    with in_bulk():
+        for record in records:
+            replay(progress, record)
     return progress
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
+from studio.engine.bulk import in_bulk
 from studio.errors import GraphError
 from studio.graph.agent import Agent, Tool
 from studio.graph.checks import validate
@@ -39,9 +40,9 @@ class Bundle:
     @classmethod
     def checked(cls, graph: Graph, agents: Mapping[str, Agent] | None = None) -> Bundle:
         """Raises `GraphError` if the graph cannot run. `agents` replace those of their names at any depth."""
-        if errors := [
-            problem for problem in validate(graph, agents=agents or ()) if problem.severity == "error"
-        ]:
+        with in_bulk(len(graph.nodes)):
+            problems = validate(graph, agents=agents or ())
+        if errors := [problem for problem in problems if problem.severity == "error"]:
             raise GraphError(errors)
         return cls.gathered(graph, agents)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 
 from studio.agents.secrets import redact
+from studio.engine.bulk import in_bulk
 from studio.engine.drivers import INTERRUPTED
 from studio.engine.events import Event
 from studio.engine.failures import describe
@@ -55,7 +56,7 @@ def take(database: Database, thread_id: str, load: Load, bundle: Bundle | None =
         journal.keep_alive()
         plan = load(row)
         progress, last = Progress(), None
-        with database.read() as connection:
+        with database.read() as connection, in_bulk():
             for _, last in rows.records(connection, row.key, kinds=rows.REPLAYED):
                 replay(progress, last)
         if "turn" in row.control:
