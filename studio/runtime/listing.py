@@ -48,7 +48,7 @@ def summary_of(row: rows.ThreadRow) -> Summary:
         thread_id=row.id,
         status=status,
         pid=row.holder["pid"] if status == "running" else None,
-        queued=row.control.get("queued", False),
+        queued=row.control.get("queued", False) or (row.queue is not None and row.runnable),
         stepping=row.control.get("hold", False),
         breakpoints=frozenset(map(tuple, row.control.get("breakpoints", ()))),
         **{column: getattr(row, column) for column in copied.split()},
@@ -90,9 +90,10 @@ class Filter:
         return where + ([column.updated < self.before] if self.before is not None else [])
 
     def _status(self, connection: Connection) -> ColumnElement[bool]:
-        running = connection.execute(select(THREADS).where(THREADS.c.status == "running"))
-        keys = [row.key for row in running if leases.status_of(row) in self.statuses]
-        stored = and_(THREADS.c.status.in_(self.statuses), THREADS.c.status != "running")
+        uncertain = THREADS.c.status.in_(("running", "crashed"))
+        found = connection.execute(select(THREADS).where(uncertain))
+        keys = [row.key for row in found if leases.status_of(row) in self.statuses]
+        stored = and_(THREADS.c.status.in_(self.statuses), ~uncertain)
         return or_(stored, THREADS.c.key.in_(keys) if keys else false())
 
 

@@ -57,9 +57,15 @@ def _runs(holder: dict[str, Json]) -> bool:
         return True
 
 
+def has_crashed(row: Any) -> bool:
+    return bool(row.status == "crashed" or (row.status == "running" and not is_alive(row)))
+
+
 def status_of(row: Any) -> str:
-    status: str = row.status
-    return "crashed" if status == "running" and not is_alive(row) else status
+    """A thread that is left to Temporal's workers has not crashed for good: another will take it."""
+    if not has_crashed(row):
+        return str(row.status)
+    return "crashed" if row.queue is None else "ready"
 
 
 def nudge(lease: str | None) -> None:

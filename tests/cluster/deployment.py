@@ -1,6 +1,7 @@
 """One project on a cluster: its database, a checkout for each worker, and the commands that use them."""
 
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -58,10 +59,11 @@ class Deployment:
         return self
 
     def __exit__(self, *_):
+        """`pytest --log-level INFO` shows what each process said."""
         for process in self._processes:
             process.kill()
             process.wait()
-            print(process.args[3], process.pid, process.log[-4000:], sep="\n", file=sys.stderr)
+            logging.getLogger(__name__).info("%s %s:\n%s", process.args[3], process.pid, process.log[-4000:])
         self.database.close()
 
     def _checkout(self, name):

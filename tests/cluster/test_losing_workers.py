@@ -1,8 +1,11 @@
 """Workers that are killed, frozen or told to leave, and servers that go away."""
 
+import asyncio
 import json
+import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -106,14 +109,45 @@ def test_on_sigterm_the_running_node_finishes_and_another_worker_goes_on(site):
     assert second.wait(PATIENCE) != 0
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGTERM")
+def test_a_thread_that_lost_its_worker_goes_ahead_of_those_that_have_not_begun(site):
+    (first,) = site.workers(1, "--concurrency", 1)
+    site.store("chain", "t", gates={"c": "go"})
+    site.reaches("t", "c")
+    for _ in range(12):
+        asyncio.run(site.cluster.dispatch(site.store("chain", seconds=0.2)))
+    first.terminate()
+    first.says("Draining")
+    site.open("go")
+    first.ends(0)
+
+    site.workers(1, "--concurrency", 1)
+
+    site.becomes("t", "completed")
+    assert len(site.visits(node="a")) < 8
+
+
+def test_a_worker_frees_a_thread_that_a_frozen_process_has_locked(site):
+    site.store("chain", "t")
+    command = [sys.executable, "-m", "tests.store.peer", site.db, "lock", '{"within_statement": true}']
+    with subprocess.Popen(
+        command, cwd=Path(__file__).parents[2], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as frozen:
+        assert b"locked" in frozen.stdout.readline()
+        (worker,) = site.workers(1)
+
+        assert site.becomes("t", "completed").output == CHAIN
+        assert "lock timeout" not in worker.log
+        assert b"StoreError" in frozen.communicate()[0]
+
+
 def test_a_node_that_ends_its_process_does_not_go_on_ending_workers(site):
+    workers = site.workers(backlog.MAX_CRASHES + 1)
+
     site.store("chain", "t", fate="exit in b")
-    for _ in range(backlog.MAX_CRASHES):
-        site.studio("worker", CLUSTER_NOTES=str(site.root)).ends(9)
 
-    site.workers(1)
-
-    assert "lost its worker 5 times" in until(lambda: site.threads.summary("t").detail)
+    assert "lost its worker 5 times" in site.becomes("t", "crashed").detail
+    assert [worker.poll() for worker in workers].count(None) == 1
     assert site.path_of("t") == ["a", *["b"] * backlog.MAX_CRASHES]
     site.threads.update_state("t", {"fate": ""})
     assert site.studio("resume", "t", "--json").ends(0).json["output"] == CHAIN

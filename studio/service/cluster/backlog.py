@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from studio.engine.journal import Outcome
 from studio.runtime.listing import Filter, Summary, summary_of
 from studio.runtime.starting import idle_row
-from studio.store import rows
+from studio.store import leases, rows
 from studio.store.database import Database
 from studio.store.tables import THREADS
 
@@ -20,9 +20,7 @@ _HAND_OVER_SECONDS = 1.0  # for which a thread is left to whoever made it ready
 
 def is_owed(summary: Summary) -> bool:
     """Whether the workers have yet to bring the thread to rest."""
-    return (
-        summary.queue is not None and summary.runnable and summary.status in ("ready", "running", "crashed")
-    )
+    return summary.queue is not None and summary.runnable and summary.status in ("ready", "running")
 
 
 def undriven(database: Database, queue: str, limit: int) -> list[str]:
@@ -30,7 +28,7 @@ def undriven(database: Database, queue: str, limit: int) -> list[str]:
     query = select(THREADS.c.id).where(THREADS.c.queue == queue, THREADS.c.runnable)
     query = query.where(THREADS.c.updated < time() - _HAND_OVER_SECONDS)
     with database.read() as connection:
-        query = query.where(*Filter(statuses=("ready", "crashed")).where(connection))
+        query = query.where(*Filter(statuses=("ready",)).where(connection))
         return list(connection.scalars(query.order_by(THREADS.c.updated).limit(limit)))
 
 
@@ -39,7 +37,7 @@ def standing(database: Database, queue: str, thread_id: str) -> Literal["free", 
         row = rows.find(connection, thread_id)
     if row is None or row.queue != queue or not is_owed(summary := summary_of(row)):
         return "settled"
-    if summary.status == "crashed" and not _forgive_crash(database, thread_id):
+    if leases.has_crashed(row) and not _forgive_crash(database, thread_id):
         return "settled"
     return "busy" if summary.status == "running" else "free"
 

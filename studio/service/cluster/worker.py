@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import warnings
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
@@ -62,6 +63,7 @@ class Worker:
             workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
             disable_eager_activity_execution=True,
         )
+        warnings.filterwarnings("ignore", "Cannot find activity to cancel")  # as after a freeze
         with keeping_prints():
             polling, sweeping = asyncio.create_task(worker.run()), asyncio.create_task(self._sweep())
             log.info(

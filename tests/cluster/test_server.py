@@ -1,0 +1,100 @@
+"""The HTTP API of a server that hands its runs to the workers."""
+
+import httpx2
+import pytest
+
+from tests.cluster.deployment import CHAIN, PATIENCE
+from tests.live_server import Server
+from tests.servers import PASSWORD, free_port
+
+
+def client_of(server):
+    return httpx2.Client(
+        base_url=f"{server.url}/api", headers=server.headers, timeout=PATIENCE, trust_env=False
+    )
+
+
+@pytest.fixture(scope="module")
+def api(staffed):
+    with (
+        Server(staffed.folder, "--db", staffed.db, "--temporal", staffed.address) as server,
+        client_of(server) as client,
+    ):
+        yield client
+        assert "Traceback" not in server.log and PASSWORD not in server.log
+
+
+def start(api, graph, thread_id, wait=True, **given):
+    body = {"graph": f"{graph}.graph.yaml", "thread_id": thread_id, "input": given, "wait": wait}
+    return api.post("/threads", json=body)
+
+
+def test_a_run_is_approved_and_has_its_costs(api, staffed):
+    assert start(api, "review", "approved").json()["status"] == "paused"
+    assert [asking["thread_id"] for asking in api.get("/pauses").json()["items"]] == ["approved"]
+
+    done = api.post("/threads/approved/answer", json={"choice": "approve"}).json()
+
+    assert done["output"] == "A confidential draft. Published."
+    staffed.worker.says("approved: completed")
+    assert api.get("/threads/approved/costs").json()["total"] > 0
+
+
+def test_events_arrive_while_the_run_goes_and_stop_ends_it(api, staffed):
+    start(api, "chain", "live", wait=False, gates={"b": "live"})
+    with api.stream("GET", "/threads/live/events") as events:
+        lines = events.iter_lines()
+        assert any('"node_start"' in line and '"node":"b"' in line for line in lines)
+        assert api.post("/threads/live/stop", json={}).json()["status"] == "stopped"
+        assert "event: run_end" in list(lines)
+
+    staffed.open("live")
+    assert api.post("/threads/live/resume", json={}).json()["output"] == CHAIN
+
+
+def test_a_fork_runs_on_a_worker_once_it_is_resumed(api, staffed):
+    start(api, "chain", "parent")
+    api.post("/threads/parent/fork", json={"step": 3, "thread_id": "fork"})
+
+    assert api.post("/threads/fork/resume", json={}).json()["output"] == CHAIN
+    assert staffed.path_of("fork") == ["d", "e"]
+
+
+def test_a_caller_goes_on_waiting_while_the_run_changes_workers(api, staffed):
+    start(api, "chain", "moved", wait=False, gates={"b": "moved"})
+    staffed.reaches("moved", "b")
+    with api.stream("GET", "/threads/moved/events") as events:
+        staffed.worker.kill()
+        staffed.becomes("moved", "ready")
+        assert "moved" in [each["thread_id"] for each in api.get("/threads?status=ready").json()["items"]]
+        staffed.open("moved")
+        (staffed.worker,) = staffed.workers(1)
+
+        assert '"status":"completed"' in events.read().decode().strip().split("\n\n")[-1]
+
+
+def test_without_temporal_the_server_opens_says_so_and_loses_no_run(staffed):
+    with (
+        Server(
+            staffed.folder, env={"STUDIO_DB": staffed.db, "STUDIO_TEMPORAL": f"127.0.0.1:{free_port()}"}
+        ) as server,
+        client_of(server) as api,
+    ):
+        refusal = start(api, "chain", "stranded")
+
+    assert refusal.status_code == 503
+    assert "cannot be reached" in refusal.text and "is stored" in refusal.text
+    assert staffed.becomes("stranded", "completed").output == CHAIN
+
+
+def test_a_server_without_temporal_runs_its_own_threads_and_none_of_the_workers(site):
+    site.store("deadline", "theirs")
+    (worker,) = site.workers(1)
+    site.becomes("theirs", "paused")
+    worker.kill()
+    with Server(site.folder, "--db", site.db) as server, client_of(server) as api:
+        site.becomes("theirs", "ready")
+        start(api, "deadline", "ours")
+        assert site.becomes("ours", "completed").output == "late"
+
+    assert site.threads.summary("theirs").status == "ready"
