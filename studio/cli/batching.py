@@ -44,7 +44,10 @@ def run_batch(terminal: Terminal, db: str | None, temporal: str | None, request:
     rows = read_rows(request.rows, bundle.graphs[0], request.key, request.decimal)
     if request.out is not None:
         check_target(request.out, (request.rows, file.path))
-    project, name = Project(db, file), request.rows.stem if request.name is None else request.name
+    project, name = (
+        Project(db, file, create=True),
+        request.rows.stem if request.name is None else request.name,
+    )
     drive = driver_for(terminal, project, temporal).for_rows(bundle)
     source = file.source(project.database.folder)
     batch = Batch(project.threads, bundle, source, name, rows.rows, budget=budget, latest=request.latest)

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from studio.cli import exit_codes
-from studio.cli.project import GraphFile
+from studio.cli.project import GraphFile, Project
 from studio.cli.terminal import Terminal
 from studio.cli.wording import counted
 from studio.errors import GraphError, InputError, Problem, StudioError
@@ -47,13 +47,24 @@ def _problems(reference: str) -> list[Problem]:
         return [Problem(str(error))]
 
 
-def export(terminal: Terminal, reference: str, out: str, **options: Any) -> None:
+def export(
+    terminal: Terminal, db: str | None, reference: str, out: str, thread_id: str | None, **options: Any
+) -> None:
     from studio.diagram.export import export
+    from studio.runtime.overlays import drawn_run
 
     file = GraphFile.named(reference)
     graph = file.read()
     if os.path.exists(out) and os.path.samefile(out, file.path):
         raise InputError(f"{out} is the graph's own file. Export to another.")
+    if thread_id is not None:
+        project = Project(db, file)
+        if not project.began_from(thread := project.threads.summary(thread_id), file):
+            raise InputError(
+                f'Thread "{thread_id}" is a run of {thread.graph or "another graph"}, not of this.'
+            )
+        pinned, options["overlay"] = drawn_run(project.threads, thread_id)
+        graph = pinned.model_copy(update={"layout": graph.layout})
     warnings: list[str] = []
     written = export(graph, out, on_warning=warnings.append, **options)
     for warning in warnings:

@@ -81,7 +81,9 @@ def _arranged(arguments: list[str]) -> list[str]:
         return rest
     if word == "help" and not os.path.isdir(word):
         return [*rest[1:2], "--help"]
-    if not os.path.exists(word) and (close := get_close_matches(word, _NAMES, n=1, cutoff=0.66)):
+    close = [name for name in _NAMES if sorted(name) == sorted(word)]
+    close += get_close_matches(word, _NAMES, n=1, cutoff=0.85)
+    if close and not word.startswith("-") and not os.path.exists(word):
         raise InputError(
             f'"{word}" is neither a command nor a folder. Did you mean `studio {close[0]}`? '
             f"To start a project of that name, run `studio edit {word}`."

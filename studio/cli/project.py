@@ -50,14 +50,14 @@ class GraphFile:
 
 
 class Project:
-    """The store that a command works on. Only a command that runs a graph `file` creates one."""
+    """The store that a command works on. Unless it may `create` one, a missing store reads as empty."""
 
-    def __init__(self, db: str | None, file: GraphFile | None = None) -> None:
+    def __init__(self, db: str | None, file: GraphFile | None = None, *, create: bool = False) -> None:
         if db is not None and not db.strip():
             raise InputError("--db is empty. Give a SQLite file or a database URL.")
         folder = project_folder(file.path if file else None)
         target = db or default_target(folder)
-        is_missing = file is None and "://" not in target and not os.path.exists(os.path.expanduser(target))
+        is_missing = not create and "://" not in target and not os.path.exists(os.path.expanduser(target))
         if is_missing and db:
             raise NotFound(f"There is no database {db}.")
         # A database in a .studio folder names its own project.

@@ -38,7 +38,7 @@ def run(
     values = input_of(given) | typed_values(assignments(settings), graph.state)
     if thread_id is None:
         first_input(graph, values)  # so that bad input creates no store
-    project = Project(db, file)
+    project = Project(db, file, create=True)
     driver = driver_for(terminal, project, temporal)
     driver.prepare(bundle)
     if thread_id is not None and not latest:

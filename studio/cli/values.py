@@ -11,7 +11,7 @@ from studio.errors import InputError, NotFound, did_you_mean
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.graph.value_types import type_of
-from studio.service.decoding import MAX_DATA_BYTES, decode_data, read_data
+from studio.service.decoding import MAX_DATA_BYTES, decode_data, read_data, unfenced
 from studio.service.typed_text import parse_json, quoted, typed
 
 
@@ -32,8 +32,10 @@ def input_of(written: str | None) -> dict[str, Json]:
         return {}
     where = "--input" if not written.startswith("@") else "stdin" if written == "@-" else written[1:]
     example = 'Give an object such as {"topic": "tides"}, @FILE, or use --set KEY=VALUE.'
+    if not (text := unfenced(_text(written))).strip():
+        raise InputError(f"{where} is empty. {example}")
     try:
-        value = parse_json(_text(written))
+        value = parse_json(text)
     except json.JSONDecodeError as error:
         cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
         raise InputError(f"{where} is not JSON: {cause}. {example}") from None

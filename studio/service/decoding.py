@@ -12,7 +12,8 @@ from studio.graph.text import decode
 MAX_DATA_BYTES = 200_000_000
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UTF8_LETTER = re.compile(rb"[\xc2-\xdb][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
+_UTF8_LETTER = re.compile(rb"[\xc2\xc3\xc5\xd0\xd1][\x80-\xbf]|\xe2[\x80-\x84][\x80-\xbf]")
+_BINARY = re.compile(r"[\x01-\x08]|([^\0]\0){4}")
 # What other alphabets, and the Mac's old encoding, look like when they are read as Windows-1252.
 _GARBLED = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|[a-z][ŽŸŠšˆ‡†‰ƒ§¹³¿][a-z]|[a-z][ŽŸŠ]|\b[ˆ‡ŽŸ][a-z]*[ˆ‡ŽŸ]")
 
@@ -53,7 +54,12 @@ def decode_data(content: bytes, name: str) -> Decoded:
         if _GARBLED.search(text):
             raise unreadable from None
         decoded = Decoded(decode(text.encode())[0], is_legacy=True)
-    text = decoded.text.rstrip("\0")
-    if "\0" in text:
+    if "\0" in decoded.text and _BINARY.search(decoded.text):
         raise InputError(f"{name} is not a text file.")
-    return Decoded(text, decoded.is_legacy)
+    return Decoded(decoded.text.replace("\0", ""), decoded.is_legacy)  # fixed-width exports pad with them
+
+
+def unfenced(text: str) -> str:
+    """Without the Markdown fence that data copied from a chat has round it. Its lines keep their numbers."""
+    fenced = re.fullmatch(r"\s*```\w*(\n.*\n)```\s*", text, re.DOTALL)
+    return "\n" * text[: text.index("`")].count("\n") + fenced[1] if fenced else text

@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import errno
 import importlib
+import logging
 import os
 import re
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
 from collections.abc import Callable
@@ -23,6 +25,7 @@ from studio.web.guard import EVERY_INTERFACE, Guard
 
 DEFAULT_PORT = 8640
 _PORTS_TRIED = 20
+_DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
 def serve(
@@ -84,15 +87,22 @@ def _token() -> str:
 
 
 def _window() -> Callable[[str], None]:
+    install = 'Run: pip install "graph-studio[native]"'
     try:
         webview = importlib.import_module("webview")
     except ImportError:
-        raise InputError("--native needs pywebview: run `pip install pywebview`.") from None
+        raise InputError(f"--native needs pywebview. {install}") from None
+    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAYS)):  # Qt would abort the process
+        raise InputError("--native needs a display, and there is none. Leave it out, to use a browser.")
+    logging.getLogger("pywebview").setLevel(logging.CRITICAL)  # it logs a traceback for each toolkit it tries
 
     def show(address: str) -> None:
         webview.settings["ALLOW_DOWNLOADS"] = True
         webview.create_window("Graph Studio", address, width=1440, height=900, text_select=True)
-        webview.start(private_mode=False)
+        try:
+            webview.start(private_mode=False)
+        except webview.WebViewException as error:
+            raise InputError(f"--native cannot open a window. {error} {install}") from None
 
     return show
 

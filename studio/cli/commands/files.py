@@ -35,6 +35,9 @@ def export(
     context: typer.Context,
     file: File,
     out: Annotated[str, typer.Argument(metavar="OUT", help="A .svg, .png, .mmd, .dot, .html or .py file.")],
+    thread: Annotated[
+        str | None, typer.Option(metavar="ID", help="Draw the path that this thread took, and its costs.")
+    ] = None,
     theme: Annotated[str, typer.Option(metavar="light|dark", help="The colours.")] = "light",
     direction: Annotated[
         str | None, typer.Option(metavar="TD|LR|BT|RL", help="Lay the graph out afresh, this way.")
@@ -49,9 +52,12 @@ def export(
     Examples:
       studio export review.graph.yaml review.svg
       studio export review.graph.yaml slide.png --theme dark --width 1920 --height 1080
+      studio export review.graph.yaml run.svg --thread 3f2a9c
       studio export review.graph.yaml review.py
     """
     terminal = terminal_of(context, as_json)
     from studio.cli import graph_files
 
-    graph_files.export(terminal, file, out, theme=theme, direction=direction, width=width, height=height)
+    graph_files.export(
+        terminal, db, file, out, thread, theme=theme, direction=direction, width=width, height=height
+    )

@@ -30,6 +30,10 @@ class _Record:
     def filled(self) -> int:
         return sum(bool(cell.strip()) for cell in self.cells)
 
+    @property
+    def is_padded(self) -> bool:
+        return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
+
 
 def read_delimited(text: str, names: Collection[str], file: str) -> Table:
     """The header is the first record that holds the most of `names`. Without any, the file's shape tells."""
@@ -43,17 +47,16 @@ def read_delimited(text: str, names: Collection[str], file: str) -> Table:
     if not any(samples.values()):
         raise InputError(f"{file} is empty. It needs a header, and a line for each row.")
     delimiter, header = _by_names(samples, {loosely(name) for name in names}) or _by_shape(samples)
-    is_padded = all(cell.startswith(" ") for cell in header.cells[1:]) and len(header.cells) > 1
     titles = [cell.strip() for cell in header.cells]
     records = [
         record
-        for record in _records(lines, delimiter, is_padded)
+        for record in _records(lines, delimiter, header.is_padded)
         if record.line > header.line and not (len(titles) > 1 and record.cells == header.cells)
     ]
     columns = _columns(titles, records, names, file)
-    return Table(
-        list(columns.values()), [_line(record, columns, len(titles)) for record in records], delimiter
-    )
+    read = [_line(record, columns, len(titles)) for record in records]
+    has_title = header is not samples[delimiter][0]
+    return Table(list(columns.values()), read, delimiter, header.line if has_title else None)
 
 
 def _records(lines: list[str], delimiter: str, is_padded: bool = False) -> Iterator[_Record]:
@@ -95,7 +98,10 @@ def _by_shape(samples: dict[str, list[_Record]]) -> tuple[str, _Record]:
     delimiter = max((each for each in samples if samples[each]), key=merit)
     records, width = samples[delimiter], merit(delimiter)[1]
     full = [record for record in records if len(record.cells) == width and record.filled > 1]
-    return delimiter, (full or records)[0]
+    header = (full or records)[0]
+    if len(records[0].cells) == 1 and header.is_padded:  # not a title and a table, but a column of phrases
+        return next((each, found[0]) for each, found in samples.items() if found)
+    return delimiter, header
 
 
 def _columns(titles: list[str], records: list[_Record], names: Collection[str], file: str) -> dict[int, str]:

@@ -25,7 +25,9 @@ _PATTERNS = {mark: _pattern(mark) for mark in MARKS.values()}
 def _readings(text: str) -> dict[str, Decimal]:
     """What the text would mean under each decimal mark."""
     bare = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Sc")
-    bare = re.sub(r"^\(\s*(.*?)\s*\)$", r"-\1", bare.replace("−", "-").strip()[:400])
+    bare = bare.replace("−", "-").strip()
+    if negative := re.fullmatch(r"\((.*)\)|(.*)-", bare):  # as in accounts
+        bare = f"-{(negative[1] or negative[2] or '').strip()}"
     found = {}
     for mark, pattern in _PATTERNS.items():
         if pattern.fullmatch(bare) and re.match(r"[^eE]*\d", bare):

@@ -17,7 +17,7 @@ from studio.service.batch.delimited import read_delimited
 from studio.service.batch.json_lines import read_json
 from studio.service.batch.numbers import MARKS, mark_shown_by, read_number
 from studio.service.batch.table import Line, Table, loosely
-from studio.service.decoding import decode_data, read_data
+from studio.service.decoding import decode_data, read_data, unfenced
 from studio.service.typed_text import quoted, type_wanted, typed
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -46,16 +46,19 @@ def read_rows(path: Path, graph: Graph, key: str | None = None, decimal: str | N
         raise InputError(f'--decimal is "{decimal}". Give comma or point.')
     file = str(path)
     decoded = decode_data(read_data(path), file)
-    if path.suffix.lower() in JSON_SUFFIXES or decoded.text.lstrip().startswith('{"'):
-        table = read_json(decoded.text, file)
+    text = unfenced(decoded.text)
+    if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith('{"'):
+        table = read_json(text, file)
     else:
-        table = read_delimited(decoded.text, [*graph.state, *([key] if key else [])], file)
+        table = read_delimited(text, [*graph.state, *([key] if key else [])], file)
     if not table.lines:
         raise InputError(f"{file} has no rows{' below its header' if table.columns else ''}.")
     if not table.columns:
         raise InputError(f"{file} has no row that can be read. {table.lines[0].problem or ''}".strip())
     reader = _Reader(table, graph, file, key, decimal)
     notes = [f"{file} is not UTF-8, so it was read as Windows-1252."] if decoded.is_legacy else []
+    if table.late_header:
+        notes.append(f"The header is on line {table.late_header}. What stands above it is left out.")
     if carried := [name for name in table.columns if name not in reader.channels and name != reader.key]:
         unfilled = graph.state.keys() - reader.channels.values()
         hints = "".join(did_you_mean(name, unfilled) for name in carried)

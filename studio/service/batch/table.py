@@ -21,6 +21,7 @@ class Table:
     columns: list[str]
     lines: list[Line]
     delimiter: str | None  # none in JSON, whose cells have types of their own
+    late_header: int | None = None  # the header's line, if anything stands above it
 
 
 def loosely(name: str) -> str:
