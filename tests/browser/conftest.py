@@ -22,14 +22,18 @@ AXE = Path(__file__).parents[2] / "static/node_modules/axe-core/axe.min.js"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 
 
-@pytest.fixture(scope="package")
-def browser():
+def launch(playwright):
     executable = os.environ.get("STUDIO_TEST_BROWSER") or next(
         filter(None, map(shutil.which, BROWSERS)), None
     )
+    return playwright.chromium.launch(executable_path=executable, args=["--disable-gpu"])
+
+
+@pytest.fixture(scope="package")
+def browser():
     expect.set_options(timeout=PATIENCE * 500)
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=executable, args=["--disable-gpu"])
+        chromium = launch(playwright)
         yield chromium
         chromium.close()
 
