@@ -95,6 +95,7 @@ def test_an_edge_is_led_elsewhere_changed_and_deleted_from_the_keyboard(sketch):
     sketch.press("Shift+C")
     sketch.answer("error")
     sketch.saved_ways("START>a", "a>c:error", "b>END")
+    expect(sketch.page.locator('[data-edge][data-kind="error"][data-selected]')).to_be_attached()
 
     sketch.press("Delete")
     sketch.saved_ways("START>a", "b>END")
