@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Select, func, select
 
@@ -17,8 +17,9 @@ from studio.store.tables import LEDGER, PAUSES, THREADS
 @dataclass(frozen=True)
 class Listed:
     thread: Summary
-    steps: int  # also of a thread that is running
-    spent: Spent
+    # These two grow while nothing else about the thread changes.
+    steps: int = field(compare=False)
+    spent: Spent = field(compare=False)
     forks: int
     waiting: int  # pauses that the graph asked for
     has_parent: bool  # it is a fork, and the thread that it came from is not deleted

@@ -11,14 +11,18 @@ from nicegui import ui
 from studio.web.kit import IconButton, Text
 
 T = TypeVar("T")
+E = TypeVar("E", bound=ui.element)
 
 
-class Lines(Generic[T]):
+class Lines(Generic[T, E]):
     """Keeps a container's children in step with keyed values. Unchanged ones keep their focus and menus."""
 
-    def __init__(self, container: ui.element, draw: Callable[[T], ui.element]) -> None:
+    def __init__(self, container: ui.element, draw: Callable[[T], E]) -> None:
         self._container, self._draw = container, draw
-        self._drawn: dict[str, tuple[T, ui.element]] = {}
+        self._drawn: dict[str, tuple[T, E]] = {}
+
+    def __getitem__(self, key: str) -> E:
+        return self._drawn[key][1]
 
     def show(self, values: Mapping[str, T]) -> None:
         for key, (value, line) in list(self._drawn.items()):

@@ -16,6 +16,11 @@ from studio.web.kit import Banner
 _REST = 3  # times as long as a reload took
 
 
+def outage_allowed() -> suppress:
+    """While the store fails, a page shows its `trouble_banner`, and loads once the store is back."""
+    return suppress(StoreError)
+
+
 def on_change(studio: Studio, reload: Callable[[], Awaitable[None]]) -> Callable[[], None]:
     """Call `reload` when a thread comes, goes, pauses or changes its status. Gives a way to ask for it."""
     client = ui.context.client
@@ -23,7 +28,7 @@ def on_change(studio: Studio, reload: Callable[[], Awaitable[None]]) -> Callable
     async def paced() -> None:
         began = monotonic()
         if not client.is_deleted:
-            with client, suppress(StoreError):  # the feed tells of it
+            with client, outage_allowed():
                 await reload()
         await asyncio.sleep(_REST * (monotonic() - began))
 
@@ -31,6 +36,7 @@ def on_change(studio: Studio, reload: Callable[[], Awaitable[None]]) -> Callable
         background_tasks.create_lazy(paced(), name=f"reload {client.id} {id(reload)}")
 
     client.on_delete(studio.feed.on_threads(ask))
+    client.on_delete(studio.feed.on_trouble(lambda trouble: None if trouble else ask()))
     return ask
 
 

@@ -17,7 +17,7 @@ from studio.graph.value_types import type_of
 from studio.runtime.inputs import checked
 from studio.store.codec import plain
 from studio.web.forms.spelling import NUMBER, VALUE
-from studio.web.kit import Field, Switch, Text, TextBox, code_block
+from studio.web.kit import Field, Switch, Text, TextBox, code_block, tag
 
 MOST_SHOWN = 20_000  # characters
 MOST_EDITED = 100_000  # Each keystroke sends the whole text, and a message over 1 MB is dropped.
@@ -43,7 +43,12 @@ def _json(value: Json, most: int) -> str:
 
 def show_value(value: Json) -> ui.element:
     text = as_text(value)
-    if isinstance(value, list | dict) or len(text) > MOST_SHOWN:
+    if len(text) > MOST_SHOWN:
+        with tag("div") as both:
+            code_block(text)
+            Text(f"Only the first {MOST_SHOWN:,} characters are shown.", "s-muted s-small")
+        return both
+    if isinstance(value, list | dict):
         return code_block(text)
     if value is None or value == "":
         return Text("empty" if value == "" else "null", "s-muted")

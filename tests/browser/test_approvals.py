@@ -1,6 +1,8 @@
 """The approval dialog and the inbox, on runs that another process started."""
 
 import re
+import subprocess
+import sys
 
 from playwright.sync_api import expect
 
@@ -86,6 +88,17 @@ def test_a_scripts_run_appears_live_and_goes_on_with_the_edits(runs, project, pa
     expect(page).to_have_title("Approvals · Graph Studio")
     past = page.get_by_role("region", name="Past answers").get_by_role("listitem")
     expect(past).to_contain_text(re.compile("Publish this.*Short is good.*Edited draft.*Approve"))
+
+
+def test_a_run_from_the_command_line_is_answered_here(runs, project, page):
+    project.visit(page, "/approvals")
+    command = [sys.executable, "-m", "studio", "run", project.write("g.graph.yaml", REVIEW), "--thread", "t"]
+    assert subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode == 3
+
+    press(page, "Review")
+    press(page.get_by_role("dialog"), "Approve")
+
+    assert runs.reaches("t", "completed").state["article"] == "Tides come from the Moon."
 
 
 def test_the_count_is_on_every_page(runs, project, page):

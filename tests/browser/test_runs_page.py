@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from studio import RunFailed
+from studio.graph.file import read_graph
 from tests.browser.runs import REVIEW
 
 COUNT = """
@@ -113,6 +114,21 @@ def test_a_failed_run_says_why_and_is_resumed_and_a_running_one_stopped(runs, pr
     project.write("g.graph.yaml", WORK.replace('function, call: "steps.py:work"', "set, values: {new: 1}"))
     choose(page, "t", "Resume with the current graph")
     assert runs.reaches("t", "completed").state == {"new": 1}
+
+
+def test_a_busy_runs_steps_count_up_under_its_open_menu(runs, project, page):
+    project.write("steps.py", "import time\n\ndef work(state):\n    time.sleep(0.05)\n")
+    endless = WORK.replace("}]", "}, {from: work, to: work}]\nmax_iterations: 100000")
+    runs.threads.start(read_graph(project.write("g.graph.yaml", endless)), thread_id="t")
+    project.visit(page, "/runs").get_by_role("button", name="Resume").click()
+    expect(line(page, "t")).to_have_attribute("data-status", "running")
+    page.get_by_role("button", name="Actions for t").click()
+    steps = line(page, "t").locator(".s-run-steps")
+
+    expect(steps).not_to_have_text(steps.inner_text())
+    page.get_by_role("menuitem", name="Stop").click()
+
+    runs.reaches("t", "stopped")
 
 
 def test_a_run_that_used_up_its_budget_is_resumed_with_a_higher_one(runs, project, page):

@@ -109,10 +109,9 @@ class Approvals:
                 await self._say_fate(form)
                 await self._go_on(form, before)
 
-    async def _send(self, reply: Reply) -> None:
-        form = self._form
+    async def _send(self, form: Form, reply: Reply) -> None:
         async with self._lock:
-            if form is None or form is not self._form:
+            if form is not self._form:
                 return
             thread = form.case.thread
             form.set_busy(True)

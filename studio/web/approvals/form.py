@@ -50,7 +50,7 @@ class Form(Dialog):
         self,
         case: Case,
         draft: Draft | None,
-        send: Callable[[Reply], Awaitable[None]],
+        send: Callable[[Form, Reply], Awaitable[None]],
         turn: Callable[[int], Awaitable[None]],
     ) -> None:
         self.case, self.pause, self._send = case, case.asking.pause, send
@@ -179,4 +179,4 @@ class Form(Dialog):
             unfit[0].focus()
             return
         value = self._answer.value if self._answer else None
-        await self._send(Reply(choice, value, updates, self._comment.value.strip() or None))
+        await self._send(self, Reply(choice, value, updates, self._comment.value.strip() or None))

@@ -19,7 +19,7 @@ from studio.web.figures import ago, clock, place
 from studio.web.kit import Button, Field, Text, chip, empty_state, fold, row, stack, tag, tile
 from studio.web.kit.parts import Tone
 from studio.web.lists import Lines, Pager
-from studio.web.live import on_change, trouble_banner
+from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.values import as_text, show_value
 
 _PAGE = 15
@@ -41,7 +41,8 @@ def register(studio: Studio) -> None:
 
     @ui.page("/approvals", response_timeout=frame.PAGE_SECONDS)
     async def approvals_page() -> None:
-        await Inbox(studio).reload()
+        with outage_allowed():
+            await Inbox(studio).reload()
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from studio.web.costs import charts
 from studio.web.figures import counted, price
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Choice, LinkButton, Text, empty_state, row, stack, tag
-from studio.web.live import on_change, trouble_banner
+from studio.web.live import on_change, outage_allowed, trouble_banner
 
 _PERIODS = {"7": "Last 7 days", "30": "Last 30 days", "90": "Last 90 days", "all": "All time"}
 _IN_THE_CSV = ("day", "graph", "node", "agent")
@@ -27,7 +27,8 @@ _NO_FILE = "Built in Python"
 def register(studio: Studio) -> None:
     @ui.page("/costs", response_timeout=PAGE_SECONDS)
     async def costs_page(days: str = "30", graph: str = "") -> None:
-        await Costs(studio, days if days in _PERIODS else "30", graph).reload()
+        with outage_allowed():
+            await Costs(studio, days if days in _PERIODS else "30", graph).reload()
 
 
 class Costs:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Collection
-from dataclasses import dataclass
 from functools import partial
 from urllib.parse import urlencode
 
@@ -17,11 +16,12 @@ from studio.runtime.inputs import Options, dollars
 from studio.runtime.listing import Summary
 from studio.service.catalogue import Listed
 from studio.service.runs import script_advice
+from studio.service.spending import Spent
 from studio.service.studio import Studio
 from studio.web.approvals.dialog import Approvals
 from studio.web.costs.amounts import amount
 from studio.web.debugger.address import run_address
-from studio.web.figures import clock, counted, status_chip
+from studio.web.figures import ago, clock, counted, status_chip
 from studio.web.kit import Button, Dialog, Field, IconButton, Menu, Text, TextBox, confirm, icon, row, tag
 from studio.web.values import as_text
 
@@ -30,12 +30,6 @@ _NOTE = 300
 
 def comparison_address(a: str, b: str) -> str:
     return f"/runs/compare?{urlencode({'a': a, 'b': b})}"
-
-
-@dataclass(frozen=True)
-class Line:
-    listed: Listed
-    when: str
 
 
 class Actions:
@@ -92,37 +86,48 @@ class Actions:
         dialog.open()
 
 
-def draw(
-    line: Line, actions: Actions, picked: Collection[str], pick: Callable[[str, bool], None]
-) -> ui.element:
-    listed, thread = line.listed, line.listed.thread
-    name = thread.thread_id
-    with tag("tr", data_thread=name, data_status=thread.status) as element:
-        with tag("td", "s-run-pick"):
-            box = tag("input", type="checkbox", aria_label=f"Select {name}", checked=name in picked)
-            box.on("change", partial(_ticked, box, name, pick), js_handler="(e) => emit(e.target.checked)")
-        with tag("td", "s-run-name"):
-            Text(name, "s-strong s-clip", tag="a", href=run_address(name), title=name)
-            _lineage(listed)
-            if note := script_advice(thread) or (
-                thread.status != "running" and (thread.detail or thread.reason)
-            ):
-                Text(as_text(note, _NOTE), "s-muted s-small s-run-note", title=as_text(note, _NOTE))
-        with tag("td", "s-run-graph"):
-            Text(thread.name or thread.graph or "Built in Python", "s-clip")
-            if thread.name:
-                Text(thread.graph, "s-muted s-small s-clip", title=thread.graph)
-        with tag("td", "s-run-status"):
-            status_chip(thread.status)
-        Text(f"{listed.steps:,}", "s-figure s-run-steps", tag="td")
-        with tag("td", "s-figure s-run-cost"):
-            amount(listed.spent)
-        Text(line.when, "s-figure s-muted s-run-when", tag="td", title=clock(thread.updated))
-        with tag("td", "s-run-actions"), row():
-            _main_action(listed, actions)
-            with IconButton(f"Actions for {name}", "more_horiz") as more:
-                more.on("click", partial(_open_menu, more, listed, actions), args=[])
-    return element
+class Line(ui.element):
+    """Its figures change in place. Drawing a busy run's line afresh would lose a click on Stop."""
+
+    def __init__(
+        self, listed: Listed, actions: Actions, picked: Collection[str], pick: Callable[[str, bool], None]
+    ) -> None:
+        super().__init__("tr")
+        thread, name = listed.thread, listed.thread.thread_id
+        self._updated = thread.updated
+        self._spent: Spent | None = None
+        self.props.update({"data-thread": name, "data-status": thread.status})
+        with self:
+            with tag("td", "s-run-pick"):
+                box = tag("input", type="checkbox", aria_label=f"Select {name}", checked=name in picked)
+                box.on(
+                    "change", partial(_ticked, box, name, pick), js_handler="(e) => emit(e.target.checked)"
+                )
+            with tag("td", "s-run-name"):
+                Text(name, "s-strong s-clip", tag="a", href=run_address(name), title=name)
+                _lineage(listed)
+                if note := as_text(script_advice(thread) or thread.detail or thread.reason or "", _NOTE):
+                    Text(note, "s-muted s-small s-run-note", title=note)
+            with tag("td", "s-run-graph"):
+                Text(thread.name or thread.graph or "Built in Python", "s-clip")
+                if thread.name:
+                    Text(thread.graph, "s-muted s-small s-clip", title=thread.graph)
+            with tag("td", "s-run-status"):
+                status_chip(thread.status)
+            self._steps = Text("", "s-figure s-run-steps", tag="td")
+            self._cost = tag("td", "s-figure s-run-cost")
+            self._when = Text("", "s-figure s-muted s-run-when", tag="td", title=clock(thread.updated))
+            with tag("td", "s-run-actions"), row():
+                _main_action(listed, actions)
+                with IconButton(f"Actions for {name}", "more_horiz") as more:
+                    more.on("click", partial(_open_menu, more, listed, actions), args=[])
+
+    def show_figures(self, steps: int, spent: Spent) -> None:
+        self._steps.text, self._when.text = f"{steps:,}", ago(self._updated)
+        if spent != self._spent:
+            self._spent = spent
+            with self._cost.clear():
+                amount(spent)
 
 
 def _ticked(
@@ -153,17 +158,20 @@ def _lineage(listed: Listed) -> None:
             )
 
 
+def _is_going(thread: Summary) -> bool:
+    return thread.status == "running" or (thread.status == "ready" and thread.queued)
+
+
 def _can_resume(listed: Listed) -> bool:
-    return (
-        listed.thread.runnable and listed.thread.status not in ("running", "completed") and not listed.waiting
-    )
+    thread = listed.thread
+    return thread.runnable and not (thread.status == "completed" or _is_going(thread) or listed.waiting)
 
 
 def _main_action(listed: Listed, actions: Actions) -> None:
     thread = listed.thread
     if listed.waiting:
         Button("Review", partial(actions.review, thread.thread_id)).classes("s-small")
-    elif thread.status == "running":
+    elif _is_going(thread):
         Button("Stop", partial(actions.stop, thread)).classes("s-small")
     elif _can_resume(listed):
         Button("Resume", partial(actions.resume, thread)).classes("s-small")

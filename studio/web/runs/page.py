@@ -11,13 +11,13 @@ from nicegui import ui
 from studio.runtime.listing import STATUSES, Filter
 from studio.service.catalogue import Listed, graphs_run, listed, missing
 from studio.service.studio import Studio
-from studio.web.figures import ago, counted
+from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Button, Choice, LinkButton, Text, TextBox, empty_state, row, tag
 from studio.web.lists import Lines, Pager
-from studio.web.live import on_change, trouble_banner
+from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.runs import compare
-from studio.web.runs.line import Actions, Line, comparison_address, draw
+from studio.web.runs.line import Actions, Line, comparison_address
 
 _PAGE = 20
 _CLOCK_SECONDS = 30
@@ -39,7 +39,8 @@ def register(studio: Studio) -> None:
     async def runs_page(
         q: str = "", status: str = "", graph: str = "", days: str = "", parent: str = ""
     ) -> None:
-        await RunList(studio, q, status if status in STATUSES else "", graph, days, parent).reload()
+        with outage_allowed():
+            await RunList(studio, q, status if status in STATUSES else "", graph, days, parent).reload()
 
 
 class RunList:
@@ -74,8 +75,8 @@ class RunList:
             with tag("div", "s-card s-list"):
                 with tag("table", "s-table s-runs", aria_label="Runs") as self._table:
                     _headings()
-                    self._lines: Lines[Line] = Lines(
-                        tag("tbody"), lambda line: draw(line, actions, self._picked, self._pick)
+                    self._lines: Lines[Listed, Line] = Lines(
+                        tag("tbody"), lambda each: Line(each, actions, self._picked, self._pick)
                     )
                 self._empty = tag("div", "s-list")
             self._pager = Pager(_PAGE, self.reload)
@@ -94,9 +95,9 @@ class RunList:
                 return
             self._loaded = monotonic()
             self._picked[:] = [each for each in self._picked if each not in gone]
-            self._lines.show(
-                {each.thread.thread_id: Line(each, ago(each.thread.updated)) for each in self._shown}
-            )
+            self._lines.show({each.thread.thread_id: each for each in self._shown})
+            for each in self._shown:
+                self._lines[each.thread.thread_id].show_figures(each.steps, each.spent)
             named = filter(None, [*graphs, self._graph.value])
             self._graph.set_options({"": "All graphs", **{path: path for path in named}})
             is_filtered = wanted != Filter()

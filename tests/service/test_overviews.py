@@ -1,0 +1,67 @@
+"""What the Approvals, Runs and Costs pages read, on both kinds of database."""
+
+from datetime import date
+
+import pytest
+
+from studio import START, Agent, Channel, StateGraph, Store
+from studio.runtime.listing import Filter
+from studio.runtime.overlays import drawn_run
+from studio.runtime.threads import Threads
+from studio.service.approvals import case_of, open_pauses
+from studio.service.catalogue import listed
+from studio.service.spending import breakdown
+from studio.store.database import Database
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def target(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "runs.db")
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def threads(target):
+    """Thread "t" has called a subgraph for two items, and waits inside both after a model call."""
+    writer = Agent(model="scripted", replies=["One", "One"], price={"input": 0, "output": 1000})
+    child = StateGraph(
+        {"word": Channel(type="string"), "text": Channel()},
+        agents={"writer": writer},
+        interrupt_after=["write"],
+    )
+    child.add_node("write", kind="llm", agent="writer", prompt="{{ word }}", into="text")
+    child.add_edge(START, "write")
+    graph = StateGraph({"words": Channel(default=["ant", "bee"])})
+    graph.add_node("each", kind="map", over="words", as_="word")
+    graph.add_node("call", kind="subgraph", graph=child, inputs={"word": "word"})
+    graph.add_edge(START, "each")
+    graph.add_edge("each", "call", route="body")
+    with Store(target) as store:
+        graph.compile(checkpointer=store).invoke(thread_id="t")
+    yield Threads(database := Database(target))
+    database.close()
+
+
+def test_an_interrupt_inside_a_subgraph_offers_that_calls_state_and_types(threads):
+    cases = [case_of(threads.database, pause) for pause in open_pauses(threads.database, "t")]
+
+    assert {case.asking.pause.path: case.editable for case in cases} == {
+        ("each", 0, "call"): {"word": "ant", "text": "One"},
+        ("each", 1, "call"): {"word": "bee", "text": "One"},
+    }
+    assert cases[0].channels["word"].type == "string"
+
+
+def test_the_list_the_charts_and_the_diagram_agree_with_the_exact_cost(threads):
+    exact = pytest.approx(float(case_of(threads.database, open_pauses(threads.database)[0]).spent.total))
+    threads.fork("t", threads.summary("t").steps, new_id="fork")
+
+    fork, parent = listed(threads.database, Filter(), 10, 0)
+    found = breakdown(threads.database, 0, None)
+    call = drawn_run(threads, "t")[1].nodes["call"]
+
+    assert (parent.spent.example, parent.spent.calls, parent.forks, parent.waiting) == (exact, 2, 1, 2)
+    assert (fork.spent.calls, fork.has_parent) == (0, True)
+    assert found.by_day[date.fromtimestamp(parent.thread.updated)].example == exact
+    assert (call.status, call.cost) == ("paused", exact)
