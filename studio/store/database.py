@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from studio.store import migrations
 from studio.store.location import default_target, project_folder
 from studio.store.postgres import Postgres
 from studio.store.sqlite import MEMORY, Sqlite
+
+_PREAMBLE = re.compile(r"^connection failed: (connection to server .*? failed: )?(FATAL: +)?")  # libpq's
 
 
 class Database:
@@ -72,7 +75,7 @@ class Database:
 
     def failure(self, error: Exception) -> StoreError:
         cause = getattr(error, "orig", None) or error
-        said = str(cause).partition("\n")[0].rstrip(".")
+        said = _PREAMBLE.sub("", str(cause).partition("\n")[0]).rstrip(".")
         return StoreError(
             f"The database {self.backend.shown} failed: {said}. {self.backend.advice(cause)}".strip()
         )

@@ -46,8 +46,8 @@ class Process(subprocess.Popen):
 
 
 class Deployment:
-    def __init__(self, root, db, address, project=Path(__file__).with_name("project")):
-        self.root, self.db, self.address, self._project = root, db, address, project
+    def __init__(self, root, db, address):
+        self.root, self.db, self.address = root, db, address
         self.folder = self._checkout("client")
         self.database = Database(db, self.folder)
         self.cluster = Cluster.configured(self.database, address)
@@ -67,7 +67,7 @@ class Deployment:
         self.database.close()
 
     def _checkout(self, name):
-        folder = shutil.copytree(self._project, self.root / name)
+        folder = shutil.copytree(Path(__file__).with_name("project"), self.root / name)
         (folder / ".studio").mkdir()
         return folder
 

@@ -67,7 +67,7 @@ def test_when_a_worker_is_killed_another_goes_on_within_fifteen_seconds(site):
 
 
 def test_a_frozen_worker_is_replaced_within_fifteen_seconds_and_commits_nothing_when_it_wakes(site):
-    """To the others it looks as a lost machine does: its connections stay open, and its lease has to lapse."""
+    """It looks as a lost machine does: its connections stay open, and its lease has to lapse."""
     workers = site.workers(2)
     site.store("chain", "t", gates={"c": "go"})
     first, second = split(site, workers, "t", "c")

@@ -1,4 +1,4 @@
-"""What only a database on another machine brings: passwords, outages, other clocks, and locks held from afar."""
+"""What only a database on another machine brings: passwords, outages, other clocks and stuck locks."""
 
 import os
 import socket

@@ -41,7 +41,7 @@ class Cluster:
     @classmethod
     def configured(cls, database: Database, address: str | None) -> Cluster | None:
         settings = Settings.given(address)
-        return settings and cls(database, settings)
+        return None if settings is None else cls(database, settings)
 
     @cached_property
     def task_queue(self) -> str:
