@@ -6,7 +6,7 @@ BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 SOURCES := pyproject.toml $(shell find static -type f -not -path '*/node_modules/*' -not -path '*/dist/*' -not -name '*.pyc')
 FOLDER ?= workspace
 
-.PHONY: run test lint bench browser
+.PHONY: run test lint bench soak browser
 
 # Opens the editor on FOLDER. ARGS go to `studio edit`, as in ARGS=--no-browser.
 run: .venv/with-editor
@@ -29,6 +29,10 @@ lint: .venv/with-dev
 bench: .venv/with-bench browser
 	@status=0; for script in tests/benchmarks/bench_$(or $(ONLY),*).py; do \
 		echo "== $$script"; PYTHONPATH=. $(BIN)/python $$script || status=1; done; exit $$status
+
+# Kills the server and its workers under load for a few minutes. ARGS="--runs 20 --kills 10 --calm 20" is quicker.
+soak: browser
+	$(BIN)/python -m tests.soak.soak $(ARGS)
 
 # The tests take STUDIO_TEST_BROWSER, or a Chromium on the path, or Playwright's own.
 browser: .venv/with-dev

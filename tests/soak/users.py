@@ -1,0 +1,170 @@
+"""Three users, who each see a run through to its end as a person would, whatever is killed meanwhile."""
+
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+import httpx
+from playwright.sync_api import Error as BrowserError
+from playwright.sync_api import sync_playwright
+
+from tests.browser.conftest import launch
+
+PATIENCE = 300  # seconds for one run
+
+
+@dataclass
+class Notes:
+    """What the users were told."""
+
+    accepted: dict = field(default_factory=dict)  # thread -> who started it
+    taken: list = field(default_factory=list)  # the comments of answers that were acknowledged
+    refused: list = field(default_factory=list)  # and of those that came second
+    resumed: list = field(default_factory=list)
+    heard: set = field(default_factory=set)  # every error, log and page text
+    faults: list = field(default_factory=list)
+
+
+def attempts(what):
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(0.05)
+    raise TimeoutError(f"{what} took more than {PATIENCE} seconds")
+
+
+class Api:
+    """Repeats a request that got no response, and gives each answer twice at the same moment."""
+
+    def __init__(self, server, notes):
+        self._notes = notes
+        self._client = httpx.Client(
+            base_url=f"{server.url}/api", headers=server.headers, trust_env=False, timeout=PATIENCE
+        )
+
+    def run(self, name):
+        self._send("POST", "/threads", {"graph": "api.graph.yaml", "thread_id": name, "once": True})
+        self._notes.accepted[name] = "API"
+        self.finish(name)
+
+    def finish(self, name):
+        for _ in attempts(name):
+            thread = self._send("GET", f"/threads/{name}")[0].json()
+            if thread["status"] == "completed":
+                return
+            if thread["status"] == "paused":
+                with ThreadPoolExecutor(2) as pair:
+                    list(pair.map(self._answer, [name] * 2, [thread["pending"][0]["id"]] * 2))
+            elif thread["status"] in ("crashed", "ready"):
+                self._notes.resumed.append(name)
+                self._send("POST", f"/threads/{name}/resume", {})
+            else:
+                assert thread["status"] == "running", thread
+
+    def _answer(self, name, pause):
+        body = {"pause": pause, "choice": "approve", "comment": uuid4().hex}
+        response, is_repeat = self._send("POST", f"/threads/{name}/answer", body)
+        if response.is_success:
+            self._notes.taken.append(body["comment"])
+        elif not is_repeat:  # or it may have lost to its own first try
+            self._notes.refused.append(body["comment"])
+
+    def _send(self, method, address, body=None):
+        for count, _ in enumerate(attempts(address)):
+            with suppress(httpx.TransportError):
+                response = self._client.request(method, address, json=body)
+                self._notes.heard.add(str(response.json().get("detail")))
+                assert response.is_success or response.status_code == 409, response.text
+                return response, count > 0
+
+
+class Cli:
+    def __init__(self, server, notes):
+        self._folder, self._notes = server.folder, notes
+
+    def run(self, name):
+        thread = self._studio("run", "cli.graph.yaml", "--thread", name)
+        self._notes.accepted[name] = "CLI"
+        for _ in attempts(name):
+            if thread is None:
+                self._notes.resumed.append(name)
+                thread = self._studio("resume", name)
+            elif thread["status"] == "completed":
+                return
+            else:
+                pause, comment = thread["pending"][0]["id"], uuid4().hex
+                thread = self._studio(
+                    "resume", name, "--pause", pause, "--choice", "approve", "--comment", comment
+                )
+                self._notes.taken.append(comment)  # a command is killed only once it drives the thread
+
+    def _studio(self, *arguments):
+        """The command's document, or `None` if it was killed."""
+        command = [sys.executable, "-m", "studio", *arguments, "--json"]
+        done = subprocess.run(
+            command, cwd=self._folder, capture_output=True, encoding="utf-8", timeout=PATIENCE
+        )
+        self._notes.heard.add(done.stderr)
+        if done.returncode not in range(5):
+            return None
+        assert done.returncode in (0, 3), done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+
+_LOOK = """() => ({
+    thread: new URLSearchParams(location.search).get("thread"),
+    status: document.querySelector("header [data-run]")?.dataset.run,
+    asks: !!document.querySelector("[role=dialog]"),
+    text: document.body.innerText,
+})"""
+
+
+class Editor:
+    """One tab, which is never reloaded by hand unless the browser shows its own error page."""
+
+    def __init__(self, server, notes, page):
+        self._notes, self._page = notes, page
+        self._address = server.address("/graph/editor.graph.yaml")
+        page.set_default_timeout(3000)
+        page.on("pageerror", lambda error: notes.heard.add(str(error)))
+
+    @classmethod
+    @contextmanager
+    def opened(cls, server, notes):
+        with sync_playwright() as playwright:
+            yield cls(server, notes, launch(playwright).new_page(viewport={"width": 1280, "height": 800}))
+
+    def run(self, name):
+        thread, pressed = None, {}
+        for _ in attempts(f"{name} in the editor"):
+            with suppress(BrowserError):  # the page goes away with the server
+                if not self._page.url.startswith("http"):
+                    self._page.goto(self._address + (f"&thread={thread}" if thread else ""), timeout=30_000)
+                seen = self._page.evaluate(_LOOK)
+                self._notes.heard.update(seen["text"].splitlines())
+                if thread is None and seen["thread"] and seen["thread"] not in self._notes.accepted:
+                    thread = seen["thread"]
+                    self._notes.accepted[thread] = "editor"
+                elif thread is None:
+                    self._press("Run", pressed)
+                elif seen["status"] == "completed":
+                    return
+                elif seen["asks"]:
+                    dialog = self._page.get_by_role("dialog")
+                    dialog.get_by_role("textbox", name="Comment").fill(uuid4().hex)
+                    dialog.get_by_role("button", name="Approve", exact=True).click()
+                elif seen["status"] in ("crashed", "ready") and self._press("Resume", pressed):
+                    self._notes.resumed.append(thread)
+
+    def _press(self, label, pressed):
+        """Not again until the page has had time to respond."""
+        if time.monotonic() < pressed.get(label, 0):
+            return False
+        self._page.locator("header").get_by_role("button", name=label, exact=True).click()
+        pressed[label] = time.monotonic() + 3
+        return True
