@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from time import time
 
 from sqlalchemy import BigInteger, cast, func, select
 
@@ -13,6 +14,7 @@ from studio.store import leases, rows
 from studio.store.database import Database
 from studio.store.tables import PAUSES, RECORDS, THREADS
 
+_STOPPING_SECONDS = 5
 _LAST_SEQ = select(func.max(RECORDS.c.seq)).where(RECORDS.c.thread == THREADS.c.key).scalar_subquery()
 
 
@@ -25,12 +27,21 @@ class News:
     behind: bool  # more records were there already, so the summary is ahead of these
 
 
+def _summary(row: rows.ThreadRow) -> Summary:
+    """A worker that was killed on request is about to be stored as stopped, which is no crash."""
+    summary = summary_of(row)
+    is_stopping = (
+        row.status == "running" and row.control.get("stop") and time() < row.updated + _STOPPING_SECONDS
+    )
+    return replace(summary, status="running") if is_stopping else summary
+
+
 def news(database: Database, thread_id: str, after: int, limit: int) -> News:
     with database.read() as connection:
         row = rows.require(connection, thread_id)
         records = list(rows.records(connection, row.key, after=after, limit=limit))
         behind = len(records) == limit and records[-1][0] < rows.last_seq(connection, row.key)
-        return News(summary_of(row), records, behind)
+        return News(_summary(row), records, behind)
 
 
 def thread_marks(database: Database, thread_ids: Collection[str]) -> dict[str, Hashable]:
@@ -38,7 +49,7 @@ def thread_marks(database: Database, thread_ids: Collection[str]) -> dict[str, H
     query = select(THREADS, _LAST_SEQ.label("seq")).where(THREADS.c.id.in_(thread_ids))
     with database.read() as connection:
         return {
-            row.id: (row.key, row.seq, row.signal, leases.status_of(row)) for row in connection.execute(query)
+            row.id: (row.key, row.seq, row.signal, _summary(row).status) for row in connection.execute(query)
         }
 
 

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 from time import time
+from typing import Any
 
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import CALL, ENDED, FAILED, STEPS, Record
@@ -196,7 +197,8 @@ class Trace:
                 self._end(iteration)
 
     def _note(self, record: Record) -> None:
-        kind, data = record.get("event", record["type"]), record.get("data", {})
+        kind = record.get("event", record["type"])
+        data: Any = record.get("data")
         # A fork keeps the events of visits whose starts it dropped.
         visit = self.open.get(record.get("iteration", 0)) or Visit("", self.root, 0, 0, 0)
         if kind == "token":

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from threading import Event, Lock, Thread
+from threading import Event, Lock, Thread, Timer
 from time import monotonic
 from typing import Any
 
@@ -22,6 +22,7 @@ from studio.store.database import Database
 DEFAULT_LIMIT = 8
 GRACE_SECONDS = 0.5  # from a request to stop until the process is killed
 _TICK_SECONDS = 0.05
+_RETRY_SECONDS = 2.0  # until a run that a failing store kept from going on gets another worker
 
 
 @dataclass(eq=False)
@@ -51,6 +52,9 @@ class Workers:
         self._supervisor.start()
 
     async def dispatch(self, thread_id: str) -> None:
+        self._enqueue(thread_id)
+
+    def _enqueue(self, thread_id: str) -> None:
         with self._lock:
             self._queue[thread_id] = None
             self._cancelled.discard(thread_id)
@@ -156,6 +160,10 @@ class Workers:
                 queueing.record_death(self._database, worker.thread_id, how, unstarted=unstarted)
         except (StoreError, InputError) as error:
             logging.getLogger("studio").warning("%s", error)
+            if unstarted and isinstance(error, StoreError):  # it may still show as queued, so it must be
+                again = Timer(_RETRY_SECONDS, self._enqueue, [worker.thread_id])
+                again.daemon = True
+                again.start()
 
 
 def _limit_from_environment() -> int:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TextIO
 
+from studio.agents.secrets import redact
 from studio.errors import StudioError, ThreadBusy
 from studio.runtime import versions
 from studio.runtime.driving import drive
@@ -33,9 +34,9 @@ def work(orders: TextIO) -> NoReturn:
     except ThreadBusy:
         code = 0
     except StudioError as error:
-        print(error, file=sys.stderr)
+        print(redact(str(error)), file=sys.stderr)
     except BaseException:
-        traceback.print_exc()
+        print(redact(traceback.format_exc()), file=sys.stderr)
     finally:
         exit_promptly(code)
 

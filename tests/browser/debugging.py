@@ -21,7 +21,7 @@ STEPS = """
 
     def gated(state, ctx):
         while not Path(f"{ctx.node}{state.get('item') or ''}").exists():
-            time.sleep(0.02)
+            time.sleep(0.05)
         return note(state, ctx)
 
     def spin(state):

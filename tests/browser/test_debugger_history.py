@@ -47,7 +47,8 @@ CHAT = """
       helper:
         model: scripted
         replies:
-          - "**Hello** <img src=x onerror=alert(1)> ![cat](https://example.invalid/cat.png) [run](javascript:alert(1))"
+          - "**Hello** <img src=x onerror=alert(1)> ![cat](https://example.invalid/cat.png)
+            [run](javascript:alert(1))"
           - Second answer
     nodes:
       answer: {kind: llm, agent: helper, messages: messages}
@@ -166,7 +167,7 @@ def test_a_long_timeline_holds_only_the_rows_in_sight(project, page):
     page.get_by_role("grid").press("Home")
     expect(run.step_row(0)).to_be_in_viewport()
     page.get_by_role("grid").hover()
-    page.mouse.wheel(0, 28 * 300)
+    page.mouse.wheel(0, 27 * 300)
     run.step_row(302).click()
     expect(run.section("State changes").locator("ins")).to_have_text("301")
     expect(run.node("add")).to_contain_text("301 visits")

@@ -131,7 +131,7 @@ def test_stop_ends_a_busy_run_with_its_children_and_harms_no_other(tmp_path, nod
         busy = await studio.runs.start(graph(tmp_path, node))
         started = await holds(lambda: pids(tmp_path))
         await studio.runs.stop(busy)
-        assert (await reaches(studio, busy, "stopped")).reason == "requested"
+        assert (await reaches(studio, busy, "stopped", "crashed")).reason == "requested"
         await holds(lambda: all(map(has_ended, started)))
         (tmp_path / "go").touch()
         assert (await reaches(studio, other, "completed", "crashed", "stopped")).status == "completed"

@@ -12,6 +12,7 @@ from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.conversation import conversation_of, opening, said
+from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.notes import value_block
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
@@ -71,7 +72,7 @@ class Chat:
                 "Your message starts a run. Each further one is another turn of it.", "s-muted s-chat-hint"
             )
             self._lines = Lines(stack(), _draw)
-            self._stream = Text("", "s-bubble s-wrap s-streaming")
+            self._stream = LiveText("s-bubble s-wrap")
             self._waits = Text("", "s-muted s-small")
         with row("s-chat-input") as composer:
             self._box = TextBox(
@@ -111,7 +112,7 @@ class Chat:
         first = max(len(messages) - self._shown, 0)
         self._lines.show({str(index): message for index, message in enumerate(messages[first:], first)})
         self._more.visible, self._hint.visible = first > 0, run is None
-        self._stream.text = as_text(streams[0][-4000:]) if streams else ""
+        self._stream.show(as_text(streams[0][-4000:]) if streams else "")
         status = self._commands.status
         is_quiet = self._commands.is_over or streams or entry
         self._waits.text = (

@@ -13,10 +13,11 @@ from studio.graph.agent import SCRIPTED
 from studio.runtime.costs import STAND_IN_NOTE
 from studio.service.traces import Watched
 from studio.web.debugger.commands import Commands
+from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 from studio.web.figures import duration, price, status_tone
-from studio.web.kit import Button, IconButton, Menu, Text
+from studio.web.kit import Button, IconButton, Menu, row
 from studio.web.kit.buttons import perform
 
 KEYS = {
@@ -49,7 +50,8 @@ class Controls:
         self._view, self._commands = view, commands
         self._drawn: tuple[object, ...] = ()
         with editor.frame.middle.classes("s-controls"):
-            self._status = Text("", "s-chip s-run-status", tag="span", role="status", aria_live="off")
+            with row("s-standing"):
+                self._status = LiveText("s-chip", "span").props("role=timer")
             self._main = Button("Run", self._press_main, "play_arrow", look="primary")
             self._step = Button("Step", commands.step, "redo")
             self._stop = Button("Stop", commands.stop, "stop")
@@ -96,7 +98,7 @@ class Controls:
         if run is not None and status is not None:
             seconds = run.trace.seconds(run.running)
             parts = (status.capitalize(), duration(seconds) if seconds else "", spending(run))
-            self._status.text = " · ".join(filter(None, parts))
+            self._status.show(" · ".join(filter(None, parts)))
         if commands.is_over:
             label = "Run"
         else:

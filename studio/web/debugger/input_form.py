@@ -50,7 +50,8 @@ class InputForm(StateForm):
         for field in self._all_fields():
             if field.draft is not None and type(draft := remembered.get(field.name)) is type(field.draft):
                 field.draft = draft
-        self.on("show", lambda: [field.focus() for field in self._all_fields()[:1]], args=[])
+        if fields := self._all_fields():
+            self.on("show", fields[0].focus, args=[])
 
     def _all_fields(self) -> list[ValueField]:
         return [*self.fields, *([self.loose] if self.loose else [])]

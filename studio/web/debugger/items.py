@@ -47,7 +47,7 @@ class Items:
 
     def _line(self, shown: tuple[int, str]) -> ui.element:
         item, standing = shown
-        with tag("button", "s-row s-item", type="button") as line:
+        with tag("button", "s-row s-map-item", type="button") as line:
             Text(f"Item {item + 1:,}", "s-strong", tag="span")
             Text(glimpse(self._items[item]), "s-muted s-grow s-clip", tag="span")
             chip(standing, _TONES.get(standing, "plain"))

@@ -29,7 +29,6 @@ class _Message(NamedTuple):
 class Notice(Banner):
     def __init__(self, view: View, commands: Commands, stage: Stage) -> None:
         super().__init__()
-        self.classes("s-run-notice")
         self._view, self._commands, self._stage = view, commands, stage
         self._drawn: object = None
 
@@ -76,5 +75,6 @@ def _why_not_going(run: Watched) -> str | None:
     if summary.status == "crashed":
         return summary.detail or "The run's process has died. Every finished step is kept: resume to go on."
     if summary.status == "failed":
-        return f"{(summary.reason or 'The run failed').partition(chr(10))[0].rstrip('.')}."
+        line = (summary.reason or "The run failed").partition("\n")[0]
+        return line if line.endswith((".", ".)", "?", "!")) else f"{line}."
     return summary.detail if summary.status == "stopped" and summary.reason != "requested" else None

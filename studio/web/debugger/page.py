@@ -32,8 +32,8 @@ from studio.web.debugger.visit_panel import VisitPanel
 from studio.web.editor.page import Editor, NodePath
 from studio.web.figures import place
 from studio.web.frame import graph_address
-from studio.web.kit import Button, reporting, toast
-from studio.web.live import on_change
+from studio.web.kit import Button, reporting, tag, toast
+from studio.web.live import on_change, trouble_banner
 from studio.web.values import as_text
 
 _DOCKED = ("Timeline", "State", "Output", "Cost", "Log")
@@ -55,9 +55,10 @@ class Debugger:
         self._breakpoints: tuple[object, frozenset[NodePath]] = None, frozenset()
         self._size = len(editor.graph.nodes)
         controls = Controls(editor, view, commands, partial(self._show, None))
-        with editor.notice.parent_slot or editor.notice:
+        with editor.notice.parent_slot or editor.notice, tag("div") as notices:
+            trouble_banner(editor.studio)
             notice = Notice(view, commands, stage)
-        notice.move(target_index=1)
+        notices.move(target_index=1)
         view.draws(controls.draw, stage.draw, self._scene.draw, notice.draw, self._draw_tools, self._keep_up)
         self._add_panels()
         editor.overlay = self._scene.overlay

@@ -55,7 +55,8 @@ class StatePanel:
 
 class OutputPanel:
     def __init__(self, view: View) -> None:
-        self._view, self._value = view, None
+        self._view = view
+        self._value: object = None
         with row("s-panel-head"):
             self._about = Text("", "s-muted s-small s-grow s-clip")
             IconButton("Download the output", "download", lambda: _download(self._value, "output")).classes(

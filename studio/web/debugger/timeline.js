@@ -1,5 +1,6 @@
 // The waterfall. It scrolls as if it held every row, and asks the server for those that come into sight.
-const ROW = 28;
+const ROW = 27;
+const LAG = 1000;
 
 export default {
   template: `
@@ -25,20 +26,20 @@ export default {
         </div>
       </div>
     </div>`,
-  props: { rows: Array, start: Number, total: Number, selected: Number, subject: Number },
   emits: ["look", "pick", "fork"],
   data() {
-    return { active: this.selected, first: null, asked: 0 };
+    return { rows: [], start: 0, total: 0, selected: null, subject: 0, active: null, first: null, asked: -LAG };
   },
   watch: {
     selected(index) {
       // While a key is held, the server's answers lag behind the row that has been reached.
-      if (index !== this.active && performance.now() - this.asked > 400) this.moveTo(index);
-      else setTimeout(this.agree, 450);
+      if (index === this.active) return;
+      this.$nextTick(this.agree);
+      setTimeout(this.agree, LAG + 50);
     },
     subject() {
       this.first = null;
-      this.$nextTick(() => (this.selected === null ? this.follow() : this.moveTo(this.selected)));
+      this.$nextTick(() => this.moveTo(this.selected));
     },
     total() {
       this.$nextTick(this.follow);
@@ -52,11 +53,14 @@ export default {
     this.observer.disconnect();
   },
   methods: {
+    show(shown) {
+      Object.assign(this, { ...shown, rows: Object.freeze(shown.rows) });
+    },
     isHere(index) {
       return index !== null && index >= this.start && index < this.start + this.rows.length;
     },
     agree() {
-      if (this.selected !== this.active && performance.now() - this.asked > 400) this.moveTo(this.selected);
+      if (this.selected !== this.active && performance.now() - this.asked > LAG) this.moveTo(this.selected);
     },
     follow() {
       if (this.first === null && this.active === null) this.$el.scrollTop = this.$el.scrollHeight;

@@ -49,7 +49,8 @@ class Timeline(ui.element, component="timeline.js"):
         self._sifted = 0
         self._unfinished: list[Place] = []
         self._first: int | None = None  # the first row in sight, or `None` to keep to the last
-        self.props.update(rows=[], start=0, total=0, selected=None, subject=0)
+        self._subjects = 0
+        self._shown: dict[str, Any] = {}
         self.on("look", lambda event: self._look(event.args))
         self.on("pick", lambda event: perform(self._pick, event.args))
         self.on("fork", lambda event: perform(lambda: commands.fork_with_edits(self._steps[event.args])))
@@ -70,7 +71,7 @@ class Timeline(ui.element, component="timeline.js"):
             return
         if self._subject != (run.trace, view.lane):
             self._subject, self._steps, self._sifted, self._first = (run.trace, view.lane), [], 0, None
-            self.props["subject"] += 1
+            self._subjects += 1
         lane = view.lane or run.trace.root
         self._steps += (entry for entry in run.trace.steps[self._sifted :] if entry.lane.lies_in(lane))
         self._sifted = len(run.trace.steps)
@@ -85,9 +86,16 @@ class Timeline(ui.element, component="timeline.js"):
         entry, selected = view.entry, None
         if entry is not None and entry.lane.lies_in(lane):
             selected = bisect_left(self._steps, entry.seq, key=lambda each: each.seq)
-        shown = {"rows": rows, "start": start, "total": total, "selected": selected}
-        if any(self.props[name] != value for name, value in shown.items()):
-            self.props.update(shown)
+        shown = {
+            "rows": rows,
+            "start": start,
+            "total": total,
+            "selected": selected,
+            "subject": self._subjects,
+        }
+        if shown != self._shown:
+            self._shown = shown
+            self.run_method("show", shown)  # not as props, which would render the whole page again
 
     def _row(self, trace: Trace, index: int, now: float) -> dict[str, Any]:
         if index >= len(self._steps):
@@ -128,9 +136,8 @@ class Timeline(ui.element, component="timeline.js"):
 
 
 def _scale(rows: list[dict[str, Any]]) -> None:
-    """Turn times into percentages of the span of these rows. A long map or loop must not flatten the rest."""
-    brief = [row for row in rows if row["to"] <= rows[-1]["to"]]
-    begin, end = min((row["from"] for row in rows), default=0), max((row["to"] for row in brief), default=0)
+    """Turn times into percentages of the span of these rows."""
+    begin, end = min((row["from"] for row in rows), default=0), max((row["to"] for row in rows), default=0)
     for row in rows:
         left, right = (
             min(100 * (row.pop(edge) - begin) / ((end - begin) or 1), 100) for edge in ("from", "to")

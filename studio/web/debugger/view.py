@@ -21,9 +21,11 @@ from studio.service.studio import Studio
 from studio.service.traces import Watched
 
 _FRAME_SECONDS = 0.12
-_BLUR_SECONDS = 0.6  # between frames while steps come too fast to be followed by eye
+_BLUR_SECONDS = 1  # between frames while steps come too fast to be followed by eye
 _BLUR_STEPS = 12
-_REST = 5  # times as long as a frame took
+_CLOCK_SECONDS = 1  # between frames while nothing but the time changes
+_REST = 3  # times as long as a frame took
+_LONGEST_REST = 2
 
 
 class View:
@@ -99,7 +101,10 @@ class View:
 
     async def _keep_drawing(self) -> None:
         drawn = 0
-        while await self._stale.wait():
+        while True:
+            is_running = self.run is not None and self.run.running
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stale.wait(), _CLOCK_SECONDS if is_running else None)
             self._stale.clear()
             self._urgent.clear()
             if not self._client.has_socket_connection:
@@ -109,10 +114,19 @@ class View:
                 with self._client, suppress(StoreError, NotFound):  # a notice tells of these
                     if inspect.isawaitable(result := draw()):
                         await result
-            least = _FRAME_SECONDS
-            if self.run and self.run.running:
-                self._stale.set()  # its clock goes on
-                least = _BLUR_SECONDS if steps - drawn > _BLUR_STEPS else least
-            drawn = steps
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._urgent.wait(), min(max(least, _REST * (monotonic() - began)), 2))
+            least, drawn = (
+                _BLUR_SECONDS if is_running and steps - drawn > _BLUR_STEPS else _FRAME_SECONDS,
+                steps,
+            )
+            waits = [asyncio.create_task(each) for each in (self._urgent.wait(), self._rest(began, least))]
+            try:
+                await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for wait in waits:
+                    wait.cancel()
+
+    async def _rest(self, began: float, least: float) -> None:
+        """A frame's time includes the browser's, so a slow one gets fewer frames and never a backlog."""
+        with suppress(TimeoutError):
+            await self._client.run_javascript("0", timeout=_LONGEST_REST)
+        await asyncio.sleep(min(max(least, _REST * (monotonic() - began)), _LONGEST_REST))

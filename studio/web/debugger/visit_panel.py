@@ -15,13 +15,14 @@ from studio.web.canvas import Canvas
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.diff import Line, changes_of, draw_changes
 from studio.web.debugger.items import Items
+from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.notes import draw_notes, section
 from studio.web.debugger.overview import draw_overview
 from studio.web.debugger.stage import Stage
 from studio.web.debugger.timeline import cost_of
 from studio.web.debugger.view import View
 from studio.web.figures import duration, place
-from studio.web.kit import Button, IconButton, Text, code_block, empty_state, row, stack
+from studio.web.kit import Button, IconButton, Text, empty_state, row, stack
 from studio.web.values import as_text
 
 _MOST_NOTES = 40
@@ -40,12 +41,12 @@ class VisitPanel:
                 with row():
                     Text("Visit", "s-label s-grow")
                     self._earlier = IconButton("Previous visit", "chevron_left", partial(self._turn, -1))
-                    self._count = Text("", "s-muted s-small")
+                    self._count = LiveText("s-muted s-small")
                     self._later = IconButton("Next visit", "chevron_right", partial(self._turn, 1))
-                self._facts = Text("", "s-muted s-small s-wrap")
+                self._facts = LiveText("s-muted s-small s-wrap")
             self._body = stack()
             with section("Reply so far") as self._streaming:
-                self._stream = code_block("")
+                self._stream = LiveText("s-code s-stream", "pre")
         self._earlier.classes("s-small")
         self._later.classes("s-small")
 
@@ -85,11 +86,9 @@ class VisitPanel:
         if (lane := view.lane) is not None:
             visits = [each for each in visits if each.lane.lies_in(lane) or lane.lies_in(each.lane)]
         self._visits = visits
-        failed = (each.visit for each in run.places if each.standing == "failed" and entry is None)
-        for wanted in (
-            entry.visit if entry else self._picked and self._picked.step is None and self._picked,
-            *failed,
-        ):
+        unfinished = [self._picked] if self._picked and self._picked.step is None else []
+        failed = [each.visit for each in run.places if each.standing == "failed"]
+        for wanted in [entry.visit] if entry else [*unfinished, *failed]:
             if wanted and (index := _count_to(visits, wanted.first) - 1) >= 0 and visits[index] is wanted:
                 self._index = index
                 return wanted
@@ -98,7 +97,7 @@ class VisitPanel:
 
     def _draw_head(self, run: Watched, visit: Visit) -> None:
         trace, charges = run.trace, run.trace.charges.get(visit.key, ())
-        self._count.text = f"{self._index + 1:,} of {len(self._visits):,}"
+        self._count.show(f"{self._index + 1:,} of {len(self._visits):,}")
         self._earlier.set_enabled(self._index > 0)
         self._later.set_enabled(self._index + 1 < len(self._visits))
         tokens = f"{sum(c.input_tokens for c in charges):,} in, {sum(c.output_tokens for c in charges):,} out"
@@ -110,8 +109,8 @@ class VisitPanel:
             cost_of(trace, visit)
             + (" (example price)" if any(c.provider == SCRIPTED for c in charges) else ""),
         )
-        self._facts.text = as_text(" · ".join(filter(None, facts)))
-        self._stream.text = as_text(visit.text[-4000:])
+        self._facts.show(as_text(" · ".join(filter(None, facts))))
+        self._stream.show(as_text(visit.text[-4000:]))
 
     async def _fill(self, run: Watched, node: str | None, visit: Visit | None, entry: Entry | None) -> None:
         numbers = visit.notes if visit else ()
