@@ -48,6 +48,7 @@ class StoredJournal(Tally):
         self._notes: list[Record] = []
         self._notes_lock = RLock()
         self._streamed = False
+        self._passed_on = False  # a request that the engine may not have taken in yet
         self._renewed = monotonic()
         self._on_requests: Callable[[Requests], None] | None = None
         self._on_failure: Callable[[Exception], None] = lambda error: None
@@ -188,7 +189,7 @@ class StoredJournal(Tally):
                 if row is None or row.lease != self._lease or row.signal == self._signal:
                     return
                 requests = pauses.requests(row, pauses.unused(connection, self._key))
-            self._signal = row.signal
+            self._signal, self._passed_on = row.signal, True
             self._on_requests(requests)
 
     def _watch(self) -> None:
@@ -226,7 +227,8 @@ class StoredJournal(Tally):
             try:
                 with self._database.write() as connection:
                     row = self._own_row(connection)
-                    closing = live is None or row.signal == self._signal
+                    closing = live is None or (row.signal == self._signal and not self._passed_on)
+                    self._passed_on = False
                     if closing:
                         self._write(connection, [end])
                         self._release(connection, row, outcome, live)
