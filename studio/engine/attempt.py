@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
@@ -21,6 +22,7 @@ from studio.errors import Conflict, StateError, StoreError, StudioError
 from studio.graph.fields import Json
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("studio_attempt", default=None)
+_making: ContextVar[Recording | None] = ContextVar("studio_call", default=None)
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,11 @@ class Attempt:
     def _number(self, kind: str, name: str) -> int:
         return next(self._numbers.setdefault((kind, name), count()))
 
+    def _placed(self, name: str) -> str:
+        """A replayed call skips those made within it, so they must not be numbered with the others."""
+        outer = _making.get()
+        return f"{name} #{outer.key[:8]}" if outer is not None and outer._attempt is self else name
+
     def storable(self, value: object, what: str) -> Json:
         try:
             return freeze(value)
@@ -96,6 +103,7 @@ class Attempt:
             self._around.announce(self, record)
 
     def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> Recording:
+        name = self._placed(name)
         identity = (kind, name, self._number(kind, name))
         if self.given_up:
             raise Suspended
@@ -140,7 +148,8 @@ class Attempt:
                 f'Node "{self.node}" asks a person, which needs a store to wait in. '
                 "Compile the graph with checkpointer=Store()."
             )
-        slot = f"ask {self.attempt} {self._number('ask', question.name)} {_digest(question.name)}"
+        name = self._placed(question.name)
+        slot = f"ask {self.attempt} {self._number('ask', name)} {_digest(name)}"
         pause = self._around.asked.get((self.task.key, slot))
         if pause is not None and pause.answer is not None:
             return pause.answer
@@ -171,6 +180,14 @@ class Recording:
     key: str
     done: bool
     result: Json
+
+    @contextmanager
+    def making(self) -> Iterator[None]:
+        previous = _making.set(self)
+        try:
+            yield
+        finally:
+            _making.reset(previous)
 
     def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
         try:

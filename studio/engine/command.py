@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from studio.graph.fields import END
+from studio.graph.fields import END, as_name
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,8 @@ class Command:
     def targets(self) -> list[str] | None:
         if self.goto is None:
             return None
-        names: Sequence[Any] = self.goto if isinstance(self.goto, list | tuple) else [self.goto]
+        given = self.goto if isinstance(self.goto, list | tuple) else [self.goto]
+        names: list[Any] = [as_name(name) for name in given]
         return [END if name == "__end__" else name for name in names]
 
 

@@ -38,6 +38,10 @@ class Gates:
         self._free_pass = settings.step
         self.asked: dict[tuple[int, str], Asked] = {(p.key, p.slot): p for p in settings.requests.pauses}
         self._refused_before = {p.id for p in self.asked.values() if p.state != "open" and settings.ask_again}
+        self._asked_within: dict[int, list[str]] = {}  # by nodes, before this call
+        for key, slot in self.asked:
+            if slot.startswith("ask "):
+                self._asked_within.setdefault(key, []).append(slot)
         self.waiting: dict[Task, list[Asked]] = {}
         self._held: dict[Task, Outcome] = {}
 
@@ -92,6 +96,14 @@ class Gates:
                     area.visits[other] = area.visits.get(other, 0) + own
                 visits.clear()
         task.admitted = True
+        return not (self._asked_within and self._still_asks(task))
+
+    def _still_asks(self, task: Task) -> bool:
+        """A node that has had no answer would only do its work again and ask the same."""
+        pauses = [self.asked[task.key, slot] for slot in self._asked_within.pop(task.key, ())]
+        if not pauses or task.station.work is None or any(pause.state != "open" for pause in pauses):
+            return False
+        self._wait(task, pauses)
         return True
 
     def _debugger_lets(self, task: Task) -> bool:

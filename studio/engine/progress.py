@@ -88,7 +88,13 @@ class Unfinished:
     iteration: int = 0
     started: float = 0.0
     failures: int = 0
+    retries: int = 0  # since it last failed for good
     calls: dict[tuple[Any, ...], Json] = field(default_factory=dict)
+
+    def fail(self, retried: bool) -> None:
+        self.failures += 1
+        self.retries = self.retries + 1 if retried else 0
+        self.calls.clear()
 
 
 class Progress:
@@ -123,6 +129,13 @@ class Progress:
         if self.reduced:
             meeting.state = meeting.state.changed(self.reduced)
         return meeting
+
+    def readable(self, channels: Channels | None) -> State:
+        """The thread's state. If a reducer fails to merge the branches, it has what the last one made."""
+        try:
+            return self.overall(channels).state
+        except Exception:
+            return self.overall().state
 
     def begin_turn(self, record: Record, seen: State, writes: Sequence[Write]) -> State:
         self.root = Scope(Call(None), None, (), {})

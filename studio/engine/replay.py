@@ -34,9 +34,7 @@ def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], 
         visit = progress.unfinished.setdefault(record["key"], Unfinished())
         visit.calls[tuple(record["name"])] = freeze(record["result"])
     elif kind == "failure":
-        visit = progress.unfinished.setdefault(record["key"], Unfinished())
-        visit.failures += 1
-        visit.calls.clear()
+        progress.unfinished.setdefault(record["key"], Unfinished()).fail("wait" in record["data"])
     elif kind == "end" and "reduced" in record:
         progress.reduced = _reduced(record["reduced"], progress.root.all_tokens())
     return None

@@ -240,9 +240,7 @@ class Stepper:
         """Record that an attempt failed. With a `wait`, there will be another."""
         if not self._visit(task)[0]:
             self.outbox.add(self.start(task))
-        visit = self.progress.unfinished.setdefault(task.key, Unfinished())
-        visit.failures += 1
-        visit.calls.clear()
+        self.progress.unfinished.setdefault(task.key, Unfinished()).fail("wait" in more)
         self.outbox.add(
             {
                 "type": "failure",

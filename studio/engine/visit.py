@@ -8,6 +8,7 @@ afresh. Every method here may be used from any thread and any event loop.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal, Protocol
@@ -58,6 +59,9 @@ class RecordedCall(Protocol):
     key: str  # the same on every attempt of one visit, so it serves as an idempotency key
     done: bool  # it finished before: use `result` and do not call again
     result: Json
+
+    def making(self) -> AbstractContextManager[None]:
+        """Calls and questions within belong to this call, and are skipped with it on replay."""
 
     def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
         """Commit the result, with its charge, and return it normalised. `request` is for the debugger."""

@@ -107,6 +107,9 @@ class Workshop:
         if self.running.get(attempt.task) is attempt:
             self._forget(attempt)
             self._settle(attempt, result, error)
+        self._start_queued()
+
+    def _start_queued(self) -> None:
         while self._queue and self._threads < MAX_THREADS and self._stepper.halt is None:
             task, start = self._queue.popleft()
             if not task.gone:
@@ -150,12 +153,13 @@ class Workshop:
 
     def _failed(self, task: Task, error: BaseException, more: dict[str, Json]) -> None:
         stepper, retry = self._stepper, task.station.retry
-        if retry is None or task.attempts >= retry.attempts:
+        attempts = stepper.progress.unfinished[task.key].retries + 1  # across pauses and crashes
+        if retry is None or attempts >= retry.attempts:
             stepper.fail(task, error, **more)
             return
-        wait = retry_wait(retry, task.attempts)
+        wait = retry_wait(retry, attempts)
         described = stepper.described(task, error)
-        stepper.failure(task, described, attempt=task.attempts, attempts=retry.attempts, wait=wait, **more)
+        stepper.failure(task, described, attempt=attempts, attempts=retry.attempts, wait=wait, **more)
         self.delay(task, wait)
 
     def delay(self, task: Task, seconds: float) -> None:
@@ -189,6 +193,8 @@ class Workshop:
         for task in list(self.delayed):
             if inside is None or task.lies_in(inside):
                 self.delayed.pop(task)()
+        if self._queue:  # or the run could end before anything reports that there is room
+            self._host.post(self._start_queued)
 
 
 async def _awaited(result: Awaitable[Any]) -> tuple[Any, None]:

@@ -54,7 +54,8 @@ class Context:
         call = self._visit.call("once", name)
         if call.done:
             return _given(call.result["value"]) if call.result["awaited"] else call.result["value"]
-        result = fn()
+        with call.making():
+            result = fn()
         if isawaitable(result):
             return _recorded(call, result)
         return call.finish({"value": result, "awaited": False})["value"]
@@ -74,4 +75,6 @@ async def _given(value: Any) -> Any:
 
 
 async def _recorded(call: RecordedCall, result: Awaitable[Any]) -> Any:
-    return call.finish({"value": await result, "awaited": True})["value"]
+    with call.making():
+        value = await result
+    return call.finish({"value": value, "awaited": True})["value"]

@@ -2,6 +2,7 @@ import asyncio
 import operator
 import threading
 from collections import Counter
+from enum import Enum
 
 import pytest
 
@@ -181,3 +182,8 @@ def test_a_termination_condition_that_raises_fails_the_run_and_keeps_the_step():
     with pytest.raises(RunFailed, match="termination condition failed: ValueError") as failure:
         draw("START>a>b").compile(termination=custom_condition(broken)).invoke()
     assert failure.value.run.state["log"] == ["a"]
+
+
+def test_a_jump_may_name_its_target_by_an_enum():
+    place = Enum("Place", {"NEXT": "b"}, type=str)
+    assert log_of(draw("START>a a>b!jump", a=lambda state: Command(goto=place.NEXT))) == ["b"]

@@ -3,7 +3,7 @@ from collections import Counter
 
 import pytest
 
-from studio import AlreadyAnswered, Channel, InputError, Retry, RunFailed, Store
+from studio import Agent, AlreadyAnswered, Channel, InputError, Retry, RunFailed, Store
 from tests.engine.graphs import PATIENCE, Signal, draw, fails
 
 ASK = {"kind": "approval"}
@@ -243,3 +243,66 @@ def test_finishing_withdraws_the_open_pauses(store):
     assert runner.invoke(thread_id="t").status == "completed"
     with pytest.raises(AlreadyAnswered, match="withdrawn"):
         runner.answer("t", "approve")
+
+
+def test_an_answer_that_arrives_as_the_run_is_closing_is_used(store):
+    sums = []
+
+    def add(old, new):
+        sums.append(new)
+        if len(sums) == 3:  # each branch has written, so this is the merge with which the run closes
+            assert runner.answer("t", "approve").status == "running"
+        return old + new
+
+    def one(state):
+        return {"n": 1}
+
+    graph = draw("START>a START>b>ask>c", {"n": Channel(default=0, reducer=add)}, a=one, b=one, ask=ASK)
+    runner = graph.compile(store)
+    run = runner.invoke(thread_id="t")
+    assert (run.status, run.state) == ("completed", {"log": ["c"], "n": 2})
+
+
+def test_calls_and_questions_within_once_are_not_replayed_in_place_of_later_ones(store):
+    async def inner(ctx):
+        return (await ctx.agents["echo"].achat("two")).text
+
+    def plain(state, ctx):
+        echo = ctx.agents["echo"]
+        said = [ctx.once("draft", lambda: echo.chat("one").text), echo.chat("two").text]
+        return {"log": [*said, ctx.once("name", lambda: ctx.ask("First?")), ctx.ask("Second?")]}
+
+    async def awaited(state, ctx):
+        said = [await ctx.once("draft", lambda: inner(ctx)), (await ctx.agents["echo"].achat("three")).text]
+        return {"log": [*said, ctx.ask("Third?")]}
+
+    echo = Agent(model=lambda messages: messages[-1]["content"])
+    runner = draw("START>a>b", a=plain, b=awaited).compile(store, agents={"echo": echo})
+    runner.invoke(thread_id="t")
+    runs = [runner.answer("t", value=n) for n in (1, 2, 3)]
+    assert runs[-1].state["log"] == [["one", "two", 1, 2], ["two", "three", 3]]
+
+
+def test_a_pause_gives_a_node_no_further_attempts(store):
+    def node(state, ctx):
+        raise ValueError(ctx.ask("Which?"))
+
+    graph = draw("START>a a>handler!error", a={"fn": node, "retry": Retry(attempts=2, wait=0)})
+    runner = graph.compile(store)
+    runner.invoke(thread_id="t")
+    assert [runner.answer("t", value="this").status for _ in range(2)] == ["paused", "completed"]
+
+
+def test_an_answer_runs_only_the_node_that_asked_again(store):
+    calls = Counter()
+
+    def node(state, ctx):
+        calls[state["item"]] += 1
+        return {"log": ctx.ask("Well?")}
+
+    each = {"kind": "map", "over": "[1, 2, 3]", "as_": "item"}
+    runner = draw("START>each each>a:body", each=each, a=node).compile(store)
+    pending = runner.invoke(thread_id="t").pending
+    assert runner.invoke(thread_id="t").pending == pending
+    runs = [runner.answer("t", value=pause.path[1], pause=pause.id) for pause in pending]
+    assert (runs[-1].state["log"], calls) == ([0, 1, 2], {1: 2, 2: 2, 3: 2})
