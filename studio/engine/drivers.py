@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import AsyncGenerator, Generator
+from collections.abc import Generator
+from typing import Self
 
 from studio.engine.execution import Execution
 from studio.engine.hosts import LoopHost, ThreadHost
@@ -43,20 +44,31 @@ def blocking(execution: Execution, host: ThreadHost) -> Generator[Finished, None
         host.close()
 
 
-async def awaiting(execution: Execution, host: LoopHost) -> AsyncGenerator[Finished, None]:
-    has_reader = True
-    try:
-        for need in execution.run():
-            if need is None:
-                await host.wait()
-            elif not isinstance(need, tuple):
-                await asyncio.to_thread(need)
-            elif has_reader:
-                try:
-                    yield need
-                except GeneratorExit:
-                    has_reader = False
-                    execution.wind_down()
-    except BaseException as error:
-        execution.abandon(_after(error))
-        raise
+class Awaiting:
+    """Not a generator: a loop that ends closes all of those at once, and so would close this one twice."""
+
+    def __init__(self, execution: Execution, host: LoopHost) -> None:
+        self._execution, self._host, self._needs = execution, host, execution.run()
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Finished:
+        try:
+            for need in self._needs:
+                if need is None:
+                    await self._host.wait()
+                elif isinstance(need, tuple):
+                    return need
+                else:
+                    await asyncio.to_thread(need)
+        except BaseException as error:
+            self._execution.abandon(_after(error))
+            self._needs.close()
+            raise
+        raise StopAsyncIteration
+
+    async def aclose(self) -> None:
+        self._execution.wind_down()
+        async for _ in self:
+            pass

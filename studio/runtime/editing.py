@@ -45,7 +45,7 @@ def _edit(
 ) -> None:
     channels = channels or Channels(versions.pinned(database, connection, row).graphs[0].state)
     progress = versions.progress_of(connection, row)
-    state = progress.overall(channels).state
+    state = progress.readable(channels)
     writes = checked(channels, "The update", updates, state, "reduce" if reduce else "replace")
     if writes:
         after = written(state, writes)

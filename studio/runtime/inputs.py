@@ -17,7 +17,7 @@ from studio.engine.channels import Channels, Mode
 from studio.engine.records import Record
 from studio.engine.routing import first_moves
 from studio.engine.writes import Write
-from studio.errors import InputError, StateError
+from studio.errors import InputError, StateError, StudioError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 
@@ -105,6 +105,10 @@ def checked(
         return channels.writes(who, as_values(values, who), state, mode, variables)
     except StateError as error:
         raise BadValue(str(error)) from None
+    except StudioError:
+        raise
+    except Exception as error:  # a reducer's own
+        raise BadValue(f"{who} was refused by a reducer: {type(error).__name__}: {error}") from error
 
 
 def digest(values: Mapping[str, Json]) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from decimal import Decimal
@@ -77,9 +77,9 @@ class Session:
             leave.add_done_callback(lambda _: host.post(execution.wind_down))
         return drivers.blocking(execution, host)
 
-    def awaiting(self, watching: Watching) -> AsyncGenerator[Finished, None]:
+    def awaiting(self, watching: Watching) -> drivers.Awaiting:
         host = LoopHost()
-        return drivers.awaiting(self._execute(host, watching), host)
+        return drivers.Awaiting(self._execute(host, watching), host)
 
     def abandon(self) -> None:
         """Let the thread go without driving it."""

@@ -1,4 +1,4 @@
-"""Making a thread ready to be driven: a new one, another turn, or a resume. None of it runs user code."""
+"""Making a thread ready to be driven: a new one, another turn, or a resume. It runs no node."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from sqlalchemy import Connection
 from sqlalchemy.dialects import postgresql, sqlite
 
 from studio.engine.channels import Channels
-from studio.engine.writes import updates_of
+from studio.engine.writes import packed, updates_of
 from studio.errors import InputError, NotFound, ThreadBusy
 from studio.graph.code import relative_path
 from studio.graph.fields import Json
@@ -77,6 +77,7 @@ def start(
     latest: bool = False,
     step: bool = False,
     source: str | None = None,
+    channels: Channels | None = None,
     queue: str | None = None,
 ) -> bool:
     """What `invoke` does before it drives. False if the thread is complete and there is nothing to run."""
@@ -119,7 +120,7 @@ def start(
             versions.adopt(database, connection, row, bundle)
             row = rows.require(connection, thread_id)
         if row.status == "completed":
-            control |= _next_turn(database, connection, row, values, fingerprint)
+            control |= _next_turn(database, connection, row, values, fingerprint, channels)
         _make_ready(connection, row, control, queue, passing=not values, step=step)
     return True
 
@@ -130,16 +131,18 @@ def _next_turn(
     row: rows.ThreadRow,
     values: Mapping[str, Json],
     fingerprint: str,
+    own: Channels | None,
 ) -> rows.Control:
     graph = versions.pinned(database, connection, row).graphs[0]
-    channels = Channels(graph.state)
+    channels = own or Channels(graph.state)
     rows.change(connection, row.key, input=fingerprint)
     progress = versions.progress_of(connection, row)
-    plain = {name: value for name, value in values.items() if not channels.is_custom(name)}
-    writes = checked(channels, "The input", plain, progress.overall().state, "turn")
+    plain = {name: value for name, value in values.items() if own or not channels.is_custom(name)}
+    state = progress.overall().state
+    writes = checked(channels, "The input", plain, state, "turn")
     if len(plain) < len(values):
         return {"turn": updates_of(checked(Channels({}), "The input", values, {}, "replace"))}
-    rows.append(connection, row.key, [input_record(graph, progress.steps, writes)])
+    rows.append(connection, row.key, [input_record(graph, progress.steps, packed(writes, state))])
     return {}
 
 

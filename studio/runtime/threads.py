@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, func, select
 
+from studio.engine.channels import Channels
 from studio.engine.events import Event, events_of
 from studio.engine.progress import Progress
 from studio.engine.records import Record
@@ -55,12 +56,13 @@ class Threads:
         latest: bool = False,
         step: bool = False,
         source: str | None = None,
+        channels: Channels | None = None,
         options: Options = _NO_OPTIONS,
     ) -> str:
         """What `invoke` does short of driving: a new thread, another turn or a resume. Gives the id.
 
         A thread that exists keeps its version of the graph unless `latest`. `source` names a graph that is
-        built in Python, as `file.py:name`.
+        built in Python, as `file.py:name`. A runner's `channels` reduce a turn's input at once.
         """
         name = thread_name(thread_id)
         starting.start(
@@ -73,6 +75,7 @@ class Threads:
             latest=latest,
             step=step,
             source=source,
+            channels=channels,
             queue=self.queue,
         )
         return name
@@ -157,12 +160,13 @@ class Threads:
     def enforce_deadlines(self) -> list[str]:
         return answers.enforce_deadlines(self.database)
 
-    def get(self, thread_id: str) -> Run:
+    def get(self, thread_id: str, channels: Channels | None = None) -> Run:
+        """A runner's `channels` merge the branches that no run has yet put through their reducers."""
         answers.enforce_deadlines(self.database, thread_id)
         with self.database.read() as connection:
             row = rows.require(connection, thread_id)
             output = versions.stored(connection, row.version)[0]["graph"].get("output")
-            return run_of(connection, row, versions.progress_of(connection, row).overall().state, output)
+            return run_of(connection, row, versions.progress_of(connection, row).readable(channels), output)
 
     def summary(self, thread_id: str) -> Summary:
         with self.database.read() as connection:

@@ -138,7 +138,9 @@ class StateGraph:
         for route, targets in (
             routes.items() if isinstance(routes, Mapping) else ((n, n) for n in routes or ())
         ):
-            for target in [targets] if isinstance(targets, str) else targets:
+            for target in (
+                [targets] if isinstance(targets, str) or not isinstance(targets, Iterable) else targets
+            ):
                 self.add_edge(source, target, route="null" if route is None else as_name(route))
         return self
 

@@ -29,7 +29,7 @@ class CallOptions:
         if config is not None and not isinstance(config, Mapping):
             raise InputError('`config` is a dict of options, such as {"thread_id": "t1"}.')
         given = {**(config or {}), **keywords}
-        given = {**given.pop("configurable", {}), **given}  # as LangGraph spells it
+        given = {**(given.pop("configurable", None) or {}), **given}  # as LangGraph spells it
         known = [field.name for field in fields(cls)]
         for name, value in given.items():
             if name not in known:

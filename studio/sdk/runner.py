@@ -8,7 +8,8 @@ from __future__ import annotations
 import asyncio
 import copy
 import os
-from collections.abc import AsyncGenerator, Generator, Mapping, Sequence
+import weakref
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
 from contextlib import aclosing, closing
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from studio.runtime.run import Run, RunFailed
 from studio.runtime.session import Session
 from studio.sdk.options import CallOptions
 from studio.sdk.store import Store
+from studio.sdk.streams import OpenStreams
 
 if TYPE_CHECKING:
     from studio.diagram.view import View
@@ -56,6 +58,7 @@ class GraphRunner:
         self._graph = self._bundle.graphs[0]
         self._store = checkpointer
         self._plan: Plan | None = None
+        self._streams = OpenStreams()
         self._charges: list[tuple[str, Charge, str, int]] = []  # of runs without a store
 
     def invoke(self, initial_state: object = None, config: Config = None, **options: Any) -> Run:
@@ -87,15 +90,23 @@ class GraphRunner:
                     yield node, thaw(state), iteration
         return _result(session)
 
-    async def astream(
+    def astream(
         self, initial_state: object = None, config: Config = None, **options: Any
     ) -> AsyncGenerator[Item, None]:
-        call = CallOptions.of(config, options)
-        session = await self._aopen(initial_state, call)
+        """`stream`, with async nodes on the caller's event loop."""
+        stream = self._astream(initial_state, CallOptions.of(config, options), lambda: held() is None)
+        held: Callable[[], object] = weakref.ref(stream)
+        return stream
+
+    async def _astream(
+        self, given: object, call: CallOptions, is_left: Callable[[], bool]
+    ) -> AsyncGenerator[Item, None]:
+        session = await self._aopen(given, call)
         if isinstance(session, Session):
-            async with aclosing(session.awaiting(call.watching(True))) as finished:
-                async for node, state, iteration in finished:
-                    yield node, thaw(state), iteration
+            with self._streams.open(session.thread_id, is_left):
+                async with aclosing(session.awaiting(call.watching(True))) as finished:
+                    async for node, state, iteration in finished:
+                        yield node, thaw(state), iteration
         _result(session)
 
     def answer(
@@ -134,12 +145,12 @@ class GraphRunner:
             progress = self._threads().progress(str(thread_id))
         except NotFound:
             return None
-        state: dict[str, Any] = thaw(progress.overall(self._channels()).state)
+        state: dict[str, Any] = thaw(progress.readable(self._channels()))
         return state
 
     def get_run(self, thread_id: str) -> Run:
         """The thread as it stands, without running anything."""
-        return self._threads().get(str(thread_id))
+        return self._threads().get(str(thread_id), self._channels())
 
     def update_state(self, thread_id: str, updates: Mapping[str, Any], reduce: bool = False) -> None:
         """Replace values, or put them through the reducers. All pending work is kept."""
@@ -265,13 +276,20 @@ class GraphRunner:
             )
         self._planned()
         self._threads().start(
-            self._bundle, given, thread_id=name, once=call.once, latest=True, options=self._options(call)
+            self._bundle,
+            given,
+            thread_id=name,
+            once=call.once,
+            latest=True,
+            channels=self._channels(),
+            options=self._options(call),
         )
         return self._take(name)
 
     async def _aopen(self, given: object, call: CallOptions) -> Session | Run:
         if self._store is None:
             return self._open(given, call)
+        await self._streams.let_go(str(call.thread_id))
         opening = asyncio.ensure_future(asyncio.to_thread(self._open, given, call))
         try:
             return await asyncio.shield(opening)

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from studio.errors import InputError
 from studio.store.location import project_folder
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ class Store:
     """A SQLite path, `":memory:"` or a database URL. With none, the store that the editor shows."""
 
     def __init__(self, target: str | os.PathLike[str] | None = None) -> None:
+        if not isinstance(target, str | os.PathLike | None):
+            raise InputError(f'{target!r:.80} is not a database. Give a path, ":memory:" or a URL.')
         self._target = target
         self._database: Database | None = None
         if target is not None:

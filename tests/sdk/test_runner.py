@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from studio import InputError, RunFailed
+from studio import InputError, RunFailed, ThreadBusy
 from tests.engine.graphs import Signal, broken, draw
 
 
@@ -185,3 +185,27 @@ print(*{"nicegui", "sqlalchemy", "pydantic_ai", "openai", "anthropic"} & set(sys
         subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
         == "\n"
     )
+
+
+def test_a_thread_goes_on_straight_after_a_break_from_its_async_stream(store):
+    runner = draw("START>a>b>c").compile(store)
+
+    async def main():
+        async for _ in runner.astream(thread_id="t"):
+            break
+        return await runner.ainvoke(thread_id="t")
+
+    assert asyncio.run(main()).state["log"] == ["a", "b", "c"]
+
+
+def test_an_async_stream_that_is_open_is_busy_and_closes_quietly_with_its_loop(store, caplog):
+    runner = draw("START>a>b>c").compile(store)
+    stream = runner.astream(thread_id="t")
+
+    async def main():
+        await anext(stream)
+        with pytest.raises(ThreadBusy):
+            await runner.ainvoke(thread_id="t")
+
+    asyncio.run(main())
+    assert (runner.get_run("t").status, caplog.text) == ("ready", "")
