@@ -52,7 +52,7 @@ app = typer.Typer(
 for command in COMMANDS:
     text, _, examples = (command.__doc__ or "").partition("Examples:")
     lines = "".join(f"\n  {line.strip()}" for line in examples.strip().splitlines())
-    app.command(help=text, epilog=f"\b\nExamples:{lines}")(command)
+    app.command(help=text.rstrip(), epilog=f"\b\nExamples:{lines}")(command)
 
 
 @app.callback(epilog=_EPILOG, invoke_without_command=True)
@@ -97,6 +97,8 @@ def execute(arguments: list[str]) -> int:
     try:
         code = app(_arranged(arguments), prog_name="studio", standalone_mode=False, obj=terminal)
         terminal.flush()
+        if code == exit_codes.INTERRUPTED:
+            terminal.failure(InterruptedError("Interrupted."))
         return int(code or 0)
     except typer.TyperException as error:
         context = getattr(error, "ctx", None)
@@ -105,9 +107,8 @@ def execute(arguments: list[str]) -> int:
     except StudioError as error:
         refusal = error
     except OSError as error:
-        refusal = StudioError(
-            ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
-        )
+        what = error.filename or "the output or the working directory"
+        refusal = StudioError(f"Cannot use {what}: {error.strerror or error}.")
     terminal.use_json("--json" in arguments)
     terminal.failure(refusal)
     return exit_codes.BAD_INPUT

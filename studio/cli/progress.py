@@ -44,7 +44,10 @@ class Progress:
         if not self._terminal.is_quiet and (told := _told(event)):
             status, what = told
             name = place(event.path, event.node)
-            self._terminal.note(styled(self._terminal.mark(status), " ", (name, "bold"), " ", (what, "dim")))
+            line = styled(self._terminal.mark(status), " ", (name, "bold"), " ", (what, "dim"))
+            if status == "completed":
+                line.no_wrap, line.overflow = True, "crop"
+            self._terminal.note(line)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         working, now = list(self._working.values()), time.monotonic()

@@ -19,7 +19,10 @@ _PAUSES_SHOWN = 20
 
 
 def moment(time: float) -> str:
-    return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M:%S}"
+    try:
+        return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M:%S}"
+    except (OverflowError, OSError, ValueError):  # a deadline past the year 9999, or 3000 on Windows
+        return "the far future"
 
 
 def traceback_of(error: dict[str, Json] | None) -> str:
@@ -58,7 +61,9 @@ def question(pause: Pause) -> Iterator[Text]:
 
 def labelled(name: str, value: object) -> Text:
     text = in_full(value).rstrip()
-    return styled((f"  {name}:", "dim"), "\n" + textwrap.indent(text, "    ") if "\n" in text else f" {text}")
+    line = styled((f"  {name}:", "dim"), "\n" + textwrap.indent(text, "    ") if "\n" in text else f" {text}")
+    line.overflow = "fold"
+    return line
 
 
 def _answers(project: Project, run: Run, pause: Pause) -> Iterator[Text]:

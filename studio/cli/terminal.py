@@ -6,6 +6,7 @@ console that lacks a character, does not end a run.
 
 from __future__ import annotations
 
+import errno
 import io
 import json
 import os
@@ -59,12 +60,14 @@ class _Console(Console):
             self.file.flush()
         except OSError as error:
             self.on_broken_pipe()  # or Python would meet the error again as it exits
-            if not isinstance(error, BrokenPipeError):
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second for a closed pipe
                 raise
 
     def say(self, text: str | Text, style: str) -> None:
         if self.is_terminal:
-            self.print(styled((text, style)) if isinstance(text, str) else text, soft_wrap=True)
+            line = styled((text, style)) if isinstance(text, str) else text
+            # Unless it asks to be fitted, the terminal breaks it, so that a command is copied whole.
+            self.print(line, soft_wrap=line.overflow is None, overflow=line.overflow, no_wrap=line.no_wrap)
         else:
             self.put(f"{printable(text) if isinstance(text, str) else text.plain}\n")
 
@@ -94,7 +97,7 @@ class Terminal:
 
     def use_json(self, wanted: bool) -> Terminal:
         """Keep stdout for one document. What nodes and their child processes print goes to stderr."""
-        if wanted and not self.as_json:
+        if wanted and not self.as_json and sys.stdout:
             self._documents = _Console(os.fdopen(os.dup(1), "w", encoding="ascii"))
             os.dup2(2, 1)
             sys.stdout = sys.stderr

@@ -31,6 +31,9 @@ def parse_json(text: str) -> Json:
     def refuse(name: str) -> NoReturn:
         raise ValueError(f"{name} is not a JSON value")
 
+    def finite(written: str) -> float:
+        return number if math.isfinite(number := float(written)) else refuse(written[:40])
+
     def unique(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
         found: dict[str, Json] = {}
         for key, value in pairs:
@@ -39,7 +42,7 @@ def parse_json(text: str) -> Json:
         return found
 
     try:
-        return json.loads(text, parse_constant=refuse, object_pairs_hook=unique)
+        return json.loads(text, parse_constant=refuse, parse_float=finite, object_pairs_hook=unique)
     except RecursionError:
         raise ValueError("It is nested too deeply") from None
 

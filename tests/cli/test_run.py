@@ -78,6 +78,8 @@ def test_input_comes_from_stdin_and_set_overrides_it(studio):
         ("typed.graph.yaml --set tags=a,b", "a list in JSON"),
         ("typed.graph.yaml --set text=@nope.txt", "There is no file nope.txt"),
         ("typed.graph.yaml --input {text", "not JSON: Expecting property name"),
+        ('typed.graph.yaml --input {"free":1e999}', "1e999 is not a JSON value"),
+        ("typed.graph.yaml --input @-", "stdin is empty"),
         ("typed.graph.yaml --input [1]", "holds a JSON list"),
         ('typed.graph.yaml --input {"text":"a","text":"b"}', "twice"),
         ('typed.graph.yaml --input {"text":1}', "string"),

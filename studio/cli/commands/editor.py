@@ -12,7 +12,7 @@ from studio.errors import InputError
 
 
 def edit(
-    folder: Annotated[str, typer.Argument(metavar="[FOLDER]", help="The project folder.")] = ".",
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="The project folder.")] = ".",
     port: Annotated[
         int | None, typer.Option(metavar="N", help="By default, the first free port from 8640.")
     ] = None,

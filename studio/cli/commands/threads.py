@@ -90,7 +90,7 @@ def stop(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson 
 
 def cost(
     context: typer.Context,
-    thread: Annotated[str | None, typer.Argument(metavar="[THREAD]", help="By default, all.")] = None,
+    thread: Annotated[str | None, typer.Argument(metavar="THREAD", help="By default, all.")] = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="agent (the default), model, node, thread, day, graph or outcome."),

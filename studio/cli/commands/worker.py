@@ -10,7 +10,7 @@ from studio.cli.commands.options import Db
 
 
 def worker(
-    folder: Annotated[str, typer.Argument(metavar="[FOLDER]", help="A checkout of the project.")] = ".",
+    folder: Annotated[str, typer.Argument(metavar="FOLDER", help="A checkout of the project.")] = ".",
     temporal: Annotated[
         str | None, typer.Option("--temporal", metavar="HOST:PORT", help="By default, STUDIO_TEMPORAL.")
     ] = None,

@@ -65,10 +65,8 @@ class Batch:
         latest: bool = False,
     ) -> None:
         """`source` is the graph's file as threads name it. With `latest`, rows that go on take this graph."""
-        if "/" in thread_name(name):
-            raise InputError(
-                f'A batch cannot be called "{name}", since "/" parts its name from a row\'s key.'
-            )
+        if not name.strip() or "/" in thread_name(name):
+            raise InputError(f'A batch cannot be called "{name}". Give --name some text without "/".')
         self._threads, self._bundle, self._source, self._rows = threads, bundle, source, rows
         self._own, self._latest = Filter(prefix=f"{name}/"), latest
         self._outputs: dict[str, Json] = {}
