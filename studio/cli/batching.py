@@ -12,7 +12,6 @@ from studio.cli.batch_progress import BatchProgress, tell_row
 from studio.cli.driver import driver_for, interruptible
 from studio.cli.project import GraphFile, Project
 from studio.cli.terminal import Terminal
-from studio.cli.wording import counted
 from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
@@ -22,6 +21,7 @@ from studio.runtime.listing import Filter
 from studio.service.batch.batch import Batch, Result
 from studio.service.batch.results import check_target, write_results
 from studio.service.batch.rows import read_rows
+from studio.service.wording import counted
 
 
 @dataclass(frozen=True)

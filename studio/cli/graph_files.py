@@ -10,9 +10,9 @@ from typing import Any
 from studio.cli import exit_codes
 from studio.cli.project import GraphFile, Project
 from studio.cli.terminal import Terminal
-from studio.cli.wording import counted
 from studio.errors import GraphError, InputError, Problem, StudioError
 from studio.graph.checks import validate
+from studio.service.wording import counted
 
 
 def check(terminal: Terminal, references: list[str]) -> int:

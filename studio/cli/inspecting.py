@@ -15,6 +15,7 @@ from studio.runtime.costs import cost_report
 from studio.runtime.history import Step
 from studio.runtime.listing import STATUSES, Filter, Summary
 from studio.runtime.run import as_json
+from studio.service.wording import clock
 
 _ON_A_TERMINAL = 50
 _LISTED = (
@@ -51,7 +52,7 @@ def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
         history = [{"step": s.step, "kind": s.kind, "node": s.node, "path": s.path} for s in steps]
         return terminal.document(_listed(thread) | as_json(run) | {"history": history})
     forked = f", forked from {thread.parent} at step {thread.parent_step}" if thread.parent else ""
-    terminal.result(f"{thread.graph or 'A program'}, started {report.moment(thread.created)}{forked}", "dim")
+    terminal.result(f"{thread.graph or 'A program'}, started {clock(thread.created)}{forked}", "dim")
     terminal.result("\nSteps", "bold")
     terminal.table([(f"  {step.step}", _step_name(step), (_step_effect(step), "dim")) for step in steps])
     terminal.result("\nState", "bold")
@@ -93,7 +94,7 @@ def threads(terminal: Terminal, db: str | None, wanted: Filter, limit: int | Non
 
 def list_threads(terminal: Terminal, found: Sequence[Summary]) -> None:
     heading = [(title, "dim") for title in ("THREAD", "STATUS", "UPDATED", "GRAPH")]
-    rows = [(t.thread_id, coloured(t.status), report.moment(t.updated), t.graph) for t in found]
+    rows = [(t.thread_id, coloured(t.status), clock(t.updated), t.graph) for t in found]
     terminal.table([heading, *rows])
 
 

@@ -10,10 +10,10 @@ from studio.cli.inspecting import list_threads
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.values import assignments, typed_values
-from studio.cli.wording import counted
 from studio.errors import InputError, NotFound, ThreadBusy
 from studio.runtime.listing import Filter, Summary
 from studio.runtime.run import as_json
+from studio.service.wording import counted
 
 _STOP_SECONDS = 10
 _PREVIEWED = 10

@@ -12,8 +12,9 @@ from rich.text import Text
 
 from studio.agents.secrets import redact
 from studio.cli.terminal import Terminal, styled
-from studio.cli.wording import duration, in_brief, place
+from studio.cli.wording import in_brief, place
 from studio.engine.events import Event
+from studio.service.wording import duration
 
 _NODES_SHOWN = 6
 _LINES_STREAMED = 8

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
-from datetime import datetime
 
 from rich.text import Text
 
@@ -14,15 +13,9 @@ from studio.cli.wording import coloured, in_full, place
 from studio.graph.fields import Json
 from studio.runtime.costs import cost_report, dollars
 from studio.runtime.run import Pause, Run
+from studio.service.wording import clock
 
 _PAUSES_SHOWN = 20
-
-
-def moment(time: float) -> str:
-    try:
-        return f"{datetime.fromtimestamp(time):%Y-%m-%d %H:%M:%S}"
-    except (OverflowError, OSError, ValueError):  # a deadline past the year 9999, or 3000 on Windows
-        return "the far future"
 
 
 def traceback_of(error: dict[str, Json] | None) -> str:
@@ -56,7 +49,7 @@ def question(pause: Pause) -> Iterator[Text]:
     for name, value in {**pause.data.get("arguments", {}), **pause.data.get("show", {}), **editable}.items():
         yield labelled(f"{name} (editable)" if name in editable else name, value)
     if pause.deadline is not None:
-        yield styled((f"  Answer by {moment(pause.deadline)}.", "dim"))
+        yield styled((f"  Answer by {clock(pause.deadline)}.", "dim"))
 
 
 def labelled(name: str, value: object) -> Text:

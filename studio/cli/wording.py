@@ -30,14 +30,6 @@ def place(path: Sequence[str | int], node: str | None) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f"/{part}" for part in parts)[1:]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
-
-
 def coloured(status: str) -> tuple[str, str]:
     return status, _COLOURS.get(status, "yellow")
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from datetime import datetime
 from decimal import Decimal
 from time import time
 
+from studio.service.wording import clock as clock
+from studio.service.wording import counted as counted
+from studio.service.wording import duration as duration
+from studio.service.wording import span as span
 from studio.web.kit import Text, chip, icon
 from studio.web.kit.parts import Tone
 
-_SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
 _STATUSES: dict[str, tuple[Tone, str]] = {
     "ready": ("plain", "schedule"),
     "running": ("accent", "autorenew"),
@@ -22,35 +24,9 @@ _STATUSES: dict[str, tuple[Tone, str]] = {
 }
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def span(seconds: float) -> str:
-    """Roughly how long: in the largest unit that fits."""
-    return next(
-        (counted(int(seconds // length), unit) for unit, length in _SPANS if seconds >= length),
-        counted(max(int(seconds), 0), "second"),
-    )
-
-
 def ago(moment: float) -> str:
     seconds = time() - moment
     return f"{span(seconds)} ago" if seconds >= 60 else "just now"
-
-
-def clock(moment: float) -> str:
-    """The date and time on this machine."""
-    try:
-        return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"
-    except (OverflowError, OSError, ValueError):  # a deadline thousands of years away
-        return "the far future"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    return f"{seconds:.1f} s" if seconds < 120 else span(seconds)
 
 
 def price(known: Decimal | float, unpriced: int = 0) -> str:
