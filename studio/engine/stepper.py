@@ -105,9 +105,9 @@ class Stepper:
                 return []
             update = _fields_of(update, who)
         if "error" in task.carry and update.get("error") == task.carry["error"]:
-            update = {
-                name: value for name, value in update.items() if name != "error"
-            }  # it passed its state on
+            seen = self.seen(task)
+            if seen and "error" not in seen and seen.keys() <= update.keys():  # it passed its state on
+                update = {name: value for name, value in update.items() if name != "error"}
         return task.area.plan.channels.writes(who, update, self.seen(task), "reduce", task.area.scope.private)
 
     def conclude(

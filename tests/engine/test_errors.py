@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from studio import Retry, RunFailed
+from studio import START, Channel, Retry, RunFailed, StateGraph
 from tests.engine.graphs import Signal, broken, draw, fails, log_of
 
 AT_ONCE = Retry(attempts=3, wait=0)
@@ -147,3 +147,32 @@ def test_a_secret_in_an_error_reaches_neither_the_run_nor_the_store(store, tmp_p
         draw("START>a", a=leaks).compile(store).invoke()
     store.close()
     assert b"planted-0123" not in (tmp_path / "runs.db").read_bytes()
+
+
+@pytest.mark.parametrize("channels", [None, {"n": Channel(), "error": Channel()}])
+def test_a_handler_may_keep_its_error_in_the_state(channels):
+    graph = StateGraph(channels).add_node("a", broken).add_edge(START, "a")
+    graph.add_node("handler", lambda state, ctx: {"error": ctx.error}).add_edge("a", "handler", kind="error")
+    assert graph.compile().invoke({"n": 1}).state["error"]["message"] == "broke"
+
+
+def test_a_handler_that_passes_its_state_on_leaves_the_error_out():
+    graph = StateGraph({"n": Channel()}).add_node("a", broken).add_edge(START, "a")
+    graph.add_node("handler", lambda state: {**state, "n": 2}).add_edge("a", "handler", kind="error")
+    assert graph.compile().invoke().state == {"n": 2}
+
+
+def test_a_node_that_waits_for_a_thread_runs_when_a_subgraph_that_held_them_all_times_out(monkeypatch):
+    monkeypatch.setattr("studio.engine.work.MAX_THREADS", 1)
+    started, over = Signal(), Signal()
+
+    def hog(state):
+        started.set()
+        over.arrives()
+
+    async def first(state):
+        await asyncio.to_thread(started.arrives)
+
+    sub = {"kind": "subgraph", "graph": draw("START>hog", hog=hog), "timeout": 0.5}
+    assert log_of(draw("START>sub sub>END!timeout START>first>queued", sub=sub, first=first)) == ["queued"]
+    over.set()

@@ -65,7 +65,7 @@ def draw_notes(records: Sequence[Record]) -> None:
 
 
 def _draw_call(record: Record) -> None:
-    kind, name = record["name"][0], re.sub(r" #[0-9a-f]{8}$", "", record["name"][1])
+    kind, name = record["name"][0], re.sub(r"( #[0-9a-f]{8})+$", "", record["name"][1])
     request, result = record.get("request"), record["result"]
     if kind == "model" and isinstance(request, dict) and isinstance(result, dict):
         if request.get("instructions"):
