@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from enum import Enum
 from functools import cache
-from typing import Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
 START = "START"
@@ -49,6 +49,18 @@ class Settings(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
+
+    if not TYPE_CHECKING:
+
+        def __init__(self, /, **data):
+            try:
+                super().__init__(**data)
+            except ValidationError as error:
+                from studio.graph.reading import refusal
+
+                raise refusal(error, type(self), data) from None
+
+        __init__.__pydantic_base_init__ = True  # so that validating a file does not go through it
 
     @classmethod
     def role(cls, field: str) -> Role | None:

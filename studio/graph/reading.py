@@ -77,9 +77,14 @@ def make(settings: type[S], data: Any) -> S:
     try:
         return settings.model_validate(data)
     except ValidationError as error:
-        complaints = _complaints(error, settings, data).items()
-        problems = [Problem(message, field=str(path[0]) if path else None) for path, message in complaints]
-        raise GraphError(problems) from None
+        raise refusal(error, settings, data) from None
+
+
+def refusal(error: ValidationError, settings: type[Settings], data: Any) -> GraphError:
+    complaints = _complaints(error, settings, data).items()
+    return GraphError(
+        [Problem(message, field=str(path[0]) if path else None) for path, message in complaints]
+    )
 
 
 def make_node(kind: str, **fields: Any) -> Node:

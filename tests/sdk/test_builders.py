@@ -8,6 +8,8 @@ from pydantic import BaseModel, Field
 from studio import (
     END,
     START,
+    Agent,
+    Channel,
     Flow,
     GraphError,
     InputError,
@@ -18,6 +20,7 @@ from studio import (
     build_custom_agent,
     load,
     make_command,
+    max_steps,
 )
 from tests.engine.graphs import LOG, broken, draw, log_of, logs
 
@@ -169,3 +172,17 @@ def test_a_custom_agent_takes_edges_in_each_spelling_and_says_when_it_was_cut_sh
         assert build_custom_agent(count, "up", [edge], [branch])({"n": 20}) == {"n": 30}
     with pytest.raises(StudioError, match="max_iterations"):
         build_custom_agent(count, "up", [edge], [branch])({"n": 0})
+
+
+@pytest.mark.parametrize(
+    ("make", "said"),
+    [
+        (lambda: Retry(attempts=0), '"attempts" should be greater'),
+        (lambda: Channel(reducer="apend"), '"reducer" should be'),
+        (lambda: Agent(modle="scripted"), 'Did you mean "model"'),
+        (lambda: max_steps(0), '"max_steps" should be greater'),
+    ],
+)
+def test_a_bad_setting_is_a_graph_error(make, said):
+    with pytest.raises(GraphError, match=said):
+        make()
