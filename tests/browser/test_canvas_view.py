@@ -62,7 +62,7 @@ def test_an_edge_gets_out_of_the_way_of_a_node_that_is_dropped_on_it(project, pa
     sketch.drag(sketch.node("c"), sketch.on_edge("a", "b"))
 
     sketch.saved(lambda graph: graph.layout["c"][0] == 0)
-    assert sketch.crossings() == []
+    until(lambda: sketch.crossings() == [], "the edge to go round")
 
 
 def test_auto_layout_goes_either_way_and_is_undone(project, page):
