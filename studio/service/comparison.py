@@ -12,6 +12,7 @@ from studio.engine.values import thaw
 from studio.graph.fields import Json
 from studio.runtime.listing import Summary
 from studio.runtime.overlays import traced
+from studio.runtime.visits import Visit
 from studio.service.spending import Spent, spent_by
 from studio.store import rows
 from studio.store.database import Database
@@ -43,6 +44,7 @@ class Side:
     state: dict[str, Json]
     seconds: float  # while a process drove it, so not the wait for a person
     spent: dict[str, Spent]  # by node
+    begun: set[str]  # the nodes that have started
 
 
 Pair = tuple[Stride | None, Stride | None]
@@ -54,12 +56,14 @@ def side_of(database: Database, thread_id: str) -> Side:
         row = rows.require(connection, thread_id)
         records = [record for _, record in rows.records(connection, row.key, kinds=STEPS)]
         spent = spent_by(connection, (LEDGER.c.node,), LEDGER.c.thread == row.id)
+    visits = {entry.step: entry.visit for entry in trace.steps}
     return Side(
         thread,
-        [_stride(record) for record in records if "step" in record],
+        [_stride(record, visits.get(record["step"])) for record in records if "step" in record],
         thaw(trace.progress.overall().state),
         trace.seconds(),
         {node: amount for (node,), amount in spent.items()},
+        {address[-1] for address, each in trace.visits.items() if each},
     )
 
 
@@ -76,7 +80,7 @@ def lined_up(left: list[Stride], right: list[Stride]) -> list[Pair]:
     return pairs
 
 
-def _stride(record: Record) -> Stride:
-    seconds = record["time"] - record["started"] if "started" in record else None
+def _stride(record: Record, visit: Visit | None) -> Stride:
+    seconds = None if visit is None or visit.ended is None else visit.ended - visit.started
     path, writes = tuple(record.get("path", ())), record.get("writes", ())
     return Stride(record["step"], record["type"], path, record.get("node"), seconds, writes)

@@ -1,6 +1,7 @@
 """What the Approvals, Runs and Costs pages read, on both kinds of database."""
 
 from datetime import date
+from time import time
 
 import pytest
 
@@ -10,8 +11,10 @@ from studio.runtime.overlays import drawn_run
 from studio.runtime.threads import Threads
 from studio.service.approvals import case_of, open_pauses
 from studio.service.catalogue import listed
+from studio.service.comparison import side_of
 from studio.service.spending import breakdown
 from studio.store.database import Database
+from tests.live_server import until
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
@@ -65,3 +68,19 @@ def test_the_list_the_charts_and_the_diagram_agree_with_the_exact_cost(threads):
     assert (fork.spent.calls, fork.has_parent) == (0, True)
     assert found.by_day[date.fromtimestamp(parent.thread.updated)].example == exact
     assert (call.status, call.cost) == ("paused", exact)
+
+
+def test_a_comparison_leaves_out_the_wait_for_a_person(store, tmp_path):
+    graph = StateGraph()
+    graph.add_node("ask", kind="approval")
+    graph.add_edge(START, "ask")
+    runner = graph.compile(checkpointer=store)
+    runner.invoke(thread_id="t")
+    asked = time()
+    until(lambda: time() > asked + 0.2)
+    waited = time() - asked
+    runner.answer("t", "approve")
+
+    database = Database(tmp_path / "runs.db")
+    records = [record for _, record in Threads(database).records("t") if "started" in record]
+    assert side_of(database, "t").steps[1].seconds <= records[0]["time"] - records[0]["started"] - waited

@@ -168,7 +168,7 @@ def _nodes(left: Side, right: Side) -> None:
             if visits:
                 Text(f"{counted(len(visits), 'visit')} · {duration(sum(visits))}", "s-grow")
             else:
-                Text("Not finished" if name in side.spent else "Not run", "s-muted s-grow")
+                Text("Not finished" if name in side.begun else "Not run", "s-muted s-grow")
             if name in side.spent:
                 amount(side.spent[name])
 
