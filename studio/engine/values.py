@@ -5,7 +5,7 @@ Because nothing can change a value in place, steps share values instead of copyi
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
 from math import isfinite
 from typing import Any, NoReturn
@@ -164,12 +164,26 @@ def _too_deep() -> NoReturn:
     )
 
 
+def _freeze_all(items: Iterable[Any], room: int) -> list[Json]:
+    """Stops at the limit: a small value that holds one list many times has no room for all the copies."""
+    frozen, size = [], 0
+    for item in items:
+        if type(item) is not str:
+            item = freeze(item, room)
+            if type(item) is FrozenDict or type(item) is FrozenList:
+                check_size(size := size + item.size)
+        frozen.append(item)
+    return frozen
+
+
 def _freeze_list(items: list[Any] | tuple[Any, ...], room: int) -> Json:
-    return _measured(FrozenList([freeze(item, room) for item in items]), 8)
+    check_size(8 * len(items))
+    return _measured(FrozenList(_freeze_all(items, room)), 8)
 
 
 def _freeze_dict(items: Mapping[Any, Any], room: int) -> Json:
-    frozen = FrozenDict({k if type(k) is str else _key(k): freeze(v, room) for k, v in items.items()})
+    keys = [key if type(key) is str else _key(key) for key in items]
+    frozen = FrozenDict(zip(keys, _freeze_all(items.values(), room), strict=True))
     if len(frozen) < len(items):
         raise Unstorable("a dict with keys that are the same as text", "JSON keys are text: use text keys.")
     return _measured(frozen, 8 + sum(map(len, frozen)))
