@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+from studio.agents.secrets import redact
 from studio.engine.attempt import current_attempt
 from studio.engine.failures import MAX_TEXT
 
@@ -18,7 +19,7 @@ class _Tap:
     def write(self, text: str) -> int:
         attempt = current_attempt.get()
         if attempt is None:
-            return self._stream.write(text)
+            return self._stream.write(redact(text))  # on import, or from a node's own thread: this is a log
         attempt.printed += text
         if len(attempt.printed) > 4 * MAX_TEXT:  # the middle is cut later, well away from this seam
             attempt.printed = attempt.printed[:MAX_TEXT] + attempt.printed[-MAX_TEXT:]

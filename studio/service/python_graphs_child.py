@@ -14,13 +14,15 @@ from studio.errors import StudioError
 from studio.graph.checks import validate
 from studio.graph.data import Writer
 from studio.graph.fields import Json
+from studio.runtime.printing import keeping_prints
 from studio.sdk.built import graph_of
 
 
 def _answer(file: Path, name: str) -> Json:
     try:
         dotenv(file.parent)  # So that its secrets are known, and can be hidden.
-        graph = graph_of(f"{file}:{name}")
+        with keeping_prints():
+            graph = graph_of(f"{file}:{name}")
         return {
             "graph": Writer(graph.folder, file.parent, lenient=True).graph(graph),
             "problems": [asdict(problem) for problem in validate(graph)],

@@ -75,12 +75,15 @@ class Api:
             self._notes.refused.append(body["comment"])
 
     def _send(self, method, address, body=None):
-        for count, _ in enumerate(attempts(address)):
+        tries = 0
+        for _ in attempts(address):
+            tries += 1
             with suppress(httpx.TransportError):
                 response = self._client.request(method, address, json=body)
                 self._notes.heard.add(str(response.json().get("detail")))
                 assert response.is_success or response.status_code == 409, response.text
-                return response, count > 0
+                break
+        return response, tries > 1
 
 
 class Cli:
