@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import shutil
+import time
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from studio.graph.limits import MAX_FILE_BYTES
 
 Stamp = tuple[int, int, int] | None
 
+_REPLACE_WAITS = (0.01, 0.05, 0.2, 0.5)
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
@@ -85,6 +87,15 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
+def _replace(draft: Path, target: Path) -> None:
+    """Windows refuses while any program has the file open, as a reader or a virus scanner briefly does."""
+    for wait in _REPLACE_WAITS:
+        with suppress(PermissionError):
+            return os.replace(draft, target)
+        time.sleep(wait)
+    return os.replace(draft, target)
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     """Replace the file in one step. A reader, or a crash, finds either the old content or the new."""
     target = Path(os.path.realpath(path))
@@ -99,7 +110,7 @@ def write_bytes(path: Path, content: bytes) -> None:
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
             shutil.copymode(target, draft)
-        os.replace(draft, target)
+        _replace(draft, target)
     except OSError as error:
         with suppress(OSError):
             draft.unlink()

@@ -25,6 +25,8 @@ from studio.web.guard import EVERY_INTERFACE, Guard
 
 DEFAULT_PORT = 8640
 _PORTS_TRIED = 20
+# Windows reserves ranges of ports, as for Hyper-V, and refuses those as it does a port in exclusive use.
+_TAKEN = (errno.EADDRINUSE, getattr(errno, "WSAEACCES", errno.EADDRINUSE))
 _DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 
@@ -115,7 +117,7 @@ def _listen(host: str, port: int | None) -> socket.socket:
         except OverflowError:
             raise InputError(f"{candidate} is not a port: give --port a number up to 65535.") from None
         except OSError as error:
-            if error.errno != errno.EADDRINUSE:
+            if error.errno not in _TAKEN:
                 cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
                 raise InputError(
                     f"Cannot listen on {host}, port {candidate}: {cause}. Check --host and --port."
