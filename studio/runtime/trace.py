@@ -65,7 +65,9 @@ class Trace:
         replay(self.progress, record)
         if kind == "start":
             visit = self._visit(record)
-            visit.started, visit.failure, visit.text = self._driven, None, ""
+            if not visit.asked:  # after a question, it goes on from the calls that it had made
+                visit.started = self._driven
+            visit.failure, visit.text = None, ""
         elif kind == "version":
             self.version = record["version"]
         elif kind in ("begin", "end"):

@@ -89,11 +89,11 @@ def test_a_step_shows_the_canvas_and_state_as_they_were_with_its_diff_and_calls(
 
 
 def test_going_back_shows_the_version_that_ran(project, page):
-    run = Debugging(project, page, chain(a="note", old="note"))
+    run = Debugging(project, page, chain(a="note", b="note", old="note"))
     run.run()
-    project.write(run.name, chain(a="note", new="note"))
+    project.write(run.name, chain(a="note", b="note", new="note"))
     expect(run.node("new")).to_be_visible()
-    run.step_row(2).click()
+    run.step_row(3).click()
     run.expect_nodes(old="done")
     expect(run.node("new")).to_have_count(0)
     expect(run.panel).to_contain_text("Read-only")
@@ -104,8 +104,9 @@ def test_going_back_shows_the_version_that_ran(project, page):
     run.step_row(1).click()
     run.step_row(1).get_by_role("button", name="Fork here").click()
     run.confirm("Fork and run")
-    run.expect_steps("input", "a", "new")
-    assert run.ran == ["a", "old", "new"]
+    run.expect_steps("input", "a", "b", "new")
+    run.expect_run("completed")
+    assert run.ran == ["a", "b", "old", "b", "new"]
     assert threads_of(project).summary(run.thread).parent == parent
 
 

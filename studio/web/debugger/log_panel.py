@@ -21,7 +21,8 @@ def _wording(line: LogLine) -> str:
         case "begin":
             return "Running"
         case "end":
-            return ": ".join(filter(None, (data["status"].capitalize(), data["reason"])))
+            reason = None if data["status"] == "failed" else data["reason"]  # that has its own line
+            return ": ".join(filter(None, (data["status"].capitalize(), reason)))
         case "retry":
             return f"{data['type']}: {data['message']} (trying again in {data['wait']:g} s)"
         case "error":

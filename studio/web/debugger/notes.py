@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from nicegui import ui
 
@@ -35,7 +37,7 @@ def block(title: str, value: Json) -> None:
         value_block(value)
 
 
-def draw_failure(failure: Mapping[str, Json]) -> None:
+def draw_failure(failure: Mapping[str, Json], folder: Path) -> None:
     title = f"Attempt {failure['attempt']} of {failure['attempts']} failed" if "wait" in failure else "Error"
     with section(title):
         with stack("s-failure", data_tone="warning" if "wait" in failure else "danger"):
@@ -44,18 +46,18 @@ def draw_failure(failure: Mapping[str, Json]) -> None:
         if failure.get("handled"):
             Text("A handler took over, so the run went on.", "s-muted s-small")
     if "traceback" in failure:
-        block("Traceback", failure["traceback"].rstrip())
+        block("Traceback", failure["traceback"].rstrip().replace(f'File "{folder}{os.sep}', 'File "'))
     if "printed" in failure:
         block("Printed", failure["printed"].rstrip())
 
 
-def draw_notes(records: Sequence[Record]) -> None:
+def draw_notes(records: Sequence[Record], folder: Path) -> None:
     for record in records:
         kind = record.get("event", record["type"])
         if kind == "call":
             _draw_call(record)
         elif kind in ("failure", "node_retry"):
-            draw_failure(record["data"])
+            draw_failure(record["data"], folder)
         elif kind == "warning":
             block("Warning", record["data"]["message"])
         elif kind == "custom":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from studio.service.traces import Watched
 from studio.web.debugger.address import run_address
 from studio.web.debugger.commands import Commands
@@ -13,7 +15,7 @@ from studio.web.values import as_text
 _MOST_PAUSES = 10
 
 
-def draw_overview(run: Watched, commands: Commands) -> None:
+def draw_overview(run: Watched, commands: Commands, folder: Path) -> None:
     summary = run.summary
     with tag("dl", "s-facts"):
         Text("Status", tag="dt")
@@ -38,7 +40,7 @@ def draw_overview(run: Watched, commands: Commands) -> None:
     if commands.status == "queued":
         Text("It starts as soon as a worker is free.", "s-muted")
     if summary.status == "failed" and summary.error:
-        draw_failure(summary.error)
+        draw_failure(summary.error, folder)
     if run.pending:
         _draw_pauses(run, commands)
     if summary.status == "completed" and (output := run.bundles[run.trace.version].graphs[0].output):

@@ -9,6 +9,7 @@ import asyncio
 from contextlib import suppress
 
 from studio.errors import StudioError
+from studio.graph.fields import START
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.visits import Entry, Lane
@@ -50,7 +51,7 @@ class Stage:
         with suppress(StudioError):  # the graph shown may have lost that subgraph
             if lane.address != self._canvas.path:
                 await self._canvas.open(lane.address)
-            if node is None:
+            if node is None or node not in (START, *self._canvas.graph.nodes):
                 self._canvas.select()
             else:
                 self._canvas.focus(node)

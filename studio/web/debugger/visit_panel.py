@@ -122,7 +122,7 @@ class VisitPanel:
         with self._body.clear():
             if visit is None and entry is None:
                 if node is None:
-                    draw_overview(run, self._commands)
+                    draw_overview(run, self._commands, self._view.studio.folder)
                 else:
                     empty_state(
                         "hourglass_empty", "Not reached", "This node has not started, at the moment shown."
@@ -137,7 +137,7 @@ class VisitPanel:
                 self._draw_offers(run, visit)
             if len(numbers) > _MOST_NOTES:
                 Text(f"The last {_MOST_NOTES} of {len(numbers):,} calls and events:", "s-muted s-small")
-            draw_notes(records)
+            draw_notes(records, self._view.studio.folder)
             if entry is not None:
                 self._draw_step(entry, changes)
 
