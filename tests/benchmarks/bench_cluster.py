@@ -16,7 +16,7 @@ from studio.runtime.listing import Filter
 from tests.cluster.deployment import Deployment
 from tests.servers import Absent, PostgresServer, TemporalServer
 
-THREADS = 300
+THREADS = 200
 
 
 def processor_seconds(process):

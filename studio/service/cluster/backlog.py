@@ -23,13 +23,15 @@ def is_owed(summary: Summary) -> bool:
     return summary.queue is not None and summary.runnable and summary.status in ("ready", "running")
 
 
-def undriven(database: Database, queue: str, limit: int) -> list[str]:
-    """The threads that have waited longest."""
-    query = select(THREADS.c.id).where(THREADS.c.queue == queue, THREADS.c.runnable)
+def undriven(database: Database, queue: str, limit: int) -> list[tuple[str, int]]:
+    """The threads that have waited longest, each with a number that is new whenever it is ready anew."""
+    query = select(THREADS.c.id, THREADS.c.signal).where(THREADS.c.queue == queue, THREADS.c.runnable)
     query = query.where(THREADS.c.updated < time() - _HAND_OVER_SECONDS)
     with database.read() as connection:
         query = query.where(*Filter(statuses=("ready",)).where(connection))
-        return list(connection.scalars(query.order_by(THREADS.c.updated).limit(limit)))
+        return [
+            (row.id, row.signal) for row in connection.execute(query.order_by(THREADS.c.updated).limit(limit))
+        ]
 
 
 def standing(database: Database, queue: str, thread_id: str) -> Literal["free", "busy", "settled"]:

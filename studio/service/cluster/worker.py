@@ -13,6 +13,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
+from itertools import count
 from time import sleep
 
 from temporalio import activity
@@ -33,6 +34,7 @@ from studio.service.cluster.settings import TemporalError
 HEARTBEAT_SECONDS = 1.0
 SWEEP_SECONDS = 2.0
 SWEEP_SIZE = 32
+_SWEEPS_REMEMBERED = 10
 _BUSY_SECONDS = 0.25
 _GOODBYE_SECONDS = 5.0
 
@@ -141,11 +143,16 @@ class Worker:
     async def _sweep(self) -> None:
         """Offer what Temporal may not know of: a thread never handed over, or one past its deadline."""
         trouble = None
-        while True:
+        offered: set[tuple[str, int]] = set()  # or a long queue would cost Temporal more than its threads do
+        for turn in count():
+            if trouble or turn % _SWEEPS_REMEMBERED == 0:
+                offered.clear()
             try:
                 await temporal.check(await self._cluster.connect(), self._cluster.settings)
-                for thread_id in await asyncio.to_thread(self._undriven):
-                    await self._cluster.offer(thread_id, wake=False)
+                for thread in await asyncio.to_thread(self._undriven):
+                    if thread not in offered:
+                        await self._cluster.offer(thread[0], wake=False)
+                        offered.add(thread)
             except StoreError as error:
                 if type(error) is not trouble:
                     log.error("%s This worker keeps trying.", error)
@@ -156,7 +163,7 @@ class Worker:
                 trouble = None
             await asyncio.sleep(SWEEP_SECONDS)
 
-    def _undriven(self) -> list[str]:
+    def _undriven(self) -> list[tuple[str, int]]:
         self._database.backend.evict_frozen()
         self._cluster.threads.enforce_deadlines()
         return backlog.undriven(self._database, self._cluster.settings.queue, SWEEP_SIZE)
