@@ -6,9 +6,11 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
+from nicegui import app as pages
 from nicegui import ui
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
+from studio.errors import StoreError
 from studio.service.studio import Studio
 from studio.web import frame, home, theme
 from studio.web.api.app import ApiInFront
@@ -40,6 +42,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     runs.register(studio)
     costs.register(studio)
 
+    pages.add_exception_handler(StoreError, frame.store_failed)
     ui.run_with(
         app,
         root=frame.not_found,

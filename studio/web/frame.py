@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
-from nicegui import ui
+from nicegui import Client, ui
 
 from studio.service.subscribers import Subscribers
 from studio.web import theme
@@ -96,6 +96,13 @@ def dead_end(title: str, message: str, status: int = 404) -> None:
     ui.context.client.status_code = status
     with Frame(title, "Graphs").sheet(), empty_state("explore_off", title, message):
         LinkButton("All graphs", "/", look="primary")
+
+
+async def store_failed(request: Request, error: Exception) -> Response:
+    """The answer of any page that the database keeps from being built."""
+    with Client(ui.page(""), request=request) as client:
+        dead_end("The database cannot be read", str(error))
+    return client.build_response(request, 503)
 
 
 def not_found(request: Request) -> Response | None:
