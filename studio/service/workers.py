@@ -22,7 +22,7 @@ from studio.store.database import Database
 DEFAULT_LIMIT = 8
 GRACE_SECONDS = 0.5  # from a request to stop until the process is killed
 _TICK_SECONDS = 0.05
-_RETRY_SECONDS = 2.0  # until a run that a failing store kept from going on gets another worker
+_RETRY_SECONDS = 2.0  # until a run that a failing store kept from starting gets another worker
 
 
 @dataclass(eq=False)
@@ -160,10 +160,11 @@ class Workers:
                 queueing.record_death(self._database, worker.thread_id, how, unstarted=unstarted)
         except (StoreError, InputError) as error:
             logging.getLogger("studio").warning("%s", error)
-            if unstarted and isinstance(error, StoreError):  # it may still show as queued, so it must be
-                again = Timer(_RETRY_SECONDS, self._enqueue, [worker.thread_id])
-                again.daemon = True
-                again.start()
+            with suppress(StoreError):
+                if worker.thread_id in queueing.queued(self._database):  # it never began
+                    again = Timer(_RETRY_SECONDS, self._enqueue, [worker.thread_id])
+                    again.daemon = True
+                    again.start()
 
 
 def _limit_from_environment() -> int:
