@@ -183,6 +183,7 @@ def main():
             print(f"Kills: {listed(soak.kills)}")
             print(f"Runs that were resumed: {len(set(notes.resumed))}")
             print(f"Unfinished nodes that started again: {repeats}")
+            print(f"Half-loaded pages that were reloaded by hand: {notes.reloads}")
             print(f"Second answers that were refused: {len(notes.refused)}", flush=True)
             soak.work(editor, shuffled(CALM_USERS, options.calm, soak.chance), "calm")
         print(

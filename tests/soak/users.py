@@ -16,6 +16,7 @@ from playwright.sync_api import sync_playwright
 from tests.browser.conftest import launch
 
 PATIENCE = 300  # seconds for one run
+LOADING_SECONDS = 10
 
 
 @dataclass
@@ -26,6 +27,7 @@ class Notes:
     taken: list = field(default_factory=list)  # the comments of answers that were acknowledged
     refused: list = field(default_factory=list)  # and of those that came second
     resumed: list = field(default_factory=list)
+    reloads: int = 0
     heard: set = field(default_factory=set)  # every error, log and page text
     faults: list = field(default_factory=list)
 
@@ -122,19 +124,24 @@ class Cli:
 _LOOK = """() => ({
     thread: new URLSearchParams(location.search).get("thread"),
     status: document.querySelector("header [data-run]")?.dataset.run,
+    loaded: !!window.did_handshake,
+    age: performance.now() / 1000,
     asks: !!document.querySelector("[role=dialog]"),
-    text: document.body.innerText,
+    text: document.body?.innerText ?? "",
 })"""
 
 
 class Editor:
-    """One tab, which is never reloaded by hand unless the browser shows its own error page."""
+    """One tab. It is reloaded by hand only if the server died while the page itself was loading."""
 
     def __init__(self, server, notes, page):
         self._notes, self._page = notes, page
         self._address = server.address("/graph/editor.graph.yaml")
         page.set_default_timeout(3000)
+        page.set_default_navigation_timeout(30_000)
         page.on("pageerror", lambda error: notes.heard.add(str(error)))
+        page.goto(self._address, timeout=PATIENCE * 1000)
+        page.wait_for_function("window.did_handshake", timeout=PATIENCE * 1000)
 
     @classmethod
     @contextmanager
@@ -146,11 +153,13 @@ class Editor:
         thread, pressed = None, {}
         for _ in attempts(f"{name} in the editor"):
             with suppress(BrowserError):  # the page goes away with the server
-                if not self._page.url.startswith("http"):
-                    self._page.goto(self._address + (f"&thread={thread}" if thread else ""), timeout=30_000)
                 seen = self._page.evaluate(_LOOK)
                 self._notes.heard.update(seen["text"].splitlines())
-                if thread is None and seen["thread"] and seen["thread"] not in self._notes.accepted:
+                if not seen["loaded"]:
+                    if seen["age"] > LOADING_SECONDS:
+                        self._page.goto(self._address + (f"&thread={thread}" if thread else ""))
+                        self._notes.reloads += 1
+                elif thread is None and seen["thread"] and seen["thread"] not in self._notes.accepted:
                     thread = seen["thread"]
                     self._notes.accepted[thread] = "editor"
                 elif thread is None:
