@@ -1,0 +1,98 @@
+"""Write a fixture's database and expectations with this version of Graph Studio.
+
+    python -m tests.compatibility.record tests/compatibility/NAME
+
+A release that changes a stored format gets a new folder: copy the graphs and the Python of the latest,
+add what is new, and run this. The folder of a released version is never written again.
+"""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+from studio.graph.file import read_graph
+from studio.runtime.inputs import Options
+from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy, reply_to
+
+PAUSED_AT = {
+    "paused/tool": "write",
+    "paused/interrupt before": "grade",
+    "paused/map": "keep",
+    "paused/question in subgraph": "name it",
+    "paused/interrupt after": "inline",
+    "paused/deadline": "sign off",
+}
+
+
+def write_threads(copy):
+    threads, graph = copy.threads, read_graph(copy.folder / GRAPH)
+
+    def run_to(name, node, **options):
+        run = copy.go_on(threads.start(graph, INPUT, thread_id=name, **options))
+        while run.pending and run.pending[0].node != node:
+            run = copy.go_on(name)
+        return run
+
+    for name, node in PAUSED_AT.items():
+        run_to(name, node)
+    copy.go_on("paused/map")  # one item is answered, and one waits
+    threads.update_state("paused/deadline", {"ratio": 0.75})
+    run_to("completed", None)
+    run_to("stopped", None, options=Options(budget=0.000001))
+    with patch.dict(os.environ, FIXTURE_FAULT="fail"):
+        run_to("failed", None)
+    threads.answer("crashed", **reply_to(run_to("crashed", "inline").pending[0]))
+    subprocess.run(
+        [sys.executable, "-m", "studio", "resume", "crashed", "--db", copy.file],
+        cwd=copy.folder,
+        env={**os.environ, "FIXTURE_FAULT": "crash"},
+        capture_output=True,
+    )
+    graded = next(step.step for step in threads.history("completed") if step.node == "grade")
+    threads.fork("completed", graded, {"words": ["forked"]}, new_id="fork/ready")
+    copy.go_on(threads.fork("completed", graded, new_id="fork/paused"))
+    threads.set_options("stopped", Options(budget=1))
+
+
+def save_anonymous(source, target, folder):
+    """A compact copy that names neither this machine nor its folders."""
+    with closing(sqlite3.connect(source, isolation_level=None)) as database:
+        holder = json.dumps({"machine": "elsewhere", "pid": 1, "since": 0})
+        database.execute("UPDATE studio_threads SET holder = ?, expires = 0 WHERE holder NOT NULL", [holder])
+        database.execute("UPDATE studio_threads SET folder = '/project'")
+        for table, column in (("studio_threads", "error"), ("studio_records", "data")):
+            spelling = json.dumps(str(folder))[1:-1]
+            database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, '/project')", [spelling])
+        database.execute("VACUUM INTO ?", [str(target)])
+
+
+def record(fixture):
+    if (fixture / DATABASE).exists():
+        sys.exit(f"{fixture / DATABASE} exists. If no release has written it, delete it first.")
+    with tempfile.TemporaryDirectory() as scratch:
+        with (
+            patch.dict(os.environ, FIXTURE_AGE="old", LOGNAME="tester"),
+            Copy(fixture, Path(scratch, "a").resolve()) as copy,
+        ):
+            write_threads(copy)
+        save_anonymous(copy.file, fixture / DATABASE, copy.folder)
+        with Copy(fixture, Path(scratch, "b")) as copy:
+            names = sorted(each.thread_id for each in copy.threads.summaries())
+            threads = {name: {"stored": copy.read(name)} for name in names}
+            for name in names:
+                threads[name]["end"] = copy.finish(name)
+            fresh = copy.finish(copy.threads.start(read_graph(copy.folder / GRAPH), INPUT))
+    text = json.dumps({"fresh": fresh, "threads": threads}, ensure_ascii=False) + "\n"
+    (fixture / EXPECTED).write_text(text, encoding="utf-8", newline="\n")
+    for name, each in threads.items():
+        print(f"{name}: {each['stored']['run']['status']}, then {each['end']['status']}")
+
+
+if __name__ == "__main__":
+    record(Path(sys.argv[1]))

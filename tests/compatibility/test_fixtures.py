@@ -1,0 +1,78 @@
+"""What an earlier version wrote still opens, reads the same and goes on. `record.py` writes the folders."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from studio import load
+from studio.graph.file import read_graph
+from studio.graph.kinds import KINDS
+from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy
+
+FIXTURES = sorted(file.parent for file in Path(__file__).parent.glob(f"*/{DATABASE}"))
+
+
+@pytest.fixture(params=FIXTURES, ids=lambda folder: folder.name)
+def copy(request, tmp_path):
+    with Copy(request.param, tmp_path / "project") as opened:
+        yield opened
+
+
+@pytest.fixture
+def expected(copy):
+    return json.loads((copy.folder / EXPECTED).read_bytes())
+
+
+def as_far_as(old, new):
+    """`new` without the keys that were added since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_far_as(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_far_as, old, new))
+    return new
+
+
+def test_the_latest_fixture_has_every_kind_of_node_and_every_status_at_rest():
+    threads = json.loads((FIXTURES[-1] / EXPECTED).read_bytes())["threads"].values()
+    runs = [each["stored"]["run"] for each in threads]
+
+    assert {node.kind for node in read_graph(FIXTURES[-1] / GRAPH).nodes.values()} == set(KINDS)
+    assert {run["status"] for run in runs} == {"completed", "paused", "failed", "stopped", "crashed", "ready"}
+    assert {each["kind"] for run in runs for each in run["pending"]} == {
+        "approval",
+        "interrupt",
+        "question",
+        "tool",
+    }
+
+
+def test_the_graph_file_runs_as_it_did(copy, expected):
+    assert [each for each in load(copy.folder / GRAPH).validate() if each.severity == "error"] == []
+    assert copy.finish(copy.threads.start(read_graph(copy.folder / GRAPH), INPUT)) == expected["fresh"]
+
+
+def test_every_thread_reads_as_it_did(copy, expected):
+    assert {each.thread_id for each in copy.threads.summaries()} == set(expected["threads"])
+    for name, thread in expected["threads"].items():
+        assert as_far_as(thread["stored"], copy.read(name)) == thread["stored"], name
+
+
+@pytest.mark.parametrize("pinned", [True, False], ids=["on the stored graph", "on the file"])
+def test_every_thread_resumes_to_its_end(copy, expected, pinned):
+    if pinned:
+        for file in copy.folder.glob("*.graph.yaml"):
+            file.unlink()
+    for name, thread in expected["threads"].items():
+        assert copy.finish(name, pinned=pinned) == thread["end"], name
+        assert thread["end"]["status"] == "completed"
+
+
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda folder: folder.name)
+def test_a_fixture_names_no_machine_user_or_folder(fixture):
+    for name in (DATABASE, EXPECTED):
+        text = (fixture / name).read_text(encoding="latin-1")
+        assert set(re.findall(r'"by": ?"([^"]*)"', text)) == {"tester"}
+        assert set(re.findall(r'"machine": ?"([^"]*)"', text)) <= {"elsewhere"}
+        assert not re.findall(r"/(?:home|root|tmp|Users|var|usr)/|site-packages|[A-Z]:\\\\", text)
