@@ -81,3 +81,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, with its leading space; empty if nothing is close."""
     close = get_close_matches(name, list(known), n=1)
     return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def install_advice(extra: str) -> str:
+    return f'In Graph Studio\'s checkout, run: pip install ".[{extra}]"'

@@ -16,13 +16,14 @@ from studio.agents.exchange import ToolSpec
 from studio.agents.failures import AgentError
 from studio.agents.secrets import dotenv, redact
 from studio.agents.tools import ReadyTool, Work, tool_name
+from studio.errors import install_advice
 from studio.graph.fields import Json
 
 try:
     from mcp import Client, StdioServerParameters, stdio_client
     from mcp.types import TextContent
 except ImportError:
-    raise AgentError('MCP tools need an extra. Run: pip install "graph-studio[mcp]"') from None
+    raise AgentError(f"MCP tools need an extra. {install_advice('mcp')}") from None
 
 START_SECONDS = 120  # `npx` and `uvx` may have to download the server first
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from studio.agents.failures import AgentError
+from studio.errors import install_advice
 
 if TYPE_CHECKING:
     from httpx2 import AsyncClient
@@ -77,7 +78,7 @@ def _gemini(to: Endpoint) -> Model:
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
     except ImportError:
-        raise AgentError('Gemini needs an extra. Run: pip install "graph-studio[gemini]"') from None
+        raise AgentError(f"Gemini needs an extra. {install_advice('gemini')}") from None
 
     address = to.address and to.address.removesuffix("/v1beta")
     provider = GoogleProvider(base_url=address, api_key=to.key, http_client=to.client)

@@ -12,7 +12,7 @@ from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from studio.errors import InputError, StudioError, did_you_mean
+from studio.errors import InputError, StudioError, did_you_mean, install_advice
 from studio.graph.agent import SCRIPTED
 from studio.store import ledger, rows
 from studio.store.database import Database
@@ -97,9 +97,7 @@ class CostReport:
         try:
             import pandas  # type: ignore[import-untyped, unused-ignore]
         except ImportError:
-            raise StudioError(
-                'A data frame needs an extra. Run: pip install "graph-studio[pandas]"'
-            ) from None
+            raise StudioError(f"A data frame needs an extra. {install_advice('pandas')}") from None
         frame = pandas.DataFrame(self.to_dict()["rows"], columns=[*self._keys, *_MEASURES])
         return frame.astype({"cost": float, "known_cost": float})
 

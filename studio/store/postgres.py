@@ -15,7 +15,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from studio.errors import StoreError
+from studio.errors import StoreError, install_advice
 from studio.store import clock
 from studio.store.leases import LEASE_SECONDS
 
@@ -71,9 +71,7 @@ class Postgres:
         try:
             import psycopg
         except ImportError:
-            raise StoreError(
-                'PostgreSQL needs an extra. In Graph Studio\'s checkout, run: pip install ".[postgres]"'
-            ) from None
+            raise StoreError(f"PostgreSQL needs an extra. {install_advice('postgres')}") from None
         self.errors: tuple[type[Exception], ...] = (psycopg.Error,)
         self.shown = url.difference_update_query(("password", "sslpassword")).render_as_string()
         self._pid = os.getpid()

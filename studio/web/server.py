@@ -18,7 +18,7 @@ from pathlib import Path
 
 import uvicorn
 
-from studio.errors import InputError
+from studio.errors import InputError, install_advice
 from studio.service.studio import Studio
 from studio.web.app import create_app
 from studio.web.guard import EVERY_INTERFACE, Guard
@@ -89,7 +89,7 @@ def _token() -> str:
 
 
 def _window() -> Callable[[str], None]:
-    install = 'Run: pip install "graph-studio[native]"'
+    install = install_advice("native")
     try:
         webview = importlib.import_module("webview")
     except ImportError:

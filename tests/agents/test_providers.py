@@ -120,8 +120,8 @@ def test_base_url_wins_over_an_address_in_the_environment(server, monkeypatch):
 @pytest.mark.parametrize(
     ("module", "settings", "command"),
     [
-        ("pydantic_ai.models.google", {"provider": "gemini"}, 'pip install "graph-studio[gemini]"'),
-        ("mcp", {"tools": [{"mcp": "python server.py"}]}, 'pip install "graph-studio[mcp]"'),
+        ("pydantic_ai.models.google", {"provider": "gemini"}, 'pip install ".[gemini]"'),
+        ("mcp", {"tools": [{"mcp": "python server.py"}]}, 'pip install ".[mcp]"'),
     ],
 )
 def test_a_missing_extra_gives_the_install_command(server, monkeypatch, module, settings, command):

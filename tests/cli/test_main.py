@@ -60,7 +60,7 @@ def test_native_says_what_is_missing(studio, monkeypatch):
     outcome = studio("--native")
 
     assert outcome.code == 2
-    assert "graph-studio[native]" in outcome.err
+    assert ".[native]" in outcome.err
 
 
 def test_version(studio):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from studio.errors import InputError, StoreError
+from studio.errors import InputError, StoreError, install_advice
 
 VARIABLE = "STUDIO_TEMPORAL"
 
@@ -43,9 +43,7 @@ class Settings:
         if not found or not 0 < int(found[1]) < 65536:
             raise InputError("Temporal's address is malformed. Give HOST:PORT, such as localhost:7233.")
         if find_spec("temporalio") is None:
-            raise InputError(
-                'Temporal needs an extra. In Graph Studio\'s checkout, run: pip install ".[temporal]"'
-            )
+            raise InputError(f"Temporal needs an extra. {install_advice('temporal')}")
         queue = _variable("_QUEUE") or "default"
         if not re.fullmatch(r"[\w.-]{1,64}", queue, re.ASCII):
             raise InputError(f'{VARIABLE}_QUEUE is "{queue}". Use up to 64 letters, digits, dots and dashes.')
