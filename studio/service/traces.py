@@ -22,6 +22,7 @@ from studio.service.feed import Feed
 from studio.service.subscribers import Subscribers
 
 _MAY_BE_CHARGED = ("call", "failure", "end", "input")
+_BURST, _BURST_SECONDS = 20, 0.3  # a run at full speed is read in fewer, fuller pages
 
 
 class Watched:
@@ -69,6 +70,8 @@ class Watched:
                 async with aclosing(self._feed.follow(self.thread_id, self.trace.seq)) as following:
                     async for news in following:
                         await self._take(news)
+                        if len(news.records) > _BURST and not news.behind:
+                            await asyncio.sleep(_BURST_SECONDS)
             except StoreError:  # the feed tells of it
                 await asyncio.sleep(1)
             except NotFound:

@@ -16,6 +16,7 @@ from playwright.sync_api import sync_playwright
 from sqlalchemy import insert, select
 
 from studio.runtime.threads import Threads
+from studio.service.processes import has_ended
 from studio.store.database import Database
 from studio.store.tables import THREADS
 from tests.browser.conftest import BROWSERS
@@ -44,6 +45,8 @@ layout: {START: [64, 0], fill: [0, 110], often: [0, 240], add: [280, 370], END: 
 """
 CODE = """
 def fill(state):
+    while state["rows"] < 0:
+        pass
     return {"table": [{"id": n, "text": f"{n:>480}"} for n in range(state["rows"])]}
 
 def add(state):
@@ -56,13 +59,13 @@ class Bench:
     def __init__(self, server, context):
         self.server, self.context = server, context
         self.threads = Threads(Database(None, server.folder))
+        self.client = httpx2.Client(base_url=server.url, headers=server.headers, timeout=120, trust_env=False)
+
+    def post(self, path, **body):
+        return self.client.post(path, json={"wait": False, **body}).raise_for_status().json()
 
     def start(self, **given):
-        body = {"graph": "g.graph.yaml", "input": given, "wait": False}
-        reply = httpx2.post(
-            f"{self.server.url}/api/threads", json=body, headers=self.server.headers, timeout=120
-        )
-        return reply.raise_for_status().json()["thread_id"]
+        return self.post("/api/threads", graph="g.graph.yaml", input=given)["thread_id"]
 
     def is_over(self, thread):
         status = self.threads.summary(thread).status
@@ -74,6 +77,15 @@ class Bench:
         until(lambda: self.is_over(thread), seconds=900)
         begin, end = (record["time"] for _, record in self.threads.records(thread, kinds=("begin", "end")))
         return end - begin
+
+    def stopping(self):
+        """From the request until a run in a busy loop is stored as stopped, and its process is gone."""
+        thread = self.start(rows=-1)
+        until(lambda: self.threads.records(thread, kinds=("start",)))
+        pid, began = self.threads.summary(thread).pid, perf_counter()
+        self.post(f"/api/threads/{thread}/stop")
+        until(lambda: has_ended(pid) and self.threads.summary(thread).status == "stopped")
+        return perf_counter() - began
 
     def opening(self, address, last, tab=None):
         page = self.context.new_page()
@@ -100,12 +112,14 @@ class Bench:
             page.locator('[data-node="add"]').wait_for()
         thread, waits = self.start(passes=STEPS), []
         for page in pages:
-            page.locator("[data-run]").wait_for()
+            page.locator("[data-step]").first.wait_for(state="attached")
+        pages[-1].wait_for_timeout(1000)  # for the canvas to fit itself above the timeline
         while not waits or not self.is_over(thread):
             name = ("add", "fill")[len(waits) % 2]
-            box = pages[-1].locator(f'[data-node="{name}"]').bounding_box()
+            pages[-1].locator(f'[data-node="{name}"]').hover()
             began = perf_counter()
-            pages[-1].mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+            pages[-1].mouse.down()
+            pages[-1].mouse.up()
             pages[-1].wait_for_function(
                 "name => document.querySelector('aside h2').textContent == name", arg=name
             )
@@ -132,6 +146,7 @@ def measure(bench):
         return median(action() for _ in range(ROUNDS))
 
     bench.opening_run()  # fills the browser's cache
+    yield "Stopping a busy loop, at worst / allowed", max(bench.stopping() for _ in range(3)), 2, 1
     alone, watched = [], []
     for _ in range(ROUNDS):
         alone.append(bench.finish(bench.start(passes=STEPS)))

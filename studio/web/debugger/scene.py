@@ -118,7 +118,9 @@ class Scene:
             if (name := tally.name_of(place.lane, place.node)) is not None:
                 live[name].append(place)
         nodes = {name: self._node(tally, name, live) for name in (*tally.totals, *live)}
-        if view.entry is None:
+        if view.entry is None and view.is_blurred:
+            active = []  # an animated edge is repainted without pause, and here it would tell nothing
+        elif view.entry is None:
             active = [
                 edge for name in live if nodes[name].status == "running" for edge in tally.arrivals[name]
             ]

@@ -21,7 +21,7 @@ from studio.service.studio import Studio
 from studio.service.traces import Watched
 
 _FRAME_SECONDS = 0.12
-_BLUR_SECONDS = 1  # between frames while steps come too fast to be followed by eye
+_BLUR_SECONDS = 1  # between frames
 _BLUR_STEPS = 12
 _CLOCK_SECONDS = 1  # between frames while nothing but the time changes
 _REST = 3  # times as long as a frame took
@@ -36,6 +36,8 @@ class View:
         """The step gone back to, or `None` for now."""
         self.lane: Lane | None = None
         """The map item or subgraph call that is open."""
+        self.is_blurred = False
+        """Steps come too fast to be followed by eye."""
         self._past: tuple[Entry, list[Place]] | None = None
         self._drawers: list[Callable[[], object]] = []
         self._stale, self._urgent = asyncio.Event(), asyncio.Event()
@@ -110,14 +112,12 @@ class View:
             if not self._client.has_socket_connection:
                 continue
             began, steps = monotonic(), len(self.run.trace.steps) if self.run else 0
+            self.is_blurred, drawn = is_running and steps - drawn > _BLUR_STEPS, steps
             for draw in self._drawers:
                 with self._client, suppress(StoreError, NotFound):  # a notice tells of these
                     if inspect.isawaitable(result := draw()):
                         await result
-            least, drawn = (
-                _BLUR_SECONDS if is_running and steps - drawn > _BLUR_STEPS else _FRAME_SECONDS,
-                steps,
-            )
+            least = _BLUR_SECONDS if self.is_blurred else _FRAME_SECONDS
             waits = [asyncio.create_task(each) for each in (self._urgent.wait(), self._rest(began, least))]
             try:
                 await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
