@@ -16,7 +16,7 @@ from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 from starlette.requests import ClientDisconnect
 
-from studio.engine.values import MAX_VALUE_DEPTH
+from studio.engine.values import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
 from studio.graph.fields import Json
 from studio.service.studio import Studio
 from studio.service.typed_text import parse_json
@@ -118,6 +118,8 @@ def _check(body: Json) -> None:
                 if _UNSTORABLE.search(value):
                     raise ValueError("A text in it holds a NUL or half a surrogate pair")
             elif isinstance(value, list | dict):
+                if 8 * len(value) > MAX_VALUE_SIZE:  # at once, rather than after a look at each item
+                    raise ValueError(f"A value in it is over the limit of {MAX_VALUE_SIZE // 10**6} MB")
                 inner += value
                 inner += value.values() if isinstance(value, dict) else ()
             elif value is not None and abs(value) > sys.float_info.max:
