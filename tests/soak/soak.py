@@ -97,13 +97,16 @@ class Soak:
                 process = self.chance.choice(drivers)
                 victim = "CLI" if process.ppid() == psutil.Process().pid else victim
                 process.kill()
-            elif parents := psutil.Process(self.server.process.pid).children():
+            elif parents := [each.parent() for each in drivers if each.parent() in self._servers_children()]:
                 parents[0].kill()
             else:
                 return False
             self.kills[victim] += 1
             return True
         return False
+
+    def _servers_children(self):
+        return psutil.Process(self.server.process.pid).children()
 
     def storm(self, editor, runs, kills):
         users, victims, over = (
