@@ -121,7 +121,7 @@ class Bench:
             pages[-1].mouse.down()
             pages[-1].mouse.up()
             pages[-1].wait_for_function(
-                "name => document.querySelector('aside h2').textContent == name", arg=name
+                "name => document.querySelector('.s-inspector h2').textContent == name", arg=name
             )
             waits.append(perf_counter() - began)
             pages[-1].wait_for_timeout(1000)
