@@ -150,7 +150,7 @@ class Editor:
             yield cls(server, notes, launch(playwright).new_page(viewport={"width": 1280, "height": 800}))
 
     def run(self, name):
-        thread, pressed = None, {}
+        thread, pressed, was_asked = None, {}, False
         for _ in attempts(f"{name} in the editor"):
             with suppress(BrowserError):  # the page goes away with the server
                 seen = self._page.evaluate(_LOOK)
@@ -164,9 +164,12 @@ class Editor:
                     self._notes.accepted[thread] = "editor"
                 elif thread is None:
                     self._press("Run", pressed)
-                elif seen["status"] == "completed":
+                elif (
+                    seen["status"] == "completed" and was_asked
+                ):  # the address changes before the status does
                     return
                 elif seen["asks"]:
+                    was_asked = True
                     dialog = self._page.get_by_role("dialog")
                     dialog.get_by_role("textbox", name="Comment").fill(uuid4().hex)
                     dialog.get_by_role("button", name="Approve", exact=True).click()
