@@ -52,6 +52,11 @@ class Channels:
             name: (reducer if isinstance(reducer := channel.effective_reducer, str) else "custom", channel)
             for name, channel in declared.items()
         }
+        self._take_anything = {
+            name
+            for name, (reducer, channel) in self._rules.items()
+            if reducer == "replace" and channel.type == "any" and channel.keep is None
+        }
         self._reducers: dict[str, Callable[[Json, Json], object]] = {}
 
     def defaults(self) -> dict[str, Json]:
@@ -81,7 +86,7 @@ class Channels:
                 value = freeze(value)
                 if type(value) is str:
                     check_size(len(value))
-                if rule is None:
+                if rule is None or name in self._take_anything:
                     writes.append((name, "replace", value, None))
                 elif rule[0] == "replace" or mode == "replace":
                     writes.append((name, "replace", _fitted(value, rule[1]), None))

@@ -12,7 +12,7 @@ from functools import partial
 from time import time
 from typing import TypeAlias
 
-from studio.engine.bulk import in_bulk
+from studio.engine.bulk import MANY, in_bulk
 from studio.engine.control import Control
 from studio.engine.failures import NodeTimeout, describe, retry_wait
 from studio.engine.gates import Gates
@@ -61,8 +61,7 @@ class Execution:
                 inbox.popleft()()
             if stepper.completing:
                 self._complete_subgraphs()
-            with in_bulk(len(ready)):
-                starting = self._advance() if ready else []
+            starting = self._advance() if len(ready) < MANY else self._advance_many()
             if outbox.unsaved:
                 yield outbox.commit
             if outbox.is_watched:
@@ -73,7 +72,7 @@ class Execution:
                 while inbox:
                     inbox.popleft()()
                 self._launch(starting)
-            if inbox or outbox or (ready and stepper.halt is None):
+            if (ready and stepper.halt is None) or inbox or outbox:
                 continue
             if stepper.completing and self._complete_subgraphs():
                 continue
@@ -120,10 +119,10 @@ class Execution:
         """Do whatever is ready and takes no time. Gives the work nodes to start once that is saved."""
         stepper, outbox = self._stepper, self._outbox
         ready, starting = stepper.schedule.ready, []
-        for _ in range(_STEPS_A_COMMIT + len(ready)):
-            # A stream's reader gets each finished node before anything new starts.
-            if not ready or stepper.halt is not None or (self._settings.streaming and outbox):
-                break
+        most = _STEPS_A_COMMIT + len(ready)
+        # A stream's reader gets each finished node before anything new starts.
+        while ready and most and stepper.halt is None and not (self._settings.streaming and outbox):
+            most -= 1
             task = ready.popleft()
             if task.gone or (stepper.completing and any(map(task.lies_in, stepper.completing))):
                 continue
@@ -136,27 +135,36 @@ class Execution:
                     self._enter(task)
                 else:
                     stepper.seen(task)
-                    starting.append((task, None if task.attempts else self._mark_start(task)))
+                    start = None if task.attempts else stepper.start(task)
+                    starting.append((task, start))
+                    if start is not None and outbox.durable:
+                        self._mark(start)
             except Exception as error:
                 stepper.fail(task, error)
         return starting
 
+    def _advance_many(self) -> list[tuple[Task, Record | None]]:
+        with in_bulk():
+            return self._advance()
+
     def _launch(self, starting: list[tuple[Task, Record | None]]) -> None:
         stepper, workshop = self._stepper, self._workshop
-        waiting = workshop.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
-        alone = len(starting) == 1 and not (workshop.running or waiting)
+        if len(starting) == 1:
+            task, start = starting[0]
+            if stepper.halt is None and not task.gone:
+                waiting = workshop.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
+                workshop.launch(task, start, not (workshop.running or waiting))
+            return
         with in_bulk(len(starting)):
             for task, start in starting:
                 if stepper.halt is None and not task.gone:
-                    workshop.launch(task, start, alone)
+                    workshop.launch(task, start, False)
 
-    def _mark_start(self, task: Task) -> Record:
-        start, outbox = self._stepper.start(task), self._outbox
-        if outbox.unsaved:
-            outbox.unsaved.append(start)
-        elif outbox.durable:
+    def _mark(self, start: Record) -> None:
+        if self._outbox.unsaved:
+            self._outbox.unsaved.append(start)
+        else:
             self._journal.note(start)  # not worth a commit of its own
-        return start
 
     def _enter(self, task: Task) -> None:
         stepper, station = self._stepper, task.station
@@ -166,7 +174,7 @@ class Execution:
             task.attempts = 1
             self._workshop.delay(task, retry_wait(station.retry, task.carry["failures"]))
         else:
-            self._outbox.add(stepper.start(task))
+            stepper.enter(task)
             if inside := self._control.enter(task):
                 self._time(inside)
 

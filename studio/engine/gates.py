@@ -73,7 +73,7 @@ class Gates:
             return True
         area, station, stepper = task.area, task.station, self._stepper
         name, visits = station.name, task.visits
-        count = area.visits.get(name, 0) + visits.get(name, 0)
+        count = area.visits.get(name, 0) + (visits.get(name, 0) if visits else 0)
         limit = stepper.settings.max_iterations or area.plan.graph.max_iterations
         if count >= limit and "failures" not in task.carry:
             reason = f'max_iterations: node "{name}" ran {count} times'
@@ -87,14 +87,17 @@ class Gates:
             interrupted = station.before or (
                 area.plan is stepper.plan and name in stepper.settings.interrupt_before
             )
-            if (interrupted or (task.key, "before") in self.asked) and not self.interrupt(task, "before"):
+            asked = self.asked and (task.key, "before") in self.asked
+            if (interrupted or asked) and not self.interrupt(task, "before"):
                 return False
         if "failures" not in task.carry:
-            visits[name] = visits.get(name, 0) + 1
-            if len(area.live) == 1 and area.jumps is None:  # the only branch: forks need not copy its counts
-                for other, own in visits.items():
+            if len(area.live) > 1 or area.jumps is not None:
+                visits[name] = visits.get(name, 0) + 1
+            else:  # the only branch: its counts go to the area, so that forks need not copy them
+                while visits:
+                    other, own = visits.popitem()
                     area.visits[other] = area.visits.get(other, 0) + own
-                visits.clear()
+                area.visits[name] = count + 1
         task.admitted = True
         return not (self._asked_within and self._still_asks(task))
 
@@ -142,7 +145,7 @@ class Gates:
         stepper, station = self._stepper, task.station
         pause = self.asked.get((task.key, "approval"))
         if pause is None or (pause.id in self._refused_before and not self._leads_on(task, spec, pause)):
-            stepper.outbox.add(stepper.start(task))
+            stepper.enter(task)
             state = stepper.shown(task)
             message = render(spec.message, state) if spec.message else f'Approve "{station.name}"?'
             data = {

@@ -28,6 +28,7 @@ class Outbox:
         self.finished: deque[Finished] = deque()  # for a stream to take
         self._unannounced: list[tuple[Record, Finished | None]] = []
         self.is_watched = bool(settings.listeners or settings.on_step or settings.streaming)
+        self.is_read = self.durable or self.is_watched  # if not, nobody needs the records
         self._lock = RLock()  # listeners are called one at a time
 
     def __len__(self) -> int:

@@ -6,8 +6,9 @@ import asyncio
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from inspect import iscoroutine
+from functools import cache
 from pathlib import Path
+from types import CoroutineType
 from typing import Any, TypeAlias
 
 from studio.engine.channels import Channels
@@ -16,15 +17,15 @@ from studio.engine.values import State
 from studio.engine.visit import Visit
 from studio.graph.code import import_function
 from studio.graph.expressions import compile_expression
-from studio.graph.fields import Call, Role
-from studio.graph.kinds import Node, Retry, SubgraphNode, WorkNode
+from studio.graph.fields import Call, Role, roles_of
+from studio.graph.kinds import Node, Retry, SubgraphNode
 from studio.graph.model import Edge, Graph
 from studio.graph.structure import Structure
 
 Evaluate: TypeAlias = Callable[[Mapping[str, Any]], Any]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Work:
     """What a work node does. It gives an update, a `Command` or `None`, or an awaitable of one."""
 
@@ -42,7 +43,7 @@ def evaluator(expression: object, folder: Path) -> Evaluate:
 
     def evaluate(state: Mapping[str, Any]) -> Any:
         value = function(state)
-        if iscoroutine(value):
+        if type(value) is CoroutineType:
             with ThreadPoolExecutor(1) as elsewhere:  # this thread may have a running loop
                 return elsewhere.submit(asyncio.run, value).result()
         return value
@@ -66,15 +67,15 @@ class Station:
         self.before = self.after = False
         self.work: Work | None = None
         self.child: Plan | None = None
-        self.retry: Retry | None = spec.retry if isinstance(spec, WorkNode) else None
-        self.timeout = spec.timeout if isinstance(spec, WorkNode) else None
+        settings = vars(spec)
+        self.retry: Retry | None = settings.get("retry")
+        self.timeout: float | None = settings["timeout"] if "retry" in settings else None  # not an approval's
         self.known_moves: dict[object, tuple[Move, ...]] = {}
-        self.expressions = {
-            field: evaluator(value, plan.folder)
-            for field in _expression_fields(type(spec))
-            if (value := getattr(spec, field)) is not None
-        }
-        if isinstance(spec, SubgraphNode):
+        self.expressions: dict[str, Evaluate] = {}
+        for field in _expression_fields(type(spec)):
+            if settings[field] is not None:
+                self.expressions[field] = evaluator(settings[field], plan.folder)
+        if type(spec) is SubgraphNode:
             self.expressions |= {f"inputs.{k}": evaluator(v, plan.folder) for k, v in spec.inputs.items()}
 
     def handlers(self, timed_out: bool) -> list[Edge]:
@@ -82,13 +83,9 @@ class Station:
         return late or [edge for edge in self.edges if edge.kind == "error"]
 
 
-_FIELDS: dict[type[Node], list[str]] = {}
-
-
+@cache
 def _expression_fields(kind: type[Node]) -> list[str]:
-    if kind not in _FIELDS:
-        _FIELDS[kind] = [field for field in kind.model_fields if kind.role(field) is Role.EXPRESSION]
-    return _FIELDS[kind]
+    return [field for field, _, role in roles_of(kind) if role is Role.EXPRESSION]
 
 
 class Plan:

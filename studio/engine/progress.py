@@ -162,8 +162,7 @@ class Progress:
         """Apply a step, given its tokens in the one order and the state after it. Gives what it made."""
         call = scope.call
         alone = call.tokens == len(taken) and not scope.private  # so nothing earlier is needed again
-        for token in taken:
-            self._remove(token)
+        self._remove(taken)
         if "closes" in record:
             self._close(self.frames[record["closes"]])
         moves, opening = record["next"], record.get("opens")
@@ -195,18 +194,18 @@ class Progress:
     def finish(self, reason: str, frame: int | None) -> None:
         (self.root if frame is None else self.frames[frame].lanes[0]).call.finished = reason
 
-    def _remove(self, token: Token) -> None:
-        del self.tokens[token.id], token.scope.tokens[token.id]
-        token.scope.call.tokens -= 1
-        self.unfinished.pop(token.id, None)
+    def _remove(self, tokens: Sequence[Token]) -> None:
+        for token in tokens:
+            del self.tokens[token.id], token.scope.tokens[token.id]
+            token.scope.call.tokens -= 1
+            self.unfinished.pop(token.id, None)
 
     def _close(self, frame: Frame) -> None:
         del self.frames[frame.id], frame.scope.frames[frame.id]
         self.unfinished.pop(frame.id, None)
         for lane in frame.lanes:
             for scope in lane.within(calls=True):
-                for token in list(scope.tokens.values()):
-                    self._remove(token)
+                self._remove(list(scope.tokens.values()))
                 for inner in scope.frames:
                     del self.frames[inner]
 
@@ -220,14 +219,15 @@ class Progress:
         made: list[Token],
     ) -> None:
         broke = False
-        for way, (node, stage, up, _, _) in enumerate(moves):
-            place = scope
-            for _ in range(up):
+        for way, move in enumerate(moves):
+            place, up = scope, move[2]
+            while up:
+                up -= 1
                 assert place.frame is not None
                 broke = place.frame.broke = True
                 place = place.frame.scope
             self.last_id += 1
-            token = Token(self.last_id, node, stage, place, (origin, way), state, carry)
+            token = Token(self.last_id, move[0], move[1], place, (origin, way), state, carry)
             self.tokens[token.id] = place.tokens[token.id] = token
             place.call.tokens += 1
             made.append(token)

@@ -22,10 +22,18 @@ class RouteError(StudioError):
 
 
 def first_moves(edges: Iterable[Edge]) -> tuple[Move, ...]:
-    targets = dict.fromkeys(edge.target for edge in edges if edge.source == START)
-    return (
-        tuple(Move(to, ENDED if to in (END, FINISH) else ENTER, 0, None, "plain") for to in targets) or _END
-    )
+    return _unscoped([edge for edge in edges if edge.source == START])
+
+
+def _unscoped(edges: Iterable[Edge]) -> tuple[Move, ...]:
+    """The moves along the plain edges, where there is nothing to return to or break out of."""
+    moves = {}
+    for edge in edges:
+        if edge.route is None and edge.kind == "plain":
+            moves[edge.target] = Move(
+                edge.target, ENDED if edge.target in (END, FINISH) else ENTER, 0, None, "plain"
+            )
+    return tuple(moves.values()) or _END
 
 
 def route_names(value: object) -> tuple[str, ...]:
@@ -75,6 +83,8 @@ def onward(
     memo = (routes, plain, opening, scope.frame and scope.frame.node)
     if (moves := station.known_moves.get(memo)) is not None:
         return moves
+    if plain and not routes and scope.frame is None:
+        return station.known_moves.setdefault(memo, _unscoped(station.edges))
     picked: set[int] = set()
     for route in routes:
         edges = route_edges(station, route)

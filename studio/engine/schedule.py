@@ -34,6 +34,18 @@ class Schedule:
     def settle(self, task: Task, made: Sequence[Token], frame: Frame | None) -> Inside | None:
         """Take the task off, and put what its step made in its place."""
         area, visits = task.area, task.visits
+        if len(made) == 1 and not (frame or task.inside or task.watchers or task.slots):
+            token = made[0]
+            if token.stage == ENTER and token.scope is area.scope:
+                station = area.plan.stations[token.node]
+                if not station.is_join or len(area.live) == 1:  # a branch just goes on, as most do
+                    after = Task(area, station, ENTER, token.id, token.carry, visits)
+                    after.tokens.append(token)
+                    task.gone = True
+                    del area.live[task]
+                    area.live[after] = None
+                    self.ready.append(after)
+                    return None
         joins = [] if task.inside is None else self._drop(task.inside)
         inside = None if frame is None else self._open(frame, visits)
         for token in made:

@@ -13,7 +13,7 @@ from studio.engine.failures import NodeTimeout, describe, headline
 from studio.engine.journal import Outcome
 from studio.engine.lineage import Meeting
 from studio.engine.outbox import Outbox
-from studio.engine.plan import Plan, Station
+from studio.engine.plan import Plan
 from studio.engine.progress import Frame, Progress, Token, Unfinished
 from studio.engine.records import FAILED, ROUTE, Carry, Move, Path, Record
 from studio.engine.replay import pack_reduced
@@ -46,21 +46,26 @@ class Stepper:
 
     def seen(self, task: Task) -> State:
         """The state that led to the task."""
-        if task.meeting is None:
-            area = task.area
-            if task.inside is not None:
-                task.tokens = task.inside.frame.tokens()
-            meeting = task.meeting = self.progress.view(task.tokens, area.scope, area.plan.channels)
-            if len(task.tokens) > 1:
-                task.tokens = [task.tokens[place] for place in meeting.order]
-                if task.inside is None:
-                    task.carry = next((t.carry for t in task.tokens if "error" in t.carry), Carry())
-                self.warn_of_clashes(meeting, task.station.name, area.scope.path)
-        return task.meeting.state
+        if task.state is not None:
+            return task.state
+        scope = task.area.scope
+        if task.inside is not None:
+            task.tokens = task.inside.frame.tokens()
+        token = task.tokens[0]
+        if len(task.tokens) == 1 and not scope.call.edits and token.link[0].private is scope.private:
+            task.state = token.state
+            return token.state
+        meeting = self.progress.view(task.tokens, scope, task.area.plan.channels)
+        task.state, task.reduced = meeting.state, meeting.reduced
+        task.tokens = [task.tokens[place] for place in meeting.order]
+        if task.inside is None and len(task.tokens) > 1:
+            task.carry = next((t.carry for t in task.tokens if "error" in t.carry), Carry())
+        self.warn_of_clashes(meeting, task.station.name, scope.path)
+        return meeting.state
 
     def shown(self, task: Task) -> State:
         """The state as the node reads it: a handler also sees the `error`."""
-        state = self.seen(task)
+        state = task.state or self.seen(task)
         return state.changed({"error": freeze(task.carry["error"])}) if "error" in task.carry else state
 
     def warn_of_clashes(self, meeting: Meeting, node: str | None, path: Path) -> None:
@@ -75,14 +80,20 @@ class Stepper:
                     node, path, {"message": message, "channel": channel, "nodes": [loser.node, winner.node]}
                 )
 
-    def start(self, task: Task) -> Record:
-        """Number the visit, if it is new, and give the record of its start."""
+    def enter(self, task: Task) -> None:
+        if (record := self.start(task)) is not None:
+            self.outbox.add(record)
+
+    def start(self, task: Task) -> Record | None:
+        """Number the visit, if it is new, and give the record of its start if anyone reads it."""
         progress = self.progress
         visit = progress.unfinished.get(task.key)
         if visit is None:
             visit = progress.unfinished[task.key] = Unfinished()
         if not visit.iteration:
             visit.iteration = progress.iterations = progress.iterations + 1
+        if not self.outbox.is_read:
+            return None
         visit.started = time()
         record: Record = {
             "type": "start",
@@ -95,9 +106,6 @@ class Stepper:
             record["path"] = task.area.scope.path
         return record
 
-    def pauses_after(self, station: Station) -> bool:
-        return station.after or (station.plan is self.plan and station.name in self.settings.interrupt_after)
-
     def writes(self, task: Task, update: object) -> list[Write]:
         who = f'Node "{task.station.name}"'
         if type(update) is not dict and not isinstance(update, Mapping):
@@ -108,7 +116,10 @@ class Stepper:
             seen = self.seen(task)
             if seen and "error" not in seen and seen.keys() <= update.keys():  # it passed its state on
                 update = {name: value for name, value in update.items() if name != "error"}
-        return task.area.plan.channels.writes(who, update, self.seen(task), "reduce", task.area.scope.private)
+        area = task.area
+        return area.plan.channels.writes(
+            who, update, task.state or self.seen(task), "reduce", area.scope.private
+        )
 
     def conclude(
         self,
@@ -120,7 +131,8 @@ class Stepper:
     ) -> None:
         """The node has done its work. Route now or, after an interrupt, on resume."""
         record: Record = more or {}
-        if self.pauses_after(task.station):
+        station = task.station
+        if station.after or (station.name in self.settings.interrupt_after and station.plan is self.plan):
             record["next"] = (Move(task.station.name, ROUTE),)
             if "error" in task.carry:
                 carry = {**carry, "error": task.carry["error"]}
@@ -128,7 +140,8 @@ class Stepper:
                 record["carry"] = carry
         else:
             record["next"] = self.moves(task, writes, carry)
-        self.step(task, kind, record, writes)
+        made, frame = self.record(task, kind, record, writes)
+        self.schedule.settle(task, made, frame)
 
     def moves(self, task: Task, writes: Sequence[Write], carry: Carry) -> Sequence[Move]:
         station, scope = task.station, task.area.scope
@@ -136,12 +149,12 @@ class Stepper:
             return routing.jumps(station, scope, carry["goto"])
         if "choice" in carry:
             return routing.along(station, scope, routing.choice_edges(station, carry["choice"]))
-        if station.spec.kind == "finish":
-            return (Move(FINISH, "ended"),)
-        if station.returns:
-            return routing.onward(station, scope)
         router = station.expressions.get("router")
         if router is None:
+            if station.work or station.child or station.returns:
+                return routing.onward(station, scope)
+            if station.spec.kind == "finish":
+                return (Move(FINISH, "ended"),)
             return routing.onward(station, scope, routing.control_routes(station, self.shown(task)))
         after = written(self.shown(task), writes)
         picked = router(after)
@@ -159,10 +172,11 @@ class Stepper:
     def record(
         self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
     ) -> tuple[list[Token], Frame | None]:
-        progress, area, seen = self.progress, task.area, self.seen(task)
-        self._stamp(task, kind, record)
-        if task.meeting and task.meeting.reduced:
-            record["reduced"] = pack_reduced(task.meeting.reduced, task.tokens)
+        progress, area, seen = self.progress, task.area, task.state or self.seen(task)
+        is_read = self.outbox.is_read
+        record["node"] = task.station.name
+        if is_read or task.inside is not None or "opens" in record:
+            self._stamp(task, kind, record)
         state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
         made, frame = progress.advance(record, area.scope, task.tokens, writes, state)
         for move in record["next"]:
@@ -173,6 +187,8 @@ class Stepper:
             self._has_endings = True
         if self._has_endings and kind == "node" and "finish" not in record:
             self._test_endings(task, record, state, writes)
+        if not is_read:
+            return made, frame
         stored = None
         if writes:
             record["writes"] = writes
@@ -184,7 +200,9 @@ class Stepper:
         return made, frame
 
     def _stamp(self, task: Task, kind: Literal["node", "pass", "edit"], record: Record) -> None:
-        record["type"], record["node"], record["time"] = kind, task.station.name, time()
+        record["type"], record["time"] = kind, time()
+        if task.reduced:
+            record["reduced"] = pack_reduced(task.reduced, task.tokens)
         if task.inside is None:
             record["took"] = [token.id for token in task.tokens]
         else:
@@ -239,7 +257,7 @@ class Stepper:
     def failure(self, task: Task, error: dict[str, Json], **more: Json) -> None:
         """Record that an attempt failed. With a `wait`, there will be another."""
         if not self._visit(task)[0]:
-            self.outbox.add(self.start(task))
+            self.enter(task)
         self.progress.unfinished.setdefault(task.key, Unfinished()).fail("wait" in more)
         self.outbox.add(
             {
@@ -267,7 +285,7 @@ class Stepper:
         exception = None if isinstance(cause, dict) else cause
         error = self.described(task, cause)
         timed_out = isinstance(exception, NodeTimeout)
-        caught = task.meeting is not None and self.is_caught(task, timed_out)
+        caught = task.state is not None and self.is_caught(task, timed_out)
         self.failure(task, error, handled=caught, **more)
         if not caught:
             self.stop(Outcome("failed", headline(error, exception), None, {**error, **more}, exception))

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
-from studio.engine.lineage import Meeting
 from studio.engine.plan import Plan, Station
 from studio.engine.progress import Frame, Scope, Token
 from studio.engine.records import Carry
 from studio.engine.values import State
+from studio.graph.fields import Json
 
 # Beside the stages of tokens:
 RETURN: Final = "return"  # a frame, which closes when no branch is left inside
@@ -55,17 +55,19 @@ class Inside:
 
 class Task:
     __slots__ = (
-        "admitted", "after", "area", "attempts", "carry", "gone", "inside", "key", "meeting", "slots",
-        "stage", "station", "tokens", "visits", "watchers",
+        "admitted", "after", "area", "attempts", "carry", "gone", "inside", "key", "reduced", "slots",
+        "stage", "state", "station", "tokens", "visits", "watchers",
     )  # fmt: skip
 
     def __init__(
         self, area: Area, station: Station, stage: str, key: int, carry: Carry, visits: dict[str, int]
     ) -> None:
-        self.area, self.station, self.stage, self.key, self.carry = area, station, stage, key, carry
+        self.area, self.station, self.stage = area, station, stage
+        self.key, self.carry = key, carry
         self.visits = visits  # this branch's own, beside those of its area
         self.tokens: list[Token] = []
-        self.meeting: Meeting | None = None
+        self.state: State | None = None  # that led to it
+        self.reduced: dict[str, Json] | None = None  # what custom reducers made of its branches
         self.after: tuple[object, State] | None = None  # writes, and the state that the router saw with them
         self.inside: Inside | None = None
         self.watchers: list[Task] | None = None  # joins that wait for it

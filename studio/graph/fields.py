@@ -82,6 +82,8 @@ class Call(Settings):
 
 def as_name(value: object) -> object:
     """YAML reads `true` and `404` as a boolean and a number, but names and routes are text."""
+    if type(value) is str:
+        return value
     if isinstance(value, Enum):
         value = value.value
     if isinstance(value, bool):

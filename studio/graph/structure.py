@@ -11,8 +11,10 @@ from functools import cached_property
 
 from studio.graph.digraph import dominators, postorder, strong_components
 from studio.graph.fields import START
-from studio.graph.kinds import ControlNode, LoopNode, MapNode, ParallelNode
+from studio.graph.kinds import KINDS, ControlNode, LoopNode, MapNode, ParallelNode
 from studio.graph.model import Edge, Graph
+
+_CONTROL = frozenset(kind for kind in KINDS.values() if issubclass(kind, ControlNode))
 
 
 def is_route(edge: Edge) -> bool:
@@ -40,9 +42,7 @@ class Structure:
     def returning(self) -> frozenset[str]:
         """The control nodes whose branches return to them. The others just route."""
         return frozenset(
-            name
-            for name, node in self._nodes.items()
-            if isinstance(node, ControlNode) and self._returns(name)
+            name for name, node in self._nodes.items() if type(node) in _CONTROL and self._returns(name)
         )
 
     def _returns(self, name: str) -> bool:
@@ -109,7 +109,13 @@ class Structure:
 
     @cached_property
     def joins(self) -> frozenset[str]:
-        several = (name for name, sources in self._sources.items() if len(sources) > 1)
+        first: dict[str, str] = {}
+        several = [
+            target
+            for name, targets in self.successors.items()
+            for target in targets
+            if first.setdefault(target, name) != name
+        ]
         return frozenset((*several, *(head for head, _ in self.cycles)))
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from inspect import Parameter, iscoroutinefunction, signature
+from inspect import CO_COROUTINE, Parameter, iscoroutinefunction, signature
 from types import FunctionType
 from typing import Any
 
@@ -33,7 +33,8 @@ def takes_context(function: Callable[..., Any]) -> bool:
 def _function(node: FunctionNode, graph: Graph, roster: Roster) -> Work:
     assert node.call is not None
     function = import_function(node.call, graph.folder) if isinstance(node.call, str) else node.call
-    is_async = iscoroutinefunction(function)
+    is_plain = type(function) is FunctionType  # told apart without `inspect`, which is slow
+    is_async = bool(function.__code__.co_flags & CO_COROUTINE) if is_plain else iscoroutinefunction(function)
     if takes_context(function):
         return Work(lambda state, visit: function(state, Context(visit, roster)), is_async)
     return Work(lambda state, visit: function(state), is_async)

@@ -23,7 +23,6 @@ from studio.sdk.runner import GraphRunner
 from studio.sdk.schema import channels_of
 from studio.sdk.store import Store
 
-_OTHER_NAMES = {"__start__": START, "__end__": END}
 _MAX_PATHS = 100_000
 
 
@@ -89,7 +88,7 @@ class StateGraph:
         if name in self._nodes:
             raise GraphError(Problem("There is already a node of this name. Choose another.", node=name))
         if fn is not None:
-            is_graph = kind == "subgraph" or isinstance(fn, StateGraph | GraphRunner)
+            is_graph = kind == "subgraph" or isinstance(fn, (StateGraph, GraphRunner))
             kind = kind or ("subgraph" if is_graph else "function")
             fields["graph" if is_graph else "call"] = fn
         if "graph" in fields:
@@ -105,8 +104,8 @@ class StateGraph:
         return self
 
     def add_edge(self, source: str, target: str, *, route: object = None, kind: EdgeKind = "plain") -> Self:
-        ends = [_OTHER_NAMES.get(end, end) if isinstance(end, str) else end for end in (source, target)]
-        self._edges.append(make(Edge, {"from": ends[0], "to": ends[1], "route": route, "kind": kind}))
+        source, target = START if source == "__start__" else source, END if target == "__end__" else target
+        self._edges.append(make(Edge, {"from": source, "to": target, "route": route, "kind": kind}))
         return self
 
     def add_conditional_edges(
@@ -119,7 +118,7 @@ class StateGraph:
 
         With no mapping it gives names of nodes: those in its `Literal` return type, or else any, as a jump.
         """
-        source = _OTHER_NAMES.get(source, source)
+        source = START if source == "__start__" else source
         routes = mapping if mapping is not None else _literal_results(router)
         node = self._nodes.get(source)
         if (
