@@ -29,3 +29,10 @@ def postgres():
 @pytest.fixture(scope="session")
 def temporal():
     yield from _running(TemporalServer)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def target(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "runs.db")
+    return request.getfixturevalue("postgres").new_database()

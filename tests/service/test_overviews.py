@@ -17,13 +17,6 @@ from studio.store.database import Database
 from tests.live_server import until
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def target(request, tmp_path):
-    if request.param == "sqlite":
-        return str(tmp_path / "runs.db")
-    return request.getfixturevalue("postgres").new_database()
-
-
 @pytest.fixture
 def threads(target):
     """Thread "t" has called a subgraph for two items, and waits inside both after a model call."""

@@ -12,13 +12,6 @@ from studio.runtime.threads import Threads
 from studio.store.database import Database
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def target(request, tmp_path):
-    if request.param == "sqlite":
-        return str(tmp_path / "runs.db")
-    return request.getfixturevalue("postgres").new_database()
-
-
 @pytest.fixture
 def store(target):
     with Store(target) as opened:
