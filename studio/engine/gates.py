@@ -72,15 +72,15 @@ class Gates:
         if task.admitted:
             return True
         area, station, stepper = task.area, task.station, self._stepper
-        name, visits = station.name, task.visits
+        name, visits, carry = station.name, task.visits, task.carry
         count = area.visits.get(name, 0) + (visits.get(name, 0) if visits else 0)
         limit = stepper.settings.max_iterations or area.plan.graph.max_iterations
-        if count >= limit and "failures" not in task.carry:
+        if count >= limit and "failures" not in carry:
             reason = f'max_iterations: node "{name}" ran {count} times'
             detail = f'Node "{name}" ran {count} times. Resume to go on, or raise max_iterations.'
             self._hold(task, Outcome("stopped", reason, detail))
             return False
-        if "passed" not in task.carry:
+        if "passed" not in carry:
             requests = self.requests
             if (requests.hold or requests.breakpoints or self.asked) and not self._debugger_lets(task):
                 return False
@@ -90,7 +90,7 @@ class Gates:
             asked = self.asked and (task.key, "before") in self.asked
             if (interrupted or asked) and not self.interrupt(task, "before"):
                 return False
-        if "failures" not in task.carry:
+        if "failures" not in carry:
             if len(area.live) > 1 or area.jumps is not None:
                 visits[name] = visits.get(name, 0) + 1
             else:  # the only branch: its counts go to the area, so that forks need not copy them

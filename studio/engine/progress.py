@@ -162,7 +162,10 @@ class Progress:
         """Apply a step, given its tokens in the one order and the state after it. Gives what it made."""
         call = scope.call
         alone = call.tokens == len(taken) and not scope.private  # so nothing earlier is needed again
-        self._remove(taken)
+        for token in taken:
+            del self.tokens[token.id], token.scope.tokens[token.id]
+            self.unfinished.pop(token.id, None)
+        call.tokens -= len(taken)
         if "closes" in record:
             self._close(self.frames[record["closes"]])
         moves, opening = record["next"], record.get("opens")
@@ -194,18 +197,14 @@ class Progress:
     def finish(self, reason: str, frame: int | None) -> None:
         (self.root if frame is None else self.frames[frame].lanes[0]).call.finished = reason
 
-    def _remove(self, tokens: Sequence[Token]) -> None:
-        for token in tokens:
-            del self.tokens[token.id], token.scope.tokens[token.id]
-            token.scope.call.tokens -= 1
-            self.unfinished.pop(token.id, None)
-
     def _close(self, frame: Frame) -> None:
         del self.frames[frame.id], frame.scope.frames[frame.id]
         self.unfinished.pop(frame.id, None)
         for lane in frame.lanes:
             for scope in lane.within(calls=True):
-                self._remove(list(scope.tokens.values()))
+                for token in scope.tokens:  # those of a subgraph: the step has taken any others
+                    del self.tokens[token]
+                    self.unfinished.pop(token, None)
                 for inner in scope.frames:
                     del self.frames[inner]
 
@@ -219,8 +218,10 @@ class Progress:
         made: list[Token],
     ) -> None:
         broke = False
-        for way, move in enumerate(moves):
+        way = -1
+        for move in moves:
             place, up = scope, move[2]
+            way += 1
             while up:
                 up -= 1
                 assert place.frame is not None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from studio.engine.command import Command
 from studio.engine.plan import Station
 from studio.engine.progress import Scope
 from studio.engine.records import ENDED, ENTER, JUMP, Move
@@ -15,6 +16,7 @@ from studio.graph.model import Edge
 from studio.graph.structure import is_route
 
 _END = (Move(END, ENDED),)
+_REMEMBERED = 256  # a default route takes any number of different values
 
 
 class RouteError(StudioError):
@@ -71,6 +73,19 @@ def control_routes(station: Station, state: State) -> tuple[str, ...]:
     return ("branch",) if kind == "parallel" else ()
 
 
+def picked(station: Station, scope: Scope, value: object) -> tuple[Move, ...]:
+    """The moves for what a router gave."""
+    if scope.frame is None and (type(value) is str or type(value) is bool):
+        if (moves := station.known_moves.get(value)) is None:
+            moves = onward(station, scope, route_names(value))
+            if len(station.known_moves) < _REMEMBERED:
+                station.known_moves[value] = moves
+        return moves
+    if isinstance(value, Command):
+        return jumps(station, scope, value.targets() or ())
+    return onward(station, scope, route_names(value))
+
+
 def onward(
     station: Station,
     scope: Scope,
@@ -85,17 +100,15 @@ def onward(
         return moves
     if plain and not routes and scope.frame is None:
         return station.known_moves.setdefault(memo, _unscoped(station.edges))
-    picked: set[int] = set()
+    taken: set[int] = set()
     for route in routes:
         edges = route_edges(station, route)
         if not edges and station.spec.routes() is None:
             raise RouteError(_no_route(station, route))
-        picked.update(map(id, edges))
-    chosen = [
-        e for e in station.edges if id(e) in picked or (plain and e.kind == "plain" and e.route is None)
-    ]
+        taken.update(map(id, edges))
+    chosen = [e for e in station.edges if id(e) in taken or (plain and e.kind == "plain" and e.route is None)]
     moves = along(station, scope, chosen, opening)
-    if len(station.known_moves) < 256 and not any(move.up for move in moves):
+    if len(station.known_moves) < _REMEMBERED and not any(move.up for move in moves):
         station.known_moves[memo] = moves
     return moves
 

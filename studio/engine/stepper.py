@@ -7,7 +7,6 @@ from time import time
 from typing import Literal
 
 from studio.engine import routing
-from studio.engine.command import Command
 from studio.engine.endings import ending
 from studio.engine.failures import NodeTimeout, describe, headline
 from studio.engine.journal import Outcome
@@ -156,12 +155,11 @@ class Stepper:
             if station.spec.kind == "finish":
                 return (Move(FINISH, "ended"),)
             return routing.onward(station, scope, routing.control_routes(station, self.shown(task)))
-        after = written(self.shown(task), writes)
-        picked = router(after)
-        task.after = None if "error" in task.carry else (writes, after)
-        if isinstance(picked, Command):
-            return routing.jumps(station, scope, picked.targets() or ())
-        return routing.onward(station, scope, routing.route_names(picked))
+        if "error" in task.carry:
+            return routing.picked(station, scope, router(written(self.shown(task), writes)))
+        after = written(task.state or self.seen(task), writes)
+        task.after = writes, after
+        return routing.picked(station, scope, router(after))
 
     def step(
         self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
@@ -180,7 +178,7 @@ class Stepper:
         state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
         made, frame = progress.advance(record, area.scope, task.tokens, writes, state)
         for move in record["next"]:
-            if move.to == FINISH:
+            if move[0] == FINISH:
                 record["finish"] = (getattr(task.station.spec, "reason", None) or "finished", None)
                 self._complete(self.schedule.root, record["finish"][0])
         if task.station.child is not None and task.station.child.graph.termination:

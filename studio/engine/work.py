@@ -53,7 +53,7 @@ class Workshop:
             return
         if start is not None:
             stepper.outbox.announce(start)
-        state = stepper.shown(task)
+        state = task.state if task.state and "error" not in task.carry else stepper.shown(task)
         attempt = Attempt(task, stepper.progress.unfinished[task.key], self._around)
         task.attempts += 1
         if not inline:
@@ -139,7 +139,7 @@ class Workshop:
         if error is None:
             try:
                 carry: Carry = {}
-                if isinstance(result, Command):
+                if type(result) is not dict and isinstance(result, Command):
                     if (targets := result.targets()) is not None:
                         carry["goto"] = targets
                     result = result.update

@@ -23,6 +23,7 @@ from studio.graph.fields import Json
 Write: TypeAlias = tuple[str, str, Json, Any]
 
 _WORTH_SHARING = 512
+_put = dict.__setitem__
 
 
 def _count_of_a_lone_variable() -> int:
@@ -40,7 +41,7 @@ def written(state: State, writes: Sequence[Write]) -> State:
     for channel, operation, value, extra in writes:
         if operation != "replace":
             value = _combined(after.get(channel), operation, (value,), extra)
-        dict.__setitem__(after, channel, value)
+        _put(after, channel, value)
     return after
 
 
@@ -106,7 +107,7 @@ def _merged(old: Json, values: Sequence[Json]) -> FrozenDict:
         item = _merged(item, later) if later else item
         new.size += size_of(item) - (size_of(old[key]) if key in old else -len(key))
         new.depth = max(new.depth, depth_of(item) + 1)
-        dict.__setitem__(new, key, item)
+        _put(new, key, item)
     return new
 
 
