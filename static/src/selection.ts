@@ -44,7 +44,14 @@ export class Selection {
       this.edges,
       edges.filter((id) => this.scene.edges.has(id)),
     );
-    this.group.value = group !== null && this.scene.groups.has(group) ? group : null;
+    this.group.value = group === null || this.scene.groups.has(group) ? group : this.renamedGroup();
+  }
+
+  /** A selected group stays selected under a new name, or Delete would take its nodes instead. */
+  private renamedGroup(): string | null {
+    for (const [name, members] of this.scene.groups)
+      if (members.length === this.nodes.size && members.every((node) => this.nodes.has(node))) return name;
+    return null;
   }
 
   set(selected: Partial<Selected>): void {

@@ -20,6 +20,15 @@ from tests.live_server import PATIENCE, Server, until
 
 AXE = Path(__file__).parents[2] / "static/node_modules/axe-core/axe.min.js"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
+# The view is fitted once the canvas and the panels around it have their sizes. Points taken earlier are stale.
+SETTLED = """async (node) => {
+    await document.fonts.ready;
+    for (let last, same = 0; same < 4; ) {
+        await new Promise(requestAnimationFrame);
+        const place = JSON.stringify(node.getBoundingClientRect());
+        [last, same] = [place, place === last ? same + 1 : 0];
+    }
+}"""
 
 
 def launch(playwright):
@@ -134,6 +143,7 @@ class Folder:
         """Open a graph in the editor, and wait until it is drawn."""
         self.visit(page, "/graph/" + quote(self.relative(name)))
         page.locator('[data-node="START"]').wait_for()
+        page.locator('[data-node="START"]').evaluate(SETTLED)
         return page
 
     def saved(self, name, holds):
