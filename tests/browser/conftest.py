@@ -20,7 +20,7 @@ from tests.live_server import PATIENCE, Server, until
 
 AXE = Path(__file__).parents[2] / "static/node_modules/axe-core/axe.min.js"
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
-# The view is fitted once the canvas and the panels around it have their sizes. Points taken earlier are stale.
+# The view is fitted once the panels around the canvas have their sizes. Points taken earlier are stale.
 SETTLED = """async (node) => {
     await document.fonts.ready;
     for (let last, same = 0; same < 4; ) {
