@@ -58,6 +58,7 @@ class Editor(Sketch):
     def type(self, label, text):
         """Replace a field's text, and leave the caret in it."""
         self.box(label).click()
+        self.box(label).focus()
         self.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(text)
 
@@ -82,14 +83,18 @@ class Editor(Sketch):
         self.tab(tab)
         self.panel.locator(".s-entry-head", has=self.page.get_by_text(name, exact=True)).click()
 
+    def add_row(self, label):
+        # By key: saving the last field can add a line above, which moves the button from under the mouse.
+        self.button(f"Add to {label}").press("Enter")
+
     def add_rows(self, label, values):
         for number, value in enumerate(values, 1):
-            self.button(f"Add to {label}").click()
+            self.add_row(label)
             self.enter(f"{label} {number}", value)
 
     def add_pairs(self, label, pairs):
         for number, (key, value) in enumerate(pairs.items(), 1):
-            self.button(f"Add to {label}").click()
+            self.add_row(label)
             self.enter(f"{label} {number} name", key)
             self.enter(f"{label} {number} value", value)
 
