@@ -78,8 +78,12 @@ def chain(size, database=None):
 
 
 def reopening(workload):
+    written = {}
+
     def prepare(size, database):
-        workload(size, database)()
+        if size not in written:
+            workload(size, database)()
+        database = written.setdefault(size, database)
         runner = StateGraph().add_node("step", increment).add_edge(START, "step").compile(Store(database))
 
         def run():
