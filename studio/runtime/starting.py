@@ -10,7 +10,6 @@ from typing import Any
 from uuid import uuid4
 
 from sqlalchemy import Connection
-from sqlalchemy.dialects import postgresql, sqlite
 
 from studio.engine.channels import Channels
 from studio.engine.writes import packed, updates_of
@@ -51,8 +50,7 @@ def new_thread(connection: Connection, thread_id: str, **values: Any) -> rows.Th
         "created": now,
         "updated": now,
     }
-    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
-    query = dialect.insert(THREADS).values(fresh | values).on_conflict_do_nothing().returning(THREADS.c.key)
+    query = rows.insert_new(connection, THREADS).values(fresh | values).returning(THREADS.c.key)
     return rows.find(connection, thread_id) if connection.scalar(query) else None
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from time import time
 
 from sqlalchemy import Connection, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from studio.engine.channels import Channels
 from studio.engine.gates import address
@@ -27,9 +26,8 @@ def progress_of(connection: Connection, row: rows.ThreadRow) -> Progress:
 
 
 def pin(connection: Connection, version: Version) -> None:
-    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
     connection.execute(
-        dialect.insert(VERSIONS).on_conflict_do_nothing(),
+        rows.insert_new(connection, VERSIONS),
         {"digest": version.digest, "graphs": version.graphs},
     )
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from time import time
 from typing import Any, TypeAlias, TypedDict
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, Insert, Row, Table, func, insert, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 
 from studio.engine.records import Record
 from studio.errors import NotFound
@@ -47,6 +48,13 @@ def require(connection: Connection, thread_id: str, *, lock: bool = False) -> Th
     if row is None:
         raise NotFound(f'There is no thread "{thread_id}" in this database. `studio threads` lists them.')
     return row
+
+
+def insert_new(connection: Connection, table: Table) -> Insert:
+    """An insert that does nothing if its row is there already."""
+    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
+    query: Insert = dialect.insert(table).on_conflict_do_nothing()
+    return query
 
 
 def change(connection: Connection, key: int, **values: Any) -> None:
