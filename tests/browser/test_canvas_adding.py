@@ -44,7 +44,9 @@ def test_a_loose_node_dropped_on_an_edge_goes_into_it_and_is_undone_in_one_step(
 
 def test_a_double_click_on_empty_space_searches_for_what_to_add_there(sketch, page):
     page.mouse.dblclick(*sketch.beside("c", down=150))
-    expect(sketch.canvas.get_by_role("option")).to_have_count(len(KINDS))
+    # The functions that other tests have put in the project follow the kinds.
+    titles = sketch.canvas.get_by_role("option").locator(".gs-name")
+    expect(titles).to_contain_text([kind.title for kind in KINDS.values()])
     sketch.answer("each")
 
     assert sketch.saved(lambda graph: "map" in graph.nodes).layout["map"] == (320, 350)
