@@ -18,6 +18,7 @@ from studio.errors import AlreadyAnswered, InputError, NotFound, did_you_mean
 from studio.graph.fields import Json, as_name
 from studio.runtime import versions
 from studio.runtime.inputs import as_values, checked
+from studio.runtime.queueing import Promise
 from studio.runtime.run import Pause
 from studio.store import leases, pauses, rows
 from studio.store.codec import plain
@@ -86,14 +87,14 @@ def signed(choice: str | None, by: str | None = None, **more: Json) -> dict[str,
 def answer(
     database: Database,
     thread_id: str,
-    choice: object = None,
+    choice: object,
     *,
-    value: object = None,
-    pause: str | None = None,
-    updates: object = None,
-    comment: str | None = None,
-    by: str | None = None,
-    queue: str | None = None,
+    value: object,
+    pause: str | None,
+    updates: object,
+    comment: str | None,
+    by: str | None,
+    promise: Promise,
 ) -> Pause:
     if not all(text is None or isinstance(text, str) for text in (comment, by, pause)):
         raise InputError("An answer's comment, its `by` and the pause's id are text.")
@@ -108,9 +109,8 @@ def answer(
         if leases.status_of(row) == "running":
             rows.change(connection, row.key)
         else:
-            rows.change(
-                connection, row.key, status="ready", queue=queue, reason=None, detail=None, lease=None
-            )
+            ready = promise.columns(row.control, row.status)
+            rows.change(connection, row.key, reason=None, detail=None, lease=None, **ready)
     leases.nudge(row.lease)
     return asked
 

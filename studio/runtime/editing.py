@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from time import time
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -15,7 +16,8 @@ from studio.engine.writes import written
 from studio.errors import Conflict, NotFound
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle, Version
-from studio.runtime.inputs import checked, thread_name
+from studio.runtime.inputs import NO_OPTIONS, Options, checked, thread_name
+from studio.runtime.queueing import NO_PROMISE, Promise
 from studio.runtime.starting import idle_row, new_thread
 from studio.store import ledger, rows
 from studio.store.database import Database
@@ -67,6 +69,8 @@ def fork(
     bundle: Bundle | None = None,
     channels: Channels | None = None,
     new_id: str | None = None,
+    options: Options = NO_OPTIONS,
+    promise: Promise = NO_PROMISE,
 ) -> str:
     """The records are copied, so a fork outlives the thread that it came from."""
     name = thread_name(new_id)
@@ -76,6 +80,7 @@ def fork(
         progress = replayed(records)
         records = [record for record in records if "key" not in record or _is_over(record["key"], progress)]
         digest = [record["version"] for record in records if record["type"] == "version"][-1]
+        kept: Any = {key: value for key, value in parent.control.items() if key in _KEPT_BY_A_FORK}
         row = new_thread(
             connection,
             name,
@@ -85,7 +90,7 @@ def fork(
             steps=step,
             parent=parent.id,
             parent_step=step,
-            control={key: value for key, value in parent.control.items() if key in _KEPT_BY_A_FORK},
+            **promise.columns(kept | options.control()),
         )
         if row is None:
             raise Conflict(f'There is already a thread "{name}". Choose another id for the fork.')

@@ -58,6 +58,9 @@ class Options:
         return control
 
 
+NO_OPTIONS = Options()
+
+
 def dollars(budget: object) -> Decimal:
     try:
         amount = Decimal(str(budget))

@@ -48,7 +48,7 @@ def summary_of(row: rows.ThreadRow) -> Summary:
         thread_id=row.id,
         status=status,
         pid=row.holder["pid"] if status == "running" else None,
-        queued=row.control.get("queued", False) or (row.queue is not None and row.runnable),
+        queued=row.runnable and ("queued" in row.control or row.queue is not None),
         stepping=row.control.get("hold", False),
         breakpoints=frozenset(map(tuple, row.control.get("breakpoints", ()))),
         **{column: getattr(row, column) for column in copied.split()},

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from time import time
+from typing import Any
 
 from sqlalchemy import select
 
@@ -18,16 +20,37 @@ _LOCAL = THREADS.c.status == "ready", THREADS.c.runnable, THREADS.c.queue.is_(No
 _CLAIM_SECONDS = 1.0  # a script that finds a deadline passed goes on by itself within this time
 
 
-def enqueue(database: Database, thread_id: str, queue: str | None = None) -> bool:
-    """Note that a ready thread is owed a driver, so that this outlasts the server.
+@dataclass(frozen=True)
+class Promise:
+    """Who owes a driver to a thread. It is stored in the transaction that makes the thread ready."""
 
-    It is owed by the Temporal workers of the `queue`, or else by this machine. False if it is not.
+    queue: str | None = None  # the Temporal workers of this queue
+    queued: bool = False  # a server, also after a restart
+
+    def columns(self, control: rows.Control, status: str | None = None) -> dict[str, Any]:
+        """For a thread that becomes ready. One that was so already keeps its place in a server's queue."""
+        marked = control.copy()
+        if self.queued:
+            marked["queued"] = True
+        elif status != "ready":
+            marked.pop("queued", None)
+        return {"status": "ready", "queue": self.queue, "control": marked}
+
+
+NO_PROMISE = Promise()
+
+
+def enqueue(database: Database, thread_id: str, queue: str | None = None) -> bool:
+    """See that a ready thread is owed a driver: by the Temporal workers of the `queue`, or by this machine.
+
+    False if it cannot be.
     """
     with database.write() as connection:
         row = rows.find(connection, thread_id, lock=True)
         if row is None or row.status != "ready" or not row.runnable or row.queue not in (None, queue):
             return False
-        rows.change(connection, row.key, queue=queue, control={**row.control, "queued": True})
+        if row.queue != queue or "queued" not in row.control:
+            rows.change(connection, row.key, **Promise(queue, queued=True).columns(row.control))
     return True
 
 

@@ -21,6 +21,7 @@ from studio.runtime import versions
 from studio.runtime.answers import signed
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import Options, as_values, checked, digest, first_input, input_record
+from studio.runtime.queueing import Promise
 from studio.store import leases, pauses, rows
 from studio.store.database import Database
 from studio.store.tables import PAUSES, THREADS
@@ -42,14 +43,7 @@ def idle_row(connection: Connection, thread_id: str) -> rows.ThreadRow:
 def new_thread(connection: Connection, thread_id: str, **values: Any) -> rows.ThreadRow | None:
     """`None` if the id is taken."""
     now = time()
-    fresh = {
-        "id": thread_id,
-        "salt": uuid4().hex,
-        "status": "ready",
-        "signal": 0,
-        "created": now,
-        "updated": now,
-    }
+    fresh = {"id": thread_id, "salt": uuid4().hex, "signal": 0, "created": now, "updated": now}
     query = rows.insert_new(connection, THREADS).values(fresh | values).returning(THREADS.c.key)
     return rows.find(connection, thread_id) if connection.scalar(query) else None
 
@@ -71,14 +65,14 @@ def start(
     thread_id: str,
     options: Options,
     *,
-    once: bool = False,
-    latest: bool = False,
-    step: bool = False,
-    source: str | None = None,
-    channels: Channels | None = None,
-    queue: str | None = None,
-) -> bool:
-    """What `invoke` does before it drives. False if the thread is complete and there is nothing to run."""
+    once: bool,
+    latest: bool,
+    step: bool,
+    source: str | None,
+    channels: Channels | None,
+    promise: Promise,
+) -> None:
+    """What `invoke` does before it drives."""
     values, control = as_values(given, "The input"), options.control()
     graph, fingerprint = bundle.graphs[0], digest(values)
     version = bundle.version(database.folder)
@@ -94,10 +88,9 @@ def start(
                 folder=str(database.folder),
                 version=version.digest,
                 runnable=versions.is_runnable(version, source),
-                queue=queue,
                 input=fingerprint,
                 steps=0,
-                control=control | ({"hold": True, "step": True} if step else {}),
+                **promise.columns({**control, "hold": True, "step": True} if step else control),
             ):
                 versions.pin(connection, version)
                 rows.append(
@@ -105,10 +98,10 @@ def start(
                     row.key,
                     [{"type": "version", "time": record["time"], "version": version.digest}, record],
                 )
-                return True
+                return
         row = idle_row(connection, thread_id)
         if row.status == "completed" and (once or not values):
-            return False
+            return
         if row.status != "completed" and values and fingerprint != row.input:
             raise InputError(
                 f'Thread "{row.id}" is {row.status}, and this input is not the one that it was started with. '
@@ -119,8 +112,7 @@ def start(
             row = rows.require(connection, thread_id)
         if row.status == "completed":
             control |= _next_turn(database, connection, row, values, fingerprint, channels)
-        _make_ready(connection, row, control, queue, passing=not values, step=step)
-    return True
+        _make_ready(connection, row, control, promise, passing=not values, step=step)
 
 
 def _next_turn(
@@ -152,24 +144,23 @@ def resume(
     *,
     passing: bool,
     step: bool | str,
-    queue: str | None = None,
-) -> bool:
+    promise: Promise,
+) -> None:
     control = options.control()
     with database.write() as connection:
         row = idle_row(connection, thread_id)
         if row.status == "completed":
-            return False
+            return
         if bundle is not None:
             versions.adopt(database, connection, row, bundle)
-        _make_ready(connection, row, control, queue, passing=passing, step=step)
-    return True
+        _make_ready(connection, row, control, promise, passing=passing, step=step)
 
 
 def _make_ready(
     connection: Connection,
     row: rows.ThreadRow,
     given: rows.Control,
-    queue: str | None,
+    promise: Promise,
     *,
     passing: bool,
     step: bool | str,
@@ -184,7 +175,7 @@ def _make_ready(
         release_steps(connection, row, False)
     if row.status == "stopped":
         control["ask_again"] = True
-    rows.change(connection, row.key, status="ready", queue=queue, reason=None, detail=None, control=control)
+    rows.change(connection, row.key, reason=None, detail=None, **promise.columns(control, row.status))
 
 
 def release_steps(connection: Connection, row: rows.ThreadRow, step: bool | str) -> bool:

@@ -19,14 +19,15 @@ from studio.runtime import answers, controls, editing, listing, starting, versio
 from studio.runtime.answers import Asking
 from studio.runtime.bundle import Bundle
 from studio.runtime.history import Step, history_of
-from studio.runtime.inputs import Options, thread_name
+from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
 from studio.runtime.listing import Filter, Summary
+from studio.runtime.queueing import NO_PROMISE, Promise
 from studio.runtime.run import Pause, Run
 from studio.store import leases, rows
 from studio.store.database import Database
 from studio.store.tables import PAUSES
 
-_NO_OPTIONS, _ALL = Options(), Filter()
+_ALL = Filter()
 _ASKED_BY_THE_GRAPH = PAUSES.c.kind != "step"
 
 
@@ -42,9 +43,12 @@ def _bundle(graph: Graph | Bundle) -> Bundle:
 
 
 class Threads:
-    def __init__(self, database: Database, queue: str | None = None) -> None:
-        """What is started, resumed or answered is left to the Temporal workers of the `queue`, if given."""
-        self.database, self.queue = database, queue
+    def __init__(self, database: Database, queue: str | None = None, *, queued: bool = False) -> None:
+        """What is started, resumed or answered is left to the Temporal workers of the `queue`, if given.
+
+        With `queued`, it is stored as owed a driver by a server.
+        """
+        self.database, self.queue, self._promise = database, queue, Promise(queue, queued)
 
     def start(
         self,
@@ -57,7 +61,7 @@ class Threads:
         step: bool = False,
         source: str | None = None,
         channels: Channels | None = None,
-        options: Options = _NO_OPTIONS,
+        options: Options = NO_OPTIONS,
     ) -> str:
         """What `invoke` does short of driving: a new thread, another turn or a resume. Gives the id.
 
@@ -76,7 +80,7 @@ class Threads:
             step=step,
             source=source,
             channels=channels,
-            queue=self.queue,
+            promise=self._promise,
         )
         return name
 
@@ -87,7 +91,7 @@ class Threads:
         latest: Graph | Bundle | None = None,
         passing: bool = True,
         step: bool | str = False,
-        options: Options = _NO_OPTIONS,
+        options: Options = NO_OPTIONS,
     ) -> None:
         """Go on, past the pending interrupts if `passing`. `step` runs one node: the first, or that pause's.
 
@@ -101,7 +105,7 @@ class Threads:
                 options,
                 passing=passing,
                 step=step,
-                queue=self.queue,
+                promise=self._promise,
             )
 
     def answer(
@@ -124,7 +128,7 @@ class Threads:
             updates=updates,
             comment=comment,
             by=by,
-            queue=self.queue,
+            promise=self._promise,
         )
 
     def stop(self, thread_id: str) -> None:
@@ -132,7 +136,7 @@ class Threads:
 
     def pause(self, thread_id: str) -> None:
         """Hold every branch before its next node."""
-        controls.request(self.database, thread_id, _NO_OPTIONS, hold=True)
+        controls.request(self.database, thread_id, NO_OPTIONS, hold=True)
 
     def set_options(self, thread_id: str, options: Options) -> None:
         """Breakpoints take effect at once, and limits when the thread is next driven."""
@@ -149,9 +153,19 @@ class Threads:
         *,
         latest: Graph | None = None,
         new_id: str | None = None,
+        go_on: bool = False,
+        options: Options = NO_OPTIONS,
     ) -> str:
+        """Only with `go_on` is the fork left to a queue or a server, as a resumed thread is."""
         return editing.fork(
-            self.database, thread_id, step, updates, bundle=_bundle(latest) if latest else None, new_id=new_id
+            self.database,
+            thread_id,
+            step,
+            updates,
+            bundle=_bundle(latest) if latest else None,
+            new_id=new_id,
+            options=options,
+            promise=self._promise if go_on else NO_PROMISE,
         )
 
     def delete(self, thread_id: str) -> None:

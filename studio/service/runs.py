@@ -1,6 +1,7 @@
 """Starting, resuming, answering, stopping and forking runs: the one path of the pages and the HTTP API.
 
-Each method changes the store off the event loop, then sees that a thread left ready gets a driver.
+Each method changes the store off the event loop. One transaction makes a thread ready and queues it, so a
+server that dies at any moment has either refused a request or takes it up when it starts again.
 None waits for the run, and none runs user code in this process.
 """
 
@@ -9,13 +10,14 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from studio.errors import Conflict, GraphError, StoreError
 from studio.graph.model import Graph
 from studio.runtime import queueing
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import Options
+from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
 from studio.runtime.listing import Summary
 from studio.runtime.run import Pause
 from studio.runtime.threads import Threads
@@ -23,8 +25,9 @@ from studio.service.dispatch import Dispatcher
 from studio.service.project import Project
 from studio.service.python_graphs import PythonGraphs, is_python_graph
 
-_NO_OPTIONS = Options()
 _DEADLINE_SECONDS = 0.5
+
+T = TypeVar("T")
 
 
 def script_advice(summary: Summary) -> str | None:
@@ -46,7 +49,7 @@ class Runs:
         python_graphs: PythonGraphs,
         flush: Callable[[], Awaitable[None]],
     ) -> None:
-        self._threads, self._dispatcher = threads, dispatcher
+        self._threads, self._dispatcher = Threads(threads.database, threads.queue, queued=True), dispatcher
         self._project, self._python_graphs, self._flush = project, python_graphs, flush
 
     async def start(
@@ -58,22 +61,22 @@ class Runs:
         once: bool = False,
         latest: bool = False,
         step: bool = False,
-        options: Options = _NO_OPTIONS,
+        options: Options = NO_OPTIONS,
     ) -> str:
         """Run the project's graph at `path`, as `invoke` would: a new thread, another turn or a resume."""
-        name = await asyncio.to_thread(
+        name = thread_name(thread_id)
+        start = partial(
             self._threads.start,
             await self._graph(path),
             input,
-            thread_id=thread_id,
+            thread_id=name,
             once=once,
             latest=latest,
             step=step,
             source=path if is_python_graph(path) else None,
             options=options,
         )
-        await self._hand_over(name)
-        return name
+        return await self._accept(name, start)
 
     async def resume(
         self,
@@ -82,24 +85,24 @@ class Runs:
         latest: bool = False,
         passing: bool = True,
         step: bool | str = False,
-        options: Options = _NO_OPTIONS,
+        options: Options = NO_OPTIONS,
     ) -> None:
         """Go on, with the graph as its file now stands if `latest`. Edited Python is picked up either way."""
         summary = await asyncio.to_thread(self._threads.summary, thread_id)
         if advice := script_advice(summary):
             raise Conflict(advice)
         graph = await self._latest(summary, latest)
-        await asyncio.to_thread(
-            self._threads.resume, thread_id, latest=graph, passing=passing, step=step, options=options
+        await self._accept(
+            thread_id,
+            partial(
+                self._threads.resume, thread_id, latest=graph, passing=passing, step=step, options=options
+            ),
         )
-        await self._hand_over(thread_id)
 
     async def answer(self, thread_id: str, choice: object = None, **answer: Any) -> Pause:
         """As `Threads.answer`. A thread that only its script can drive is left ready: see `script_advice`."""
         await self._flush()
-        pause = await asyncio.to_thread(self._threads.answer, thread_id, choice, **answer)
-        await self._hand_over(thread_id)
-        return pause
+        return await self._accept(thread_id, partial(self._threads.answer, thread_id, choice, **answer))
 
     async def stop(self, thread_id: str) -> None:
         """A worker's run ends at once; any other after its current nodes."""
@@ -115,18 +118,22 @@ class Runs:
         latest: bool = False,
         new_id: str | None = None,
         go_on: bool = True,
-        options: Options = _NO_OPTIONS,
+        options: Options = NO_OPTIONS,
     ) -> str:
         """A new thread from the steps up to `step`. Without `go_on` it is left ready."""
         graph = await self._latest(await asyncio.to_thread(self._threads.summary, thread_id), latest)
-        name = await asyncio.to_thread(
-            self._threads.fork, thread_id, step, updates, latest=graph, new_id=new_id
+        name = thread_name(new_id)
+        fork = partial(
+            self._threads.fork,
+            thread_id,
+            step,
+            updates,
+            latest=graph,
+            new_id=name,
+            go_on=go_on,
+            options=options,
         )
-        if options != _NO_OPTIONS:
-            await asyncio.to_thread(self._threads.set_options, name, options)
-        if go_on:
-            await self._hand_over(name)
-        return name
+        return await (self._accept(name, fork) if go_on else asyncio.to_thread(fork))
 
     async def attend(self) -> None:
         """Take up what was queued before a restart, then enforce deadlines. Runs until it is cancelled."""
@@ -144,14 +151,17 @@ class Runs:
     def _expired(self) -> list[str]:
         return self._threads.enforce_deadlines() + queueing.left_expired(self._threads.database)
 
-    async def _hand_over(self, thread_id: str) -> None:
-        async def hand_over() -> None:
-            if await asyncio.to_thread(
-                queueing.enqueue, self._threads.database, thread_id, self._threads.queue
-            ):
-                await self._dispatcher.dispatch(thread_id)
+    async def _accept(self, thread_id: str, change: Callable[[], T]) -> T:
+        async def accept() -> T:
+            result = await asyncio.to_thread(change)
+            await self._hand_over(thread_id)
+            return result
 
-        await asyncio.shield(hand_over())  # a run belongs to no request, so it outlives a cancelled one
+        return await asyncio.shield(accept())  # a run belongs to no request, so it outlives a cancelled one
+
+    async def _hand_over(self, thread_id: str) -> None:
+        if await asyncio.to_thread(queueing.enqueue, self._threads.database, thread_id, self._threads.queue):
+            await self._dispatcher.dispatch(thread_id)
 
     async def _latest(self, summary: Summary, wanted: bool) -> Graph | None:
         await self._flush()

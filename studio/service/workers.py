@@ -22,7 +22,7 @@ from studio.store.database import Database
 DEFAULT_LIMIT = 8
 GRACE_SECONDS = 0.5  # from a request to stop until the process is killed
 _TICK_SECONDS = 0.05
-_RETRY_SECONDS = 2.0  # until a run that a failing store kept from starting gets another worker
+_RETRY_SECONDS = 2.0  # until a run that was kept from starting gets another worker
 
 
 @dataclass(eq=False)
@@ -98,10 +98,13 @@ class Workers:
                 self._reap()
                 self._launch()
             except OSError:
-                self._end_all("The run's process lost its parent")
-                self._start_keeper()
+                self._replace_keeper()
             self._woken.wait(_TICK_SECONDS if self._workers or self._queue else None)
         self._end_all("The server was shut down")
+
+    def _replace_keeper(self) -> None:
+        self._end_all("The run's process lost its parent")
+        self._start_keeper()
 
     def _reap(self) -> None:
         with self._lock:
@@ -130,8 +133,7 @@ class Workers:
                 "thread_id": thread_id,
             }
             if self._keeper.poll() is not None:
-                self._end_all("The run's process lost its parent")
-                self._start_keeper()
+                self._replace_keeper()
             try:
                 self._workers.append(_Worker(thread_id, *self._ask({"run": order})))
             except OSError:
@@ -150,7 +152,9 @@ class Workers:
             self._keeper.communicate()
         self._keeper.wait()
         while self._workers:
-            self._record(self._workers.pop(), how, unstarted=False)
+            worker = self._workers.pop()
+            self._record(worker, how, unstarted=False)
+            self._try_again(worker.thread_id)
 
     def _record(self, worker: _Worker, how: str, *, unstarted: bool) -> None:
         try:
@@ -160,11 +164,15 @@ class Workers:
                 queueing.record_death(self._database, worker.thread_id, how, unstarted=unstarted)
         except (StoreError, InputError) as error:
             logging.getLogger("studio").warning("%s", error)
-            with suppress(StoreError):
-                if worker.thread_id in queueing.queued(self._database):  # it never began
-                    again = Timer(_RETRY_SECONDS, self._enqueue, [worker.thread_id])
-                    again.daemon = True
-                    again.start()
+            self._try_again(worker.thread_id)
+
+    def _try_again(self, thread_id: str) -> None:
+        """Give a thread another worker, if its last one ended without having taken it."""
+        with suppress(StoreError):
+            if not self._closing and thread_id in queueing.queued(self._database):
+                again = Timer(_RETRY_SECONDS, self._enqueue, [thread_id])
+                again.daemon = True
+                again.start()
 
 
 def _limit_from_environment() -> int:

@@ -1,7 +1,8 @@
 import asyncio
 import os
 import sys
-from contextlib import aclosing
+import threading
+from contextlib import aclosing, contextmanager, suppress
 from textwrap import dedent
 
 import psutil
@@ -10,6 +11,8 @@ import pytest
 from studio import START, StateGraph, Store
 from studio.errors import Conflict, InputError, NotFound
 from studio.runtime import queueing
+from studio.runtime.driving import drive
+from studio.runtime.inputs import Options
 from studio.service.processes import has_ended
 from studio.service.runs import Runs, script_advice
 from studio.service.studio import Studio
@@ -182,6 +185,102 @@ def test_runs_past_the_limit_queue_and_the_queue_survives_a_restart(tmp_path):
     summaries = at_work(tmp_path, restart, limit=1)
     assert [each.status for each in summaries] == ["crashed", "completed", "stopped", "ready"]
     assert summaries[0].detail.startswith("The server was shut down")
+
+
+class Killed(Exception):
+    pass
+
+
+def after_each_commit(database, action):
+    write = database.write
+
+    @contextmanager
+    def followed():
+        with write() as connection:
+            yield connection
+        action()
+
+    database.write = followed
+
+
+REQUESTS = {
+    "start": lambda runs, path: runs.start(path, thread_id="new"),
+    "turn": lambda runs, path: runs.start(path, {"more": 1}, thread_id="completed"),
+    "resume": lambda runs, path: runs.resume("stopped"),
+    "answer": lambda runs, path: runs.answer("paused", "approve"),
+    "fork": lambda runs, path: runs.fork("completed", 1, new_id="new", options=Options(max_iterations=3)),
+}
+
+
+@pytest.mark.parametrize("kind", REQUESTS)
+def test_a_request_that_was_stored_is_driven_though_the_server_died_right_after(tmp_path, kind):
+    def die():
+        raise Killed
+
+    async def restart(studio):
+        await reaches(studio, ready.thread_id, "completed")
+
+    dying, path = Studio(tmp_path), graph(tmp_path, "it", "{kind: set, values: {done: 'true'}}")
+    read = dying.project.read_graph(path)
+    drive(dying.database, dying.threads.start(read, thread_id="completed"))
+    pausing = Options(interrupt_before=["it"])
+    drive(dying.database, dying.threads.start(read, thread_id="paused", options=pausing))
+    dying.threads.stop(dying.threads.start(read, thread_id="stopped"))
+    after_each_commit(dying.database, die)
+    with pytest.raises(Killed):
+        asyncio.run(REQUESTS[kind](dying.runs, path))
+
+    (ready,) = (each for each in dying.threads.summaries() if each.status == "ready")
+    assert ready.queued
+    at_work(tmp_path, restart)
+
+
+def test_a_run_starts_though_its_request_was_cancelled_while_it_was_stored(tmp_path):
+    async def scenario(studio):
+        await reaches(studio, await studio.runs.start(path), "completed")  # the queue has been restored
+        stored, cancelled = threading.Event(), threading.Event()
+        after_each_commit(studio.database, lambda: (stored.set(), cancelled.wait()))
+        request = asyncio.create_task(studio.runs.start(path, thread_id="t"))
+        await holds(stored.is_set)
+        request.cancel()
+        with suppress(asyncio.CancelledError):
+            await request
+        cancelled.set()
+        assert (await reaches(studio, "t", "completed", "crashed")).status == "completed"
+
+    path = graph(tmp_path, "pid")
+    at_work(tmp_path, scenario)
+
+
+def test_a_run_whose_worker_was_lost_before_taking_it_gets_another(tmp_path):
+    code = """
+        import os
+        from pathlib import Path
+        import steps
+        from studio import START, StateGraph
+        if Path(__file__).with_name("hold").exists():
+            steps.note("pids", os.getpid())
+            steps.wait(None)
+        graph = StateGraph()
+        graph.add_node("a", steps.pid)
+        graph.add_edge(START, "a")
+    """
+    (tmp_path / "mine.py").write_text(dedent(code), encoding="utf-8")
+    graph(tmp_path, "pid")
+
+    async def scenario(studio):
+        await studio.python_graphs.build("mine.py:graph")
+        (tmp_path / "hold").touch()
+        thread = await studio.runs.start("mine.py:graph")
+        (importing,) = await holds(lambda: pids(tmp_path))
+        (tmp_path / "hold").unlink()
+        keeper = psutil.Process(importing).parent()
+        keeper.kill()
+        await holds(lambda: has_ended(keeper.pid))
+        psutil.Process(importing).kill()
+        assert (await reaches(studio, thread, "completed", "crashed")).status == "completed"
+
+    at_work(tmp_path, scenario)
 
 
 def test_an_answer_and_a_passed_deadline_each_make_the_thread_go_on(tmp_path):
