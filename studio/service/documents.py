@@ -11,11 +11,9 @@ from studio.errors import NotFound, StudioError
 from studio.graph.edits import Batch, UpdateGraph, UpdateNode
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Graph
-from studio.service.documents_document import Change, Document
+from studio.service.document import Document
 from studio.service.project import Project
 from studio.service.watcher import FileChange
-
-__all__ = ["Change", "Document", "Documents"]
 
 
 class Documents:

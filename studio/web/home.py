@@ -7,8 +7,8 @@ from functools import partial
 
 from nicegui import background_tasks, ui
 
+from studio.service.gallery import Sample, copy_sample, list_samples
 from studio.service.project import GraphEntry
-from studio.service.project_gallery import Sample, copy_sample, list_samples
 from studio.service.studio import Studio
 from studio.web.figures import ago, counted
 from studio.web.frame import PAGE_SECONDS, Frame, graph_address

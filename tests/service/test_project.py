@@ -5,15 +5,15 @@ import pytest
 from studio.errors import Conflict, InputError, NotFound
 from studio.graph.checks import validate
 from studio.graph.code import import_function
+from studio.service.gallery import copy_sample, list_samples
 from studio.service.project import Project
-from studio.service.project_code import (
+from studio.service.python_files import (
     create_function,
     list_functions,
     locate_function,
     read_code,
     write_code,
 )
-from studio.service.project_gallery import copy_sample, list_samples
 from tests.graph.review import STEPS, TEXT, write_review
 
 REVIEW = "review.graph.yaml"

@@ -9,7 +9,7 @@ from studio.errors import InputError
 from studio.graph.data import settings_to_data
 from studio.graph.model import Graph
 from studio.graph.reading import make
-from studio.service.project_gallery import list_samples
+from studio.service.gallery import list_samples
 from studio.web.forms.fields import Vocabulary, input_for, key_of
 from studio.web.forms.spelling import EXPRESSION, NUMBER, STRING, VALUE
 

@@ -11,7 +11,7 @@ from studio.runtime.costs import CostReport, cost_report
 from studio.service.spending import within
 from studio.store import ledger
 from studio.web.api.shapes import Costs
-from studio.web.api.wire import Document, Project, ThreadId, new_router
+from studio.web.api.wire import JsonResponse, TheStudio, ThreadId, new_router
 
 router = new_router("Costs")
 _RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {"text/csv": {}}}}
@@ -23,7 +23,7 @@ class Report(BaseModel):
 
     def of(self, report: CostReport) -> Response:
         if self.format == "json":
-            return Document(report.to_dict())
+            return JsonResponse(report.to_dict())
         return Response(report.to_csv(), media_type="text/csv")
 
 
@@ -34,7 +34,7 @@ class PartOfTheLedger(Report):
 
 
 @router.get("/costs", response_model=Costs, responses=_RESPONSES)
-def read_costs(studio: Project, wanted: Annotated[PartOfTheLedger, Query()]) -> Response:
+def read_costs(studio: TheStudio, wanted: Annotated[PartOfTheLedger, Query()]) -> Response:
     """What all threads have spent, deleted ones too."""
     with studio.database.read() as connection:
         entries = ledger.entries(connection, None, *within(wanted.since, wanted.before, wanted.graph))
@@ -42,5 +42,5 @@ def read_costs(studio: Project, wanted: Annotated[PartOfTheLedger, Query()]) -> 
 
 
 @router.get("/threads/{thread_id:path}/costs", response_model=Costs, responses=_RESPONSES)
-def read_thread_costs(studio: Project, thread_id: ThreadId, wanted: Annotated[Report, Query()]) -> Response:
+def read_thread_costs(studio: TheStudio, thread_id: ThreadId, wanted: Annotated[Report, Query()]) -> Response:
     return wanted.of(cost_report(studio.database, thread_id, wanted.by))

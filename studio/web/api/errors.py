@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from studio.agents.secrets import redact_json
 from studio.errors import Conflict, GraphError, InputError, NotFound, StoreError, StudioError
 from studio.web.api.shapes import Error
-from studio.web.api.wire import Document
+from studio.web.api.wire import JsonResponse
 
 _STATUSES = {NotFound: 404, Conflict: 409, StoreError: 503}
 _MOST_FINDINGS = 10
@@ -33,7 +33,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 
 
 def refusal(status: int, detail: str, **more: object) -> Response:
-    return Document(redact_json({"detail": detail, **more}), status)
+    return JsonResponse(redact_json({"detail": detail, **more}), status)
 
 
 def install(api: FastAPI) -> None:

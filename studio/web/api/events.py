@@ -23,7 +23,7 @@ from studio.service.feed import PAGE
 from studio.service.runs import script_advice
 from studio.store.codec import dumps
 from studio.web.api.progress import is_at_rest, until_rest
-from studio.web.api.wire import Project, ThreadId, new_router
+from studio.web.api.wire import TheStudio, ThreadId, new_router
 
 router = new_router("Threads")
 
@@ -47,7 +47,7 @@ class _Place:
 
 
 async def _place(
-    studio: Project,
+    studio: TheStudio,
     thread_id: ThreadId,
     follow: Annotated[bool, Query(description="Stay open while the thread is at rest, too.")] = False,
     last_event_id: Annotated[str | None, Header(pattern=r"^([0-9]{1,9}\.[0-9]{1,9})?$")] = None,
@@ -73,7 +73,7 @@ async def _place(
     },
 )
 async def follow_events(
-    studio: Project, place: Annotated[_Place, Depends(_place)]
+    studio: TheStudio, place: Annotated[_Place, Depends(_place)]
 ) -> AsyncIterator[ServerSentEvent]:
     """The events so far, or those after `Last-Event-ID`, and then new ones until the thread is at rest."""
     thread_id, after, why = place.thread_id, place.seq - 1, None

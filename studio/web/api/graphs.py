@@ -14,37 +14,37 @@ from studio.graph.model import Graph
 from studio.service.python_graphs import is_python_graph
 from studio.service.studio import Studio
 from studio.web.api import diagrams, shapes
-from studio.web.api.wire import Document, GraphPath, Limit, Offset, Project, new_router
+from studio.web.api.wire import GraphPath, JsonResponse, Limit, Offset, TheStudio, new_router
 
 router = new_router("Graphs")
 
 
 @router.get("/graphs", response_model=shapes.Page[shapes.GraphSummary])
-def list_graphs(studio: Project, limit: Limit = 100, offset: Offset = 0) -> Response:
+def list_graphs(studio: TheStudio, limit: Limit = 100, offset: Offset = 0) -> Response:
     """Graph files by path, broken ones too, and then the graphs that are built in Python."""
     items = [shapes.GraphSummary.of(entry) for entry in studio.project.graphs()]
     items += [
         {"path": path, "name": path, "description": None, "error": None}
         for path in studio.python_graphs.find()
     ]
-    return Document({"items": items[offset : offset + limit], "total": len(items)})
+    return JsonResponse({"items": items[offset : offset + limit], "total": len(items)})
 
 
 @router.get("/graphs/{path:path}/diagram", response_class=Response, responses=diagrams.RESPONSES)
-async def draw_graph(studio: Project, path: GraphPath, look: Annotated[diagrams.Look, Query()]) -> Response:
+async def draw_graph(studio: TheStudio, path: GraphPath, look: Annotated[diagrams.Look, Query()]) -> Response:
     await studio.flush()
     return await asyncio.to_thread(lambda: look.draw(_graph(studio, path)))
 
 
 @router.get("/graphs/{path:path}", response_model=shapes.Graph)
-async def read_graph(studio: Project, path: GraphPath) -> Response:
+async def read_graph(studio: TheStudio, path: GraphPath) -> Response:
     """Its definition, and what the checks find."""
 
     def read() -> Response:
         graph = _graph(studio, path)
         found = studio.python_graphs.built[path].problems if is_python_graph(path) else validate(graph)
         problems = [shapes.Problem.of(problem) for problem in found]
-        return Document(
+        return JsonResponse(
             {"path": path, "definition": graph_to_data(graph, lenient=True), "problems": problems}
         )
 

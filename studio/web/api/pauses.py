@@ -8,14 +8,14 @@ from fastapi import Query, Response
 
 from studio.service.approvals import settled_count
 from studio.web.api.shapes import Asking, Page, Pause
-from studio.web.api.wire import Document, Limit, Offset, Project, new_router
+from studio.web.api.wire import JsonResponse, Limit, Offset, TheStudio, new_router
 
 router = new_router("Pauses")
 
 
 @router.get("/pauses", response_model=Page[Asking])
 def list_pauses(
-    studio: Project,
+    studio: TheStudio,
     settled: Annotated[bool, Query(description="Past answers and expiries instead, newest first.")] = False,
     limit: Limit = 100,
     offset: Offset = 0,
@@ -23,4 +23,6 @@ def list_pauses(
     """What waits for a person in any thread, oldest first."""
     found = studio.threads.inbox(settled=settled, limit=limit, offset=offset)
     total = settled_count(studio.database) if settled else studio.threads.inbox_size()
-    return Document({"items": [Asking.of(each, **Pause.of(each.pause)) for each in found], "total": total})
+    return JsonResponse(
+        {"items": [Asking.of(each, **Pause.of(each.pause)) for each in found], "total": total}
+    )

@@ -17,7 +17,7 @@ from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.web.api.bodies import Waiting
 from studio.web.api.shapes import Thread
-from studio.web.api.wire import MAX_COUNT, Document
+from studio.web.api.wire import MAX_COUNT, JsonResponse
 
 GOING_ON: dict[int | str, dict[str, Any]] = {
     200: {"model": Thread, "description": "The thread, at rest."},
@@ -65,6 +65,6 @@ async def as_it_stands(studio: Studio, thread_id: str, *, going: int = 200) -> R
         run, thread = studio.threads.get(thread_id), studio.threads.summary(thread_id)
         fields = as_json(run) | {"detail": run.detail or script_advice(thread)}
         location = {"Location": f"/api/threads/{quote(run.thread_id, safe='')}"}
-        return Document(Thread.of(thread, **fields), going if run.status in _GOING else 200, location)
+        return JsonResponse(Thread.of(thread, **fields), going if run.status in _GOING else 200, location)
 
     return await asyncio.to_thread(read)

@@ -14,14 +14,14 @@ from studio.runtime.overlays import drawn_run
 from studio.web.api import bodies, diagrams
 from studio.web.api.progress import GOING_ON, as_it_stands, waited_for
 from studio.web.api.shapes import Page, Status, Step, Thread, ThreadSummary
-from studio.web.api.wire import Document, Limit, Offset, Project, ThreadId, new_router
+from studio.web.api.wire import JsonResponse, Limit, Offset, TheStudio, ThreadId, new_router
 
 router = new_router("Threads")
 _ONE = "/threads/{thread_id:path}"
 
 
 @router.post("/threads", responses=GOING_ON)
-async def start_run(studio: Project, body: bodies.Start) -> Response:
+async def start_run(studio: TheStudio, body: bodies.Start) -> Response:
     """Run a graph, as `invoke` does. A run that fails is no error here: see the thread's `status`."""
     thread_id = await studio.runs.start(
         body.graph,
@@ -36,7 +36,7 @@ async def start_run(studio: Project, body: bodies.Start) -> Response:
 
 @router.get("/threads", response_model=Page[ThreadSummary])
 def list_threads(
-    studio: Project,
+    studio: TheStudio,
     status: Annotated[list[Status] | None, Query()] = None,
     graph: str | None = None,
     parent: Annotated[str | None, Query(description="Only the forks of this thread.")] = None,
@@ -47,12 +47,12 @@ def list_threads(
     """Newest first."""
     wanted = Filter(status or (), graph, search, parent=parent)
     items = [ThreadSummary.of(each) for each in studio.threads.summaries(wanted, limit=limit, offset=offset)]
-    return Document({"items": items, "total": studio.threads.count(wanted)})
+    return JsonResponse({"items": items, "total": studio.threads.count(wanted)})
 
 
 @router.get(f"{_ONE}/history", response_model=Page[Step])
 def read_history(
-    studio: Project,
+    studio: TheStudio,
     thread_id: ThreadId,
     state: Annotated[bool, Query(description="Give the whole state after each step too.")] = False,
     limit: Limit = 100,
@@ -61,11 +61,11 @@ def read_history(
     """Oldest first. Step 0 is the input."""
     steps = studio.threads.history(thread_id)
     items = [Step.of(step, state=step.state if state else None) for step in steps[offset : offset + limit]]
-    return Document({"items": items, "total": len(steps)})
+    return JsonResponse({"items": items, "total": len(steps)})
 
 
 @router.get(f"{_ONE}/diagram", response_class=Response, responses=diagrams.RESPONSES)
-def draw_thread(studio: Project, thread_id: ThreadId, look: Annotated[diagrams.Look, Query()]) -> Response:
+def draw_thread(studio: TheStudio, thread_id: ThreadId, look: Annotated[diagrams.Look, Query()]) -> Response:
     """The version of the graph that it runs on, with the path taken and each node's visits, time and cost."""
     graph, overlay = drawn_run(studio.threads, thread_id)
     with suppress(StudioError):  # Its file may be gone, and then the layout is automatic.
@@ -75,7 +75,7 @@ def draw_thread(studio: Project, thread_id: ThreadId, look: Annotated[diagrams.L
 
 
 @router.post(f"{_ONE}/answer", responses=GOING_ON)
-async def answer_pause(studio: Project, thread_id: ThreadId, body: bodies.Answer) -> Response:
+async def answer_pause(studio: TheStudio, thread_id: ThreadId, body: bodies.Answer) -> Response:
     """Answer a pause and go on. A second answer to one pause is a 409."""
     await studio.runs.answer(
         thread_id,
@@ -90,28 +90,28 @@ async def answer_pause(studio: Project, thread_id: ThreadId, body: bodies.Answer
 
 
 @router.post(f"{_ONE}/resume", responses=GOING_ON)
-async def resume_thread(studio: Project, thread_id: ThreadId, body: bodies.Resume) -> Response:
+async def resume_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Resume) -> Response:
     """Go on, past any pending interrupts. Approvals and questions stay until they are answered."""
     await studio.runs.resume(thread_id, latest=body.latest, options=body.options)
     return await waited_for(studio, thread_id, body)
 
 
 @router.post(f"{_ONE}/stop", responses=GOING_ON)
-async def stop_thread(studio: Project, thread_id: ThreadId, body: bodies.Waiting) -> Response:
+async def stop_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Waiting) -> Response:
     """The thread can be resumed later."""
     await studio.runs.stop(thread_id)
     return await waited_for(studio, thread_id, body)
 
 
 @router.patch(f"{_ONE}/state", response_model=Thread)
-async def edit_state(studio: Project, thread_id: ThreadId, body: bodies.Edit) -> Response:
+async def edit_state(studio: TheStudio, thread_id: ThreadId, body: bodies.Edit) -> Response:
     """Change the state of a thread that is not running. The edit is recorded as a step."""
     await asyncio.to_thread(studio.threads.update_state, thread_id, body.updates, body.reduce)
     return await as_it_stands(studio, thread_id)
 
 
 @router.post(f"{_ONE}/fork", response_model=Thread, status_code=201)
-async def fork_thread(studio: Project, thread_id: ThreadId, body: bodies.Fork) -> Response:
+async def fork_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Fork) -> Response:
     """A new thread from the steps up to the given one. It is left `ready`: resume it to run it."""
     new_id = await studio.runs.fork(
         thread_id, body.step, body.updates, latest=body.latest, new_id=body.thread_id, go_on=False
@@ -120,11 +120,11 @@ async def fork_thread(studio: Project, thread_id: ThreadId, body: bodies.Fork) -
 
 
 @router.get(_ONE, response_model=Thread)
-async def read_thread(studio: Project, thread_id: ThreadId) -> Response:
+async def read_thread(studio: TheStudio, thread_id: ThreadId) -> Response:
     return await as_it_stands(studio, thread_id)
 
 
 @router.delete(_ONE, status_code=204)
-def delete_thread(studio: Project, thread_id: ThreadId) -> None:
+def delete_thread(studio: TheStudio, thread_id: ThreadId) -> None:
     """Its forks stay, and so does what it spent. A running thread must be stopped first."""
     studio.threads.delete(thread_id)

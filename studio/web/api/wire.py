@@ -32,7 +32,7 @@ async def _studio(request: Request) -> Studio:
     return studio
 
 
-Project = Annotated[Studio, Depends(_studio)]
+TheStudio = Annotated[Studio, Depends(_studio)]
 ThreadId = Annotated[str, Path(description="The thread's id."), AfterValidator(lambda text: unquote(text))]
 GraphPath = Annotated[
     str, Path(description="Relative to the project folder."), AfterValidator(lambda text: unquote(text))
@@ -41,7 +41,7 @@ Limit = Annotated[int, Query(ge=1, le=1000, description="The most items to give.
 Offset = Annotated[int, Query(ge=0, le=MAX_COUNT, description="How many items to skip.")]
 
 
-class Document(JSONResponse):
+class JsonResponse(JSONResponse):
     """JSON of whatever a thread can hold, half a surrogate pair and a very long integer included."""
 
     def render(self, content: Any) -> bytes:

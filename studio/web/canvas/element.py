@@ -14,7 +14,7 @@ from studio.errors import InputError, Problem, StudioError
 from studio.graph.clipboard import copy_nodes
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Edge, Graph
-from studio.service.documents_document import Change, Document
+from studio.service.document import Change, Document
 from studio.web.canvas.editing import Editing
 from studio.web.canvas.looks import edge_id
 from studio.web.canvas.mirror import Mirror

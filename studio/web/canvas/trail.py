@@ -12,7 +12,7 @@ from studio.errors import NotFound
 from studio.graph.file import subgraph_of
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Graph
-from studio.service.documents_document import Document
+from studio.service.document import Document
 
 Source = Document | Graph
 OpenDocument = Callable[[Path], Document | Awaitable[Document]]

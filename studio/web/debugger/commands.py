@@ -13,7 +13,7 @@ from studio.runtime.inputs import Options
 from studio.runtime.run import Pause
 from studio.runtime.visits import Entry
 from studio.service.bookmarks import Bookmarks
-from studio.service.documents import Document
+from studio.service.document import Document
 from studio.service.runs import script_advice
 from studio.service.traces import Watched
 from studio.web.approvals.dialog import Approvals

@@ -13,7 +13,7 @@ from studio.graph.fields import START
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.visits import Entry, Lane
-from studio.service.documents import Document
+from studio.service.document import Document
 from studio.service.traces import Watched
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor

@@ -12,7 +12,7 @@ from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph import edits
 from studio.graph.fields import Json
 from studio.graph.source import parse_python
-from studio.service.project_code import create_function, locate_function, read_code, write_code
+from studio.service.python_files import create_function, locate_function, read_code, write_code
 from studio.service.studio import Studio
 from studio.web.editor.desk import Desk, Subject
 from studio.web.editor.dock import Dock

@@ -16,8 +16,8 @@ from studio.graph.file import SUFFIXES, subgraph_of
 from studio.graph.kinds import HttpNode, MapNode, SubgraphNode
 from studio.graph.mentions import channels_used
 from studio.graph.model import Graph
-from studio.service.documents import Document
-from studio.service.project_code import ProjectFunction, list_functions
+from studio.service.document import Document
+from studio.service.python_files import ProjectFunction, list_functions
 from studio.service.studio import Studio
 from studio.service.watcher import FileChange
 from studio.web.forms.control import Place

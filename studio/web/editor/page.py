@@ -12,8 +12,8 @@ from nicegui import background_tasks, ui
 from studio.diagram.overlay import Overlay
 from studio.errors import InputError, Problem, StudioError
 from studio.graph.model import Graph
-from studio.service.documents import Change, Document
-from studio.service.project_code import ProjectFunction
+from studio.service.document import Change, Document
+from studio.service.python_files import ProjectFunction
 from studio.service.studio import Studio
 from studio.service.watcher import FileChange
 from studio.web.canvas import Canvas, Selection

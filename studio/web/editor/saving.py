@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from studio.service.documents import Document
+from studio.service.document import Document
 from studio.service.drafts import Drafts
 from studio.web.kit import Banner, Button, IconButton, Text
 

@@ -23,9 +23,9 @@ from studio.graph.model import Graph
 from studio.graph.patch import patch_text
 from studio.graph.reading import shown_path
 from studio.graph.text import Encoding, decode
-from studio.service.documents_history import DEPTH, History, Step, Version
 from studio.service.project import Project
 from studio.service.subscribers import Subscribers
+from studio.service.undo import DEPTH, History, Step, Version
 
 Status = Literal["saved", "saving", "invalid", "conflict", "deleted", "failed"]
 _PAUSE = 0.15  # lets the edit reach the page first, and gathers a burst into one save
