@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.engine.channels import Channels
-from studio.engine.lineage import Link, Meeting, Origin, Private, meet
+from studio.engine.lineage import Edits, Link, Meeting, Origin, Private, meet
 from studio.engine.records import CALL, ENDED, Carry, Move, Opening, Path, Record
 from studio.engine.values import OpenState, State, freeze
 from studio.engine.writes import Write, updates_of, written
 from studio.graph.fields import Json
 
 _NO_CARRY: Carry = {}
+_NO_EDITS: Edits = {}
 
 
 @dataclass(slots=True, eq=False)
@@ -28,7 +29,8 @@ class Call:
     frame: Frame | None
     tokens: int = 0
     work: int = 0  # work nodes run
-    edits: dict[str, tuple[int, Json]] = field(default_factory=dict)
+    # Oldest first, by the channel and, if it was edited as one map item's own, that item's mark.
+    edits: dict[tuple[str, object], tuple[int, Json]] = field(default_factory=dict)
     finished: str | None = None
 
 
@@ -52,6 +54,13 @@ class Scope:
 
     def all_tokens(self) -> list[Token]:
         return [token for scope in self.within() for token in scope.tokens.values()]
+
+    def edits(self) -> Edits:
+        return {
+            name: edit
+            for (name, item), edit in self.call.edits.items()
+            if item is None or item is self.private.get(name)
+        }
 
 
 @dataclass(slots=True, eq=False)
@@ -111,7 +120,7 @@ class Progress:
 
     def view(self, tokens: Sequence[Token], scope: Scope, channels: Channels | None = None) -> Meeting:
         """The state that a node in `scope` sees when these branches reach it."""
-        origin, edits = tokens[0].link[0], scope.call.edits
+        origin, edits = tokens[0].link[0], scope.edits() if scope.call.edits else _NO_EDITS
         if len(tokens) > 1 or origin.private is not scope.private:
             return meet([token.link for token in tokens], scope.private, edits, channels)
         state = tokens[0].state
@@ -130,6 +139,10 @@ class Progress:
             meeting.state = meeting.state.changed(self.reduced)
         return meeting
 
+    def state_in(self, scope: Scope) -> State:
+        """All finished steps of the thread, a subgraph call or a map item, merged."""
+        return (self.overall() if scope is self.root else self.view(scope.all_tokens(), scope)).state
+
     def readable(self, channels: Channels | None) -> State:
         """The thread's state. If a reducer fails to merge the branches, it has what the last one made."""
         try:
@@ -146,13 +159,18 @@ class Progress:
         self.advance(record, self.root, (), writes, state)
         return state
 
+    def edited_by(self, record: Record) -> Scope:
+        return self.frames[record["frame"]].lanes[record.get("item", 0)] if "frame" in record else self.root
+
     def edit(self, record: Record, writes: Sequence[Write]) -> None:
-        """Replace values for every live branch of one graph."""
-        call = self.frames[record["frame"]].lanes[0].call if "frame" in record else self.root.call
+        """Replace values for every live branch of one graph, or of one map item."""
+        scope = self.edited_by(record)
         self._origins += 1
         for name, value in {**frozen(record.get("defaults", {})), **updates_of(writes)}.items():
-            call.edits[name] = (self._origins, value)
-            if call.frame is None:
+            key = name, scope.private.get(name)
+            scope.call.edits.pop(key, None)
+            scope.call.edits[key] = (self._origins, value)
+            if scope is self.root:
                 self.reduced.pop(name, None)
         self.steps += "step" in record
 

@@ -91,7 +91,8 @@ class Record(TypedDict, total=False):
 
     defaults: dict[str, Json]  # in an input or an edit, for channels that the state lacks
     open: bool  # the state is open
-    frame: int  # an edit of the state of this subgraph call
+    frame: int  # an edit of the state of this subgraph call or map
+    item: int  # and which of the map's items
 
     version: str  # the graph that runs from here on
     event: str

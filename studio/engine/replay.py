@@ -42,12 +42,13 @@ def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], 
 
 def _replay_step(progress: Progress, record: Record) -> tuple[State, Sequence[Write], State]:
     if "took" not in record and "closes" not in record:
-        seen = progress.overall().state
+        scope = progress.edited_by(record)
+        seen = progress.state_in(scope)
         writes = unpacked(record.get("writes", ()), seen)
         if record["type"] == "input":
             return seen, writes, progress.begin_turn(record, seen, writes)
         progress.edit(record, writes)
-        return seen, writes, seen if "frame" in record else progress.overall().state
+        return seen, writes, progress.state_in(scope)
 
     if "closes" in record:
         frame = progress.frames[record["closes"]]

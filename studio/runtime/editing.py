@@ -9,14 +9,16 @@ from typing import Any
 from sqlalchemy import Connection
 
 from studio.engine.channels import Channels
-from studio.engine.progress import Progress
-from studio.engine.records import STEPS, Record
+from studio.engine.gates import address
+from studio.engine.progress import Progress, Scope
+from studio.engine.records import ENDED, STEPS, Path, Record
 from studio.engine.replay import replayed
 from studio.engine.writes import written
 from studio.errors import Conflict, NotFound
+from studio.graph.fields import Json
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle, Version
-from studio.runtime.inputs import NO_OPTIONS, Options, checked, thread_name
+from studio.runtime.inputs import NO_OPTIONS, BadValue, Options, as_values, checked, thread_name
 from studio.runtime.queueing import NO_PROMISE, Promise
 from studio.runtime.starting import idle_row, new_thread
 from studio.store import ledger, rows
@@ -25,16 +27,42 @@ from studio.store.database import Database
 _KEPT_BY_A_FORK = ("max_iterations", "budget", "interrupt_before", "interrupt_after")
 
 
+def parts_of(progress: Progress) -> dict[Path, Scope]:
+    """What has values of its own to edit: the thread, and its unfinished subgraph calls and map items."""
+    parts: dict[Path, Scope] = {}
+    for scope in progress.root.within(calls=True):
+        is_live = scope.frames or any(token.stage != ENDED for token in scope.tokens.values())
+        if scope.frame is None or (is_live and scope.path != scope.frame.scope.path):
+            parts.setdefault(scope.path, scope)
+    return parts
+
+
+def own_values(progress: Progress, part: Scope) -> dict[str, Json]:
+    """A map item shares all but its variable and the map's `locals` with the graph around it."""
+    state, frame = progress.state_in(part), part.frame
+    if frame is None or frame.kind != "map":
+        return dict(state)
+    return {
+        name: state.get(name)
+        for name, mark in part.private.items()
+        if mark is not frame.scope.private.get(name)
+    }
+
+
 def update_state(
     database: Database,
     thread_id: str,
     updates: object,
     reduce: bool = False,
     channels: Channels | None = None,
+    within: Path = (),
 ) -> None:
-    """`channels` are those of a runner's own graph, with its reducers; else the pinned graph's serve."""
+    """`channels` are those of a runner's own graph, with its reducers; else the pinned graph's serve.
+
+    `within` is the path of a subgraph call or a map item, whose own values are then the ones edited.
+    """
     with database.write() as connection:
-        _edit(database, connection, idle_row(connection, thread_id), updates, reduce, channels)
+        _edit(database, connection, idle_row(connection, thread_id), updates, reduce, channels, within)
 
 
 def _edit(
@@ -44,19 +72,29 @@ def _edit(
     updates: object,
     reduce: bool,
     channels: Channels | None,
+    within: Path,
 ) -> None:
-    channels = channels or Channels(versions.pinned(database, connection, row).graphs[0].state)
     progress = versions.progress_of(connection, row)
-    state = progress.readable(channels)
-    writes = checked(channels, "The update", updates, state, "reduce" if reduce else "replace")
+    if (part := parts_of(progress).get(within) if within else progress.root) is None:
+        raise Conflict(
+            f'That subgraph call or map item of "{row.id}" has finished. Fork from one of its steps instead.'
+        )
+    if channels is None or within:
+        bundle = versions.pinned(database, connection, row)
+        channels = Channels(bundle.graphs[bundle.place(address(within, "")[:-1]) or 0].state)
+    record: Record = {"type": "edit", "step": progress.steps, "time": time()}
+    if part.frame is not None:
+        record["frame"], record["path"] = part.frame.id, within
+    if part.frame is not None and part.frame.kind == "map":
+        record["item"], own = int(within[-1]), own_values(progress, part)
+        if shared := [name for name in as_values(updates, "The update") if name not in own]:
+            raise BadValue(f'"{shared[0]}" is not this map item\'s own. Edit it in the graph around the map.')
+    state = progress.state_in(part) if within else progress.readable(channels)
+    writes = checked(channels, "The update", updates, state, "reduce" if reduce else "replace", part.private)
     if writes:
         after = written(state, writes)
-        replaced = [(write[0], "replace", after[write[0]], None) for write in writes]
-        rows.append(
-            connection,
-            row.key,
-            [{"type": "edit", "step": progress.steps, "time": time(), "writes": replaced}],
-        )
+        record["writes"] = [(write[0], "replace", after[write[0]], None) for write in writes]
+        rows.append(connection, row.key, [record])
         rows.change(connection, row.key, steps=progress.steps)
 
 
@@ -69,6 +107,7 @@ def fork(
     bundle: Bundle | None = None,
     channels: Channels | None = None,
     new_id: str | None = None,
+    within: Path = (),
     options: Options = NO_OPTIONS,
     promise: Promise = NO_PROMISE,
 ) -> str:
@@ -100,7 +139,7 @@ def fork(
         if bundle is not None:
             versions.adopt(database, connection, row, bundle)
         if updates:
-            _edit(database, connection, rows.require(connection, name), updates, False, channels)
+            _edit(database, connection, rows.require(connection, name), updates, False, channels, within)
     return name
 
 

@@ -10,7 +10,6 @@ from sqlalchemy import select
 from studio.engine.progress import Progress
 from studio.engine.records import Record
 from studio.engine.replay import replay
-from studio.engine.values import State
 from studio.errors import NotFound
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
@@ -50,14 +49,14 @@ class Recall:
                 self._folder = Folder(self)  # its reader has ended
                 raise
 
-    def state_after(self, step: int) -> State:
-        """The whole thread's state, as a fork from that step would have it."""
+    def progress_after(self, step: int) -> Progress:
+        """Where a fork from that step would stand."""
         progress = Progress()
         for record in self:
             replay(progress, record)
             if record.get("step") == step:
                 break
-        return progress.overall().state
+        return progress
 
     def records(self, numbers: Sequence[int]) -> list[Record]:
         with self._database.read() as connection:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, func, select
 from studio.engine.channels import Channels
 from studio.engine.events import Event, events_of
 from studio.engine.progress import Progress
-from studio.engine.records import Record
+from studio.engine.records import Path, Record
 from studio.engine.values import State, thaw
 from studio.graph.model import Graph
 from studio.runtime import answers, controls, editing, listing, starting, versions
@@ -142,8 +142,11 @@ class Threads:
         """Breakpoints take effect at once, and limits when the thread is next driven."""
         controls.request(self.database, thread_id, options)
 
-    def update_state(self, thread_id: str, updates: object, reduce: bool = False) -> None:
-        editing.update_state(self.database, thread_id, updates, reduce)
+    def update_state(
+        self, thread_id: str, updates: object, reduce: bool = False, *, within: Path = ()
+    ) -> None:
+        """`within` is the path of the subgraph call or map item to edit."""
+        editing.update_state(self.database, thread_id, updates, reduce, within=within)
 
     def fork(
         self,
@@ -153,6 +156,7 @@ class Threads:
         *,
         latest: Graph | None = None,
         new_id: str | None = None,
+        within: Path = (),
         go_on: bool = False,
         options: Options = NO_OPTIONS,
     ) -> str:
@@ -164,6 +168,7 @@ class Threads:
             updates,
             bundle=_bundle(latest) if latest else None,
             new_id=new_id,
+            within=within,
             options=options,
             promise=self._promise if go_on else NO_PROMISE,
         )

@@ -145,6 +145,8 @@ class Trace:
         elif "took" in record:
             lane = self._lane(progress.tokens[record["took"][0]].scope)
             visit = self._visit(record) if "started" in record else None
+        elif "frame" in record:
+            lane = self._lane(progress.edited_by(record))
         frame = progress.last_id + 1
         change = replay(progress, record)
         node = START if record["type"] == "input" else record.get("node")

@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
+from studio.engine.records import Path
 from studio.errors import Conflict, GraphError, StoreError
 from studio.graph.model import Graph
 from studio.runtime import queueing
@@ -117,6 +118,7 @@ class Runs:
         *,
         latest: bool = False,
         new_id: str | None = None,
+        within: Path = (),
         go_on: bool = True,
         options: Options = NO_OPTIONS,
     ) -> str:
@@ -130,6 +132,7 @@ class Runs:
             updates,
             latest=graph,
             new_id=name,
+            within=within,
             go_on=go_on,
             options=options,
         )

@@ -154,7 +154,7 @@ class Commands:
     async def fork_with_edits(self, entry: Entry) -> None:
         if (run := self._view.run) is None or (step := entry.step) is None:
             return
-        state = await asyncio.to_thread(run.recall.state_after, step)
+        state = (await asyncio.to_thread(run.recall.progress_after, step)).overall().state
         dialog = ask_for_edits(
             f"Fork after step {step}",
             "A new run goes on from here, without running or paying for the earlier steps again.",
