@@ -8,22 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from studio.diagram.dot import as_dot, write_dot
+from studio.diagram.dot import write_dot
 from studio.diagram.geometry import as_direction
 from studio.diagram.layout import direction_of
-from studio.diagram.mermaid import as_mermaid, write_mermaid
+from studio.diagram.mermaid import write_mermaid
 from studio.diagram.outline import Outline
 from studio.diagram.overlay import Overlay
 from studio.diagram.page import interactive_page
 from studio.diagram.picture import Picture
 from studio.diagram.python import as_python
 from studio.diagram.theme import theme_named
-from studio.diagram.view import visualize
 from studio.errors import InputError
 from studio.graph.model import Graph
 from studio.graph.text import write_bytes
-
-__all__ = ["FORMATS", "as_dot", "as_mermaid", "export", "render", "visualize"]
 
 FORMATS = {
     "svg": "image/svg+xml",

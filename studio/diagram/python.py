@@ -9,8 +9,7 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Iterator
-from itertools import count
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath
 from typing import Any
 
 from studio.diagram.python_text import Brackets, Code, call, flat, statement
@@ -20,6 +19,7 @@ from studio.graph.fields import END, START, as_name
 from studio.graph.file import graph_to_data
 from studio.graph.kinds import BrokenNode
 from studio.graph.model import Graph
+from studio.graph.names import free_names
 from studio.graph.reading import why_broken
 
 _DOCSTRING = '"""A graph exported from Graph Studio. Run it with `graph.compile().invoke()`."""'
@@ -60,7 +60,7 @@ def _python_files(data: object) -> Iterator[str]:
 
 def _folder(relative: str) -> str:
     comment = "# The graph's Python files and subgraphs are found from here.\n"
-    parts = PurePosixPath(relative).parts
+    parts = PurePath(relative).parts  # which keeps the root of a folder on another drive
     up = parts.count("..")
     here = "Path(__file__).resolve()." + (f"parents[{up}]" if up else "parent")
     if not parts[up:]:
@@ -134,8 +134,7 @@ class _Module:
 
     def _new_variable(self, node: str) -> str:
         stem = "_".join([*re.findall(r"[a-z][a-z0-9]*", node.lower()[:24]), "subgraph"])
-        names = (f"{stem}_{number}" if number > 1 else stem for number in count(1))
-        name = next(name for name in names if name not in self._variables)
+        name = next(free_names(stem, self._variables))
         self._variables.add(name)
         return name
 

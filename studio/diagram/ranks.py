@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from studio.graph.digraph import postorder
 from studio.graph.fields import END, START
 from studio.graph.model import Graph
 from studio.graph.structure import Structure
@@ -47,25 +48,11 @@ class Ranks:
 
     def _drop_loop_backs(self) -> list[str]:
         """Removes each edge that closes a cycle, and returns the nodes with sources before targets."""
-        finished: list[str] = []
-        is_open: dict[str, bool] = {}
-        for root in self._after:
-            if root in is_open:
-                continue
-            is_open[root] = True
-            stack = [(root, iter(list(self._after[root])))]
-            while stack:
-                name, targets = stack[-1]
-                target = next(targets, None)
-                if target is None:
-                    is_open[name] = False
-                    finished.append(stack.pop()[0])
-                elif target not in is_open:
-                    is_open[target] = True
-                    stack.append((target, iter(list(self._after[target]))))
-                elif is_open[target]:
-                    del self._after[name][target]
-        return finished[::-1]
+        order = postorder({name: list(targets) for name, targets in self._after.items()}, self._after)[::-1]
+        place = {name: index for index, name in enumerate(order)}
+        for name, targets in self._after.items():
+            self._after[name] = {to: weight for to, weight in targets.items() if place[to] > place[name]}
+        return order
 
     def _put_branches_first(self, graph: Graph) -> None:
         """What a control node's plain edge leads to runs after its branches, so it is drawn after them."""

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from studio.errors import Problem
+from studio.graph.digraph import postorder
 from studio.graph.fields import START
 from studio.graph.kinds import FinishNode, MapNode, Node, WorkNode
 from studio.graph.mentions import channels_written
@@ -42,17 +43,11 @@ def _forks(graph: Graph, name: str, edges: list[Edge]) -> Iterator[list[str]]:
 def _downstream(leaving: dict[str, list[Edge]], bits: dict[str, int]) -> dict[str, int]:
     """For each node, the marked nodes that follow it, itself included. Loop-backs do not count."""
     reach: dict[str, int] = {}
-    seen, stack = {START}, [(START, iter(leaving.get(START, ())))]
-    while stack:
-        name, edges = stack[-1]
-        if edge := next((edge for edge in edges if edge.target not in seen), None):
-            seen.add(edge.target)
-            stack.append((edge.target, iter(leaving.get(edge.target, ()))))
-            continue
-        stack.pop()
+    successors = defaultdict(list, {name: [edge.target for edge in edges] for name, edges in leaving.items()})
+    for name in postorder(successors, [START]):
         found = 1 << bits[name] if name in bits else 0
-        for edge in leaving.get(name, ()):
-            found |= reach.get(edge.target, 0)
+        for target in successors[name]:
+            found |= reach.get(target, 0)
         reach[name] = found
     return reach
 

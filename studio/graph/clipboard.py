@@ -9,11 +9,12 @@ from textwrap import dedent
 
 from studio.errors import GraphError, InputError
 from studio.graph.data import graph_to_data
-from studio.graph.edits import MoveNodes, free_name
+from studio.graph.edits import MoveNodes
 from studio.graph.file import parse_graph
 from studio.graph.limits import MAX_FILE_NODES
 from studio.graph.mentions import channels_used
 from studio.graph.model import Graph
+from studio.graph.names import free_name
 from studio.graph.writing import to_yaml
 
 _OFFSET = 40

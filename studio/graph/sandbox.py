@@ -224,7 +224,7 @@ class Rewriter(NodeTransformer):
 
 
 def variables_in(text: str) -> list[tuple[str, bool]]:
-    """A template's variables in order, each with whether it is free there. None if it is malformed."""
+    """A template's variables in order, each with whether it is free there. Empty if it is malformed."""
     found: list[tuple[str, bool]] = []
 
     def walk(node: nodes.Node, bound: set[str]) -> None:

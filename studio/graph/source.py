@@ -31,10 +31,8 @@ _Def = ast.FunctionDef | ast.AsyncFunctionDef
 class FunctionInfo:
     name: str
     line: int  # the first, decorators included
-    end_line: int
     parameters: tuple[str, ...]  # the required ones
     summary: str  # the first line of its docstring
-    is_async: bool
 
 
 def split_reference(ref: str) -> tuple[str, str]:
@@ -84,22 +82,16 @@ def definitions(parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
 
 def functions_in(path: Path) -> list[FunctionInfo]:
     """The functions at the top level of a Python file, in order."""
-    return functions_of(_parsed(Path(path), stamp(path))[0])
-
-
-def functions_of(tree: ast.Module) -> list[FunctionInfo]:
     found = []
-    for node in tree.body:
+    for node in _parsed(path, stamp(path))[0].body:
         if isinstance(node, _Def):
             names = [arg.arg for arg in node.args.posonlyargs + node.args.args]
             found.append(
                 FunctionInfo(
                     name=node.name,
                     line=min(part.lineno for part in (node, *node.decorator_list)),
-                    end_line=node.end_lineno or node.lineno,
                     parameters=tuple(names[: len(names) - len(node.args.defaults)]),
                     summary=(ast.get_docstring(node) or "").partition("\n")[0],
-                    is_async=isinstance(node, ast.AsyncFunctionDef),
                 )
             )
     return found

@@ -162,10 +162,6 @@ class Structure:
     def _cycle_sizes(self) -> Mapping[str, int]:
         return {head: len(members) for head, members in self.cycles}
 
-    def reaches(self, source: str, target: str) -> bool:
-        """Whether a path of one edge or more leads from `source` to `target`."""
-        return target in postorder(self.successors, self.successors.get(source, ()))
-
     def feeds(self, places: Iterable[str], join: str) -> bool:
         """Whether a branch about to enter one of `places` is one that `join` must wait for."""
         known = self._leads.get(join)

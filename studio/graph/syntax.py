@@ -44,7 +44,6 @@ class Spot:
     value: Json = None
     text: str = ""  # a scalar before it is resolved
     flow: bool = False
-    anchor: str | None = None
     keys: list[Spot] = field(default_factory=list)
     items: list[Spot] = field(default_factory=list)
 
@@ -101,7 +100,6 @@ class _Reader:
             self.count(spot, 1, 0, depth)
             self.fill(spot, event, depth)
         if event.anchor:
-            spot.anchor = event.anchor
             size = self.values - values, self.characters - characters, self.deepest - depth
             self.anchors[event.anchor] = (spot, *size)
         self.deepest = max(self.deepest, deepest)

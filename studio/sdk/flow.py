@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self, TypeAlias
 
@@ -10,7 +10,8 @@ from studio.errors import GraphError
 from studio.graph.fields import END, START
 from studio.graph.kinds import DEFAULT_ROUTE, LoopNode, Retry
 from studio.graph.model import EdgeKind, Graph
-from studio.sdk.graph import StateGraph, free_name
+from studio.graph.names import free_names
+from studio.sdk.graph import StateGraph, name_for
 from studio.sdk.runner import GraphRunner
 from studio.sdk.store import Store
 
@@ -47,14 +48,14 @@ class Flow:
         handlers: dict[EdgeKind, Part | None] = {"error": on_error, "timeout": on_timeout}
         laid = [(kind, _steps_of(handler)) for kind, handler in handlers.items() if handler is not None]
         fields = {"fn": fn, "retry": retry, "timeout": timeout}
-        return self._add(_Step(name or _name_of(fn, "step"), fields, handlers=laid))
+        return self._add(_Step(name or name_for(fn, "step"), fields, handlers=laid))
 
     def add_conditional_branch(
         self, condition: object, then: Part | None, otherwise: Part | None = None, *, name: str | None = None
     ) -> Self:
         branches = [(True, then), (False, otherwise)]
         return self._control(
-            name or _name_of(condition, "decision"), branches, kind="decision", condition=condition
+            name or name_for(condition, "decision"), branches, kind="decision", condition=condition
         )
 
     def add_switch(
@@ -67,7 +68,7 @@ class Flow:
     ) -> Self:
         """With no `default`, a value that has no case fails the run."""
         branches = [*cases.items(), *([] if default is None else [(DEFAULT_ROUTE, default)])]
-        return self._control(name or _name_of(value, "switch"), branches, kind="switch", value=value)
+        return self._control(name or name_for(value, "switch"), branches, kind="switch", value=value)
 
     def add_parallel(self, flows: Iterable[Part], *, name: str | None = None) -> Self:
         return self._control(name or "parallel", [("branch", flow) for flow in flows], kind="parallel")
@@ -97,9 +98,9 @@ class Flow:
 
     def to_graph(self) -> StateGraph:
         """The same graph as a `StateGraph`, to change or save."""
-        graph = StateGraph()._adopt(self._empty.model)
-        _lead(graph, _lay(graph, self._steps, [(START, None, "plain")]), END)
-        return graph
+        wiring = _Wiring(StateGraph()._adopt(self._empty.model))
+        wiring.lead(wiring.lay(self._steps, [(START, None, "plain")]), END)
+        return wiring.graph
 
     @property
     def model(self) -> Graph:
@@ -110,15 +111,6 @@ class Flow:
         return self.to_graph().compile(checkpointer, **options)
 
 
-def _name_of(function: object, otherwise: str) -> str:
-    name = (
-        function.rpartition(".py:")[2]
-        if isinstance(function, str) and ".py:" in function
-        else getattr(function, "__name__", "")
-    )
-    return name if name.isidentifier() else otherwise
-
-
 def _steps_of(part: Part | None) -> list[_Step]:
     if isinstance(part, Flow):
         return list(part._steps)
@@ -127,19 +119,27 @@ def _steps_of(part: Part | None) -> list[_Step]:
     return [] if part is None else Flow().add_system(part)._steps
 
 
-def _lay(graph: StateGraph, steps: list[_Step], exits: list[Exit]) -> list[Exit]:
-    for step in steps:
-        name = free_name(step.name, graph._nodes)
-        graph.add_node(name, **step.fields)
-        _lead(graph, exits, name)
-        exits = [(name, None, "plain")]
-        for route, branch in step.branches:
-            _lead(graph, _lay(graph, branch, [(name, "null" if route is None else route, "plain")]), END)
-        for kind, handler in step.handlers:
-            exits += _lay(graph, handler, [(name, None, kind)])
-    return exits
+class _Wiring:
+    """Adds steps to a graph, each led to from the exits of the one before."""
 
+    def __init__(self, graph: StateGraph) -> None:
+        self.graph = graph
+        self._names: dict[
+            str, Iterator[str]
+        ] = {}  # kept, so that a long chain is not numbered from 1 each time
 
-def _lead(graph: StateGraph, exits: list[Exit], target: str) -> None:
-    for source, route, kind in exits:
-        graph.add_edge(source, target, route=route, kind=kind)
+    def lay(self, steps: list[_Step], exits: list[Exit]) -> list[Exit]:
+        for step in steps:
+            name = next(self._names.setdefault(step.name, free_names(step.name, self.graph._nodes)))
+            self.graph.add_node(name, **step.fields)
+            self.lead(exits, name)
+            exits = [(name, None, "plain")]
+            for route, branch in step.branches:
+                self.lead(self.lay(branch, [(name, "null" if route is None else route, "plain")]), END)
+            for kind, handler in step.handlers:
+                exits += self.lay(handler, [(name, None, kind)])
+        return exits
+
+    def lead(self, exits: list[Exit], target: str) -> None:
+        for source, route, kind in exits:
+            self.graph.add_edge(source, target, route=route, kind=kind)

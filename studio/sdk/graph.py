@@ -17,6 +17,7 @@ from studio.graph.fields import END, FINISH, RESERVED, START, as_name
 from studio.graph.file import make_node, read_graph, write_graph
 from studio.graph.kinds import Node, WorkNode
 from studio.graph.model import Edge, EdgeKind, Graph
+from studio.graph.names import free_names
 from studio.graph.reading import make
 from studio.graph.termination import Termination
 from studio.sdk.runner import GraphRunner
@@ -127,7 +128,7 @@ class StateGraph:
             or (node and (not isinstance(node, WorkNode) or node.routes() is None))
         ):
             # It cannot have a router, or another one, so the choice is made by a node of its own.
-            before, source = source, free_name(getattr(router, "__name__", "route"), self._nodes)
+            before, source = source, next(free_names(name_for(router, "route"), self._nodes))
             self.add_edge(before, source)
             self.add_node(
                 source, **({"kind": "set"} if routes is None else {"kind": "switch", "value": router})
@@ -258,13 +259,11 @@ def load(path: str | os.PathLike[str]) -> StateGraph:
     return StateGraph()._adopt(read_graph(Path(path)))
 
 
-def free_name(wanted: str, taken: Mapping[str, object]) -> str:
-    wanted = "step" if wanted.startswith("<") or wanted in RESERVED else wanted
-    name, number = wanted, len(taken) if f"{wanted}_9" in taken else 1
-    while name in taken:
-        number += 1
-        name = f"{wanted}_{number}"
-    return name
+def name_for(function: object, otherwise: str) -> str:
+    """What to call the node of a function, or of a reference to one."""
+    is_reference = isinstance(function, str) and ".py:" in function
+    name = str(function).rpartition(":")[2] if is_reference else getattr(function, "__name__", "")
+    return name if name.isidentifier() else otherwise
 
 
 def _as_subgraph(graph: object) -> object:

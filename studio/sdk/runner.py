@@ -187,12 +187,12 @@ class GraphRunner:
         return CostReport((entry for entry in entries if wanted in (None, entry.thread)), by)
 
     def as_dot(self, direction: str = "TD") -> str:
-        from studio.diagram.export import as_dot
+        from studio.diagram.dot import as_dot
 
         return as_dot(self._graph, direction)
 
     def as_mermaid(self, direction: str = "TD", style: bool = True) -> str:
-        from studio.diagram.export import as_mermaid
+        from studio.diagram.mermaid import as_mermaid
 
         return as_mermaid(self._graph, direction, style)
 

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from studio.diagram.export import as_dot
+from studio.diagram.dot import as_dot
 from studio.diagram.graphviz import run_dot
 from studio.errors import StudioError
 from tests.diagram.graphs import SHAPES, chain, declared_edges, drawn_names, review, tangle

@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
-from studio.diagram.export import as_mermaid, render, visualize
+from studio.diagram.export import render
+from studio.diagram.mermaid import as_mermaid
+from studio.diagram.view import visualize
 from studio.graph.model import Graph
 from tests.diagram.graphs import SHAPES, chain, declared_edges, drawn_names, nested, review
 
@@ -79,7 +81,7 @@ def test_direction_and_style_can_be_chosen(draw):
 
 def test_nothing_is_printed_and_the_text_is_the_same_in_every_process():
     program = (
-        "import sys; from studio.diagram.export import as_mermaid; from tests.diagram.graphs import review;"
+        "import sys; from studio.diagram.mermaid import as_mermaid; from tests.diagram.graphs import review;"
         "sys.stdout.buffer.write(as_mermaid(review()).encode()); assert 'nicegui' not in sys.modules"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)

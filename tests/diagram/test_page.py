@@ -5,7 +5,8 @@ import webbrowser
 import pytest
 from playwright.sync_api import expect
 
-from studio.diagram.export import render, visualize
+from studio.diagram.export import render
+from studio.diagram.view import visualize
 from studio.errors import InputError, StudioError
 from tests.diagram.graphs import fan, make, review
 

@@ -4,7 +4,7 @@ Whatever an edit does not change is the same object afterwards, so a diff by ide
 `fields` are keyed as in a file, and `None` puts one back to its default.
 """
 
-from studio.graph.edits.base import Batch, Edit, free_name
+from studio.graph.edits.base import Batch, Edit
 from studio.graph.edits.edges import Connect, InsertOnEdge, Reconnect, why_not_connect
 from studio.graph.edits.nodes import AddNode, MoveNodes, Remove, SetLayout, UpdateNode
 from studio.graph.edits.renames import RenameAgent, RenameChannel, RenameGroup, RenameNode
@@ -18,6 +18,7 @@ from studio.graph.edits.settings import (
     SetInterrupt,
     UpdateGraph,
 )
+from studio.graph.names import free_name
 
 __all__ = [
     "AddNode",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -23,15 +22,6 @@ class Edit(Protocol):
 
 def changed(graph: Graph, **parts: Any) -> Graph:
     return graph.model_copy(update=parts)
-
-
-def free_name(wanted: str, taken: Container[str]) -> str:
-    """`wanted` if a node may have it, else the first of `wanted_2`, `wanted_3`... that is free."""
-    stem, number, name = re.sub(r"_\d+$", "", wanted), 1, wanted
-    while name in taken or name in RESERVED:
-        number += 1
-        name = f"{stem}_{number}"
-    return name
 
 
 def existing(parts: Mapping[str, T], name: str, what: str) -> T:
