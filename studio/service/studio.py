@@ -15,6 +15,7 @@ from studio.service.dispatch import Dispatcher
 from studio.service.documents import Documents
 from studio.service.drafts import Drafts
 from studio.service.feed import Feed
+from studio.service.histories import Histories
 from studio.service.project import Project
 from studio.service.python_graphs import PythonGraphs
 from studio.service.runs import Runs
@@ -38,6 +39,7 @@ class Studio:
         self.threads = cluster.threads if cluster else Threads(self.database)
         self.dispatcher: Dispatcher = cluster or Workers(self.database)
         self.runs = Runs(self.threads, self.dispatcher, self.project, self.python_graphs, self.flush)
+        self.histories = Histories(self.database)
         self.feed = Feed(self.database)
         self.traces = Traces(self.threads, self.feed)
 

@@ -1,4 +1,4 @@
-"""What a request may say. An unknown field is refused, since it is most likely a misspelled one."""
+"""What a request may say."""
 
 from __future__ import annotations
 

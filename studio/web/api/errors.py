@@ -47,18 +47,18 @@ def install(api: FastAPI) -> None:
     @api.exception_handler(RequestValidationError)
     async def unfit(_: Request, error: RequestValidationError) -> Response:
         findings = (
-            f"{'.'.join(map(str, each['loc'][1:] or each['loc'])):.80}: {each['msg']}."
-            for each in error.errors()[:_MOST_FINDINGS]
+            f"{each['loc'][:2][-1]!s:.80}: {each['msg']}." for each in error.errors()[:_MOST_FINDINGS]
         )
         return refusal(422, " ".join(findings), type=InputError.__name__)
 
     @api.exception_handler(HTTPException)
-    async def http_error(_: Request, error: HTTPException) -> Response:
-        response = (
-            Response(status_code=204)
-            if error.status_code == 204
-            else refusal(error.status_code, error.detail)
-        )
+    async def http_error(request: Request, error: HTTPException) -> Response:
+        status, detail = error.status_code, error.detail
+        if status in (404, 405):  # from the router, which says no more than the status does
+            detail = (
+                f"There is no route {request.method} {request.url.path:.200}. /api/openapi.json lists them."
+            )
+        response = Response(status_code=204) if status == 204 else refusal(status, detail)
         response.headers.update(error.headers or {})
         return response
 

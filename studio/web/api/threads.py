@@ -8,7 +8,7 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from studio.errors import StudioError
+from studio.errors import NotFound, StudioError
 from studio.runtime.listing import Filter
 from studio.runtime.overlays import drawn_run
 from studio.web.api import bodies, diagrams
@@ -18,6 +18,7 @@ from studio.web.api.wire import JsonResponse, Limit, Offset, TheStudio, ThreadId
 
 router = new_router("Threads")
 _ONE = "/threads/{thread_id:path}"
+_METHODS = {"state": "PATCH"} | dict.fromkeys(("answer", "resume", "stop", "fork"), "POST")
 
 
 @router.post("/threads", responses=GOING_ON)
@@ -59,9 +60,8 @@ def read_history(
     offset: Offset = 0,
 ) -> Response:
     """Oldest first. Step 0 is the input."""
-    steps = studio.threads.history(thread_id)
-    items = [Step.of(step, state=step.state if state else None) for step in steps[offset : offset + limit]]
-    return JsonResponse({"items": items, "total": len(steps)})
+    steps, total = studio.histories.page(thread_id, limit, offset, with_state=state)
+    return JsonResponse({"items": [Step.of(None, **step) for step in steps], "total": total})
 
 
 @router.get(f"{_ONE}/diagram", response_class=Response, responses=diagrams.RESPONSES)
@@ -121,7 +121,13 @@ async def fork_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Fork)
 
 @router.get(_ONE, response_model=Thread)
 async def read_thread(studio: TheStudio, thread_id: ThreadId) -> Response:
-    return await as_it_stands(studio, thread_id)
+    try:
+        return await as_it_stands(studio, thread_id)
+    except NotFound as error:
+        _, slash, last = thread_id.rpartition("/")
+        if not slash or last not in _METHODS:
+            raise
+        raise NotFound(f"{error} If you meant the route /{last}, it takes {_METHODS[last]}.") from None
 
 
 @router.delete(_ONE, status_code=204)

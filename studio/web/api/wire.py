@@ -6,20 +6,22 @@ import asyncio
 import json
 import re
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Collection, Coroutine, Iterable
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 from starlette.requests import ClientDisconnect
 
 from studio.engine.values import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
+from studio.errors import InputError, did_you_mean
 from studio.graph.fields import Json
 from studio.service.studio import Studio
-from studio.service.typed_text import parse_json
+from studio.service.typed_text import parse_json, quoted
 from studio.store.codec import dumps
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
@@ -55,13 +57,31 @@ def new_router(tag: str) -> APIRouter:
 class _CheckedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        parameters = [
+            field.alias
+            for field in get_flat_params(self.dependant)
+            if not isinstance(field.field_info, params.Path | params.Header)
+        ]
+        fields = getattr(self.body_field and self.body_field.field_info.annotation, "model_fields", ())
 
         async def checked(request: Request) -> Response:
+            _refuse_unknown(
+                "query parameter", (name for name in request.query_params if name != "token"), parameters
+            )
             if request.method in ("POST", "PATCH"):
-                request = _Parsed(request, await asyncio.to_thread(_parse, await _read(request)))
+                body = await asyncio.to_thread(_parse, await _read(request))
+                _refuse_unknown("field", body, fields)
+                request = _Parsed(request, body)
             return await handle(request)
 
         return checked
+
+
+def _refuse_unknown(noun: str, given: Iterable[str], known: Collection[str]) -> None:
+    """An unknown name is most likely misspelled, and passing over a filter would give a wrong answer."""
+    if (name := next((each for each in given if each not in known), None)) is not None:
+        advice = did_you_mean(name[:80], known) or f" It takes {', '.join(known) or 'none'}."
+        raise InputError(f"This route has no {noun} {quoted(name)}.{advice}")
 
 
 class _Parsed(Request):

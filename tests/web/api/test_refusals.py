@@ -116,6 +116,24 @@ def test_a_refusal_is_json_with_its_status(api, method, address, body, status):
     assert (response.status_code, bool(response.json()["detail"])) == (status, True), response.text
 
 
+@pytest.mark.parametrize(
+    ("method", "address", "body", "status", "advice"),
+    [
+        ("GET", "/threads?stauts=paused", None, 422, 'Did you mean "status"?'),
+        ("GET", "/costs?after=1", None, 422, "It takes by, format, graph, since, before."),
+        ("GET", "/threads?status=done", None, 422, "status: Input should be 'ready'"),
+        ("POST", "/threads/t/resume?wait=false", {}, 422, 'no query parameter "wait"'),
+        ("POST", "/threads", {"graph": "g.graph.yaml", "inputs": {}}, 422, 'Did you mean "input"?'),
+        ("GET", "/threads/t/resume", None, 404, "it takes POST"),
+        ("GET", "/thread", None, 404, "/api/openapi.json lists them"),
+    ],
+)
+def test_a_slip_is_named_with_its_remedy(api, method, address, body, status, advice):
+    response = api.request(method, address, json=body)
+
+    assert (response.status_code, advice in response.json()["detail"]) == (status, True), response.text
+
+
 def test_no_path_or_link_leads_out_of_the_project_or_to_its_secrets(api, server):
     folder, outside = server.folder, server.folder.parent
     graph = f"name: {SECRET}\nnodes: {{{SECRET}: {{kind: finish}}}}\nedges: [{{from: START, to: {SECRET}}}]\n"

@@ -106,6 +106,22 @@ def test_history_comes_in_pages_with_state_on_request(api, start):
     assert api.get(f"{thread}/history").json()["items"][0]["state"] is None
 
 
+def test_pages_of_history_in_any_order_follow_new_turns_and_a_reused_id(api, start):
+    def page(offset):
+        found = api.get(f"{thread}/history", params={"offset": offset, "limit": 2, "state": True}).json()
+        return found["total"], [(step["step"], step["state"]["up_to"]) for step in found["items"]]
+
+    thread, run = start("count", {"up_to": 3})
+    assert [page(3), page(0), page(4)] == [(4, [(3, 3)]), (4, [(0, 3), (1, 3)]), (4, [])]
+
+    start("count", {"up_to": 4}, thread_id=run["thread_id"])
+    assert page(3) == (6, [(3, 3), (4, 4)])
+
+    api.delete(thread)
+    start("count", {"up_to": 2}, thread_id=run["thread_id"])
+    assert page(0) == (3, [(0, 2), (1, 2)])
+
+
 def test_a_fork_goes_on_from_its_step_without_paying_again(api, start):
     thread, run = start("review")
 
