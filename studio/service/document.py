@@ -62,6 +62,7 @@ class Document:
         self._subscribers = Subscribers[Change]()
         self._timer: asyncio.TimerHandle | None = None
         self._due = 0.0
+        self._has_missed_a_change = False
         self._tasks: set[asyncio.Task[None]] = set()
 
     @property
@@ -77,6 +78,11 @@ class Document:
         return self._version is not self._saved
 
     @property
+    def is_idle(self) -> bool:
+        """Whether no tab shows it and nothing is left to save. It is kept for its history."""
+        return not (self._subscribers or self.unsaved)
+
+    @property
     def can_undo(self) -> bool:
         return bool(self._history.done)
 
@@ -85,7 +91,16 @@ class Document:
         return bool(self._history.undone)
 
     def subscribe(self, function: Callable[[Change], object]) -> Callable[[], None]:
+        if self._has_missed_a_change:
+            self.refresh(0)
         return self._subscribers.add(function)
+
+    def note_change(self) -> None:
+        """A file has changed. An idle document catches up only once it is opened or shown again."""
+        if self.is_idle:
+            self._has_missed_a_change = True
+        else:
+            self.refresh(0)
 
     def apply(self, edit: Edit, base: int | None = None, *, gesture: object = None) -> Graph:
         """Make an edit. `base` is the revision that its maker saw, if that may not be the latest."""
@@ -174,6 +189,7 @@ class Document:
     async def _settle(self) -> None:
         async with self.lock:
             self._cancel_timer()
+            self._has_missed_a_change = False
             await self._take_in()
             while self._trouble in (None, "failed") and not await self._save():
                 await self._take_in()

@@ -38,7 +38,7 @@ class Documents:
         """A change to any file can mend or break a graph that calls or includes it."""
         for document in self._open.values():
             if not all(change.own and change.path == document.path for change in changes):
-                document.refresh(0)
+                document.note_change()
 
     async def rename(self, path: str, name: str) -> str:
         """Rename a graph and its file. The graphs that include it follow."""
@@ -78,7 +78,7 @@ class Documents:
         return token
 
     async def flush(self) -> None:
-        await asyncio.gather(*(document.flush() for document in self._open.values()))
+        await asyncio.gather(*(document.flush() for document in self._open.values() if not document.is_idle))
 
     async def close(self) -> None:
         await asyncio.gather(*(document.close() for document in self._open.values()))

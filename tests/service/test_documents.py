@@ -10,7 +10,7 @@ from studio.graph import edits as e
 from studio.graph.file import read_graph
 from studio.service.documents import Documents
 from studio.service.project import Project
-from studio.service.watcher import Watcher
+from studio.service.watcher import FileChange, Watcher
 from tests.graph.review import TEXT, write_review
 
 pytestmark = pytest.mark.anyio
@@ -229,6 +229,7 @@ async def test_renaming_a_graph_moves_its_document_and_its_parents_follow(docume
 
 
 async def test_outside_changes_to_the_graph_and_its_python_show_by_themselves(documents, document, tmp_path):
+    document.subscribe(lambda change: None)
     async with watching(documents):
         document.file.unlink()  # as git does
         save_outside(document, "\n" + TEXT.replace("0.8", "0.9"))
@@ -237,6 +238,16 @@ async def test_outside_changes_to_the_graph_and_its_python_show_by_themselves(do
         (tmp_path / "steps.py").write_text("def grade(state): pass", encoding="utf-8")
         await until(lambda: document.problems)
     assert str(document.problems[0]) == f'{REVIEW}:30: node "publish": steps.py has no function "publish".'
+
+
+async def test_a_graph_that_no_tab_shows_is_not_checked_again_until_one_does(documents, document, tmp_path):
+    (tmp_path / "steps.py").write_text("def grade(state): pass", encoding="utf-8")
+    documents.files_changed([FileChange("steps.py", exists=True, own=False)])
+    await documents.flush()
+    assert document.problems == []
+
+    document.subscribe(lambda change: None)
+    await until(lambda: document.problems)
 
 
 async def test_the_watcher_tells_own_saves_and_ignores_the_store(documents, document, tmp_path):
