@@ -16,7 +16,7 @@ MARKS = {"point": ".", "comma": ","}
 def _pattern(mark: str) -> re.Pattern[str]:
     other = "," if mark == "." else "."
     grouped = rf"[1-9]\d{{0,2}}(?P<gap>[{other} '’])\d{{3}}((?P=gap)\d{{3}})*"
-    return re.compile(rf"[+-]?({grouped}|\d*)([{mark}]\d*)?([eE][+-]?\d+)?")
+    return re.compile(rf"[+-]?({grouped}|\d*)([{mark}]\d*)?([eE][+-]?\d{{1,3}})?")
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in MARKS.values()}

@@ -138,6 +138,12 @@ def test_a_bad_row_names_its_cause_and_spares_its_neighbours(read, line, cause):
     assert (before, after) == ({"item": "a"}, {"item": "b"})
 
 
+def test_a_code_that_looks_like_a_huge_number_spoils_only_its_own_row(read):
+    bad, good = found(read("item,count\na,12e4567\nb,2\n"))
+
+    assert (bad, good) == ('Column "count": "12e4567" is not a number.', {"item": "b", "count": 2})
+
+
 def test_keys_are_there_and_differ(read):
     rows = read("Ref,item\n a ,x\n,y\na,z\n", key="ref").rows
 
