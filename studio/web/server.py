@@ -110,6 +110,8 @@ def _window() -> Callable[[str], None]:
 
 
 def _listen(host: str, port: int | None) -> socket.socket:
+    if not host:  # as from an unset variable. The system would take it for every interface.
+        raise InputError("--host is empty. Give an address, or leave it out to serve this machine alone.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for candidate in range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED) if port is None else (port,):
         try:

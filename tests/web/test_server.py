@@ -31,6 +31,11 @@ def test_a_taken_port_gets_a_plain_message(tmp_path):
         serve(tmp_path, port=taken.getsockname()[1], open_browser=False)
 
 
+def test_an_empty_host_is_not_taken_for_every_interface(tmp_path):
+    with pytest.raises(InputError, match="--host is empty"):
+        serve(tmp_path, host="", port=0, open_browser=False)
+
+
 def test_a_folder_that_cannot_be_written_gets_a_plain_message(tmp_path):
     (tmp_path / ".studio").touch()  # In the way for every user, where permissions do not stop root.
     with pytest.raises(InputError, match="Cannot write in"):
