@@ -10,12 +10,12 @@ from pathlib import Path
 from studio.cli import exit_codes, report
 from studio.cli.batch_progress import BatchProgress, tell_row
 from studio.cli.driver import driver_for, interruptible
-from studio.cli.project import GraphFile, Project
+from studio.cli.graph_file import GraphFile, check_order
+from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
-from studio.runtime.costs import dollars
 from studio.runtime.inputs import dollars as budget_of
 from studio.runtime.listing import Filter
 from studio.service.batch.batch import Batch, Result
@@ -38,16 +38,15 @@ class Request:
 
 
 def run_batch(terminal: Terminal, db: str | None, temporal: str | None, request: Request) -> int:
+    check_order(request.graph, str(request.rows), "the rows")
     budget = None if request.budget is None else budget_of(request.budget)
     file = GraphFile.named(request.graph)
     bundle = Bundle.checked(file.read())
     rows = read_rows(request.rows, bundle.graphs[0], request.key, request.decimal)
     if request.out is not None:
         check_target(request.out, (request.rows, file.path))
-    project, name = (
-        Project(db, file, create=True),
-        request.rows.stem if request.name is None else request.name,
-    )
+    project = Project(db, file, create=True)
+    name = request.rows.stem if request.name is None else request.name
     drive = driver_for(terminal, project, temporal).for_rows(bundle)
     source = file.source(project.database.folder)
     batch = Batch(project.threads, bundle, source, name, rows.rows, budget=budget, latest=request.latest)
@@ -129,7 +128,7 @@ def _sum_up(
     )
     terminal.result(f"Batch {name}, {counted(len(results), 'row')}: {', '.join(parts)}.", "bold")
     if costs.rows:
-        terminal.result(" ".join((f"Cost: {dollars(costs.known_total)}.", *costs.notes())), "dim")
+        terminal.result(report.spent(costs))
     terminal.result(f"Wrote {out}" if out else "Add --out FILE to get the results. No row runs twice.", "dim")
     terminal.document(
         {

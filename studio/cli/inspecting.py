@@ -9,7 +9,7 @@ from studio.cli import report
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal, styled
 from studio.cli.wording import coloured, in_brief, place
-from studio.errors import InputError, did_you_mean
+from studio.errors import InputError, NotFound, did_you_mean
 from studio.graph.fields import Json
 from studio.runtime.costs import cost_report
 from studio.runtime.history import Step
@@ -46,7 +46,10 @@ def _listed(thread: Summary) -> dict[str, Json]:
 
 def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     project = Project(db)
-    run = project.threads.get(thread_id)
+    try:
+        run = project.threads.get(thread_id)
+    except NotFound:
+        raise project.no_thread(thread_id) from None
     thread, steps = project.threads.summary(thread_id), project.threads.history(thread_id)
     if terminal.as_json:
         history = [{"step": s.step, "kind": s.kind, "node": s.node, "path": s.path} for s in steps]
@@ -99,6 +102,10 @@ def list_threads(terminal: Terminal, found: Sequence[Summary]) -> None:
 
 
 def cost(terminal: Terminal, db: str | None, thread_id: str | None, by: Sequence[str], as_csv: bool) -> None:
-    costs = cost_report(Project(db).database, thread_id, by)
+    project = Project(db)
+    try:
+        costs = cost_report(project.database, thread_id, by)
+    except NotFound:
+        raise project.no_thread(thread_id or "") from None
     terminal.document(costs.to_dict())
     terminal.result(styled(costs.to_csv().removesuffix("\n") if as_csv else str(costs)))

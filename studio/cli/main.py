@@ -1,16 +1,15 @@
-"""The `studio` command: choosing the subcommand, and turning every error into a message and an exit code."""
+"""The `studio` command: its subcommands, and every error turned into a message and an exit code."""
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
-from difflib import get_close_matches
 from typing import Annotated
 
 import typer
 
 from studio.cli import exit_codes
+from studio.cli.arguments import arranged
 from studio.cli.commands import batch, editor, files, runs, threads, worker
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, StudioError
@@ -68,34 +67,11 @@ def studio(
         raise typer.Exit
 
 
-def _arranged(arguments: list[str]) -> list[str]:
-    """The command first, wherever `--db` and `--json` were written; `edit` if there is none."""
-    count = 0
-    while count < len(arguments) and arguments[count].partition("=")[0] in ("--db", "--json"):
-        count += 2 if arguments[count] == "--db" else 1
-    shared, rest = arguments[:count], arguments[count:]
-    word = rest[0] if rest else ""
-    if word in _NAMES:
-        return [word, *shared, *rest[1:]]
-    if word in ("-h", "--help", "--version"):
-        return rest
-    if word == "help" and not os.path.isdir(word):
-        return [*rest[1:2], "--help"]
-    close = [name for name in _NAMES if sorted(name) == sorted(word)]
-    close += get_close_matches(word, _NAMES, n=1, cutoff=0.85)
-    if close and not word.startswith("-") and not os.path.exists(word):
-        raise InputError(
-            f'"{word}" is neither a command nor a folder. Did you mean `studio {close[0]}`? '
-            f"To start a project of that name, run `studio edit {word}`."
-        )
-    return ["edit", *arguments]
-
-
 def execute(arguments: list[str]) -> int:
     """Carry out a command line, and give its exit code."""
-    terminal = Terminal()
+    terminal, examples = Terminal(), ""
     try:
-        code = app(_arranged(arguments), prog_name="studio", standalone_mode=False, obj=terminal)
+        code = app(arranged(arguments, _NAMES), prog_name="studio", standalone_mode=False, obj=terminal)
         terminal.flush()
         if code == exit_codes.INTERRUPTED:
             terminal.failure(InterruptedError("Interrupted."))
@@ -104,6 +80,8 @@ def execute(arguments: list[str]) -> int:
         context = getattr(error, "ctx", None)
         advice = f"See `{context.command_path if context else 'studio'} --help`."
         refusal: Exception = InputError(f"{error.format_message().rstrip('.')}. {advice}")
+        if context and context.parent:
+            examples = context.command.epilog.removeprefix("\b\n")
     except StudioError as error:
         refusal = error
     except OSError as error:
@@ -111,6 +89,8 @@ def execute(arguments: list[str]) -> int:
         refusal = StudioError(f"Cannot use {what}: {error.strerror or error}.")
     terminal.use_json("--json" in arguments)
     terminal.failure(refusal)
+    if examples:
+        terminal.note(examples, "dim")
     return exit_codes.BAD_INPUT
 
 

@@ -29,8 +29,8 @@ def fork(
     latest: bool,
 ) -> None:
     project = Project(db)
-    threads = project.threads
-    graph = project.file_of(threads.summary(thread_id)).read() if latest else threads.graph(thread_id)
+    threads, thread = project.threads, project.thread(thread_id)
+    graph = project.file_of(thread).read() if latest else threads.graph(thread_id)
     updates = typed_values(assignments(settings), graph.state)
     new_id = threads.fork(thread_id, step, updates, latest=graph if latest else None, new_id=new_id)
     terminal.result(new_id)
@@ -41,7 +41,7 @@ def fork(
 
 def stop(terminal: Terminal, db: str | None, thread_id: str) -> None:
     project = Project(db)
-    project.threads.stop(thread_id)
+    project.threads.stop(project.thread(thread_id).thread_id)
     Driver(project).wait(thread_id, _STOP_SECONDS)
     if project.threads.summary(thread_id).status == "crashed":  # it was killed for not stopping
         project.threads.stop(thread_id)

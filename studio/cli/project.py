@@ -1,56 +1,27 @@
-"""Finding what a command names: its graph, and the project's store."""
+"""The store that a command works on, and how its threads relate to graph files."""
 
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
+from studio.cli.graph_file import GraphFile, names_graph
 from studio.cli.wording import command_line
-from studio.errors import InputError, NotFound
-from studio.graph.code import relative_path
-from studio.graph.file import read_graph
-from studio.graph.model import Graph
+from studio.errors import InputError, NotFound, did_you_mean
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.listing import Summary
 from studio.runtime.threads import Threads
-from studio.sdk.built import graph_of
 from studio.store import rows
 from studio.store.database import Database
 from studio.store.location import default_target, project_folder
 from studio.store.sqlite import MEMORY
 
-
-@dataclass(frozen=True)
-class GraphFile:
-    """A graph file or, with a `variable`, a Python file that builds a graph."""
-
-    path: Path
-    variable: str | None = None
-
-    @classmethod
-    def named(cls, reference: str) -> GraphFile:
-        where, _, variable = reference.rpartition(":")
-        if where.endswith(".py"):
-            if not os.path.isfile(where):
-                raise NotFound(f"There is no file {where}.")
-            return cls(Path(where), variable)
-        if reference.endswith(".py"):
-            raise InputError(f"Say which variable of {reference} holds the graph, as in {reference}:graph")
-        return cls(Path(reference))
-
-    def read(self) -> Graph:
-        """A Python file is run. A graph file is only parsed."""
-        return read_graph(self.path) if self.variable is None else graph_of(f"{self.path}:{self.variable}")
-
-    def source(self, folder: Path) -> str:
-        """As a thread names it."""
-        return relative_path(self.path, folder) + ("" if self.variable is None else f":{self.variable}")
+_THREADS_COMPARED = 1000
 
 
 class Project:
-    """The store that a command works on. Unless it may `create` one, a missing store reads as empty."""
+    """Unless it may `create` one, a missing store reads as empty."""
 
     def __init__(self, db: str | None, file: GraphFile | None = None, *, create: bool = False) -> None:
         if db is not None and not db.strip():
@@ -65,7 +36,26 @@ class Project:
         self.database = Database(MEMORY if is_missing else target, None if own_project else folder)
         self.threads = Threads(self.database)
         self.temporal: str | None = None  # as given on the command line
+        self._absent = target if is_missing else None
         self._needs_db = db is not None or target != default_target(project_folder())
+
+    def thread(self, thread_id: str) -> Summary:
+        """The thread that the command line names."""
+        try:
+            return self.threads.summary(thread_id)
+        except NotFound:
+            raise self.no_thread(thread_id) from None
+
+    def no_thread(self, thread_id: str) -> NotFound:
+        none = f'There is no thread "{thread_id}"'
+        if names_graph(thread_id):
+            return NotFound(f"{none}: that is a graph. `studio run` starts a thread of it.")
+        if self._absent:
+            return NotFound(f"{none}, and no store {self._absent}. Go to the project's folder, or give --db.")
+        ids = [thread.thread_id for thread in self.threads.summaries(limit=_THREADS_COMPARED)]
+        begun = [each for each in ids if thread_id and each.startswith(thread_id)]
+        guess = f' Did you mean "{begun[0]}"?' if begun else did_you_mean(thread_id, ids)
+        return NotFound(f"{none} in {self.database.backend.shown}.{guess} `studio threads` lists them.")
 
     def command(self, name: str, thread_id: str, *options: str) -> str:
         """A command line for this thread that works from the working directory."""

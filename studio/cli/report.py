@@ -11,7 +11,7 @@ from studio.cli.project import Project
 from studio.cli.terminal import styled
 from studio.cli.wording import coloured, in_full, place
 from studio.graph.fields import Json
-from studio.runtime.costs import cost_report, dollars
+from studio.runtime.costs import CostReport, cost_report, dollars
 from studio.runtime.run import Pause, Run
 from studio.service.wording import clock
 
@@ -30,7 +30,7 @@ def standing(project: Project, run: Run) -> Iterator[Text]:
     yield styled(f"Thread {run.thread_id} ", coloured(run.status), f": {why}" if why else ".")
     costs = cost_report(project.database, run.thread_id)
     if costs.rows:
-        yield styled((" ".join((f"Cost: {dollars(costs.known_total)}.", *costs.notes())), "dim"))
+        yield spent(costs)
     if run.status == "paused":
         for pause in run.pending[:_PAUSES_SHOWN]:
             yield Text()
@@ -41,6 +41,10 @@ def standing(project: Project, run: Run) -> Iterator[Text]:
     elif run.status not in ("completed", "running"):
         options = ("--budget", "USD") if run.reason == "budget" else ()
         yield styled("To go on: ", (project.command("resume", run.thread_id, *options), "cyan"))
+
+
+def spent(costs: CostReport) -> Text:
+    return styled((" ".join((f"Cost: {dollars(costs.known_total)}.", *costs.notes())), "dim"))
 
 
 def question(pause: Pause) -> Iterator[Text]:

@@ -6,12 +6,15 @@ from contextlib import suppress
 
 from studio.cli import answering, exit_codes, report
 from studio.cli.driver import Driver, driver_for, interruptible
+from studio.cli.graph_file import GraphFile
 from studio.cli.progress import Progress
-from studio.cli.project import GraphFile, Project
+from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.values import assignments, input_of, typed_values
-from studio.cli.wording import in_full
-from studio.errors import InputError, NotFound, StoreError, StudioError
+from studio.cli.wording import command_line, in_full
+from studio.errors import InputError, NotFound, StateError, StoreError, StudioError
+from studio.graph.fields import Json
+from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import Options, first_input
 from studio.runtime.listing import Summary
@@ -37,19 +40,18 @@ def run(
     graph = bundle.graphs[0]
     values = input_of(given) | typed_values(assignments(settings), graph.state)
     if thread_id is None:
-        first_input(graph, values)  # so that bad input creates no store
+        _check_input(graph, values)  # so that bad input creates no store
     project = Project(db, file, create=True)
     driver = driver_for(terminal, project, temporal)
     driver.prepare(bundle)
-    if thread_id is not None and not latest:
-        with suppress(NotFound):
+    if thread_id is not None:
+        try:
             thread = project.threads.summary(thread_id)
-            if not project.began_from(thread, file):
-                raise InputError(
-                    f'Thread "{thread_id}" belongs to {thread.graph or "another program"}. '
-                    "Choose another --thread, or add --latest to go on with this graph."
-                )
-            _mention_change(terminal, project, thread, bundle)
+        except NotFound:
+            _check_input(graph, values)
+        else:
+            if not latest:
+                _check_graph(terminal, project, thread, file, bundle)
     source = file.source(project.database.folder)
     thread_id = project.threads.start(
         bundle, values, thread_id=thread_id, once=once, latest=latest, source=source, options=options
@@ -71,7 +73,7 @@ def resume(
     driver = driver_for(terminal, project, temporal)
     threads = project.threads
     threads.enforce_deadlines()
-    thread = threads.summary(thread_id)
+    thread = project.thread(thread_id)
     bundle = Bundle.checked(project.file_of(thread).read()) if latest else None
     if bundle is not None:
         driver.prepare(bundle)
@@ -82,6 +84,28 @@ def resume(
     answered = answering.give(threads, thread_id, reply)
     threads.resume(thread_id, latest=bundle, passing=not answered, options=options)
     return _see_through(terminal, project, driver, thread_id)
+
+
+def _check_input(graph: Graph, values: dict[str, Json]) -> None:
+    try:
+        first_input(graph, values)
+    except InputError as error:
+        lacking = [name for name, channel in graph.state.items() if channel.required and name not in values]
+        if not lacking or isinstance(error, StateError):
+            raise
+        options = command_line([word for name in lacking for word in ("--set", f"{name}=VALUE")])
+        raise InputError(f"{error} Add {options}") from None
+
+
+def _check_graph(
+    terminal: Terminal, project: Project, thread: Summary, file: GraphFile, bundle: Bundle
+) -> None:
+    if not project.began_from(thread, file):
+        raise InputError(
+            f'Thread "{thread.thread_id}" belongs to {thread.graph or "another program"}. '
+            "Choose another --thread, or add --latest to go on with this graph."
+        )
+    _mention_change(terminal, project, thread, bundle)
 
 
 def _mention_change(terminal: Terminal, project: Project, thread: Summary, bundle: Bundle) -> None:

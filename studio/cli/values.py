@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -32,6 +33,8 @@ def input_of(written: str | None) -> dict[str, Json]:
         return {}
     where = "--input" if not written.startswith("@") else "stdin" if written == "@-" else written[1:]
     example = 'Give an object such as {"topic": "tides"}, @FILE, or use --set KEY=VALUE.'
+    if not written.startswith(("@", "{")) and os.path.isfile(written):
+        raise InputError(f"--input takes JSON. To read it from a file, write --input @{written}")
     if not (text := unfenced(_text(written))).strip():
         raise InputError(f"{where} is empty. {example}")
     try:

@@ -1,9 +1,47 @@
-"""`check` and `export`."""
+"""Naming a graph, `check` and `export`."""
+
+import os
 
 import pytest
 
 from tests.cli.commands import calls
 from tests.cli.graphs import FILES
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("run chain", "Did you mean chain.graph.yaml?"),
+        ("run chain.yaml", "Did you mean chain.graph.yaml?"),
+        ("run chian.graph.yaml", "Did you mean chain.graph.yaml?"),
+        ("run nested.graph.yaml", f"Did you mean more{os.sep}nested.graph.yaml?"),
+        ("run built:graph", "Did you mean built.py:graph?"),
+        ("run more", f"such as more{os.sep}nested.graph.yaml"),
+        ("run elsewhere.graph.yaml", "The working directory is"),
+        ("export a.png chain.graph.yaml", "Swap a.png and chain.graph.yaml"),
+        ("batch rows.csv built.py:graph", "Swap rows.csv and built.py:graph"),
+    ],
+)
+def test_a_misnamed_graph_gets_the_likely_name(studio, folder, line, advice):
+    (folder / "more").mkdir()
+    (folder / "more" / "nested.graph.yaml").touch()
+
+    outcome = studio(*line.split())
+
+    assert outcome.code == 2
+    assert advice in outcome.err
+
+
+def test_check_takes_a_folder_and_leaves_out_what_tools_keep_there(studio, folder):
+    for name in ("more/a.graph.yaml", "more/deep/b.graph.yaml", "more/.studio/trash/c.graph.yaml"):
+        (folder / name).parent.mkdir(parents=True)
+        (folder / name).write_text(FILES["typed.graph.yaml"], encoding="utf-8")
+    (folder / "empty").mkdir()
+
+    found = studio("check", "more", "--json").json["files"]
+
+    assert [each["file"] for each in found] == ["more/a.graph.yaml", "more/deep/b.graph.yaml"]
+    assert studio("check", "empty").code == 2
 
 
 def test_check_reports_each_file_with_its_lines(studio, folder):

@@ -40,18 +40,58 @@ def test_without_a_command_the_editor_opens(studio, served, arguments, wanted_fo
 
 
 @pytest.mark.parametrize(
-    ("word", "advice"),
+    ("line", "advice"),
     [
         ("thread", "`studio threads`"),
         ("rnu", "`studio run`"),
+        ("RUN chain.graph.yaml", "`studio run`"),
+        ("version", "`studio --version`"),
+        ("dev --port 2024", "`studio edit`"),
+        ("list --json", "`studio threads`"),
+        ("workspce", "`studio edit workspce`"),
+        ("compile chain.graph.yaml", "`studio --help` lists the commands"),
         ("chain.graph.yaml", "`studio run chain.graph.yaml`"),
+        ("chain.graph.yaml --set mode=plain", "`studio run chain.graph.yaml`"),
     ],
 )
-def test_a_mistyped_command_or_a_file_opens_no_editor(studio, served, word, advice):
-    outcome = studio(word)
+def test_a_mistyped_command_or_a_file_opens_no_editor(studio, served, line, advice):
+    outcome = studio(*line.split())
 
     assert (outcome.code, served) == (2, [])
     assert advice in outcome.err
+
+
+def test_a_folder_opens_whatever_it_is_called(studio, served, folder):
+    (folder / "dev").mkdir()
+
+    assert (studio("dev").code, served[0][0]) == (0, "dev")
+
+
+@pytest.mark.parametrize(
+    ("line", "example"),
+    [
+        ("resume t approve", "--choice approve"),
+        ("run chain.graph.yaml mode=plain", "--set topic="),
+        ("export chain.graph.yaml", "review.graph.yaml review.svg"),
+        ("prune --older-than 7d", "--older-than 30"),
+    ],
+)
+def test_a_malformed_line_is_shown_the_commands_examples(studio, line, example):
+    outcome = studio(*line.split())
+
+    assert (outcome.code, outcome.out) == (2, "")
+    assert example in outcome.err
+
+
+def test_a_tilde_that_the_shell_left_means_the_home_folder(studio, served, folder, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(folder))
+    (folder / "rows.csv").write_text("text\none\n", encoding="utf-8")
+
+    assert studio("batch", "~/typed.graph.yaml", "~/rows.csv", "--out=~/out.csv").code == 0
+    assert studio("export", "~/typed.graph.yaml", "~/out.mmd").code == studio("check", "~").code == 0
+    assert (studio("~").code, served[0][0]) == (0, str(folder))
+    assert sorted(file.name for file in folder.glob("out.*")) == ["out.csv", "out.mmd"]
 
 
 def test_native_says_what_is_missing(studio, monkeypatch):

@@ -69,6 +69,8 @@ def test_input_comes_from_stdin_and_set_overrides_it(studio):
     ("arguments", "message"),
     [
         ("typed.graph.yaml", 'The input lacks "text"'),
+        ("typed.graph.yaml", "Add --set text=VALUE"),
+        ("typed.graph.yaml --input steps.py", "--input @steps.py"),
         ("typed.graph.yaml --set txet=a", 'Did you mean "text"?'),
         ("typed.graph.yaml --set text", "KEY=VALUE"),
         ("typed.graph.yaml --set count=1.5", 'Channel "count": "1.5" is not a whole number'),

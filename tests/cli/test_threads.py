@@ -37,6 +37,26 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(studio, folder):
     assert (folder / "steps.py").read_bytes() == before
 
 
+@pytest.mark.parametrize("command", ["show", "resume", "stop", "cost", "fork --at 0"])
+def test_a_thread_that_is_not_there_gets_the_likely_cause(studio, folder, command):
+    def advice(thread_id):
+        outcome = studio(*command.split(), thread_id)
+        assert outcome.code == 2
+        return outcome.err
+
+    assert "Go to the project's folder" in advice("first")
+    studio("run", "chain.graph.yaml", "--thread", "3f2a9c0d41b7")
+    assert 'Did you mean "3f2a9c0d41b7"?' in advice("3f2a")
+    assert 'Did you mean "3f2a9c0d41b7"?' in advice("3f2a9c0d41b8")
+    assert "that is a graph" in advice("chain.graph.yaml")
+    assert str(folder / ".studio" / "studio.db") in advice("other")
+
+
+def test_a_repeatable_option_takes_commas_too(studio, three):
+    assert ids(studio, "--status", "paused, failed") == ["waiting", "broken"]
+    assert studio("cost", "--by", "day,model", "--json").json["by"] == ["day", "model"]
+
+
 def test_threads_are_listed_newest_first_and_can_be_filtered(studio, three):
     listed = [line.split()[:2] for line in studio("threads").out.splitlines()[1:]]
 

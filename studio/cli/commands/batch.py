@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -47,6 +48,7 @@ def batch(
     terminal = terminal_of(context, as_json)
     from studio.cli.batching import Request, run_batch
 
-    target = None if out is None else Path(out)
-    request = Request(file, Path(rows), name, key, decimal, concurrency, budget, target, latest)
+    target = None if out is None else Path(os.path.expanduser(out))
+    source = Path(os.path.expanduser(rows))
+    request = Request(file, source, name, key, decimal, concurrency, budget, target, latest)
     return run_batch(terminal, db, temporal, request)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +29,8 @@ def edit(
       studio
       studio my-project --no-browser --port 8700
     """
-    if Path(folder).is_file():
+    folder = os.path.expanduser(folder)
+    if os.path.isfile(folder):
         raise InputError(
             f"{folder} is a file. Run it with `studio run {folder}`, "
             f"or open its folder with `studio {Path(folder).parent}`."

@@ -8,13 +8,16 @@ import typer
 
 from studio.cli.commands.options import AsJson, Db, File, terminal_of
 
+# Every command takes --db, so that one shell alias serves them all.
+_UnusedDb = Annotated[str | None, typer.Option("--db", hidden=True)]
+
 
 def check(
     context: typer.Context,
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="Graph files, or file.py:graph.")],
-    db: Annotated[
-        str | None, typer.Option("--db", hidden=True)
-    ] = None,  # so that one alias serves all commands
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Graph files, folders of them, or file.py:graph.")
+    ],
+    db: _UnusedDb = None,
     as_json: AsJson = False,
 ) -> int:
     """Find the mistakes in graphs. Exits with 2 on an error.
@@ -23,12 +26,12 @@ def check(
 
     Examples:
       studio check review.graph.yaml
-      studio check graphs/*.graph.yaml --json
+      studio check . --json
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import graph_files
+    from studio.cli import checking
 
-    return graph_files.check(terminal, files)
+    return checking.check(terminal, files)
 
 
 def export(
@@ -56,8 +59,8 @@ def export(
       studio export review.graph.yaml review.py
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import graph_files
+    from studio.cli import exporting
 
-    graph_files.export(
+    exporting.export(
         terminal, db, file, out, thread, theme=theme, direction=direction, width=width, height=height
     )

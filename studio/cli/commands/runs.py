@@ -45,7 +45,7 @@ def run(
     Its output goes to stdout, and its progress to stderr. On a terminal, a pause asks for its answer.
 
     Examples:
-      studio run review.graph.yaml --set topic=tides --set notes=@notes.md
+      studio run review.graph.yaml --set topic="spring tides" --set notes=@notes.md
       studio run review.graph.yaml --input @input.json --budget 0.50 --json
       studio run agent.py:graph --thread nightly --once
     """

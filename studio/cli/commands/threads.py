@@ -17,6 +17,11 @@ Statuses = Annotated[
 Search = Annotated[str, typer.Option(metavar="TEXT", help="Only those with this in their id or graph.")]
 
 
+def _names(values: list[str] | None) -> list[str]:
+    """Of an option that may be repeated, or list its values with commas."""
+    return [name.strip() for value in values or () for name in value.split(",")]
+
+
 def show(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson = False) -> None:
     """Show a thread's steps, state and pauses.
 
@@ -49,7 +54,7 @@ def threads(
     terminal = terminal_of(context, as_json)
     from studio.cli import inspecting
 
-    inspecting.threads(terminal, db, inspecting.filter_of(statuses or (), search), limit)
+    inspecting.threads(terminal, db, inspecting.filter_of(_names(statuses), search), limit)
 
 
 def fork(
@@ -108,7 +113,7 @@ def cost(
     terminal = terminal_of(context, as_json)
     from studio.cli import inspecting
 
-    inspecting.cost(terminal, db, thread, by or ["agent"], as_csv)
+    inspecting.cost(terminal, db, thread, _names(by) or ["agent"], as_csv)
 
 
 def prune(
@@ -133,4 +138,5 @@ def prune(
     terminal = terminal_of(context, as_json)
     from studio.cli import inspecting, managing
 
-    managing.prune(terminal, db, inspecting.filter_of(statuses or ["completed"], search, older_than), yes)
+    wanted = inspecting.filter_of(_names(statuses) or ["completed"], search, older_than)
+    managing.prune(terminal, db, wanted, yes)
