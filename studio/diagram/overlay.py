@@ -23,7 +23,7 @@ class NodeRun:
 
     def __str__(self) -> str:
         parts = (
-            f"{self.visits} visit{'s' * (self.visits != 1)}" if self.visits else self.status,
+            f"{self.visits:,} visit{'s' * (self.visits != 1)}" if self.visits else self.status,
             "" if self.seconds is None else _duration(self.seconds),
             _price(self.cost, self.unpriced),
         )

@@ -87,10 +87,12 @@ class Feed:
             await asyncio.sleep(1 if trouble else TICK_SECONDS)
 
     async def _look_at_threads(self) -> None:
-        followed = list(self._followers)
-        found = await asyncio.to_thread(tailing.thread_marks, self._database, followed) if followed else {}
-        before, self._marks = self._marks, found
-        self._wake([each for each in followed if each not in found or found[each] != before.get(each)])
+        # A follower that has been woken already will read on by itself.
+        idle = [key for key, events in self._followers.items() if not all(each.is_set() for each in events)]
+        found = await asyncio.to_thread(tailing.thread_marks, self._database, idle) if idle else {}
+        before = {key: mark for key, mark in self._marks.items() if key in self._followers}
+        self._marks = before | found
+        self._wake([each for each in idle if each not in found or found[each] != before.get(each)])
 
     def _wake(self, thread_ids: list[str]) -> None:
         for thread_id in thread_ids:

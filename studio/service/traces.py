@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
+from studio.engine.bulk import in_bulk
 from studio.engine.values import State
 from studio.errors import NotFound, StoreError, StudioError
 from studio.runtime.bundle import Bundle
@@ -91,8 +92,9 @@ class Watched:
             self.trace.charge(await asyncio.to_thread(self.recall.charges, len(self.trace.ledger)))
         if not news.behind and (news.summary != self.summary or not self.loaded):
             self.pending = await asyncio.to_thread(self._threads.pending, self.thread_id)
-        for seq, record in news.records:
-            self.trace.add(seq, record)
+        with in_bulk():
+            for seq, record in news.records:
+                self.trace.add(seq, record)
         self._worked_out.clear()
         if not news.behind:
             self.summary, self.loaded = news.summary, True

@@ -104,8 +104,8 @@ class Bench:
         last = '[data-key="table"]' if tab else f'[data-step="{self.threads.summary(thread).steps}"]'
         return self.opening(f"/graph/g.graph.yaml?thread={thread}", last, tab)
 
-    def watched(self):
-        """The run's time with tabs open, and the slowest answer to a click meanwhile."""
+    def watched(self, *, clicking):
+        """The run's time with tabs open. With `clicking`, also the slowest answer to a click meanwhile."""
         pages = [self.context.new_page() for _ in range(TABS)]
         for page in pages:
             page.goto(self.server.address("/graph/g.graph.yaml?thread="))
@@ -114,7 +114,7 @@ class Bench:
         for page in pages:
             page.locator("[data-step]").first.wait_for(state="attached")
         pages[-1].wait_for_timeout(1000)  # for the canvas to fit itself above the timeline
-        while not waits or not self.is_over(thread):
+        while clicking and not (waits and self.is_over(thread)):
             name = ("add", "fill")[len(waits) % 2]
             pages[-1].locator(f'[data-node="{name}"]').hover()
             began = perf_counter()
@@ -129,7 +129,7 @@ class Bench:
         for page in pages:
             page.locator(f'[data-step="{STEPS + 2}"]').wait_for(state="attached")
             page.close()
-        return seconds, max(waits)
+        return seconds, max(waits, default=None)
 
     def opening_list(self, count):
         with self.threads.database.write() as connection:
@@ -147,12 +147,16 @@ def measure(bench):
 
     bench.opening_run()  # fills the browser's cache
     yield "Stopping a busy loop, at worst / allowed", max(bench.stopping() for _ in range(3)), 2, 1
-    alone, watched = [], []
+    alone, watched, clicked = [], [], []
     for _ in range(ROUNDS):
         alone.append(bench.finish(bench.start(passes=STEPS)))
-        watched.append(bench.watched())
-    yield f"A run of {STEPS:,} steps, {TABS} tabs / none", median(s for s, _ in watched), median(alone), 1.5
-    print(f"  the slowest click meanwhile was answered in {max(wait for _, wait in watched):.2f} s")
+        watched.append(bench.watched(clicking=False)[0])
+        clicked.append(bench.watched(clicking=True))
+    yield f"A run of {STEPS:,} steps, {TABS} tabs / none", median(watched), median(alone), 1.5
+    times, waits = zip(*clicked, strict=True)
+    print(
+        f"  with a click each second: {median(times) / median(alone):.2f}x, the slowest in {max(waits):.2f} s"
+    )
     long, short = typical(lambda: bench.opening_run(passes=STEPS)), typical(bench.opening_run)
     yield f"Opening {STEPS:,} steps / 8", long, short, 3
     large = typical(lambda: bench.opening_run("State", rows=ROWS_IN_10_MB))

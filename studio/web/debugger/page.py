@@ -68,7 +68,7 @@ class Debugger:
         editor.on_breakpoints(self._break_at)
         self._client.on_delete(self._studio.watcher.subscribe(lambda _: stage.files_changed()))
         if commands.can_start:
-            on_change(self._studio, self._look_for_new)
+            self._client.on_connect(on_change(self._studio, self._look_for_new))
 
     async def open(self, thread_id: str | None, step: int | None = None) -> None:
         """Show that run. With an empty id none, and with `None` the graph's unfinished one, if it has one."""
@@ -174,7 +174,8 @@ class Debugger:
         def is_free() -> bool:
             view, commands = self._view, self._commands
             is_done_with = not self._is_chosen and commands.status == "completed" and view.step is None
-            return not commands.is_busy and (view.watched is None or is_done_with)
+            is_open = self._client.has_socket_connection  # a closed tab lingers, in case it comes back
+            return is_open and not commands.is_busy and (view.watched is None or is_done_with)
 
         if is_free():
             found = await asyncio.to_thread(

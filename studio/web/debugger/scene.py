@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from studio.diagram.overlay import Overlay
 from studio.engine.records import Move
@@ -87,6 +88,10 @@ class _Tally:
                 self.arrivals[edge.target].add(edge)
 
 
+# Tabs that show the same graph as it is now count it once.
+_CURRENT: WeakValueDictionary[tuple[Trace, Address, Lane | None], _Tally] = WeakValueDictionary()
+
+
 class Scene:
     def __init__(self, view: View, canvas: Canvas) -> None:
         self._view, self._canvas = view, canvas
@@ -110,7 +115,14 @@ class Scene:
             self._canvas.clear_run()
             return
         seq, subject = (view.entry or run.trace).seq, (run.trace, self._canvas.path, view.lane)
-        if tally is None or (tally.trace, tally.address, tally.lane) != subject or tally.seq > seq:
+        if view.entry is None:
+            tally = self._tally = _CURRENT.setdefault(subject, _Tally(*subject))
+        elif (
+            tally is None
+            or tally is _CURRENT.get(subject)
+            or (tally.trace, tally.address, tally.lane) != subject
+            or tally.seq > seq
+        ):
             tally = self._tally = _Tally(*subject)
         tally.count_to(seq)
         live: defaultdict[str, list[Place]] = defaultdict(list)

@@ -26,7 +26,7 @@ export default {
         </div>
       </div>
     </div>`,
-  emits: ["look", "pick", "fork"],
+  emits: ["fits", "look", "pick", "fork"],
   data() {
     return { rows: [], start: 0, total: 0, selected: null, subject: 0, active: null, first: null, asked: -LAG };
   },
@@ -46,7 +46,7 @@ export default {
     },
   },
   mounted() {
-    this.observer = new ResizeObserver(this.follow);
+    this.observer = new ResizeObserver(this.resized);
     this.observer.observe(this.$el);
   },
   unmounted() {
@@ -61,6 +61,11 @@ export default {
     },
     agree() {
       if (this.selected !== this.active && performance.now() - this.asked > LAG) this.moveTo(this.selected);
+    },
+    resized() {
+      const fits = Math.ceil(this.$el.clientHeight / ROW);
+      if (fits && fits !== this.fits) this.$emit("fits", (this.fits = fits));
+      this.follow();
     },
     follow() {
       if (this.first === null && this.active === null) this.$el.scrollTop = this.$el.scrollHeight;

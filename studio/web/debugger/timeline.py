@@ -49,11 +49,16 @@ class Timeline(ui.element, component="timeline.js"):
         self._sifted = 0
         self._unfinished: list[Place] = []
         self._first: int | None = None  # the first row in sight, or `None` to keep to the last
+        self._fitting = _WINDOW  # how many rows are in sight
         self._subjects = 0
         self._shown: dict[str, Any] = {}
+        self.on("fits", lambda event: self._fit(event.args))
         self.on("look", lambda event: self._look(event.args))
         self.on("pick", lambda event: perform(self._pick, event.args))
         self.on("fork", lambda event: perform(lambda: commands.fork_with_edits(self._steps[event.args])))
+
+    def _fit(self, rows: int) -> None:
+        self._fitting = min(rows, _WINDOW)
 
     def _look(self, first: int | None) -> None:
         self._first = first
@@ -79,9 +84,11 @@ class Timeline(ui.element, component="timeline.js"):
             each for each in run.places if each.visit and each.visit.step is None and each.lane.lies_in(lane)
         ][:_MOST_UNFINISHED]
         total = len(self._steps) + len(self._unfinished)
-        start = max(min(total if self._first is None else self._first - 10, total - _WINDOW), 0)
+        # At full speed every row is new in each frame, so none is drawn out of sight.
+        window = self._fitting if view.is_blurred and self._first is None else _WINDOW
+        start = max(min(total if self._first is None else self._first - 10, total - window), 0)
         now = run.trace.seconds(run.running)
-        rows = [self._row(run.trace, index, now) for index in range(start, min(start + _WINDOW, total))]
+        rows = [self._row(run.trace, index, now) for index in range(start, min(start + window, total))]
         _scale(rows)
         entry, selected = view.entry, None
         if entry is not None and entry.lane.lies_in(lane):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import json
 from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
@@ -128,5 +129,6 @@ class View:
     async def _rest(self, began: float, least: float) -> None:
         """A frame's time includes the browser's, so a slow one gets fewer frames and never a backlog."""
         with suppress(TimeoutError):
-            await self._client.run_javascript("0", timeout=_LONGEST_REST)
+            mark = f"document.body.toggleAttribute('data-blurred', {json.dumps(self.is_blurred)})"
+            await self._client.run_javascript(mark, timeout=_LONGEST_REST)
         await asyncio.sleep(min(max(least, _REST * (monotonic() - began)), _LONGEST_REST))
