@@ -62,11 +62,11 @@ class Api:
             if thread["status"] == "paused":
                 with ThreadPoolExecutor(2) as pair:
                     list(pair.map(self._answer, [name] * 2, [thread["pending"][0]["id"]] * 2))
-            elif thread["status"] in ("crashed", "ready"):
+            elif thread["status"] == "crashed":
                 self._notes.resumed.append(name)
                 self._send("POST", f"/threads/{name}/resume", {})
-            else:
-                assert thread["status"] == "running", thread
+            else:  # one that is ready must start by itself
+                assert thread["status"] in ("ready", "running"), thread
 
     def _answer(self, name, pause):
         body = {"pause": pause, "choice": "approve", "comment": uuid4().hex}
@@ -173,7 +173,7 @@ class Editor:
                     dialog = self._page.get_by_role("dialog")
                     dialog.get_by_role("textbox", name="Comment").fill(uuid4().hex)
                     dialog.get_by_role("button", name="Approve", exact=True).click()
-                elif seen["status"] in ("crashed", "ready") and self._press("Resume", pressed):
+                elif seen["status"] == "crashed" and self._press("Resume", pressed):
                     self._notes.resumed.append(thread)
 
     def _press(self, label, pressed):
