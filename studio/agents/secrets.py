@@ -46,6 +46,8 @@ class KeyStatus:
     def __str__(self) -> str:
         if self.state == "found":
             return f"{self.variable} is set in {'.env' if self.source == '.env' else 'the environment'}."
+        if self.state == "missing" and not (self.variable or "").isidentifier():  # it may be the key itself
+            return "`api_key_env` takes the name of a variable. Put the key itself in the project's .env."
         if self.state == "missing":
             return f"The key is missing. Set {self.variable} in the environment or in the project's .env."
         return "No key is needed."
@@ -131,12 +133,12 @@ class RedactedStream:
 
     def __init__(self, send: Callable[[str], None]) -> None:
         self._send = send
-        self._secrets = _secrets()
         self._held = ""
 
     def write(self, piece: str) -> None:
-        text = _hide(self._held + piece, self._secrets)
-        cut = min((_start_of(secret, text) for secret in self._secrets), default=len(text))
+        secrets = _secrets()
+        text = _hide(self._held + piece, secrets)
+        cut = min((_start_of(secret, text) for secret in secrets), default=len(text))
         self._held = text[cut:]
         if cut:
             self._send(text[:cut])
@@ -162,14 +164,17 @@ def _hide(text: str, secrets: Mapping[str, str]) -> str:
 
 def _secrets() -> Mapping[str, str]:
     """Every spelling of every secret, longest first, with its variable's name."""
-    return _spell_out(tuple(os.environ.items()), tuple(_seen.copy().items()))
+    # Decoding the whole environment for every print and token would cost more than they do.
+    undecoded = getattr(os.environ, "_data", os.environ).copy()
+    return _spell_out(tuple(undecoded.items()), tuple(_seen.copy().items()))
 
 
 @lru_cache(maxsize=1)
-def _spell_out(environment: _Pairs, seen: _Pairs) -> Mapping[str, str]:
+def _spell_out(environment: object, seen: _Pairs) -> Mapping[str, str]:
+    """`environment` only tells the cache when that has changed."""
     names = {
         spelling: name
-        for value, name in (*_secret_looking(environment), *seen)
+        for value, name in (*_secret_looking(os.environ.copy().items()), *seen)
         if not _is_plain(value)
         for spelling in _spellings(value)
     }

@@ -71,7 +71,7 @@ class Attempt:
     def idempotency_key(self) -> str:
         return _digest(self._around.settings.salt, self.task.key)
 
-    def _record(self, kind: Literal["event", "call"]) -> Record:
+    def record(self, kind: Literal["event", "call"]) -> Record:
         path = self.task.area.scope.path
         return {
             "type": kind,
@@ -97,7 +97,7 @@ class Attempt:
 
     def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None:
         if not self.given_up:
-            record = self._record("event")
+            record = self.record("event")
             record["event"], record["data"] = type, self.storable(data, "an event's data")
             self._around.journal.note(record)
             self._around.announce(self, record)
@@ -121,7 +121,7 @@ class Attempt:
     ) -> None:
         record = None
         if not self.given_up:
-            record = self._record("call")
+            record = self.record("call")
             record["key"], record["name"], record["result"] = self.task.key, identity, result
             if request is not None:
                 record["request"] = self.storable(request, "a call's request")

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from inspect import isawaitable
 from typing import Any
 
+from studio.agents.exchange import as_text
 from studio.agents.roster import Agents, Roster
+from studio.agents.secrets import redact, redact_json
+from studio.engine.values import Unstorable, freeze
 from studio.engine.visit import Question, RecordedCall, Visit
 from studio.errors import InputError
 from studio.graph.fields import as_name
@@ -47,6 +51,8 @@ class Context:
 
     def emit(self, data: Any) -> None:
         """Send a `custom` event."""
+        with suppress(Unstorable):  # the engine refuses it, and says why
+            data = redact_json(freeze(data))
         self._visit.emit("custom", data)
 
     def once(self, name: str, fn: Callable[[], Any]) -> Any:
@@ -64,10 +70,16 @@ class Context:
         """Pause for a person. The node then runs again from its start, and this gives their answer."""
         if isinstance(choices, str):
             raise InputError("ctx.ask takes its choices as a list of texts.")
-        answer = self._visit.ask(
-            Question("question", str(message), tuple(str(as_name(c)) for c in choices or ()))
-        )
-        return answer.choice if choices else answer.value
+        shown = {redact(name): name for name in (str(as_name(choice)) for choice in choices or ())}
+        answer = self._visit.ask(Question("question", redact(_worded(message)), tuple(shown)))
+        return shown.get(answer.choice or "", answer.choice) if shown else answer.value
+
+
+def _worded(message: object) -> str:
+    try:
+        return as_text(freeze(message))
+    except Unstorable:
+        return str(message)
 
 
 async def _given(value: Any) -> Any:

@@ -3,36 +3,41 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
 from studio.agents.secrets import redact
-from studio.engine.attempt import current_attempt
+from studio.engine.attempt import Attempt, current_attempt
 from studio.engine.failures import MAX_TEXT
 
 
 class _Tap:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, on_print: Callable[[Attempt], None]) -> None:
+        self._stream, self._on_print = stream, on_print
 
     def write(self, text: str) -> int:
         attempt = current_attempt.get()
-        if attempt is None:
-            return self._stream.write(redact(text))  # on import, or from a node's own thread: this is a log
+        if attempt is None or attempt.given_up:  # on import, or from what a node left running: this is a log
+            self._stream.write(redact(text))
+            return len(text)
         attempt.printed += text
         if len(attempt.printed) > 4 * MAX_TEXT:  # the middle is cut later, well away from this seam
             attempt.printed = attempt.printed[:MAX_TEXT] + attempt.printed[-MAX_TEXT:]
+        self._on_print(attempt)
         return len(text)
+
+    def writelines(self, lines: list[str]) -> None:
+        self.write("".join(lines))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
 
 @contextmanager
-def keeping_prints() -> Iterator[None]:
+def keeping_prints(on_print: Callable[[Attempt], None] = lambda attempt: None) -> Iterator[None]:
     streams = sys.stdout, sys.stderr
-    sys.stdout, sys.stderr = _Tap(sys.stdout), _Tap(sys.stderr)
+    sys.stdout, sys.stderr = _Tap(sys.stdout, on_print), _Tap(sys.stderr, on_print)
     try:
         yield
     finally:

@@ -15,14 +15,16 @@ from time import monotonic
 from typing import Any
 
 from studio.errors import InputError, StoreError
-from studio.runtime import controls, queueing
+from studio.runtime import controls, last_words, queueing
 from studio.service.processes import end_tree, has_ended, how_it_ended
+from studio.service.workers_log import WorkersLog
 from studio.store.database import Database
 
 DEFAULT_LIMIT = 8
 GRACE_SECONDS = 0.5  # from a request to stop until the process is killed
 _TICK_SECONDS = 0.05
 _RETRY_SECONDS = 2.0  # until a run that was kept from starting gets another worker
+_ORPHANED = "The run's process lost its parent"
 
 
 @dataclass(eq=False)
@@ -48,6 +50,7 @@ class Workers:
         self._supervisor = Thread(target=self._supervise, name="studio-workers", daemon=True)
 
     async def start(self) -> None:
+        self._log = WorkersLog(self._database.folder)
         await asyncio.to_thread(self._start_keeper)
         self._supervisor.start()
 
@@ -76,6 +79,7 @@ class Workers:
             [sys.executable, "-P", "-m", f"{__name__}_keeper", "fork" if self._forks else "spawn"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            stderr=self._log.pipe,
             cwd=self._database.folder,
             env={name: value for name, value in os.environ.items() if name != "STUDIO_TOKEN"},
             encoding="utf-8",
@@ -98,13 +102,10 @@ class Workers:
                 self._reap()
                 self._launch()
             except OSError:
-                self._replace_keeper()
+                self._end_all(_ORPHANED)  # the next run gets a new keeper
             self._woken.wait(_TICK_SECONDS if self._workers or self._queue else None)
         self._end_all("The server was shut down")
-
-    def _replace_keeper(self) -> None:
-        self._end_all("The run's process lost its parent")
-        self._start_keeper()
+        self._log.close()
 
     def _reap(self) -> None:
         with self._lock:
@@ -116,10 +117,12 @@ class Workers:
             if worker.deadline is None and worker.thread_id in stopping:
                 worker.deadline = monotonic() + GRACE_SECONDS
             if has_ended(worker.pid) or (worker.deadline is not None and worker.deadline < monotonic()):
-                code = self._ask({"end": worker.pid})
+                code, printed = self._ask({"end": worker.pid})
                 self._workers.remove(worker)
                 died = code != 0 and worker.deadline is None
-                self._record(worker, f"The run's process {how_it_ended(code)}", unstarted=died)
+                self._record(
+                    worker, f"The run's process {how_it_ended(code)}", unstarted=died, printed=printed
+                )
 
     def _launch(self) -> None:
         while self._queue and len(self._workers) < self.limit:
@@ -132,9 +135,10 @@ class Workers:
                 "folder": str(self._database.folder),
                 "thread_id": thread_id,
             }
-            if self._keeper.poll() is not None:
-                self._replace_keeper()
             try:
+                if self._keeper.poll() is not None:
+                    self._end_all(_ORPHANED)
+                    self._start_keeper()
                 self._workers.append(_Worker(thread_id, *self._ask({"run": order})))
             except OSError:
                 self._record(
@@ -156,8 +160,9 @@ class Workers:
             self._record(worker, how, unstarted=False)
             self._try_again(worker.thread_id)
 
-    def _record(self, worker: _Worker, how: str, *, unstarted: bool) -> None:
+    def _record(self, worker: _Worker, how: str, *, unstarted: bool, printed: str = "") -> None:
         try:
+            last_words.store(self._database, worker.thread_id, printed)
             if queueing.asked_to_stop(self._database, [worker.thread_id]):
                 controls.stop(self._database, worker.thread_id)
             else:

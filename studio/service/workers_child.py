@@ -15,6 +15,7 @@ from studio.agents.secrets import redact
 from studio.errors import StudioError, ThreadBusy
 from studio.runtime import versions
 from studio.runtime.driving import drive
+from studio.runtime.last_words import LastWords
 from studio.runtime.printing import keeping_prints
 from studio.sdk.built import bundle_of
 from studio.service.processes import exit_promptly
@@ -23,13 +24,16 @@ from studio.store.database import Database
 
 
 def work(orders: TextIO) -> NoReturn:
+    """Its standard output, as it starts, is the file for its nodes' last words."""
     code = 1
     try:
+        last_words = LastWords(os.fdopen(os.dup(1), "wb", buffering=0))
+        os.dup2(2, 1)
         order = orders.readline()
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)  # so that `input()` fails, and does not wait for ever
         if order:
-            _drive(**json.loads(order))
+            _drive(last_words, **json.loads(order))
         code = 0
     except ThreadBusy:
         code = 0
@@ -41,7 +45,7 @@ def work(orders: TextIO) -> NoReturn:
         exit_promptly(code)
 
 
-def _drive(target: str, folder: str, thread_id: str) -> None:
+def _drive(last_words: LastWords, target: str, folder: str, thread_id: str) -> None:
     database = Database(target, Path(folder))
     with database.read() as connection:
         if (row := rows.find(connection, thread_id)) is None:
@@ -49,7 +53,7 @@ def _drive(target: str, folder: str, thread_id: str) -> None:
     with suppress(OSError):
         os.chdir((versions.home_of(database, row) / row.graph).parent if row.graph else folder)
     importlib.invalidate_caches()  # a package may have been installed since this process began
-    with keeping_prints():
+    with keeping_prints(last_words.note):
         drive(database, thread_id, cancel_on_stop=True, built=bundle_of)
 
 

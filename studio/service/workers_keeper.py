@@ -2,7 +2,8 @@
 input closes: that is, however the server dies.
 
 It answers each line of JSON with one. `{"run": order}` hands the order to the spare worker and gives its
-process id and starting time; `{"end": pid}` ends that worker with all it started, and gives its exit code.
+process id and starting time; `{"end": pid}` ends that worker with all it started, and gives its exit code
+and its nodes' last words.
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from contextlib import suppress
 from typing import IO
 
@@ -28,6 +30,7 @@ class Worker:
 
     def __init__(self, forks: bool, answers: IO[str]) -> None:
         self._spawned: subprocess.Popen[str] | None = None
+        self._last_words = _nameless_file()
         self.pid, self.orders = self._fork(answers) if forks else self._spawn()
         self.since = psutil.Process(self.pid).create_time()
 
@@ -35,6 +38,7 @@ class Worker:
         self._spawned = subprocess.Popen(
             [sys.executable, "-P", "-m", _CHILD],
             stdin=subprocess.PIPE,
+            stdout=self._last_words,
             encoding="utf-8",
             start_new_session=True,
         )
@@ -49,29 +53,41 @@ class Worker:
             os.setsid()
             os.close(writing)
             answers.close()
+            os.dup2(self._last_words.fileno(), 1)
             child.work(os.fdopen(reading, encoding="utf-8"))
         os.close(reading)
         return pid, os.fdopen(writing, "w", encoding="utf-8")
 
-    def end(self) -> int:
+    def end(self) -> tuple[int, str]:
         end_tree(self.pid, self.since)
         with suppress(OSError):
             self.orders.close()
         if self._spawned is not None:
-            return self._spawned.wait()
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            code = self._spawned.wait()
+        else:
+            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        with self._last_words as file:
+            file.seek(0)
+            return code, file.readline().decode(errors="replace")
+
+
+def _nameless_file() -> IO[bytes]:
+    try:
+        return tempfile.TemporaryFile()
+    except OSError:  # runs can do without
+        return open(os.devnull, "r+b")
 
 
 def keep(forks: bool) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
-    os.dup2(2, 1)  # what workers print must not be taken for an answer
+    os.dup2(2, 1)  # what is printed must not be taken for an answer
     spare = Worker(forks, answers)
     workers = {spare.pid: spare}
     try:
         while line := sys.stdin.readline():
             request = json.loads(line)
             if "end" in request:
-                print(workers.pop(request["end"]).end(), file=answers)
+                print(json.dumps(workers.pop(request["end"]).end()), file=answers)
                 continue
             if has_ended(spare.pid):
                 workers.pop(spare.pid).end()

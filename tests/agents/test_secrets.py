@@ -34,6 +34,25 @@ def test_a_planted_key_reaches_the_provider_and_nothing_else(server, provider, t
     assert not any(KEY in text for text in seen)
 
 
+def test_a_key_that_a_node_emits_or_asks_about_is_hidden_and_its_choice_comes_back_whole(
+    tmp_path, monkeypatch
+):
+    def node(state, ctx):
+        ctx.emit({key: ("using", key)})
+        return {"chosen": ctx.ask({"use": key}, [key, "none"]) == key}
+
+    key = "sk-emitted-7Hq2"
+    monkeypatch.setenv("SHOP_KEY", key)
+    runner, events = one_node(None, kind="function", fn=node, store=Store(tmp_path / "a.db")), []
+
+    (pause,) = runner.invoke(thread_id="t", on_event=events.append).pending
+
+    assert data_of(events, "custom") == [{"[SHOP_KEY]": ["using", "[SHOP_KEY]"]}]
+    assert (pause.message, pause.choices) == ('{"use": "[SHOP_KEY]"}', ["[SHOP_KEY]", "none"])
+    assert runner.answer("t", "[SHOP_KEY]").state == {"chosen": True}
+    assert not any(key.encode() in file.read_bytes() for file in tmp_path.glob("a.db*"))
+
+
 def test_a_key_that_a_model_streams_back_in_pieces_is_hidden(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.will(lambda request: f"You sent {request.key}, so ask")
@@ -101,6 +120,7 @@ def test_key_status_says_where_the_key_is_and_never_what(tmp_path):
         return str(key_status(Agent(model=model, **settings), tmp_path))
 
     assert status("gemini:x") == "GOOGLE_API_KEY is set in .env."
+    assert status("openai:x", api_key_env=KEY).startswith("`api_key_env` takes the name of a variable.")
     assert status("openai:x").startswith("The key is missing. Set OPENAI_API_KEY")
     assert (
         status("scripted")

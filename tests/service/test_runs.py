@@ -28,6 +28,7 @@ def note(name, text):
     os.replace(name + ".part", name)
 
 def pid(state):
+    print("an earlier node")
     return {"pid": os.getpid()}
 
 def start_a_child():
@@ -51,6 +52,13 @@ def leave(state):
     if not Path("go").exists():
         start_a_child()
         os._exit(3)
+
+def talk(state):
+    print("about to use", end=" ")
+    print(os.environ["SHOP_KEY"])
+    subprocess.run([sys.executable, "-c", "import os; print('child has', os.environ['SHOP_KEY'])"])
+    os.write(2, b"native has " + os.environ["SHOP_KEY"].encode() + b"\\n")
+    os._exit(3)
 
 def crash(state):
     if not Path("go").exists():
@@ -166,6 +174,28 @@ def test_a_node_that_ends_its_process_leaves_a_resumable_run(tmp_path, node, how
         assert [step.node for step in studio.threads.history(thread)] == [START, "first", "it"]
 
     at_work(tmp_path, scenario)
+
+
+@pytest.mark.parametrize("forks", {False, sys.platform == "linux"})
+def test_what_a_dying_node_and_its_children_print_is_kept_without_secrets(
+    tmp_path, monkeypatch, capfd, forks
+):
+    async def scenario(studio):
+        thread = await studio.runs.start(graph(tmp_path, "talk"))
+        await holds(lambda: studio.threads.summary(thread).detail)
+        return [event for _, events in studio.threads.events(thread) for event in events]
+
+    def logged():
+        log.append(capfd.readouterr().err)
+        return "".join(log)
+
+    monkeypatch.setenv("SHOP_KEY", "sk-planted-4f9")
+    events, log = at_work(tmp_path, scenario, forks=forks), []
+    assert [(event.node, event.data) for event in events if event.type == "warning"] == [
+        ("it", {"message": "Printed before the process ended:\nabout to use [SHOP_KEY]"})
+    ]
+    until(lambda: "native has [SHOP_KEY]" in logged())
+    assert "child has [SHOP_KEY]" in logged() and "sk-planted" not in logged()
 
 
 def test_runs_past_the_limit_queue_and_the_queue_survives_a_restart(tmp_path):
