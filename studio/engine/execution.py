@@ -59,7 +59,7 @@ class Execution:
         while self.outcome is None:
             while inbox:
                 inbox.popleft()()
-            if stepper.completing:
+            if stepper.due:
                 self._complete_subgraphs()
             starting = self._advance() if len(ready) < MANY else self._advance_many()
             if outbox.unsaved:
@@ -74,7 +74,7 @@ class Execution:
                 self._launch(starting)
             if (ready and stepper.halt is None) or inbox or outbox:
                 continue
-            if stepper.completing and self._complete_subgraphs():
+            if stepper.due and self._complete_subgraphs():
                 continue
             if workshop.running or (workshop.delayed and stepper.halt is None):
                 yield None
@@ -124,7 +124,7 @@ class Execution:
         while ready and most and stepper.halt is None and not (self._settings.streaming and outbox):
             most -= 1
             task = ready.popleft()
-            if task.gone or (stepper.completing and any(map(task.lies_in, stepper.completing))):
+            if task.gone or (stepper.completing and stepper.is_cut_off(task)):
                 continue
             try:
                 if task.stage != ENTER:
@@ -206,9 +206,10 @@ class Execution:
 
     def _complete_subgraphs(self) -> bool:
         stepper = self._stepper
-        idle = [inside for inside in stepper.completing if not self._workshop.is_busy_in(inside)]
+        due, stepper.due = stepper.due, []
+        idle = [inside for inside in due if not self._workshop.waits_in(inside)]
         for inside in idle:
-            stepper.completing.remove(inside)
+            stepper.completing.discard(inside)
             if not inside.task.gone:
                 self._workshop.give_up(inside)
                 stepper.schedule.abandon(inside)

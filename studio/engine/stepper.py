@@ -30,7 +30,8 @@ class Stepper:
         self.plan, self.progress, self.outbox, self.settings = plan, progress, outbox, settings
         self.schedule = Schedule(plan, progress)
         self.halt: Outcome | None = None  # once set, nothing new starts
-        self.completing: list[Inside] = []  # subgraphs whose own termination condition has held
+        self.completing: set[Inside] = set()  # subgraphs whose own termination condition has held
+        self.due: list[Inside] = []  # those of them in which nothing may be running any more
         self._warned: set[tuple[str, int]] = set()
         self._has_endings = any(area.plan.graph.termination for area in self.schedule.areas.values())
         for area in self.schedule.areas.values():
@@ -250,7 +251,12 @@ class Stepper:
         if area.owner is None:
             self.stop(Outcome("completed", reason))
         else:
-            self.completing.append(area.owner)
+            self.completing.add(area.owner)
+            self.due.append(area.owner)
+
+    def is_cut_off(self, task: Task) -> bool:
+        """Whether it lies in a subgraph that is complete, and only waits for its running nodes."""
+        return not self.completing.isdisjoint(task.area.enclosing())
 
     def failure(self, task: Task, error: dict[str, Json], **more: Json) -> None:
         """Record that an attempt failed. With a `wait`, there will be another."""

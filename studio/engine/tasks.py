@@ -52,6 +52,15 @@ class Inside:
     timeout: BaseException | None = None  # of a subgraph that ran past it
     queue: deque[Area] = field(default_factory=deque)
 
+    def tasks(self) -> Iterator[Task]:
+        """What is live in it, at any depth."""
+        lanes = list(self.lanes)
+        for lane in lanes:
+            for task in lane.live:
+                yield task
+                if task.inside is not None:
+                    lanes.extend(task.inside.lanes)
+
 
 class Task:
     __slots__ = (
@@ -80,6 +89,3 @@ class Task:
         for name, count in visits.items():
             if count > self.visits.get(name, 0):
                 self.visits[name] = count
-
-    def lies_in(self, inside: Inside) -> bool:
-        return inside in self.area.enclosing()

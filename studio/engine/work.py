@@ -32,6 +32,7 @@ class Workshop:
         self.running: dict[Task, Attempt] = {}
         self.delayed: dict[Task, Callable[[], None]] = {}  # waiting to be tried again
         self._threads = 0
+        self._awaited: dict[Inside, set[Task]] = {}  # what still runs in each subgraph that is complete
         self._queue: deque[tuple[Task, Record | None]] = deque()
 
     def _announce(self, attempt: Attempt, record: Record) -> None:
@@ -112,12 +113,18 @@ class Workshop:
     def _start_queued(self) -> None:
         while self._queue and self._threads < MAX_THREADS and self._stepper.halt is None:
             task, start = self._queue.popleft()
-            if not task.gone:
+            if not (task.gone or self._stepper.is_cut_off(task)):
                 self.launch(task, start, False)
 
     def _forget(self, attempt: Attempt) -> None:
         del self.running[attempt.task]
         self._threads -= attempt.threaded
+        for inside in attempt.task.area.enclosing() if self._awaited else ():
+            if tasks := self._awaited.get(inside):
+                tasks.discard(attempt.task)
+                if not tasks:
+                    del self._awaited[inside]
+                    self._stepper.due.append(inside)
 
     def _settle(self, attempt: Attempt, result: object, error: BaseException | None) -> None:
         stepper, task = self._stepper, attempt.task
@@ -181,18 +188,20 @@ class Workshop:
 
         return self._host.spawn(sleep)
 
-    def is_busy_in(self, inside: Inside) -> bool:
-        return any(task.lies_in(inside) for task in self.running)
+    def waits_in(self, inside: Inside) -> bool:
+        """Whether nodes run in it. If so, it is due again once they have ended."""
+        if tasks := self.running.keys() & inside.tasks():
+            self._awaited[inside] = tasks
+        return bool(tasks)
 
     def give_up(self, inside: Inside | None = None) -> None:
         """Cancel what runs or waits to, in a frame or everywhere. A late result is dropped."""
-        for task, attempt in list(self.running.items()):
-            if inside is None or task.lies_in(inside):
+        for task in [*self.running, *self.delayed] if inside is None else inside.tasks():
+            if attempt := self.running.get(task):
                 self._forget(attempt)
                 attempt.give_up()
-        for task in list(self.delayed):
-            if inside is None or task.lies_in(inside):
-                self.delayed.pop(task)()
+            elif cancel := self.delayed.pop(task, None):
+                cancel()
         if self._queue:  # or the run could end before anything reports that there is room
             self._host.post(self._start_queued)
 

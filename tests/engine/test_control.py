@@ -150,6 +150,21 @@ def test_a_subgraphs_own_termination_condition_completes_only_that_subgraph():
     assert log_of(draw("START>s>z", s=subgraph(child))) == [["c", "c"], "z"]
 
 
+def test_subgraphs_that_complete_side_by_side_each_keep_what_was_still_running():
+    items, ended = 50, Counter()
+
+    async def late(state):
+        while ended["c"] < items:
+            await asyncio.sleep(0.005)
+        return {"log": "late"}
+
+    child = draw("START>c>never START>late>never", late=late, settings={"termination": max_steps(1)})
+    each = {"kind": "map", "over": f"range({items})", "concurrency": items}
+    graph = draw("START>m>z m>s:body", m=each, s=subgraph(child))
+    log = log_of(graph, on_event=lambda event: event.type == "node_end" and ended.update([event.node]))
+    assert log == [["c", "late"]] * items + ["z"]
+
+
 def test_a_failure_inside_a_subgraph_resumes_at_the_inner_node(store):
     calls = Counter()
     runner = draw("START>s", s=subgraph(draw("START>a>b", calls=calls, b=fails("b", calls=calls)))).compile(
