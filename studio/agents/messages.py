@@ -53,11 +53,11 @@ def _read_message(item: Json, number: int) -> Message:
 
 
 def read_tool_call(call: Json) -> Message:
-    """Ours, or in OpenAI's form. Arguments that are not JSON stay text, for the tool loop to turn down."""
+    """Ours, OpenAI's or LangChain's. Arguments that are not JSON stay text, for the tool loop to refuse."""
     body = call.get("function", call) if isinstance(call, Mapping) else None
     if not isinstance(body, Mapping) or not isinstance(body.get("name"), str):
         raise AgentError(f"A tool call needs a name and arguments, but this is {as_text(call)[:200]}.")
-    arguments = body.get("arguments") or {}
+    arguments = body.get("arguments") or body.get("args") or {}
     if isinstance(arguments, str):
         with suppress(ValueError):
             arguments = read_json(arguments)

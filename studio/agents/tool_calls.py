@@ -83,7 +83,7 @@ class ToolRound:
             result = await work(lambda: self.context(scoped(self.visit, key), key))
         except StoreError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:  # as from a tool that parses a command line
             return self._failed(name, f"{type(error).__name__}: {error}")
         return from_json(to_json(result, fallback=_readable, inf_nan_mode="null", bytes_mode="base64"))
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from traceback import StackSummary, TracebackException
 
+from studio.engine.values import FrozenDict
 from studio.errors import StudioError
 from studio.graph.fields import Json
 from studio.graph.kinds import Retry
@@ -42,6 +43,8 @@ def describe(node: str, error: BaseException, redact: Callable[[str], str]) -> d
         message = f"The node exited with code {error.code}." if isinstance(error, SystemExit) else str(error)
     except Exception:
         message = ""
+    if isinstance(error, AttributeError) and type(error.obj) is FrozenDict and error.name in error.obj:
+        message = f'An object in the state is a dict. Write ["{error.name}"] instead of .{error.name}.'
     kind = "TimeoutError" if isinstance(error, NodeTimeout) else type(error).__name__
     described = {"node": node, "type": kind, "message": clipped(redact(message))}
     report = TracebackException.from_exception(error)

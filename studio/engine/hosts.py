@@ -23,6 +23,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle_loops.clear)
 
 
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    """A task that calls `sys.exit` ends its loop, and whatever awaits that task would then wait for ever."""
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+
+
 class Host:
     may_block = False  # whether a lone sync node may run in the engine's own thread
 
@@ -73,7 +80,7 @@ class ThreadHost(Host):
                 self._loop = _idle_loops.pop()
             except IndexError:
                 self._loop = asyncio.new_event_loop()
-                Thread(target=self._loop.run_forever, name="studio-loop", daemon=True).start()
+                Thread(target=_keep_running, args=(self._loop,), name="studio-loop", daemon=True).start()
         self._loop.call_soon_threadsafe(action)
 
     def close(self) -> None:

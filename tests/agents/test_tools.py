@@ -53,6 +53,24 @@ def test_a_tool_is_described_by_its_signature_and_gets_typed_arguments(server):
     ]
 
 
+def test_a_call_may_give_its_arguments_as_args():
+    def double(n: int):
+        return 2 * n
+
+    agent = scripted({"tool_calls": [{"name": "double", "args": {"n": 4}}]}, "Done.", tools=[double])
+
+    assert tool_results(chat(agent).invoke(says("Go"))) == ["8"]
+
+
+def test_a_tool_that_exits_is_a_failed_call():
+    def parse():
+        sys.exit(2)
+
+    run = chat(scripted(calls(("parse", {})), "Sorry.", tools=[parse])).invoke(says("Go"))
+
+    assert (tool_results(run), run.state["reply"]) == (["Error: SystemExit: 2"], "Sorry.")
+
+
 def test_methods_partials_and_async_functions_serve_as_tools():
     class Shop:
         def stock(self, item: str) -> str:

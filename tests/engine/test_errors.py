@@ -25,6 +25,23 @@ def test_a_failure_is_chained_from_its_cause_and_shows_only_the_users_frames():
     assert "in broken" in run.error["traceback"]
 
 
+def test_an_exit_within_a_nodes_own_task_fails_the_node():
+    async def leave():
+        sys.exit(2)
+
+    async def node(state):
+        await asyncio.gather(leave())
+
+    with pytest.raises(RunFailed, match="exited with code 2"):
+        log_of(draw("START>a", a=node))
+
+
+def test_an_object_in_the_state_that_is_read_by_attribute_says_how_to_read_it():
+    graph = draw("START>a", {"user": Channel(default={"name": "Ann"})}, a=lambda state: state.user.name)
+    with pytest.raises(RunFailed, match=r'Write \["name"\] instead of .name'):
+        log_of(graph)
+
+
 def test_retries_wait_longer_each_time_with_one_idempotency_key():
     seen, events = [], []
 
