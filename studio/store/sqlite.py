@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import socket
 import sqlite3
 import time
@@ -27,6 +28,14 @@ _ADVICE = {
 }
 
 
+def _make_folder(folder: Path) -> None:
+    """A new database holds prompts and replies, so in a project's own folder it is kept out of git."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if folder.name == ".studio":
+        with suppress(OSError), (folder / ".gitignore").open("x", encoding="utf-8") as file:
+            file.write("*\n")
+
+
 class Sqlite:
     errors: tuple[type[Exception], ...] = (sqlite3.Error,)
     placeholder = "?"
@@ -38,10 +47,8 @@ class Sqlite:
         # Writers in one process queue here, which is fairer and quicker than SQLite's own polling.
         self._writing = RLock()
         self._reading: AbstractContextManager[object] = self._writing if path == MEMORY else nullcontext()
-        if path != MEMORY and not (folder := Path(path).parent).exists():
-            folder.mkdir(parents=True, exist_ok=True)
-            if folder.name == ".studio":
-                (folder / ".gitignore").write_text("*\n", encoding="utf-8")
+        if path != MEMORY and not os.path.exists(path):
+            _make_folder(Path(path).parent)
         self._writer: sqlite3.Connection | None = None
         if path == MEMORY:
             self._engine = create_engine("sqlite://", creator=self._own, poolclass=StaticPool)

@@ -17,6 +17,14 @@ def test_a_database_from_a_newer_release_is_refused_and_left_alone(tmp_path):
     assert (tmp_path / "db").read_bytes() == before
 
 
+@pytest.mark.parametrize("made_before", [False, True])
+def test_a_projects_new_database_is_kept_out_of_git(tmp_path, made_before):
+    if made_before:  # as the editor does
+        (tmp_path / ".studio").mkdir()
+    Store(tmp_path / ".studio/studio.db").close()
+    assert (tmp_path / ".studio/.gitignore").read_text(encoding="utf-8") == "*\n"
+
+
 def test_a_file_that_is_no_database_is_left_alone(tmp_path):
     (tmp_path / "db").write_text("my notes " * 100)
     with pytest.raises(StoreError, match="damaged, or not a database"):
