@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import getpass
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from time import time
@@ -13,9 +13,12 @@ from sqlalchemy import Connection, and_, select
 
 from studio.engine.channels import Channels
 from studio.engine.gates import address
+from studio.engine.records import Path
 from studio.engine.writes import updates_of
 from studio.errors import AlreadyAnswered, InputError, NotFound, did_you_mean
 from studio.graph.fields import Json, as_name
+from studio.graph.kinds import MapNode
+from studio.graph.model import Graph
 from studio.runtime import versions
 from studio.runtime.inputs import as_values, checked
 from studio.runtime.queueing import Promise
@@ -176,4 +179,13 @@ def _edits(
             raise InputError(f'"{name}" cannot be edited in an answer to "{pause.node}". {allowed}')
     bundle = versions.pinned(database, connection, row)
     graph = bundle.graphs[bundle.place(address(pause.path, pause.node)[:-1]) or 0]
-    return updates_of(checked(Channels(graph.state), "The answer", updates, {}, "replace", editable))
+    variables = {**dict.fromkeys(_map_variables(graph, pause.path)), **editable}
+    return updates_of(checked(Channels(graph.state), "The answer", updates, {}, "replace", variables))
+
+
+def _map_variables(graph: Graph, path: Path) -> Iterator[str]:
+    """The `as` of each map that the path ends in, back to its last subgraph."""
+    while path and isinstance(path[-1], int):
+        if isinstance(node := graph.nodes.get(str(path[-2])), MapNode):
+            yield node.as_
+        path = path[:-2]

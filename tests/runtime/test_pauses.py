@@ -25,6 +25,17 @@ def test_an_interrupt_pauses_on_every_visit(store):
     assert [len(runner.invoke(thread_id="t").state["log"]) for _ in range(3)] == [0, 1, 2]
 
 
+def test_the_answer_to_an_interrupt_can_edit_its_maps_item(store):
+    each = {"kind": "map", "over": "[1, 2]", "as_": "item"}
+    graph = draw("START>each>z each>a:body", each=each, a=lambda state: {"log": state["item"]})
+    runner = graph.compile(store, interrupt_before=["a", "z"])
+    first, second = runner.invoke(thread_id="t").pending
+    runner.answer("t", "approve", pause=first.id, updates={"item": 10})
+    assert runner.answer("t", "approve", pause=second.id).state == {"log": [10, 2]}
+    with pytest.raises(InputError, match='"item", which is not a channel'):
+        runner.answer("t", "approve", updates={"item": 10})
+
+
 def test_a_stream_pauses_as_invoke_does(store):
     runner = draw("START>a>b").compile(store, interrupt_before=["b"])
     assert [list(runner.stream(thread_id="t")) for _ in range(2)] == [
