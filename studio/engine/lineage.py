@@ -41,13 +41,7 @@ class Meeting:
     clashes: list[tuple[str, Origin, Origin]] = field(default_factory=list)  # channel, loser, winner
 
 
-def meet(
-    links: Sequence[Link],
-    private: Private,
-    edits: Edits,
-    channels: Channels | None = None,
-    reduced: Mapping[str, Json] | None = None,
-) -> Meeting:
+def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channels | None) -> Meeting:
     """Fold the branches that end in `links`, for a reader to whom the names in `private` are visible."""
     base, region = _since_common_origin(links, private)
     assert base.state is not None
@@ -75,7 +69,7 @@ def meet(
             values[name] = folded(value, writes)
         if channels:
             meeting.clashes.extend(_clash(name, [step for step, write in entries if write[1] == "replace"]))
-    meeting.state = base.state.changed({**values, **(reduced or {})})
+    meeting.state = base.state.changed(values)
     return meeting
 
 

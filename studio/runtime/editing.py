@@ -1,4 +1,4 @@
-"""Changing an idle thread's state, and forking one."""
+"""Changing an idle thread's state, forking a thread, and removing one."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import replace
 from time import time
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, delete, update
 
 from studio.engine.channels import Channels
 from studio.engine.gates import address
@@ -23,6 +23,7 @@ from studio.runtime.queueing import NO_PROMISE, Promise
 from studio.runtime.starting import idle_row, new_thread
 from studio.store import ledger, rows
 from studio.store.database import Database
+from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS
 
 _KEPT_BY_A_FORK = ("max_iterations", "budget", "interrupt_before", "interrupt_after")
 
@@ -156,3 +157,16 @@ def _up_to(connection: Connection, row: rows.ThreadRow, step: object) -> list[Re
             return records
     last = rows.last_step(connection, row.key)
     raise NotFound(f'Thread "{row.id}" has no step {step!r}. Its steps are 0 to {last}.')
+
+
+def remove(database: Database, thread_id: str) -> None:
+    """What the thread spent stays in the ledger. Its forks have their own copies of its steps."""
+    with database.write() as connection:
+        row = idle_row(connection, thread_id)
+        connection.execute(delete(RECORDS).where(RECORDS.c.thread == row.key))
+        connection.execute(delete(PAUSES).where(PAUSES.c.thread == row.key))
+        connection.execute(delete(THREADS).where(THREADS.c.key == row.key))
+        connection.execute(delete(LEDGER).where(LEDGER.c.thread == row.id, LEDGER.c.inherited))
+        connection.execute(
+            update(LEDGER).where(LEDGER.c.thread == row.id).values(thread=f"{row.id} (deleted)")
+        )

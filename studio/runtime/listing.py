@@ -1,19 +1,18 @@
-"""Threads in brief, as their rows tell them: no journal is read. And removing them."""
+"""Threads in brief, as their rows tell them: no journal is read."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, false, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, and_, false, func, or_, select
 
 from studio.errors import GraphError
 from studio.graph.fields import Json
-from studio.runtime.starting import idle_row
 from studio.store import leases, rows
 from studio.store.codec import plain
 from studio.store.database import Database
-from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS
+from studio.store.tables import THREADS
 
 STATUSES = ("ready", "running", "paused", "completed", "stopped", "failed", "crashed")
 
@@ -107,17 +106,4 @@ def count(database: Database, wanted: Filter) -> int:
     with database.read() as connection:
         return (
             connection.scalar(select(func.count()).select_from(THREADS).where(*wanted.where(connection))) or 0
-        )
-
-
-def remove(database: Database, thread_id: str) -> None:
-    """What the thread spent stays in the ledger. Its forks have their own copies of its steps."""
-    with database.write() as connection:
-        row = idle_row(connection, thread_id)
-        connection.execute(delete(RECORDS).where(RECORDS.c.thread == row.key))
-        connection.execute(delete(PAUSES).where(PAUSES.c.thread == row.key))
-        connection.execute(delete(THREADS).where(THREADS.c.key == row.key))
-        connection.execute(delete(LEDGER).where(LEDGER.c.thread == row.id, LEDGER.c.inherited))
-        connection.execute(
-            update(LEDGER).where(LEDGER.c.thread == row.id).values(thread=f"{row.id} (deleted)")
         )

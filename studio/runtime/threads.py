@@ -174,7 +174,7 @@ class Threads:
         )
 
     def delete(self, thread_id: str) -> None:
-        listing.remove(self.database, thread_id)
+        editing.remove(self.database, thread_id)
 
     def enforce_deadlines(self) -> list[str]:
         return answers.enforce_deadlines(self.database)
