@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -42,7 +43,7 @@ class Server:
     def __exit__(self, *_):
         self.kill()
         for orphan in self._orphans:
-            if orphan.is_running():
+            with suppress(psutil.NoSuchProcess):
                 orphan.kill()
         self._scratch.cleanup()
 
