@@ -196,6 +196,15 @@ def test_two_runs_are_compared_by_path_state_time_and_cost(runs, project, page, 
     assert axe(page) == []
 
 
+def test_the_same_nodes_in_another_order_are_no_other_path(runs, project, page):
+    for order in ("ab", "ba"):
+        edges = f"[{{from: START, to: {order[0]}}}, {{from: START, to: {order[1]}}}]"
+        runs.start(f"nodes: {{a: {{kind: set}}, b: {{kind: set}}}}\nedges: {edges}", order)
+    path = project.visit(page, "/runs/compare?a=ab&b=ba").get_by_role("table", name="Path")
+    expect(path).to_contain_text("The same nodes")
+    expect(path.locator(".s-chip")).to_have_text(["Other order", "Other order"])
+
+
 def test_long_paths_open_where_they_part(runs, project, page):
     runs.start(COUNT, "a", {"up_to": 100}, max_iterations=999)
     runs.start(COUNT, "b", {"up_to": 100}, max_iterations=90)

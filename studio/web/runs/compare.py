@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from difflib import SequenceMatcher
 from functools import partial
@@ -21,6 +21,7 @@ from studio.web.figures import clock, counted, duration, place, status_chip
 from studio.web.forms.spelling import VALUE
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end
 from studio.web.kit import LinkButton, Text, chip, fold, row, stack, tag
+from studio.web.kit.parts import Tone
 from studio.web.lists import Pager
 from studio.web.runs.line import comparison_address
 from studio.web.values import as_text
@@ -30,6 +31,7 @@ _MOST_ROWS = 100
 _MOST_LINES_MATCHED = 300
 _MOST_CHARACTERS = 10_000
 _SHORT = 100
+_TONES: dict[str, Tone] = {"Other path": "warning", "Other order": "plain"}
 
 
 def register(studio: Studio) -> None:
@@ -177,12 +179,14 @@ def _nodes(left: Side, right: Side) -> None:
             _line(as_text(name), (left, right), partial(cell, name))
 
 
-def _verdict(pair: Pair) -> str:
+def _verdict(pair: Pair, surplus: Counter[object]) -> str:
+    """`surplus` is how many more steps the left run made at each place."""
     a, b = pair
     if any(step is not None and step.kind == "edit" for step in pair) and None in pair:
         return "Edited"
     if a is None or b is None or a.place != b.place:
-        return "Other path"
+        # Parallel branches finish in any order, which is no other path.
+        return "Other path" if any(step and surplus[step.place] for step in pair) else "Other order"
     return "Other values" if a.writes != b.writes else ""
 
 
@@ -190,9 +194,11 @@ class _Path:
     """Opens at the page where the runs first differ."""
 
     def __init__(self, left: Side, right: Side, pairs: list[Pair]) -> None:
-        self._pairs = pairs
-        first = next((at for at, pair in enumerate(pairs) if _verdict(pair)), None)
-        parted = next((pair for pair in pairs if _verdict(pair) == "Other path"), None)
+        surplus = Counter[object](step.place for step in left.steps)
+        surplus.subtract(step.place for step in right.steps)
+        self._pairs = [(pair, _verdict(pair, surplus)) for pair in pairs]
+        first = next((at for at, (_, verdict) in enumerate(self._pairs) if verdict), None)
+        parted = next((pair for pair, verdict in self._pairs if verdict == "Other path"), None)
         step = parted and (parted[0] or parted[1])
         self._body = _table(
             "Path", left, right, f"They part at step {step.number:,}" if step else "The same nodes"
@@ -203,12 +209,11 @@ class _Path:
     async def show(self) -> None:
         offset = self._pager.fit(len(self._pairs))
         with self._body.clear():
-            for pair in self._pairs[offset : offset + _PAGE]:
-                verdict = _verdict(pair)
+            for pair, verdict in self._pairs[offset : offset + _PAGE]:
                 with tag("tr", "s-compare-step", data_differs=verdict or None):
                     with tag("td"):
                         if verdict:
-                            chip(verdict, "warning" if verdict == "Other path" else "accent")
+                            chip(verdict, _TONES.get(verdict, "accent"))
                     for step in pair:
                         with tag("td"):
                             if step is not None:
