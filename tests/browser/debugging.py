@@ -58,9 +58,9 @@ def threads_of(project):
 
 
 class Debugging(Editor):
-    def __init__(self, project, page, text, steps=STEPS):
+    def __init__(self, project, page, text, steps=STEPS, name="g.graph.yaml"):
         project.write("steps.py", steps)
-        super().__init__(project, page, text)
+        super().__init__(project, page, text, name)
         self.header = page.locator("header")
         self.status = self.header.locator("[data-run]")
         self.rows = page.get_by_role("grid", name="Steps").get_by_role("row")
@@ -123,6 +123,11 @@ class Debugging(Editor):
         self.dialog.get_by_role("textbox", name=label, exact=True).click()
         self.press("ControlOrMeta+a")
         self.page.keyboard.insert_text(text)
+
+    def download(self, label):
+        with self.page.expect_download() as download:
+            self.page.get_by_role("button", name=label).click()
+        return download.value.suggested_filename, download.value.path().read_text(encoding="utf-8")
 
     def confirm(self, label):
         self.dialog.get_by_role("button", name=label, exact=True).click()

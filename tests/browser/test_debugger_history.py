@@ -1,5 +1,8 @@
 """Looking into a run: going back, forking, costs, chat, and runs whose graph is not a file."""
 
+import csv
+import json
+import re
 from urllib.parse import quote
 
 from playwright.sync_api import expect
@@ -8,6 +11,7 @@ from studio import START, StateGraph, Store, load
 from studio.runtime.costs import cost_report
 from studio.web.debugger.address import run_address
 from tests.browser.debugging import Debugging, chain, threads_of
+from tests.live_server import until
 
 DRAFTS = """
     state:
@@ -61,7 +65,9 @@ def test_a_step_shows_the_canvas_and_state_as_they_were_with_its_diff_and_calls(
     run = Debugging(project, page, DRAFTS, TOOLS)
     run.run()
     run.expect_steps("input", "write", "count", "enough→ false", "write", "count", "enough→ true")
-    expect(run.node("write")).to_contain_text("2 visits")
+    expect(run.node("write")).to_contain_text(re.compile(r"2 visits · [\d.]+ m?s · <?\$"))
+    starts = run.rows.locator(".s-step-track i").evaluate_all("bars => bars.map(bar => bar.offsetLeft)")
+    assert starts == sorted(starts) and starts[0] < starts[-1]
 
     run.step_row(4).click()
     run.expect_heading("write")
@@ -109,6 +115,12 @@ def test_going_back_shows_the_version_that_ran(project, page):
     assert run.ran == ["a", "b", "old", "b", "new"]
     assert threads_of(project).summary(run.thread).parent == parent
 
+    project.visit(page, run_address(parent, 2))
+    run.button("Edit and fork").click()
+    run.dialog.get_by_role("switch", name="Use the current graph").click()
+    run.confirm("Fork and run")
+    until(lambda: run.ran[5:] == ["old"])
+
 
 def test_a_fork_takes_edits_and_does_not_pay_for_earlier_steps(project, page):
     run = Debugging(project, page, DRAFTS, TOOLS)
@@ -150,6 +162,22 @@ def test_the_cost_tab_heats_the_canvas_and_an_export_shows_the_run(project, page
         page.get_by_role("menuitem", name="SVG").click()
     picture = download.value.path().read_text(encoding="utf-8")
     assert "2 visits" in picture and run.thread in picture
+
+
+def test_the_state_the_output_and_the_costs_are_downloaded(project, page):
+    run = Debugging(project, page, DRAFTS, TOOLS)
+    run.run()
+    expect(run.shown("Output")).to_contain_text("breathing")
+    assert run.download("Download the output") == ("output.txt", "Tides are the breathing of the sea.")
+    expect(run.shown("Cost")).to_contain_text("example prices")
+    name, table = run.download("Download as CSV")
+    assert name == "costs.csv"
+    assert [(row["node"], row["calls"]) for row in csv.DictReader(table.splitlines())] == [("write", "3")]
+    run.tab("Timeline")
+    run.step_row(2).click()
+    expect(run.shown("State")).to_contain_text("After step 2")
+    name, state = run.download("Download the state")
+    assert (name, json.loads(state)) == ("state.json", {"draft": "Tides come from the Moon.", "round": 1})
 
 
 def test_a_long_timeline_holds_only_the_rows_in_sight(project, page):

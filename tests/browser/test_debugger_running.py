@@ -146,6 +146,13 @@ def test_with_several_branches_paused_the_user_picks_one(project, page):
     run.expect_nodes(left="paused", right="done", join="waiting")
     assert run.ran == ["right"]
 
+    run.menu("Start a new run")
+    run.expect_nodes(left="paused", right="paused")
+    run.expect_run("paused")
+    run.inspect("right")
+    run.control("Step").click()
+    run.expect_nodes(left="paused", right="done")
+
 
 def test_a_breakpoint_set_during_a_run_holds_it_and_leaves_the_file_alone(project, page):
     run = Debugging(project, page, chain(a="gated", b="gated", c="note", d="note"))
@@ -187,6 +194,33 @@ def test_stop_leaves_nothing_running(project, page, node):
     expect(run.node("busy")).to_contain_text("interrupted")
     expect(run.control("Resume")).to_be_enabled()
     assert run.ran == ["a"]
+
+
+def test_stop_harms_no_other_run_and_a_terminals_run_stops_after_its_node(project, page, new_page):
+    other = Debugging(project, new_page(), chain(x="gated", y="note"), name="other.graph.yaml")
+    other.run("running")
+    run = Debugging(project, page, chain(a="gated", b="note"))
+    run.run("running")
+    run.control("Stop").click()
+    run.expect_run("stopped")
+    other.let("x")
+    other.page.bring_to_front()
+    other.expect_run("completed")
+
+    page.bring_to_front()
+    run.menu("Close this run")
+    expect(run.status).to_be_hidden()
+    command = [sys.executable, "-m", "studio", "run", run.name]
+    with subprocess.Popen(command, cwd=project.path, stdin=subprocess.DEVNULL):
+        try:
+            expect(run.node("a")).to_have_attribute("data-status", "running", timeout=120_000)
+            run.control("Stop").click()
+            expect(page.get_by_text("finishes its current nodes first")).to_be_visible()
+        finally:
+            run.let("a")
+    run.expect_run("stopped")
+    run.expect_nodes(a="done", b="waiting")
+    assert run.ran == ["x", "y", "a"]
 
 
 def test_model_text_streams_in_and_stop_hangs_up(project, page):
@@ -232,6 +266,7 @@ def test_a_node_that_is_tried_again_says_so(project, page):
     node = "{kind: function, call: 'steps.py:flaky', retry: {attempts: 3, wait: 600}}"
     run = Debugging(project, page, chain(a=node), STEPS + flaky)
     run.run("running")
+    expect(run.node("a").get_by_role("img", name="retrying")).to_be_visible()
     expect(run.node("a")).to_contain_text("attempt 2 of 3: OSError: no luck")
     run.control("Stop").click()
     run.expect_run("stopped")

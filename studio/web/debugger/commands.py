@@ -6,6 +6,8 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 
+from studio.engine.gates import address
+from studio.engine.records import Path
 from studio.errors import GraphError, InputError
 from studio.graph.fields import Json
 from studio.runtime import controls
@@ -17,12 +19,14 @@ from studio.service.document import Document
 from studio.service.runs import script_advice
 from studio.service.traces import Watched
 from studio.web.approvals.dialog import Approvals
+from studio.web.debugger.edit_form import EditForm, parts_near
 from studio.web.debugger.input_form import InputForm
-from studio.web.debugger.state_form import ask_for_edits
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 from studio.web.figures import counted
 from studio.web.kit import Switch, toast
+
+_STOP_SECONDS = 2  # by when a worker's run has ended
 
 
 class Commands:
@@ -59,6 +63,18 @@ class Commands:
     def held(self) -> list[Pause]:
         """The branches that the debugger holds."""
         return [pause for pause in self._view.run.pending if pause.kind == "step"] if self._view.run else []
+
+    @property
+    def in_view(self) -> Path:
+        """The call or item that is looked at: the selected node's, the canvas's first, or the open one."""
+        if (run := self._view.run) is None:
+            return ()
+        opened, canvas = self._view.lane or run.trace.root, self._editor.canvas
+        here = [each for each in run.places if each.lane.address == canvas.path and each.lane.lies_in(opened)]
+        selected = [each for each in here if [each.node] == canvas.selection.nodes]
+        return min(
+            (each.lane.path for each in selected or (here if canvas.path else ())), default=opened.path
+        )
 
     async def go(self) -> None:
         await (self.run() if self.is_over else self.go_on())
@@ -118,22 +134,46 @@ class Commands:
             )
 
     async def step(self) -> None:
-        """Run one node: the selected one, if a branch is held there."""
+        """Run one node, of the held branch that is nearest to what the user looks at."""
         if self.is_over:
             return await self.run(step=True)
         if self.is_going and not self.held:
             return await self.pause()
-        selected = self._editor.canvas.selection.nodes
-        picked = [pause.id for pause in self.held if [pause.node] == selected] if len(self.held) > 1 else []
-        return await self.go_on(step=picked[0] if picked else True)
+        return await self.go_on(step=min(self.held, key=self._distance).id if len(self.held) > 1 else True)
+
+    def _distance(self, pause: Pause) -> tuple[bool, bool, bool, Path]:
+        canvas, opened = self._editor.canvas, self._view.lane.path if self._view.lane else ()
+        return (
+            pause.path[: len(opened)] != opened,
+            address(pause.path, pause.node)[:-1] != canvas.path,
+            [pause.node] != canvas.selection.nodes,
+            pause.path,
+        )
+
+    async def take_changes(self) -> None:
+        """Have a run that waits for an answer go on with the current graph, once it has one."""
+        if (run := self._view.run) is not None and not self.is_busy:
+            async with self._busy():
+                await self._check()
+                await self._studio.runs.resume(
+                    run.thread_id, latest=True, passing=False, options=self._options()
+                )
 
     async def pause(self) -> None:
         if self._view.run and self.is_going:
             await asyncio.to_thread(self._studio.threads.pause, self._view.run.thread_id)
 
     async def stop(self) -> None:
-        if self._view.run and not self.is_over:
-            await self._studio.runs.stop(self._view.run.thread_id)
+        if (run := self._view.run) is None or self.is_over:
+            return
+        driver = run.summary.pid
+        await self._studio.runs.stop(run.thread_id)
+        await asyncio.sleep(_STOP_SECONDS)
+        if run is self._view.run and run.running and run.summary.pid == driver:
+            toast(
+                "Stopping. A run that a script or the terminal drives finishes its current nodes first.",
+                "warning",
+            )
 
     async def answer(self) -> None:
         if self._view.run:
@@ -143,33 +183,37 @@ class Commands:
         if (run := self._view.run) is None:
             return
 
-        async def save(updates: Mapping[str, Json]) -> None:
-            await asyncio.to_thread(self._studio.threads.update_state, run.thread_id, updates)
+        async def save(updates: Mapping[str, Json], within: Path) -> None:
+            await asyncio.to_thread(self._studio.threads.update_state, run.thread_id, updates, within=within)
             self._view.go_to(None)
 
-        channels = run.bundles[run.trace.version].graphs[0].state
-        about = "Every branch goes on from the new values. The edit becomes a step of the run."
-        ask_for_edits("Edit state", about, "Save", channels, run.state, save)
+        parts = parts_near(run.trace.progress, run.bundles[run.trace.version], near := self.in_view)
+        about = "The run goes on from the new values. The edit becomes a step."
+        EditForm("Edit state", about, "Save", parts, near, save).open()
 
     async def fork_with_edits(self, entry: Entry) -> None:
         if (run := self._view.run) is None or (step := entry.step) is None:
             return
-        state = (await asyncio.to_thread(run.recall.progress_after, step)).overall().state
-        dialog = ask_for_edits(
+        bundle, near = run.bundles[entry.version], entry.lane.path
+        parts = await asyncio.to_thread(lambda: parts_near(run.recall.progress_after(step), bundle, near))
+        dialog = EditForm(
             f"Fork after step {step}",
             "A new run goes on from here, without running or paying for the earlier steps again.",
             "Fork and run",
-            run.bundles[entry.version].graphs[0].state,
-            state,
-            lambda updates: self.fork(step, updates, latest=current is not None and current.value),
+            parts,
+            near,
+            lambda updates, within: self.fork(
+                step, updates, within, latest=current is not None and current.value
+            ),
         )
         with dialog.actions:
             current = Switch("Use the current graph", True).classes("s-grow") if self._has_file(run) else None
         if current is not None:
-            current.move(target_index=0)
+            current.move(target_index=1)
+        dialog.open()
 
     async def fork(
-        self, step: int, updates: Mapping[str, Json] | None = None, *, latest: bool = True
+        self, step: int, updates: Mapping[str, Json] | None = None, within: Path = (), *, latest: bool = True
     ) -> None:
         if (run := self._view.run) is None or self.is_busy:
             return
@@ -178,7 +222,7 @@ class Commands:
             if latest:
                 await self._check()
             name = await self._studio.runs.fork(
-                run.thread_id, step, updates, latest=latest, options=self._options()
+                run.thread_id, step, updates, latest=latest, within=within, options=self._options()
             )
             await self._show(name)
         if self._view.watched and not script_advice(self._view.watched.summary):

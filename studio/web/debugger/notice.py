@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from heapq import nsmallest
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from studio.service.runs import script_advice
@@ -29,6 +31,7 @@ class _Message(NamedTuple):
 class Notice(Banner):
     def __init__(self, view: View, commands: Commands, stage: Stage) -> None:
         super().__init__()
+        self.classes("s-run-notice")
         self._view, self._commands, self._stage = view, commands, stage
         self._drawn: object = None
 
@@ -56,15 +59,24 @@ class Notice(Banner):
         if (advice := script_advice(summary)) and (summary.status != "paused" or held):
             return _Message(f"{_why_not_going(run) or ''} {advice}".strip(), "warning")
         if len(held) > 1:
+            first = nsmallest(_MOST_BRANCHES, held, key=lambda pause: pause.path)
+            shared = len(
+                list(
+                    takewhile(lambda parts: len(set(parts)) == 1, zip(*(p.path for p in first), strict=False))
+                )
+            )
             picks = tuple(
-                (place(pause.path, pause.node), partial(commands.go_on, step=pause.id))
-                for pause in held[:_MOST_BRANCHES]
+                (place(pause.path[shared:], pause.node), partial(commands.go_on, step=pause.id))
+                for pause in first
             )
             text = f"{len(held):,} branches are paused. Select a node and press Step, or step one here:"
-            return _Message(text, "plain", picks, [pause.id for pause in held[:_MOST_BRANCHES]])
+            return _Message(text, "plain", picks, [pause.id for pause in first])
         why = _why_not_going(run)
         tone: Tone = "danger" if summary.status in ("failed", "crashed") else "warning"
         if self._stage.has_changed and not commands.is_over and not commands.is_going:
+            if summary.status == "paused" and not held:
+                text = "The graph has changed. After your answer, the run goes on without the changes."
+                return _Message(text, tone, (("Use the changes", commands.take_changes),))
             text = f"{why or ''} The graph has changed: Continue, Step and Resume use the changes.".strip()
             return _Message(text, tone, (("Go on without them", partial(commands.go_on, latest=False)),))
         return _Message(why, tone) if why else None

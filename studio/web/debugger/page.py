@@ -21,6 +21,7 @@ from studio.web.debugger.commands import Commands
 from studio.web.debugger.controls import Controls
 from studio.web.debugger.conversation import conversation_of
 from studio.web.debugger.cost_panel import CostPanel
+from studio.web.debugger.edit_form import name_of
 from studio.web.debugger.log_panel import LogPanel
 from studio.web.debugger.notice import Notice
 from studio.web.debugger.scene import Scene
@@ -30,7 +31,6 @@ from studio.web.debugger.timeline import Timeline
 from studio.web.debugger.view import View
 from studio.web.debugger.visit_panel import VisitPanel
 from studio.web.editor.page import Editor, NodePath
-from studio.web.figures import place
 from studio.web.frame import graph_address
 from studio.web.kit import Button, reporting, tag, toast
 from studio.web.live import on_change, trouble_banner
@@ -132,7 +132,7 @@ class Debugger:
         entry, lane = self._view.entry, self._view.lane
         self._now.visible, self._whole.visible = entry is not None, lane is not None
         self._now.text = f"After step {entry.step:,}" if entry else ""
-        self._whole.text = as_text(place(lane.path, "").removesuffix(" › "), 40) if lane else ""
+        self._whole.text = as_text(name_of(lane.path), 40) if lane else ""
 
     def _show(self, summary: Summary | None, step: int | None = None, *, is_chosen: bool = True) -> None:
         editor, was_shown = self._editor, self._view.watched is not None

@@ -1,24 +1,20 @@
-"""A form of state values, and the dialog in which those of a run are edited."""
+"""A dialog of state values."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from itertools import islice
 
 from studio.errors import InputError, StudioError
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
-from studio.web.kit import Banner, Button, Dialog, Text
+from studio.web.kit import Banner, Button, Dialog
 from studio.web.kit.buttons import perform
 from studio.web.values import ValueField, as_text
 
-MOST_FIELDS = 100
 Use = Callable[[Mapping[str, Json]], Awaitable[object]]
 
 _ON_MOD_ENTER = "(event) => (event.ctrlKey || event.metaKey) && event.key === 'Enter' && emit()"
-_OPEN_STATE = Channel(
-    type="object", description='This graph declares no channels, so any will do: {"name": "value"}'
-)
+_OPEN_STATE = Channel(type="object", description='Channels and their values: {"name": "value"}')
 
 
 class StateForm(Dialog):
@@ -64,17 +60,3 @@ class StateForm(Dialog):
             self.close()
         finally:
             self._is_busy = False
-
-
-def ask_for_edits(
-    title: str, about: str, yes: str, channels: Mapping[str, Channel], state: Mapping[str, Json], use: Use
-) -> StateForm:
-    form = StateForm(title, yes, use)
-    with form.body:
-        Text(about, "s-muted")
-        for name, value in islice(state.items(), MOST_FIELDS):
-            form.add(name, value, channels.get(name))
-        if not channels or len(state) > MOST_FIELDS:
-            form.add_loose("Other values")
-    form.open()
-    return form

@@ -8,7 +8,9 @@ import json
 from nicegui import ui
 
 from studio.engine.values import State
+from studio.runtime.editing import parts_of
 from studio.web.debugger.commands import Commands
+from studio.web.debugger.edit_form import name_of
 from studio.web.debugger.tree import Contents
 from studio.web.debugger.view import View
 from studio.web.figures import place
@@ -39,9 +41,13 @@ class StatePanel:
         view = self._view
         if (run := view.run) is None:
             return
-        entry, marked = view.entry, []
-        step = entry.step if entry else view.lane.last_step if view.lane else None
-        if step is None:
+        entry, marked, is_going = view.entry, [], self._commands.is_going
+        path = () if entry or is_going else self._commands.in_view
+        part = parts_of(run.trace.progress).get(path) if path else None
+        step = entry.step if entry else view.lane.last_step if view.lane and not part else None
+        if part is not None:
+            self._state, about = run.trace.progress.state_in(part), f"Now, in {name_of(path)}"
+        elif step is None:
             self._state, about = run.state, "Now, with all finished steps merged"
         else:
             _, writes, self._state = await run.change(step)
@@ -49,7 +55,7 @@ class StatePanel:
             branch = f", as {place(shown.lane.path, shown.visit.node)} left it" if shown.visit else ""
             about = f"After step {step:,}{branch}"
         self._about.text = as_text(about, 300)
-        self._edit.visible = step is None and not self._commands.is_going
+        self._edit.visible = step is None and not is_going
         self._contents.show(self._state, marked)
 
 

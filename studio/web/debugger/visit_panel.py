@@ -102,7 +102,11 @@ class VisitPanel:
         self._later.set_enabled(self._index + 1 < len(self._visits))
         tokens = f"{sum(c.input_tokens for c in charges):,} in, {sum(c.output_tokens for c in charges):,} out"
         facts = (
-            "Not finished" if visit.step is None else f"Step {visit.step:,}",
+            f"Step {visit.step:,}"
+            if visit.step is not None
+            else "Failed"
+            if visit.failure
+            else "Not finished",
             place(visit.lane.path, visit.node) if visit.lane.path else "",
             duration((trace.seconds(run.running) if visit.ended is None else visit.ended) - visit.started),
             tokens if charges else "",
