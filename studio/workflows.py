@@ -45,6 +45,11 @@ def supervisor(manager: Agent, workers: Mapping[str, Agent], *, max_turns: int =
     After `max_turns` turns of the manager the run is stopped, and can be resumed.
     """
     _check_names(workers, "workers", at_least=1, taken=("brief", "manager", "report", "finish", "default"))
+    for name, agent in {"manager": manager, **workers}.items():
+        if not isinstance(agent, Agent):
+            raise GraphError(
+                f'"{name}" is {agent!r:.80}. Give an agent, such as Agent(model="PROVIDER:NAME").'
+            )
     team = "\n".join(f"- {name}: {worker.instructions or 'a worker'}" for name, worker in workers.items())
     duty = (
         f"You manage these workers:\n{team}\n"

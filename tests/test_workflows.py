@@ -152,6 +152,7 @@ def test_a_workflow_is_an_ordinary_graph_that_checks_clean_and_survives_saving(m
         (lambda: workflows.debate({"a": ANY}, ANY), "2 or more"),
         (lambda: workflows.supervisor(ANY, {"finish": ANY}), 'uses the name "finish"'),
         (lambda: workflows.writer_and_critic(ANY, ANY, max_drafts=0), "from 1 up"),
+        (lambda: workflows.supervisor("openai:gpt-5", {"writer": ANY}), '"manager" .* Give an agent'),
     ],
 )
 def test_a_workflow_explains_arguments_that_it_cannot_use(make, words):

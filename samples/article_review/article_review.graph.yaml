@@ -50,11 +50,11 @@ budget: 0.50
 groups:
   Drafting: [write, grade, good]
 layout:
-  START: [60, 0]
+  START: [64, 0]
   write: [0, 100]
   grade: [0, 230]
   good: [0, 360]
   sign_off: [0, 490]
   publish: [0, 620]
   give_up: [320, 100]
-  END: [60, 740]
+  END: [64, 740]

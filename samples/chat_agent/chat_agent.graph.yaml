@@ -30,6 +30,6 @@ edges:
   - {from: START, to: answer}
   - {from: answer, to: END}
 layout:
-  START: [60, 0]
+  START: [64, 0]
   answer: [0, 100]
-  END: [60, 220]
+  END: [64, 220]

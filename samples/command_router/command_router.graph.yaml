@@ -17,9 +17,9 @@ groups:
   Routing: [start, classify]
   Desks: [weather, general]
 layout:
-  START: [200, 0]
+  START: [204, 0]
   start: [140, 120]
   classify: [140, 250]
   weather: [0, 430]
   general: [280, 430]
-  END: [200, 580]
+  END: [204, 580]

@@ -61,11 +61,11 @@ edges:
   - {from: settled, to: END, route: true}
   - {from: settled, to: for, route: false}
 layout:
-  START: [60, 0]
+  START: [64, 0]
   open: [0, 100]
   for: [0, 230]
   against: [0, 360]
   judge: [0, 490]
   tally: [0, 620]
   settled: [0, 750]
-  END: [60, 870]
+  END: [64, 870]

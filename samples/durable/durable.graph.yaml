@@ -50,8 +50,8 @@ edges:
   - {from: review, to: finalize}
   - {from: finalize, to: END}
 layout:
-  START: [60, 0]
+  START: [64, 0]
   draft: [0, 100]
   review: [0, 230]
   finalize: [0, 360]
-  END: [60, 480]
+  END: [64, 480]

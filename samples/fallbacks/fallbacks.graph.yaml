@@ -26,9 +26,9 @@ edges:
   - {from: fetch reviews, to: go without, kind: timeout}
   - {from: go without, to: END}
 layout:
-  START: [60, 0]
+  START: [64, 0]
   fetch prices: [0, 100]
   use the cache: [300, 200]
   fetch reviews: [0, 330]
   go without: [300, 430]
-  END: [60, 560]
+  END: [64, 560]

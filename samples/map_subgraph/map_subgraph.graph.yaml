@@ -25,8 +25,8 @@ edges:
   - {from: each text, to: add up}
   - {from: add up, to: END}
 layout:
-  START: [200, 0]
+  START: [204, 0]
   each text: [140, 100]
   measure: [0, 250]
   add up: [280, 250]
-  END: [340, 380]
+  END: [344, 380]

@@ -19,7 +19,7 @@ edges:
   - {from: split, to: count}
   - {from: count, to: END}
 layout:
-  START: [60, 0]
+  START: [64, 0]
   split: [0, 100]
   count: [0, 230]
-  END: [60, 360]
+  END: [64, 360]

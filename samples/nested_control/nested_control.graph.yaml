@@ -27,7 +27,7 @@ edges:
   - {from: until 1, to: sum up}
   - {from: sum up, to: END}
 layout:
-  START: [510, 0]
+  START: [514, 0]
   until 1: [450, 100]
   even: [240, 250]
   halve: [0, 400]
@@ -36,4 +36,4 @@ layout:
   note the trail: [360, 550]
   note the peak: [600, 550]
   sum up: [720, 250]
-  END: [780, 410]
+  END: [784, 410]

@@ -51,8 +51,8 @@ edges:
   - {from: writer, to: editor}
   - {from: editor, to: END}
 layout:
-  START: [60, 0]
+  START: [64, 0]
   outliner: [0, 100]
   writer: [0, 230]
   editor: [0, 360]
-  END: [60, 480]
+  END: [64, 480]

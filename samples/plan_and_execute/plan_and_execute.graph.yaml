@@ -71,11 +71,11 @@ edges:
   - {from: execute, to: record}
   - {from: record, to: each step}
 layout:
-  START: [250, 0]
+  START: [254, 0]
   begin: [190, 100]
   plan: [190, 230]
   each step: [190, 360]
   execute: [0, 490]
   record: [0, 620]
   sum up: [190, 750]
-  END: [250, 870]
+  END: [254, 870]

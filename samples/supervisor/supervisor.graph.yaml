@@ -65,10 +65,10 @@ edges:
   - {from: report, to: END}
 max_iterations: 10
 layout:
-  START: [320, 0]
+  START: [324, 0]
   brief: [260, 100]
   manager: [260, 230]
   researcher: [0, 360]
   writer: [520, 360]
   report: [260, 360]
-  END: [320, 480]
+  END: [324, 480]

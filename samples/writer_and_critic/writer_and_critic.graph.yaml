@@ -67,10 +67,10 @@ edges:
   - {from: good, to: END, route: true}
   - {from: good, to: write, route: false}
 layout:
-  START: [60, 0]
+  START: [64, 0]
   begin: [0, 100]
   write: [0, 230]
   critique: [0, 360]
   tally: [0, 490]
   good: [0, 620]
-  END: [60, 740]
+  END: [64, 740]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain, product
 from typing import Literal, NamedTuple, TypeAlias
 
 from studio.errors import InputError
@@ -16,6 +17,9 @@ CARD = (200, 54)
 CARD_IN_A_RUN = (200, 74)
 PILL = (72, 28)
 GRID = 10
+
+_CELL = 250
+_MOST_CELLS = 2000
 
 
 def as_direction(text: str) -> Direction:
@@ -33,6 +37,12 @@ def size_of(name: str, card: tuple[int, int] = CARD) -> tuple[int, int]:
 
 def snap(value: float) -> int:
     return round(value / GRID) * GRID
+
+
+def on_grid(corner: Point, size: Point) -> Point:
+    """The nearest place on the grid. A pill snaps as a card with its centre would, so that they line up."""
+    inset = [max(card - own, 0) // 2 for card, own in zip(CARD, size, strict=True)]
+    return snap(corner[0] - inset[0]) + inset[0], snap(corner[1] - inset[1]) + inset[1]
 
 
 class Box(NamedTuple):
@@ -95,23 +105,35 @@ class Box(NamedTuple):
 class BoxIndex:
     """Boxes filed by the cells that they touch, so that a look-up does not read them all."""
 
-    def __init__(self, boxes: Iterable[Box] = (), cell: float = 250) -> None:
-        self._cell = cell
+    def __init__(self, boxes: Iterable[Box] = ()) -> None:
         self._cells: defaultdict[tuple[int, int], list[Box]] = defaultdict(list)
+        self._all: list[Box] = []
+        self._vast: list[Box] = []
         for box in boxes:
             self.add(box)
 
     def add(self, box: Box) -> None:
-        for cell in self._touched(box):
+        self._all.append(box)
+        if (cells := _cells_under(box)) is None:
+            self._vast.append(box)
+        for cell in cells or ():
             self._cells[cell].append(box)
 
     def overlapping(self, area: Box) -> set[Box]:
-        cells = self._cells
-        return {box for cell in self._touched(area) for box in cells.get(cell, ()) if box.overlaps(area)}
+        return {box for box in self._near(area) if box.overlaps(area)}
 
     def touches(self, area: Box) -> bool:
-        return any(box.overlaps(area) for cell in self._touched(area) for box in self._cells.get(cell, ()))
+        return any(box.overlaps(area) for box in self._near(area))
 
-    def _touched(self, box: Box) -> Iterator[tuple[int, int]]:
-        left, top, right, bottom = (int(side // self._cell) for side in box)
-        return ((x, y) for x in range(left, right + 1) for y in range(top, bottom + 1))
+    def _near(self, area: Box) -> Iterator[Box]:
+        if (cells := _cells_under(area)) is None:
+            return iter(self._all)
+        return chain(self._vast, chain.from_iterable(self._cells.get(cell, ()) for cell in cells))
+
+
+def _cells_under(box: Box) -> Iterator[tuple[int, int]] | None:
+    """`None` if they are too many to go through, as between nodes that were placed far apart."""
+    left, top, right, bottom = (int(side // _CELL) for side in box)
+    if (right - left + 1) * (bottom - top + 1) > _MOST_CELLS:
+        return None
+    return product(range(left, right + 1), range(top, bottom + 1))

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping
 from itertools import count
 
 from studio.diagram.geometry import (
+    CARD,
     CARD_IN_A_RUN,
     GRID,
     Box,
@@ -18,6 +19,7 @@ from studio.diagram.geometry import (
     Direction,
     Point,
     as_direction,
+    on_grid,
     size_of,
     snap,
 )
@@ -39,12 +41,12 @@ def auto_layout(graph: Graph, direction: str = "TD") -> dict[str, Point]:
         if line.startswith("node "):
             _, number, x, y, *_ = line.split()
             name = names[int(number)]
-            width, height = size_of(name)
             # Centres are snapped first, so that what Graphviz lined up stays lined up.
             across, along = snap(float(x) * _POINTS_PER_INCH), snap(-float(y) * _POINTS_PER_INCH)
             right, down = (across, along) if direction == "TD" else (along, across)
-            corners[name] = (right - snap(width / 2), down - height // 2 // GRID * GRID)
-    left, top, _, _ = Box.through(corners.values())
+            card = Box.at((right, down), CARD)
+            corners[name] = Box.centred((card.x, card.y), size_of(name))[:2]
+    left, top = (side // GRID * GRID for side in Box.through(corners.values())[:2])
     return {name: (corners[name][0] - left, corners[name][1] - top) for name in names}
 
 
@@ -164,5 +166,5 @@ def _free_place(wish: Point, size: Point, direction: Direction, taken: BoxIndex)
     """The nearest place to one side of the wished one where the node touches no other."""
     aside = (130, 0) if direction == "TD" else (0, 60)
     places = (_moved(wish, aside, distance * side) for distance in count() for side in (1, -1))
-    boxes = (Box.at((snap(x), snap(y)), size) for x, y in places)
+    boxes = (Box.at(on_grid(place, size), size) for place in places)
     return next(box for box in boxes if not taken.touches(box.grown(24)))

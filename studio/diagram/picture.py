@@ -196,7 +196,7 @@ def _placed(outline: Outline, direction: Direction | None) -> tuple[dict[str, Po
 
 
 def _lined_up_pills(edges: list[Edge], boxes: dict[str, Box], direction: Direction) -> dict[str, Box]:
-    """The grid leaves a pill a little off the middle of its card. A picture has no grid."""
+    """A pill placed by hand, or beside a card that a run made taller, is a little off the card's middle."""
     pills = {}
     for edge in edges:
         for name, other in ((edge.source, edge.target), (edge.target, edge.source)):

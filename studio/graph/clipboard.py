@@ -11,6 +11,7 @@ from studio.errors import GraphError, InputError
 from studio.graph.data import graph_to_data
 from studio.graph.edits import MoveNodes
 from studio.graph.file import parse_graph
+from studio.graph.kinds import LlmNode
 from studio.graph.limits import MAX_FILE_NODES
 from studio.graph.mentions import channels_used
 from studio.graph.model import Graph
@@ -19,6 +20,7 @@ from studio.graph.writing import to_yaml
 
 _OFFSET = 40
 _ROW = 120
+_FENCED = re.compile(r"\s*```\w*\n(.*?)(?:```\s*)?", re.DOTALL)
 
 
 def copy_nodes(
@@ -28,7 +30,7 @@ def copy_nodes(
     chosen = set(names)
     nodes = {name: node for name, node in graph.nodes.items() if name in chosen}
     channels = {name for node in nodes.values() for name in channels_used(node)}
-    agents = {getattr(node, "agent", None) for node in nodes.values() if node.kind == "llm"}
+    agents = {node.agent for node in nodes.values() if isinstance(node, LlmNode)}
     part = Graph(
         file=graph.file,
         state={name: channel for name, channel in graph.state.items() if name in channels},
@@ -79,7 +81,8 @@ class Paste:
 
     def _read(self, graph: Graph) -> Graph:
         # As it is copied from a chat or a page: in a Markdown fence, or indented as a whole.
-        text = dedent(re.sub(r"\A\s*```\w*\n|```\s*\Z", "", self.text.replace("\r\n", "\n")))
+        text = self.text.replace("\r\n", "\n")
+        text = dedent(fenced[1] if (fenced := _FENCED.fullmatch(text)) else text)
         try:
             part = parse_graph(text, graph.file and graph.file.with_suffix(".yaml"))[0]
         except GraphError as error:

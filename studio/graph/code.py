@@ -70,7 +70,8 @@ def reference_to(fn: Callable[..., Any], folder: Path) -> str | None:
         if file is None or not is_importable_script(file, name):
             return None
     elif file is None or (not module.__name__.startswith(PREFIX) and _is_installed(file)):
-        return f"{module.__name__.replace('_operator', 'operator')}:{name}" if module.__spec__ else None
+        home = "operator" if module.__name__ == "_operator" else module.__name__
+        return f"{home}:{name}" if module.__spec__ else None
     return f"{relative_path(file, folder)}:{name}"
 
 

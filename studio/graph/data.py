@@ -15,7 +15,7 @@ from studio.graph.code import reference_to, relative_path
 from studio.graph.fields import Json, Role, Settings
 from studio.graph.kinds import BrokenNode
 from studio.graph.model import Edge, Graph
-from studio.graph.source import UNIMPORTABLE
+from studio.graph.source import UNIMPORTABLE, file_of
 
 _EXPRESSIONS = (Role.EXPRESSION, Role.ASSIGNMENTS, Role.INPUTS)
 _PATHS = ("call", "schema", "tools", "graph")
@@ -98,8 +98,13 @@ class Writer:
     def path(self, text: str, key: str) -> str:
         """A path that still leads to its file from the new folder, unless the file was copied along."""
         where, colon, name = (text, "", "") if key == "graph" else text.rpartition(":")
-        file = self.origin / where
-        if not (where and file.is_file()) or (self.copied and (self.folder / where).is_file()):
+        if not where:
+            return text
+        file, copy = (
+            folder / where if key == "graph" else file_of(where, folder)
+            for folder in (self.origin, self.folder)
+        )
+        if not (file and file.is_file()) or (self.copied and copy and copy.is_file()):
             return text
         return relative_path(file, self.folder) + colon + name
 

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
+from studio.errors import GraphError
+
 START = "START"
 END = "END"
 FINISH = "FINISH"
@@ -52,7 +54,10 @@ class Settings(BaseModel):
 
     if not TYPE_CHECKING:
 
-        def __init__(self, /, **data):
+        def __init__(self, /, *unnamed, **data):
+            if unnamed:
+                name, first = type(self).__name__, next(iter(type(self).model_fields))
+                raise GraphError(f"{name} takes its settings by name, as in {name}({first}=...).")
             try:
                 super().__init__(**data)
             except ValidationError as error:

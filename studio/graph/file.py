@@ -51,7 +51,7 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, Spot | None]:
         raise GraphError(Problem(f"The graph is larger than {MAX_FILE_BYTES // 10**6} MB.", file=shown))
     root = (parse_json if is_json(file) else parse_yaml)(text, shown)
     if root is None or root.value is None:
-        return Graph(file=file), None
+        return Graph(file=file, lines=Lines({(): 1})), None  # so that its problems name the file
     sections = {key.text: item for key, item in zip(root.keys, root.items, strict=False)}
     if "nodes" in sections and len(sections["nodes"].items) > MAX_FILE_NODES:
         message = f"The graph has more than {MAX_FILE_NODES:,} nodes. Split it into subgraphs."

@@ -50,8 +50,9 @@ def file_of(where: str, folder: Path) -> Path | None:
     """The file that the first half of a reference names; `None` for a module outside the folder."""
     if where.endswith(".py"):
         return folder / where
-    base = folder.joinpath(*where.split("."))
-    return next((file for file in (base / "__init__.py", base.with_suffix(".py")) if stamp(file)), None)
+    base = where.replace(".", "/")
+    files = (folder / f"{base}/__init__.py", folder / f"{base}.py")
+    return next((file for file in files if stamp(file)), None)
 
 
 def parse_python(source: str | bytes, file: str) -> ast.Module:

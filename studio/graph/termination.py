@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from studio.errors import GraphError
 from studio.graph.fields import Function, Name, Settings
 
 
@@ -29,10 +30,16 @@ class Termination(Settings):
         return self
 
     def __or__(self, other: Termination) -> Termination:
-        return Termination(any=[*(self.any or [self]), *(other.any or [other])])
+        return Termination(any=[*(self.any or [self]), *(_condition(other).any or [other])])
 
     def __and__(self, other: Termination) -> Termination:
-        return Termination(all=[*(self.all or [self]), *(other.all or [other])])
+        return Termination(all=[*(self.all or [self]), *(_condition(other).all or [other])])
+
+
+def _condition(given: object) -> Termination:
+    if not isinstance(given, Termination):
+        raise GraphError(f"{given!r:.80} is not a condition. For a function, write custom_condition(fn).")
+    return given
 
 
 def max_steps(n: int) -> Termination:

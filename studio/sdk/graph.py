@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, Self, get_args, get_origin, get_type_hints
 
@@ -13,9 +15,10 @@ from studio.engine.plan import evaluator
 from studio.errors import GraphError, Problem, did_you_mean
 from studio.graph.agent import Agent
 from studio.graph.checks import validate
+from studio.graph.edits import Remove
 from studio.graph.fields import END, FINISH, RESERVED, START, as_name
 from studio.graph.file import make_node, read_graph, write_graph
-from studio.graph.kinds import Node, WorkNode
+from studio.graph.kinds import Node, SubgraphNode, WorkNode
 from studio.graph.model import Edge, EdgeKind, Graph
 from studio.graph.names import free_names
 from studio.graph.reading import make
@@ -25,6 +28,10 @@ from studio.sdk.schema import channels_of
 from studio.sdk.store import Store
 
 _MAX_PATHS = 100_000
+_UNMAPPED = (
+    "runs on a state of its own, and shares no channel with this graph. "
+    'Map them with inputs={"its_channel": "expression"} and outputs={"our_channel": "its_channel"}.'
+)
 
 
 class StateGraph:
@@ -78,7 +85,10 @@ class StateGraph:
     @property
     def model(self) -> Graph:
         """The graph as it stands, as a value. It is not a stable interface."""
-        return self._settings.model_copy(update={"nodes": dict(self._nodes), "edges": list(self._edges)})
+        edges, sources = list(self._edges), {edge.source for edge in self._edges} if self._routers else ()
+        # A router whose node was never added is given an edge, which the checks report as dangling.
+        edges += [Edge(source=name, target=END) for name in self._routers if name not in sources]
+        return self._settings.model_copy(update={"nodes": dict(self._nodes), "edges": edges})
 
     def add_node(self, name: str, fn: object = None, *, kind: str | None = None, **fields: Any) -> Self:
         """Add a function, another graph, or a node of any `kind` with the fields that it has in a file."""
@@ -88,25 +98,26 @@ class StateGraph:
             raise GraphError(f"{name!r} cannot be a node's name. Use any text but START, END and FINISH.")
         if name in self._nodes:
             raise GraphError(Problem("There is already a node of this name. Choose another.", node=name))
-        if fn is not None:
-            is_graph = kind == "subgraph" or isinstance(fn, (StateGraph, GraphRunner))
-            kind = kind or ("subgraph" if is_graph else "function")
-            fields["graph" if is_graph else "call"] = fn
-        if "graph" in fields:
-            fields["graph"] = _as_subgraph(fields["graph"])
         try:
-            self._nodes[name] = make_node(kind or "function", **fields)
+            node = _node_of(fn, kind, fields)
         except GraphError as error:
-            raise GraphError(
-                [Problem(found.message, node=name, field=found.field) for found in error.problems]
-            ) from None
+            raise GraphError([replace(found, node=name) for found in error.problems]) from None
+        if name in self._routers and not _takes_a_router(node):
+            raise GraphError(Problem("Add this node before its conditional edges.", node=name))
+        if (
+            kind is None
+            and isinstance(node, SubgraphNode)
+            and fields.keys().isdisjoint({"inputs", "outputs"})
+        ):
+            warnings.warn(f'The subgraph "{name}" {_UNMAPPED}', stacklevel=2)
+        self._nodes[name] = node
         if name in self._routers:
             self._set_router(name, self._routers.pop(name))
         return self
 
     def add_edge(self, source: str, target: str, *, route: object = None, kind: EdgeKind = "plain") -> Self:
-        source, target = START if source == "__start__" else source, END if target == "__end__" else target
-        self._edges.append(make(Edge, {"from": source, "to": target, "route": route, "kind": kind}))
+        fields = {"from": _place(source), "to": _place(target), "route": route, "kind": kind}
+        self._edges.append(make(Edge, fields))
         return self
 
     def add_conditional_edges(
@@ -119,14 +130,12 @@ class StateGraph:
 
         With no mapping it gives names of nodes: those in its `Literal` return type, or else any, as a jump.
         """
-        source = START if source == "__start__" else source
+        if callable(mapping):
+            raise GraphError("add_conditional_edges takes the router before the mapping.")
+        source = _place(source)
         routes = mapping if mapping is not None else _literal_results(router)
         node = self._nodes.get(source)
-        if (
-            source == START
-            or source in self._routers
-            or (node and (not isinstance(node, WorkNode) or node.routes() is None))
-        ):
+        if source == START or source in self._routers or (node and not _takes_a_router(node)):
             # It cannot have a router, or another one, so the choice is made by a node of its own.
             before, source = source, next(free_names(name_for(router, "route"), self._nodes))
             self.add_edge(before, source)
@@ -155,25 +164,16 @@ class StateGraph:
     def remove_node(self, name: str) -> Self:
         """Remove the node, with its edges and wherever else it is named."""
         self._require(name, self._nodes)
+        self._settings = Remove([name]).apply(self._settings.model_copy(update={"nodes": self._nodes}))
         del self._nodes[name]
         self._edges = [edge for edge in self._edges if name not in (edge.source, edge.target)]
-        settings = self._settings
-        self._settings = settings.model_copy(
-            update={
-                "interrupt_before": [other for other in settings.interrupt_before if other != name],
-                "interrupt_after": [other for other in settings.interrupt_after if other != name],
-                "groups": {
-                    group: [n for n in names if n != name] for group, names in settings.groups.items()
-                },
-                "layout": {other: place for other, place in settings.layout.items() if other != name},
-            }
-        )
         return self
 
     def remove_edge(
         self, source: str, target: str, *, route: object = None, kind: EdgeKind | None = None
     ) -> Self:
         """Remove the edges between two nodes: all of them, or those of one route or kind."""
+        source, target = _place(source), _place(target)
         kept = [
             edge
             for edge in self._edges
@@ -264,6 +264,33 @@ def name_for(function: object, otherwise: str) -> str:
     is_reference = isinstance(function, str) and ".py:" in function
     name = str(function).rpartition(":")[2] if is_reference else getattr(function, "__name__", "")
     return name if name.isidentifier() else otherwise
+
+
+def _place(name: object) -> str:
+    """An end of an edge, by its name in the graph."""
+    if not isinstance(place := as_name(name), str):
+        advice = "Add an edge for each: a join waits for them all." if isinstance(name, list | tuple) else ""
+        raise GraphError(
+            f"An edge joins two nodes by their names, and {name!r:.80} is not one. {advice}".strip()
+        )
+    return {"__start__": START, "__end__": END}.get(place, place)
+
+
+def _takes_a_router(node: Node) -> bool:
+    return isinstance(node, WorkNode) and node.router is None
+
+
+def _node_of(fn: object, kind: str | None, fields: dict[str, Any]) -> Node:
+    if "graph" in fields:
+        fields = {**fields, "graph": _as_subgraph(fields["graph"])}
+    if kind != "subgraph" and (callable(fn) or isinstance(fn, str)):
+        fields = {**fields, "call": fn}
+    elif fn is not None:
+        graph = _as_subgraph(fn)
+        if kind != "subgraph" and not isinstance(graph, Graph):
+            raise GraphError(f"Give a function or a graph, not a value of the type {type(fn).__name__}.")
+        kind, fields = kind or "subgraph", {**fields, "graph": graph}
+    return make_node(kind or "function", **fields)
 
 
 def _as_subgraph(graph: object) -> object:

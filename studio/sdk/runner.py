@@ -125,7 +125,7 @@ class GraphRunner:
 
         If another process drives the thread, it picks the answer up, and the run is returned as it stands.
         """
-        call, threads, name = CallOptions.of(None, options), self._threads(), thread_name(thread_id)
+        call, threads, name = CallOptions.of(None, options), self._threads(), _named(thread_id)
         limits = self._options(call)
         limits.control()
         self._planned()
@@ -142,7 +142,7 @@ class GraphRunner:
         if self._store is None:
             return None
         try:
-            progress = self._threads().progress(str(thread_id))
+            progress = self._threads().progress(_named(thread_id))
         except NotFound:
             return None
         state: dict[str, Any] = thaw(progress.readable(self._channels()))
@@ -150,28 +150,28 @@ class GraphRunner:
 
     def get_run(self, thread_id: str) -> Run:
         """The thread as it stands, without running anything."""
-        return self._threads().get(str(thread_id), self._channels())
+        return self._threads().get(_named(thread_id), self._channels())
 
     def update_state(self, thread_id: str, updates: Mapping[str, Any], reduce: bool = False) -> None:
         """Replace values, or put them through the reducers. All pending work is kept."""
         from studio.runtime import editing
 
-        editing.update_state(self._threads().database, str(thread_id), updates, reduce, self._channels())
+        editing.update_state(self._threads().database, _named(thread_id), updates, reduce, self._channels())
 
     def stop(self, thread_id: str) -> None:
         """Stop the thread, after its current nodes if it is running. It can be resumed."""
-        self._threads().stop(str(thread_id))
+        self._threads().stop(_named(thread_id))
 
     def history(self, thread_id: str) -> list[Step]:
         """The steps in the order that they were committed. Step 0 is the input."""
-        return self._threads().history(str(thread_id))
+        return self._threads().history(_named(thread_id))
 
     def fork(self, thread_id: str, step: int, updates: Mapping[str, Any] | None = None) -> str:
         """A new thread from the steps up to `step`, which are not run again. Gives its id."""
         from studio.runtime import editing
 
         return editing.fork(
-            self._threads().database, str(thread_id), step, updates, channels=self._channels()
+            self._threads().database, _named(thread_id), step, updates, channels=self._channels()
         )
 
     def cost_report(self, thread_id: str | None = None, by: str | Sequence[str] = "agent") -> CostReport:
@@ -179,7 +179,7 @@ class GraphRunner:
         from studio.runtime.costs import CostReport, cost_report
         from studio.store.ledger import Entry
 
-        wanted = None if thread_id is None else str(thread_id)
+        wanted = None if thread_id is None else _named(thread_id)
         if self._store is not None:
             return cost_report(self._threads().database, wanted, by)
         name = self._graph.name or ""
@@ -241,7 +241,8 @@ class GraphRunner:
     def __repr__(self) -> str:
         graph = self._graph
         name = f' "{graph.name}"' if graph.name else ""
-        return f"<GraphRunner{name}: {len(graph.nodes)} nodes, {len(graph.edges)} edges>"
+        nodes, edges = len(graph.nodes), len(graph.edges)
+        return f"<GraphRunner{name}: {nodes} node{'s' * (nodes != 1)}, {edges} edge{'s' * (edges != 1)}>"
 
     def _planned(self) -> Plan:
         self._plan = self._plan or plan_of(self._bundle)
@@ -313,6 +314,12 @@ class GraphRunner:
 
     def _charged(self, thread_id: str, charge: Charge, node: str, visit: int) -> None:
         self._charges.append((thread_id, charge, node, visit))
+
+
+def _named(thread_id: object) -> str:
+    if thread_id is None or isinstance(thread_id, Mapping):
+        raise InputError(f'Give the thread\'s id, such as "t1" or run.thread_id, not {thread_id!r:.80}.')
+    return thread_name(thread_id)
 
 
 def _let_go(opening: asyncio.Future[Session | Run]) -> None:

@@ -37,9 +37,7 @@ def channels_of(schema: object) -> dict[str, Channel]:
     if schema is None or schema is dict:
         return {}
     if isinstance(schema, Mapping):
-        return {
-            name: each if isinstance(each, Channel) else make(Channel, each) for name, each in schema.items()
-        }
+        return {name: _given_channel(name, each) for name, each in schema.items()}
     if isinstance(schema, type) and issubclass(schema, BaseModel):
         return {name: _field_channel(field) for name, field in schema.model_fields.items()}
     if is_typeddict(schema):
@@ -53,6 +51,14 @@ def channels_of(schema: object) -> dict[str, Channel]:
     raise GraphError(
         f"{schema!r} does not describe a state. Give a dict of Channels, a TypedDict or a pydantic class."
     )
+
+
+def _given_channel(name: str, given: object) -> Channel:
+    if not isinstance(given, Channel | Mapping):
+        raise GraphError(
+            f'The channel "{name}" is {given!r:.80}. Give a Channel, such as Channel(default=0).'
+        )
+    return given if isinstance(given, Channel) else make(Channel, given)
 
 
 def _field_channel(field: Any) -> Channel:

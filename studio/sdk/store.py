@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING, Self
 
 from studio.errors import InputError
@@ -20,19 +21,20 @@ class Store:
         if not isinstance(target, str | os.PathLike | None):
             raise InputError(f'{target!r:.80} is not a database. Give a path, ":memory:" or a URL.')
         self._target = target
+        self._opening = Lock()
         self._database: Database | None = None
         if target is not None:
             self._open(None)
 
     def _open(self, graph_file: Path | None) -> Database:
         """The project is looked for from the first graph that uses the store, as the command line does."""
-        if self._database is None:
-            from studio.store.database import Database
+        with self._opening:  # Runs that start together must not each open a database.
+            if self._database is None:
+                from studio.store.database import Database
 
-            self._database = Database(
-                self._target, project_folder(graph_file) if self._target is None else None
-            )
-        return self._database
+                folder = project_folder(graph_file) if self._target is None else None
+                self._database = Database(self._target, folder)
+            return self._database
 
     def close(self) -> None:
         if self._database is not None:

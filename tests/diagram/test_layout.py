@@ -28,7 +28,7 @@ def test_every_node_gets_a_place_of_its_own_on_the_grid(name, direction):
     corners = auto_layout(graph, direction)
 
     assert list(corners) == ["START", *graph.nodes, "END"]
-    assert all(x % 10 == y % 10 == 0 for x, y in corners.values())
+    assert all(corners[name][0] % 10 == corners[name][1] % 10 == 0 for name in graph.nodes)
     assert_clear(corners)
 
 
@@ -103,3 +103,13 @@ def test_without_saved_positions_the_layout_is_automatic():
 def test_an_unknown_direction_is_refused():
     with pytest.raises(InputError, match="Use TD"):
         auto_layout(chain(["a"]), "sideways")
+
+
+@pytest.mark.parametrize(("direction", "middle"), [("TD", "x"), ("LR", "y")])
+def test_start_and_end_line_up_with_the_middle_of_a_chain(direction, middle):
+    graph = make([("START", "a"), ("a", "b"), ("b", "END")])
+    automatic = auto_layout(graph, direction)
+    beside_saved = positions(graph.model_copy(update={"layout": {name: automatic[name] for name in "ab"}}))
+
+    for corners in (automatic, beside_saved):
+        assert len({getattr(Box.at(at, size_of(name)), middle) for name, at in corners.items()}) == 1

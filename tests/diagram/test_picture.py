@@ -257,3 +257,12 @@ def test_a_thousand_nodes_are_drawn_and_a_png_says_when_they_are_too_small_to_re
 def test_a_png_too_large_for_memory_is_refused():
     with pytest.raises(InputError, match="100000 by 100000 is too large"):
         render(review(), "png", width=100_000, height=100_000)
+
+
+def test_nodes_that_were_placed_very_far_apart_are_drawn():
+    layout = {"a": (0, 0), "b": (1e9, 1e9)}
+    graph = make([("START", "a"), ("a", "b"), ("b", "a")], layout=layout)
+
+    drawn = ElementTree.fromstring(render(graph, "svg"))
+
+    assert len(drawn.findall(".//*[@data-from]")) == 3

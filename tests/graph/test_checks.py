@@ -204,3 +204,8 @@ def test_a_literal_jump_counts_as_an_edge_and_must_lead_somewhere(tmp_path):
     (tmp_path / "steps.py").write_text(source, encoding="utf-8")
     (found,) = problems("START>b a>b", b={"kind": "function", "call": f"{tmp_path / 'steps.py'}:f"})
     assert found == 'warning: node "b": Its function may jump to "bb", which is not a node. Did you mean "b"?'
+
+
+def test_the_problem_of_an_empty_file_names_the_file(tmp_path):
+    (file := tmp_path / "empty.graph.yaml").touch()
+    assert "empty.graph.yaml: The graph has no start" in str(validate(read_graph(file))[0])

@@ -171,3 +171,23 @@ def test_a_merge_names_each_clash():
         'The node "good" was removed here, but also changed.',
     ]
     assert merged.nodes == theirs.nodes
+
+
+def test_a_maps_item_cannot_take_the_name_of_a_channel_that_its_body_reads():
+    graph = graph_of(
+        "nodes: {m: {kind: map, over: xs}, a: {kind: set, values: {n: item + topic}}}\n"
+        "edges: [{from: START, to: m}, {from: m, to: a, route: body}]"
+    )
+    with pytest.raises(InputError, match='uses "topic" for something else'):
+        e.UpdateNode("m", {"as": "topic"}).apply(graph)
+
+
+@pytest.mark.parametrize("around", ["{}", "```yaml\n{}```\n"])
+def test_a_pasted_prompt_keeps_the_code_fence_that_it_ends_with(around):
+    text = "nodes:\n  a:\n    kind: llm\n    prompt: |\n      ```\n      x\n      ```\n"
+    assert Paste(around.format(text)).apply(Graph()).nodes["a"].prompt == "```\nx\n```\n"
+
+
+def test_a_broken_node_is_copied_with_all_its_settings():
+    graph = graph_of("nodes: {a: {kind: llm, agent: [writer]}}")
+    assert Paste(copy_nodes(graph, ["a"])).apply(Graph()).nodes == graph.nodes

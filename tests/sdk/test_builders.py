@@ -1,4 +1,5 @@
 import asyncio
+import importlib
 import operator
 from typing import Annotated, Literal, NotRequired, TypedDict
 
@@ -88,6 +89,15 @@ def test_a_graph_can_be_asked_about_and_changed():
         (lambda graph: graph.add_edge("a", "nowhere").compile(), "nowhere"),
         (lambda graph: graph.compile(interrupt_before=["b"]), '"b"'),
         (lambda graph: graph.remove_edge("a", "a"), "no such edge"),
+        (lambda graph: graph.add_node("b", {"n": 1}), 'node "b": Give a function or a graph'),
+        (lambda graph: graph.add_edge(["a", "b"], "c"), "Add an edge for each"),
+        (lambda graph: graph.add_edge("a", print), "by their names"),
+        (lambda graph: graph.add_conditional_edges("a", {1: END}, len), "router before the mapping"),
+        (lambda graph: graph.add_conditional_edges("aa", len).compile(), '"aa" is not a node'),
+        (
+            lambda graph: graph.add_conditional_edges("b", len, [END]).add_node("b", print, router="'x'"),
+            "before its conditional edges",
+        ),
     ],
 )
 def test_a_mistake_in_building_is_named(build, said):
@@ -181,8 +191,58 @@ def test_a_custom_agent_takes_edges_in_each_spelling_and_says_when_it_was_cut_sh
         (lambda: Channel(reducer="apend"), '"reducer" should be'),
         (lambda: Agent(modle="scripted"), 'Did you mean "model"'),
         (lambda: max_steps(0), '"max_steps" should be greater'),
+        (lambda: max_steps(1) | len, "custom_condition"),
+        (lambda: Agent("scripted"), r"as in Agent\(model="),
+        (lambda: StateGraph({"n": int}), 'channel "n" .* Give a Channel'),
     ],
 )
 def test_a_bad_setting_is_a_graph_error(make, said):
     with pytest.raises(GraphError, match=said):
         make()
+
+
+def test_a_flow_serves_as_a_subgraph_and_one_with_nothing_mapped_is_warned_of():
+    inner = Flow().add_system(lambda state: {"n": state["n"] + 1})
+    graph = StateGraph().add_node("inner", inner, inputs={"n": "n"}, outputs={"n": "n"})
+
+    assert graph.add_edge(START, "inner").compile().invoke({"n": 1}).state == {"n": 2}
+    with pytest.warns(UserWarning, match="shares no channel"):
+        graph.add_node("apart", inner)
+
+
+def test_a_flow_numbers_the_steps_that_share_a_name():
+    def step_2(state): ...
+
+    flow = (
+        Flow()
+        .add_system(step_2)
+        .add_system(step_2)
+        .add_system(lambda state: None)
+        .add_system(lambda state: None)
+    )
+    assert list(flow.model.nodes) == ["step_2", "step_2_2", "step", "step_3"]
+
+
+def test_a_removed_node_leaves_the_interrupts_and_an_edge_is_removed_as_it_was_added():
+    graph = draw("START>a>b", settings={"interrupt_before": ["b"], "groups": {"all": ["a", "b"]}})
+    graph.add_edge("a", "__end__").remove_edge("a", "__end__").remove_node("b")
+
+    assert (graph.edges_from("a"), graph.model.groups, log_of(graph)) == ([], {"all": ["a"]}, ["a"])
+
+
+def test_a_graph_saved_in_another_folder_still_finds_its_module(tmp_path):
+    (tmp_path / "steps.py").write_text("def one(state):\n    return {'n': 1}\n")
+    graph = StateGraph(folder=tmp_path).add_node("a", "steps:one").add_edge(START, "a")
+
+    assert load(graph.save(tmp_path / "copies" / "g.graph.yaml")).compile().invoke().state == {"n": 1}
+
+
+def test_an_installed_function_is_saved_under_its_modules_own_name(tmp_path, monkeypatch):
+    (packages := tmp_path / "site-packages").mkdir()
+    (packages / "crane_operator.py").write_text("def lift(state): ...\n")
+    monkeypatch.syspath_prepend(packages)
+    graph = StateGraph({"text": Channel(reducer=operator.add)})
+
+    graph.add_node(importlib.import_module("crane_operator").lift).save(file := tmp_path / "g.graph.yaml")
+
+    assert '"crane_operator:lift"' in file.read_text() and '"operator:add"' in file.read_text()

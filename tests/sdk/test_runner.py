@@ -4,10 +4,12 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from unittest.mock import create_autospec
 
 import pytest
 
-from studio import InputError, RunFailed, ThreadBusy
+from studio import InputError, RunFailed, Store, ThreadBusy
+from studio.store.database import Database
 from tests.engine.graphs import Signal, broken, draw
 
 
@@ -209,3 +211,27 @@ def test_an_async_stream_that_is_open_is_busy_and_closes_quietly_with_its_loop(s
 
     asyncio.run(main())
     assert (runner.get_run("t").status, caplog.text) == ("ready", "")
+
+
+@pytest.mark.parametrize("method", ["get_state", "get_run", "history", "stop", "answer"])
+def test_a_config_in_the_place_of_a_threads_id_is_refused(store, method):
+    runner, config = draw("START>a").compile(store), {"configurable": {"thread_id": "t"}}
+    runner.invoke(config=config)
+    with pytest.raises(InputError, match="Give the thread's id"):
+        getattr(runner, method)(config)
+
+
+def test_runs_that_start_together_share_the_projects_store(tmp_path, monkeypatch):
+    (tmp_path / ".studio").mkdir()
+    monkeypatch.chdir(tmp_path)
+    opening = create_autospec(Database.__init__, side_effect=Database.__init__)
+    monkeypatch.setattr(Database, "__init__", opening)
+
+    async def together(runner):
+        return await asyncio.gather(*(runner.ainvoke() for _ in range(4)))
+
+    with Store() as store:
+        runs = asyncio.run(together(draw("START>a").compile(store)))
+
+    assert [run.status for run in runs] == ["completed"] * 4
+    assert opening.call_count == 1

@@ -10,7 +10,7 @@ from studio.graph.edits.base import changed, existing, require_free, shadowed, u
 from studio.graph.fields import RESERVED, Json
 from studio.graph.kinds import KINDS, BrokenNode, MapNode, Node
 from studio.graph.limits import MAX_FILE_NODES
-from studio.graph.mentions import rename_in_node
+from studio.graph.mentions import channels_used, rename_in_node
 from studio.graph.model import Edge, Graph
 from studio.graph.reading import make, node_from_data, why_broken
 from studio.graph.structure import Structure
@@ -70,6 +70,9 @@ class UpdateNode:
 
     def _rename_item(self, graph: Graph, old: str, new: str) -> Graph:
         body = Structure(graph).inside[self.name] - shadowed(graph, old)
+        used = {name for member in body for name in channels_used(graph.nodes[member])}
+        if {old, new} <= used:
+            raise InputError(f'The map\'s body uses "{new}" for something else. Choose another name.')
         return changed(graph, nodes=graph.nodes | {n: rename_in_node(graph.nodes[n], old, new) for n in body})
 
 
