@@ -69,8 +69,8 @@ def _stem(path: str) -> str:
 def _instead_of(missing: str) -> str:
     """For a name that is misspelt, lacks its ending, or is given from a folder next door."""
     module, _, variable = missing.rpartition(":")
-    if module and os.path.isfile(f"{module}.py"):
-        return f" Did you mean {module}.py:{variable}?"
+    if module and os.path.isfile(source := f"{module.replace('.', os.sep)}.py"):
+        return f" Did you mean {source}:{variable}?"
     nearby = _graph_files(glob.escape(os.path.dirname(missing)), os.curdir, "*", os.pardir)
     by_stem = {_stem(file): file for file in reversed(nearby)}
     if not missing.endswith(".py") and (close := get_close_matches(_stem(missing), by_stem, 1, 0.75)):

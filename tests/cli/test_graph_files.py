@@ -16,6 +16,7 @@ from tests.cli.graphs import FILES
         ("run chian.graph.yaml", "Did you mean chain.graph.yaml?"),
         ("run nested.graph.yaml", f"Did you mean more{os.sep}nested.graph.yaml?"),
         ("run built:graph", "Did you mean built.py:graph?"),
+        ("run more.agent:graph", f"Did you mean more{os.sep}agent.py:graph?"),
         ("run more", f"such as more{os.sep}nested.graph.yaml"),
         ("run elsewhere.graph.yaml", "The working directory is"),
         ("export a.png chain.graph.yaml", "Swap a.png and chain.graph.yaml"),
@@ -25,6 +26,7 @@ from tests.cli.graphs import FILES
 def test_a_misnamed_graph_gets_the_likely_name(studio, folder, line, advice):
     (folder / "more").mkdir()
     (folder / "more" / "nested.graph.yaml").touch()
+    (folder / "more" / "agent.py").touch()
 
     outcome = studio(*line.split())
 
