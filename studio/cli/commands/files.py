@@ -43,7 +43,7 @@ def export(
     ] = None,
     theme: Annotated[str, typer.Option(metavar="light|dark", help="The colours.")] = "light",
     direction: Annotated[
-        str | None, typer.Option(metavar="TD|LR|BT|RL", help="Lay the graph out afresh, this way.")
+        str | None, typer.Option(metavar="TD|LR", help="Lay the graph out afresh, this way.")
     ] = None,
     width: Annotated[int | None, typer.Option(metavar="PIXELS", help="Of a .svg or .png.")] = None,
     height: Annotated[int | None, typer.Option(metavar="PIXELS", help="Of a .svg or .png.")] = None,
