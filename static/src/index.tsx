@@ -25,10 +25,6 @@ function obey(stage: Stage, order: Call): void {
       return addNext(stage, order.recipe);
     case "search":
       return void searchToAdd(stage);
-    case "fit":
-      return stage.fit();
-    case "help":
-      stage.prompts.help.value = true;
   }
 }
 

@@ -78,7 +78,7 @@ export type Call =
   | { call: "refuse"; reason: string }
   | { call: "add"; recipe: Recipe }
   | { call: "reply"; id: number; text: string | null; refusal: string | null }
-  | { call: "fit" | "search" | "help" };
+  | { call: "search" };
 
 export interface Message {
   page?: Rows<Page[keyof Page]>;

@@ -21,6 +21,7 @@ from studio.graph.kinds import BrokenNode
 from studio.graph.model import Graph
 from studio.graph.names import free_names
 from studio.graph.reading import why_broken
+from studio.graph.text import read_bytes
 
 _DOCSTRING = '"""A graph exported from Graph Studio. Run it with `graph.compile().invoke()`."""'
 
@@ -39,6 +40,8 @@ def as_python(graph: Graph, path: Path | None = None) -> str:
     if path and path.resolve() in {(graph.folder / file).resolve() for file in _python_files(data)}:
         raise InputError(f"{path} holds functions that the graph calls. Export to another name.")
 
+    if path and path.is_file() and not _is_an_export(read_bytes(path)):
+        raise InputError(f"{path} holds other code. Export to another name, or delete it first.")
     module = _Module()
     module.add_graph(data, "graph")
     names = sorted(module.imports, key=lambda name: (not name.isupper(), name))
@@ -47,6 +50,10 @@ def as_python(graph: Graph, path: Path | None = None) -> str:
         imports = "from studio import (\n" + "".join(f"    {name},\n" for name in names) + ")"
     folder = _folder(relative_path(graph.folder, path.resolve().parent) if path else ".")
     return "\n\n".join([_DOCSTRING, "from pathlib import Path", imports, folder, *module.blocks]) + "\n"
+
+
+def _is_an_export(content: bytes) -> bool:
+    return not content.strip() or _DOCSTRING.encode() in content.partition(b"\n")[0]
 
 
 def _python_files(data: object) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -29,6 +30,24 @@ from studio.graph.templates import template_names, templates_in
 from studio.graph.termination import Termination
 from studio.graph.value_types import HOLDS, accepted_by, fits, type_of, type_of_expression
 
+_SHAPING = frozenset(
+    {
+        "type",
+        "properties",
+        "required",
+        "items",
+        "enum",
+        "const",
+        "$ref",
+        "anyOf",
+        "oneOf",
+        "allOf",
+        "not",
+        "if",
+    }
+)
+_A_SCHEMA = '{"type": "object", "properties": {"ok": {"type": "boolean"}}}'
+_SINGLE_BRACES = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
 _SCOPED = {
     "error": '"error" is known only in the node that an error or timeout edge leads to.',
     "env": '"env" is known only in http nodes, so that secrets stay out of the state.',
@@ -99,8 +118,14 @@ class SettingsCheck:
             if not agent.model:
                 self.complain(f'The agent "{name}" has no model. Give one as PROVIDER:NAME, or "scripted".')
             elif isinstance(agent.model, str) and agent.model != SCRIPTED and ":" not in agent.model:
+                example = agent.model.replace("/", ":", 1) if "/" in agent.model else f"openai:{agent.model}"
+                self.complain(f'The model of the agent "{name}" needs a provider, as in "{example}".')
+            if (
+                agent.api_key_env and not agent.api_key_env.isidentifier()
+            ):  # It may be a key: never repeat it.
                 self.complain(
-                    f'The model of the agent "{name}" needs a provider, as in "openai:{agent.model}".'
+                    f'"api_key_env" of the agent "{name}" takes the name of a variable. '
+                    "Put the key itself in the project's .env."
                 )
             for tool in agent.tools:
                 if isinstance(tool, Tool) and (tool.call is None) == (tool.mcp is None):
@@ -155,6 +180,9 @@ class SettingsCheck:
         if isinstance(node, LlmNode):
             self.field = "into"
             self.write(node.into, "string" if node.schema_ is None else "any")
+            if isinstance(node.schema_, dict) and node.schema_ and _SHAPING.isdisjoint(node.schema_):
+                self.field = "schema"
+                self.complain(f"Any reply would fit its schema. Write a JSON Schema, as in {_A_SCHEMA}.")
             self.field, channel = "messages", self.graph.state.get(node.messages or "")
             if channel and not fits("messages", channel.type):
                 self.complain(
@@ -222,6 +250,10 @@ class SettingsCheck:
         return type_of_expression(value, self.graph.state)
 
     def template(self, text: str) -> None:
+        for name in _SINGLE_BRACES.findall(text):
+            if name in self.graph.state or name in self.items:
+                message = f"{{{name}}} is sent as it stands. For the value, write {{{{ {name} }}}}."
+                self.problems.append(Problem(message, "warning", self.node, self.field))
         try:
             for name in sorted(template_names(text)):
                 if not (name == "env" and isinstance(self.graph.nodes.get(self.node or ""), HttpNode)):

@@ -21,6 +21,9 @@ _WANTED = {
     "model_type": "should be a mapping of settings, as in {name: value}",
     "list_type": "should be a list, as in [a, b]",
     "tuple_type": "should be a position, as in [0, 120]",
+    "int_from_float": "should be a whole number",
+    "int_parsing": "should be a whole number",
+    "float_parsing": "should be a number",
     "missing": "is missing",
 }
 

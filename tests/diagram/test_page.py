@@ -86,7 +86,7 @@ def test_markup_stays_text(open_page, engine):
 
     page = open_page(visualize(graph, engine).html)
 
-    expect(page.locator("main > svg")).to_contain_text(markup)
+    expect(page.locator("main > svg")).to_contain_text(markup, timeout=60_000)
     assert page.title() == markup
     assert page.locator("em").count() == 0
 

@@ -116,6 +116,18 @@ def test_the_code_finds_the_graphs_functions_wherever_it_is_put(project, tmp_pat
     assert graph.compile().invoke().state == {"done": True}
 
 
+def test_an_export_replaces_an_earlier_export_but_no_other_code(project):
+    (app := project.folder / "app.py").write_text("print('mine')\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"app\.py holds other code"):
+        export(project, app)
+    export(project, out := project.folder / "out.py")
+
+    export(project.model_copy(update={"name": "Renamed"}), out)
+
+    assert app.read_text(encoding="utf-8") == "print('mine')\n"
+    assert "Renamed" in out.read_text(encoding="utf-8")
+
+
 def test_the_graphs_own_python_is_never_overwritten(project):
     with pytest.raises(InputError, match=r"steps\.py holds functions that the graph calls"):
         export(project, project.folder / "steps.py")

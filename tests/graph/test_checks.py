@@ -209,3 +209,27 @@ def test_a_literal_jump_counts_as_an_edge_and_must_lead_somewhere(tmp_path):
 def test_the_problem_of_an_empty_file_names_the_file(tmp_path):
     (file := tmp_path / "empty.graph.yaml").touch()
     assert "empty.graph.yaml: The graph has no start" in str(validate(read_graph(file))[0])
+
+
+@pytest.mark.parametrize(
+    ("agent", "node", "severity", "complaint"),
+    [
+        ({"model": "anthropic/claude"}, {}, "error", 'as in "anthropic:claude"'),
+        ({"api_key_env": "sk-pasted"}, {}, "error", "takes the name of a variable"),
+        ({}, {"schema": {"ok": "boolean"}}, "error", "Any reply would fit"),
+        ({}, {"prompt": "On {topic}, as {json} or {{topic}}"}, "warning", "write {{ topic }}"),
+        ({}, {"retry": {"attempts": 1.5}}, "error", "should be a whole number"),
+    ],
+)
+def test_a_slip_in_asking_a_model_is_pointed_out(agent, node, severity, complaint):
+    data = {
+        "state": {"topic": {}},
+        "agents": {"writer": {"model": "openai:gpt-5", **agent}},
+        "nodes": {"a": {"kind": "llm", "agent": "writer", **node}},
+        "edges": [{"from": "START", "to": "a"}],
+    }
+
+    (found,) = validate(graph_from_data(data))
+
+    assert found.severity == severity and complaint in found.message
+    assert "sk-pasted" not in str(found)
