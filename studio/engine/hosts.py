@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
@@ -16,6 +17,8 @@ from threading import Event, Thread
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+UNWINDING_SECONDS = 2.0
 
 # Loops outlive their runs, so that a client which a node keeps between runs stays on a live loop.
 _idle_loops: list[asyncio.AbstractEventLoop] = []
@@ -32,6 +35,7 @@ def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
 
 class Host:
     may_block = False  # whether a lone sync node may run in the engine's own thread
+    _has_cancelled = False
 
     def __init__(self) -> None:
         self.inbox: deque[Callable[[], None]] = deque()
@@ -53,8 +57,12 @@ class Host:
             self._tasks.add(started[0])
             started[0].add_done_callback(self._tasks.discard)
 
+        def cancel() -> None:
+            self._has_cancelled = True
+            self._on_loop(lambda: started[0].cancel())
+
         self._on_loop(start)
-        return lambda: self._on_loop(lambda: started[0].cancel())
+        return cancel
 
 
 class ThreadHost(Host):
@@ -84,8 +92,17 @@ class ThreadHost(Host):
         self._loop.call_soon_threadsafe(action)
 
     def close(self) -> None:
-        if self._loop is not None:
-            _idle_loops.append(self._loop)
+        """Cancelled nodes get a moment to unwind, or an exit could lose the charge for their request."""
+        if self._loop is None:
+            return
+        if self._has_cancelled and not sys.is_finalizing():
+            with suppress(TimeoutError):
+                asyncio.run_coroutine_threadsafe(self._unwound(), self._loop).result(UNWINDING_SECONDS)
+        _idle_loops.append(self._loop)
+
+    async def _unwound(self) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=UNWINDING_SECONDS)
 
 
 class LoopHost(Host):

@@ -76,6 +76,20 @@ def test_a_timeout_takes_its_own_edge_or_else_the_error_edge(edges, log):
     assert log_of(draw(f"START>a {edges}", a={"fn": forever, "timeout": 0.01}, h=TELLS)) == log
 
 
+def test_a_cancelled_node_has_tidied_up_when_the_call_returns():
+    tidied = []
+
+    async def node(state):
+        try:
+            await forever(state)
+        finally:
+            await asyncio.sleep(0.02)
+            tidied.append(True)
+
+    assert log_of(draw("START>a a>late!timeout", a={"fn": node, "timeout": 0.01})) == ["late"]
+    assert tidied
+
+
 def test_a_timeout_error_that_the_node_raises_is_an_ordinary_error():
     def node(state):
         raise TimeoutError
