@@ -49,6 +49,8 @@ def install(app: FastAPI) -> None:
 
     ui.add_head_html(f'<link rel="stylesheet" href="{address}">', shared=True)
     ui.add_body_html(_REMEMBERED, shared=True)
+    presses = (here / "kit/steady_press.js").read_text(encoding="utf-8")
+    ui.add_body_html(f'<script type="module">{presses}</script>', shared=True)
     pages.config.quasar_config["loadingBar"] = {"skipHijack": True}  # It would show for socket retries.
     pages.config.vue_config_script = pages.config.vue_config_script.replace(
         "setDark(dark)", "setDark(studioDark)"

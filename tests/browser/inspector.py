@@ -84,8 +84,7 @@ class Editor(Sketch):
         self.panel.locator(".s-entry-head", has=self.page.get_by_text(name, exact=True)).click()
 
     def add_row(self, label):
-        # By key: saving the last field can add a line above, which moves the button from under the mouse.
-        self.button(f"Add to {label}").press("Enter")
+        self.button(f"Add to {label}").click()
 
     def add_rows(self, label, values):
         for number, value in enumerate(values, 1):

@@ -148,6 +148,10 @@ def test_at_1280_by_720_nothing_overflows_and_axe_finds_nothing_serious(project,
     editor.expect_problems(1)
     check()
 
+    page.get_by_role("button", name="Run", exact=True).click()
+    text = page.locator("body").evaluate("(body) => getComputedStyle(body).color")
+    expect(page.locator(".s-toast").get_by_text("to mend first")).to_have_css("color", text)
+
     page.get_by_role("button", name="Export").click()
     expect(page.get_by_role("menu")).to_be_visible()
     check()

@@ -26,9 +26,11 @@ def test_an_empty_folder_offers_a_new_graph_and_samples_that_open_sound(own_proj
     page.get_by_role("button", name="New graph").click()
     give_name(page, "?")
     expect(page.get_by_role("dialog")).to_contain_text("with a letter or a digit")
-    give_name(page, "My first graph")
+    page.get_by_role("dialog").get_by_role("textbox").fill("My first graph")
+    page.get_by_role("button", name="Create").evaluate("(button) => { button.click(); button.click(); }")
     expect(page).to_have_url(re.compile(r"/graph/my_first_graph\.graph\.yaml$"))
     expect(page.locator('[data-node="START"]')).to_be_visible()
+    assert len(list(own_project.path.glob("*.graph.yaml"))) == 1
 
     assert list_samples()
     for sample in list_samples():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from nicegui import ui
@@ -40,14 +41,18 @@ async def confirm(title: str, message: str, yes: str, *, look: Look = "primary")
 
 def ask_name(title: str, yes: str, use: Callable[[str], Awaitable[object]], value: str = "") -> None:
     """Ask for a name and `use` it. If that raises a `StudioError`, the dialog stays open and says why."""
+    turn = asyncio.Lock()
 
     async def submit() -> None:
-        try:
-            await use(box.value.strip())
-        except StudioError as error:
-            field.say(str(error))
-        else:
-            dialog.close()
+        async with turn:  # A second Enter or click must not use the name again.
+            if not dialog.value:
+                return
+            try:
+                await use(box.value.strip())
+            except StudioError as error:
+                field.say(str(error))
+            else:
+                dialog.close()
 
     dialog = Dialog(title)
     with dialog.body, Field("Name") as field:

@@ -1,0 +1,31 @@
+// A press often ends an edit, whose messages then move the control from under the pointer before it is
+// released. The browser would drop that click. If the pointer itself has stayed put, it is made here instead.
+const CONTROLS = "button, summary, label, a[href]";
+const SLACK = 6; // pixels
+let press = null;
+let isMadeUp = false;
+
+function pressed(event) {
+  const control = event.isPrimary && event.button === 0 ? event.target.closest?.(CONTROLS) : null;
+  press = control && { control, x: event.clientX, y: event.clientY };
+  isMadeUp = false;
+}
+
+function released(event) {
+  const { control, x, y } = press ?? {};
+  press = null;
+  if (!control?.isConnected || control.contains(event.target)) return;
+  if (Math.hypot(event.clientX - x, event.clientY - y) > SLACK) return;
+  control.click();
+  isMadeUp = true;
+  setTimeout(() => (isMadeUp = false));
+}
+
+// The browser's own click goes to what holds both places, which has had ours already.
+function clicked(event) {
+  if (isMadeUp) event.stopPropagation();
+}
+
+addEventListener("pointerdown", pressed, true);
+addEventListener("pointerup", released, true);
+addEventListener("click", clicked, true);
