@@ -119,3 +119,13 @@ def create_function(project: Project, graph_path: str, name: str, where: str = "
         before = text.rstrip("\n") + "\n\n\n" if text.strip() else ""
         write_code(project, path, before + _STUB.format(name=free), text)
     return f"{where}:{free}"
+
+
+def ensure_function(project: Project, graph_path: str, ref: str, node: str) -> str:
+    """`ref` if its function is there. Else a new one, named as in `ref` or, failing that, after the node."""
+    where, _, name = ref.rpartition(":")
+    if not where.endswith(".py"):
+        return create_function(project, graph_path, name or node)
+    if name.isidentifier() and locate_function(project, graph_path, ref)[1] is not None:
+        return ref
+    return create_function(project, graph_path, name or node, where)

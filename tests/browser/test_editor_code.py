@@ -76,11 +76,26 @@ def test_a_function_dragged_from_the_palette_starts_from_a_working_stub(project,
     editor.drag(page.get_by_role("button", name="Add Function"), editor.beside("START", 250, 100))
     editor.enter("Name", "Count words")
     editor.expect_heading("Count words")
-    editor.button("New function").click()
+    editor.button("New function").evaluate("(button) => { button.click(); button.click(); }")
 
     expect(code(page)).to_contain_text("def count_words(state):")
     graph = editor.saved(lambda graph: getattr(graph.nodes.get("Count words"), "call", None))
     assert import_function(graph.nodes["Count words"].call, project.path)({}) == {}
+    editor.enter("Name", "Count")
+    assert editor.saved(lambda graph: "Count" in graph.nodes).nodes["Count"].call == "steps.py:count_words"
+    assert project.read("steps.py").count("def ") == 1
+
+
+def test_the_code_of_a_deleted_file_stays_in_view(project, page):
+    steps = project.write("steps.py", STEPS)
+    editor = Editor(project, page, GRADED)
+    editor.node("grade").dblclick()
+    expect(code(page)).to_contain_text("def grade")
+
+    steps.unlink()
+    project.write("more.py", "def publish(state):\n    pass\n")
+    expect(page.get_by_role("button", name="Add publish", exact=True)).to_be_visible()
+    expect(code(page)).to_contain_text("def grade")
 
 
 def test_code_outside_the_project_or_in_its_secrets_is_not_opened(project, page):

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from studio.graph.data import settings_to_data
 from tests.browser.inspector import Editor
-from tests.browser.sketch import ways
+from tests.browser.sketch import middle, ways
 
 
 def test_change_a_field_click_nothing_else_reload_and_the_change_is_there(project, page):
@@ -68,7 +68,37 @@ def test_a_value_that_cannot_be_saved_says_so_and_leaves_the_file_alone(project,
     editor.inspect("good")
     editor.enter("Name", "write")
     expect(editor.panel).to_contain_text("Not saved.")
+
+    editor.inspect("ask")
+    expect(page.locator(".s-toast", has_text="Name was not saved.")).to_be_visible()
     assert project.read(editor.name) == before
+
+
+def test_one_is_not_taken_for_true(project, page):
+    editor = Editor(project, page, "nodes: {a: {kind: set, values: {x: 1}}}")
+    editor.inspect("a")
+    editor.enter("Values 1 value", "true")
+    editor.saved(lambda graph: graph.nodes["a"].values["x"] is True)
+
+    page.get_by_role("button", name="Undo").click()
+    expect(editor.box("Values 1 value")).to_have_value("1")
+
+
+def test_a_click_counts_though_its_press_moves_the_button_but_not_once_the_pointer_leaves(project, page):
+    editor = Editor(project, page)
+    editor.inspect("ask")
+    editor.type("Name", "write")
+    x, y = middle(editor.button("Add to Show"))
+    page.mouse.move(x, y)
+    page.mouse.down()
+    expect(editor.panel).to_contain_text("Not saved.")
+    assert editor.button("Add to Show").bounding_box()["y"] > y
+    page.mouse.up()
+    expect(editor.box("Show 2")).to_be_focused()
+
+    editor.drag(editor.button("Add to Show"), editor.panel.get_by_role("heading"))
+    editor.add_rows("Edit", ["draft"])
+    expect(editor.box("Show 3")).to_have_count(0)
 
 
 def test_writing_to_a_new_channel_offers_to_declare_it(project, page):
@@ -154,6 +184,8 @@ def test_each_problem_leads_to_where_it_is_mended(project, page):
 
     problems.get_by_role("button", name="its default has the type").click()
     editor.type("Default", "2")
+    editor.inspect("ghost")
+    expect(editor.panel).to_contain_text("No such node")
     problems.get_by_role("button", name='"ghost" is not a node').click()
     editor.choose("To", "END")
     problems.get_by_role("button", name="not a kind of node").click()

@@ -43,8 +43,8 @@ def test_spellings(spelling, text, value):
 
 @pytest.mark.parametrize(
     ("spelling", "text"),
-    [(NUMBER, "inf"), (NUMBER, "1,5"), (VALUE, "[NaN]"), (VALUE, "[" * 10**5)],
-    ids=range(4),
+    [(NUMBER, "inf"), (NUMBER, "1,5"), (VALUE, "[NaN]"), (VALUE, "[1e999]"), (VALUE, "[" * 10**5)],
+    ids=range(5),
 )
 def test_what_json_cannot_hold_is_refused_plainly(spelling, text):
     with pytest.raises(InputError):

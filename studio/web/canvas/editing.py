@@ -52,10 +52,9 @@ class Editing:
             case "redo":
                 document.redo()
             case "arrange":
-                whole = self._picture.with_jumps(before)
-                document.apply(
-                    edits.SetLayout(await asyncio.to_thread(auto_layout, whole, gesture["direction"]))
-                )
+                whole, seen = self._picture.with_jumps(before), document.revision
+                layout = await asyncio.to_thread(auto_layout, whole, gesture["direction"])
+                document.apply(edits.SetLayout(layout), seen)  # A node added meanwhile keeps its place.
             case "add":
                 document.apply(edits.Batch(self._add(gesture)))
                 return [next(reversed(document.graph.nodes))]

@@ -45,7 +45,6 @@ class Canvas(ui.element, component=BUNDLE):
         open_document: OpenDocument | None = None,
         on_select: Callback[Selection] = None,
         on_activate: Callback[str] = None,
-        on_add: Callback[str] = None,
         on_navigate: Callback[NodePath] = None,
         on_breakpoints: Callback[set[NodePath]] = None,
     ) -> None:
@@ -55,7 +54,7 @@ class Canvas(ui.element, component=BUNDLE):
         self.selection = Selection()
         self.breakpoints: set[NodePath] = set()
         self._open_document = open_document
-        self._on_select, self._on_activate, self._on_add = on_select, on_activate, on_add
+        self._on_select, self._on_activate = on_select, on_activate
         self._on_navigate, self._on_breakpoints = on_navigate, on_breakpoints
         self._mirror = Mirror(lambda message: self.run_method("receive", message))
         self._picture = Picture(self._mirror)
@@ -120,12 +119,6 @@ class Canvas(ui.element, component=BUNDLE):
 
     def search(self) -> None:
         self._call("search")
-
-    def help(self) -> None:
-        self._call("help")
-
-    def fit(self) -> None:
-        self._call("fit")
 
     def shortcuts(self, keys: Mapping[str, str]) -> None:
         """List the page's own shortcuts in the help sheet, such as `{"Run": "Mod+Enter"}`."""
@@ -212,8 +205,6 @@ class Canvas(ui.element, component=BUNDLE):
             self.selection = Selection(made)
             self._mirror.call("select", **self.selection.row(), reveal=True)
             self._notify(self._on_select, self.selection)
-            if gesture["do"] == "add":
-                self._notify(self._on_add, made[0])
 
     def _bind(self, trail: Trail) -> None:
         self._unsubscribe()

@@ -20,6 +20,7 @@ class ChannelEntry(Entry):
         "The state is open",
         "Nodes may write any name. Declare channels to get types, defaults, checks and an input form.",
     )
+    _keep: Control | None = None
 
     @staticmethod
     def addition(name: str) -> edits.Edit:
@@ -53,9 +54,17 @@ class ChannelEntry(Entry):
             lambda: Line("Default", by_type, placeholder="null", lines=1, mono=True),
             "Its value until it is written: text, or JSON.",
         )
+        self._keep = setting(desk, subject, Channel, "keep")
         for name in Channel.model_fields:
-            if name not in ("type", "reducer", "default"):
+            if name not in ("type", "reducer", "default", "keep"):
                 setting(desk, subject, Channel, name)
+        self.refresh()
+
+    def refresh(self) -> None:
+        super().refresh()
+        if self._keep:
+            channel = self.desk.graph.state[self.subject.name]
+            self._keep.visible = channel.keep is not None or channel.type in ("any", "list", "messages")
 
     def _spelling(self) -> Spelling:
         return STRING if getattr(self.desk.part(self.subject), "type", None) == "string" else VALUE

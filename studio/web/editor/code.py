@@ -12,7 +12,7 @@ from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph import edits
 from studio.graph.fields import Json
 from studio.graph.source import parse_python
-from studio.service.python_files import create_function, locate_function, read_code, write_code
+from studio.service.python_files import ensure_function, locate_function, read_code, write_code
 from studio.service.studio import Studio
 from studio.web.editor.desk import Desk, Subject
 from studio.web.editor.dock import Dock
@@ -82,6 +82,7 @@ class CodePane:
         self._studio, self._dock = studio, dock
         self._panel = dock.add(TAB).classes("s-code-pane")
         self._file: _File | None = None
+        self._writing = asyncio.Lock()
         with self._panel:
             empty_state("code", "No code is open", "Select a function node to edit its Python here.")
 
@@ -92,13 +93,13 @@ class CodePane:
     async def write_function(self, desk: Desk, node: Subject) -> None:
         """Give a node a working stub: the function that it names, or else one named after it."""
         await self._studio.drafts.flush()
-        where, _, name = (getattr(desk.part(node), "call", None) or "").rpartition(":")
-        file = where if where.endswith(".py") else "steps.py"
-        ref = await asyncio.to_thread(
-            create_function, self._studio.project, desk.path, name or node.name, file
-        )
-        desk.apply(edits.UpdateNode(node.name, {"call": ref}))
-        await self.open(desk, ref)
+        async with self._writing:  # so that the second click of two finds the function there
+            if (part := desk.part(node)) is None:
+                return
+            named = getattr(part, "call", None) or ""
+            ref = await asyncio.to_thread(ensure_function, self._studio.project, desk.path, named, node.name)
+            desk.apply(edits.UpdateNode(node.name, {"call": ref}))
+            await self.open(desk, ref)
 
     async def open(self, desk: Desk, ref: str, *, focus: bool = True) -> None:
         path, line = await asyncio.to_thread(locate_function, self._studio.project, desk.path, ref)
@@ -116,7 +117,8 @@ class CodePane:
         """Take in what was saved from outside. A file that has gone keeps its text here."""
         if self._file:
             with suppress(StudioError):
-                await self._file.load()
+                if self._studio.project.resolve(self._file.path).exists():
+                    await self._file.load()
             if not self._control.is_deleted:
                 self._control.refresh()
 

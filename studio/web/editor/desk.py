@@ -15,6 +15,7 @@ from studio.graph.fields import Json, Settings
 from studio.graph.file import SUFFIXES, subgraph_of
 from studio.graph.kinds import HttpNode, MapNode, SubgraphNode
 from studio.graph.mentions import channels_used
+from studio.graph.merge import same
 from studio.graph.model import Graph
 from studio.service.document import Document
 from studio.service.python_files import ProjectFunction, list_functions
@@ -154,7 +155,7 @@ class Desk:
         gesture = object()
 
         async def put(value: Json) -> None:
-            if value != get():
+            if not same(value, get()):
                 self.apply(edit(value), gesture)
 
         def finish() -> None:

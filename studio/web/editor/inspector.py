@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from studio.diagram.outline import PILL_LABELS
 from studio.graph.fields import END, START
 from studio.web.canvas import Canvas
 from studio.web.editor.agents import AgentEntry
@@ -105,6 +106,8 @@ class Inspector:
                 self._form = EdgeForm(desk, selection.edges[0])
             case ("several", (str(name),), _) if name in _PILLS:
                 empty_state(*_PILLS[name])
+            case ("several", (str(name),), _):
+                empty_state("link_off", "No such node", "Only edges name it. Reconnect them, or delete it.")
             case ("several", *_):
                 several_form(desk, [name for name in selection.nodes if name in desk.graph.nodes])
             case _:
@@ -127,7 +130,7 @@ class Inspector:
             icon, hue, title, note = "select_all", _PLAIN_HUE, selection.group or "", "Group"
         elif sort == "several":
             count = len(selection.nodes) or len(selection.edges)
-            title = selection.nodes[0].title() if count == 1 else f"{count} selected"
+            title = f"{count} selected" if count > 1 else PILL_LABELS.get(name := selection.nodes[0], name)
             icon, hue, note = "select_all", _PLAIN_HUE, ""
         else:
             icon, hue, title, note = "hub", "#4f46e5", "Graph", ""

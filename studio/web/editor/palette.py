@@ -51,7 +51,7 @@ class Palette:
 
     def _files(self, functions: list[ProjectFunction]) -> None:
         for file, within in groupby(functions, lambda function: function.ref.rpartition(":")[0]):
-            Text(file, "s-section s-clip", tag="h2", title=file)
+            Text(file, "s-section s-file s-clip", tag="h2", title=file)
             for function in within:
                 hint = function.summary or function.ref
                 self._item(FunctionNode, function.name, hint, "function", function.name, call=function.ref)

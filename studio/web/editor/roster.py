@@ -54,6 +54,9 @@ class Entry(Live):
         field = f"{self.section}.{self.subject.name}"
         self._problems.text = "\n".join(each.message for each in self.desk.problems if each.field == field)
 
+    def scroll_into_view(self) -> None:
+        self._head.run_method("scrollIntoView", {"block": "nearest"})
+
     def set_open(self, is_open: bool) -> None:
         self.is_open = self._body.visible = self._head.props["aria-expanded"] = is_open
         if is_open and not self._body.default_slot.children:
@@ -71,12 +74,12 @@ class Roster(Live):
         self._desk, self._entry, self._edit_code = desk, entry, edit_code
         self._entries: list[Entry] | None = None
         with self.classes("s-stack"):
-            self._list = stack("s-tight")
             if desk.is_editable:
                 label = f"New {entry.noun}"
                 with Field(label) as self._field, row():
                     self._box = TextBox(label, on_enter=self._add, placeholder="name").classes("s-grow")
                     Button("Add", self._add, "add").props["aria-label"] = f"Add {entry.noun}"
+            self._list = stack("s-tight")
         self.refresh()
 
     def refresh(self) -> None:
@@ -95,6 +98,8 @@ class Roster(Live):
         self.refresh()
         for entry in self._entries or ():
             entry.set_open(entry.subject.name == name)
+            if entry.is_open:
+                entry.scroll_into_view()
 
     def _add(self) -> None:
         name, noun = self._box.value.strip(), self._entry.noun

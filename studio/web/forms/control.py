@@ -7,10 +7,13 @@ from dataclasses import dataclass
 
 from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph.fields import Json
+from studio.graph.merge import same
 from studio.service.drafts import Drafts
 from studio.web.forms.inputs import Input
-from studio.web.kit import Button, Field, row
+from studio.web.kit import Button, Field, row, toast
 from studio.web.kit.parts import Tone
+
+_CHANGED_ELSEWHERE = "This was changed elsewhere while you typed."
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class Control(Input):
         self, place: Place, label: str, make: Callable[[], Input], hint: str = "", *, until_done: bool = False
     ) -> None:
         super().__init__()
-        self._place, self._until_done = place, until_done
+        self._place, self._label, self._until_done = place, label, until_done
+        self._tab = self.client  # which a deleted element may no longer know
         self._known: Json = None  # the value that the input was last in step with
         self._refusal: str | None = None
         self._in_conflict = self._is_done = False
@@ -55,21 +59,33 @@ class Control(Input):
 
     def _handle_delete(self) -> None:
         self._place.drafts.finish(self._save)
+        if not self._place.drafts.is_held(self._save):
+            self._warn_of_loss()
         super()._handle_delete()
+
+    def _warn_of_loss(self) -> None:
+        """The form is gone, and with it what it says under the field."""
+        reason = _CHANGED_ELSEWHERE if self._in_conflict else self._refusal
+        if reason and self._tab.has_socket_connection and not self._tab.is_deleted:
+            with self._tab:
+                toast(f"{self._label} was not saved. {reason}", "warning")
 
     def refresh(self) -> None:
         if self._in_conflict:
             return
-        if not self._place.drafts.is_held(self._save) and self._place.get() != self._known:
+        if not self._place.drafts.is_held(self._save) and self._has_changed_elsewhere():
             self._take_theirs()
         else:
             self._tell()
+
+    def _has_changed_elsewhere(self) -> bool:
+        return not same(self._place.get(), self._known)
 
     async def _save(self) -> None:
         # The tab may be gone by now. Its text is saved all the same.
         try:
             mine, theirs = self.input.read(), self._place.get()
-            if theirs not in (self._known, mine):
+            if not (same(theirs, self._known) or same(theirs, mine)):
                 self._ask()
                 return
             await self._place.put(mine)
@@ -77,7 +93,7 @@ class Control(Input):
             if self._is_done:
                 self._place.finish()
         except Conflict as error:
-            if self._place.get() != self._known:
+            if self._has_changed_elsewhere():
                 self._ask()
                 return
             self._refusal = str(error)
@@ -88,10 +104,13 @@ class Control(Input):
         self._settle()
 
     def _ask(self) -> None:
-        if self.is_deleted or self._in_conflict:
+        if self._in_conflict:
             return
         self._in_conflict = True
-        self.field.say("This was changed elsewhere while you typed.", "warning")
+        if self.is_deleted:
+            self._warn_of_loss()
+            return
+        self.field.say(_CHANGED_ELSEWHERE, "warning")
         with self._choices:
             Button("Keep mine", self._keep_mine).classes("s-small")
             Button("Take theirs", self._take_theirs).classes("s-small")
@@ -106,10 +125,11 @@ class Control(Input):
         self._settle()
 
     def _settle(self) -> None:
+        was_in_conflict, self._in_conflict = self._in_conflict, False
         if self.is_deleted:
+            self._warn_of_loss()
             return
-        if self._in_conflict:
-            self._in_conflict = False
+        if was_in_conflict:
             self._choices.clear()
         self._tell()
 

@@ -7,10 +7,10 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NoReturn
 
 from studio.errors import InputError
 from studio.graph.fields import Json
+from studio.service.typed_text import parse_json
 
 _REFERENCE = re.compile(r"[\w./\\-]+:[^\W\d][\w.]*")
 _ONE_LINE = 40
@@ -20,17 +20,6 @@ _ONE_LINE = 40
 class Spelling:
     write: Callable[[Json], str]
     read: Callable[[str], Json]
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON value")
-
-
-def _json(text: str) -> Json:
-    try:
-        return json.loads(text, parse_constant=_refuse_constant)
-    except RecursionError:
-        raise ValueError("It is nested too deeply") from None
 
 
 def _write_text(value: Json) -> str:
@@ -70,7 +59,7 @@ def _read_expression(text: str) -> Json:
     if _REFERENCE.fullmatch(text := text.strip()):  # No expression looks like this.
         return {"call": text}
     try:
-        literal = _json(text)
+        literal = parse_json(text)
     except ValueError:
         return text or None
     return text if literal is None or isinstance(literal, str) else literal
@@ -78,7 +67,7 @@ def _read_expression(text: str) -> Json:
 
 def _read_value(text: str) -> Json:
     try:
-        return _json(text)
+        return parse_json(text)
     except ValueError as error:
         if re.match(r"\s*(\[|\{(?![{%]))", text):
             raise InputError(f"This is not JSON yet. {error}. If it is text, put it in quotes.") from None
