@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import GenericAlias
 from typing import Any
 
 from studio.graph.fields import END, as_name
@@ -15,6 +16,10 @@ class Command:
 
     goto: str | Sequence[str] | None = None
     update: Mapping[str, Any] | None = None
+
+    def __class_getitem__(cls, targets: object) -> GenericAlias:
+        """`Command[Literal["a", "b"]]` may annotate a node. It declares nothing: jump edges do."""
+        return GenericAlias(cls, targets)
 
     def targets(self) -> list[str] | None:
         if self.goto is None:

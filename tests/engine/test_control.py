@@ -1,5 +1,6 @@
 import asyncio
 from collections import Counter
+from typing import Literal
 
 import pytest
 
@@ -137,6 +138,13 @@ def test_an_undeclared_jump_may_not_enter_a_control_node_or_leave_a_map():
 def test_a_subgraph_runs_on_its_own_state_and_its_outputs_are_reduced():
     child = draw("START>c", {"n": Channel(required=True)}, c={"kind": "set", "values": {"log": "n * 2"}})
     assert log_of(draw("START>a>s>z", s=subgraph(child, inputs={"n": "len(log)"}))) == ["a", [2], "z"]
+
+
+def test_a_command_may_be_annotated_with_its_targets():
+    def node(state) -> Command[Literal["z"]]:
+        return Command("z")
+
+    assert log_of(draw("START>a>b>z", a=node)) == ["z"]
 
 
 def test_finish_completes_the_whole_run_from_within_a_subgraph():
