@@ -89,7 +89,8 @@ def test_a_run_goes_on_without_the_graphs_changes_or_takes_them_before_an_answer
     project.write(run.name, ending_in("third"))
     run.notice.get_by_role("button", name="Use the changes").click()
     expect(run.notice).to_have_count(0)
-    run.button("Answer").click()
+    run.expect_run("paused")
+    run.control("Continue").click()
     run.confirm("Approve")
     run.expect_run("completed")
     assert threads_of(project).get(run.thread).output == ["a", "b", "third"]

@@ -210,6 +210,7 @@ def test_stop_harms_no_other_run_and_a_terminals_run_stops_after_its_node(projec
     page.bring_to_front()
     run.menu("Close this run")
     expect(run.status).to_be_hidden()
+    project.visit(page, f"/graph/{project.relative(run.name)}?thread=")  # without the first run's toasts
     command = [sys.executable, "-m", "studio", "run", run.name]
     with subprocess.Popen(command, cwd=project.path, stdin=subprocess.DEVNULL):
         try:
@@ -307,6 +308,35 @@ def test_a_map_shows_its_progress_and_each_item_opens(project, page):
     run.let("work-x", "work-z")
     expect(run.node("each")).to_contain_text("3 of 3 items")
     expect(run.node("work")).to_contain_text("3 visits")
+
+
+def test_a_question_and_a_tool_call_open_the_dialog_and_step_holds_after_the_answer(project, page):
+    steps = """
+    def ask(state, ctx):
+        return {"log": ctx.ask("Which sea?")}
+
+    def sail(sea: str) -> str:
+        return sea
+    """
+    agents = """
+agents:
+  captain:
+    model: scripted
+    tools: [{call: "steps.py:sail", approval: true}]
+    replies: [{tool_calls: [{name: sail, arguments: {sea: Baltic}}]}, Arrived]"""
+    graph = chain(ask="ask", go="{kind: llm, agent: captain, prompt: Go, into: log}") + agents
+    run = Debugging(project, page, graph, steps)
+    run.control("Step").click()
+    expect(run.dialog).to_contain_text("Which sea?")
+    run.fill("Answer", "North")
+    run.confirm("Send")
+    run.expect_nodes(ask="done", go="paused")
+    run.expect_run("paused")
+    run.control("Continue").click()
+    expect(run.dialog).to_contain_text("Baltic", timeout=120_000)
+    run.confirm("Approve")
+    expect(run.status).to_have_attribute("data-run", "completed", timeout=120_000)
+    assert threads_of(project).get(run.thread).output == ["North", "Arrived"]
 
 
 def test_a_run_from_the_terminal_appears_live_and_is_answered_here(project, page):

@@ -21,7 +21,11 @@ from studio.web.lists import Lines
 from studio.web.values import as_text
 
 _PAGE = 40
-_WAITS = {"paused": "The run is paused.", "running": "Working…", "queued": "Working…"}
+_WAITS = {
+    "paused": "The run is paused. Press Continue to go on.",
+    "running": "Working…",
+    "queued": "Working…",
+}
 
 
 def _link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:

@@ -72,9 +72,9 @@ class Commands:
         opened, canvas = self._view.lane or run.trace.root, self._editor.canvas
         here = [each for each in run.places if each.lane.address == canvas.path and each.lane.lies_in(opened)]
         selected = [each for each in here if [each.node] == canvas.selection.nodes]
-        return min(
-            (each.lane.path for each in selected or (here if canvas.path else ())), default=opened.path
-        )
+        places = selected or (here if canvas.path else [])
+        failed = [each for each in places if each.standing == "failed"]
+        return min((each.lane.path for each in failed or places), default=opened.path)
 
     async def go(self) -> None:
         await (self.run() if self.is_over else self.go_on())
