@@ -15,6 +15,7 @@ from studio.graph.model import FORMAT, Graph, Lines
 
 S = TypeVar("S", bound=Settings)
 _MOST_PROBLEMS = 20
+_EXAMPLES = {"edges": "{from: a, to: b}", "state": "{type: string}", "agents": '{model: "PROVIDER:NAME"}'}
 _WANTED = {
     "string_type": "should be text. Put it in quotes",
     "dict_type": "should be a mapping, as in {name: value}",
@@ -67,6 +68,8 @@ def _complaints(error: ValidationError, settings: type[Settings], data: Any) -> 
             message = f'"{label}" is not a setting.{hint}'
         else:
             wanted = _WANTED.get(detail["type"]) or detail["msg"].removeprefix("Input ")
+            if detail["type"] == "model_type" and settings is Graph and len(path) == 2:
+                wanted = wanted.replace("{name: value}", _EXAMPLES.get(path[0], "{name: value}"))
             wanted = wanted.replace("Value error, ", "is not valid: ")
             shown = f", not {value!r}" if detail["type"] == "literal_error" and isinstance(value, str) else ""
             message = f'"{label}" {wanted}{shown}.' if path else f"The value {wanted}."

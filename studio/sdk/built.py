@@ -8,6 +8,8 @@ from studio.errors import GraphError, did_you_mean
 from studio.graph.code import import_module
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
+from studio.sdk.flow import Flow
+from studio.sdk.graph import StateGraph
 from studio.sdk.runner import GraphRunner
 
 
@@ -17,7 +19,9 @@ def graph_of(reference: str) -> Graph:
     file = Path(where).absolute()
     names = vars(import_module(file.name, file.parent))
     if name not in names:
-        raise GraphError(f'{file.name} defines no "{name}".{did_you_mean(name, names)}')
+        graphs = [key for key, value in names.items() if isinstance(value, StateGraph | Flow | GraphRunner)]
+        hint = did_you_mean(name, graphs) or (f" Its graphs are: {', '.join(graphs)}." if graphs else "")
+        raise GraphError(f'{file.name} defines no "{name}".{hint}')
     found = names[name]
     graph = found._bundle.nested() if isinstance(found, GraphRunner) else getattr(found, "model", None)
     if not isinstance(graph, Graph):

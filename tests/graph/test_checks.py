@@ -1,5 +1,6 @@
 import pytest
 
+from studio.errors import GraphError
 from studio.graph.checks import validate
 from studio.graph.code import import_function
 from studio.graph.file import graph_from_data, make_node, read_graph, write_graph
@@ -233,3 +234,12 @@ def test_a_slip_in_asking_a_model_is_pointed_out(agent, node, severity, complain
 
     assert found.severity == severity and complaint in found.message
     assert "sk-pasted" not in str(found)
+
+
+@pytest.mark.parametrize(
+    ("data", "example"),
+    [({"edges": [["START", "a"]]}, "{from: a, to: b}"), ({"state": {"x": "string"}}, "{type: string}")],
+)
+def test_a_part_in_the_wrong_shape_is_shown_the_right_one(data, example):
+    with pytest.raises(GraphError, match=example):
+        graph_from_data(data)

@@ -23,6 +23,7 @@ from studio import (
     make_command,
     max_steps,
 )
+from studio.sdk.built import graph_of
 from tests.engine.graphs import LOG, broken, draw, log_of, logs
 
 
@@ -246,3 +247,9 @@ def test_an_installed_function_is_saved_under_its_modules_own_name(tmp_path, mon
     graph.add_node(importlib.import_module("crane_operator").lift).save(file := tmp_path / "g.graph.yaml")
 
     assert '"crane_operator:lift"' in file.read_text() and '"operator:add"' in file.read_text()
+
+
+def test_a_reference_to_no_graph_lists_those_of_its_file(tmp_path):
+    (file := tmp_path / "app.py").write_text("from studio import Flow\nwf = Flow()\nsize = 1\n")
+    with pytest.raises(GraphError, match=r"Its graphs are: wf\.$"):
+        graph_of(f"{file}:graph")
