@@ -72,10 +72,24 @@ def case_of(database: Database, pause_id: str) -> Case | None:
             state = _branch_state(connection, row, pause, graph)
             editable = {name: value for name, value in state.items() if name in channels or not channels}
         else:
-            state, editable = pause.data.get("show", {}), pause.data.get("edit", {})
+            edits = _edited_since(connection, row, pause, graph)
+            state, editable = (
+                {name: edits.get(name, value) for name, value in pause.data.get(part, {}).items()}
+                for part in ("show", "edit")
+            )
         shown = {name: value for name, value in state.items() if name not in editable}
         spent = CostReport(ledger.entries(connection, row.id))
         return Case(found[0], summary_of(row), shown, editable, channels, spent)
+
+
+def _edited_since(connection: Connection, row: rows.ThreadRow, pause: Pause, graph: Graph) -> dict[str, Json]:
+    """A pause holds its values as they were when it asked, and the answer must be to those that go on."""
+    asked = connection.execute(select(PAUSES.c.seq).where(PAUSES.c.id == pause.id)).scalar_one()
+    edits = rows.records(connection, row.key, after=asked, kinds=("edit",))
+    # Only their names: a stored write may hold just what was added to a value.
+    names = {write[0] for _, record in edits for write in record.get("writes", ())}
+    state = _branch_state(connection, row, pause, graph) if names else {}
+    return {name: value for name, value in state.items() if name in names}
 
 
 def _branch_state(connection: Connection, row: rows.ThreadRow, pause: Pause, graph: Graph) -> dict[str, Json]:
@@ -84,7 +98,7 @@ def _branch_state(connection: Connection, row: rows.ThreadRow, pause: Pause, gra
     if (first := progress.tokens.get(visit)) is None:
         return {}
     tokens = [first]
-    if pause.data["when"] == "before" and pause.node in Structure(graph).joins:
+    if pause.data.get("when") != "after" and pause.node in Structure(graph).joins:
         arrived = first.scope.tokens.values()
         tokens = [each for each in arrived if (each.node, each.stage) == (first.node, first.stage)]
     state: dict[str, Json] = thaw(progress.view(tokens, first.scope).state)

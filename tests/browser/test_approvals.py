@@ -133,6 +133,14 @@ def test_a_bad_edit_is_explained_in_place_and_nothing_typed_is_lost(runs, projec
     assert (state["article"], state["words"]) == ("Kept", 12345678901234567891)
 
 
+def test_an_approval_shows_values_that_were_edited_while_it_waited(runs, project, page):
+    runs.start(REVIEW, "t")
+    runs.threads.update_state("t", {"draft": "A later draft.", "score": 0.25})
+    project.visit(page, "/approvals").get_by_role("button", name="Review", exact=True).click()
+    expect(page.get_by_role("textbox", name="draft")).to_have_value("A later draft.")
+    expect(page.get_by_role("group", name="score")).to_contain_text("0.25")
+
+
 def test_when_one_tab_answers_the_other_closes_and_says_so(runs, project, new_page):
     runs.start(REVIEW, "t")
     idle = review(project, other := new_page())

@@ -77,3 +77,20 @@ def test_a_comparison_leaves_out_the_wait_for_a_person(store, tmp_path):
     database = Database(tmp_path / "runs.db")
     records = [record for _, record in Threads(database).records("t") if "started" in record]
     assert side_of(database, "t").steps[1].seconds <= records[0]["time"] - records[0]["started"] - waited
+
+
+def test_an_approval_shows_its_values_as_later_edits_left_them(target):
+    draft = "A long draft. " * 100
+    graph = StateGraph({"draft": Channel(type="string"), "notes": Channel(type="list", reducer="append")})
+    graph.add_node("ask", kind="approval", message="Publish?", show=["notes"], edit=["draft"], choices=["ok"])
+    graph.add_edge(START, "ask")
+    with Store(target) as store:
+        graph.compile(checkpointer=store).invoke({"draft": draft, "notes": ["a"]}, thread_id="t")
+    database = Database(target)
+    Threads(database).update_state("t", {"draft": f"{draft}More."})
+    Threads(database).update_state("t", {"notes": "b"}, True)
+
+    case = case_of(database, *open_pauses(database))
+    database.close()
+
+    assert (case.editable, case.shown) == ({"draft": f"{draft}More."}, {"notes": ["a", "b"]})
