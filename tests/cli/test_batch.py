@@ -191,6 +191,8 @@ def test_json_lines_go_in_and_come_out_with_their_types(studio, folder):
         "--out .",
         "--out steps.py/out.csv",
         "--out a.xlsx",
+        "--out steps.py",
+        "--out other.graph.json",
         "--name a/b",
         "--budget x",
         "--key id",

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from studio.errors import InputError
 from studio.graph.fields import Json
+from studio.graph.file import SUFFIXES
 from studio.graph.text import write_bytes
 from studio.service.batch.batch import Result
 from studio.service.batch.rows import JSON_SUFFIXES
@@ -26,8 +27,9 @@ _FORMULA_WITHIN = re.compile(rf";(?=\"*[{_SIGNS}])")
 
 def check_target(path: Path, sources: Iterable[Path]) -> None:
     """Before any row is paid for."""
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: results are CSV or JSON Lines. End the name in .csv or .jsonl.")
+    # So that a slip of the shell's completion cannot replace a graph or its code.
+    if path.suffix.lower() not in (".csv", ".txt", *JSON_SUFFIXES) or path.name.lower().endswith(SUFFIXES):
+        raise InputError(f"--out {path}: results are CSV or JSON Lines. End the name in .csv or .jsonl.")
     if os.path.exists(path) and any(os.path.samefile(path, source) for source in sources):
         raise InputError(f"--out would overwrite {path}, which the batch reads. Choose another file.")
     if os.path.exists(path) and not os.path.isfile(path):
