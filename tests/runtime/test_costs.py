@@ -68,7 +68,7 @@ def test_calls_inside_subgraphs_retries_and_failed_nodes_are_all_in_the_total():
         raise ValueError("no good")
 
     graph = StateGraph(agents={"ann": PRICED})
-    graph.add_node("child", chain({"ann": PRICED}, ("a", "ann"), ("b", "ann")))
+    graph.add_node("child", chain({"ann": PRICED}, ("a", "ann"), ("b", "ann")), outputs={})
     graph.add_node("fails", asks_and_fails, retry=Retry(attempts=3, wait=0))
     graph.add_edge(START, "child").add_edge("child", "fails")
     runner = graph.compile(checkpointer=Store(":memory:"))
