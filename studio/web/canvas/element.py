@@ -136,26 +136,17 @@ class Canvas(ui.element, component=BUNDLE):
         self.breakpoints = set(paths)
         self._mirror.replace("breakpoints", {at[-1]: True for at in self.breakpoints if at[:-1] == self.path})
 
-    def patch_run(
-        self, nodes: Mapping[str, NodeRun] | None = None, edges: Mapping[Edge, EdgeState | None] | None = None
-    ) -> None:
-        """Change what the run shows on some nodes and edges. A burst of changes is sent as one."""
-        self._overlay(nodes or {}, edges or {}, whole=False)
-
     def show_run(self, nodes: Mapping[str, NodeRun], edges: Mapping[Edge, EdgeState | None]) -> None:
-        self._overlay(nodes, edges, whole=True)
+        """Set what a run shows on the nodes and edges. A burst of changes is sent as one."""
+        runs = {name: run.row() for name, run in nodes.items()}
+        lit = {edge_id(edge): state for edge, state in edges.items()}
+        self._mirror.replace("runs", runs, within=_RUN_FRAME_SECONDS)
+        self._mirror.replace("lit", lit, within=_RUN_FRAME_SECONDS)
+        if self._picture.set_jumps(edge for edge, state in edges.items() if state):
+            self._turns.redraw()
 
     def clear_run(self) -> None:
         self.show_run({}, {})
-
-    def _overlay(
-        self, nodes: Mapping[str, NodeRun], edges: Mapping[Edge, EdgeState | None], whole: bool
-    ) -> None:
-        put = self._mirror.replace if whole else self._mirror.patch
-        put("runs", {name: run.row() for name, run in nodes.items()}, within=_RUN_FRAME_SECONDS)
-        put("lit", {edge_id(edge): state for edge, state in edges.items()}, within=_RUN_FRAME_SECONDS)
-        if self._picture.add_jumps((edge for edge, state in edges.items() if state), only=whole):
-            self._turns.redraw()
 
     async def _handle(self, event: events.GenericEventArguments) -> None:
         gesture, text, refusal = event.args, None, None

@@ -71,11 +71,10 @@ class Picture:
         self._found = (await asyncio.to_thread(with_found_jumps, graph)).edges[len(graph.edges) :]
         return self._found != before
 
-    def add_jumps(self, taken: Iterable[Edge], *, only: bool) -> bool:
+    def set_jumps(self, taken: Iterable[Edge]) -> bool:
         """Note the jumps that a run made where there is no edge. Returns whether to draw again."""
         before = self._jumped
-        jumps = [edge for edge in taken if edge.kind == "jump"]
-        self._jumped = list(dict.fromkeys(jumps if only else before + jumps))
+        self._jumped = [edge for edge in taken if edge.kind == "jump"]
         return self._jumped != before
 
     def forget(self) -> None:
