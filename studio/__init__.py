@@ -53,6 +53,8 @@ if TYPE_CHECKING:
     from studio.sdk.graph import StateGraph, load
     from studio.sdk.runner import GraphRunner
     from studio.sdk.store import Store
+
+    __version__: str
 else:
 
     def __getattr__(name: str) -> object:
@@ -62,6 +64,8 @@ else:
                 return globals()[name]
         if name == "workflows":
             return import_module("studio.workflows")
+        if name == "__version__":
+            return import_module("importlib.metadata").version("graph-studio")
         raise AttributeError(f"module 'studio' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

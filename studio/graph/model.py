@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, InstanceOf, SerializeAsAny
 from pydantic.json_schema import SkipJsonSchema
@@ -19,6 +19,7 @@ from studio.graph.termination import Termination
 FORMAT = 1
 MAX_ITERATIONS = 25
 
+Coordinate = Annotated[float, Field(ge=-1_000_000_000, le=1_000_000_000)]
 EdgeKind = Literal["plain", "error", "timeout", "jump"]
 
 
@@ -61,7 +62,7 @@ class Graph(Settings):
     budget: float | None = Field(default=None, ge=0)
     """US dollars that one thread may spend."""
     groups: dict[Name, list[Name]] = Field(default_factory=dict)
-    layout: dict[Name, tuple[float, float]] = Field(default_factory=dict)
+    layout: dict[Name, tuple[Coordinate, Coordinate]] = Field(default_factory=dict)
     """The top left corner of each node, `START` and `END` included."""
 
     file: SkipJsonSchema[Path | None] = Field(default=None, exclude=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import typer
 
+from studio import __version__
 from studio.cli.main import COMMANDS, app
 from tests.cli.commands import real
 
@@ -105,6 +106,7 @@ def test_native_says_what_is_missing(studio, monkeypatch):
 
 def test_version(studio):
     assert studio("--version").out == f"studio {importlib.metadata.version('graph-studio')}\n"
+    assert __version__ == importlib.metadata.version("graph-studio")
 
 
 def test_help_loads_no_page_store_or_provider():

@@ -81,6 +81,7 @@ def test_anchors_and_merge_keys_are_followed():
         ("nodes:\n  a: {kind: set}\n  a: {kind: set}\n", 3, '"a" appears twice'),
         ("name: a\n<<<<<<< HEAD\nbudget: 1\n=======\nbudget: 2\n>>>>>>> b\n", 2, "merge conflict"),
         ("name: a\nformat: 2\nnovelty: 1\n", 2, "Upgrade graph-studio"),
+        ("name: a\nlayout:\n  START: [0, 1e300]\n", 3, "less than or equal to 1000000000"),
         ("name: a\nnode: {}\n", 2, 'Did you mean "nodes"?'),
         ("state:\n  a:\n    type: string\n    defualt: 1\n", 4, 'Did you mean "default"?'),
         ("state:\n  a: {type: text}\n", 2, "not 'text'"),
