@@ -81,6 +81,13 @@ def asked_to_stop(database: Database, thread_ids: Collection[str]) -> set[str]:
         return {row.id for row in connection.execute(query) if row.control.get("stop")}
 
 
+def goes_on(database: Database, thread_id: str) -> bool:
+    """Whether a thread is driven or waits to be, and is not asked to stop."""
+    with database.read() as connection:
+        row = rows.find(connection, thread_id)
+    return row is not None and row.status in ("ready", "running") and not row.control.get("stop")
+
+
 def record_death(database: Database, thread_id: str, how: str, *, unstarted: bool = False) -> None:
     """Say why a thread has lost its driver. `how` is a clause, such as "The process exited with code 3".
 

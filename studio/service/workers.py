@@ -116,13 +116,22 @@ class Workers:
         for worker in list(self._workers):
             if worker.deadline is None and worker.thread_id in stopping:
                 worker.deadline = monotonic() + GRACE_SECONDS
-            if has_ended(worker.pid) or (worker.deadline is not None and worker.deadline < monotonic()):
+            if has_ended(worker.pid) or self._is_overdue(worker):
                 code, printed = self._ask({"end": worker.pid})
                 self._workers.remove(worker)
                 died = code != 0 and worker.deadline is None
                 self._record(
                     worker, f"The run's process {how_it_ended(code)}", unstarted=died, printed=printed
                 )
+
+    def _is_overdue(self, worker: _Worker) -> bool:
+        if worker.deadline is None or monotonic() < worker.deadline:
+            return False
+        with suppress(StoreError):
+            # Stopped before this worker took it and resumed since, the thread may now be its own.
+            if queueing.goes_on(self._database, worker.thread_id):
+                worker.deadline = None
+        return worker.deadline is not None
 
     def _launch(self) -> None:
         while self._queue and len(self._workers) < self.limit:

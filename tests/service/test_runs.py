@@ -48,6 +48,9 @@ def wait(state):
     while not Path("go").exists():
         time.sleep(0.02)
 
+def outlast(state):
+    time.sleep(0.8)  # longer than a stopped worker is given
+
 def leave(state):
     if not Path("go").exists():
         start_a_child()
@@ -148,6 +151,22 @@ def test_stop_ends_a_busy_run_with_its_children_and_harms_no_other(tmp_path, nod
         assert (await reaches(studio, other, "completed", "crashed", "stopped")).status == "completed"
 
     at_work(tmp_path, scenario)
+
+
+def test_a_run_that_is_stopped_as_it_starts_and_resumed_at_once_goes_on(tmp_path):
+    async def scenario(studio):
+        path, threads = graph(tmp_path, "outlast"), []
+        await reaches(studio, await studio.runs.start(path), "completed")  # so that workers start quickly
+        for lead in (0, 0.01, 0.02, 0.04):  # so that some are stopped before their worker has taken them
+            threads.append(thread := await studio.runs.start(path))
+            await asyncio.sleep(lead)
+            await studio.runs.stop(thread)
+            if (await reaches(studio, thread, "stopped", "completed")).status == "stopped":
+                await studio.runs.resume(thread)
+            await reaches(studio, thread, "completed", "crashed")
+        return [studio.threads.summary(thread).status for thread in threads]
+
+    assert at_work(tmp_path, scenario) == ["completed"] * 4
 
 
 def test_a_stop_stored_by_another_process_ends_a_busy_worker_too(tmp_path):
