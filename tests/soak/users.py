@@ -150,26 +150,30 @@ class Editor:
             yield cls(server, notes, launch(playwright).new_page(viewport={"width": 1280, "height": 800}))
 
     def run(self, name):
-        thread, pressed, was_asked = None, {}, False
+        """A press of Run that seemed lost is repeated, so there may be two runs to see through."""
+        mine, asked, pressed = [], set(), {}
         for _ in attempts(f"{name} in the editor"):
             with suppress(BrowserError):  # the page goes away with the server
                 seen = self._page.evaluate(_LOOK)
                 self._notes.heard.update(seen["text"].splitlines())
+                thread = seen["thread"]
                 if not seen["loaded"]:
                     if seen["age"] > LOADING_SECONDS:
-                        self._page.goto(self._address + (f"&thread={thread}" if thread else ""))
+                        self._page.goto(self._address + (f"&thread={mine[-1]}" if mine else ""))
                         self._notes.reloads += 1
-                elif thread is None and seen["thread"] and seen["thread"] not in self._notes.accepted:
-                    thread = seen["thread"]
+                elif thread and thread not in self._notes.accepted:
+                    mine.append(thread)
                     self._notes.accepted[thread] = "editor"
-                elif thread is None:
+                elif not mine:
                     self._press("Run", pressed)
-                elif (
-                    seen["status"] == "completed" and was_asked
-                ):  # the address changes before the status does
-                    return
+                elif thread not in mine:
+                    self._page.goto(f"{self._address}&thread={mine[-1]}")
+                elif seen["status"] == "completed" and thread in asked:  # the address changes before it
+                    mine.remove(thread)
+                    if not mine:
+                        return
                 elif seen["asks"]:
-                    was_asked = True
+                    asked.add(thread)
                     dialog = self._page.get_by_role("dialog")
                     dialog.get_by_role("textbox", name="Comment").fill(uuid4().hex)
                     dialog.get_by_role("button", name="Approve", exact=True).click()
