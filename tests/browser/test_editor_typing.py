@@ -188,8 +188,23 @@ def test_each_problem_leads_to_where_it_is_mended(project, page):
     expect(editor.panel).to_contain_text("No such node")
     problems.get_by_role("button", name='"ghost" is not a node').click()
     editor.choose("To", "END")
+    editor.expect_heading("a → END")
+    editor.expect_problems(1)
     problems.get_by_role("button", name="not a kind of node").click()
     editor.type("Settings", '{"kind": "finish"}')
     editor.press("Tab")
     editor.expect_problems(0)
     expect(editor.box("Reason")).to_be_visible()
+
+
+def test_a_problem_keeps_its_row_while_others_go(project, page):
+    text = "nodes:\n  a: {kind: decision}\n  b: {kind: switch}\nedges: [{from: START, to: b}]\n"
+    editor = Editor(project, page, text)
+    editor.tab("Problems")
+    problem = page.get_by_role("tabpanel", name="Problems").get_by_role("button", name='for "value"')
+    row = problem.element_handle()
+
+    project.write("g.graph.yaml", text.replace("  a: {kind: decision}\n", ""))
+    expect(problem).to_contain_text("line 2")
+    row.click()
+    editor.expect_heading("b")

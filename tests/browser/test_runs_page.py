@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from studio import RunFailed
 from studio.graph.file import read_graph
+from studio.runtime.threads import Threads
 from tests.browser.runs import REVIEW
 
 COUNT = """
@@ -98,6 +99,19 @@ def test_a_long_list_comes_in_pages(runs, project, page):
     runs.threads.delete("t1")
 
     listed(page, *(f"t{number}" for number in range(21, 1, -1)))
+
+
+def test_a_queued_run_keeps_its_stop_button_when_it_starts(runs, project, page):
+    project.write("steps.py", "import time\n\ndef work(state):\n    time.sleep(600)\n")
+    graph = read_graph(project.write("g.graph.yaml", WORK))
+    Threads(runs.threads.database, queued=True).start(graph, thread_id="t")
+    stop = project.visit(page, "/runs").get_by_role("button", name="Stop").element_handle()
+
+    server = project.server
+    page.request.post(f"{server.url}/api/threads/t/resume", headers=server.headers, data={"wait": False})
+    expect(line(page, "t")).to_contain_text("Running")
+    stop.click()
+    expect(line(page, "t")).to_have_attribute("data-status", "stopped")
 
 
 def test_a_failed_run_says_why_and_is_resumed_and_a_running_one_stopped(runs, project, page):

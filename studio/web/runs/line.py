@@ -86,17 +86,23 @@ class Actions:
         dialog.open()
 
 
+def gist(listed: Listed) -> object:
+    """A run keeps its line from the queue to its end, so that no click on Stop is lost."""
+    thread = listed.thread
+    going = thread.created, thread.runnable, listed.forks, listed.waiting, listed.has_parent
+    return going if _is_going(thread) else listed
+
+
 class Line(ui.element):
-    """Its figures change in place. Drawing a busy run's line afresh would lose a click on Stop."""
+    """Its status and figures change in place."""
 
     def __init__(
         self, listed: Listed, actions: Actions, picked: Collection[str], pick: Callable[[str, bool], None]
     ) -> None:
         super().__init__("tr")
         thread, name = listed.thread, listed.thread.thread_id
-        self._updated = thread.updated
         self._spent: Spent | None = None
-        self.props.update({"data-thread": name, "data-status": thread.status})
+        self.props["data-thread"] = name
         with self:
             with tag("td", "s-run-pick"):
                 box = tag("input", type="checkbox", aria_label=f"Select {name}", checked=name in picked)
@@ -112,18 +118,24 @@ class Line(ui.element):
                 Text(thread.name or thread.graph or "Built in Python", "s-clip")
                 if thread.name:
                     Text(thread.graph, "s-muted s-small s-clip", title=thread.graph)
-            with tag("td", "s-run-status"):
-                status_chip(thread.status)
+            self._status = tag("td", "s-run-status")
             self._steps = Text("", "s-figure s-run-steps", tag="td")
             self._cost = tag("td", "s-figure s-run-cost")
-            self._when = Text("", "s-figure s-muted s-run-when", tag="td", title=clock(thread.updated))
+            self._when = Text("", "s-figure s-muted s-run-when", tag="td")
             with tag("td", "s-run-actions"), row():
                 _main_action(listed, actions)
                 with IconButton(f"Actions for {name}", "more_horiz") as more:
                     more.on("click", partial(_open_menu, more, listed, actions), args=[])
 
-    def show_figures(self, steps: int, spent: Spent) -> None:
-        self._steps.text, self._when.text = f"{steps:,}", ago(self._updated)
+    def follow(self, listed: Listed) -> None:
+        thread, spent = listed.thread, listed.spent
+        self._steps.text, self._when.text = f"{listed.steps:,}", ago(thread.updated)
+        if (title := clock(thread.updated)) != self._when.props.get("title"):
+            self._when.props["title"] = title
+        if thread.status != self.props.get("data-status"):
+            self.props["data-status"] = thread.status
+            with self._status.clear():
+                status_chip(thread.status)
         if spent != self._spent:
             self._spent = spent
             with self._cost.clear():

@@ -17,7 +17,7 @@ from studio.web.kit import Button, Choice, LinkButton, Text, TextBox, empty_stat
 from studio.web.lists import Lines, Pager
 from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.runs import compare
-from studio.web.runs.line import Actions, Line, comparison_address
+from studio.web.runs.line import Actions, Line, comparison_address, gist
 
 _PAGE = 20
 _CLOCK_SECONDS = 30
@@ -76,7 +76,7 @@ class RunList:
                 with tag("table", "s-table s-runs", aria_label="Runs") as self._table:
                     _headings()
                     self._lines: Lines[Listed, Line] = Lines(
-                        tag("tbody"), lambda each: Line(each, actions, self._picked, self._pick)
+                        tag("tbody"), lambda each: Line(each, actions, self._picked, self._pick), gist
                     )
                 self._empty = tag("div", "s-list")
             self._pager = Pager(_PAGE, self.reload)
@@ -97,7 +97,7 @@ class RunList:
             self._picked[:] = [each for each in self._picked if each not in gone]
             self._lines.show({each.thread.thread_id: each for each in self._shown})
             for each in self._shown:
-                self._lines[each.thread.thread_id].show_figures(each.steps, each.spent)
+                self._lines[each.thread.thread_id].follow(each)
             named = filter(None, [*graphs, self._graph.value])
             self._graph.set_options({"": "All graphs", **{path: path for path in named}})
             is_filtered = wanted != Filter()
