@@ -34,6 +34,7 @@ def test_step_stays_in_a_call_whose_state_is_shown_and_edited_as_is_an_items(pro
     for held in ("item 1 › call", "item 1 › call › add", "item 1 › call › double"):
         expect(run.notice.get_by_role("button").first).to_have_text(held)
         run.expect_run("paused")
+        expect(run.node(held.rpartition(" › ")[2])).to_be_visible()  # Step goes by the graph on the canvas
         if not held.endswith("double"):
             run.control("Step").click()
     expect(run.shown("State")).to_contain_text("Now, in each › item 1 › call")
