@@ -11,8 +11,8 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from studio.agents.failures import AgentError, InvalidReply
 from studio.agents.messages import read_json
 from studio.engine.values import thaw
-from studio.graph.code import import_function
 from studio.graph.fields import Json
+from studio.graph.python.references import import_function
 
 _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 

@@ -22,7 +22,7 @@ from studio.agents.providers import PROVIDERS
 from studio.errors import GraphError
 from studio.graph.agent import Agent
 from studio.graph.fields import Json
-from studio.graph.projects import projects_around
+from studio.graph.python.projects import projects_around
 from studio.graph.text import decode
 
 _SECRET_NAME = re.compile(

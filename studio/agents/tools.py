@@ -19,9 +19,9 @@ from studio.agents.exchange import ToolSpec, as_text
 from studio.agents.failures import AgentError
 from studio.agents.schemas import describe
 from studio.graph.agent import Agent, Tool
-from studio.graph.annotations import signature_of, type_of
-from studio.graph.code import import_function
 from studio.graph.fields import Json
+from studio.graph.python.annotations import signature_of, type_of
+from studio.graph.python.references import import_function
 
 CONTEXT = "ctx"
 

@@ -11,9 +11,9 @@ from studio.cli import exit_codes
 from studio.cli.graph_file import GraphFile
 from studio.cli.terminal import Terminal
 from studio.errors import GraphError, Problem, StudioError
-from studio.graph.checks import validate
-from studio.graph.code import relative_path
-from studio.graph.file import SUFFIXES
+from studio.graph.checks.validation import validate
+from studio.graph.files.graph_file import SUFFIXES
+from studio.graph.python.references import relative_path
 from studio.service.project import Project
 from studio.service.wording import counted
 

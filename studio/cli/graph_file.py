@@ -9,9 +9,9 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from studio.errors import InputError, NotFound
-from studio.graph.code import relative_path
-from studio.graph.file import SUFFIXES, read_graph
+from studio.graph.files.graph_file import SUFFIXES, read_graph
 from studio.graph.model import Graph
+from studio.graph.python.references import relative_path
 from studio.sdk.built import graph_of
 
 _LISTED = 5

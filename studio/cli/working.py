@@ -9,7 +9,7 @@ import signal
 from pathlib import Path
 
 from studio.errors import InputError, NotFound
-from studio.graph.projects import open_project
+from studio.graph.python.projects import open_project
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import Settings
 from studio.service.processes import exit_promptly, let_forks_be_terminated

@@ -10,7 +10,7 @@ from studio.graph.agent import SCRIPTED
 from studio.graph.fields import END, FINISH, START
 from studio.graph.kinds import BrokenNode, LlmNode, caption
 from studio.graph.model import Edge, Graph
-from studio.graph.source import with_found_jumps
+from studio.graph.python.source import with_found_jumps
 
 PILL_LABELS = {START: "Start", END: "End"}
 

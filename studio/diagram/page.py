@@ -15,7 +15,7 @@ from studio.diagram.icons import nicegui_folder
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.overlay import Overlay
 from studio.diagram.theme import Theme
-from studio.graph.data import settings_to_data
+from studio.graph.files.to_data import settings_to_data
 
 _STATIC_IMPORT = re.compile(r'(?:from|import)\s*"\./([^"]+\.js)"')
 _ANY_IMPORT = re.compile(r'(from|import\(?)\s*"\./([^"]+\.js)"')

@@ -14,13 +14,13 @@ from typing import Any
 
 from studio.diagram.python_text import Brackets, Code, call, flat, statement
 from studio.errors import GraphError, InputError, Problem
-from studio.graph.code import relative_path
 from studio.graph.fields import END, START, as_name
-from studio.graph.file import graph_to_data
+from studio.graph.files.from_data import why_broken
+from studio.graph.files.graph_file import graph_to_data
 from studio.graph.kinds import BrokenNode
 from studio.graph.model import Graph
 from studio.graph.names import free_names
-from studio.graph.reading import why_broken
+from studio.graph.python.references import relative_path
 from studio.graph.text import read_bytes
 
 _DOCSTRING = '"""A graph exported from Graph Studio. Run it with `graph.compile().invoke()`."""'

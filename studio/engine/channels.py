@@ -18,8 +18,8 @@ from studio.engine.values import (
 from studio.engine.writes import Write, folded, kept
 from studio.errors import StateError, did_you_mean
 from studio.graph.channels import Channel
-from studio.graph.code import import_function
 from studio.graph.fields import Call, Json
+from studio.graph.python.references import import_function
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),

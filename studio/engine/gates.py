@@ -17,9 +17,9 @@ from studio.engine.tasks import Task
 from studio.engine.values import State
 from studio.engine.visit import Answer, Question
 from studio.engine.writes import Write, edit_of, written
+from studio.graph.expressions.templates import render
 from studio.graph.fields import Json
 from studio.graph.kinds import ApprovalNode
-from studio.graph.templates import render
 
 INTERRUPT_CHOICES = ("approve", "reject")
 

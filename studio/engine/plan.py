@@ -15,11 +15,11 @@ from studio.engine.channels import Channels
 from studio.engine.records import Move
 from studio.engine.values import State
 from studio.engine.visit import Visit
-from studio.graph.code import import_function
-from studio.graph.expressions import compile_expression
+from studio.graph.expressions.compiler import compile_expression
 from studio.graph.fields import Call, Role, roles_of
 from studio.graph.kinds import Node, Retry, SubgraphNode
 from studio.graph.model import Edge, Graph
+from studio.graph.python.references import import_function
 from studio.graph.structure import Structure
 
 Evaluate: TypeAlias = Callable[[Mapping[str, Any]], Any]

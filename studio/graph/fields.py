@@ -61,7 +61,7 @@ class Settings(BaseModel):
             try:
                 super().__init__(**data)
             except ValidationError as error:
-                from studio.graph.reading import refusal
+                from studio.graph.files.from_data import refusal
 
                 raise refusal(error, type(self), data) from None
 

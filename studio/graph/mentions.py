@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from studio.errors import ExpressionError, InputError
-from studio.graph.expressions import CompiledExpression, compile_expression
+from studio.graph.expressions.compiler import CompiledExpression, compile_expression
+from studio.graph.expressions.operations import excerpt
+from studio.graph.expressions.templates import template_names, templates_in
 from studio.graph.fields import Json, Role, roles_of
 from studio.graph.kinds import Node
-from studio.graph.operations import excerpt
-from studio.graph.templates import template_names, templates_in
 
 _PROBE = "studio_probe"
 
@@ -105,7 +105,7 @@ def _expression_variables(text: str) -> list[tuple[str, bool]]:
 
 
 def _template_variables(text: str) -> list[tuple[str, bool]]:
-    from studio.graph.sandbox import variables_in
+    from studio.graph.expressions.sandbox import variables_in
 
     return variables_in(text)
 

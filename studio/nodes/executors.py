@@ -9,11 +9,11 @@ from typing import Any
 
 from studio.agents.roster import Roster
 from studio.engine.plan import Work, evaluator
-from studio.graph.annotations import signature_of
-from studio.graph.code import import_function
 from studio.graph.fields import Call
 from studio.graph.kinds import FunctionNode, SetNode
 from studio.graph.model import Graph
+from studio.graph.python.annotations import signature_of
+from studio.graph.python.references import import_function
 from studio.nodes import http, llm
 from studio.nodes.context import Context
 

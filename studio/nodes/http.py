@@ -18,10 +18,10 @@ from studio.agents.roster import Roster
 from studio.agents.secrets import redact, redact_json, secret
 from studio.engine.visit import Visit
 from studio.errors import ExpressionError, StudioError
+from studio.graph.expressions.templates import render, render_json
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
 from studio.graph.model import Graph
-from studio.graph.templates import render, render_json
 
 if TYPE_CHECKING:
     from ssl import SSLContext

@@ -9,10 +9,10 @@ from studio.agents.messages import read_conversation
 from studio.agents.roster import Roster
 from studio.agents.schemas import ReplySchema
 from studio.engine.visit import Visit
+from studio.graph.expressions.templates import render
 from studio.graph.fields import Json
 from studio.graph.kinds import LlmNode
 from studio.graph.model import Graph
-from studio.graph.templates import render
 
 
 def build(

@@ -10,14 +10,14 @@ from pathlib import Path
 from studio.engine.bulk import in_bulk
 from studio.errors import GraphError
 from studio.graph.agent import Agent, Tool
-from studio.graph.checks import validate
-from studio.graph.code import relative_path
+from studio.graph.checks.validation import validate
 from studio.graph.digraph import postorder
 from studio.graph.fields import Json
-from studio.graph.file import graph_from_data, graph_to_data, subgraph_of
+from studio.graph.files.graph_file import graph_from_data, graph_to_data, subgraph_of
 from studio.graph.kinds import ApprovalNode, SubgraphNode
 from studio.graph.model import Graph
-from studio.graph.source import UNIMPORTABLE
+from studio.graph.python.references import relative_path
+from studio.graph.python.source import UNIMPORTABLE
 
 
 class Version:

@@ -14,7 +14,7 @@ from pathlib import Path
 from studio.errors import StudioError
 from studio.graph.fence import Fence
 from studio.graph.fields import Json
-from studio.graph.source import find_definition
+from studio.graph.python.source import find_definition
 
 
 def copy_around(store: str, original: Path) -> Path | None:

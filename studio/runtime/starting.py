@@ -14,9 +14,9 @@ from sqlalchemy import Connection
 from studio.engine.channels import Channels
 from studio.engine.writes import packed, updates_of
 from studio.errors import InputError, NotFound, ThreadBusy
-from studio.graph.code import relative_path
 from studio.graph.fields import Json
 from studio.graph.model import Graph
+from studio.graph.python.references import relative_path
 from studio.runtime import versions
 from studio.runtime.answers import signed
 from studio.runtime.bundle import Bundle

@@ -6,7 +6,7 @@ import io
 import sys
 from contextlib import suppress
 
-from studio.graph.spawning import call_in_children
+from studio.graph.python.spawning import call_in_children
 
 
 def use_utf8() -> None:

@@ -17,7 +17,7 @@ from studio.engine.replay import replayed
 from studio.errors import GraphError, NotFound
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.graph.projects import open_project
+from studio.graph.python.projects import open_project
 from studio.runtime.bundle import Bundle, Version
 from studio.runtime.copies import copy_around, is_copy_of
 from studio.store import rows

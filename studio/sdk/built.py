@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from studio.errors import GraphError, did_you_mean
-from studio.graph.code import import_module
 from studio.graph.model import Graph
+from studio.graph.python.references import import_module
 from studio.runtime.bundle import Bundle
 from studio.sdk.flow import Flow
 from studio.sdk.graph import StateGraph

@@ -14,15 +14,15 @@ from studio.engine.command import Command
 from studio.engine.plan import evaluator
 from studio.errors import GraphError, Problem, did_you_mean
 from studio.graph.agent import Agent
-from studio.graph.annotations import signature_of, type_of
-from studio.graph.checks import validate
+from studio.graph.checks.validation import validate
 from studio.graph.edits import Remove
 from studio.graph.fields import END, FINISH, RESERVED, START, as_name
-from studio.graph.file import make_node, read_graph, write_graph
+from studio.graph.files.from_data import make
+from studio.graph.files.graph_file import make_node, read_graph, write_graph
 from studio.graph.kinds import Node, SubgraphNode, WorkNode
 from studio.graph.model import Edge, EdgeKind, Graph
 from studio.graph.names import free_names
-from studio.graph.reading import make
+from studio.graph.python.annotations import signature_of, type_of
 from studio.graph.termination import Termination
 from studio.sdk.runner import GraphRunner
 from studio.sdk.schema import channels_of

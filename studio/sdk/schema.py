@@ -13,7 +13,7 @@ from typing_extensions import get_type_hints, is_typeddict
 
 from studio.errors import GraphError
 from studio.graph.channels import Channel, ReducerName
-from studio.graph.reading import make
+from studio.graph.files.from_data import make
 
 _TYPES = (
     (bool, "boolean"),

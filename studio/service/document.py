@@ -16,12 +16,12 @@ from pathlib import Path
 from typing import Literal
 
 from studio.errors import Conflict, GraphError, NotFound, Problem, StudioError
-from studio.graph.checks import validate
+from studio.graph.checks.validation import validate
 from studio.graph.edits import Edit
+from studio.graph.files.from_data import shown_path
+from studio.graph.files.yaml_patch import patch_text
 from studio.graph.merge import Side, merge, same, sharing
 from studio.graph.model import Graph
-from studio.graph.patch import patch_text
-from studio.graph.reading import shown_path
 from studio.graph.text import Encoding, decode
 from studio.service.project import Project
 from studio.service.subscribers import Subscribers

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from studio.errors import NotFound, did_you_mean
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from studio.graph.model import Graph
 from studio.service.project import Project, is_skipped
 

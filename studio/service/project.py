@@ -19,15 +19,15 @@ from pathlib import Path
 from threading import RLock
 
 from studio.errors import Conflict, GraphError, InputError, NotFound, StudioError
-from studio.graph.code import relative_path
 from studio.graph.fence import Fence
-from studio.graph.file import SUFFIXES, parse_graph
+from studio.graph.files.graph_file import SUFFIXES, parse_graph
+from studio.graph.files.json_schema import graph_schema
+from studio.graph.files.yaml_patch import patch_text
+from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.model import FORMAT, Graph
-from studio.graph.patch import patch_text
-from studio.graph.projects import open_project
-from studio.graph.schema import graph_schema
+from studio.graph.python.projects import open_project
+from studio.graph.python.references import relative_path
 from studio.graph.text import Stamp, decode, read_bytes, stamp, write_bytes
-from studio.graph.writing import to_yaml
 
 SCHEMA = ".studio/graph.schema.json"
 _SKIPPED = frozenset({"__pycache__", "node_modules", "site-packages", "venv"})

@@ -12,9 +12,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from studio.errors import Conflict, InputError, NotFound, StudioError
-from studio.graph.code import relative_path
 from studio.graph.edits import free_name
-from studio.graph.source import (
+from studio.graph.python.references import relative_path
+from studio.graph.python.source import (
     definitions,
     file_of,
     functions_in,

@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studio.errors import GraphError, InputError, NotFound, Problem, StudioError
-from studio.graph.file import graph_from_data
+from studio.graph.files.graph_file import graph_from_data
 from studio.graph.model import Graph
-from studio.graph.source import parse_python
+from studio.graph.python.source import parse_python
 from studio.graph.text import Stamp, stamp
 from studio.service.project import Project
 

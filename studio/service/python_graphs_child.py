@@ -11,10 +11,10 @@ from pathlib import Path
 
 from studio.agents.secrets import dotenv, redact
 from studio.errors import StudioError
-from studio.graph.checks import validate
-from studio.graph.data import Writer
+from studio.graph.checks.validation import validate
 from studio.graph.fields import Json
-from studio.graph.projects import open_project
+from studio.graph.files.to_data import Writer
+from studio.graph.python.projects import open_project
 from studio.runtime.printing import keeping_prints
 from studio.runtime.streams import use_utf8
 from studio.sdk.built import graph_of

@@ -11,8 +11,8 @@ from typing import NoReturn
 
 from studio.errors import InputError
 from studio.graph.channels import Channel
+from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
-from studio.graph.value_types import type_of
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 # Spreadsheets save a boolean in their own language.

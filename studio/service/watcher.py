@@ -11,7 +11,7 @@ from pathlib import Path
 
 from watchfiles import awatch
 
-from studio.graph.file import SUFFIXES
+from studio.graph.files.graph_file import SUFFIXES
 from studio.service.project import Project, is_skipped
 from studio.service.subscribers import Subscribers
 

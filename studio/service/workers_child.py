@@ -13,7 +13,7 @@ from typing import NoReturn, TextIO
 
 from studio.agents.secrets import redact
 from studio.errors import StudioError, ThreadBusy
-from studio.graph.projects import open_project
+from studio.graph.python.projects import open_project
 from studio.runtime import versions
 from studio.runtime.driving import drive
 from studio.runtime.last_words import LastWords

@@ -12,8 +12,8 @@ from nicegui import ui
 from studio.engine.channels import Channels
 from studio.errors import InputError
 from studio.graph.channels import Channel
+from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
-from studio.graph.value_types import type_of
 from studio.runtime.inputs import checked
 from studio.store.codec import plain
 from studio.web.forms.spelling import NUMBER, VALUE

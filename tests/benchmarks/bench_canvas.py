@@ -18,7 +18,7 @@ from statistics import median
 
 from playwright.sync_api import sync_playwright
 
-from studio.graph.file import graph_from_data, write_graph
+from studio.graph.files.graph_file import graph_from_data, write_graph
 from tests.browser.conftest import BROWSERS
 from tests.live_server import Server
 

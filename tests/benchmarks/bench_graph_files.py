@@ -7,8 +7,8 @@ from statistics import median
 from time import process_time
 
 from studio.graph import edits
-from studio.graph.checks import validate
-from studio.graph.file import graph_from_data, read_graph, write_graph
+from studio.graph.checks.validation import validate
+from studio.graph.files.graph_file import graph_from_data, read_graph, write_graph
 from studio.graph.model import Edge
 from studio.service.documents import Documents
 from studio.service.project import Project

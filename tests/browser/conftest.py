@@ -14,7 +14,7 @@ from uuid import uuid4
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from tests.browser.runs import Runs
 from tests.browser.tabs import tabs_of
 from tests.browser.waiting import idle

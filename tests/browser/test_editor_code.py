@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from playwright.sync_api import expect
 
-from studio.graph.code import import_function
+from studio.graph.python.references import import_function
 from tests.browser.inspector import Editor
 from tests.browser.waiting import idle
 from tests.live_server import until

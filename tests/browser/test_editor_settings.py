@@ -4,8 +4,8 @@ import json
 
 from playwright.sync_api import expect
 
-from studio.graph.data import graph_to_data, settings_to_data
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
+from studio.graph.files.to_data import graph_to_data, settings_to_data
 from studio.graph.kinds import KINDS
 from tests.agents.loopback import Loopback
 from tests.browser.inspector import Editor

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from studio.graph.data import settings_to_data
+from studio.graph.files.to_data import settings_to_data
 from tests.browser.inspector import Editor
 from tests.browser.sketch import middle, ways
 from tests.browser.waiting import idle

@@ -1,6 +1,6 @@
 """Once a page says that it is idle, what it shows and what is on disk can be read with no further wait."""
 
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from tests.browser.debugging import Debugging, chain
 from tests.browser.inspector import Editor
 from tests.browser.runs import REVIEW

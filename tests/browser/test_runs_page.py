@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from studio import RunFailed
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from studio.runtime.threads import Threads
 from tests.browser.runs import REVIEW
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from studio.service.cluster.client import Cluster
 from studio.store.database import Database
 from tests.live_server import until

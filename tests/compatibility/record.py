@@ -16,7 +16,7 @@ from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from studio.runtime.inputs import Options
 from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy, reply_to
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from studio import load
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from studio.graph.kinds import KINDS
 from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy
 

@@ -6,7 +6,7 @@ import pytest
 
 from studio.diagram.export import FORMATS, export, render
 from studio.errors import InputError
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from tests.diagram.graphs import review, tangle
 
 GRAPH = """

@@ -10,7 +10,7 @@ import pytest
 
 from studio.diagram.export import export, render
 from studio.errors import GraphError, InputError
-from studio.graph.file import graph_from_data, graph_to_data, read_graph
+from studio.graph.files.graph_file import graph_from_data, graph_to_data, read_graph
 from studio.graph.kinds import KINDS
 from studio.graph.model import Graph
 from studio.graph.termination import Termination, custom_condition, max_steps, text_match

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from studio.graph.file import parse_graph
+from studio.graph.files.graph_file import parse_graph
 
 TEXT = Path(__file__).with_name("review.graph.yaml").read_text(encoding="utf-8")
 STEPS = "def grade(state):\n    return {'score': 1}\n\n\ndef publish(state):\n    return {}\n"

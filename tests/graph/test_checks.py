@@ -1,10 +1,10 @@
 import pytest
 
 from studio.errors import GraphError
-from studio.graph.checks import validate
-from studio.graph.code import import_function
-from studio.graph.file import graph_from_data, make_node, read_graph, write_graph
+from studio.graph.checks.validation import validate
+from studio.graph.files.graph_file import graph_from_data, make_node, read_graph, write_graph
 from studio.graph.model import Edge, Graph
+from studio.graph.python.references import import_function
 from tests.graph.review import TEXT, write_review
 
 SET = {"kind": "set"}

@@ -7,9 +7,9 @@ from functools import partial
 import pytest
 
 from studio.errors import GraphError
-from studio.graph.code import import_function, reference_to
-from studio.graph.file import graph_from_data
-from studio.graph.source import functions_in, jump_targets, with_found_jumps
+from studio.graph.files.graph_file import graph_from_data
+from studio.graph.python.references import import_function, reference_to
+from studio.graph.python.source import functions_in, jump_targets, with_found_jumps
 
 
 def write(folder, **files):
@@ -103,7 +103,7 @@ def test_a_reference_leads_back_to_its_function(tmp_path):
 )
 def test_a_scripts_function_has_a_reference_only_if_importing_it_is_safe(tmp_path, guard, printed):
     script = (
-        "from pathlib import Path\nfrom studio.graph.code import *\ndef work(s): pass\n"
+        "from pathlib import Path\nfrom studio.graph.python.references import *\ndef work(s): pass\n"
         f"if {guard}:\n    assert import_function('script.py:work', Path.cwd()) is work\n"
         "    print(reference_to(work, Path.cwd()))"
     )

@@ -2,8 +2,8 @@ import pytest
 
 from studio.errors import GraphError, InputError, StudioError
 from studio.graph import edits as e
-from studio.graph.clipboard import Paste, copy_nodes
-from studio.graph.file import graph_from_data, graph_to_data
+from studio.graph.edits.clipboard import Paste, copy_nodes
+from studio.graph.files.graph_file import graph_from_data, graph_to_data
 from studio.graph.merge import merge
 from studio.graph.model import Edge, Graph
 from tests.graph.review import graph_of

@@ -4,8 +4,8 @@ from types import MappingProxyType
 import pytest
 
 from studio.errors import ExpressionError
-from studio.graph.expressions import compile_expression
-from studio.graph.templates import render, render_json, template_names
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.expressions.templates import render, render_json, template_names
 
 STATE = MappingProxyType(
     {

@@ -10,14 +10,21 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from studio.errors import GraphError, InputError, NotFound
-from studio.graph.checks import validate
-from studio.graph.code import import_function
-from studio.graph.file import graph_from_data, graph_to_data, make_node, read_graph, subgraph_of, write_graph
+from studio.graph.checks.validation import validate
+from studio.graph.files.graph_file import (
+    graph_from_data,
+    graph_to_data,
+    make_node,
+    read_graph,
+    subgraph_of,
+    write_graph,
+)
+from studio.graph.files.json_schema import graph_schema
+from studio.graph.files.yaml_reader import parse_json, parse_yaml
+from studio.graph.files.yaml_writer import to_json, to_yaml
 from studio.graph.kinds import BrokenNode
 from studio.graph.model import Graph
-from studio.graph.schema import graph_schema
-from studio.graph.syntax import parse_json, parse_yaml
-from studio.graph.writing import to_json, to_yaml
+from studio.graph.python.references import import_function
 from tests.graph.review import TEXT, graph_of, write_review
 
 SAMPLES = sorted(Path(__file__).parents[2].glob("samples/*/*.graph.yaml"))

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from studio.graph import limits
 from studio.graph.channels import Channel
-from studio.graph.checks import validate
-from studio.graph.expressions import compile_expression
+from studio.graph.checks.validation import validate
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.expressions.operations import FUNCTIONS
+from studio.graph.expressions.sandbox import SANDBOX
 from studio.graph.kinds import KINDS
 from studio.graph.model import Graph
-from studio.graph.operations import FUNCTIONS
-from studio.graph.sandbox import SANDBOX
 from tests.graph.review import graph_of
 
 PAGE = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")

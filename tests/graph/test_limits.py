@@ -7,12 +7,12 @@ from pathlib import Path
 
 from studio.errors import ExpressionError, StudioError
 from studio.graph import edits
-from studio.graph.checks import validate
-from studio.graph.expressions import compile_expression
-from studio.graph.file import graph_from_data, graph_to_data, read_graph
+from studio.graph.checks.validation import validate
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.expressions.templates import render
+from studio.graph.files.graph_file import graph_from_data, graph_to_data, read_graph
+from studio.graph.files.yaml_patch import patch_text
 from studio.graph.kinds import KINDS
-from studio.graph.patch import patch_text
-from studio.graph.templates import render
 from tests.graph.review import TEXT, graph_of
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 50))
@@ -58,9 +58,9 @@ CAPPED = """
 import json, sys
 from pathlib import Path
 from studio.errors import StudioError
-from studio.graph.expressions import compile_expression
-from studio.graph.file import read_graph
-from studio.graph.templates import render
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.files.graph_file import read_graph
+from studio.graph.expressions.templates import render
 if sys.platform == "linux":
     import resource
     resource.setrlimit(resource.RLIMIT_AS, (600 * 2**20,) * 2)

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import studio
-from studio.graph.expressions import compile_expression
-from studio.graph.source import functions_in, parse_python
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.python.source import functions_in, parse_python
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ import yaml
 
 from studio.errors import StudioError
 from studio.graph import edits as e
-from studio.graph.clipboard import Paste, copy_nodes
-from studio.graph.file import graph_to_data
+from studio.graph.edits.clipboard import Paste, copy_nodes
+from studio.graph.files.graph_file import graph_to_data
+from studio.graph.files.yaml_patch import patch_text
 from studio.graph.model import Edge
-from studio.graph.patch import patch_text
 from tests.graph.review import TEXT, graph_of
 
 

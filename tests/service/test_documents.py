@@ -7,7 +7,7 @@ import pytest
 
 from studio.errors import Conflict, NotFound
 from studio.graph import edits as e
-from studio.graph.file import read_graph
+from studio.graph.files.graph_file import read_graph
 from studio.service.documents import Documents
 from studio.service.project import Project
 from studio.service.watcher import FileChange, Watcher

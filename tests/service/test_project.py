@@ -3,8 +3,8 @@ import json
 import pytest
 
 from studio.errors import Conflict, InputError, NotFound
-from studio.graph.checks import validate
-from studio.graph.code import import_function
+from studio.graph.checks.validation import validate
+from studio.graph.python.references import import_function
 from studio.service.gallery import copy_sample, list_samples
 from studio.service.project import Project
 from studio.service.python_files import (

@@ -6,7 +6,7 @@ from textwrap import dedent
 import pytest
 
 from studio import END, START, GraphError, StateGraph
-from studio.graph.code import import_module
+from studio.graph.python.references import import_module
 from tests.agents.graphs import calls, chat, failure, says, scripted
 
 HEAD = """

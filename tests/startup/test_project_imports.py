@@ -3,7 +3,7 @@
 import pytest
 
 from studio import GraphError, load
-from studio.graph.code import import_function
+from studio.graph.python.references import import_function
 from tests.cli.commands import real
 from tests.startup.projects import BUILT, GRAPH, by_command, in_editor, write
 

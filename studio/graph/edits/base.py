@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from studio.errors import InputError, NotFound
-from studio.graph.data import settings_to_data
 from studio.graph.fields import RESERVED, Json, Settings
+from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import MapNode
 from studio.graph.model import Graph
 from studio.graph.structure import Structure

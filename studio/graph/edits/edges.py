@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from studio.errors import InputError, NotFound
-from studio.graph.checks_flow import edge_problem
+from studio.graph.checks.flow import edge_problem
 from studio.graph.edits.base import changed, existing
 from studio.graph.fields import END, START
 from studio.graph.kinds import ApprovalNode, FinishNode

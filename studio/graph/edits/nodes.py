@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from studio.errors import GraphError, InputError
 from studio.graph.edits.base import changed, existing, require_free, shadowed, updated, without
 from studio.graph.fields import RESERVED, Json
+from studio.graph.files.from_data import make, node_from_data, why_broken
 from studio.graph.kinds import KINDS, BrokenNode, MapNode, Node
 from studio.graph.limits import MAX_FILE_NODES
 from studio.graph.mentions import channels_used, rename_in_node
 from studio.graph.model import Edge, Graph
-from studio.graph.reading import make, node_from_data, why_broken
 from studio.graph.structure import Structure
 
 Position = tuple[float, float]

@@ -11,8 +11,8 @@ from studio.graph.agent import Agent
 from studio.graph.channels import Channel
 from studio.graph.edits.base import changed, existing, require_free, updated, without
 from studio.graph.fields import Json
+from studio.graph.files.from_data import make
 from studio.graph.model import Graph
-from studio.graph.reading import make
 
 _GRAPH_SETTINGS = frozenset(
     {"name", "description", "output", "termination", "max_iterations", "budget"}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.graph.file import SUFFIXES
+from studio.graph.files.graph_file import SUFFIXES
 from studio.graph.text import write_bytes
 from studio.service.batch.batch import Result
 from studio.service.batch.rows import JSON_SUFFIXES

@@ -8,8 +8,8 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from studio.errors import Conflict
-from studio.graph.checks import validate
-from studio.graph.file import graph_to_data
+from studio.graph.checks.validation import validate
+from studio.graph.files.graph_file import graph_to_data
 from studio.graph.model import Graph
 from studio.service.python_graphs import is_python_graph
 from studio.service.studio import Studio

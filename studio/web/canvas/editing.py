@@ -11,7 +11,7 @@ from studio.diagram.geometry import CARD, Box, BoxIndex, Point, size_of
 from studio.diagram.layout import auto_layout
 from studio.errors import InputError, NotFound
 from studio.graph import edits
-from studio.graph.clipboard import Paste
+from studio.graph.edits.clipboard import Paste
 from studio.graph.fields import END, RESERVED, START
 from studio.graph.model import Edge, Graph
 from studio.service.document import Document

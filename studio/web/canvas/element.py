@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from nicegui import background_tasks, events, ui
 
 from studio.errors import InputError, Problem, StudioError
-from studio.graph.clipboard import copy_nodes
+from studio.graph.edits.clipboard import copy_nodes
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Edge, Graph
 from studio.service.document import Change, Document

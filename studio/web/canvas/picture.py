@@ -15,7 +15,7 @@ from studio.errors import Problem, StudioError
 from studio.graph.fields import END, START
 from studio.graph.kinds import BrokenNode, Node
 from studio.graph.model import Edge, Graph
-from studio.graph.source import with_found_jumps
+from studio.graph.python.source import with_found_jumps
 from studio.web.canvas import looks
 from studio.web.canvas.looks import Row, edge_id
 from studio.web.canvas.mirror import Mirror

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studio.errors import NotFound
-from studio.graph.file import subgraph_of
+from studio.graph.files.graph_file import subgraph_of
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Graph
 from studio.service.document import Document

@@ -9,7 +9,7 @@ from pathlib import Path
 from nicegui import events, ui
 
 from studio.errors import GraphError, InputError
-from studio.graph.code import relative_path
+from studio.graph.python.references import relative_path
 from studio.graph.text import decode
 from studio.service.project import Project
 from studio.web.kit import Button, Dialog, IconButton, Text, TextBox, icon, row, stack

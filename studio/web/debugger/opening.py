@@ -10,7 +10,7 @@ from fastapi.responses import RedirectResponse
 from nicegui import ui
 
 from studio.errors import StudioError
-from studio.graph.file import SUFFIXES
+from studio.graph.files.graph_file import SUFFIXES
 from studio.service.studio import Studio
 from studio.web.debugger.address import run_address
 from studio.web.debugger.page import Debugger

@@ -9,7 +9,7 @@ from contextlib import suppress
 from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph import edits
 from studio.graph.fields import Json
-from studio.graph.source import parse_python
+from studio.graph.python.source import parse_python
 from studio.service.python_files import ensure_function, locate_function, read_code, write_code
 from studio.service.studio import Studio
 from studio.web.editor.desk import Desk, Subject

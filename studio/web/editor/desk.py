@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 
 from studio.errors import InputError, Problem, StudioError
 from studio.graph import edits
-from studio.graph.code import relative_path
-from studio.graph.data import settings_to_data
 from studio.graph.fields import Json, Settings
-from studio.graph.file import SUFFIXES, subgraph_of
+from studio.graph.files.graph_file import SUFFIXES, subgraph_of
+from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import HttpNode, MapNode, SubgraphNode
 from studio.graph.mentions import channels_used
 from studio.graph.merge import same
 from studio.graph.model import Graph
+from studio.graph.python.references import relative_path
 from studio.service.document import Document
 from studio.service.python_files import ProjectFunction, list_functions
 from studio.service.studio import Studio

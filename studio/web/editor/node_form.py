@@ -11,11 +11,11 @@ from typing import Any, Literal
 
 from studio.errors import ExpressionError, InputError
 from studio.graph import edits
-from studio.graph.data import settings_to_data
+from studio.graph.expressions.value_types import type_of_expression
 from studio.graph.fields import Json, Role
+from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNode
 from studio.graph.mentions import channels_used, channels_written
-from studio.graph.value_types import type_of_expression
 from studio.web.editor.agents import AgentEntry
 from studio.web.editor.desk import Desk, Subject, names_in_use, scoped_names
 from studio.web.editor.form import Offers, Remarks, form, name_setting, setting

@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from studio.errors import StudioError
-from studio.graph.file import SUFFIXES
+from studio.graph.files.graph_file import SUFFIXES
 from studio.runtime.inputs import Options, dollars
 from studio.runtime.listing import Summary
 from studio.service.catalogue import Listed

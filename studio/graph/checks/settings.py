@@ -9,9 +9,12 @@ from typing import Any
 
 from studio.errors import ExpressionError, Problem, StudioError, did_you_mean
 from studio.graph.agent import SCRIPTED, Tool
-from studio.graph.checks_flow import MOST_HINTS
-from studio.graph.expressions import compile_expression
+from studio.graph.checks.flow import MOST_HINTS
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.expressions.templates import template_names, templates_in
+from studio.graph.expressions.value_types import HOLDS, accepted_by, fits, type_of, type_of_expression
 from studio.graph.fields import Call, Role, roles_of
+from studio.graph.files.from_data import why_broken
 from studio.graph.kinds import (
     ApprovalNode,
     BrokenNode,
@@ -23,12 +26,9 @@ from studio.graph.kinds import (
     SubgraphNode,
 )
 from studio.graph.model import Graph
-from studio.graph.reading import why_broken
-from studio.graph.source import find_definition
+from studio.graph.python.source import find_definition
 from studio.graph.structure import Structure
-from studio.graph.templates import template_names, templates_in
 from studio.graph.termination import Termination
-from studio.graph.value_types import HOLDS, accepted_by, fits, type_of, type_of_expression
 
 _SHAPING = frozenset(
     {

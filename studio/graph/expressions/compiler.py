@@ -14,11 +14,11 @@ from types import GeneratorType
 from typing import Any
 
 from studio.errors import ExpressionError, did_you_mean
-from studio.graph import operations
+from studio.graph.expressions import operations
+from studio.graph.expressions.meter import Meter
+from studio.graph.expressions.operations import FUNCTIONS, METHODS, excerpt, explain
 from studio.graph.limits import MAX_EXPRESSION_LENGTH
-from studio.graph.meter import Meter
-from studio.graph.operations import FUNCTIONS, METHODS, excerpt, explain
-from studio.graph.parsing import QUIET, parse_expression
+from studio.graph.python.parsing import QUIET, parse_expression
 
 CONSTANTS = {"true": True, "false": False, "null": None}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from studio.errors import Problem, did_you_mean
-from studio.graph.checks_branches import check_branches
+from studio.graph.checks.branches import check_branches
 from studio.graph.fields import END, FINISH, RESERVED, START
 from studio.graph.kinds import (
     DEFAULT_ROUTE,
@@ -22,7 +22,7 @@ from studio.graph.kinds import (
     WorkNode,
 )
 from studio.graph.model import Edge, Graph
-from studio.graph.source import literal_jumps
+from studio.graph.python.source import literal_jumps
 from studio.graph.structure import Structure
 
 # Suggestions compare a name with every other, so a big broken graph gets only its first few.

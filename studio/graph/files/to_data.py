@@ -11,11 +11,11 @@ from typing import Any
 
 from studio.errors import GraphError, Problem
 from studio.graph.agent import Agent
-from studio.graph.code import reference_to, relative_path
 from studio.graph.fields import Json, Role, Settings
 from studio.graph.kinds import BrokenNode
 from studio.graph.model import Edge, Graph
-from studio.graph.source import UNIMPORTABLE, file_of
+from studio.graph.python.references import reference_to, relative_path
+from studio.graph.python.source import UNIMPORTABLE, file_of
 
 _EXPRESSIONS = (Role.EXPRESSION, Role.ASSIGNMENTS, Role.INPUTS)
 _PATHS = ("call", "schema", "tools", "graph")

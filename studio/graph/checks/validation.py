@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from studio.errors import GraphError, Problem
-from studio.graph.checks_flow import check_flow
-from studio.graph.checks_settings import SettingsCheck
-from studio.graph.file import subgraph_of
+from studio.graph.checks.flow import check_flow
+from studio.graph.checks.settings import SettingsCheck
+from studio.graph.files.from_data import shown_path
+from studio.graph.files.graph_file import subgraph_of
 from studio.graph.kinds import SubgraphNode
 from studio.graph.limits import MAX_SUBGRAPH_DEPTH
 from studio.graph.model import Graph
-from studio.graph.reading import shown_path
-from studio.graph.source import with_found_jumps
+from studio.graph.python.source import with_found_jumps
 from studio.graph.structure import Structure
 
 _WITHIN = "In its subgraph: "

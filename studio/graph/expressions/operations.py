@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from typing import Any
 
 from studio.errors import ExpressionError, did_you_mean
+from studio.graph.expressions.meter import Meter
 from studio.graph.limits import ITEM_SIZE, MAX_DIGITS
-from studio.graph.meter import Meter
 
 _MAX_BITS = MAX_DIGITS * 10 // 3
 _SEQUENCES = (str, list, tuple)

@@ -18,8 +18,8 @@ from studio.graph.fence import Fence
 from studio.graph.fields import END, FINISH
 from studio.graph.kinds import FunctionNode
 from studio.graph.model import Edge, Graph
-from studio.graph.parsing import parse_module
-from studio.graph.projects import is_installed_too, projects_around
+from studio.graph.python.parsing import parse_module
+from studio.graph.python.projects import is_installed_too, projects_around
 from studio.graph.text import Stamp, read_bytes, stamp
 
 UNIMPORTABLE = "<python>"

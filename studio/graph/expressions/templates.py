@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import Any
 
 from studio.errors import ExpressionError, did_you_mean
+from studio.graph.expressions.meter import Meter
+from studio.graph.expressions.operations import excerpt, explain
 from studio.graph.fields import Json
 from studio.graph.limits import MAX_TEMPLATE_LENGTH
-from studio.graph.meter import Meter
-from studio.graph.operations import excerpt, explain
 
 _RESULT = "studio_result"
 
@@ -21,7 +21,7 @@ class _Template:
     def __init__(self, text: str, typed: bool) -> None:
         from jinja2 import TemplateSyntaxError, meta, nodes
 
-        from studio.graph.sandbox import SANDBOX, Rewriter, meter
+        from studio.graph.expressions.sandbox import SANDBOX, Rewriter, meter
 
         self.text, self.typed = text, False
         token = meter.set(Meter())
@@ -46,7 +46,7 @@ class _Template:
             meter.reset(token)
 
     def render(self, values: Mapping[str, Any]) -> Json:
-        from studio.graph.sandbox import SANDBOX, meter, plain
+        from studio.graph.expressions.sandbox import SANDBOX, meter, plain
 
         known = {}
         for name in self.names:

@@ -6,14 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 
 from studio.errors import GraphError, InputError, NotFound, Problem, did_you_mean
-from studio.graph.data import Writer, graph_to_data
+from studio.graph.files.from_data import graph_from_data, make_node, shown_path
+from studio.graph.files.to_data import Writer, graph_to_data
+from studio.graph.files.yaml_reader import Spot, parse_json, parse_yaml
+from studio.graph.files.yaml_writer import to_json, to_yaml
 from studio.graph.kinds import SubgraphNode
 from studio.graph.limits import MAX_FILE_BYTES, MAX_FILE_NODES
 from studio.graph.model import Graph, Lines
-from studio.graph.reading import graph_from_data, make_node, shown_path
-from studio.graph.syntax import Spot, parse_json, parse_yaml
 from studio.graph.text import decode, read_bytes, write_bytes
-from studio.graph.writing import to_json, to_yaml
 
 __all__ = [
     "SUFFIXES",

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from studio.graph.channels import Channel
-from studio.graph.expressions import CONSTANTS, parse
+from studio.graph.expressions.compiler import CONSTANTS, parse
 
 _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
 _KINDRED = ({"integer", "number"}, {"list", "messages"})

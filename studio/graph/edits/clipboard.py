@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from textwrap import dedent
 
 from studio.errors import GraphError, InputError
-from studio.graph.data import graph_to_data
 from studio.graph.edits import MoveNodes
-from studio.graph.file import parse_graph
+from studio.graph.files.graph_file import parse_graph
+from studio.graph.files.to_data import graph_to_data
+from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.kinds import LlmNode
 from studio.graph.limits import MAX_FILE_NODES
 from studio.graph.mentions import channels_used
 from studio.graph.model import Graph
 from studio.graph.names import free_name
-from studio.graph.writing import to_yaml
 
 _OFFSET = 40
 _ROW = 120

@@ -20,8 +20,8 @@ from threading import RLock
 from types import CodeType, ModuleType
 from typing import Any
 
-from studio.graph.projects import is_installed_too, projects_around
-from studio.graph.spawning import call_in_children
+from studio.graph.python.projects import is_installed_too, projects_around
+from studio.graph.python.spawning import call_in_children
 from studio.graph.text import Stamp, stamp
 
 PREFIX = "_studio_project_"

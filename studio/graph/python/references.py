@@ -14,8 +14,8 @@ from types import ModuleType
 from typing import Any
 
 from studio.errors import GraphError, Problem, did_you_mean
-from studio.graph.importer import PREFIX, import_file
-from studio.graph.source import file_of, is_importable_script, split_reference
+from studio.graph.python.importer import PREFIX, import_file
+from studio.graph.python.source import file_of, is_importable_script, split_reference
 
 
 def import_function(ref: str, folder: Path) -> Callable[..., Any]:
@@ -76,7 +76,7 @@ def reference_to(fn: Callable[..., Any], folder: Path) -> str | None:
 
 
 def _is_installed(file: Path) -> bool:
-    homes = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[1])
+    homes = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[2])
     packaged = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
     return packaged or any(file.is_relative_to(home) for home in homes)
 

@@ -16,13 +16,13 @@ from functools import lru_cache
 from typing import Any
 
 from studio.errors import GraphError
-from studio.graph.data import graph_to_data
 from studio.graph.fields import Json
-from studio.graph.file import is_json, parse_graph
+from studio.graph.files.graph_file import is_json, parse_graph
+from studio.graph.files.to_data import graph_to_data
+from studio.graph.files.yaml_reader import Spot
+from studio.graph.files.yaml_writer import WIDTH, after, entry, holds_prose, inline, scalar, to_json, to_yaml
 from studio.graph.merge import same
 from studio.graph.model import Graph
-from studio.graph.syntax import Spot
-from studio.graph.writing import WIDTH, after, entry, holds_prose, inline, scalar, to_json, to_yaml
 
 _DASH = re.compile(r"^ *(-)(?=\s|$)", re.MULTILINE)
 _parsed = lru_cache(maxsize=2)(parse_graph)  # What one save reads back, the next one patches.

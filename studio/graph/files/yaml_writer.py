@@ -6,7 +6,7 @@ import json
 import re
 
 from studio.graph.fields import Json
-from studio.graph.syntax import MERGE, UNPRINTABLE, resolve
+from studio.graph.files.yaml_reader import MERGE, UNPRINTABLE, resolve
 
 WIDTH = 100
 _SPECIAL = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`=~\s]|^\.\.\.|[\s:]$|:\s|\s#|[\t\n]""")

@@ -14,9 +14,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from jinja2.visitor import NodeTransformer
 
 from studio.errors import ExpressionError, did_you_mean
-from studio.graph import operations
-from studio.graph.expressions import unknown_call
-from studio.graph.meter import Meter
+from studio.graph.expressions import operations
+from studio.graph.expressions.compiler import unknown_call
+from studio.graph.expressions.meter import Meter
 
 meter: ContextVar[Meter] = ContextVar("meter")
 

@@ -1,0 +1,1 @@
+"""Graph files: from their text to the graph model, and back."""
