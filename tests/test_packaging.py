@@ -67,7 +67,7 @@ def assert_works(python, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     copy = (
-        "import pathlib, studio.service.project as p, studio.service.gallery as g;"
+        "import pathlib, studio.service.workspace.project as p, studio.service.workspace.gallery as g;"
         "assert 'site-packages' in g.__file__;"
         "print(g.copy_sample(p.Project(pathlib.Path.cwd()), 'nested_control'))"
     )

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from studio.cli.terminal import Terminal, printable, styled
 from studio.runtime.costs import dollars
 from studio.service.batch.batch import Result
-from studio.service.batch.purse import Purse
+from studio.service.batch.budget import Purse
 
 _SECONDS_BETWEEN_LINES = 10
 

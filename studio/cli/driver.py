@@ -20,7 +20,7 @@ from studio.service.batch.batch import Drive
 from studio.service.batch.local import LocalRows
 from studio.service.cluster.batch import RemoteRows
 from studio.service.cluster.client import Cluster
-from studio.service.processes import let_forks_be_terminated
+from studio.service.workers.processes import let_forks_be_terminated
 
 _POLL_SECONDS = 0.2
 _STOP_SECONDS = 5

@@ -12,9 +12,9 @@ from studio.cli.wording import coloured, in_brief, place
 from studio.errors import InputError, NotFound, did_you_mean
 from studio.graph.fields import Json
 from studio.runtime.costs import cost_report
-from studio.runtime.history import Step
 from studio.runtime.listing import STATUSES, Filter, Summary
 from studio.runtime.run import as_json
+from studio.runtime.trace.history import Step
 from studio.service.wording import clock
 
 _ON_A_TERMINAL = 50

@@ -23,7 +23,7 @@ from rich.live import Live
 from rich.text import Text
 
 from studio.errors import GraphError
-from studio.runtime.streams import use_utf8
+from studio.runtime.stdio import use_utf8
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -12,7 +12,7 @@ from studio.errors import InputError, NotFound
 from studio.graph.python.projects import open_project
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import Settings
-from studio.service.processes import exit_promptly, let_forks_be_terminated
+from studio.service.workers.processes import exit_promptly, let_forks_be_terminated
 from studio.store.database import Database
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)

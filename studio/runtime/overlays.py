@@ -9,7 +9,7 @@ from studio.diagram.overlay import NodeRun, Overlay
 from studio.graph.model import Edge, Graph
 from studio.runtime.listing import Summary, summary_of
 from studio.runtime.threads import Threads
-from studio.runtime.trace import Trace
+from studio.runtime.trace.trace import Trace
 from studio.store import ledger, rows
 from studio.store.database import Database
 

@@ -19,11 +19,11 @@ from studio.graph.model import Graph
 from studio.runtime import answers, controls, editing, listing, starting, versions
 from studio.runtime.answers import Asking
 from studio.runtime.bundle import Bundle
-from studio.runtime.history import Step, history_of
 from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
 from studio.runtime.listing import Filter, Summary
 from studio.runtime.queueing import NO_PROMISE, Promise
 from studio.runtime.run import Pause, Run
+from studio.runtime.trace.history import Step, history_of
 from studio.store import leases, rows
 from studio.store.database import Database
 from studio.store.tables import PAUSES

@@ -33,8 +33,8 @@ from studio.sdk.streams import OpenStreams
 if TYPE_CHECKING:
     from studio.diagram.view import View
     from studio.runtime.costs import CostReport
-    from studio.runtime.history import Step
     from studio.runtime.threads import Threads
+    from studio.runtime.trace.history import Step
 
 Item: TypeAlias = tuple[str, dict[str, Any], int]
 Config: TypeAlias = Mapping[str, Any] | None

@@ -23,8 +23,8 @@ from studio.runtime.listing import Summary
 from studio.runtime.run import Pause
 from studio.runtime.threads import Threads
 from studio.service.dispatch import Dispatcher
-from studio.service.project import Project
-from studio.service.python_graphs import PythonGraphs, is_python_graph
+from studio.service.workspace.project import Project
+from studio.service.workspace.python_graphs import PythonGraphs, is_python_graph
 
 _DEADLINE_SECONDS = 0.5
 

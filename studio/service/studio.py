@@ -10,18 +10,18 @@ from pathlib import Path
 
 from studio.errors import InputError
 from studio.runtime.threads import Threads
+from studio.runtime.trace.pages import Histories
 from studio.service.cluster.client import Cluster
 from studio.service.dispatch import Dispatcher
-from studio.service.documents import Documents
-from studio.service.drafts import Drafts
 from studio.service.feed import Feed
-from studio.service.histories import Histories
-from studio.service.project import Project
-from studio.service.python_graphs import PythonGraphs
 from studio.service.runs import Runs
 from studio.service.traces import Traces
-from studio.service.watcher import Watcher
-from studio.service.workers import Workers
+from studio.service.workers.pool import Workers
+from studio.service.workspace.documents import Documents
+from studio.service.workspace.drafts import Drafts
+from studio.service.workspace.project import Project
+from studio.service.workspace.python_graphs import PythonGraphs
+from studio.service.workspace.watcher import Watcher
 from studio.store.database import Database
 
 

@@ -13,12 +13,12 @@ from studio.engine.values import State
 from studio.errors import NotFound, StoreError, StudioError
 from studio.runtime.bundle import Bundle
 from studio.runtime.listing import Summary
-from studio.runtime.recall import Recall
 from studio.runtime.run import Pause
 from studio.runtime.tailing import News
 from studio.runtime.threads import Threads
-from studio.runtime.trace import Change, Trace
-from studio.runtime.visits import Place
+from studio.runtime.trace.reader import Recall
+from studio.runtime.trace.trace import Change, Trace
+from studio.runtime.trace.visits import Place
 from studio.service.feed import Feed
 from studio.service.subscribers import Subscribers
 

@@ -7,9 +7,9 @@ from functools import partial
 
 from nicegui import background_tasks, ui
 
-from studio.service.gallery import Sample, copy_sample, list_samples
-from studio.service.project import GraphEntry
 from studio.service.studio import Studio
+from studio.service.workspace.gallery import Sample, copy_sample, list_samples
+from studio.service.workspace.project import GraphEntry
 from studio.web.figures import ago, counted
 from studio.web.frame import PAGE_SECONDS, Frame, graph_address
 from studio.web.kit import (

@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 from sqlalchemy import insert, select
 
 from studio.runtime.threads import Threads
-from studio.service.processes import has_ended
+from studio.service.workers.processes import has_ended
 from studio.store.database import Database
 from studio.store.tables import THREADS
 from tests.browser.conftest import BROWSERS

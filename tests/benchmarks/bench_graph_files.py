@@ -10,8 +10,8 @@ from studio.graph import edits
 from studio.graph.checks.validation import validate
 from studio.graph.files.graph_file import graph_from_data, read_graph, write_graph
 from studio.graph.model import Edge
-from studio.service.documents import Documents
-from studio.service.project import Project
+from studio.service.workspace.documents import Documents
+from studio.service.workspace.project import Project
 
 
 def chain(size):

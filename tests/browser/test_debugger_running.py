@@ -6,7 +6,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from studio.service.processes import has_ended
+from studio.service.workers.processes import has_ended
 from tests.agents.loopback import Loopback, Turn
 from tests.browser.debugging import LOG, STEPS, Debugging, chain, threads_of
 from tests.live_server import until

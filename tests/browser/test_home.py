@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from studio.service.gallery import list_samples
+from studio.service.workspace.gallery import list_samples
 from tests.browser.inspector import Editor
 
 

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from studio import InputError
-from studio.service.project import Project
+from studio.service.workspace.project import Project
 from tests.hardening.confined import client, linux_only
 from tests.live_server import Server, until
 

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from studio import END, START, Channel, Retry, RunFailed, StateGraph, Store, load
-from studio.runtime.recall import Recall
 from studio.runtime.threads import Threads
-from studio.runtime.trace import Trace
+from studio.runtime.trace.reader import Recall
+from studio.runtime.trace.trace import Trace
 from studio.store.database import Database
 
 

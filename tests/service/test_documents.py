@@ -8,9 +8,9 @@ import pytest
 from studio.errors import Conflict, NotFound
 from studio.graph import edits as e
 from studio.graph.files.graph_file import read_graph
-from studio.service.documents import Documents
-from studio.service.project import Project
-from studio.service.watcher import FileChange, Watcher
+from studio.service.workspace.documents import Documents
+from studio.service.workspace.project import Project
+from studio.service.workspace.watcher import FileChange, Watcher
 from tests.graph.review import TEXT, write_review
 
 pytestmark = pytest.mark.anyio

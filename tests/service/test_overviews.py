@@ -9,11 +9,11 @@ from studio import START, Agent, Channel, StateGraph, Store
 from studio.runtime.listing import Filter
 from studio.runtime.overlays import drawn_run
 from studio.runtime.threads import Threads
+from studio.runtime.trace.comparison import side_of
 from studio.service.approvals import case_of, open_pauses
-from studio.service.catalogue import listed
-from studio.service.comparison import side_of
-from studio.service.spending import breakdown
+from studio.service.thread_list import listed
 from studio.store.database import Database
+from studio.store.spending import breakdown
 from tests.live_server import until
 
 

@@ -5,9 +5,9 @@ import pytest
 from studio.errors import Conflict, InputError, NotFound
 from studio.graph.checks.validation import validate
 from studio.graph.python.references import import_function
-from studio.service.gallery import copy_sample, list_samples
-from studio.service.project import Project
-from studio.service.python_files import (
+from studio.service.workspace.gallery import copy_sample, list_samples
+from studio.service.workspace.project import Project
+from studio.service.workspace.python_files import (
     create_function,
     list_functions,
     locate_function,

@@ -9,8 +9,8 @@ import pytest
 from studio import START
 from studio.errors import InputError
 from studio.runtime import queueing
-from studio.service.processes import has_ended
 from studio.service.studio import Studio
+from studio.service.workers.processes import has_ended
 from tests.live_server import Server, until
 from tests.service.working import STEPS, at_work, graph, holds, pids, reaches
 

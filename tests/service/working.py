@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from studio.service.runs import Runs
 from studio.service.studio import Studio
-from studio.service.workers import Workers
+from studio.service.workers.pool import Workers
 
 STEPS = """
 import ctypes, os, re, subprocess, sys, time

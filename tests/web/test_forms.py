@@ -9,7 +9,7 @@ from studio.errors import InputError
 from studio.graph.files.from_data import make
 from studio.graph.files.to_data import settings_to_data
 from studio.graph.model import Graph
-from studio.service.gallery import list_samples
+from studio.service.workspace.gallery import list_samples
 from studio.web.forms.fields import Vocabulary, input_for, key_of
 from studio.web.forms.spelling import EXPRESSION, NUMBER, STRING, VALUE
 

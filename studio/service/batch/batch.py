@@ -21,7 +21,7 @@ from studio.runtime.inputs import digest, thread_name
 from studio.runtime.listing import Filter
 from studio.runtime.run import Run
 from studio.runtime.threads import Threads
-from studio.service.batch.purse import Purse
+from studio.service.batch.budget import Purse
 from studio.service.batch.rows import Row
 from studio.store import leases, ledger
 from studio.store.rows import ThreadRow

@@ -9,7 +9,7 @@ from studio.runtime.planning import plan_of
 from studio.runtime.run import Run
 from studio.runtime.session import Watching
 from studio.runtime.threads import Threads
-from studio.service.batch.purse import Purse
+from studio.service.batch.budget import Purse
 from studio.store.rows import ThreadRow
 
 

@@ -11,7 +11,7 @@ from studio.runtime.costs import cost_report
 from studio.runtime.listing import Filter, summary_of
 from studio.runtime.run import Run
 from studio.runtime.session import Session
-from studio.service.batch.purse import Purse
+from studio.service.batch.budget import Purse
 from studio.service.cluster.backlog import is_owed
 from studio.service.cluster.client import Cluster
 from studio.store import rows

@@ -8,8 +8,8 @@ from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
 from studio.runtime.costs import CostReport, cost_report
-from studio.service.spending import within
 from studio.store import ledger
+from studio.store.spending import within
 from studio.web.api.shapes import Costs
 from studio.web.api.wire import JsonResponse, TheStudio, ThreadId, new_router
 

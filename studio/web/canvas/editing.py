@@ -14,7 +14,7 @@ from studio.graph import edits
 from studio.graph.edits.clipboard import Paste
 from studio.graph.fields import END, RESERVED, START
 from studio.graph.model import Edge, Graph
-from studio.service.document import Document
+from studio.service.workspace.document import Document
 from studio.web.canvas.picture import Picture
 from studio.web.canvas.ports import edge_from
 

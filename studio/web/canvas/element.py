@@ -14,7 +14,7 @@ from studio.errors import InputError, Problem, StudioError
 from studio.graph.edits.clipboard import copy_nodes
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Edge, Graph
-from studio.service.document import Change, Document
+from studio.service.workspace.document import Change, Document
 from studio.web import idle
 from studio.web.canvas.editing import Editing
 from studio.web.canvas.looks import edge_id

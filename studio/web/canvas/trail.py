@@ -12,7 +12,7 @@ from studio.errors import NotFound
 from studio.graph.files.graph_file import subgraph_of
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Graph
-from studio.service.document import Document
+from studio.service.workspace.document import Document
 
 Source = Document | Graph
 OpenDocument = Callable[[Path], Document | Awaitable[Document]]

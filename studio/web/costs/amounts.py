@@ -5,7 +5,7 @@ from __future__ import annotations
 from nicegui import ui
 
 from studio.runtime.costs import STAND_IN_NOTE
-from studio.service.spending import Spent
+from studio.store.spending import Spent
 from studio.web.figures import counted, price
 from studio.web.kit import Text, tag
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from math import ceil, floor, log10
 
-from studio.service.spending import Spent
+from studio.store.spending import Spent
 from studio.web.costs.amounts import amount, described
 from studio.web.figures import counted
 from studio.web.kit import Text, row, tag

@@ -10,8 +10,8 @@ from nicegui import ui
 
 from studio.graph.agent import SCRIPTED
 from studio.runtime.costs import STAND_IN_NOTE
-from studio.service.spending import Breakdown, Spent, breakdown
 from studio.service.studio import Studio
+from studio.store.spending import Breakdown, Spent, breakdown
 from studio.web.costs import charts
 from studio.web.figures import counted, price
 from studio.web.frame import PAGE_SECONDS, Frame

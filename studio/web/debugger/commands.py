@@ -13,11 +13,11 @@ from studio.graph.fields import Json
 from studio.runtime import controls
 from studio.runtime.inputs import Options
 from studio.runtime.run import Pause
-from studio.runtime.visits import Entry
-from studio.service.bookmarks import Bookmarks
-from studio.service.document import Document
+from studio.runtime.trace.visits import Entry
 from studio.service.runs import script_advice
 from studio.service.traces import Watched
+from studio.service.workspace.bookmarks import Bookmarks
+from studio.service.workspace.document import Document
 from studio.web.approvals.dialog import Approvals
 from studio.web.debugger.edit_form import EditForm, Part, parts_near
 from studio.web.debugger.input_form import InputForm

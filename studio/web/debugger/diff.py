@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from itertools import islice, takewhile
 
 from studio.graph.fields import Json
-from studio.runtime.trace import Change
+from studio.runtime.trace.trace import Change
 from studio.web.figures import counted
 from studio.web.kit import Text, tag
 from studio.web.values import as_text

@@ -10,8 +10,8 @@ from studio.errors import InputError
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.service.bookmarks import Bookmarks
-from studio.service.project import Project
+from studio.service.workspace.bookmarks import Bookmarks
+from studio.service.workspace.project import Project
 from studio.web.debugger.conversation import opening, said
 from studio.web.debugger.file_fields import FileOffers
 from studio.web.debugger.state_form import StateForm, Use

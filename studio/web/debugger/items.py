@@ -6,7 +6,7 @@ from functools import partial
 
 from nicegui import ui
 
-from studio.runtime.visits import STANDINGS, Visit
+from studio.runtime.trace.visits import STANDINGS, Visit
 from studio.web.debugger.notes import section
 from studio.web.debugger.stage import Stage
 from studio.web.debugger.tree import glimpse

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from nicegui import ui
 
-from studio.runtime.trace import LOG_LINES
-from studio.runtime.visits import LogLine
+from studio.runtime.trace.trace import LOG_LINES
+from studio.runtime.trace.visits import LogLine
 from studio.web.debugger.view import View
 from studio.web.figures import clock, place
 from studio.web.kit import Text, row, tag

@@ -13,7 +13,7 @@ from nicegui import ui
 from studio.errors import NotFound
 from studio.runtime.inputs import Options
 from studio.runtime.listing import Filter, Summary
-from studio.service.bookmarks import Bookmarks
+from studio.service.workspace.bookmarks import Bookmarks
 from studio.web.approvals.dialog import Approvals
 from studio.web.debugger.address import run_address
 from studio.web.debugger.chat import Chat

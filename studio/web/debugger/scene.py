@@ -12,8 +12,8 @@ from studio.diagram.overlay import Overlay
 from studio.engine.records import Move
 from studio.graph.model import Edge
 from studio.graph.structure import Structure
-from studio.runtime.trace import Trace
-from studio.runtime.visits import STANDINGS, Entry, Lane, Place, Visit
+from studio.runtime.trace.trace import Trace
+from studio.runtime.trace.visits import STANDINGS, Entry, Lane, Place, Visit
 from studio.web.canvas import Canvas, NodeRun
 from studio.web.canvas.overlay import EdgeState
 from studio.web.debugger.view import View

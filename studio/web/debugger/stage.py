@@ -12,9 +12,9 @@ from studio.errors import StudioError
 from studio.graph.fields import START
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
-from studio.runtime.visits import Entry, Lane
-from studio.service.document import Document
+from studio.runtime.trace.visits import Entry, Lane
 from studio.service.traces import Watched
+from studio.service.workspace.document import Document
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 

@@ -9,8 +9,8 @@ from typing import Any
 from nicegui import ui
 
 from studio.engine.records import Move
-from studio.runtime.trace import Trace
-from studio.runtime.visits import Entry, Lane, Place, Visit
+from studio.runtime.trace.trace import Trace
+from studio.runtime.trace.visits import Entry, Lane, Place, Visit
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.stage import THIS_RUN, Stage
 from studio.web.debugger.view import View

@@ -17,7 +17,7 @@ from nicegui import background_tasks, ui
 from studio.errors import NotFound, StoreError
 from studio.graph.model import Graph
 from studio.runtime.listing import Summary
-from studio.runtime.visits import Entry, Lane, Place
+from studio.runtime.trace.visits import Entry, Lane, Place
 from studio.service.studio import Studio
 from studio.service.traces import Watched
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import START
-from studio.runtime.visits import Entry, Visit
+from studio.runtime.trace.visits import Entry, Visit
 from studio.service.traces import Watched
 from studio.web.canvas import Canvas
 from studio.web.debugger.commands import Commands

@@ -10,8 +10,8 @@ from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph import edits
 from studio.graph.fields import Json
 from studio.graph.python.source import parse_python
-from studio.service.python_files import ensure_function, locate_function, read_code, write_code
 from studio.service.studio import Studio
+from studio.service.workspace.python_files import ensure_function, locate_function, read_code, write_code
 from studio.web.editor.desk import Desk, Subject
 from studio.web.editor.dock import Dock
 from studio.web.forms.control import Control, Place

@@ -17,10 +17,10 @@ from studio.graph.mentions import channels_used
 from studio.graph.merge import same
 from studio.graph.model import Graph
 from studio.graph.python.references import relative_path
-from studio.service.document import Document
-from studio.service.python_files import ProjectFunction, list_functions
 from studio.service.studio import Studio
-from studio.service.watcher import FileChange
+from studio.service.workspace.document import Document
+from studio.service.workspace.python_files import ProjectFunction, list_functions
+from studio.service.workspace.watcher import FileChange
 from studio.web.forms.control import Place
 from studio.web.forms.fields import Vocabulary
 

@@ -12,10 +12,10 @@ from nicegui import background_tasks, ui
 from studio.diagram.overlay import Overlay
 from studio.errors import InputError, Problem, StudioError
 from studio.graph.model import Graph
-from studio.service.document import Change, Document
-from studio.service.python_files import ProjectFunction
 from studio.service.studio import Studio
-from studio.service.watcher import FileChange
+from studio.service.workspace.document import Change, Document
+from studio.service.workspace.python_files import ProjectFunction
+from studio.service.workspace.watcher import FileChange
 from studio.web.canvas import Canvas, Selection
 from studio.web.editor.code import CodePane
 from studio.web.editor.desk import Desk

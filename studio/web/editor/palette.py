@@ -6,7 +6,7 @@ from inspect import getdoc
 from itertools import groupby
 
 from studio.graph.kinds import KINDS, FunctionNode, Node
-from studio.service.python_files import ProjectFunction
+from studio.service.workspace.python_files import ProjectFunction
 from studio.web.canvas import Canvas, make_draggable
 from studio.web.editor.desk import Desk
 from studio.web.kit import Text, fold, tag, tile

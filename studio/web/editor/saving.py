@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from studio.service.document import Document
-from studio.service.drafts import Drafts
+from studio.service.workspace.document import Document
+from studio.service.workspace.drafts import Drafts
 from studio.web.kit import Banner, Button, IconButton, Text
 
 _WORDS = {

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph.fields import Json
 from studio.graph.merge import same
-from studio.service.drafts import Drafts
+from studio.service.workspace.drafts import Drafts
 from studio.web.forms.inputs import Input
 from studio.web.kit import Button, Field, row, toast
 from studio.web.kit.parts import Tone

@@ -13,9 +13,9 @@ from nicegui import ui
 
 from studio.errors import StudioError
 from studio.graph.fields import Json
-from studio.service.comparison import Pair, Side, Stride, lined_up, side_of
-from studio.service.spending import Spent
+from studio.runtime.trace.comparison import Pair, Side, Stride, lined_up, side_of
 from studio.service.studio import Studio
+from studio.store.spending import Spent
 from studio.web.costs.amounts import amount
 from studio.web.debugger.address import run_address
 from studio.web.figures import clock, counted, duration, place, status_chip

@@ -13,10 +13,10 @@ from studio.errors import StudioError
 from studio.graph.files.graph_file import SUFFIXES
 from studio.runtime.inputs import Options, dollars
 from studio.runtime.listing import Summary
-from studio.service.catalogue import Listed
 from studio.service.runs import script_advice
-from studio.service.spending import Spent
 from studio.service.studio import Studio
+from studio.service.thread_list import Listed
+from studio.store.spending import Spent
 from studio.web.approvals.dialog import Approvals
 from studio.web.costs.amounts import amount
 from studio.web.debugger.address import run_address

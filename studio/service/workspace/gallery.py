@@ -11,9 +11,9 @@ from pathlib import Path
 from studio.errors import NotFound, did_you_mean
 from studio.graph.files.graph_file import read_graph
 from studio.graph.model import Graph
-from studio.service.project import Project, is_skipped
+from studio.service.workspace.project import Project, is_skipped
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 # In a wheel they are inside the package; in a checkout, beside it.
 _SAMPLES = _PACKAGE / "samples" if (_PACKAGE / "samples").is_dir() else _PACKAGE.parent / "samples"
 

@@ -15,12 +15,12 @@ from studio.agents.secrets import redact
 from studio.errors import StudioError, ThreadBusy
 from studio.graph.python.projects import open_project
 from studio.runtime import versions
+from studio.runtime.crash_output import LastWords
 from studio.runtime.driving import drive
-from studio.runtime.last_words import LastWords
 from studio.runtime.printing import keeping_prints
-from studio.runtime.streams import use_utf8
+from studio.runtime.stdio import use_utf8
 from studio.sdk.built import bundle_of
-from studio.service.processes import exit_promptly
+from studio.service.workers.processes import exit_promptly
 from studio.store import rows
 from studio.store.database import Database
 

@@ -18,10 +18,10 @@ import tempfile
 from contextlib import suppress
 from typing import IO
 
-from studio.service.processes import end_tree, has_ended
+from studio.service.workers.processes import end_tree, has_ended
 from studio.store.processes import birth
 
-_CHILD = "studio.service.workers_child"
+_CHILD = "studio.service.workers.worker"
 
 
 class Worker:

@@ -22,7 +22,7 @@ from studio.graph.python.source import (
     split_reference,
 )
 from studio.graph.text import Encoding, decode
-from studio.service.project import Project
+from studio.service.workspace.project import Project
 
 _STUB = '''def {name}(state):
     """Read channels as state["name"], and return those to change."""

@@ -13,8 +13,8 @@ from studio.engine.replay import replay
 from studio.errors import NotFound
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.history import Folder
-from studio.runtime.trace import Change
+from studio.runtime.trace.history import Folder
+from studio.runtime.trace.trace import Change
 from studio.store import ledger, rows
 from studio.store.database import Database
 from studio.store.tables import LEDGER, RECORDS

@@ -11,9 +11,9 @@ from studio.errors import NotFound, StudioError
 from studio.graph.edits import Batch, UpdateGraph, UpdateNode
 from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Graph
-from studio.service.document import Document
-from studio.service.project import Project
-from studio.service.watcher import FileChange
+from studio.service.workspace.document import Document
+from studio.service.workspace.project import Project
+from studio.service.workspace.watcher import FileChange
 
 
 class Documents:

@@ -8,9 +8,9 @@ from sqlalchemy import Connection, Select, func, select
 
 from studio.runtime import listing
 from studio.runtime.listing import Filter, Summary
-from studio.service.spending import Spent, spent_by
 from studio.store import rows
 from studio.store.database import Database
+from studio.store.spending import Spent, spent_by
 from studio.store.tables import LEDGER, PAUSES, THREADS
 
 

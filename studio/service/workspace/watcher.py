@@ -12,8 +12,8 @@ from pathlib import Path
 from watchfiles import awatch
 
 from studio.graph.files.graph_file import SUFFIXES
-from studio.service.project import Project, is_skipped
 from studio.service.subscribers import Subscribers
+from studio.service.workspace.project import Project, is_skipped
 
 _WATCHED = (*SUFFIXES, ".py", ".env")
 

@@ -16,7 +16,7 @@ from studio.graph.fields import Json
 from studio.graph.files.to_data import Writer
 from studio.graph.python.projects import open_project
 from studio.runtime.printing import keeping_prints
-from studio.runtime.streams import use_utf8
+from studio.runtime.stdio import use_utf8
 from studio.sdk.built import graph_of
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from studio.engine.values import thaw
 from studio.engine.writes import updates_of
 from studio.graph.fields import START, Json
-from studio.runtime.recall import Recall
+from studio.runtime.trace.reader import Recall
 from studio.store import rows
 from studio.store.database import Database
 from studio.store.tables import RECORDS

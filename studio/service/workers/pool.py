@@ -15,9 +15,9 @@ from time import monotonic
 from typing import Any
 
 from studio.errors import InputError, StoreError
-from studio.runtime import controls, last_words, queueing
-from studio.service.processes import end_tree, has_ended, how_it_ended
-from studio.service.workers_log import WorkersLog
+from studio.runtime import controls, crash_output, queueing
+from studio.service.workers.log import WorkersLog
+from studio.service.workers.processes import end_tree, has_ended, how_it_ended
 from studio.store.database import Database
 
 DEFAULT_LIMIT = 8
@@ -76,7 +76,7 @@ class Workers:
 
     def _start_keeper(self) -> None:
         self._keeper = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__name__}_keeper", "fork" if self._forks else "spawn"],
+            [sys.executable, "-P", "-m", f"{__package__}.supervisor", "fork" if self._forks else "spawn"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log.pipe,
@@ -175,7 +175,7 @@ class Workers:
 
     def _record(self, worker: _Worker, how: str, *, unstarted: bool, printed: str = "") -> None:
         try:
-            last_words.store(self._database, worker.thread_id, printed)
+            crash_output.store(self._database, worker.thread_id, printed)
             if queueing.asked_to_stop(self._database, [worker.thread_id]):
                 controls.stop(self._database, worker.thread_id)
             else:

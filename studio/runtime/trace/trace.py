@@ -17,7 +17,7 @@ from studio.engine.replay import replay
 from studio.engine.values import State
 from studio.engine.writes import Write
 from studio.graph.fields import START
-from studio.runtime.visits import Entry, Lane, LogLine, Place, Standing, Visit
+from studio.runtime.trace.visits import Entry, Lane, LogLine, Place, Standing, Visit
 from studio.store import ledger
 
 Change = tuple[State, Sequence[Write], State]  # what a step saw, what it wrote, and the state after it

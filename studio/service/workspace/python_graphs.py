@@ -21,7 +21,7 @@ from studio.graph.files.graph_file import graph_from_data
 from studio.graph.model import Graph
 from studio.graph.python.source import parse_python
 from studio.graph.text import Stamp, stamp
-from studio.service.project import Project
+from studio.service.workspace.project import Project
 
 BUILD_SECONDS = 120
 _BUILDERS = frozenset({"StateGraph", "Flow"})

@@ -12,10 +12,10 @@ from studio.engine.values import thaw
 from studio.graph.fields import Json
 from studio.runtime.listing import Summary
 from studio.runtime.overlays import traced
-from studio.runtime.visits import Visit
-from studio.service.spending import Spent, spent_by
+from studio.runtime.trace.visits import Visit
 from studio.store import rows
 from studio.store.database import Database
+from studio.store.spending import Spent, spent_by
 from studio.store.tables import LEDGER
 
 _MOST_MATCHED = 300  # Matching is cubic at worst. Past this, steps are paired by position.

@@ -1,0 +1,1 @@
+"""The processes in which the server runs threads."""
