@@ -73,6 +73,10 @@ class AlreadyAnswered(Conflict):
     """The pause was answered by someone else, or its deadline has passed."""
 
 
+class AgentError(StudioError):
+    """An agent cannot be asked as it is set up, or its tools cannot be used."""
+
+
 class StoreError(StudioError):
     """The database cannot be opened, read or written."""
 

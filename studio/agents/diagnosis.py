@@ -11,8 +11,8 @@ from pydantic_ai.messages import ModelResponse
 
 from studio.agents.exchange import Response
 from studio.agents.failures import RATE_LIMITED, AgentError, ModelError
-from studio.agents.secrets import redact
 from studio.errors import StudioError
+from studio.secrets import redact
 
 # Compatible servers each word this in their own way.
 _OVERLONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)

@@ -8,10 +8,6 @@ from studio.errors import StudioError
 RATE_LIMITED = "rate_limited"
 
 
-class AgentError(StudioError):
-    """An agent cannot be asked as it is set up, or its tools cannot be used."""
-
-
 class InvalidReply(StudioError):
     """A structured reply does not fit its schema."""
 

@@ -13,11 +13,10 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from studio.agents.exchange import ToolSpec
-from studio.agents.failures import AgentError
-from studio.agents.secrets import dotenv, redact
 from studio.agents.tools import ReadyTool, Work, tool_name
-from studio.errors import install_advice
+from studio.errors import AgentError, install_advice
 from studio.graph.fields import Json
+from studio.secrets import dotenv, redact
 
 try:
     from mcp import Client, StdioServerParameters, stdio_client

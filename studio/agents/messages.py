@@ -8,8 +8,8 @@ from contextlib import suppress
 from uuid import uuid4
 
 from studio.agents.exchange import Message, as_text
-from studio.agents.failures import AgentError
 from studio.engine.values import thaw
+from studio.errors import AgentError
 from studio.graph.fields import Json
 
 ROLES = ("system", "user", "assistant", "tool")

@@ -9,9 +9,9 @@ from itertools import count
 
 from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
 from studio.agents.failures import RATE_LIMITED, AgentError, ModelError
-from studio.agents.secrets import RedactedStream, redact_json
 from studio.engine.visit import Charge, RecordedCall, Visit
 from studio.graph.fields import Json
+from studio.secrets import RedactedStream, redact_json
 
 RATE_LIMIT_WAITS = 4
 LONGEST_WAIT = 120  # seconds

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from studio.agents.failures import AgentError
-from studio.errors import install_advice
+from studio.errors import AgentError, install_advice
 
 if TYPE_CHECKING:
     from httpx2 import AsyncClient

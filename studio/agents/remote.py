@@ -9,12 +9,11 @@ from urllib.parse import urlsplit
 
 from studio.agents.background import on_network_loop
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
-from studio.agents.failures import AgentError
 from studio.agents.prices import listed_price, own_price
 from studio.agents.providers import PROVIDERS
-from studio.agents.secrets import key_status, secret, setting
-from studio.errors import did_you_mean
+from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
+from studio.secrets import key_status, secret, setting
 
 if TYPE_CHECKING:
     from studio.agents.streaming import Connection

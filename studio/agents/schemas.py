@@ -8,9 +8,10 @@ from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from studio.agents.failures import AgentError, InvalidReply
+from studio.agents.failures import InvalidReply
 from studio.agents.messages import read_json
 from studio.engine.values import thaw
+from studio.errors import AgentError
 from studio.graph.fields import Json
 from studio.graph.python.references import import_function
 

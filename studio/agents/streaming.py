@@ -25,9 +25,8 @@ from pydantic_ai.tools import ToolDefinition
 from studio.agents import wire
 from studio.agents.diagnosis import Callee, check_ending, explain
 from studio.agents.exchange import OnText, Request, Response
-from studio.agents.failures import AgentError
 from studio.agents.providers import NO_KEY, Endpoint, Provider
-from studio.errors import did_you_mean
+from studio.errors import AgentError, did_you_mean
 
 
 @cache

@@ -14,11 +14,11 @@ from pydantic_core import from_json, to_json
 
 from studio.agents.exchange import Message, as_text
 from studio.agents.scope import scoped
-from studio.agents.secrets import redact, redact_json
 from studio.agents.tools import BadCall, ReadyTool, Work
 from studio.engine.visit import Question, RecordedCall, Visit
 from studio.errors import StoreError, did_you_mean
 from studio.graph.fields import Json
+from studio.secrets import redact, redact_json
 
 MakeContext = Callable[[Visit, str], object]
 

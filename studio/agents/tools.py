@@ -16,8 +16,8 @@ from pydantic import PydanticUserError, ValidationError
 
 from studio.agents.background import call_off_loop
 from studio.agents.exchange import ToolSpec, as_text
-from studio.agents.failures import AgentError
 from studio.agents.schemas import describe
+from studio.errors import AgentError
 from studio.graph.agent import Agent, Tool
 from studio.graph.fields import Json
 from studio.graph.python.annotations import signature_of, type_of

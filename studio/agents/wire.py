@@ -21,8 +21,8 @@ from pydantic_ai.messages import (
 )
 
 from studio.agents.exchange import NATIVE, Message, Response, Usage, as_text
-from studio.agents.failures import AgentError
 from studio.agents.messages import read_json, read_tool_call
+from studio.errors import AgentError
 from studio.graph.fields import Json
 
 _WRAPPER = "value"

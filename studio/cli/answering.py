@@ -19,7 +19,7 @@ from studio.graph.model import Graph
 from studio.runtime.answers import check_revision
 from studio.runtime.run import Pause
 from studio.runtime.threads import Threads
-from studio.service.decoding import decode_data
+from studio.text.decoding import decode_data
 
 _SYNONYMS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
 

@@ -21,7 +21,7 @@ from studio.runtime.listing import Filter
 from studio.service.batch.batch import Batch, Result
 from studio.service.batch.results import check_target, write_results
 from studio.service.batch.rows import read_rows
-from studio.service.wording import counted
+from studio.text.wording import counted
 
 
 @dataclass(frozen=True)

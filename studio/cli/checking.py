@@ -14,8 +14,8 @@ from studio.errors import GraphError, Problem, StudioError
 from studio.graph.checks.validation import validate
 from studio.graph.files.graph_file import SUFFIXES
 from studio.graph.python.references import relative_path
-from studio.service.wording import counted
 from studio.service.workspace.project import Project
+from studio.text.wording import counted
 
 
 def check(terminal: Terminal, references: list[str]) -> int:

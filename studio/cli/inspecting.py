@@ -15,7 +15,7 @@ from studio.runtime.costs import cost_report
 from studio.runtime.listing import STATUSES, Filter, Summary
 from studio.runtime.run import as_json
 from studio.runtime.trace.history import Step
-from studio.service.wording import clock
+from studio.text.wording import clock
 
 _ON_A_TERMINAL = 50
 _LISTED = (

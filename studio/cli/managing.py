@@ -13,7 +13,7 @@ from studio.cli.values import assignments, typed_values
 from studio.errors import Conflict, InputError, NotFound
 from studio.runtime.listing import Filter, Summary
 from studio.runtime.run import as_json
-from studio.service.wording import counted
+from studio.text.wording import counted
 
 _STOP_SECONDS = 10
 _PREVIEWED = 10

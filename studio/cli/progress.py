@@ -10,11 +10,11 @@ from rich.padding import Padding
 from rich.spinner import Spinner
 from rich.text import Text
 
-from studio.agents.secrets import redact
 from studio.cli.terminal import Terminal, styled
 from studio.cli.wording import in_brief, place
 from studio.engine.events import Event
-from studio.service.wording import duration
+from studio.secrets import redact
+from studio.text.wording import duration
 
 _NODES_SHOWN = 6
 _LINES_STREAMED = 8

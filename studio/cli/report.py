@@ -13,7 +13,7 @@ from studio.cli.wording import coloured, in_full, place
 from studio.graph.fields import Json
 from studio.runtime.costs import CostReport, cost_report, dollars
 from studio.runtime.run import Pause, Run
-from studio.service.wording import clock
+from studio.text.wording import clock
 
 _PAUSES_SHOWN = 20
 

@@ -129,7 +129,7 @@ class Terminal:
 
     def failure(self, error: Exception, **more: object) -> None:
         """What ends a command: a message and, under `--json`, the document."""
-        from studio.agents.secrets import redact_json
+        from studio.secrets import redact_json
 
         described = {"type": type(error).__name__, "message": str(error)}
         problems = {"problems": list(map(asdict, error.problems))} if isinstance(error, GraphError) else {}

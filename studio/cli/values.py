@@ -12,8 +12,8 @@ from studio.errors import InputError, NotFound, did_you_mean
 from studio.graph.channels import Channel
 from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
-from studio.service.decoding import MAX_DATA_BYTES, decode_data, read_data, unfenced
 from studio.service.typed_text import parse_json, quoted, typed
+from studio.text.decoding import MAX_DATA_BYTES, decode_data, read_data, unfenced
 
 
 def _text(written: str) -> str:

@@ -8,7 +8,7 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 
-from studio.agents.secrets import redact
+from studio.secrets import redact
 
 _BRIEF = 80
 _COLOURS = {"completed": "green", "failed": "red", "crashed": "red", "running": "cyan", "ready": "cyan"}

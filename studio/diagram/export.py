@@ -20,7 +20,7 @@ from studio.diagram.python import as_python
 from studio.diagram.theme import theme_named
 from studio.errors import InputError
 from studio.graph.model import Graph
-from studio.graph.text import write_bytes
+from studio.text.files import write_bytes
 
 FORMATS = {
     "svg": "image/svg+xml",

@@ -21,7 +21,7 @@ from studio.graph.kinds import BrokenNode
 from studio.graph.model import Graph
 from studio.graph.names import free_names
 from studio.graph.python.references import relative_path
-from studio.graph.text import read_bytes
+from studio.text.files import read_bytes
 
 _DOCSTRING = '"""A graph exported from Graph Studio. Run it with `graph.compile().invoke()`."""'
 

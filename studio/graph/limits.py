@@ -1,6 +1,5 @@
 """How much a graph file, an expression and a template may ask for. Past a limit comes a clear refusal."""
 
-MAX_FILE_BYTES = 10_000_000
 MAX_FILE_NODES = 20_000
 MAX_FILE_VALUES = 1_000_000  # with aliases expanded, so that a small file cannot stand for a huge one
 MAX_NESTING = 100  # lists and mappings within one another, in a file

@@ -7,7 +7,7 @@ from inspect import CO_COROUTINE, Parameter, iscoroutinefunction
 from types import FunctionType
 from typing import Any
 
-from studio.agents.roster import Roster
+from studio.agents.registry import Roster
 from studio.engine.plan import Work, evaluator
 from studio.graph.fields import Call
 from studio.graph.kinds import FunctionNode, SetNode

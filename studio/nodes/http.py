@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from studio.agents.messages import read_json
-from studio.agents.roster import Roster
-from studio.agents.secrets import redact, redact_json, secret
+from studio.agents.registry import Roster
 from studio.engine.visit import Visit
 from studio.errors import ExpressionError, StudioError
 from studio.graph.expressions.templates import render, render_json
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
 from studio.graph.model import Graph
+from studio.secrets import redact, redact_json, secret
 
 if TYPE_CHECKING:
     from ssl import SSLContext

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 
 from studio.agents.messages import read_conversation
-from studio.agents.roster import Roster
+from studio.agents.registry import Roster
 from studio.agents.schemas import ReplySchema
 from studio.engine.visit import Visit
 from studio.graph.expressions.templates import render

@@ -11,11 +11,11 @@ from contextlib import suppress
 from threading import RLock
 from typing import BinaryIO
 
-from studio.agents.secrets import redact
 from studio.engine.attempt import Attempt
 from studio.engine.failures import MAX_TEXT
 from studio.engine.records import Record
 from studio.runtime import versions
+from studio.secrets import redact
 from studio.store import leases, rows
 from studio.store.database import Database
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from studio.agents.secrets import redact
 from studio.engine.bulk import in_bulk
 from studio.engine.drivers import INTERRUPTED
 from studio.engine.events import Event
@@ -26,6 +25,7 @@ from studio.runtime.run import Pause, Run
 from studio.runtime.session import Session, Watching
 from studio.runtime.starting import idle_row
 from studio.runtime.threads import Threads
+from studio.secrets import redact
 from studio.store import pauses, rows
 from studio.store.database import Database
 from studio.store.journal import StoredJournal

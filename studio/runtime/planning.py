@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from studio.agents.roster import Roster
+from studio.agents.registry import Roster
 from studio.engine.bulk import in_bulk
 from studio.engine.plan import Plan
 from studio.errors import GraphError

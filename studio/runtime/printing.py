@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TextIO
 
-from studio.agents.secrets import redact
 from studio.engine.attempt import Attempt, current_attempt
 from studio.engine.failures import MAX_TEXT
+from studio.secrets import redact
 
 
 class _Tap:

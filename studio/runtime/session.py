@@ -9,7 +9,6 @@ from decimal import Decimal
 from typing import Any
 from uuid import uuid4
 
-from studio.agents.secrets import redact
 from studio.engine import drivers
 from studio.engine.events import Event
 from studio.engine.execution import Execution
@@ -26,6 +25,7 @@ from studio.engine.values import State, thaw
 from studio.engine.visit import Charge
 from studio.runtime.inputs import Options, as_values, first_input
 from studio.runtime.run import Pause, Run
+from studio.secrets import redact
 
 
 @dataclass(frozen=True)

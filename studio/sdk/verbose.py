@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import sys
 
-from studio.agents.secrets import redact
 from studio.engine.events import Event
+from studio.secrets import redact
 
 _WIDTH = 100
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from decimal import Decimal
 from time import time
 
-from studio.service.wording import clock as clock
-from studio.service.wording import counted as counted
-from studio.service.wording import duration as duration
-from studio.service.wording import span as span
+from studio.text.wording import clock as clock
+from studio.text.wording import counted as counted
+from studio.text.wording import duration as duration
+from studio.text.wording import span as span
 from studio.web.kit import Text, chip, icon
 from studio.web.kit.parts import Tone
 

@@ -4,7 +4,7 @@ import traceback
 import pytest
 
 from studio import Agent, RunFailed, Store
-from studio.agents.secrets import key_status, redact, secret
+from studio.secrets import key_status, redact, secret
 from tests.agents.graphs import data_of, one_node
 from tests.agents.loopback import Refusal, Turn
 

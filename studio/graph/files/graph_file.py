@@ -11,9 +11,9 @@ from studio.graph.files.to_data import Writer, graph_to_data
 from studio.graph.files.yaml_reader import Spot, parse_json, parse_yaml
 from studio.graph.files.yaml_writer import to_json, to_yaml
 from studio.graph.kinds import SubgraphNode
-from studio.graph.limits import MAX_FILE_BYTES, MAX_FILE_NODES
+from studio.graph.limits import MAX_FILE_NODES
 from studio.graph.model import Graph, Lines
-from studio.graph.text import decode, read_bytes, write_bytes
+from studio.text.files import MAX_FILE_BYTES, decode, read_bytes, write_bytes
 
 __all__ = [
     "SUFFIXES",

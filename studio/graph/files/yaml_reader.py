@@ -16,7 +16,8 @@ import yaml
 
 from studio.errors import GraphError, Problem
 from studio.graph.fields import Json
-from studio.graph.limits import MAX_FILE_BYTES, MAX_FILE_VALUES, MAX_NESTING
+from studio.graph.limits import MAX_FILE_VALUES, MAX_NESTING
+from studio.text.files import MAX_FILE_BYTES
 
 MERGE = "<<"
 UNPRINTABLE = re.compile("[^\t\n -~\xa0-\u2027\u202a-\ud7ff\ue000-\ufefe\uff00-\ufffd\U00010000-\U0010ffff]")

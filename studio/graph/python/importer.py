@@ -22,7 +22,7 @@ from typing import Any
 
 from studio.graph.python.projects import is_installed_too, projects_around
 from studio.graph.python.spawning import call_in_children
-from studio.graph.text import Stamp, stamp
+from studio.text.files import Stamp, stamp
 
 PREFIX = "_studio_project_"
 

@@ -20,7 +20,7 @@ from studio.graph.kinds import FunctionNode
 from studio.graph.model import Edge, Graph
 from studio.graph.python.parsing import parse_module
 from studio.graph.python.projects import is_installed_too, projects_around
-from studio.graph.text import Stamp, read_bytes, stamp
+from studio.text.files import Stamp, read_bytes, stamp
 
 UNIMPORTABLE = "<python>"
 _OPEN = Fence()

@@ -13,9 +13,9 @@ from pathlib import Path
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.graph.files.graph_file import SUFFIXES
-from studio.graph.text import write_bytes
 from studio.service.batch.batch import Result
 from studio.service.batch.rows import JSON_SUFFIXES
+from studio.text.files import write_bytes
 
 _ADDED = ("status", "output", "cost")
 _SIGNS = "=+\\-@＝＋－＠"

@@ -20,12 +20,12 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import PollerBehaviorSimpleMaximum
 from temporalio.worker import Worker as TemporalWorker
 
-from studio.agents.secrets import redact
 from studio.engine.hosts import in_thread
 from studio.errors import GraphError, InputError, StoreError, StudioError, ThreadBusy
 from studio.runtime.driving import drive
 from studio.runtime.printing import keeping_prints
 from studio.sdk.built import bundle_of
+from studio.secrets import redact
 from studio.service.cluster import backlog, batch, temporal
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import TemporalError

@@ -13,8 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-from studio.agents.failures import AgentError
-from studio.agents.secrets import RedactedStream, dotenv
+from studio.errors import AgentError
+from studio.secrets import RedactedStream, dotenv
 
 _CLOSING_SECONDS = 0.5  # a daemon that a node has started may hold the pipe open for good
 

@@ -11,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TextIO
 
-from studio.agents.secrets import redact
 from studio.errors import StudioError, ThreadBusy
 from studio.graph.python.projects import open_project
 from studio.runtime import versions
@@ -20,6 +19,7 @@ from studio.runtime.driving import drive
 from studio.runtime.printing import keeping_prints
 from studio.runtime.stdio import use_utf8
 from studio.sdk.built import bundle_of
+from studio.secrets import redact
 from studio.service.workers.processes import exit_promptly
 from studio.store import rows
 from studio.store.database import Database

@@ -10,7 +10,7 @@ from threading import Lock
 
 from studio.errors import StudioError
 from studio.graph.fields import Json
-from studio.graph.text import write_bytes
+from studio.text.files import write_bytes
 
 _writing = Lock()
 

@@ -22,10 +22,10 @@ from studio.graph.files.from_data import shown_path
 from studio.graph.files.yaml_patch import patch_text
 from studio.graph.merge import Side, merge, same, sharing
 from studio.graph.model import Graph
-from studio.graph.text import Encoding, decode
 from studio.service.subscribers import Subscribers
 from studio.service.workspace.project import Project
 from studio.service.workspace.undo import DEPTH, History, Step, Version
+from studio.text.files import Encoding, decode
 
 Status = Literal["saved", "saving", "invalid", "conflict", "deleted", "failed"]
 _PAUSE = 0.15  # lets the edit reach the page first, and gathers a burst into one save

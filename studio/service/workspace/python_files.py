@@ -21,8 +21,8 @@ from studio.graph.python.source import (
     parse_python,
     split_reference,
 )
-from studio.graph.text import Encoding, decode
 from studio.service.workspace.project import Project
+from studio.text.files import Encoding, decode
 
 _STUB = '''def {name}(state):
     """Read channels as state["name"], and return those to change."""

@@ -20,8 +20,8 @@ from studio.errors import GraphError, InputError, NotFound, Problem, StudioError
 from studio.graph.files.graph_file import graph_from_data
 from studio.graph.model import Graph
 from studio.graph.python.source import parse_python
-from studio.graph.text import Stamp, stamp
 from studio.service.workspace.project import Project
+from studio.text.files import Stamp, stamp
 
 BUILD_SECONDS = 120
 _BUILDERS = frozenset({"StateGraph", "Flow"})

@@ -9,7 +9,6 @@ import traceback
 from dataclasses import asdict
 from pathlib import Path
 
-from studio.agents.secrets import dotenv, redact
 from studio.errors import StudioError
 from studio.graph.checks.validation import validate
 from studio.graph.fields import Json
@@ -18,6 +17,7 @@ from studio.graph.python.projects import open_project
 from studio.runtime.printing import keeping_prints
 from studio.runtime.stdio import use_utf8
 from studio.sdk.built import graph_of
+from studio.secrets import dotenv, redact
 
 
 def _answer(file: Path, name: str) -> Json:

@@ -9,8 +9,8 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from studio.agents.secrets import redact_json
 from studio.errors import Conflict, GraphError, InputError, NotFound, StoreError, StudioError
+from studio.secrets import redact_json
 from studio.web.api.shapes import Error
 from studio.web.api.wire import JsonResponse
 

@@ -10,12 +10,12 @@ from nicegui import background_tasks
 
 from studio.agents.probe import probe
 from studio.agents.providers import PROVIDERS
-from studio.agents.secrets import key_status
 from studio.errors import InputError, StudioError
 from studio.graph import edits
 from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
 from studio.graph.kinds import caption
+from studio.secrets import key_status
 from studio.web.editor.desk import Desk, Subject
 from studio.web.editor.form import Offers, setting
 from studio.web.editor.roster import Entry

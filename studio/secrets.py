@@ -17,13 +17,12 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, quote_plus
 
-from studio.agents.failures import AgentError
 from studio.agents.providers import PROVIDERS
-from studio.errors import GraphError
+from studio.errors import AgentError, GraphError
 from studio.graph.agent import Agent
 from studio.graph.fields import Json
 from studio.graph.python.projects import projects_around
-from studio.graph.text import decode
+from studio.text.files import decode
 
 _SECRET_NAME = re.compile(
     r"SECRET|API_?KEY|PASSWORD|(KEY|TOKEN|PASSWD|_PASS|_PAT|CREDENTIALS?|_AUTH)(_?\d+|_ID)?$", re.IGNORECASE

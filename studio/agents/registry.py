@@ -9,15 +9,15 @@ from pathlib import Path
 
 from studio.agents.background import wait_for
 from studio.agents.exchange import Message
-from studio.agents.failures import AgentError, InvalidReply, ModelError
+from studio.agents.failures import InvalidReply, ModelError
+from studio.agents.loop import Reply, Speaker
 from studio.agents.messages import read_conversation
 from studio.agents.schemas import ReplySchema
-from studio.agents.secrets import dotenv
-from studio.agents.speaker import Reply, Speaker
 from studio.agents.tool_calls import MakeContext
 from studio.engine.visit import Visit
-from studio.errors import did_you_mean
+from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
+from studio.secrets import dotenv
 
 
 class UnknownAgent(AgentError, KeyError):

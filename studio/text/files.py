@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studio.errors import GraphError, InputError, NotFound, Problem
-from studio.graph.limits import MAX_FILE_BYTES
+
+MAX_FILE_BYTES = 10_000_000
 
 Stamp = tuple[int, int, int] | None
 

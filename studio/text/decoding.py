@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studio.errors import GraphError, InputError, NotFound
-from studio.graph.text import decode
+from studio.text.files import decode
 
 MAX_DATA_BYTES = 200_000_000
 

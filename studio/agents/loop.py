@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from studio.agents.exchange import NATIVE, Message, Model, Request
-from studio.agents.failures import AgentError
 from studio.agents.model_calls import ModelCall
 from studio.agents.offline import FunctionModel, ScriptedModel
 from studio.agents.remote import RemoteModel
@@ -18,6 +17,7 @@ from studio.agents.tool_calls import MakeContext, ToolRound
 from studio.agents.tools import ReadyTool, Toolbox
 from studio.engine.values import thaw
 from studio.engine.visit import RecordedCall, Visit
+from studio.errors import AgentError
 from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
 

@@ -1,0 +1,1 @@
+"""Text at the edges of the program: reading and writing files, and wording figures."""
