@@ -12,13 +12,12 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from studio.errors import StoreError
 from studio.service.studio import Studio
-from studio.web import frame, home, idle, theme
+from studio.web import frame, graph_page, home, idle, theme
 from studio.web.api.app import ApiInFront
 from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
 from studio.web.costs import page as costs
 from studio.web.debugger import opening as debugger
-from studio.web.editor import opening
 from studio.web.runs import page as runs
 
 
@@ -37,7 +36,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     theme.install(app)
     frame.made.add(lambda _: idle.busy_while(lambda: _is_saving_or_loading(studio)))
     home.register(studio)
-    opening.register(studio)
+    graph_page.register(studio)
     debugger.register(studio)
     inbox.register(studio)
     runs.register(studio)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from studio import START, StateGraph, Store, load
 from studio.runtime.costs import cost_report
-from studio.web.debugger.address import run_address
+from studio.web.addresses import run_address
 from tests.browser.debugging import Debugging, chain, threads_of
 from tests.browser.waiting import idle
 from tests.live_server import until

@@ -1,6 +1,6 @@
 import pytest
 
-from studio.web.debugger.diff import changed_lines
+from studio.web.diff import changed_lines
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from studio.runtime.run import Pause
 from studio.service.approvals import Case
 from studio.service.runs import script_advice
 from studio.web.approvals import wording
+from studio.web.approvals.change_notice import Changes, News
 from studio.web.approvals.contents import Contents
-from studio.web.approvals.news import Changes, News
 from studio.web.figures import clock, place, price, span
 from studio.web.kit import (
     Banner,

@@ -12,9 +12,9 @@ from studio.runtime.answers import Asking
 from studio.service.approvals import settled_count
 from studio.service.studio import Studio
 from studio.web import frame
+from studio.web.addresses import run_address
 from studio.web.approvals import wording
 from studio.web.approvals.dialog import Approvals
-from studio.web.debugger.address import run_address
 from studio.web.figures import ago, clock, place
 from studio.web.kit import Button, Field, Text, chip, empty_state, fold, row, stack, tag, tile
 from studio.web.kit.parts import Tone

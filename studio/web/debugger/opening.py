@@ -12,7 +12,7 @@ from nicegui import ui
 from studio.errors import StudioError
 from studio.graph.files.graph_file import SUFFIXES
 from studio.service.studio import Studio
-from studio.web.debugger.address import run_address
+from studio.web.addresses import run_address
 from studio.web.debugger.page import Debugger
 from studio.web.editor.page import Editor
 from studio.web.frame import PAGE_SECONDS, dead_end, graph_address

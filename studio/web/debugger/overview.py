@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from studio.service.traces import Watched
-from studio.web.debugger.address import run_address
+from studio.web.addresses import run_address
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.notes import block, draw_failure, section
 from studio.web.figures import clock, place, status_chip

@@ -14,8 +14,8 @@ from studio.errors import NotFound
 from studio.runtime.inputs import Options
 from studio.runtime.listing import Filter, Summary
 from studio.service.workspace.bookmarks import Bookmarks
+from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
-from studio.web.debugger.address import run_address
 from studio.web.debugger.chat import Chat
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.controls import Controls

@@ -13,7 +13,6 @@ from studio.runtime.trace.visits import Entry, Visit
 from studio.service.traces import Watched
 from studio.web.canvas import Canvas
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.diff import Line, changes_of, draw_changes
 from studio.web.debugger.items import Items
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.notes import draw_notes, section
@@ -21,6 +20,7 @@ from studio.web.debugger.overview import draw_overview
 from studio.web.debugger.stage import Stage
 from studio.web.debugger.timeline import cost_of
 from studio.web.debugger.view import View
+from studio.web.diff import Line, changes_of, draw_changes
 from studio.web.figures import duration, place
 from studio.web.kit import Button, IconButton, Text, empty_state, row, stack
 from studio.web.values import as_text

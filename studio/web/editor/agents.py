@@ -16,9 +16,9 @@ from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
 from studio.graph.kinds import caption
 from studio.secrets import key_status
-from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.context import Desk, Subject
 from studio.web.editor.form import Offers, setting
-from studio.web.editor.roster import Entry
+from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line, Live
 from studio.web.forms.spelling import NAME

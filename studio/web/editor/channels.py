@@ -6,7 +6,7 @@ from studio.graph import edits
 from studio.graph.channels import Channel
 from studio.graph.kinds import caption
 from studio.web.editor.form import setting
-from studio.web.editor.roster import Entry
+from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line
 from studio.web.forms.spelling import STRING, VALUE, Spelling

@@ -12,7 +12,7 @@ from studio.graph.fields import Json
 from studio.graph.python.source import parse_python
 from studio.service.studio import Studio
 from studio.service.workspace.python_files import ensure_function, locate_function, read_code, write_code
-from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.context import Desk, Subject
 from studio.web.editor.dock import Dock
 from studio.web.forms.control import Control, Place
 from studio.web.forms.inputs import Input

@@ -6,7 +6,7 @@ from studio.errors import Problem
 from studio.graph import edits
 from studio.graph.fields import END, START, Json
 from studio.graph.model import Edge
-from studio.web.editor.desk import Desk
+from studio.web.editor.context import Desk
 from studio.web.editor.form import Remarks, form
 from studio.web.forms.control import Control, Place
 from studio.web.forms.inputs import Line, Pick

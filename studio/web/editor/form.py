@@ -8,7 +8,7 @@ from nicegui import ui
 
 from studio.errors import Problem
 from studio.graph.fields import Settings
-from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.context import Desk, Subject
 from studio.web.forms.control import Control, tone_of
 from studio.web.forms.fields import hint_of, input_for, key_of, label_of
 from studio.web.forms.inputs import Line, Live

@@ -6,7 +6,7 @@ from functools import partial
 
 from studio.graph import edits
 from studio.graph.model import Graph
-from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.context import Desk, Subject
 from studio.web.editor.form import form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line, Rows

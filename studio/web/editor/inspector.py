@@ -7,11 +7,11 @@ from studio.graph.fields import END, START
 from studio.web.canvas import Canvas
 from studio.web.editor.agents import AgentEntry
 from studio.web.editor.channels import ChannelEntry
-from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.context import Desk, Subject
 from studio.web.editor.edge_form import EdgeForm
 from studio.web.editor.graph_form import graph_form, group_form, several_form
 from studio.web.editor.node_form import Errands, NodeForm
-from studio.web.editor.roster import Roster
+from studio.web.editor.part_list import Roster
 from studio.web.forms.inputs import refresh_all
 from studio.web.kit import IconButton, Tabs, Text, chip, empty_state, row, tag, tile
 

@@ -17,7 +17,7 @@ from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNode
 from studio.graph.mentions import channels_used, channels_written
 from studio.web.editor.agents import AgentEntry
-from studio.web.editor.desk import Desk, Subject, names_in_use, scoped_names
+from studio.web.editor.context import Desk, Subject, names_in_use, scoped_names
 from studio.web.editor.form import Offers, Remarks, form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of

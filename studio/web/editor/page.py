@@ -18,7 +18,7 @@ from studio.service.workspace.python_files import ProjectFunction
 from studio.service.workspace.watcher import FileChange
 from studio.web.canvas import Canvas, Selection
 from studio.web.editor.code import CodePane
-from studio.web.editor.desk import Desk
+from studio.web.editor.context import Desk
 from studio.web.editor.dock import Dock, Grip
 from studio.web.editor.export import ExportMenu
 from studio.web.editor.inspector import Inspector

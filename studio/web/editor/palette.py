@@ -8,7 +8,7 @@ from itertools import groupby
 from studio.graph.kinds import KINDS, FunctionNode, Node
 from studio.service.workspace.python_files import ProjectFunction
 from studio.web.canvas import Canvas, make_draggable
-from studio.web.editor.desk import Desk
+from studio.web.editor.context import Desk
 from studio.web.kit import Text, fold, tag, tile
 
 _MOST_FUNCTIONS = 200  # The search offers them all.

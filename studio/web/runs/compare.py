@@ -16,8 +16,8 @@ from studio.graph.fields import Json
 from studio.runtime.trace.comparison import Pair, Side, Stride, lined_up, side_of
 from studio.service.studio import Studio
 from studio.store.spending import Spent
+from studio.web.addresses import run_address
 from studio.web.costs.amounts import amount
-from studio.web.debugger.address import run_address
 from studio.web.figures import clock, counted, duration, place, status_chip
 from studio.web.forms.spelling import VALUE
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end

@@ -17,9 +17,9 @@ from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.service.thread_list import Listed
 from studio.store.spending import Spent
+from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
 from studio.web.costs.amounts import amount
-from studio.web.debugger.address import run_address
 from studio.web.figures import ago, clock, counted, status_chip
 from studio.web.kit import Button, Dialog, Field, IconButton, Menu, Text, TextBox, icon, row, tag
 from studio.web.runs.compare import comparison_address

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from studio.errors import InputError
 from studio.graph import edits
-from studio.web.editor.desk import Desk, Subject
+from studio.web.editor.context import Desk, Subject
 from studio.web.editor.form import form, name_setting
 from studio.web.forms.inputs import Live
 from studio.web.kit import Button, Field, Text, TextBox, empty_state, icon, row, stack, tag
