@@ -10,8 +10,8 @@ from pydantic_ai import exceptions as raised
 from pydantic_ai.messages import ModelResponse
 
 from studio.agents.exchange import Response
-from studio.agents.failures import RATE_LIMITED, AgentError, ModelError
-from studio.errors import StudioError
+from studio.agents.failures import RATE_LIMITED, ModelError
+from studio.errors import AgentError, StudioError
 from studio.secrets import redact
 
 # Compatible servers each word this in their own way.

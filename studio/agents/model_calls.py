@@ -8,8 +8,9 @@ from decimal import Decimal
 from itertools import count
 
 from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
-from studio.agents.failures import RATE_LIMITED, AgentError, ModelError
+from studio.agents.failures import RATE_LIMITED, ModelError
 from studio.engine.visit import Charge, RecordedCall, Visit
+from studio.errors import AgentError
 from studio.graph.fields import Json
 from studio.secrets import RedactedStream, redact_json
 
