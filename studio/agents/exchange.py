@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from studio.engine.visit import Visit
+from studio.engine.node_api import Visit
 from studio.graph.fields import Json
 
 Message = dict[str, Json]

@@ -15,8 +15,8 @@ from studio.agents.schemas import ReplySchema
 from studio.agents.scope import scoped
 from studio.agents.tool_calls import MakeContext, ToolRound
 from studio.agents.tools import ReadyTool, Toolbox
+from studio.engine.node_api import RecordedCall, Visit
 from studio.engine.values import thaw
-from studio.engine.visit import RecordedCall, Visit
 from studio.errors import AgentError
 from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json

@@ -9,7 +9,7 @@ from itertools import count
 
 from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
 from studio.agents.failures import RATE_LIMITED, ModelError
-from studio.engine.visit import Charge, RecordedCall, Visit
+from studio.engine.node_api import Charge, RecordedCall, Visit
 from studio.errors import AgentError
 from studio.graph.fields import Json
 from studio.secrets import RedactedStream, redact_json

@@ -21,8 +21,8 @@ from studio.agents.background import call_off_loop
 from studio.agents.exchange import Model, OnText, Request, Response, Usage, as_text
 from studio.agents.messages import read_tool_call
 from studio.agents.prices import own_price
+from studio.engine.node_api import Visit
 from studio.engine.values import thaw
-from studio.engine.visit import Visit
 from studio.errors import AgentError
 from studio.graph.agent import SCRIPTED, Agent, Price
 from studio.graph.fields import Json

@@ -14,7 +14,7 @@ from studio.agents.loop import Reply, Speaker
 from studio.agents.messages import read_conversation
 from studio.agents.schemas import ReplySchema
 from studio.agents.tool_calls import MakeContext
-from studio.engine.visit import Visit
+from studio.engine.node_api import Visit
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
 from studio.secrets import dotenv

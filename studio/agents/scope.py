@@ -10,7 +10,7 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any, Literal, cast
 
-from studio.engine.visit import Answer, Question, RecordedCall, Visit
+from studio.engine.node_api import Answer, Question, RecordedCall, Visit
 
 
 def scoped(visit: Visit, key: str) -> Visit:

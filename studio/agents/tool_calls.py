@@ -15,7 +15,7 @@ from pydantic_core import from_json, to_json
 from studio.agents.exchange import Message, as_text
 from studio.agents.scope import scoped
 from studio.agents.tools import BadCall, ReadyTool, Work
-from studio.engine.visit import Question, RecordedCall, Visit
+from studio.engine.node_api import Question, RecordedCall, Visit
 from studio.errors import StoreError, did_you_mean
 from studio.graph.fields import Json
 from studio.secrets import redact, redact_json

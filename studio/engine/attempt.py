@@ -12,12 +12,12 @@ from time import time
 from typing import Literal
 
 from studio.engine.journal import Asked, Journal
+from studio.engine.node_api import Answer, Charge, Question, Suspended
 from studio.engine.progress import Unfinished
 from studio.engine.records import Record
 from studio.engine.settings import Settings
 from studio.engine.tasks import Task
 from studio.engine.values import Unstorable, freeze, thaw
-from studio.engine.visit import Answer, Charge, Question, Suspended
 from studio.errors import Conflict, StateError, StoreError, StudioError
 from studio.graph.fields import Json
 

@@ -18,6 +18,7 @@ from studio.engine.failures import NodeTimeout, describe, rest_of, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host
 from studio.engine.journal import Journal, Outcome, Requests
+from studio.engine.node_runner import Workshop
 from studio.engine.outbox import Finished, Outbox
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
@@ -27,7 +28,6 @@ from studio.engine.settings import Settings
 from studio.engine.stepper import Stepper, retries_left
 from studio.engine.tasks import Inside, Task
 from studio.engine.values import State
-from studio.engine.work import Workshop
 from studio.errors import StudioError
 from studio.graph.kinds import ApprovalNode
 

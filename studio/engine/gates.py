@@ -10,12 +10,12 @@ from uuid import uuid4
 
 from studio.engine import routing
 from studio.engine.journal import Asked, Outcome, Requests
+from studio.engine.node_api import Answer, Question
 from studio.engine.records import Carry, Move, Path, Record
 from studio.engine.replay import pack_reduced
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Task
 from studio.engine.values import State
-from studio.engine.visit import Answer, Question
 from studio.engine.writes import Write, edit_of, written
 from studio.graph.expressions.templates import render
 from studio.graph.fields import Json

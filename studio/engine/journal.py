@@ -8,9 +8,9 @@ from decimal import Decimal
 from time import time
 from typing import Literal, Protocol
 
+from studio.engine.node_api import Answer, Charge, Question
 from studio.engine.records import Record
 from studio.engine.values import freeze
-from studio.engine.visit import Answer, Charge, Question
 from studio.graph.fields import Json
 from studio.graph.merge import same
 

@@ -12,9 +12,9 @@ from types import CoroutineType
 from typing import Any, TypeAlias
 
 from studio.engine.channels import Channels
+from studio.engine.node_api import Visit
 from studio.engine.records import Move
 from studio.engine.values import State
-from studio.engine.visit import Visit
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.fields import Call, Role, roles_of
 from studio.graph.kinds import Node, Retry, SubgraphNode

@@ -8,8 +8,8 @@ from decimal import Decimal
 from threading import Lock
 
 from studio.engine.journal import Outcome, Requests
+from studio.engine.node_api import Charge
 from studio.engine.records import Record
-from studio.engine.visit import Charge
 
 
 class Tally:

@@ -9,8 +9,8 @@ from typing import Any
 
 from studio.agents.exchange import as_text
 from studio.agents.registry import Agents, Roster
+from studio.engine.node_api import Question, RecordedCall, Visit
 from studio.engine.values import Unstorable, freeze
-from studio.engine.visit import Question, RecordedCall, Visit
 from studio.errors import InputError
 from studio.graph.fields import as_name
 from studio.secrets import redact, redact_json

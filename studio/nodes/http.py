@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from studio.agents.messages import read_json
 from studio.agents.registry import Roster
-from studio.engine.visit import Visit
+from studio.engine.node_api import Visit
 from studio.errors import ExpressionError, StudioError
 from studio.graph.expressions.templates import render, render_json
 from studio.graph.fields import Json

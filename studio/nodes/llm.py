@@ -8,7 +8,7 @@ from functools import cache
 from studio.agents.messages import read_conversation
 from studio.agents.registry import Roster
 from studio.agents.schemas import ReplySchema
-from studio.engine.visit import Visit
+from studio.engine.node_api import Visit
 from studio.graph.expressions.templates import render
 from studio.graph.fields import Json
 from studio.graph.kinds import LlmNode

@@ -14,6 +14,7 @@ from studio.engine.events import Event
 from studio.engine.execution import Execution
 from studio.engine.hosts import Host, LoopHost, ThreadHost
 from studio.engine.journal import Journal, Requests
+from studio.engine.node_api import Charge
 from studio.engine.outbox import Finished
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
@@ -22,7 +23,6 @@ from studio.engine.replay import replayed
 from studio.engine.settings import Settings
 from studio.engine.tally import NoJournal
 from studio.engine.values import State, thaw
-from studio.engine.visit import Charge
 from studio.runtime.inputs import Options, as_values, first_input
 from studio.runtime.run import Pause, Run
 from studio.secrets import redact

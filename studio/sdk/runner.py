@@ -16,9 +16,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from studio.engine.channels import Channels
+from studio.engine.node_api import Charge
 from studio.engine.plan import Plan
 from studio.engine.values import thaw
-from studio.engine.visit import Charge
 from studio.errors import InputError, NotFound, ThreadBusy
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle

@@ -15,9 +15,9 @@ from uuid import uuid4
 from sqlalchemy import Connection, delete, select, text, tuple_, update
 
 from studio.engine.journal import Outcome, Requests
+from studio.engine.node_api import Charge
 from studio.engine.records import Record
 from studio.engine.tally import Tally
-from studio.engine.visit import Charge
 from studio.errors import StoreError, ThreadBusy
 from studio.store import leases, ledger, pauses, rows
 from studio.store.codec import dumps

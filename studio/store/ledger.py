@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select
 
-from studio.engine.visit import Charge
+from studio.engine.node_api import Charge
 from studio.store.tables import LEDGER
 
 

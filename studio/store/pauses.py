@@ -9,8 +9,8 @@ from typing import Any
 from sqlalchemy import Connection, and_, insert, select, update
 
 from studio.engine.journal import Asked, Requests
+from studio.engine.node_api import Answer, Question
 from studio.engine.records import Record
-from studio.engine.visit import Answer, Question
 from studio.graph.fields import Json
 from studio.store import rows
 from studio.store.tables import PAUSES, RECORDS

@@ -211,7 +211,7 @@ def test_a_handler_that_passes_its_state_on_leaves_the_error_out():
 def test_a_node_that_waits_for_a_thread_runs_when_a_subgraph_that_held_them_all_times_out(
     monkeypatch, timeout_when
 ):
-    monkeypatch.setattr("studio.engine.work.MAX_THREADS", 1)
+    monkeypatch.setattr("studio.engine.node_runner.MAX_THREADS", 1)
     started, queued, over = Signal(), Signal(), Signal()
 
     def hog(state):

@@ -13,8 +13,8 @@ from threading import Lock
 from typing import Any, cast
 
 from studio.engine.journal import Journal, Outcome
+from studio.engine.node_api import Charge
 from studio.engine.records import Record
-from studio.engine.visit import Charge
 from studio.runtime.session import Session
 
 
