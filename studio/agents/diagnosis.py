@@ -19,14 +19,14 @@ _OVERLONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re
 
 
 @dataclass(frozen=True)
-class Callee:
+class CallTarget:
     model: str
     place: str  # the provider's name, or its address
     variable: str
     has_key: bool
 
 
-def explain(error: Exception, callee: Callee, started: bool) -> StudioError:
+def explain(error: Exception, callee: CallTarget, started: bool) -> StudioError:
     """`started` tells whether any of the reply had arrived."""
     if isinstance(error, StudioError):
         return error
@@ -44,7 +44,9 @@ def explain(error: Exception, callee: Callee, started: bool) -> StudioError:
     )
 
 
-def _cause(error: Exception, callee: Callee, status: int | None, unsent: bool, said: str) -> tuple[str, str]:
+def _cause(
+    error: Exception, callee: CallTarget, status: int | None, unsent: bool, said: str
+) -> tuple[str, str]:
     place, model = callee.place, callee.model
     if unsent:
         return "unreachable", f"There is no connection to {place}. Check the address, and that it is up."
@@ -90,7 +92,7 @@ def _retry_after(error: Exception) -> float | None:
     return float(header) if seconds is None and re.fullmatch(r"\d+\.\d+", header) else seconds
 
 
-def _dropped(callee: Callee) -> str:
+def _dropped(callee: CallTarget) -> str:
     return (
         f"The stream from {callee.place} was dropped before the reply's end. A `retry` on the node may help."
     )
@@ -105,7 +107,7 @@ def _said(error: Exception) -> str:
     return " ".join(redact(str(words)).split())[:400]
 
 
-def check_ending(reply: ModelResponse, response: Response, callee: Callee) -> None:
+def check_ending(reply: ModelResponse, response: Response, callee: CallTarget) -> None:
     """A reply that did not end of its own accord is an error, never a short answer."""
     reason = (reply.provider_details or {}).get("finish_reason")
     if reply.finish_reason == "length":

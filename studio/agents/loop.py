@@ -40,7 +40,7 @@ def model_of(name: str, agent: Agent, folder: Path) -> Model:
     return ScriptedModel(name, agent) if agent.model == SCRIPTED else RemoteModel(agent, folder)
 
 
-class Speaker:
+class AgentLoop:
     def __init__(self, name: str, agent: Agent, folder: Path, context: MakeContext) -> None:
         self._name = name
         self._agent = agent

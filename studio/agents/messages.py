@@ -26,14 +26,16 @@ def read_conversation(value: Json, listener: str) -> list[Message]:
     open_calls: dict[str, str] = {}
     for number, item in enumerate(value or (), 1):
         message = _read_message(item, number)
-        speaker = message.get("name")
+        agent_loop = message.get("name")
         if message["role"] == "tool":
             # Providers refuse a result whose call they are not shown.
             if tool := open_calls.pop(str(message.get("tool_call_id")), None):
                 heard.append({**message, "name": tool})
-        elif message["role"] == "assistant" and speaker not in (None, listener):
+        elif message["role"] == "assistant" and agent_loop not in (None, listener):
             if message["content"]:
-                heard.append({"role": "user", "name": speaker, "content": f"{speaker}: {message['content']}"})
+                heard.append(
+                    {"role": "user", "name": agent_loop, "content": f"{agent_loop}: {message['content']}"}
+                )
         else:
             open_calls |= {call["id"]: call["name"] for call in message.get("tool_calls", ())}
             heard.append(message)

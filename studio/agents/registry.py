@@ -10,7 +10,7 @@ from pathlib import Path
 from studio.agents.background import wait_for
 from studio.agents.exchange import Message
 from studio.agents.failures import InvalidReply, ModelError
-from studio.agents.loop import Reply, Speaker
+from studio.agents.loop import AgentLoop, Reply
 from studio.agents.messages import read_conversation
 from studio.agents.schemas import ReplySchema
 from studio.agents.tool_calls import MakeContext
@@ -24,12 +24,12 @@ class UnknownAgent(AgentError, KeyError):
     __str__ = Exception.__str__  # KeyError's would put the message in quotes
 
 
-class Roster:
+class AgentRegistry:
     def __init__(self, agents: Mapping[str, Agent], folder: Path, context: MakeContext) -> None:
         self.agents = agents
         self.folder = folder
         self._context = context
-        self._speakers: dict[str, Speaker] = {}
+        self._speakers: dict[str, AgentLoop] = {}
         # Reading `.env` now hides its secrets from the start. An unreadable one matters only if it is needed.
         with suppress(AgentError):
             dotenv(folder)
@@ -48,7 +48,9 @@ class Roster:
         self.require(name)
         try:
             if name not in self._speakers:
-                self._speakers.setdefault(name, Speaker(name, self.agents[name], self.folder, self._context))
+                self._speakers.setdefault(
+                    name, AgentLoop(name, self.agents[name], self.folder, self._context)
+                )
             return await self._speakers[name].answer(visit, messages, schema, alone=alone)
         except (AgentError, ModelError, InvalidReply) as error:
             error.args = (f'Agent "{name}": {error}',)
@@ -59,7 +61,7 @@ class Roster:
 class BoundAgent:
     """One agent, as a node sees it. Its calls are recorded and charged to that node."""
 
-    _roster: Roster
+    _registry: AgentRegistry
     _visit: Visit
     name: str
 
@@ -69,21 +71,21 @@ class BoundAgent:
 
     async def achat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
         messages = read_conversation([prompt] if isinstance(prompt, str) else prompt, self.name)
-        checked = None if schema is None else ReplySchema(schema, self._roster.folder)
-        return await self._roster.ask(self.name, self._visit, messages, checked, alone=False)
+        checked = None if schema is None else ReplySchema(schema, self._registry.folder)
+        return await self._registry.ask(self.name, self._visit, messages, checked, alone=False)
 
 
 class Agents(Mapping[str, BoundAgent]):
-    def __init__(self, roster: Roster, visit: Visit) -> None:
-        self._roster = roster
+    def __init__(self, registry: AgentRegistry, visit: Visit) -> None:
+        self._registry = registry
         self._visit = visit
 
     def __getitem__(self, name: str) -> BoundAgent:
-        self._roster.require(name)
-        return BoundAgent(self._roster, self._visit, name)
+        self._registry.require(name)
+        return BoundAgent(self._registry, self._visit, name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._roster.agents)
+        return iter(self._registry.agents)
 
     def __len__(self) -> int:
-        return len(self._roster.agents)
+        return len(self._registry.agents)

@@ -23,7 +23,7 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from studio.agents import wire
-from studio.agents.diagnosis import Callee, check_ending, explain
+from studio.agents.diagnosis import CallTarget, check_ending, explain
 from studio.agents.exchange import OnText, Request, Response
 from studio.agents.providers import NO_KEY, Endpoint, Provider
 from studio.errors import AgentError, did_you_mean
@@ -48,7 +48,7 @@ class Connection:
     ) -> None:
         self._settings = _checked(settings)
         self._model = provider.connect(Endpoint(model, address, key or NO_KEY, _client(os.getpid())))
-        self._callee = Callee(model, address or provider.id, variable, has_key=key is not None)
+        self._callee = CallTarget(model, address or provider.id, variable, has_key=key is not None)
 
     async def stream(self, request: Request, on_text: OnText) -> Response:
         messages = wire.to_messages(request.messages)

@@ -9,7 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from studio.cli.terminal import Terminal, printable, styled
 from studio.runtime.costs import dollars
 from studio.service.batch.batch import Result
-from studio.service.batch.budget import Purse
+from studio.service.batch.budget import BatchBudget
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -22,7 +22,7 @@ def tell_row(terminal: Terminal, result: Result) -> None:
 
 
 class BatchProgress:
-    def __init__(self, terminal: Terminal, name: str, total: int, due: int, purse: Purse) -> None:
+    def __init__(self, terminal: Terminal, name: str, total: int, due: int, purse: BatchBudget) -> None:
         self._terminal, self._purse = terminal, purse
         self._total, self._done, self._failed = total, total - due, 0
         self._told = time.monotonic()

@@ -11,7 +11,7 @@ from itertools import count
 from time import time
 from typing import Literal
 
-from studio.engine.journal import Asked, Journal
+from studio.engine.journal import Journal, PauseStatus
 from studio.engine.node_api import Answer, Charge, Question, Suspended
 from studio.engine.progress import Unfinished
 from studio.engine.records import Record
@@ -26,12 +26,12 @@ _making: ContextVar[Recording | None] = ContextVar("studio_call", default=None)
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class RunContext:
     """What all the attempts of a run share."""
 
     settings: Settings
     journal: Journal
-    asked: Mapping[tuple[int, str], Asked]
+    asked: Mapping[tuple[int, str], PauseStatus]
     announce: Callable[[Attempt, Record], None]
 
 
@@ -45,15 +45,15 @@ class Attempt:
     printed: str = ""
     cancel: Callable[[], None] | None = None
 
-    def __init__(self, task: Task, visit: Unfinished, around: Surroundings) -> None:
-        self.task, self._visit, self._around = task, visit, around
-        self.node = task.station.name
+    def __init__(self, task: Task, visit: Unfinished, around: RunContext) -> None:
+        self.task, self._visit, self._context = task, visit, around
+        self.node = task.compiled.name
         self.attempt = visit.failures + 1
         self._numbers: dict[tuple[str, str], count[int]] = {}
 
     @property
     def thread_id(self) -> str:
-        return self._around.settings.thread_id
+        return self._context.settings.thread_id
 
     @property
     def iteration(self) -> int:
@@ -65,11 +65,11 @@ class Attempt:
 
     @property
     def budgeted(self) -> bool:
-        return self._around.settings.budget is not None
+        return self._context.settings.budget is not None
 
     @property
     def idempotency_key(self) -> str:
-        return _digest(self._around.settings.salt, self.task.key)
+        return _digest(self._context.settings.salt, self.task.key)
 
     def record(self, kind: Literal["event", "call"]) -> Record:
         path = self.task.area.scope.path
@@ -99,8 +99,8 @@ class Attempt:
         if not self.given_up:
             record = self.record("event")
             record["event"], record["data"] = type, self.storable(data, "an event's data")
-            self._around.journal.note(record)
-            self._around.announce(self, record)
+            self._context.journal.note(record)
+            self._context.announce(self, record)
 
     def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> Recording:
         name = self._placed(name)
@@ -135,22 +135,22 @@ class Attempt:
     def _store(self, charge: Charge | None, record: Record | None) -> None:
         try:
             if charge is not None:
-                self._around.journal.charge(charge, self.node, self.task.key, record)
+                self._context.journal.charge(charge, self.node, self.task.key, record)
             elif record is not None:
-                self._around.journal.commit([record])
+                self._context.journal.commit([record])
         except (StoreError, Conflict) as error:  # not the node's fault, so not for its retries or handlers
             self.broken = error
             raise Suspended from error
 
     def ask(self, question: Question) -> Answer:
-        if not self._around.journal.durable:
+        if not self._context.journal.durable:
             raise StudioError(
                 f'Node "{self.node}" asks a person, which needs a store to wait in. '
                 "Compile the graph with checkpointer=Store()."
             )
         name = self._placed(question.name)
         slot = f"ask {self.attempt} {self._number('ask', name)} {_digest(name)}"
-        pause = self._around.asked.get((self.task.key, slot))
+        pause = self._context.asked.get((self.task.key, slot))
         self.storable(question.data, "a question's data")
         if pause is not None and pause.answer is not None and not pause.is_outdated_by(question):
             return pause.answer
@@ -158,14 +158,14 @@ class Attempt:
         raise Suspended
 
     def check_budget(self) -> None:
-        budget = self._around.settings.budget
-        if budget is not None and self._around.journal.spent() >= budget:
+        budget = self._context.settings.budget
+        if budget is not None and self._context.journal.spent() >= budget:
             self.over_budget = True
         if self.over_budget or self.given_up:
             raise Suspended
 
     def calls_made(self, agent: str) -> int:
-        return self._around.journal.calls_made(agent)
+        return self._context.journal.calls_made(agent)
 
     def give_up(self) -> None:
         self.given_up = True

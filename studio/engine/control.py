@@ -8,7 +8,7 @@ from time import time
 from studio.engine import routing
 from studio.engine.bulk import in_bulk
 from studio.engine.failures import retry_wait
-from studio.engine.progress import Token
+from studio.engine.progress import Cursor
 from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, Record
 from studio.engine.stepper import Stepper, retries_left
 from studio.engine.tasks import Inside, Task
@@ -30,8 +30,8 @@ class Control:
         self._stepper = stepper
 
     def enter(self, task: Task) -> Inside | None:
-        stepper, station, scope = self._stepper, task.station, task.area.scope
-        spec, state = station.spec, stepper.shown(task)
+        stepper, compiled, scope = self._stepper, task.compiled, task.area.scope
+        spec, state = compiled.spec, stepper.shown(task)
         if isinstance(spec, SubgraphNode):
             return self._call(task, spec, state)
         if isinstance(spec, LoopNode):
@@ -43,12 +43,12 @@ class Control:
                 "variable": spec.as_,
                 "locals": spec.locals,
             }
-            moves = routing.onward(station, scope, ("body",), plain=False, opening="map")
+            moves = routing.onward(compiled, scope, ("body",), plain=False, opening="map")
             with in_bulk(len(opening["items"])):
                 stepper.step(task, "node", {"opens": opening, "next": moves})
-        elif station.returns:
-            routes = routing.control_routes(station, state)
-            moves = routing.onward(station, scope, routes, plain=False, opening="branch")
+        elif compiled.returns:
+            routes = routing.control_routes(compiled, state)
+            moves = routing.onward(compiled, scope, routes, plain=False, opening="branch")
             stepper.step(task, "node", {"opens": {"kind": "branch"}, "next": moves})
         else:
             stepper.conclude(task, (), {})
@@ -56,11 +56,11 @@ class Control:
 
     def close(self, task: Task, inside: Inside) -> None:
         """No branch is left inside."""
-        stepper, spec, opening = self._stepper, task.station.spec, inside.frame.record["opens"]
+        stepper, spec, opening = self._stepper, task.compiled.spec, inside.frame.record["opens"]
         stepper.seen(task)
         if isinstance(spec, SubgraphNode):
             self._return(task, inside, spec)
-        elif error := _first_error(task.tokens):
+        elif error := _first_error(task.cursors):
             stepper.fail(task, error)
         elif isinstance(spec, LoopNode) and not inside.frame.broke:
             self._next_pass(task, spec, opening["passes"], opening["times"])
@@ -71,53 +71,53 @@ class Control:
         """Let a scope's undeclared jumps go, those to one node as one."""
         stepper, area = self._stepper, task.area
         groups: dict[str, Task] = {}
-        for token in task.tokens:
-            if token.node not in groups:
-                groups[token.node] = Task(area, area.plan.stations[token.node], ENTER, token.id, {}, {})
-            groups[token.node].tokens.append(token)
+        for cursor in task.cursors:
+            if cursor.node not in groups:
+                groups[cursor.node] = Task(area, area.plan.nodes[cursor.node], ENTER, cursor.id, {}, {})
+            groups[cursor.node].cursors.append(cursor)
         for group in groups.values():
             stepper.seen(group)  # a reducer may fail, and then none must have gone
         made = [
-            token
+            cursor
             for name, group in groups.items()
-            for token in stepper.record(group, "pass", {"next": (Move(name, ENTER),)})[0]
+            for cursor in stepper.record(group, "pass", {"next": (Move(name, ENTER),)})[0]
         ]
         stepper.schedule.settle(task, made, None)
 
     def _times(self, task: Task, state: State) -> int | None:
-        if "times" not in task.station.expressions:
+        if "times" not in task.compiled.expressions:
             return None
-        times = task.station.expressions["times"](state)
+        times = task.compiled.expressions["times"](state)
         if isinstance(times, bool) or not isinstance(times, int | float) or times < 0 or times % 1:
             raise ControlError(
-                f'Node "{task.station.name}": `times` is {times!r}. It must be a whole number, 0 or more.'
+                f'Node "{task.compiled.name}": `times` is {times!r}. It must be a whole number, 0 or more.'
             )
         return int(times)
 
     def _next_pass(self, task: Task, spec: LoopNode, passes: int, times: int | None) -> None:
-        stepper, station = self._stepper, task.station
-        until = station.expressions.get("until")
+        stepper, compiled = self._stepper, task.compiled
+        until = compiled.expressions.get("until")
         if (times is not None and passes >= times) or (until is not None and until(stepper.shown(task))):
             stepper.conclude(task, (), {}, "pass" if passes else "node")
             return
         if passes >= spec.max_passes:
             raise ControlError(
-                f'Node "{station.name}" reached max_passes ({spec.max_passes:,}) and is not done. '
+                f'Node "{compiled.name}" reached max_passes ({spec.max_passes:,}) and is not done. '
                 "Check its condition, or raise max_passes."
             )
-        moves = routing.onward(station, task.area.scope, ("body",), plain=False, opening="loop")
+        moves = routing.onward(compiled, task.area.scope, ("body",), plain=False, opening="loop")
         record: Record = {"opens": {"kind": "loop", "passes": passes + 1, "times": times}, "next": moves}
         stepper.step(task, "pass" if passes else "node", record)
 
     def _call(self, task: Task, spec: SubgraphNode, state: State) -> Inside | None:
-        station, child = task.station, task.station.child
+        compiled, child = task.compiled, task.compiled.child
         assert child is not None
-        who = f'Node "{station.name}", in its inputs,'
-        given = {name: station.expressions[f"inputs.{name}"](state) for name in spec.inputs}
+        who = f'Node "{compiled.name}", in its inputs,'
+        given = {name: compiled.expressions[f"inputs.{name}"](state) for name in spec.inputs}
         values = updates_of(child.channels.writes(who, given, {}, "replace"))
         if missing := child.channels.missing(values):
             raise StateError(
-                f'Node "{station.name}" gives its subgraph no "{missing[0]}", which it requires.'
+                f'Node "{compiled.name}" gives its subgraph no "{missing[0]}", which it requires.'
             )
         opening: Opening = {
             "kind": "subgraph",
@@ -133,14 +133,14 @@ class Control:
 
     def _return(self, task: Task, inside: Inside, spec: SubgraphNode) -> None:
         stepper, lane = self._stepper, inside.lanes[0]
-        tokens = lane.scope.all_tokens()
-        meeting = stepper.progress.view(tokens, lane.scope, lane.plan.channels)
-        stepper.warn_of_clashes(meeting, None, lane.scope.path)
+        cursors = lane.scope.all_cursors()
+        merged = stepper.progress.view(cursors, lane.scope, lane.plan.channels)
+        stepper.warn_of_clashes(merged, None, lane.scope.path)
         error = inside.timeout or (
-            not lane.scope.call.finished and _first_error([tokens[i] for i in meeting.order])
+            not lane.scope.call.finished and _first_error([cursors[i] for i in merged.order])
         )
         if not error:
-            update = {ours: meeting.state[theirs] for ours, theirs in spec.outputs.items()}
+            update = {ours: merged.state[theirs] for ours, theirs in spec.outputs.items()}
             stepper.conclude(task, stepper.writes(task, update), {}, more={"work": True})
         elif spec.retry is not None and retries_left(inside):
             failures = inside.frame.record["opens"].get("failures", 0) + 1
@@ -149,17 +149,17 @@ class Control:
             stepper.failure(task, described, attempt=failures, attempts=spec.retry.attempts, wait=wait)
             carry: Carry = {**inside.frame.record.get("carry", {}), "failures": failures, "passed": True}
             carry["failed"] = time()
-            stepper.step(task, "pass", {"next": (Move(task.station.name, ENTER),), "carry": carry})
+            stepper.step(task, "pass", {"next": (Move(task.compiled.name, ENTER),), "carry": carry})
         else:
             stepper.fail(task, error)
 
 
-def _first_error(tokens: list[Token]) -> dict[str, Json] | None:
-    return next((token.carry["error"] for token in tokens if token.stage == FAILED), None)
+def _first_error(cursors: list[Cursor]) -> dict[str, Json] | None:
+    return next((cursor.carry["error"] for cursor in cursors if cursor.stage == FAILED), None)
 
 
 def _items(task: Task, state: State) -> Json:
-    name, over = task.station.name, task.station.expressions["over"](state)
+    name, over = task.compiled.name, task.compiled.expressions["over"](state)
     if not isinstance(over, list | tuple | range):
         what = (
             "null"

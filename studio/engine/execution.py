@@ -18,7 +18,7 @@ from studio.engine.failures import NodeTimeout, describe, rest_of, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host
 from studio.engine.journal import Journal, Outcome, Requests
-from studio.engine.node_runner import Workshop
+from studio.engine.node_runner import NodeRunner
 from studio.engine.outbox import Finished, Outbox
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
@@ -47,13 +47,13 @@ class Execution:
         self._stepper = Stepper(plan, progress, self._outbox, settings)
         self._control = Control(self._stepper)
         self._gates = Gates(self._stepper)
-        self._workshop = Workshop(self._stepper, self._gates, journal, host)
+        self._runner = NodeRunner(self._stepper, self._gates, journal, host)
         self._timers: dict[Inside, Callable[[], None]] = {}
         self.outcome: Outcome | None = None
         self.state = State()
 
     def run(self) -> Generator[Need, None, None]:
-        stepper, outbox, workshop, inbox = self._stepper, self._outbox, self._workshop, self._host.inbox
+        stepper, outbox, runner, inbox = self._stepper, self._outbox, self._runner, self._host.inbox
         ready = stepper.schedule.ready
         self._begin()
         while self.outcome is None:
@@ -76,7 +76,7 @@ class Execution:
                 continue
             if stepper.due and self._complete_subgraphs():
                 continue
-            if workshop.running or (workshop.delayed and stepper.halt is None):
+            if runner.running or (runner.delayed and stepper.halt is None):
                 yield None
             else:
                 yield from self._end()
@@ -113,7 +113,7 @@ class Execution:
         if requests.stop:
             self._stepper.stop(STOPPED)
             if self._settings.cancel_on_stop:
-                self._workshop.give_up()
+                self._runner.give_up()
 
     def _advance(self) -> list[tuple[Task, Record | None]]:
         """Do whatever is ready and takes no time. Gives the work nodes to start once that is saved."""
@@ -131,9 +131,9 @@ class Execution:
                     self._go_on(task)
                 elif not self._gates.admit(task):
                     continue
-                elif task.station.work is None:
+                elif task.compiled.work is None:
                     self._enter(task)
-                elif self._workshop.retries and self._workshop.wait_on(task):
+                elif self._runner.retries and self._runner.wait_on(task):
                     continue
                 else:
                     stepper.seen(task)
@@ -150,17 +150,17 @@ class Execution:
             return self._advance()
 
     def _launch(self, starting: list[tuple[Task, Record | None]]) -> None:
-        stepper, workshop = self._stepper, self._workshop
+        stepper, runner = self._stepper, self._runner
         if len(starting) == 1:
             task, start = starting[0]
             if stepper.halt is None and not task.gone:
-                waiting = workshop.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
-                workshop.launch(task, start, not (workshop.running or waiting))
+                waiting = runner.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
+                runner.launch(task, start, not (runner.running or waiting))
             return
         with in_bulk(len(starting)):
             for task, start in starting:
                 if stepper.halt is None and not task.gone:
-                    workshop.launch(task, start, False)
+                    runner.launch(task, start, False)
 
     def _mark(self, start: Record) -> None:
         if self._outbox.unsaved:
@@ -169,13 +169,13 @@ class Execution:
             self._journal.note(start)  # not worth a commit of its own
 
     def _enter(self, task: Task) -> None:
-        stepper, station = self._stepper, task.station
-        if isinstance(station.spec, ApprovalNode):
-            self._gates.approve(task, station.spec)
-        elif "failures" in task.carry and station.retry is not None and not task.attempts:
+        stepper, compiled = self._stepper, task.compiled
+        if isinstance(compiled.spec, ApprovalNode):
+            self._gates.approve(task, compiled.spec)
+        elif "failures" in task.carry and compiled.retry is not None and not task.attempts:
             task.attempts = 1
-            wait = retry_wait(station.retry, task.carry["failures"])
-            self._workshop.delay(task, rest_of(wait, task.carry.get("failed", time())))
+            wait = retry_wait(compiled.retry, task.carry["failures"])
+            self._runner.delay(task, rest_of(wait, task.carry.get("failed", time())))
         else:
             stepper.enter(task)
             if inside := self._control.enter(task):
@@ -192,15 +192,15 @@ class Execution:
             self._stepper.step(task, "pass", {"next": self._stepper.moves(task, (), task.carry)})
 
     def _time(self, inside: Inside) -> None:
-        if (seconds := inside.task.station.timeout) is not None:
-            self._timers[inside] = self._workshop.after(seconds, partial(self._time_out, inside, seconds))
+        if (seconds := inside.task.compiled.timeout) is not None:
+            self._timers[inside] = self._runner.after(seconds, partial(self._time_out, inside, seconds))
 
     def _time_out(self, inside: Inside, seconds: float) -> None:
         task, stepper = inside.task, self._stepper
         if self._timers.pop(inside, None) is None or task.gone or not inside.pending:
             return
-        self._workshop.give_up(inside)
-        error = NodeTimeout(task.station.name, seconds)
+        self._runner.give_up(inside)
+        error = NodeTimeout(task.compiled.name, seconds)
         if retries_left(inside) or stepper.is_caught(task, timed_out=True):
             inside.timeout = error
             stepper.schedule.abandon(inside)
@@ -210,11 +210,11 @@ class Execution:
     def _complete_subgraphs(self) -> bool:
         stepper = self._stepper
         due, stepper.due = stepper.due, []
-        idle = [inside for inside in due if not self._workshop.waits_in(inside)]
+        idle = [inside for inside in due if not self._runner.waits_in(inside)]
         for inside in idle:
             stepper.completing.discard(inside)
             if not inside.task.gone:
-                self._workshop.give_up(inside)
+                self._runner.give_up(inside)
                 stepper.schedule.abandon(inside)
         return bool(idle)
 
@@ -228,23 +228,23 @@ class Execution:
                 "failed", "A node's failure was left to a handler that the graph no longer has."
             )
         try:
-            meeting = progress.overall(stepper.plan.channels)
+            merged = progress.overall(stepper.plan.channels)
         except Exception as error:
-            meeting = progress.overall()
+            merged = progress.overall()
             described = describe("", error, self._settings.redact)
             reason = f"A reducer failed to merge the branches: {described['type']}: {described['message']}"
             outcome = Outcome("failed", reason, None, described, error)
         if outcome.status == "completed":
-            stepper.warn_of_clashes(meeting, None, ())
+            stepper.warn_of_clashes(merged, None, ())
         end = outcome.record()
-        if meeting.reduced and self._outbox.durable:
-            end["reduced"] = pack_reduced(meeting.reduced, progress.root.all_tokens())
+        if merged.reduced and self._outbox.durable:
+            end["reduced"] = pack_reduced(merged.reduced, progress.root.all_cursors())
 
         def close() -> None:
             if self._outbox.unsaved:
                 self._outbox.commit()
-            if self._journal.close(outcome, end, () if outcome.status == "completed" else progress.tokens):
-                self.outcome, self.state = outcome, meeting.state
+            if self._journal.close(outcome, end, () if outcome.status == "completed" else progress.cursors):
+                self.outcome, self.state = outcome, merged.state
 
         if self._outbox.durable:
             yield close
@@ -256,7 +256,7 @@ class Execution:
             self._outbox.announce(end)
 
     def _cancel(self) -> None:
-        self._workshop.give_up()
+        self._runner.give_up()
         while self._timers:
             self._timers.popitem()[1]()
 

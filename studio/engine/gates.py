@@ -9,7 +9,7 @@ from time import time
 from uuid import uuid4
 
 from studio.engine import routing
-from studio.engine.journal import Asked, Outcome, Requests
+from studio.engine.journal import Outcome, PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
 from studio.engine.records import Carry, Move, Path, Record
 from studio.engine.replay import pack_reduced
@@ -42,13 +42,15 @@ class Gates:
         settings = stepper.settings
         self.requests = settings.requests
         self._free_pass = settings.step
-        self.asked: dict[tuple[int, str], Asked] = {(p.key, p.slot): p for p in settings.requests.pauses}
+        self.asked: dict[tuple[int, str], PauseStatus] = {
+            (p.key, p.slot): p for p in settings.requests.pauses
+        }
         self._refused_before = {p.id for p in self.asked.values() if p.state != "open" and settings.ask_again}
         self._asked_within: dict[int, list[str]] = {}  # by nodes, before this call
         for key, slot in self.asked:
             if slot.startswith("ask "):
                 self._asked_within.setdefault(key, []).append(slot)
-        self.waiting: dict[Task, list[Asked]] = {}
+        self.waiting: dict[Task, list[PauseStatus]] = {}
         self._held: dict[Task, Outcome] = {}
 
     def hear(self, requests: Requests) -> None:
@@ -77,8 +79,8 @@ class Gates:
         """Whether the node may start now. If not, the task waits or has given way to an edited one."""
         if task.admitted:
             return True
-        area, station, stepper = task.area, task.station, self._stepper
-        name, visits, carry = station.name, task.visits, task.carry
+        area, compiled, stepper = task.area, task.compiled, self._stepper
+        name, visits, carry = compiled.name, task.visits, task.carry
         count = area.visits.get(name, 0) + (visits.get(name, 0) if visits else 0)
         limit = stepper.settings.max_iterations or area.plan.graph.max_iterations
         if count >= limit and "failures" not in carry:
@@ -90,7 +92,7 @@ class Gates:
             requests = self.requests
             if (requests.hold or requests.breakpoints or self.asked) and not self._debugger_lets(task):
                 return False
-            interrupted = station.before or (
+            interrupted = compiled.before or (
                 area.plan is stepper.plan and name in stepper.settings.interrupt_before
             )
             asked = self.asked and (task.key, "before") in self.asked
@@ -110,14 +112,18 @@ class Gates:
     def _still_asks(self, task: Task) -> bool:
         """A node that has had no answer would only ask the same again, unless the state was edited."""
         pauses = [self.asked[task.key, slot] for slot in self._asked_within.pop(task.key, ())]
-        if not pauses or task.station.work is None or any(p.state != "open" or p.before_edit for p in pauses):
+        if (
+            not pauses
+            or task.compiled.work is None
+            or any(p.state != "open" or p.before_edit for p in pauses)
+        ):
             return False
         self._wait(task, pauses)
         return True
 
     def _debugger_lets(self, task: Task) -> bool:
         free, self._free_pass = self._free_pass, False
-        name, pause = task.station.name, self.asked.get((task.key, "step"))
+        name, pause = task.compiled.name, self.asked.get((task.key, "step"))
         if pause is None:
             marked = address(task.area.scope.path, name) in self.requests.breakpoints
             begun = task.key in self._stepper.progress.unfinished or (task.key, "before") in self.asked
@@ -130,7 +136,7 @@ class Gates:
         return pause.state != "open"
 
     def interrupt(self, task: Task, when: str) -> bool:
-        name, pause = task.station.name, self.asked.get((task.key, when))
+        name, pause = task.compiled.name, self.asked.get((task.key, when))
         rejected = pause is not None and pause.answer is not None and pause.answer.choice == "reject"
         if pause is None or (rejected and pause.id in self._refused_before):
             pause = self._ask(
@@ -148,12 +154,12 @@ class Gates:
         return False
 
     def approve(self, task: Task, spec: ApprovalNode) -> None:
-        stepper, station = self._stepper, task.station
+        stepper, compiled = self._stepper, task.compiled
         pause = self.asked.get((task.key, "approval"))
         if pause is None or (pause.id in self._refused_before and not self._leads_on(task, spec, pause)):
             stepper.enter(task)
             state = stepper.shown(task)
-            message = approval_message(station.name, spec, state)
+            message = approval_message(compiled.name, spec, state)
             data = {
                 "show": {name: state[name] for name in spec.show},
                 "edit": {name: state[name] for name in spec.edit},
@@ -165,18 +171,18 @@ class Gates:
         elif not self._leads_on(task, spec, pause):
             self._refuse(task, "expired" if pause.answer is None else "rejected")
         elif pause.answer is None:
-            message = f'Nobody answered "{station.name}" before its deadline.'
-            carry: Carry = {"error": {"node": station.name, "type": "TimeoutError", "message": message}}
-            moves = routing.along(station, task.area.scope, station.handlers(True))
+            message = f'Nobody answered "{compiled.name}" before its deadline.'
+            carry: Carry = {"error": {"node": compiled.name, "type": "TimeoutError", "message": message}}
+            moves = routing.along(compiled, task.area.scope, compiled.handlers(True))
             stepper.step(task, "node", {"next": moves, "carry": carry})
         else:
             self._follow(task, spec, pause.answer)
 
-    def _leads_on(self, task: Task, spec: ApprovalNode, pause: Asked) -> bool:
+    def _leads_on(self, task: Task, spec: ApprovalNode, pause: PauseStatus) -> bool:
         if pause.answer is None:
-            return bool(task.station.handlers(True))
+            return bool(task.compiled.handlers(True))
         choice = pause.answer.choice or spec.choices[0]
-        return choice == spec.choices[0] or bool(routing.choice_edges(task.station, choice))
+        return choice == spec.choices[0] or bool(routing.choice_edges(task.compiled, choice))
 
     def _follow(self, task: Task, spec: ApprovalNode, answer: Answer) -> None:
         choice, writes = answer.choice or spec.choices[0], self._edits(task, answer)
@@ -184,7 +190,7 @@ class Gates:
             at = datetime.fromtimestamp(answer.at, UTC).isoformat(timespec="seconds")
             verdict = {spec.into: {"choice": choice, "comment": answer.comment, "by": answer.by, "at": at}}
             state = written(self._stepper.seen(task), writes)
-            writes += task.area.plan.channels.writes(f'Node "{task.station.name}"', verdict, state)
+            writes += task.area.plan.channels.writes(f'Node "{task.compiled.name}"', verdict, state)
         self._stepper.conclude(task, writes, {"choice": choice})
 
     def _edits(self, task: Task, answer: Answer) -> list[Write]:
@@ -233,14 +239,14 @@ class Gates:
         data: dict[str, Json],
         deadline: float | None = None,
         replaces: Sequence[str] = (),
-    ) -> Asked:
-        pause = Asked(uuid4().hex[:12], task.key, slot)
+    ) -> PauseStatus:
+        pause = PauseStatus(uuid4().hex[:12], task.key, slot)
         record: Record = {
             "type": "pause",
             "key": task.key,
             "slot": slot,
             "revision": 1,
-            "node": task.station.name,
+            "node": task.compiled.name,
             "path": task.area.scope.path,
             "time": time(),
             "data": {
@@ -257,25 +263,25 @@ class Gates:
         if replaces:
             record["replaces"] = list(replaces)
         if kind in ("interrupt", "approval") and (reduced := self._reduced(task)):
-            record["reduced"] = pack_reduced(reduced, task.tokens)
+            record["reduced"] = pack_reduced(reduced, task.cursors)
         self.asked[task.key, slot] = pause
         self._stepper.outbox.add(record)
         return pause
 
     def _reduced(self, task: Task) -> dict[str, Json] | None:
         """What reducers written in Python make of a join's branches, for readers that cannot run them."""
-        if task.state is not None or len(task.tokens) == 1:
+        if task.state is not None or len(task.cursors) == 1:
             return task.reduced
-        return self._stepper.progress.view(task.tokens, task.area.scope, task.area.plan.channels).reduced
+        return self._stepper.progress.view(task.cursors, task.area.scope, task.area.plan.channels).reduced
 
-    def _wait(self, task: Task, pauses: list[Asked]) -> None:
+    def _wait(self, task: Task, pauses: list[PauseStatus]) -> None:
         self.waiting[task] = pauses
         self._stepper.schedule.rest(task)
 
     def _refuse(self, task: Task, reason: str) -> None:
         what = "was rejected" if reason == "rejected" else "was not answered in time"
         self._hold(
-            task, Outcome("stopped", reason, f'"{task.station.name}" {what}. Resume to be asked again.')
+            task, Outcome("stopped", reason, f'"{task.compiled.name}" {what}. Resume to be asked again.')
         )
 
     def _hold(self, task: Task, outcome: Outcome) -> None:

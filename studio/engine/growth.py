@@ -24,7 +24,7 @@ def check_growth(
         key = name, scope.private.get(name)
         if key in bounds and bounds[key] + weight_of(value) > MAX_VALUE_SIZE:
             owner = _owner(scope, name)
-            merged = progress.view(owner.all_tokens(), owner, channels).state
+            merged = progress.view(owner.all_cursors(), owner, channels).state
             channels.writes(f"{who}, with the branches beside it,", {name: value}, merged)
             bounds[key] = weight_of(merged[name])
 

@@ -16,7 +16,7 @@ from studio.graph.merge import same
 
 
 @dataclass(frozen=True)
-class Asked:
+class PauseStatus:
     """A stored pause of one visit. `slot` tells it from the visit's other pauses."""
 
     id: str
@@ -42,7 +42,7 @@ class Requests:
     stop: bool = False
     hold: bool = False  # pause before every node
     breakpoints: frozenset[tuple[str, ...]] = frozenset()  # each is the subgraph nodes, then the node
-    pauses: Sequence[Asked] = ()
+    pauses: Sequence[PauseStatus] = ()
 
 
 @dataclass(frozen=True)

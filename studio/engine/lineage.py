@@ -34,14 +34,14 @@ class Origin:
 
 
 @dataclass(slots=True)
-class Meeting:
+class MergeResult:
     state: State
     order: list[int]  # the places of the given links, in the one order
     reduced: dict[str, Json] = field(default_factory=dict)  # what custom reducers made of it
     clashes: list[tuple[str, Origin, Origin]] = field(default_factory=list)  # channel, loser, winner
 
 
-def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channels | None) -> Meeting:
+def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channels | None) -> MergeResult:
     """Fold the branches that end in `links`, for a reader to whom the names in `private` are visible."""
     base, region = _since_common_origin(links, private)
     assert base.state is not None
@@ -56,30 +56,30 @@ def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channe
             ):
                 by_channel.setdefault(name, []).append((step, write))
 
-    meeting = Meeting(base.state, order)
+    merged = MergeResult(base.state, order)
     for name, entries in by_channel.items():
         value = values[name] if name in values else base.state.get(name)
         writes = [write for _, write in entries]
         if any(write[1] == "edit" for write in writes):
-            writes = _around_edits(entries, base)
+            writes = _context_edits(entries, base)
         if channels and channels.can_reduce(name):
             for write in writes:
                 custom = write[1] == "custom"
                 value = channels.reduce(name, value, write[2]) if custom else folded(value, [write])
-            values[name] = meeting.reduced[name] = value
+            values[name] = merged.reduced[name] = value
         else:
             values[name] = folded(value, writes)
         if channels:
-            meeting.clashes.extend(_clash(name, [step for step, write in entries if _replaces(write)]))
-    meeting.state = base.state.changed(values)
-    return meeting
+            merged.clashes.extend(_clash(name, [step for step, write in entries if _replaces(write)]))
+    merged.state = base.state.changed(values)
+    return merged
 
 
 def _replaces(write: Write) -> bool:
     return write[1] == "replace" or (write[1] == "edit" and write[3] is None)
 
 
-def _around_edits(entries: list[tuple[Origin, Write]], base: Origin) -> list[Write]:
+def _context_edits(entries: list[tuple[Origin, Write]], base: Origin) -> list[Write]:
     """One channel's writes, such that an edit drops none that its author did not see.
 
     An edit that only adds counts as that addition. Of the others the last wins, and is folded first.

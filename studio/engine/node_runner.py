@@ -10,7 +10,7 @@ from inspect import isawaitable
 from time import time
 from typing import Any
 
-from studio.engine.attempt import Attempt, Surroundings, current_attempt
+from studio.engine.attempt import Attempt, RunContext, current_attempt
 from studio.engine.command import Command
 from studio.engine.failures import NodeTimeout, clipped, rest_of, retry_wait
 from studio.engine.gates import Gates
@@ -26,10 +26,10 @@ from studio.graph.fields import Json
 MAX_THREADS = 256  # sync nodes at once in one run; further ones wait their turn
 
 
-class Workshop:
+class NodeRunner:
     def __init__(self, stepper: Stepper, gates: Gates, journal: Journal, host: Host) -> None:
         self._stepper, self._gates, self._host = stepper, gates, host
-        self._around = Surroundings(stepper.settings, journal, gates.asked, self._announce)
+        self._context = RunContext(stepper.settings, journal, gates.asked, self._announce)
         self.running: dict[Task, Attempt] = {}
         self.delayed: dict[Task, Callable[[], None]] = {}  # waiting to be tried again
         # The failures whose waits an earlier call began, by their visits.
@@ -46,11 +46,11 @@ class Workshop:
             self._host.post(partial(outbox.announce, record))
 
     def launch(self, task: Task, start: Record | None, alone: bool) -> None:
-        work = task.station.work
+        work = task.compiled.work
         assert work is not None
         stepper = self._stepper
         inline = work.is_instant or (
-            alone and self._host.may_block and not work.is_async and not task.station.timeout
+            alone and self._host.may_block and not work.is_async and not task.compiled.timeout
         )
         if not (inline or work.is_async) and self._threads >= MAX_THREADS:
             self._queue.append((task, start))
@@ -58,7 +58,7 @@ class Workshop:
         if start is not None:
             stepper.outbox.announce(start)
         state = task.state if task.state and "error" not in task.carry else stepper.shown(task)
-        attempt = Attempt(task, stepper.progress.unfinished[task.key], self._around)
+        attempt = Attempt(task, stepper.progress.unfinished[task.key], self._context)
         task.attempts += 1
         if not inline:
             self._spawn(attempt, partial(self._produce, work, state, attempt), not work.is_async)
@@ -80,7 +80,7 @@ class Workshop:
     def _spawn(self, attempt: Attempt, produce: Callable[[], Awaitable[Any]], threaded: bool) -> None:
         async def run() -> None:
             current_attempt.set(attempt)
-            timeout, timer = attempt.task.station.timeout, None
+            timeout, timer = attempt.task.compiled.timeout, None
             if timeout is not None:
                 # By a timer and not by cancelling alone, which a node may swallow.
                 timer = asyncio.get_running_loop().call_later(timeout, expire, timeout)
@@ -164,7 +164,7 @@ class Workshop:
         self._failed(task, error, {"printed": more["printed"]} if attempt.printed else {})
 
     def _failed(self, task: Task, error: BaseException, more: dict[str, Json]) -> None:
-        stepper, retry = self._stepper, task.station.retry
+        stepper, retry = self._stepper, task.compiled.retry
         attempts = stepper.progress.unfinished[task.key].retries + 1  # across pauses and crashes
         if retry is None or attempts >= retry.attempts:
             stepper.fail(task, error, **more)
@@ -176,7 +176,7 @@ class Workshop:
 
     def wait_on(self, task: Task) -> bool:
         """Sit out the rest of a retry's wait that a stop or a crash cut short, if there is any."""
-        failure, retry = self.retries.pop(task.key, None), task.station.retry
+        failure, retry = self.retries.pop(task.key, None), task.compiled.retry
         if failure is None or retry is None:
             return False
         data = failure["data"]

@@ -51,7 +51,7 @@ def evaluator(expression: object, folder: Path) -> Evaluate:
     return evaluate
 
 
-class Station:
+class CompiledNode:
     """One node of a plan."""
 
     __slots__ = (
@@ -96,8 +96,8 @@ class Plan:
         self.folder = graph.folder
         self.structure = Structure(graph)
         self.channels = Channels(graph.state, self.folder)
-        self.stations = {name: Station(name, node, self) for name, node in graph.nodes.items()}
+        self.nodes = {name: CompiledNode(name, node, self) for name, node in graph.nodes.items()}
         for name in graph.interrupt_before:
-            self.stations[name].before = True
+            self.nodes[name].before = True
         for name in graph.interrupt_after:
-            self.stations[name].after = True
+            self.nodes[name].after = True

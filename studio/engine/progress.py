@@ -1,6 +1,6 @@
 """Where a thread stands: the fold of its journal.
 
-A token is one branch's place, with the state that it sees. A frame is one visit of a control node or a
+A cursor is one branch's place, with the state that it sees. A frame is one visit of a control node or a
 subgraph, and its lanes are the scopes within: one, or one for each item of a map. This is bookkeeping
 only. It needs no graph and runs no user code, and a live run and a replay both go through `advance`.
 """
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.engine.channels import Channels
-from studio.engine.lineage import Edits, Link, Meeting, Origin, Private, meet
+from studio.engine.lineage import Edits, Link, MergeResult, Origin, Private, meet
 from studio.engine.records import CALL, ENDED, Carry, Move, Opening, Path, Record
 from studio.engine.values import OpenState, State, restored, weight_of
 from studio.engine.writes import Write, updates_of, written
@@ -27,7 +27,7 @@ class Call:
     """One graph at work on a state of its own: the thread's graph, or a subgraph."""
 
     frame: Frame | None
-    tokens: int = 0
+    cursors: int = 0
     work: int = 0  # work nodes run
     # Oldest first, by the channel and, if it was edited as one map item's own, that item's mark.
     edits: dict[tuple[str, object], tuple[int, Json]] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Scope:
     frame: Frame | None
     path: Path
     private: Private
-    tokens: dict[int, Token] = field(default_factory=dict)
+    cursors: dict[int, Cursor] = field(default_factory=dict)
     frames: dict[int, Frame] = field(default_factory=dict)
 
     def within(self, *, calls: bool = False) -> Iterator[Scope]:
@@ -54,8 +54,8 @@ class Scope:
                 if calls or frame.caller is None:
                     scopes.extend(frame.lanes)
 
-    def all_tokens(self) -> list[Token]:
-        return [token for scope in self.within() for token in scope.tokens.values()]
+    def all_cursors(self) -> list[Cursor]:
+        return [cursor for scope in self.within() for cursor in scope.cursors.values()]
 
     def edits(self) -> Edits:
         return {
@@ -73,16 +73,18 @@ class Frame:
     scope: Scope
     record: Record  # the step that opened it
     lanes: list[Scope] = field(default_factory=list)
-    caller: Token | None = None
+    caller: Cursor | None = None
     broke: bool = False
 
-    def tokens(self) -> list[Token]:
+    def cursors(self) -> list[Cursor]:
         """What the step that closes it continues from."""
-        return [self.caller] if self.caller else [token for lane in self.lanes for token in lane.all_tokens()]
+        return (
+            [self.caller] if self.caller else [cursor for lane in self.lanes for cursor in lane.all_cursors()]
+        )
 
 
 @dataclass(slots=True, eq=False)
-class Token:
+class Cursor:
     id: int
     node: str
     stage: str
@@ -113,7 +115,7 @@ class Unfinished:
 class Progress:
     def __init__(self) -> None:
         self.root = Scope(Call(None), None, (), {})
-        self.tokens: dict[int, Token] = {}
+        self.cursors: dict[int, Cursor] = {}
         self.frames: dict[int, Frame] = {}
         self.unfinished: dict[int, Unfinished] = {}
         self.steps = 0  # as history counts them
@@ -122,30 +124,30 @@ class Progress:
         self.reduced: dict[str, Json] = {}  # what custom reducers gave for the state as a whole
         self._origins = 0
 
-    def view(self, tokens: Sequence[Token], scope: Scope, channels: Channels | None = None) -> Meeting:
+    def view(self, cursors: Sequence[Cursor], scope: Scope, channels: Channels | None = None) -> MergeResult:
         """The state that a node in `scope` sees when these branches reach it."""
-        origin, edits = tokens[0].link[0], scope.edits() if scope.call.edits else _NO_EDITS
-        if len(tokens) > 1 or origin.private is not scope.private:
-            return meet([token.link for token in tokens], scope.private, edits, channels)
-        state = tokens[0].state
+        origin, edits = cursors[0].link[0], scope.edits() if scope.call.edits else _NO_EDITS
+        if len(cursors) > 1 or origin.private is not scope.private:
+            return meet([cursor.link for cursor in cursors], scope.private, edits, channels)
+        state = cursors[0].state
         if edits:
             state = state.changed(
                 {name: value for name, (when, value) in edits.items() if when > origin.number}
             )
-        return Meeting(state, [0])
+        return MergeResult(state, [0])
 
-    def overall(self, channels: Channels | None = None) -> Meeting:
+    def overall(self, channels: Channels | None = None) -> MergeResult:
         """The thread's state: all finished steps, merged."""
-        if not self.tokens:
-            return Meeting(OpenState(), [])
-        meeting = self.view(self.root.all_tokens(), self.root, channels)
+        if not self.cursors:
+            return MergeResult(OpenState(), [])
+        merged = self.view(self.root.all_cursors(), self.root, channels)
         if self.reduced:
-            meeting.state = meeting.state.changed(self.reduced)
-        return meeting
+            merged.state = merged.state.changed(self.reduced)
+        return merged
 
     def state_in(self, scope: Scope) -> State:
         """All finished steps of the thread, a subgraph call or a map item, merged."""
-        return (self.overall() if scope is self.root else self.view(scope.all_tokens(), scope)).state
+        return (self.overall() if scope is self.root else self.view(scope.all_cursors(), scope)).state
 
     def readable(self, channels: Channels | None) -> State:
         """The thread's state. If a reducer fails to merge the branches, it has what the last one made."""
@@ -156,7 +158,7 @@ class Progress:
 
     def begin_turn(self, record: Record, seen: State, writes: Sequence[Write]) -> State:
         self.root = Scope(Call(None), None, (), {})
-        for table in (self.tokens, self.frames, self.unfinished):
+        for table in (self.cursors, self.frames, self.unfinished):
             table.clear()
         state = (OpenState if record.get("open") else State)({**frozen(record.get("defaults", {})), **seen})
         state = written(state, writes)
@@ -179,19 +181,19 @@ class Progress:
         self.steps += "step" in record
 
     def advance(
-        self, record: Record, scope: Scope, taken: Sequence[Token], writes: Sequence[Write], state: State
-    ) -> tuple[list[Token], Frame | None]:
-        """Apply a step, given its tokens in the one order and the state after it. Gives what it made."""
+        self, record: Record, scope: Scope, taken: Sequence[Cursor], writes: Sequence[Write], state: State
+    ) -> tuple[list[Cursor], Frame | None]:
+        """Apply a step, given its cursors in the one order and the state after it. Gives what it made."""
         call = scope.call
-        alone = call.tokens == len(taken) and not scope.private  # so nothing earlier is needed again
+        alone = call.cursors == len(taken) and not scope.private  # so nothing earlier is needed again
         if not alone:
             _raise_bounds(scope, writes, state)
         elif call.bounds:
             call.bounds.clear()
-        for token in taken:
-            del self.tokens[token.id], token.scope.tokens[token.id]
-            self.unfinished.pop(token.id, None)
-        call.tokens -= len(taken)
+        for cursor in taken:
+            del self.cursors[cursor.id], cursor.scope.cursors[cursor.id]
+            self.unfinished.pop(cursor.id, None)
+        call.cursors -= len(taken)
         if "closes" in record:
             self._close(self.frames[record["closes"]])
         moves, opening = record["next"], record.get("opens")
@@ -199,12 +201,12 @@ class Progress:
         origin = Origin(
             self._origins,
             record.get("node"),
-            () if alone else [token.link for token in taken],
+            () if alone else [cursor.link for cursor in taken],
             writes,
             scope.private,
             state if alone or opening or len(moves) > 1 else None,
         )
-        made: list[Token] = []
+        made: list[Cursor] = []
         frame = None
         if opening is None:
             self._move(moves, scope, origin, state, record.get("carry", _NO_CARRY), made)
@@ -228,9 +230,9 @@ class Progress:
         self.unfinished.pop(frame.id, None)
         for lane in frame.lanes:
             for scope in lane.within(calls=True):
-                for token in scope.tokens:  # those of a subgraph: the step has taken any others
-                    del self.tokens[token]
-                    self.unfinished.pop(token, None)
+                for cursor in scope.cursors:  # those of a subgraph: the step has taken any others
+                    del self.cursors[cursor]
+                    self.unfinished.pop(cursor, None)
                 for inner in scope.frames:
                     del self.frames[inner]
 
@@ -241,7 +243,7 @@ class Progress:
         origin: Origin,
         state: State,
         carry: Carry,
-        made: list[Token],
+        made: list[Cursor],
     ) -> None:
         broke = False
         way = -1
@@ -254,19 +256,19 @@ class Progress:
                 broke = place.frame.broke = True
                 place = place.frame.scope
             self.last_id += 1
-            token = Token(self.last_id, move[0], move[1], place, (origin, way), state, carry)
-            self.tokens[token.id] = place.tokens[token.id] = token
-            place.call.tokens += 1
-            made.append(token)
+            cursor = Cursor(self.last_id, move[0], move[1], place, (origin, way), state, carry)
+            self.cursors[cursor.id] = place.cursors[cursor.id] = cursor
+            place.call.cursors += 1
+            made.append(cursor)
         # A frame that every branch broke out of has nothing to return to.
         while (
-            broke and (frame := scope.frame) and not any(lane.tokens or lane.frames for lane in frame.lanes)
+            broke and (frame := scope.frame) and not any(lane.cursors or lane.frames for lane in frame.lanes)
         ):
             self._close(frame)
             scope = frame.scope
 
     def _open(
-        self, record: Record, opening: Opening, scope: Scope, origin: Origin, state: State, made: list[Token]
+        self, record: Record, opening: Opening, scope: Scope, origin: Origin, state: State, made: list[Cursor]
     ) -> Frame:
         self.last_id += 1
         frame = Frame(self.last_id, record["node"], opening["kind"], scope, record)

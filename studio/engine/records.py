@@ -1,6 +1,6 @@
 """The records of a thread's journal. They are stored as JSON, so their keys are a format kept for good.
 
-A step says what it used up, what it wrote and where the run goes next. Tokens and frames are numbered
+A step says what it used up, what it wrote and where the run goes next. Cursors and frames are numbered
 in the order that the steps create them, so their ids need not be stored.
 """
 
@@ -13,7 +13,7 @@ from studio.graph.fields import Json
 
 Path: TypeAlias = tuple[str | int, ...]  # subgraph nodes by name; a map's name followed by the item's index
 
-# What a token waits to do at its node.
+# What a cursor waits to do at its node.
 ENTER: Final = "enter"
 ROUTE: Final = "route"  # the node is done, and its routing is still to be decided
 JUMP: Final = "jump"  # an undeclared jump, which waits until nothing else in its scope can run
@@ -31,7 +31,7 @@ class Move(NamedTuple):
 
 
 class Carry(TypedDict, total=False):
-    """What a step hands to the tokens that it makes."""
+    """What a step hands to the cursors that it makes."""
 
     error: dict[str, Json]
     goto: list[str]
@@ -72,7 +72,7 @@ class Record(TypedDict, total=False):
     node: str
     path: Path
     iteration: int
-    key: int  # the visit: its lowest token, or the frame that it closes
+    key: int  # the visit: its lowest cursor, or the frame that it closes
 
     slot: str  # which of the visit's pauses
     revision: int  # of a pause; the first release stored none, and did not revise its pauses

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from studio.engine.bulk import in_bulk
-from studio.engine.progress import Progress, Token, Unfinished
+from studio.engine.progress import Cursor, Progress, Unfinished
 from studio.engine.records import STEPS, Record
 from studio.engine.values import State, restored
 from studio.engine.writes import Write, packed, unpacked, updates_of, written
@@ -36,7 +36,7 @@ def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], 
     elif kind == "failure":
         progress.unfinished.setdefault(record["key"], Unfinished()).fail(record)
     elif kind == "end" and "reduced" in record:
-        progress.reduced = unpack_reduced(record["reduced"], progress.root.all_tokens())
+        progress.reduced = unpack_reduced(record["reduced"], progress.root.all_cursors())
     return None
 
 
@@ -52,29 +52,29 @@ def _replay_step(progress: Progress, record: Record) -> tuple[State, Sequence[Wr
 
     if "closes" in record:
         frame = progress.frames[record["closes"]]
-        tokens, scope = frame.tokens(), frame.scope
+        cursors, scope = frame.cursors(), frame.scope
     else:
-        tokens = [progress.tokens[token] for token in record["took"]]
-        scope = tokens[0].scope
-    meeting = progress.view(tokens, scope)
-    seen = meeting.state
+        cursors = [progress.cursors[cursor] for cursor in record["took"]]
+        scope = cursors[0].scope
+    merged = progress.view(cursors, scope)
+    seen = merged.state
     if "reduced" in record:
-        seen = seen.changed(unpack_reduced(record["reduced"], tokens))
+        seen = seen.changed(unpack_reduced(record["reduced"], cursors))
     writes = unpacked(record.get("writes", ()), seen)
     after = written(seen, writes)
-    progress.advance(record, scope, [tokens[place] for place in meeting.order], writes, after)
+    progress.advance(record, scope, [cursors[place] for place in merged.order], writes, after)
     if "finish" in record:
         progress.finish(*record["finish"])
     return seen, writes, after
 
 
-def pack_reduced(reduced: dict[str, Json], tokens: Sequence[Token]) -> list[Write]:
-    return packed([(name, "replace", value, None) for name, value in reduced.items()], _oldest(tokens))
+def pack_reduced(reduced: dict[str, Json], cursors: Sequence[Cursor]) -> list[Write]:
+    return packed([(name, "replace", value, None) for name, value in reduced.items()], _oldest(cursors))
 
 
-def unpack_reduced(stored: Sequence[Any], tokens: Sequence[Token]) -> dict[str, Json]:
-    return updates_of(unpacked(stored, _oldest(tokens)))
+def unpack_reduced(stored: Sequence[Any], cursors: Sequence[Cursor]) -> dict[str, Json]:
+    return updates_of(unpacked(stored, _oldest(cursors)))
 
 
-def _oldest(tokens: Sequence[Token]) -> State:
-    return min(tokens, key=lambda token: token.id).state
+def _oldest(cursors: Sequence[Cursor]) -> State:
+    return min(cursors, key=lambda cursor: cursor.id).state

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from studio.engine.command import Command
-from studio.engine.plan import Station
+from studio.engine.plan import CompiledNode
 from studio.engine.progress import Scope
 from studio.engine.records import ENDED, ENTER, JUMP, Move
 from studio.engine.values import State
@@ -47,47 +47,47 @@ def route_names(value: object) -> tuple[str, ...]:
     return tuple("null" if item is None else str(as_name(item)) for item in values)
 
 
-def route_edges(station: Station, route: str) -> list[Edge]:
-    routed = [edge for edge in station.edges if is_route(edge)]
+def route_edges(compiled: CompiledNode, route: str) -> list[Edge]:
+    routed = [edge for edge in compiled.edges if is_route(edge)]
     return [e for e in routed if e.route == route] or [e for e in routed if e.route == DEFAULT_ROUTE]
 
 
-def choice_edges(station: Station, choice: str) -> list[Edge]:
+def choice_edges(compiled: CompiledNode, choice: str) -> list[Edge]:
     """An approval's plain edges are read as its first choice."""
-    is_first = choice == (station.spec.routes() or ("",))[0]
+    is_first = choice == (compiled.spec.routes() or ("",))[0]
     own = [
         e
-        for e in station.edges
+        for e in compiled.edges
         if e.kind == "plain" and (e.route == choice or (is_first and e.route is None))
     ]
-    return own or route_edges(station, choice)
+    return own or route_edges(compiled, choice)
 
 
-def control_routes(station: Station, state: State) -> tuple[str, ...]:
+def control_routes(compiled: CompiledNode, state: State) -> tuple[str, ...]:
     """What a decision, a switch or a parallel node picks."""
-    kind = station.spec.kind
+    kind = compiled.spec.kind
     if kind == "decision":
-        return ("true",) if station.expressions["condition"](state) else ("false",)
+        return ("true",) if compiled.expressions["condition"](state) else ("false",)
     if kind == "switch":
-        return route_names(station.expressions["value"](state))
+        return route_names(compiled.expressions["value"](state))
     return ("branch",) if kind == "parallel" else ()
 
 
-def picked(station: Station, scope: Scope, value: object) -> tuple[Move, ...]:
+def picked(compiled: CompiledNode, scope: Scope, value: object) -> tuple[Move, ...]:
     """The moves for what a router gave."""
     if scope.frame is None and (type(value) is str or type(value) is bool):
-        if (moves := station.known_moves.get(value)) is None:
-            moves = onward(station, scope, route_names(value))
-            if len(station.known_moves) < _REMEMBERED:
-                station.known_moves[value] = moves
+        if (moves := compiled.known_moves.get(value)) is None:
+            moves = onward(compiled, scope, route_names(value))
+            if len(compiled.known_moves) < _REMEMBERED:
+                compiled.known_moves[value] = moves
         return moves
     if isinstance(value, Command):
-        return jumps(station, scope, value.targets() or ())
-    return onward(station, scope, route_names(value))
+        return jumps(compiled, scope, value.targets() or ())
+    return onward(compiled, scope, route_names(value))
 
 
 def onward(
-    station: Station,
+    compiled: CompiledNode,
     scope: Scope,
     routes: tuple[str, ...] = (),
     *,
@@ -96,77 +96,79 @@ def onward(
 ) -> tuple[Move, ...]:
     """The moves along the picked routes and the plain edges; from within a new frame, if one is `opening`."""
     memo = (routes, plain, opening, scope.frame and scope.frame.node)
-    if (moves := station.known_moves.get(memo)) is not None:
+    if (moves := compiled.known_moves.get(memo)) is not None:
         return moves
     if plain and not routes and scope.frame is None:
-        return station.known_moves.setdefault(memo, _unscoped(station.edges))
+        return compiled.known_moves.setdefault(memo, _unscoped(compiled.edges))
     taken: set[int] = set()
     for route in routes:
-        edges = route_edges(station, route)
-        if not edges and station.spec.routes() is None:
-            raise RouteError(_no_route(station, route))
+        edges = route_edges(compiled, route)
+        if not edges and compiled.spec.routes() is None:
+            raise RouteError(_no_route(compiled, route))
         taken.update(map(id, edges))
-    chosen = [e for e in station.edges if id(e) in taken or (plain and e.kind == "plain" and e.route is None)]
-    moves = along(station, scope, chosen, opening)
-    if len(station.known_moves) < _REMEMBERED and not any(move.up for move in moves):
-        station.known_moves[memo] = moves
+    chosen = [
+        e for e in compiled.edges if id(e) in taken or (plain and e.kind == "plain" and e.route is None)
+    ]
+    moves = along(compiled, scope, chosen, opening)
+    if len(compiled.known_moves) < _REMEMBERED and not any(move.up for move in moves):
+        compiled.known_moves[memo] = moves
     return moves
 
 
-def _no_route(station: Station, route: str) -> str:
-    routes = list(dict.fromkeys(edge.route for edge in station.edges if edge.route is not None))
+def _no_route(compiled: CompiledNode, route: str) -> str:
+    routes = list(dict.fromkeys(edge.route for edge in compiled.edges if edge.route is not None))
     known = ", ".join(f'"{name}"' for name in routes) or "none"
     advice = did_you_mean(route, routes) or ' Add an edge for it, or one with the route "default".'
     return (
-        f'Node "{station.name}" picked the route "{route}", which has no edge. Its routes: {known}.{advice}'
+        f'Node "{compiled.name}" picked the route "{route}", which has no edge. Its routes: {known}.{advice}'
     )
 
 
 def along(
-    station: Station, scope: Scope, edges: Sequence[Edge], opening: str | None = None
+    compiled: CompiledNode, scope: Scope, edges: Sequence[Edge], opening: str | None = None
 ) -> tuple[Move, ...]:
     moves: dict[str, Move] = {}
     for edge in edges:
         if edge.target not in moves:
-            stage, up = _landing(station, scope, edge.target, True, opening)
+            stage, up = _landing(compiled, scope, edge.target, True, opening)
             moves[edge.target] = Move(edge.target, stage, up, edge.route, edge.kind)
     return tuple(moves.values()) or _END
 
 
-def jumps(station: Station, scope: Scope, targets: Sequence[object]) -> tuple[Move, ...]:
+def jumps(compiled: CompiledNode, scope: Scope, targets: Sequence[object]) -> tuple[Move, ...]:
     """A jump to where one of the node's edges leads is declared, and counts as that edge."""
-    stations = station.plan.stations
+    nodes = compiled.plan.nodes
     for target in targets:
-        if not isinstance(target, str) or (target not in stations and target not in (END, FINISH)):
-            advice = did_you_mean(str(target), stations) or " Name a node, END or FINISH."
-            raise RouteError(f'Node "{station.name}" jumped to "{target}", which is not a node.{advice}')
-    jumping = {edge.target for edge in station.edges if edge.kind == "jump"}
+        if not isinstance(target, str) or (target not in nodes and target not in (END, FINISH)):
+            advice = did_you_mean(str(target), nodes) or " Name a node, END or FINISH."
+            raise RouteError(f'Node "{compiled.name}" jumped to "{target}", which is not a node.{advice}')
+    jumping = {edge.target for edge in compiled.edges if edge.kind == "jump"}
     declared = [
-        e for e in station.edges if e.target in targets and (e.kind == "jump" or e.target not in jumping)
+        e for e in compiled.edges if e.target in targets and (e.kind == "jump" or e.target not in jumping)
     ]
-    moves = {move.to: move for move in along(station, scope, declared)} if declared else {}
+    moves = {move.to: move for move in along(compiled, scope, declared)} if declared else {}
     for name in map(str, targets):
         if name not in moves:
-            moves[name] = Move(name, *_landing(station, scope, name, False, None), None, "jump")
+            moves[name] = Move(name, *_landing(compiled, scope, name, False, None), None, "jump")
     return tuple(moves.values()) or _END
 
 
-def _enclosing(station: Station, scope: Scope, opening: str | None) -> Iterator[tuple[str, str]]:
+def _enclosing(compiled: CompiledNode, scope: Scope, opening: str | None) -> Iterator[tuple[str, str]]:
     if opening:
-        yield station.name, opening
+        yield compiled.name, opening
     while (frame := scope.frame) and frame.kind != "subgraph":
         yield frame.node, frame.kind
         scope = frame.scope
 
 
 def _landing(
-    station: Station, scope: Scope, target: str, declared: bool, opening: str | None
+    compiled: CompiledNode, scope: Scope, target: str, declared: bool, opening: str | None
 ) -> tuple[str, int]:
     if target in (END, FINISH):
         return ENDED, 0
-    structure, source = station.plan.structure, station.name
+    structure, source = compiled.plan.structure, compiled.name
     up, host = 0, None
-    for control, kind in _enclosing(station, scope, opening):
+    for control, kind in _enclosing(compiled, scope, opening):
         if target == control and kind in ("loop", "map"):
             return ENDED, up
         inside = structure.inside.get(control, frozenset())
@@ -177,7 +179,7 @@ def _landing(
         if target in inside or adopted:
             host = control
             break
-        if kind == "map" and not (declared and isinstance(station.plan.stations[target].spec, FinishNode)):
+        if kind == "map" and not (declared and isinstance(compiled.plan.nodes[target].spec, FinishNode)):
             raise RouteError(
                 f'Node "{source}" cannot go to "{target}", outside the body of the map "{control}". '
                 "End the item's branch, and go on from the map's own edge."

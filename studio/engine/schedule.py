@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from studio.engine.plan import Plan
-from studio.engine.progress import Frame, Progress, Scope, Token
+from studio.engine.progress import Cursor, Frame, Progress, Scope
 from studio.engine.records import CALL, ENDED, ENTER, FAILED, JUMP
 from studio.engine.tasks import RELEASE, RETURN, Area, Inside, Task
 from studio.graph.kinds import MapNode
@@ -26,21 +26,21 @@ class Schedule:
         for frame in progress.frames.values():
             self._open(frame, {})
         joins: list[Task] = []
-        for token in progress.tokens.values():
-            self._place(token, self.areas[token.scope], {}, joins)
+        for cursor in progress.cursors.values():
+            self._place(cursor, self.areas[cursor.scope], {}, joins)
         self._review(joins, list(self.areas.values()))
         self.ready = deque(sorted(self.ready, key=lambda task: task.key))
 
-    def settle(self, task: Task, made: Sequence[Token], frame: Frame | None) -> Inside | None:
+    def settle(self, task: Task, made: Sequence[Cursor], frame: Frame | None) -> Inside | None:
         """Take the task off, and put what its step made in its place."""
         area, visits = task.area, task.visits
         if len(made) == 1 and not (frame or task.inside or task.watchers or task.slots):
-            token = made[0]
-            if token.stage == ENTER and token.scope is area.scope:
-                station = area.plan.stations[token.node]
-                if not station.is_join or len(area.live) == 1:  # a branch just goes on, as most do
-                    after = Task(area, station, ENTER, token.id, token.carry, visits)
-                    after.tokens.append(token)
+            cursor = made[0]
+            if cursor.stage == ENTER and cursor.scope is area.scope:
+                compiled = area.plan.nodes[cursor.node]
+                if not compiled.is_join or len(area.live) == 1:  # a branch just goes on, as most do
+                    after = Task(area, compiled, ENTER, cursor.id, cursor.carry, visits)
+                    after.cursors.append(cursor)
                     task.gone = True
                     del area.live[task]
                     area.live[after] = None
@@ -48,12 +48,12 @@ class Schedule:
                     return None
         joins = [] if task.inside is None else self._drop(task.inside)
         inside = None if frame is None else self._open(frame, visits)
-        for token in made:
-            if token.scope is area.scope:
-                self._place(token, area, visits if len(made) == 1 else dict(visits), joins)
+        for cursor in made:
+            if cursor.scope is area.scope:
+                self._place(cursor, area, visits if len(made) == 1 else dict(visits), joins)
             else:
-                place = self.areas[token.scope]
-                self._place(token, place, self._visits_on_break(area, place, visits), joins)
+                place = self.areas[cursor.scope]
+                self._place(cursor, place, self._visits_on_break(area, place, visits), joins)
         self._retire(task, joins)
         if joins or inside or not area.active:
             self._review(joins, [area, *(inside.lanes if inside else ())])
@@ -72,37 +72,37 @@ class Schedule:
 
     def _open(self, frame: Frame, visits: dict[str, int]) -> Inside:
         area = self.areas[frame.scope]
-        station = area.plan.stations[frame.node]
-        task = Task(area, station, RETURN, frame.id, {}, visits)
+        compiled = area.plan.nodes[frame.node]
+        task = Task(area, compiled, RETURN, frame.id, {}, visits)
         area.live[task] = None
         area.active += 1
-        limit = station.spec.concurrency if isinstance(station.spec, MapNode) else None
+        limit = compiled.spec.concurrency if isinstance(compiled.spec, MapNode) else None
         inside = task.inside = Inside(frame, task, limit or 0, pending=len(frame.lanes))
         for scope in frame.lanes:
-            lane = self.areas[scope] = Area(scope, station.child or area.plan, inside, area.limited)
+            lane = self.areas[scope] = Area(scope, compiled.child or area.plan, inside, area.limited)
             if limit:
                 lane.limited += (lane,)
             inside.lanes.append(lane)
         return inside
 
-    def _place(self, token: Token, area: Area, visits: dict[str, int], joins: list[Task]) -> None:
-        stage = token.stage
+    def _place(self, cursor: Cursor, area: Area, visits: dict[str, int], joins: list[Task]) -> None:
+        stage = cursor.stage
         if stage in (ENDED, CALL):
             return
-        station = area.plan.stations[token.node]
+        compiled = area.plan.nodes[cursor.node]
         if stage == JUMP:
-            area.jumps = area.jumps or Task(area, station, RELEASE, token.id, {}, {})
-            area.jumps.absorb(token, visits)
+            area.jumps = area.jumps or Task(area, compiled, RELEASE, cursor.id, {}, {})
+            area.jumps.absorb(cursor, visits)
             return
-        waits = station.is_join and stage == ENTER and "passed" not in token.carry
-        if waits and (join := area.waiting.get(token.node)):
-            join.absorb(token, visits)
+        waits = compiled.is_join and stage == ENTER and "passed" not in cursor.carry
+        if waits and (join := area.waiting.get(cursor.node)):
+            join.absorb(cursor, visits)
             return
-        task = Task(area, station, stage, token.id, token.carry, visits)
-        task.tokens.append(token)
+        task = Task(area, compiled, stage, cursor.id, cursor.carry, visits)
+        task.cursors.append(cursor)
         area.live[task] = None
         if waits:
-            area.waiting[token.node] = task
+            area.waiting[cursor.node] = task
             joins.append(task)
         elif stage != FAILED:
             area.active += 1
@@ -146,7 +146,7 @@ class Schedule:
         area = join.area
         blocker = next(self.blockers(join), None) if len(area.live) > 1 else None
         if blocker is None:
-            del area.waiting[join.station.name]
+            del area.waiting[join.compiled.name]
             area.active += 1
             self.offer(join)
         elif blocker.watchers is None:
@@ -156,11 +156,11 @@ class Schedule:
 
     def blockers(self, join: Task) -> Iterator[Task]:
         """The live branches that can still reach the join."""
-        name, structure = join.station.name, join.area.plan.structure
+        name, structure = join.compiled.name, join.area.plan.structure
         areas = [join.area]
         for area in areas:
             for task in reversed(area.live):
-                at = task.station.name
+                at = task.compiled.name
                 if task is join or task.stage == RELEASE:
                     continue
                 if not structure.feeds(
@@ -174,11 +174,11 @@ class Schedule:
 
     def _follows(self, inside: Inside, join: str) -> bool:
         """Whether the join waits for the frame as a whole, and not just for branches that may break out."""
-        frame, station = inside.frame, inside.task.station
+        frame, compiled = inside.frame, inside.task.compiled
         if frame.kind == "subgraph" or (frame.kind == "loop" and not frame.broke):
             return True
-        after = [e.target for e in station.edges if not is_route(e) and e.target in station.plan.stations]
-        return station.plan.structure.feeds(after, join)
+        after = [e.target for e in compiled.edges if not is_route(e) and e.target in compiled.plan.nodes]
+        return compiled.plan.structure.feeds(after, join)
 
     def offer(self, task: Task) -> None:
         """Make the task ready, as soon as the maps that it lies in have room for its item."""

@@ -11,10 +11,10 @@ from studio.engine.endings import ending
 from studio.engine.failures import NodeTimeout, describe, headline
 from studio.engine.growth import check_growth
 from studio.engine.journal import Outcome
-from studio.engine.lineage import Meeting
+from studio.engine.lineage import MergeResult
 from studio.engine.outbox import Outbox
 from studio.engine.plan import Plan
-from studio.engine.progress import Frame, Progress, Token, Unfinished
+from studio.engine.progress import Cursor, Frame, Progress, Unfinished
 from studio.engine.records import FAILED, ROUTE, Carry, Move, Path, Record
 from studio.engine.replay import pack_reduced
 from studio.engine.schedule import Schedule
@@ -51,26 +51,26 @@ class Stepper:
             return task.state
         scope = task.area.scope
         if task.inside is not None:
-            task.tokens = task.inside.frame.tokens()
-        token = task.tokens[0]
-        if len(task.tokens) == 1 and not scope.call.edits and token.link[0].private is scope.private:
-            task.state = token.state
-            return token.state
-        meeting = self.progress.view(task.tokens, scope, task.area.plan.channels)
-        task.state, task.reduced = meeting.state, meeting.reduced
-        task.tokens = [task.tokens[place] for place in meeting.order]
-        if task.inside is None and len(task.tokens) > 1:
-            task.carry = next((t.carry for t in task.tokens if "error" in t.carry), Carry())
-        self.warn_of_clashes(meeting, task.station.name, scope.path)
-        return meeting.state
+            task.cursors = task.inside.frame.cursors()
+        cursor = task.cursors[0]
+        if len(task.cursors) == 1 and not scope.call.edits and cursor.link[0].private is scope.private:
+            task.state = cursor.state
+            return cursor.state
+        merged = self.progress.view(task.cursors, scope, task.area.plan.channels)
+        task.state, task.reduced = merged.state, merged.reduced
+        task.cursors = [task.cursors[place] for place in merged.order]
+        if task.inside is None and len(task.cursors) > 1:
+            task.carry = next((t.carry for t in task.cursors if "error" in t.carry), Carry())
+        self.warn_of_clashes(merged, task.compiled.name, scope.path)
+        return merged.state
 
     def shown(self, task: Task) -> State:
         """The state as the node reads it: a handler also sees the `error`."""
         state = task.state or self.seen(task)
         return state.changed({"error": freeze(task.carry["error"])}) if "error" in task.carry else state
 
-    def warn_of_clashes(self, meeting: Meeting, node: str | None, path: Path) -> None:
-        for channel, loser, winner in meeting.clashes:
+    def warn_of_clashes(self, merged: MergeResult, node: str | None, path: Path) -> None:
+        for channel, loser, winner in merged.clashes:
             if (channel, winner.number) not in self._warned:
                 self._warned.add((channel, winner.number))
                 by_answer = any(write[:2] == (channel, "edit") for write in winner.writes)
@@ -103,7 +103,7 @@ class Stepper:
         record: Record = {
             "type": "start",
             "key": task.key,
-            "node": task.station.name,
+            "node": task.compiled.name,
             "iteration": visit.iteration,
             "time": visit.started,
         }
@@ -112,7 +112,7 @@ class Stepper:
         return record
 
     def writes(self, task: Task, update: object) -> list[Write]:
-        who = f'Node "{task.station.name}"'
+        who = f'Node "{task.compiled.name}"'
         if type(update) is not dict and not isinstance(update, Mapping):
             if update is None:
                 return []
@@ -137,9 +137,9 @@ class Stepper:
     ) -> None:
         """The node has done its work. Route now or, after an interrupt, on resume."""
         record: Record = more or {}
-        station = task.station
-        if station.after or (station.name in self.settings.interrupt_after and station.plan is self.plan):
-            record["next"] = (Move(task.station.name, ROUTE),)
+        compiled = task.compiled
+        if compiled.after or (compiled.name in self.settings.interrupt_after and compiled.plan is self.plan):
+            record["next"] = (Move(task.compiled.name, ROUTE),)
             if "error" in task.carry:
                 carry = {**carry, "error": task.carry["error"]}
             if carry:
@@ -150,23 +150,23 @@ class Stepper:
         self.schedule.settle(task, made, frame)
 
     def moves(self, task: Task, writes: Sequence[Write], carry: Carry) -> Sequence[Move]:
-        station, scope = task.station, task.area.scope
+        compiled, scope = task.compiled, task.area.scope
         if "goto" in carry:
-            return routing.jumps(station, scope, carry["goto"])
+            return routing.jumps(compiled, scope, carry["goto"])
         if "choice" in carry:
-            return routing.along(station, scope, routing.choice_edges(station, carry["choice"]))
-        router = station.expressions.get("router")
+            return routing.along(compiled, scope, routing.choice_edges(compiled, carry["choice"]))
+        router = compiled.expressions.get("router")
         if router is None:
-            if station.work or station.child or station.returns:
-                return routing.onward(station, scope)
-            if station.spec.kind == "finish":
+            if compiled.work or compiled.child or compiled.returns:
+                return routing.onward(compiled, scope)
+            if compiled.spec.kind == "finish":
                 return (Move(FINISH, "ended"),)
-            return routing.onward(station, scope, routing.control_routes(station, self.shown(task)))
+            return routing.onward(compiled, scope, routing.control_routes(compiled, self.shown(task)))
         if "error" in task.carry:
-            return routing.picked(station, scope, router(written(self.shown(task), writes)))
+            return routing.picked(compiled, scope, router(written(self.shown(task), writes)))
         after = written(task.state or self.seen(task), writes)
         task.after = writes, after
-        return routing.picked(station, scope, router(after))
+        return routing.picked(compiled, scope, router(after))
 
     def step(
         self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
@@ -176,19 +176,19 @@ class Stepper:
 
     def record(
         self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
-    ) -> tuple[list[Token], Frame | None]:
+    ) -> tuple[list[Cursor], Frame | None]:
         progress, area, seen = self.progress, task.area, task.state or self.seen(task)
         is_read = self.outbox.is_read
-        record["node"] = task.station.name
+        record["node"] = task.compiled.name
         if is_read or task.inside is not None or "opens" in record:
             self._stamp(task, kind, record)
         state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
-        made, frame = progress.advance(record, area.scope, task.tokens, writes, state)
+        made, frame = progress.advance(record, area.scope, task.cursors, writes, state)
         for move in record["next"]:
             if move[0] == FINISH:
-                record["finish"] = (getattr(task.station.spec, "reason", None) or "finished", None)
+                record["finish"] = (getattr(task.compiled.spec, "reason", None) or "finished", None)
                 self._complete(self.schedule.root, record["finish"][0])
-        if task.station.child is not None and task.station.child.graph.termination:
+        if task.compiled.child is not None and task.compiled.child.graph.termination:
             self._has_endings = True
         if self._has_endings and kind == "node" and "finish" not in record:
             self._test_endings(task, record, state, writes)
@@ -207,9 +207,9 @@ class Stepper:
     def _stamp(self, task: Task, kind: Literal["node", "pass", "edit"], record: Record) -> None:
         record["type"], record["time"] = kind, time()
         if task.reduced:
-            record["reduced"] = pack_reduced(task.reduced, task.tokens)
+            record["reduced"] = pack_reduced(task.reduced, task.cursors)
         if task.inside is None:
-            record["took"] = [token.id for token in task.tokens]
+            record["took"] = [cursor.id for cursor in task.cursors]
         else:
             record["closes"] = task.key
         if task.area.scope.path:
@@ -238,7 +238,7 @@ class Stepper:
                     condition and not call.finished and ending(condition, area.plan, state, writes, call.work)
                 )
             except Exception as error:
-                described = describe(task.station.name, error, self.settings.redact)
+                described = describe(task.compiled.name, error, self.settings.redact)
                 detail = f"The termination condition failed: {described['type']}: {described['message']}"
                 self.stop(Outcome("failed", detail, None, described, error))
                 return
@@ -271,7 +271,7 @@ class Stepper:
         record: Record = {
             "type": "failure",
             "key": task.key,
-            "node": task.station.name,
+            "node": task.compiled.name,
             "iteration": self._visit(task)[0],
             "path": task.area.scope.path,
             "time": time(),
@@ -281,16 +281,16 @@ class Stepper:
         self.outbox.add(record)
 
     def described(self, task: Task, cause: BaseException | dict[str, Json]) -> dict[str, Json]:
-        return cause if isinstance(cause, dict) else describe(task.station.name, cause, self.settings.redact)
+        return cause if isinstance(cause, dict) else describe(task.compiled.name, cause, self.settings.redact)
 
     def is_caught(self, task: Task, timed_out: bool = False) -> bool:
-        return bool(task.station.handlers(timed_out)) or any(
-            owner.task.station.handlers(False) or retries_left(owner) for owner in task.area.enclosing()
+        return bool(task.compiled.handlers(timed_out)) or any(
+            owner.task.compiled.handlers(False) or retries_left(owner) for owner in task.area.enclosing()
         )
 
     def fail(self, task: Task, cause: BaseException | dict[str, Json], **more: Json) -> None:
         """The node has failed for good, by an error of its own or one that came up from inside it."""
-        station, scope = task.station, task.area.scope
+        compiled, scope = task.compiled, task.area.scope
         exception = None if isinstance(cause, dict) else cause
         error = self.described(task, cause)
         timed_out = isinstance(exception, NodeTimeout)
@@ -300,16 +300,16 @@ class Stepper:
             self.stop(Outcome("failed", headline(error, exception), None, {**error, **more}, exception))
             return
         brief = {key: error[key] for key in ("node", "type", "message")}
-        edges = station.handlers(timed_out)
-        moves = routing.along(station, scope, edges) if edges else (Move(station.name, FAILED),)
+        edges = compiled.handlers(timed_out)
+        moves = routing.along(compiled, scope, edges) if edges else (Move(compiled.name, FAILED),)
         record: Record = {"next": moves, "error": brief, "carry": {"error": brief}}
-        if station.work or station.child:
+        if compiled.work or compiled.child:
             record["work"] = True
         self.step(task, "node", record)
 
 
 def retries_left(inside: Inside) -> bool:
-    retry = inside.task.station.retry
+    retry = inside.task.compiled.retry
     return retry is not None and inside.frame.record["opens"].get("failures", 0) + 1 < retry.attempts
 
 

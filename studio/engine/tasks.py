@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Final
 
-from studio.engine.plan import Plan, Station
-from studio.engine.progress import Frame, Scope, Token
+from studio.engine.plan import CompiledNode, Plan
+from studio.engine.progress import Cursor, Frame, Scope
 from studio.engine.records import Carry
 from studio.engine.values import State
 from studio.graph.fields import Json
 
-# Beside the stages of tokens:
+# Beside the stages of cursors:
 RETURN: Final = "return"  # a frame, which closes when no branch is left inside
 RELEASE: Final = "release"  # the undeclared jumps of a scope, which go together
 
@@ -64,17 +64,31 @@ class Inside:
 
 class Task:
     __slots__ = (
-        "admitted", "after", "area", "attempts", "carry", "gone", "inside", "key", "reduced", "slots",
-        "stage", "state", "station", "tokens", "visits", "watchers",
+        "admitted",
+        "after",
+        "area",
+        "attempts",
+        "carry",
+        "compiled",
+        "cursors",
+        "gone",
+        "inside",
+        "key",
+        "reduced",
+        "slots",
+        "stage",
+        "state",
+        "visits",
+        "watchers",
     )  # fmt: skip
 
     def __init__(
-        self, area: Area, station: Station, stage: str, key: int, carry: Carry, visits: dict[str, int]
+        self, area: Area, compiled: CompiledNode, stage: str, key: int, carry: Carry, visits: dict[str, int]
     ) -> None:
-        self.area, self.station, self.stage = area, station, stage
+        self.area, self.compiled, self.stage = area, compiled, stage
         self.key, self.carry = key, carry
         self.visits = visits  # this branch's own, beside those of its area
-        self.tokens: list[Token] = []
+        self.cursors: list[Cursor] = []
         self.state: State | None = None  # that led to it
         self.reduced: dict[str, Json] | None = None  # what custom reducers made of its branches
         self.after: tuple[object, State] | None = None  # writes, and the state that the router saw with them
@@ -84,8 +98,8 @@ class Task:
         self.attempts = 0
         self.admitted = self.gone = False
 
-    def absorb(self, token: Token, visits: dict[str, int]) -> None:
-        self.tokens.append(token)
+    def absorb(self, cursor: Cursor, visits: dict[str, int]) -> None:
+        self.cursors.append(cursor)
         for name, count in visits.items():
             if count > self.visits.get(name, 0):
                 self.visits[name] = count

@@ -8,7 +8,7 @@ from inspect import isawaitable
 from typing import Any
 
 from studio.agents.exchange import as_text
-from studio.agents.registry import Agents, Roster
+from studio.agents.registry import AgentRegistry, Agents
 from studio.engine.node_api import Question, RecordedCall, Visit
 from studio.engine.values import Unstorable, freeze
 from studio.errors import InputError
@@ -19,8 +19,8 @@ from studio.secrets import redact, redact_json
 class Context:
     """A node's view of its run."""
 
-    def __init__(self, visit: Visit, roster: Roster, key: str | None = None) -> None:
-        self._visit, self._roster, self._key = visit, roster, key
+    def __init__(self, visit: Visit, roster: AgentRegistry, key: str | None = None) -> None:
+        self._visit, self._registry, self._key = visit, roster, key
 
     @property
     def thread_id(self) -> str:
@@ -47,7 +47,7 @@ class Context:
 
     @property
     def agents(self) -> Agents:
-        return self._roster.bound(self._visit)
+        return self._registry.bound(self._visit)
 
     def emit(self, data: Any) -> None:
         """Send a `custom` event."""

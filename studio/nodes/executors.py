@@ -7,7 +7,7 @@ from inspect import CO_COROUTINE, Parameter, iscoroutinefunction
 from types import FunctionType
 from typing import Any
 
-from studio.agents.registry import Roster
+from studio.agents.registry import AgentRegistry
 from studio.engine.plan import Work, evaluator
 from studio.graph.fields import Call
 from studio.graph.kinds import FunctionNode, SetNode
@@ -31,17 +31,17 @@ def takes_context(function: Callable[..., Any]) -> bool:
     return sum(p.kind in _POSITIONAL and p.default is p.empty for p in parameters) > 1
 
 
-def _function(node: FunctionNode, graph: Graph, roster: Roster) -> Work:
+def _function(node: FunctionNode, graph: Graph, registry: AgentRegistry) -> Work:
     assert node.call is not None
     function = import_function(node.call, graph.folder) if isinstance(node.call, str) else node.call
     is_plain = type(function) is FunctionType  # told apart without `inspect`, which is slow
     is_async = bool(function.__code__.co_flags & CO_COROUTINE) if is_plain else iscoroutinefunction(function)
     if takes_context(function):
-        return Work(lambda state, visit: function(state, Context(visit, roster)), is_async)
+        return Work(lambda state, visit: function(state, Context(visit, registry)), is_async)
     return Work(lambda state, visit: function(state), is_async)
 
 
-def _set(node: SetNode, graph: Graph, roster: Roster) -> Work:
+def _set(node: SetNode, graph: Graph, registry: AgentRegistry) -> Work:
     values = {channel: evaluator(expression, graph.folder) for channel, expression in node.values.items()}
     calls_python = any(isinstance(value, Call) or callable(value) for value in node.values.values())
     return Work(
@@ -50,9 +50,9 @@ def _set(node: SetNode, graph: Graph, roster: Roster) -> Work:
     )
 
 
-BUILDERS: dict[str, Callable[[Any, Graph, Roster], Work]] = {
+BUILDERS: dict[str, Callable[[Any, Graph, AgentRegistry], Work]] = {
     "function": _function,
     "set": _set,
-    "llm": lambda node, graph, roster: Work(llm.build(node, graph, roster), is_async=True),
-    "http": lambda node, graph, roster: Work(http.build(node, graph, roster), is_async=True),
+    "llm": lambda node, graph, registry: Work(llm.build(node, graph, registry), is_async=True),
+    "http": lambda node, graph, registry: Work(http.build(node, graph, registry), is_async=True),
 }

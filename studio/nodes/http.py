@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from studio.agents.messages import read_json
-from studio.agents.registry import Roster
+from studio.agents.registry import AgentRegistry
 from studio.engine.node_api import Visit
 from studio.errors import ExpressionError, StudioError
 from studio.graph.expressions.templates import render, render_json
@@ -38,7 +38,7 @@ class HttpError(StudioError):
 
 
 def build(
-    node: HttpNode, graph: Graph, roster: Roster
+    node: HttpNode, graph: Graph, registry: AgentRegistry
 ) -> Callable[[Mapping[str, Json], Visit], Awaitable[dict[str, Json] | None]]:
     async def execute(state: Mapping[str, Json], visit: Visit) -> dict[str, Json] | None:
         record = visit.call("http", node.method)

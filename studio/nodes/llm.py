@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from functools import cache
 
 from studio.agents.messages import read_conversation
-from studio.agents.registry import Roster
+from studio.agents.registry import AgentRegistry
 from studio.agents.schemas import ReplySchema
 from studio.engine.node_api import Visit
 from studio.graph.expressions.templates import render
@@ -16,7 +16,7 @@ from studio.graph.model import Graph
 
 
 def build(
-    node: LlmNode, graph: Graph, roster: Roster
+    node: LlmNode, graph: Graph, registry: AgentRegistry
 ) -> Callable[[Mapping[str, Json], Visit], Awaitable[dict[str, Json] | None]]:
     agent = node.agent or ""
     channel = graph.state.get(node.messages or "")
@@ -33,7 +33,7 @@ def build(
     async def execute(state: Mapping[str, Json], visit: Visit) -> dict[str, Json] | None:
         history = state.get(node.messages) if node.messages else None
         asked = [{"role": "user", "content": render(node.prompt, state)}] if node.prompt else []
-        reply = await roster.ask(
+        reply = await registry.ask(
             agent, visit, [*read_conversation(history, agent), *asked], schema(), alone=True
         )
         update: dict[str, Json] = {}

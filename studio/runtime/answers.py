@@ -33,7 +33,7 @@ from studio.store.tables import PAUSES, RECORDS, THREADS
 
 
 @dataclass(frozen=True)
-class Asking:
+class PauseEntry:
     """A pause with its thread and its fate."""
 
     pause: Pause
@@ -45,9 +45,9 @@ class Asking:
     answer: dict[str, Json] | None  # choice, value, updates, comment, by
 
 
-def askings(
+def entries(
     connection: Connection, *where: Any, newest: bool = False, limit: int | None = None, offset: int = 0
-) -> list[Asking]:
+) -> list[PauseEntry]:
     query = (
         select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
         .join(RECORDS, pauses.ITS_RECORD)
@@ -58,7 +58,7 @@ def askings(
     found = list(connection.execute(query.limit(limit).offset(offset)))
     caught_up = _caught_up(connection, found)
     return [
-        Asking(
+        PauseEntry(
             _pause_of(caught_up.get(row.id, row.data)),
             *(row.thread_id, row.graph, row.state, row.asked, row.settled, row.answer),
         )
@@ -88,7 +88,7 @@ def _caught_up(connection: Connection, found: list[Any]) -> dict[str, Record]:
 
 
 def pending(connection: Connection, key: int) -> list[Pause]:
-    return [asking.pause for asking in askings(connection, PAUSES.c.thread == key, PAUSES.c.state == "open")]
+    return [entry.pause for entry in entries(connection, PAUSES.c.thread == key, PAUSES.c.state == "open")]
 
 
 def enforce_deadlines(database: Database, thread_id: str | None = None) -> list[str]:
@@ -157,32 +157,32 @@ def check_revision(thread_id: str, pause: Pause, revision: int | None) -> None:
 
 def _chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> Pause:
     here = PAUSES.c.thread == row.key
-    found = askings(
+    found = entries(
         connection, here, PAUSES.c.state == "open" if pause is None else PAUSES.c.id == plain(pause)
     )
     if len(found) > 1:
-        found = [asking for asking in found if asking.pause.kind != "step"] or found
+        found = [entry for entry in found if entry.pause.kind != "step"] or found
     if len(found) > 1:
-        listed = ", ".join(f'{asking.pause.id} (at "{asking.pause.node}")' for asking in found[:10])
+        listed = ", ".join(f'{entry.pause.id} (at "{entry.pause.node}")' for entry in found[:10])
         raise InputError(
             f'Thread "{row.id}" waits at {len(found)} pauses. Say which one to answer: {listed}.'
         )
     if not found and pause is None:
-        found = askings(connection, here, PAUSES.c.kind != "step", newest=True, limit=1)
+        found = entries(connection, here, PAUSES.c.kind != "step", newest=True, limit=1)
     if not found:
         raise NotFound(
             f'Thread "{row.id}" has no pause' + (" to answer." if pause is None else f' "{pause}".')
         )
-    asking = found[0]
-    if asking.state == "open":
-        return asking.pause
-    if asking.answer is not None:
-        choice, by = asking.answer["choice"], asking.answer["by"]
+    entry = found[0]
+    if entry.state == "open":
+        return entry.pause
+    if entry.answer is not None:
+        choice, by = entry.answer["choice"], entry.answer["by"]
         fate = "was already answered" + (f' with "{choice}"' if choice else "") + (f" by {by}" if by else "")
     else:
-        fate = "has expired" if asking.state == "expired" else "was withdrawn"
+        fate = "has expired" if entry.state == "expired" else "was withdrawn"
     raise AlreadyAnswered(
-        f'The pause at "{asking.pause.node}" of thread "{row.id}" {fate}. This answer was not used.'
+        f'The pause at "{entry.pause.node}" of thread "{row.id}" {fate}. This answer was not used.'
     )
 
 

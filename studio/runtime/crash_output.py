@@ -23,7 +23,7 @@ MAX_NODES = 8
 MAX_CHARACTERS = 1500
 
 
-class LastWords:
+class CrashOutput:
     """The file's first line is a JSON list of pairs: a visit's key, and a warning that quotes it."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -54,5 +54,5 @@ def store(database: Database, thread_id: str, line: str) -> None:
     with database.write() as connection:
         row = rows.find(connection, thread_id, lock=True)
         if row is not None and row.status == "running" and not leases.is_alive(row):
-            live = versions.progress_of(connection, row).tokens
+            live = versions.progress_of(connection, row).cursors
             rows.append(connection, row.key, [warning for key, warning in warnings if key in live])

@@ -22,7 +22,7 @@ from studio.runtime.inputs import checked, input_record
 from studio.runtime.listing import refuse_unrunnable
 from studio.runtime.planning import plan_of
 from studio.runtime.run import Pause, Run
-from studio.runtime.session import Session, Watching
+from studio.runtime.session import Observers, Session
 from studio.runtime.starting import idle_row
 from studio.runtime.threads import Threads
 from studio.secrets import redact
@@ -134,6 +134,8 @@ def drive(
     if session is None:
         return threads.get(thread_id)
     on_taken(session)
-    for _ in session.blocking(Watching([on_event] if on_event else [], cancel_on_stop=cancel_on_stop), leave):
+    for _ in session.blocking(
+        Observers([on_event] if on_event else [], cancel_on_stop=cancel_on_stop), leave
+    ):
         pass
     return session.result()

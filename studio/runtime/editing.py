@@ -35,7 +35,7 @@ def parts_of(progress: Progress) -> dict[Path, Scope]:
     """What has values of its own to edit: the thread, and its unfinished subgraph calls and map items."""
     parts: dict[Path, Scope] = {}
     for scope in progress.root.within(calls=True):
-        is_live = scope.frames or any(token.stage != ENDED for token in scope.tokens.values())
+        is_live = scope.frames or any(cursor.stage != ENDED for cursor in scope.cursors.values())
         if scope.frame is None or (is_live and scope.path != scope.frame.scope.path):
             parts.setdefault(scope.path, scope)
     return parts
@@ -158,7 +158,7 @@ def fork(
 
 
 def _is_over(visit: int, progress: Progress) -> bool:
-    return visit <= progress.last_id and visit not in progress.tokens and visit not in progress.frames
+    return visit <= progress.last_id and visit not in progress.cursors and visit not in progress.frames
 
 
 def _up_to(connection: Connection, row: rows.ThreadRow, step: object) -> list[Record]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from studio.agents.registry import Roster
+from studio.agents.registry import AgentRegistry
 from studio.engine.bulk import in_bulk
 from studio.engine.plan import Plan
 from studio.errors import GraphError
@@ -19,17 +19,19 @@ def plan_of(bundle: Bundle) -> Plan:
         plans = [_plan(graph) for graph in bundle.graphs]
     for plan, children in zip(plans, bundle.children, strict=True):
         for name, place in children.items():
-            plan.stations[name].child = plans[place]
+            plan.nodes[name].child = plans[place]
     return plans[0]
 
 
 def _plan(graph: Graph) -> Plan:
     plan = Plan(graph)
-    roster: Roster = Roster(graph.agents, plan.folder, lambda visit, key: Context(visit, roster, key))
-    for name, station in plan.stations.items():
-        if build := BUILDERS.get(station.spec.kind):
+    registry: AgentRegistry = AgentRegistry(
+        graph.agents, plan.folder, lambda visit, key: Context(visit, registry, key)
+    )
+    for name, compiled in plan.nodes.items():
+        if build := BUILDERS.get(compiled.spec.kind):
             try:
-                station.work = build(station.spec, graph, roster)
+                compiled.work = build(compiled.spec, graph, registry)
             except GraphError as error:
                 raise GraphError([replace(problem, node=name) for problem in error.problems]) from error
     return plan

@@ -99,10 +99,10 @@ def record_death(database: Database, thread_id: str, how: str, *, unstarted: boo
         if row is None or not (lost or (unstarted and row.status == "ready")):
             return
         progress = versions.progress_of(connection, row)
-        entering = [token for token in progress.tokens.values() if token.stage == ENTER and lost]
+        entering = [cursor for cursor in progress.cursors.values() if cursor.stage == ENTER and lost]
         # A start is stored a moment late, so the only branch may have died without one.
-        started = [token for token in entering if token.id in progress.unfinished or len(entering) == 1]
-        names = list(dict.fromkeys(f'"{token.node}"' for token in started))
+        started = [cursor for cursor in entering if cursor.id in progress.unfinished or len(entering) == 1]
+        names = list(dict.fromkeys(f'"{cursor.node}"' for cursor in started))
         where = f" in {', '.join(names[:5])}" if names else ""
         outcome = Outcome("crashed", None, f"{how}{where}. Every finished step is kept: resume to go on.")
         rows.append(connection, row.key, [outcome.record()])

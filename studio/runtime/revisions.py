@@ -11,7 +11,7 @@ from time import time
 from sqlalchemy import Connection
 
 from studio.engine.gates import address, approval_message
-from studio.engine.progress import Progress, Token
+from studio.engine.progress import Cursor, Progress
 from studio.engine.records import Record
 from studio.engine.replay import replay, unpack_reduced
 from studio.engine.values import State, restored, thaw
@@ -35,33 +35,33 @@ class Branches:
 
     def state(self, pause: Record) -> State:
         """What the branch goes on with once the pause is answered."""
-        if not (tokens := self._tokens(pause)):
+        if not (cursors := self._cursors(pause)):
             return State()
-        scope, data = tokens[0].scope, pause["data"]["data"]
-        meeting = self._progress.view(tokens, scope)
+        scope, data = cursors[0].scope, pause["data"]["data"]
+        merged = self._progress.view(cursors, scope)
         # Only the run could apply reducers written in Python, so its values stand until they are edited.
         known = {**data.get("show", {}), **data.get("edit", {})}
-        known |= unpack_reduced(pause.get("reduced", ()), tokens)
-        arrived = max(token.link[0].number for token in tokens)
+        known |= unpack_reduced(pause.get("reduced", ()), cursors)
+        arrived = max(cursor.link[0].number for cursor in cursors)
         edited = {name for name, (number, _) in scope.edits().items() if number > arrived}
-        return meeting.state.changed({name: restored(known[name]) for name in known if name not in edited})
+        return merged.state.changed({name: restored(known[name]) for name in known if name not in edited})
 
-    def _tokens(self, pause: Record) -> list[Token]:
-        if (first := self._progress.tokens.get(pause["key"])) is None:
+    def _cursors(self, pause: Record) -> list[Cursor]:
+        if (first := self._progress.cursors.get(pause["key"])) is None:
             return []
         place = first.node, first.stage
-        here = [each for each in first.scope.tokens.values() if (each.node, each.stage) == place]
+        here = [each for each in first.scope.cursors.values() if (each.node, each.stage) == place]
         if len(here) == 1 or "passed" in first.carry or pause["slot"] == "after":
             return [first]
         return here if first.node in Structure(self.graph(pause)).joins else [first]
 
     def followed(self, approval: Record) -> Record:
         """The approval as it reads on the present state: itself, or its next revision."""
-        spec, tokens = self.graph(approval).nodes.get(approval["node"]), self._tokens(approval)
-        if not tokens or not isinstance(spec, ApprovalNode):
+        spec, cursors = self.graph(approval).nodes.get(approval["node"]), self._cursors(approval)
+        if not cursors or not isinstance(spec, ApprovalNode):
             return approval
         asked, state = approval["data"], self.state(approval)
-        if error := next((token.carry["error"] for token in tokens if "error" in token.carry), None):
+        if error := next((cursor.carry["error"] for cursor in cursors if "error" in cursor.carry), None):
             state = state.changed({"error": restored(error)})
         try:
             message = approval_message(approval["node"], spec, state)

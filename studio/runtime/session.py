@@ -29,7 +29,7 @@ from studio.secrets import redact
 
 
 @dataclass(frozen=True)
-class Watching:
+class Observers:
     """Who follows a call as it goes."""
 
     listeners: Sequence[Callable[[Event], object]] = ()
@@ -67,25 +67,25 @@ class Session:
         )
 
     def blocking(
-        self, watching: Watching, leave: Future[None] | None = None
+        self, observers: Observers, leave: Future[None] | None = None
     ) -> Generator[Finished, None, None]:
         """Once `leave` is done, the running nodes finish and the thread is left `ready`."""
         host = ThreadHost()
-        execution = self._execute(host, watching)
+        execution = self._execute(host, observers)
         if leave is not None:
             host.may_block = False  # the process is shared, so it cannot be killed to stop a node
             leave.add_done_callback(lambda _: host.post(execution.wind_down))
         return drivers.blocking(execution, host)
 
-    def awaiting(self, watching: Watching) -> drivers.Awaiting:
+    def awaiting(self, observers: Observers) -> drivers.Awaiting:
         host = LoopHost()
-        return drivers.Awaiting(self._execute(host, watching), host)
+        return drivers.Awaiting(self._execute(host, observers), host)
 
     def abandon(self) -> None:
         """Let the thread go without driving it."""
-        self._execute(ThreadHost(), Watching()).abandon(drivers.INTERRUPTED)
+        self._execute(ThreadHost(), Observers()).abandon(drivers.INTERRUPTED)
 
-    def _execute(self, host: Host, watching: Watching) -> Execution:
+    def _execute(self, host: Host, observers: Observers) -> Execution:
         control = self.control
         budget = control.get("budget", self.plan.graph.budget)
         settings = Settings(
@@ -100,7 +100,7 @@ class Session:
             step=control.get("step", False),
             redact=redact,
             opening=self.opening,
-            **vars(watching),
+            **vars(observers),
         )
         self._execution = Execution(self.plan, self.progress, self.journal, settings, host)
         return self._execution

@@ -19,7 +19,7 @@ _LAST_SEQ = select(func.max(RECORDS.c.seq)).where(RECORDS.c.thread == THREADS.c.
 
 
 @dataclass(frozen=True)
-class News:
+class ThreadUpdate:
     """A thread as it stood at one moment, and its next records."""
 
     summary: Summary
@@ -36,12 +36,12 @@ def _summary(row: rows.ThreadRow) -> Summary:
     return replace(summary, status="running") if is_stopping else summary
 
 
-def news(database: Database, thread_id: str, after: int, limit: int) -> News:
+def update(database: Database, thread_id: str, after: int, limit: int) -> ThreadUpdate:
     with database.read() as connection:
         row = rows.require(connection, thread_id)
         records = list(rows.records(connection, row.key, after=after, limit=limit))
         behind = len(records) == limit and records[-1][0] < rows.last_seq(connection, row.key)
-        return News(_summary(row), records, behind)
+        return ThreadUpdate(_summary(row), records, behind)
 
 
 def thread_marks(database: Database, thread_ids: Collection[str]) -> dict[str, Hashable]:

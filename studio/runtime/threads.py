@@ -17,7 +17,7 @@ from studio.engine.values import State, thaw
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime import answers, controls, editing, listing, starting, versions
-from studio.runtime.answers import Asking
+from studio.runtime.answers import PauseEntry
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
 from studio.runtime.listing import Filter, Summary
@@ -211,11 +211,11 @@ class Threads:
         with self.database.read() as connection:
             return answers.pending(connection, rows.require(connection, thread_id).key)
 
-    def inbox(self, *, settled: bool = False, limit: int | None = None, offset: int = 0) -> list[Asking]:
+    def inbox(self, *, settled: bool = False, limit: int | None = None, offset: int = 0) -> list[PauseEntry]:
         """What waits for a person, oldest first; or past answers and expiries, newest first."""
         state = PAUSES.c.state.in_(("answered", "expired") if settled else ("open",))
         with self.database.read() as connection:
-            return answers.askings(
+            return answers.entries(
                 connection, state, _ASKED_BY_THE_GRAPH, newest=settled, limit=limit, offset=offset
             )
 

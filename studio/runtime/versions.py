@@ -82,7 +82,7 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
         if row.status != "completed":
             _check_waiting(row, scope, graph)
         if scope.frame is scope.call.frame:
-            state = progress.view(scope.all_tokens(), scope).state
+            state = progress.view(scope.all_cursors(), scope).state
             if new := {
                 name: value for name, value in Channels(graph.state).defaults().items() if name not in state
             }:
@@ -96,7 +96,7 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
 
 def _check_waiting(row: rows.ThreadRow, scope: Scope, graph: Graph) -> None:
     advice = "Put it back, resume with the version that the thread ran on, or start a new thread."
-    waiting = [token.node for token in scope.tokens.values() if token.stage != ENDED]
+    waiting = [cursor.node for cursor in scope.cursors.values() if cursor.stage != ENDED]
     for name in (*waiting, *(frame.node for frame in scope.frames.values())):
         if name not in graph.nodes:
             raise GraphError(

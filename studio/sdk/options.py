@@ -10,8 +10,8 @@ from typing import Any
 from studio.engine.events import Event
 from studio.engine.values import thaw
 from studio.errors import InputError, did_you_mean
-from studio.runtime.session import Watching
-from studio.sdk.verbose import Narrator
+from studio.runtime.session import Observers
+from studio.sdk.verbose import VerbosePrinter
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class CallOptions:
                 raise InputError(f"{name} must be an ordinary function, not an async one: it is not awaited.")
         return cls(**given)
 
-    def watching(self, streaming: bool) -> Watching:
-        listeners = [listener for listener in (self.on_event, self.verbose and Narrator()) if listener]
+    def observers(self, streaming: bool) -> Observers:
+        listeners = [listener for listener in (self.on_event, self.verbose and VerbosePrinter()) if listener]
         on_step = self.on_step
-        return Watching(listeners, on_step and (lambda node, state: on_step(node, thaw(state))), streaming)
+        return Observers(listeners, on_step and (lambda node, state: on_step(node, thaw(state))), streaming)

@@ -74,7 +74,7 @@ class GraphRunner:
         call = CallOptions.of(config, options)
         session = await self._aopen(initial_state, call)
         if isinstance(session, Session):
-            async for _ in session.awaiting(call.watching(False)):
+            async for _ in session.awaiting(call.observers(False)):
                 pass
         return _result(session)
 
@@ -85,7 +85,7 @@ class GraphRunner:
         call = CallOptions.of(config, options)
         session = self._open(initial_state, call)
         if isinstance(session, Session):
-            with closing(session.blocking(call.watching(True))) as finished:
+            with closing(session.blocking(call.observers(True))) as finished:
                 for node, state, iteration in finished:
                     yield node, thaw(state), iteration
         return _result(session)
@@ -104,7 +104,7 @@ class GraphRunner:
         session = await self._aopen(given, call)
         if isinstance(session, Session):
             with self._streams.open(session.thread_id, is_left):
-                async with aclosing(session.awaiting(call.watching(True))) as finished:
+                async with aclosing(session.awaiting(call.observers(True))) as finished:
                     async for node, state, iteration in finished:
                         yield node, thaw(state), iteration
         _result(session)
@@ -312,7 +312,7 @@ class GraphRunner:
 
     def _through(self, session: Session | Run, call: CallOptions) -> Run:
         if isinstance(session, Session):
-            for _ in session.blocking(call.watching(False)):
+            for _ in session.blocking(call.observers(False)):
                 pass
         return _result(session)
 

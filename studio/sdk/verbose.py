@@ -11,7 +11,7 @@ from studio.secrets import redact
 _WIDTH = 100
 
 
-class Narrator:
+class VerbosePrinter:
     def __call__(self, event: Event) -> None:
         if line := _line(event):
             encoding = getattr(sys.stdout, "encoding", None) or "utf-8"

@@ -12,7 +12,7 @@ from studio.engine.values import thaw
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.runtime import versions
-from studio.runtime.answers import Asking, askings
+from studio.runtime.answers import PauseEntry, entries
 from studio.runtime.costs import CostReport
 from studio.runtime.listing import Summary, summary_of
 from studio.runtime.revisions import Branches
@@ -24,10 +24,10 @@ _ASKED_BY_THE_GRAPH = PAUSES.c.kind != "step"
 
 
 @dataclass(frozen=True)
-class Case:
+class PauseView:
     """An open pause, with the values that it puts before a person."""
 
-    asking: Asking
+    entry: PauseEntry
     thread: Summary
     shown: dict[str, Json]
     editable: dict[str, Json]
@@ -50,16 +50,16 @@ def settled_count(database: Database) -> int:
         return connection.scalar(query) or 0
 
 
-def fate_of(database: Database, pause_id: str) -> Asking | None:
+def fate_of(database: Database, pause_id: str) -> PauseEntry | None:
     """`None` once its thread is deleted."""
     with database.read() as connection:
-        return next(iter(askings(connection, PAUSES.c.id == pause_id)), None)
+        return next(iter(entries(connection, PAUSES.c.id == pause_id)), None)
 
 
-def case_of(database: Database, pause_id: str) -> Case | None:
+def view_of(database: Database, pause_id: str) -> PauseView | None:
     """`None` if the pause is no longer open."""
     with database.read() as connection:
-        found = askings(connection, PAUSES.c.id == pause_id, PAUSES.c.state == "open")
+        found = entries(connection, PAUSES.c.id == pause_id, PAUSES.c.state == "open")
         if not found:
             return None
         pause, row = found[0].pause, rows.require(connection, found[0].thread_id)
@@ -74,4 +74,4 @@ def case_of(database: Database, pause_id: str) -> Case | None:
             state, editable = pause.data.get("show", {}), pause.data.get("edit", {})
         shown = {name: value for name, value in state.items() if name not in editable}
         spent = CostReport(ledger.entries(connection, row.id))
-        return Case(found[0], summary_of(row), shown, editable, channels, spent)
+        return PauseView(found[0], summary_of(row), shown, editable, channels, spent)

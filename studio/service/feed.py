@@ -13,7 +13,7 @@ from itertools import count
 
 from studio.errors import StoreError
 from studio.runtime import tailing
-from studio.runtime.tailing import News
+from studio.runtime.tailing import ThreadUpdate
 from studio.service.subscribers import Subscribers
 from studio.store.database import Database
 
@@ -37,7 +37,7 @@ class Feed:
         self.trouble: str | None = None
         """Why the store cannot be used just now."""
 
-    async def follow(self, thread_id: str, after: int = 0) -> AsyncGenerator[News, None]:
+    async def follow(self, thread_id: str, after: int = 0) -> AsyncGenerator[ThreadUpdate, None]:
         """The thread as it stands, with its records after that sequence number, and then each change.
 
         Never ends by itself. Raises `NotFound` once the thread is deleted, and `StoreError`.
@@ -48,11 +48,11 @@ class Feed:
             summary = None
             while True:
                 changed.clear()
-                news = await asyncio.to_thread(tailing.news, self._database, thread_id, after, PAGE)
-                if news.records or news.summary != summary:
-                    summary, after = news.summary, news.records[-1][0] if news.records else after
-                    yield news
-                if not news.behind:
+                update = await asyncio.to_thread(tailing.update, self._database, thread_id, after, PAGE)
+                if update.records or update.summary != summary:
+                    summary, after = update.summary, update.records[-1][0] if update.records else after
+                    yield update
+                if not update.behind:
                     await changed.wait()
         finally:
             self._followers[thread_id].discard(changed)

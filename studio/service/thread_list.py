@@ -31,8 +31,8 @@ def listed(database: Database, wanted: Filter, limit: int, offset: int) -> list[
     with database.read() as connection:
         spent = spent_by(connection, (LEDGER.c.thread,), LEDGER.c.thread.in_(ids))
         forks = _counts(connection, select(column.parent).where(column.parent.in_(ids)))
-        asking = select(column.id).join(PAUSES, PAUSES.c.thread == column.key).where(column.id.in_(ids))
-        waiting = _counts(connection, asking.where(PAUSES.c.state == "open", PAUSES.c.kind != "step"))
+        entry = select(column.id).join(PAUSES, PAUSES.c.thread == column.key).where(column.id.in_(ids))
+        waiting = _counts(connection, entry.where(PAUSES.c.state == "open", PAUSES.c.kind != "step"))
         parents = [thread.parent for thread in threads if thread.parent is not None]
         born = dict(connection.execute(select(column.id, column.created).where(column.id.in_(parents))).all())
         return [

@@ -14,9 +14,9 @@ from studio.errors import NotFound, StoreError, StudioError
 from studio.runtime.bundle import Bundle
 from studio.runtime.listing import Summary
 from studio.runtime.run import Pause
-from studio.runtime.tailing import News
+from studio.runtime.tailing import ThreadUpdate
 from studio.runtime.threads import Threads
-from studio.runtime.trace.reader import Recall
+from studio.runtime.trace.reader import JournalReader
 from studio.runtime.trace.trace import Change, Trace
 from studio.runtime.trace.visits import Place
 from studio.service.feed import Feed
@@ -26,12 +26,12 @@ _MAY_BE_CHARGED = ("call", "failure", "end", "input")
 _BURST, _BURST_SECONDS = 20, 0.3  # a run at full speed is read in fewer, fuller pages
 
 
-class Watched:
+class LiveTrace:
     """One thread, kept up to date. All of it belongs to the event loop."""
 
     def __init__(self, threads: Threads, feed: Feed, summary: Summary) -> None:
         self.thread_id, self.summary = summary.thread_id, summary
-        self.trace, self.recall = Trace(), Recall(threads.database, summary.thread_id)
+        self.trace, self.reader = Trace(), JournalReader(threads.database, summary.thread_id)
         self.pending: list[Pause] = []
         self.bundles: dict[str, Bundle] = {}
         self.loaded = False
@@ -63,15 +63,15 @@ class Watched:
         return places
 
     async def change(self, step: int) -> Change:
-        return self.trace.recent.get(step) or await asyncio.to_thread(self.recall.change, step)
+        return self.trace.recent.get(step) or await asyncio.to_thread(self.reader.change, step)
 
     async def _follow(self) -> None:
         while self.lost is None:
             try:
                 async with aclosing(self._feed.follow(self.thread_id, self.trace.seq)) as following:
-                    async for news in following:
-                        await self._take(news)
-                        if len(news.records) > _BURST and not news.behind:
+                    async for update in following:
+                        await self._take(update)
+                        if len(update.records) > _BURST and not update.behind:
                             await asyncio.sleep(_BURST_SECONDS)
             except StoreError:  # the feed tells of it
                 await asyncio.sleep(1)
@@ -83,21 +83,21 @@ class Watched:
                 self.lost = f'The run "{self.thread_id}" cannot be read: {error}'
         self.subscribers.tell(None)
 
-    async def _take(self, news: News) -> None:
-        # All waiting comes first, so that no tab sees a part of the news.
-        kinds = {record["type"] for _, record in news.records}
-        for version in {record["version"] for _, record in news.records if record["type"] == "version"}:
-            self.bundles[version] = await asyncio.to_thread(self.recall.bundle, version)
+    async def _take(self, update: ThreadUpdate) -> None:
+        # All waiting comes first, so that no tab sees a part of the update.
+        kinds = {record["type"] for _, record in update.records}
+        for version in {record["version"] for _, record in update.records if record["type"] == "version"}:
+            self.bundles[version] = await asyncio.to_thread(self.reader.bundle, version)
         if not kinds.isdisjoint(_MAY_BE_CHARGED):
-            self.trace.charge(await asyncio.to_thread(self.recall.charges, len(self.trace.ledger)))
-        if not news.behind and (news.summary != self.summary or not self.loaded):
+            self.trace.charge(await asyncio.to_thread(self.reader.charges, len(self.trace.ledger)))
+        if not update.behind and (update.summary != self.summary or not self.loaded):
             self.pending = await asyncio.to_thread(self._threads.pending, self.thread_id)
         with in_bulk():
-            for seq, record in news.records:
+            for seq, record in update.records:
                 self.trace.add(seq, record)
         self._worked_out.clear()
-        if not news.behind:
-            self.summary, self.loaded = news.summary, True
+        if not update.behind:
+            self.summary, self.loaded = update.summary, True
         if self.loaded:
             self.subscribers.tell(None)
 
@@ -105,16 +105,16 @@ class Watched:
 class Traces:
     def __init__(self, threads: Threads, feed: Feed) -> None:
         self._threads, self._feed = threads, feed
-        self._watched: dict[tuple[str, float], Watched] = {}
+        self._watched: dict[tuple[str, float], LiveTrace] = {}
 
     @property
     def is_loading(self) -> bool:
         return any(not each.loaded and each.lost is None for each in self._watched.values())
 
-    def watch(self, summary: Summary, listener: Callable[[], object]) -> tuple[Watched, Callable[[], None]]:
+    def watch(self, summary: Summary, listener: Callable[[], object]) -> tuple[LiveTrace, Callable[[], None]]:
         """Gives the thread, which may still be loading, and the way to leave it."""
         key = summary.thread_id, summary.created  # a deleted thread's id may be used again
-        watched = self._watched[key] = self._watched.get(key) or Watched(self._threads, self._feed, summary)
+        watched = self._watched[key] = self._watched.get(key) or LiveTrace(self._threads, self._feed, summary)
         unsubscribe = watched.subscribers.add(lambda _: listener())
 
         def leave() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, insert, select, update
 
-from studio.engine.journal import Asked, Requests
+from studio.engine.journal import PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
 from studio.engine.records import Record
 from studio.graph.fields import Json
@@ -78,7 +78,7 @@ def requests(connection: Connection, row: rows.ThreadRow, pauses: list[Any]) -> 
         control.get("hold", False),
         frozenset(map(tuple, control.get("breakpoints", ()))),
         [
-            Asked(
+            PauseStatus(
                 p.id,
                 p.visit,
                 p.slot,

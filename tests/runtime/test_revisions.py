@@ -9,7 +9,7 @@ import pytest
 
 from studio import AlreadyAnswered, Channel, Conflict, InputError, Store
 from studio.runtime.threads import Threads
-from studio.service.approvals import case_of
+from studio.service.approvals import view_of
 from studio.store.database import Database
 from tests.engine.graphs import broken, draw
 
@@ -133,7 +133,7 @@ def test_a_join_keeps_showing_what_a_python_reducer_made_of_its_branches(store, 
 
     def shown():
         (pause,) = threads.pending("t")
-        values = case_of(threads.database, pause.id).editable
+        values = view_of(threads.database, pause.id).editable
         return pause.message if kind == "approval" else f"{values['amount']} {json.dumps(values['parts'])}"
 
     threads.update_state("t", {"amount": 7})

@@ -8,7 +8,7 @@ from pathlib import Path
 from studio.errors import GraphError, InputError, NotFound, Problem, did_you_mean
 from studio.graph.files.from_data import graph_from_data, make_node, shown_path
 from studio.graph.files.to_data import Writer, graph_to_data
-from studio.graph.files.yaml_reader import Spot, parse_json, parse_yaml
+from studio.graph.files.yaml_reader import YamlNode, parse_json, parse_yaml
 from studio.graph.files.yaml_writer import to_json, to_yaml
 from studio.graph.kinds import SubgraphNode
 from studio.graph.limits import MAX_FILE_NODES
@@ -44,7 +44,7 @@ def _graph_of(content: bytes, file: Path) -> Graph:
     return parse_graph(decode(content, shown_path(file))[0], file)[0]
 
 
-def parse_graph(text: str, file: Path | None) -> tuple[Graph, Spot | None]:
+def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
     """The graph in `text`, and where its values stand."""
     shown = shown_path(file)
     if len(text) > MAX_FILE_BYTES:
@@ -69,7 +69,7 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, Spot | None]:
     return graph, root
 
 
-def _note_lines(spot: Spot, path: tuple[object, ...], lines: Lines) -> None:
+def _note_lines(spot: YamlNode, path: tuple[object, ...], lines: Lines) -> None:
     for index, item in enumerate(spot.items):
         place = (*path, spot.keys[index].text if spot.keys else index)
         lines.of[place] = spot.keys[index].line if spot.keys else item.line

@@ -19,7 +19,7 @@ from studio.errors import GraphError
 from studio.graph.fields import Json
 from studio.graph.files.graph_file import is_json, parse_graph
 from studio.graph.files.to_data import graph_to_data
-from studio.graph.files.yaml_reader import Spot
+from studio.graph.files.yaml_reader import YamlNode
 from studio.graph.files.yaml_writer import WIDTH, after, entry, holds_prose, inline, scalar, to_json, to_yaml
 from studio.graph.merge import same
 from studio.graph.model import Graph
@@ -44,7 +44,7 @@ def _alike(old: Json, new: Json) -> bool:
     return bool(old == new)
 
 
-def _mapping_parts(spot: Spot, old: dict[str, Json], new: dict[str, Json]) -> list[_Part] | None:
+def _mapping_parts(spot: YamlNode, old: dict[str, Json], new: dict[str, Json]) -> list[_Part] | None:
     places = {key.text: index for index, key in enumerate(spot.keys)}
     if any(key not in new and key not in places for key in old):
         return None  # It came from a `<<`, so it has no line to remove.
@@ -85,7 +85,7 @@ def _list_parts(old: list[Json], new: list[Json]) -> list[_Part]:
 
 
 class _Patcher:
-    def __init__(self, text: str, root: Spot, as_json: bool) -> None:
+    def __init__(self, text: str, root: YamlNode, as_json: bool) -> None:
         self.text, self.root, self.as_json = text, root, as_json
         # Sections with comments between their entries. One that is emptied stays, for its comments' sake.
         self.sections = {
@@ -105,7 +105,7 @@ class _Patcher:
         end = self.text.find("\n", index)
         return len(self.text) if end < 0 else end
 
-    def end(self, spot: Spot) -> int:
+    def end(self, spot: YamlNode) -> int:
         """Where a value's text ends. A block's includes the comment on its last line."""
         if spot.items and not spot.flow:
             return self.line_end(self.end(spot.items[-1]))
@@ -114,7 +114,7 @@ class _Patcher:
     def inline(self, value: Json) -> str:
         return json.dumps(value, ensure_ascii=False) if self.as_json else inline(value)
 
-    def within(self, spot: Spot, old: Json, new: Json) -> str | None:
+    def within(self, spot: YamlNode, old: Json, new: Json) -> str | None:
         """The new text of a list or mapping, entry by entry; `None` if it must be written anew."""
         parts = None
         if spot.kind == "mapping" and isinstance(old, dict) and isinstance(new, dict):
@@ -125,7 +125,7 @@ class _Patcher:
             return None
         return self.flow(spot, parts or []) if spot.flow else self.block(spot, parts or [])
 
-    def flow(self, spot: Spot, parts: list[_Part]) -> str:
+    def flow(self, spot: YamlNode, parts: list[_Part]) -> str:
         text, heads = self.text, [part.start for part in spot.keys or spot.items]
         opening, closing = text[spot.start : heads[0]], text[spot.items[-1].end : spot.end]
         gaps = [text[item.end : head] for item, head in zip(spot.items, heads[1:], strict=False)]
@@ -147,7 +147,7 @@ class _Patcher:
             pieces += [gaps[part.index - 1] if part.index else usual, lead + value]
         return opening + "".join(pieces[1:]) + closing
 
-    def heads(self, spot: Spot) -> list[int]:
+    def heads(self, spot: YamlNode) -> list[int]:
         """Where each entry of a block starts: at its key or its dash."""
         if spot.keys:
             return [key.start for key in spot.keys]
@@ -157,7 +157,7 @@ class _Patcher:
             heads.append(dash.start(1) if dash else start)
         return heads
 
-    def block(self, spot: Spot, parts: list[_Part]) -> str:
+    def block(self, spot: YamlNode, parts: list[_Part]) -> str:
         text, heads = self.text, self.heads(spot)
         ends = [self.line_end(self.end(item)) for item in spot.items]
         column = heads[0] - text.rfind("\n", 0, heads[0]) - 1
@@ -185,12 +185,12 @@ class _Patcher:
         keep_comments(len(heads) - 1)
         return text[spot.start : heads[0]] + "\n".join(lines).lstrip("\n").lstrip(" ")
 
-    def fresh(self, spot: Spot, part: _Part, column: int) -> str:
+    def fresh(self, spot: YamlNode, part: _Part, column: int) -> str:
         if part.key is None:
             return after("-", part.new, column)
         return entry(part.key, part.new, column, top=spot is self.root)
 
-    def edited(self, spot: Spot, part: _Part, index: int, head: int, column: int) -> str:
+    def edited(self, spot: YamlNode, part: _Part, index: int, head: int, column: int) -> str:
         text, item = self.text, spot.items[index]
         end = self.end(item)
         lead, old, rest = text[head : item.start], text[item.start : end], text[end : self.line_end(end)]
@@ -208,7 +208,7 @@ class _Patcher:
         return first + rest + newline + others
 
 
-def _aliases(spot: Spot) -> Iterator[Spot]:
+def _aliases(spot: YamlNode) -> Iterator[YamlNode]:
     if spot.kind == "alias":
         yield spot
     for item in spot.items:

@@ -35,7 +35,7 @@ _TOO_DEEP = f"Values are nested more than {MAX_NESTING} deep."
 
 
 @dataclass(slots=True, eq=False)
-class Spot:
+class YamlNode:
     """One value and its place. A mapping's `items` go with its `keys`."""
 
     kind: Literal["scalar", "list", "mapping", "alias"]
@@ -45,8 +45,8 @@ class Spot:
     value: Json = None
     text: str = ""  # a scalar before it is resolved
     flow: bool = False
-    keys: list[Spot] = field(default_factory=list)
-    items: list[Spot] = field(default_factory=list)
+    keys: list[YamlNode] = field(default_factory=list)
+    items: list[YamlNode] = field(default_factory=list)
 
 
 def resolve(text: str) -> Json:
@@ -64,13 +64,13 @@ class _Reader:
     def __init__(self, text: str, file: str | None) -> None:
         self.text, self.file = text, file
         self.events = yaml.parse(text, _LOADER)
-        self.anchors: dict[str, tuple[Spot, int, int, int]] = {}
+        self.anchors: dict[str, tuple[YamlNode, int, int, int]] = {}
         self.values = self.characters = self.deepest = 0
 
     def refuse(self, message: str, line: int | None) -> NoReturn:
         raise GraphError(Problem(message, file=self.file, line=line)) from None
 
-    def document(self) -> Spot | None:
+    def document(self) -> YamlNode | None:
         root = None
         for event in self.events:
             if isinstance(event, yaml.NodeEvent):
@@ -80,8 +80,8 @@ class _Reader:
                     self.refuse("A second YAML document starts here. Keep one graph in a file.", extra.line)
         return root
 
-    def read(self, event: Any, depth: int) -> Spot:
-        spot = Spot("scalar", event.start_mark.index, event.end_mark.index, event.start_mark.line + 1)
+    def read(self, event: Any, depth: int) -> YamlNode:
+        spot = YamlNode("scalar", event.start_mark.index, event.end_mark.index, event.start_mark.line + 1)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 self.refuse(f"*{event.anchor} has no anchor before it. If it is text, quote it.", spot.line)
@@ -106,7 +106,7 @@ class _Reader:
         self.deepest = max(self.deepest, deepest)
         return spot
 
-    def count(self, spot: Spot, values: int, characters: int, depth: int) -> None:
+    def count(self, spot: YamlNode, values: int, characters: int, depth: int) -> None:
         self.values += values
         self.characters += characters
         self.deepest = max(self.deepest, depth)
@@ -116,7 +116,7 @@ class _Reader:
             limits = f"{MAX_FILE_VALUES:,} values or {MAX_FILE_BYTES // 10**6} MB"
             self.refuse(f"The file holds more than {limits}, with its aliases expanded.", spot.line)
 
-    def fill(self, spot: Spot, opening: Any, depth: int) -> None:
+    def fill(self, spot: YamlNode, opening: Any, depth: int) -> None:
         parts = []
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             parts.append(self.read(event, depth + 1))
@@ -178,7 +178,7 @@ class _Reader:
         self.refuse(f"This is not valid YAML: {cause}. {hint}", number)
 
 
-def parse_yaml(text: str, file: str | None = None) -> Spot | None:
+def parse_yaml(text: str, file: str | None = None) -> YamlNode | None:
     """The top value, or `None` if the text holds none."""
     reader = _Reader(text, file)
     try:
@@ -189,7 +189,7 @@ def parse_yaml(text: str, file: str | None = None) -> Spot | None:
         reader.refuse("The text is not valid Unicode.", None)
 
 
-def parse_json(text: str, file: str | None = None) -> Spot | None:
+def parse_json(text: str, file: str | None = None) -> YamlNode | None:
     if not text.strip():
         return None
     try:

@@ -22,7 +22,7 @@ _MOST_MATCHED = 300  # Matching is cubic at worst. Past this, steps are paired b
 
 
 @dataclass(frozen=True)
-class Stride:
+class ComparedStep:
     """One step of a run."""
 
     number: int
@@ -40,14 +40,14 @@ class Stride:
 @dataclass(frozen=True)
 class Side:
     thread: Summary
-    steps: list[Stride]
+    steps: list[ComparedStep]
     state: dict[str, Json]
     seconds: float  # while a process drove it, so not the wait for a person
     spent: dict[str, Spent]  # by node
     begun: set[str]  # the nodes that have started
 
 
-Pair = tuple[Stride | None, Stride | None]
+Pair = tuple[ComparedStep | None, ComparedStep | None]
 
 
 def side_of(database: Database, thread_id: str) -> Side:
@@ -67,7 +67,7 @@ def side_of(database: Database, thread_id: str) -> Side:
     )
 
 
-def lined_up(left: list[Stride], right: list[Stride]) -> list[Pair]:
+def lined_up(left: list[ComparedStep], right: list[ComparedStep]) -> list[Pair]:
     """Steps at the same node share a line."""
     a, b = [step.place for step in left], [step.place for step in right]
     start = next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
@@ -80,7 +80,7 @@ def lined_up(left: list[Stride], right: list[Stride]) -> list[Pair]:
     return pairs
 
 
-def _stride(record: Record, visit: Visit | None) -> Stride:
+def _stride(record: Record, visit: Visit | None) -> ComparedStep:
     seconds = None if visit is None or visit.ended is None else visit.ended - visit.started
     path, writes = tuple(record.get("path", ())), record.get("writes", ())
-    return Stride(record["step"], record["type"], path, record.get("node"), seconds, writes)
+    return ComparedStep(record["step"], record["type"], path, record.get("node"), seconds, writes)

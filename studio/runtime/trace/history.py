@@ -16,7 +16,7 @@ from studio.graph.fields import START
 _REMEMBERED = 256
 
 
-class Folder:
+class Replayer:
     """Replays a journal as far as needed, remembering the steps just before."""
 
     def __init__(self, records: Iterable[Record]) -> None:
@@ -50,22 +50,22 @@ class Step:
     iteration: int | None
     time: float
     error: dict[str, Any] | None  # the node failed, and an error edge took over
-    _folder: Folder = field(repr=False)
+    _replayer: Replayer = field(repr=False)
 
     @property
     def updates(self) -> dict[str, Any]:
-        updates: dict[str, Any] = thaw(updates_of(self._folder.at(self.step)[1]))
+        updates: dict[str, Any] = thaw(updates_of(self._replayer.at(self.step)[1]))
         return updates
 
     @property
     def state(self) -> dict[str, Any]:
         """As this step's branch saw it afterwards. Within a subgraph, that is the subgraph's."""
-        state: dict[str, Any] = thaw(self._folder.at(self.step)[2])
+        state: dict[str, Any] = thaw(self._replayer.at(self.step)[2])
         return state
 
 
 def history_of(records: Sequence[Record]) -> list[Step]:
-    folder = Folder(records)
+    folder = Replayer(records)
     return [
         Step(
             record["step"],

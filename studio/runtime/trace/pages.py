@@ -13,7 +13,7 @@ from sqlalchemy import select
 from studio.engine.values import thaw
 from studio.engine.writes import updates_of
 from studio.graph.fields import START, Json
-from studio.runtime.trace.reader import Recall
+from studio.runtime.trace.reader import JournalReader
 from studio.store import rows
 from studio.store.database import Database
 from studio.store.tables import RECORDS
@@ -25,7 +25,7 @@ class Histories:
     def __init__(self, database: Database) -> None:
         self._database = database
         # With its time of creation, since a deleted thread's id may be used again.
-        self._recall = lru_cache(_REPLAYS_KEPT)(lambda thread_id, created: Recall(database, thread_id))
+        self._reader = lru_cache(_REPLAYS_KEPT)(lambda thread_id, created: JournalReader(database, thread_id))
 
     def page(
         self, thread_id: str, limit: int, offset: int, *, with_state: bool
@@ -39,9 +39,9 @@ class Histories:
             # No step's number exceeds its record's, so the index skips most of what lies before the page.
             wanted = steps.with_only_columns(column.data).where(column.seq >= offset, column.step >= offset)
             records = connection.scalars(wanted.order_by(column.seq).limit(limit)).all()
-        recall, found = self._recall(thread_id, thread.created), []
+        reader, found = self._reader(thread_id, thread.created), []
         for record in records:
-            _, writes, after = recall.change(record["step"])
+            _, writes, after = reader.change(record["step"])
             found.append(
                 {
                     "step": record["step"],

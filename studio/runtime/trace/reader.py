@@ -13,7 +13,7 @@ from studio.engine.replay import replay
 from studio.errors import NotFound
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.trace.history import Folder
+from studio.runtime.trace.history import Replayer
 from studio.runtime.trace.trace import Change
 from studio.store import ledger, rows
 from studio.store.database import Database
@@ -22,12 +22,12 @@ from studio.store.tables import LEDGER, RECORDS
 _PAGE = 1000
 
 
-class Recall:
+class JournalReader:
     """Every method blocks, and may be called from any thread."""
 
     def __init__(self, database: Database, thread_id: str) -> None:
         self._database, self._thread_id = database, thread_id
-        self._folder, self._folding = Folder(self), Lock()
+        self._replayer, self._folding = Replayer(self), Lock()
 
     def __iter__(self) -> Iterator[Record]:
         """The journal, read as far as it is wanted."""
@@ -44,9 +44,9 @@ class Recall:
     def change(self, step: int) -> Change:
         with self._folding:
             try:
-                return self._folder.at(step)
+                return self._replayer.at(step)
             except BaseException:
-                self._folder = Folder(self)  # its reader has ended
+                self._replayer = Replayer(self)  # its reader has ended
                 raise
 
     def progress_after(self, step: int) -> Progress:

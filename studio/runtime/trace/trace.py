@@ -84,11 +84,11 @@ class Trace:
         places += [
             place._replace(standing="failed") for place in places if place.visit and place.visit.failure
         ]
-        for token in self.progress.tokens.values():
-            if token.stage not in _IDLE_STAGES:
-                visit = begun.get(token.id)
-                standing = "paused" if token.id in paused else _standing(visit, running)
-                places.append(Place(token.node, self._lane(token.scope), standing, visit))
+        for cursor in self.progress.cursors.values():
+            if cursor.stage not in _IDLE_STAGES:
+                visit = begun.get(cursor.id)
+                standing = "paused" if cursor.id in paused else _standing(visit, running)
+                places.append(Place(cursor.node, self._lane(cursor.scope), standing, visit))
         return places
 
     def places_after(self, entry: Entry) -> list[Place]:
@@ -103,9 +103,9 @@ class Trace:
                     Place(visit.node, visit.lane, standing if visit.first < entry.seq else "next", visit)
                 )
         return places + [
-            Place(token.node, self._lane(token.scope), "next")
-            for token in self.progress.tokens.values()
-            if token.id <= entry.last_id and token.stage not in _IDLE_STAGES
+            Place(cursor.node, self._lane(cursor.scope), "next")
+            for cursor in self.progress.cursors.values()
+            if cursor.id <= entry.last_id and cursor.stage not in _IDLE_STAGES
         ]
 
     def _keep_time(self, record: Record) -> None:
@@ -129,7 +129,7 @@ class Trace:
     def _visit(self, record: Record) -> Visit:
         if (visit := self.open.get(record["iteration"])) is None:
             key = record.get("key") or min(record["took"])
-            lane = self._lane(self.progress.tokens[key].scope)
+            lane = self._lane(self.progress.cursors[key].scope)
             visit = self.open[record["iteration"]] = Visit(record["node"], lane, key, self.seq, self._driven)
             self.visits[*lane.address, visit.node].append(visit)
         return visit
@@ -141,9 +141,9 @@ class Trace:
             visit = self._framed.pop(record["closes"])
             lane = visit.lane
             scopes = (s for each in progress.frames[record["closes"]].lanes for s in each.within(calls=True))
-            abandons |= any(s.frames or any(t.stage != ENDED for t in s.tokens.values()) for s in scopes)
+            abandons |= any(s.frames or any(t.stage != ENDED for t in s.cursors.values()) for s in scopes)
         elif "took" in record:
-            lane = self._lane(progress.tokens[record["took"][0]].scope)
+            lane = self._lane(progress.cursors[record["took"][0]].scope)
             visit = self._visit(record) if "started" in record else None
         elif "frame" in record:
             lane = self._lane(progress.edited_by(record))
@@ -197,7 +197,7 @@ class Trace:
 
     def _end_abandoned(self) -> None:
         for iteration, visit in list(self.open.items()):
-            if visit.key not in self.progress.tokens and visit.frame not in self.progress.frames:
+            if visit.key not in self.progress.cursors and visit.frame not in self.progress.frames:
                 self._end(iteration)
 
     def _note(self, record: Record) -> None:

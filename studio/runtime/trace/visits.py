@@ -36,7 +36,7 @@ class Visit:
 
     node: str
     lane: Lane
-    key: int  # its lowest token
+    key: int  # its lowest cursor
     first: int  # the sequence numbers of the records that begin and end it
     started: float
     last: int | None = None
@@ -76,7 +76,7 @@ class Entry(NamedTuple):
     visit: Visit | None
     moves: Sequence[Move]
     time: float
-    last_id: int  # of the tokens that had been made by then
+    last_id: int  # of the cursors that had been made by then
     version: str
 
 

@@ -21,13 +21,13 @@ from studio.runtime.inputs import digest, thread_name
 from studio.runtime.listing import Filter
 from studio.runtime.run import Run
 from studio.runtime.threads import Threads
-from studio.service.batch.budget import Purse
+from studio.service.batch.budget import BatchBudget
 from studio.service.batch.rows import Row
 from studio.store import leases, ledger
 from studio.store.rows import ThreadRow
 from studio.store.tables import LEDGER, THREADS
 
-Drive = Callable[[str, Purse], Awaitable[Run]]
+Drive = Callable[[str, BatchBudget], Awaitable[Run]]
 
 # Any other stop was a person's decision or the cycle guard's, which running the batch again must not undo.
 _STOPS_RESUMED = ("interrupted", "budget")
@@ -72,7 +72,7 @@ class Batch:
         self._outputs: dict[str, Json] = {}
         self._refusals: dict[str, str] = {}
         threads.enforce_deadlines()
-        self.purse = Purse(budget, self.costs().known_total)
+        self.purse = BatchBudget(budget, self.costs().known_total)
 
     def _stored(self) -> dict[str, ThreadRow]:
         with self._threads.database.read() as connection:

@@ -18,7 +18,7 @@ from studio.engine.records import Record
 from studio.runtime.session import Session
 
 
-class Purse:
+class BatchBudget:
     def __init__(self, budget: Decimal | None, spent: Decimal) -> None:
         self.budget, self.spent = budget, spent
         self._lock = Lock()
@@ -43,7 +43,7 @@ class Purse:
 
 
 class _Paying:
-    def __init__(self, journal: Journal, purse: Purse) -> None:
+    def __init__(self, journal: Journal, purse: BatchBudget) -> None:
         self._journal, self._purse = journal, purse
 
     def __getattr__(self, name: str) -> Any:

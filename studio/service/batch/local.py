@@ -7,9 +7,9 @@ from studio.runtime import driving, versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.planning import plan_of
 from studio.runtime.run import Run
-from studio.runtime.session import Watching
+from studio.runtime.session import Observers
 from studio.runtime.threads import Threads
-from studio.service.batch.budget import Purse
+from studio.service.batch.budget import BatchBudget
 from studio.store.rows import ThreadRow
 
 
@@ -30,12 +30,12 @@ class LocalRows:
             self._plans[row.version] = plan_of(pinned)
         return self._plans[row.version]
 
-    async def drive(self, thread_id: str, purse: Purse) -> Run:
+    async def drive(self, thread_id: str, purse: BatchBudget) -> Run:
         # On the loop itself, so that Ctrl-C cannot come between the lease and the run that gives it back.
         session = driving.take(self._threads.database, thread_id, self._plan_for)
         if session is None:
             return self._threads.get(thread_id)
         purse.cover(session)
-        async for _ in session.awaiting(Watching(cancel_on_stop=True)):
+        async for _ in session.awaiting(Observers(cancel_on_stop=True)):
             pass
         return session.result()

@@ -11,7 +11,7 @@ from studio.runtime.costs import cost_report
 from studio.runtime.listing import Filter, summary_of
 from studio.runtime.run import Run
 from studio.runtime.session import Session
-from studio.service.batch.budget import Purse
+from studio.service.batch.budget import BatchBudget
 from studio.service.cluster.backlog import is_owed
 from studio.service.cluster.client import Cluster
 from studio.store import rows
@@ -27,7 +27,7 @@ class RemoteRows:
         self._waiting: set[str] = set()
         self._poll: asyncio.Task[None] | None = None
 
-    async def drive(self, thread_id: str, purse: Purse) -> Run:
+    async def drive(self, thread_id: str, purse: BatchBudget) -> Run:
         """If this is cancelled, the row's worker still sees it through."""
         with self._database.write() as connection:
             row = rows.require(connection, thread_id, lock=True)
@@ -51,7 +51,7 @@ class RemoteRows:
             self._waiting = {row.id for row in found if is_owed(summary_of(row))}
 
 
-class _StoredPurse(Purse):
+class _StoredPurse(BatchBudget):
     def __init__(self, database: Database, budget: Decimal, batch: str) -> None:
         super().__init__(budget, Decimal(0))
         self._database, self._rows = database, Filter(prefix=f"{batch}/")

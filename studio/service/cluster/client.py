@@ -105,23 +105,23 @@ class Cluster:
         while True:
             notice = None
             try:
-                news = tailing.news(self.database, thread_id, after, _PAGE)
+                update = tailing.update(self.database, thread_id, after, _PAGE)
             except StoreError as error:
                 if monotonic() - heard > OUTAGE_SECONDS:
                     raise StoreError(f'{error} The workers go on with thread "{thread_id}".') from error
                 notice = "The database does not answer. Waiting for it."
             else:
                 heard = monotonic()
-                for seq, record in news.records:
+                for seq, record in update.records:
                     after = seq
                     for event in events_of(record, thread_id):
                         on_event(event)
-                if news.behind:
+                if update.behind:
                     continue
-                if not is_owed(news.summary) and news.summary.status != "running":
+                if not is_owed(update.summary) and update.summary.status != "running":
                     return
-                pause = _POLL_SECONDS if news.records else min(1.3 * pause, _QUIET_POLL_SECONDS)
-                if news.summary.status == "running":
+                pause = _POLL_SECONDS if update.records else min(1.3 * pause, _QUIET_POLL_SECONDS)
+                if update.summary.status == "running":
                     driven = heard
                 elif heard - driven > _NOTICE_SECONDS:
                     notice = f"Waiting for a `studio worker` on the database {self.database.backend.shown}."

@@ -29,7 +29,7 @@ class Worker:
 
     def __init__(self, forks: bool, answers: IO[str]) -> None:
         self._spawned: subprocess.Popen[str] | None = None
-        self._last_words = _nameless_file()
+        self._crash_output = _nameless_file()
         self.pid, self.orders = self._fork(answers) if forks else self._spawn()
         self.born = birth(self.pid)
 
@@ -37,7 +37,7 @@ class Worker:
         self._spawned = subprocess.Popen(
             [sys.executable, "-P", "-m", _CHILD],
             stdin=subprocess.PIPE,
-            stdout=self._last_words,
+            stdout=self._crash_output,
             encoding="utf-8",
             start_new_session=True,
         )
@@ -52,7 +52,7 @@ class Worker:
             os.setsid()
             os.close(writing)
             answers.close()
-            os.dup2(self._last_words.fileno(), 1)
+            os.dup2(self._crash_output.fileno(), 1)
             child.work(os.fdopen(reading, encoding="utf-8"))
         os.close(reading)
         return pid, os.fdopen(writing, "w", encoding="utf-8")
@@ -65,7 +65,7 @@ class Worker:
             code = self._spawned.wait()
         else:
             code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-        with self._last_words as file:
+        with self._crash_output as file:
             file.seek(0)
             return code, file.readline().decode(errors="replace")
 

@@ -14,7 +14,7 @@ from typing import NoReturn, TextIO
 from studio.errors import StudioError, ThreadBusy
 from studio.graph.python.projects import open_project
 from studio.runtime import versions
-from studio.runtime.crash_output import LastWords
+from studio.runtime.crash_output import CrashOutput
 from studio.runtime.driving import drive
 from studio.runtime.printing import keeping_prints
 from studio.runtime.stdio import use_utf8
@@ -29,7 +29,7 @@ def work(orders: TextIO) -> NoReturn:
     """Its standard output, as it starts, is the file for its nodes' last words."""
     code = 1
     try:
-        last_words = LastWords(os.fdopen(os.dup(1), "wb", buffering=0))
+        crash_output = CrashOutput(os.fdopen(os.dup(1), "wb", buffering=0))
         os.dup2(2, 1)
         sys.stdout = os.fdopen(1, "w", buffering=1, encoding="utf-8", closefd=False)  # the old one would seek
         use_utf8()
@@ -37,7 +37,7 @@ def work(orders: TextIO) -> NoReturn:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)  # so that `input()` fails, and does not wait for ever
         if order:
-            _drive(last_words, **json.loads(order))
+            _drive(crash_output, **json.loads(order))
         code = 0
     except ThreadBusy:
         code = 0
@@ -49,7 +49,7 @@ def work(orders: TextIO) -> NoReturn:
         exit_promptly(code)
 
 
-def _drive(last_words: LastWords, target: str, folder: str, thread_id: str) -> None:
+def _drive(crash_output: CrashOutput, target: str, folder: str, thread_id: str) -> None:
     database = Database(target, Path(folder))
     with database.read() as connection:
         if (row := rows.find(connection, thread_id)) is None:
@@ -59,7 +59,7 @@ def _drive(last_words: LastWords, target: str, folder: str, thread_id: str) -> N
     with suppress(OSError):
         os.chdir((home / row.graph).parent if row.graph else folder)
     importlib.invalidate_caches()  # a package may have been installed since this process began
-    with keeping_prints(last_words.note):
+    with keeping_prints(crash_output.note):
         drive(database, thread_id, cancel_on_stop=True, built=bundle_of)
 
 

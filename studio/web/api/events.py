@@ -18,7 +18,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from studio.engine.events import events_of
 from studio.errors import NotFound, StoreError
 from studio.runtime import tailing
-from studio.runtime.tailing import News
+from studio.runtime.tailing import ThreadUpdate
 from studio.service.feed import PAGE
 from studio.service.runs import script_advice
 from studio.store.codec import dumps
@@ -37,8 +37,8 @@ class _Place:
     index: int
     follow: bool
 
-    def later(self, news: News) -> Iterator[ServerSentEvent]:
-        for seq, record in news.records:
+    def later(self, update: ThreadUpdate) -> Iterator[ServerSentEvent]:
+        for seq, record in update.records:
             for index, event in enumerate(events_of(record, self.thread_id)):
                 if (seq, index) > (self.seq, self.index):
                     yield ServerSentEvent(
@@ -54,12 +54,12 @@ async def _place(
 ) -> _Place:
     seq, index = map(int, (last_event_id or "0.0").split("."))
     place = _Place(thread_id, seq, index, follow)
-    news = await asyncio.to_thread(tailing.news, studio.database, thread_id, seq - 1, PAGE)
+    update = await asyncio.to_thread(tailing.update, studio.database, thread_id, seq - 1, PAGE)
     if (
         last_event_id
         and not follow
-        and is_at_rest(news.summary)
-        and not (news.behind or any(place.later(news)))
+        and is_at_rest(update.summary)
+        and not (update.behind or any(place.later(update)))
     ):
         raise HTTPException(204)
     return place
@@ -80,13 +80,13 @@ async def follow_events(
     source = studio.feed.follow(thread_id, after) if place.follow else until_rest(studio, thread_id, after)
     try:
         async with aclosing(source) as following:
-            async for news in following:
-                for event in await asyncio.to_thread(list, place.later(news)):
+            async for update in following:
+                for event in await asyncio.to_thread(list, place.later(update)):
                     yield event
-        if news.summary.status == "crashed":
-            why = news.summary.detail or "The run's process died. Resume to go on."
-        elif news.summary.status == "ready":
-            why = script_advice(news.summary)
+        if update.summary.status == "crashed":
+            why = update.summary.detail or "The run's process died. Resume to go on."
+        elif update.summary.status == "ready":
+            why = script_advice(update.summary)
     except (NotFound, StoreError) as error:
         why = str(error)
     if why:  # no `run_end` explains it

@@ -12,7 +12,7 @@ from fastapi import Response
 
 from studio.runtime.listing import Summary
 from studio.runtime.run import as_json
-from studio.runtime.tailing import News
+from studio.runtime.tailing import ThreadUpdate
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.web.api.bodies import Waiting
@@ -32,17 +32,17 @@ def is_at_rest(thread: Summary) -> bool:
     return thread.status not in _GOING or (thread.status == "ready" and not thread.runnable)
 
 
-async def until_rest(studio: Studio, thread_id: str, after: int) -> AsyncGenerator[News, None]:
+async def until_rest(studio: Studio, thread_id: str, after: int) -> AsyncGenerator[ThreadUpdate, None]:
     async with aclosing(studio.feed.follow(thread_id, after)) as following:
-        async for news in following:
-            yield news
-            if news.behind or not is_at_rest(news.summary):
+        async for update in following:
+            yield update
+            if update.behind or not is_at_rest(update.summary):
                 continue
-            if news.summary.status != "crashed":
+            if update.summary.status != "crashed":
                 return
             # A worker that is killed to stop its run looks crashed for a moment.
             await asyncio.sleep(_SETTLING_SECONDS)
-            if await asyncio.to_thread(studio.threads.summary, thread_id) == news.summary:
+            if await asyncio.to_thread(studio.threads.summary, thread_id) == update.summary:
                 return
 
 
@@ -51,9 +51,9 @@ async def waited_for(studio: Studio, thread_id: str, waiting: Waiting) -> Respon
         with suppress(TimeoutError):
             async with (
                 asyncio.timeout(waiting.timeout),
-                aclosing(until_rest(studio, thread_id, MAX_COUNT)) as news,
+                aclosing(until_rest(studio, thread_id, MAX_COUNT)) as update,
             ):
-                async for _ in news:
+                async for _ in update:
                     pass
     return await as_it_stands(studio, thread_id, going=202)
 

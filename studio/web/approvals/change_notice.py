@@ -27,7 +27,7 @@ def changes_between(old: Mapping[str, Json], new: Mapping[str, Json]) -> Changes
     return changes
 
 
-class News(ui.element):
+class ChangeNotice(ui.element):
     def __init__(self, dialog: Dialog) -> None:
         with dialog.head.parent_slot or dialog:
             super().__init__()

@@ -11,7 +11,7 @@ from functools import partial
 from nicegui import ui
 
 from studio.errors import StudioError
-from studio.service.approvals import case_of, fate_of, open_pauses
+from studio.service.approvals import fate_of, open_pauses, view_of
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.web.approvals import wording
@@ -69,22 +69,22 @@ class Approvals:
 
     async def _show(self, candidates: list[str], *, unasked: bool = False) -> None:
         """Show the first of these that is still open, in the place of what is shown."""
-        closings, case, changes = self._closings, None, None
+        closings, view, changes = self._closings, None, None
         for pause in candidates:
-            if case := await asyncio.to_thread(case_of, self._database, pause):
+            if view := await asyncio.to_thread(view_of, self._database, pause):
                 break
         self._remove()
-        if case is None:
+        if view is None:
             return
-        if draft := self._drafts.get(case.asking.pause.id):
-            changes = await asyncio.to_thread(changes_of, draft.seen, case)
+        if draft := self._drafts.get(view.entry.pause.id):
+            changes = await asyncio.to_thread(changes_of, draft.seen, view)
         if closings != self._closings or self._client.is_deleted:
             return
         with self._client:
-            first = draft.case if draft else case
+            first = draft.view if draft else view
             form = self._form = Form(first, self._send, self._turn, draft=draft, unasked=unasked)
             if changes is not None:
-                form.follow(case, changes)
+                form.follow(view, changes)
             form.open()
             form.on_value_change(partial(self._dismissed, form))
             self._number(form)
@@ -126,28 +126,28 @@ class Approvals:
 
     async def _catch_up(self, form: Form) -> None:
         await self._reload()
-        asking = await asyncio.to_thread(fate_of, self._database, form.pause.id)
+        entry = await asyncio.to_thread(fate_of, self._database, form.pause.id)
         if form is not self._form:
             return
-        if asking is None or asking.state != "open":
+        if entry is None or entry.state != "open":
             if not form.is_settled:
-                form.settle(wording.fate(asking), partial(self._leave, form))
+                form.settle(wording.fate(entry), partial(self._leave, form))
             form.set_has_next(any(each != form.pause.id for each in self._queue))
             return
         self._number(form)
-        if asking.pause.revision == form.pause.revision:
+        if entry.pause.revision == form.pause.revision:
             return
-        if case := await asyncio.to_thread(case_of, self._database, form.pause.id):
-            changes = await asyncio.to_thread(changes_of, form.seen, case)
+        if view := await asyncio.to_thread(view_of, self._database, form.pause.id):
+            changes = await asyncio.to_thread(changes_of, form.seen, view)
             if form is self._form:
-                form.follow(case, changes)
+                form.follow(view, changes)
 
     async def _send(self, form: Form, reply: Reply) -> None:
         form.set_busy(True)
         async with self._lock:
             if form is not self._form:
                 return
-            thread = form.case.thread
+            thread = form.view.thread
             try:
                 await self._studio.runs.answer(thread.thread_id, pause=form.pause.id, **vars(reply))
             except StudioError as error:

@@ -14,10 +14,10 @@ from nicegui import ui
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.runtime.run import Pause
-from studio.service.approvals import Case
+from studio.service.approvals import PauseView
 from studio.service.runs import script_advice
 from studio.web.approvals import wording
-from studio.web.approvals.change_notice import Changes, News
+from studio.web.approvals.change_notice import ChangeNotice, Changes
 from studio.web.approvals.contents import Contents
 from studio.web.figures import clock, place, price, span
 from studio.web.kit import (
@@ -51,8 +51,8 @@ class Reply:
 class Draft:
     """What a form showed and what was typed into it, kept while its pause is put off."""
 
-    case: Case
-    seen: Case
+    view: PauseView
+    seen: PauseView
     fields: dict[str, Any]
     answer: str
     comment: str
@@ -66,24 +66,24 @@ class Form(Dialog):
 
     def __init__(
         self,
-        case: Case,
+        view: PauseView,
         send: Callable[[Form, Reply], Awaitable[None]],
         turn: Callable[[int], Awaitable[None]],
         *,
         draft: Draft | None = None,
         unasked: bool = False,
     ) -> None:
-        self.case, self._send = case, send
-        self.seen = draft.seen if draft else case
+        self.view, self._send = view, send
+        self.seen = draft.seen if draft else view
         """The last that the person is known to have seen of it."""
         self.is_settled = self._is_busy = False
         super().__init__(wording.title_of(self.pause), width=520)
         self.props.update({"data-pause": self.pause.id, "no-backdrop-dismiss": True, "no-shake": True})
         self._answer: TextBox | None = None
         self._heading(turn)
-        self._news = News(self)
+        self._notice = ChangeNotice(self)
         with self.body:
-            self._contents = Contents(case)
+            self._contents = Contents(view)
             if not self.pause.choices:
                 grabs = not unasked and not (draft and draft.answer)  # or a second Enter would send the draft
                 with Field("Answer") as self._answer_field:
@@ -103,13 +103,13 @@ class Form(Dialog):
 
     @property
     def pause(self) -> Pause:
-        return self.case.asking.pause
+        return self.view.entry.pause
 
     @property
     def draft(self) -> Draft:
         typed = {field.name: field.draft for field in self._contents.fields if field.changed}
         answer = self._answer.value if self._answer else ""
-        return Draft(self.case, self.seen, typed, answer, self._comment.value)
+        return Draft(self.view, self.seen, typed, answer, self._comment.value)
 
     def set_turn(self, number: int, count: int) -> None:
         self._turns.visible = count > 1
@@ -122,23 +122,23 @@ class Form(Dialog):
     def say(self, message: str) -> None:
         self._problem.show(as_text(message), "danger")
 
-    def follow(self, case: Case, changes: Changes) -> None:
+    def follow(self, view: PauseView, changes: Changes) -> None:
         """Show the pause as it now stands. No answer is taken until the `changes` since `seen` are read."""
-        self.case = case
+        self.view = view
         self.set_title(wording.title_of(self.pause))
-        self._contents.show(case)
+        self._contents.show(view)
         if changes:
-            self._news.show_changes("The state was edited elsewhere.", changes, self._take_as_seen)
+            self._notice.show_changes("The state was edited elsewhere.", changes, self._take_as_seen)
             self._enable()
         else:
-            self._news.hide()
+            self._notice.hide()
             self._take_as_seen()
 
     def settle(self, fate: str, go_on: Callable[[], Awaitable[None]]) -> None:
         """Say why it can no longer be answered. It stays, so that no other is answered in its place."""
         self.is_settled, self._later.text = True, "Close"
         self._turns.visible = self._deadline_note.visible = False
-        with self._news.tell(fate):
+        with self._notice.tell(fate):
             self._next = Button("Show the next one", go_on).classes("s-small")
         self._enable()
 
@@ -146,13 +146,13 @@ class Form(Dialog):
         self._next.visible = has_next
 
     def _take_as_seen(self) -> None:
-        self.seen = self.case
+        self.seen = self.view
         self._problem.hide()
         self._enable()
 
     def _enable(self) -> None:
         for button in self._buttons:
-            button.set_enabled(not (self._is_busy or self.is_settled or self._news.is_unread))
+            button.set_enabled(not (self._is_busy or self.is_settled or self._notice.is_unread))
 
     def _heading(self, turn: Callable[[int], Awaitable[None]]) -> None:
         with self.head.classes("s-ask-head"):
@@ -167,7 +167,7 @@ class Form(Dialog):
                 icon("timer")
                 self._deadline = Text("", "s-grow")
             self._deadline_note.visible = self.pause.deadline is not None
-            if advice := script_advice(self.case.thread):
+            if advice := script_advice(self.view.thread):
                 with row("s-ask-note", data_tone="plain"):
                     icon("terminal")
                     Text(advice, "s-grow s-wrap")
@@ -178,7 +178,7 @@ class Form(Dialog):
     def _tick(self) -> None:
         if self.is_settled:
             return
-        thread, spent, waited = self.case.thread, self.case.spent, time() - self.case.asking.asked
+        thread, spent, waited = self.view.thread, self.view.spent, time() - self.view.entry.asked
         example = " at example prices" if any(line["stand_in"] for line in spent.rows) else ""
         parts = (
             place([thread.name or thread.graph or thread.thread_id, *self.pause.path], self.pause.node),
@@ -211,7 +211,7 @@ class Form(Dialog):
     async def _choose(self, choice: str | None) -> None:
         if self._is_busy:
             return
-        if self.is_settled or self._news.is_unread:  # the press was on its way, or came from a key
+        if self.is_settled or self._notice.is_unread:  # the press was on its way, or came from a key
             self.say(NOT_USED)
             return
         self._problem.hide()
@@ -239,4 +239,4 @@ class Form(Dialog):
             unfit[0].focus()
             return None
         value, comment = self._answer.value if self._answer else None, self._comment.value.strip() or None
-        return Reply(choice, value, updates, comment, self.seen.asking.pause.revision)
+        return Reply(choice, value, updates, comment, self.seen.entry.pause.revision)

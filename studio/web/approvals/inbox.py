@@ -8,7 +8,7 @@ from functools import partial
 
 from nicegui import ui
 
-from studio.runtime.answers import Asking
+from studio.runtime.answers import PauseEntry
 from studio.service.approvals import settled_count
 from studio.service.studio import Studio
 from studio.web import frame
@@ -47,19 +47,19 @@ def register(studio: Studio) -> None:
 
 @dataclass(frozen=True)
 class _Line:
-    asking: Asking
+    entry: PauseEntry
     when: str
     left: str | None
 
 
-def _lines(askings: list[Asking]) -> dict[str, _Line]:
+def _lines(entries: list[PauseEntry]) -> dict[str, _Line]:
     return {
         each.pause.id: _Line(
             each,
             ago(each.settled or each.asked),
             wording.time_left(each.pause.deadline) if each.pause.deadline and not each.settled else None,
         )
-        for each in askings
+        for each in entries
     }
 
 
@@ -103,42 +103,42 @@ class Inbox:
             self._record.visible = bool(past)
 
     def _waiting_line(self, line: _Line) -> ui.element:
-        asking, pause = line.asking, line.asking.pause
+        entry, pause = line.entry, line.entry.pause
         with row("s-asking", role="listitem", data_asking=pause.id) as element:
-            with _about(asking, f"asked {line.when}", asking.asked):
-                if glimpse := _glimpse(asking):
+            with _about(entry, f"asked {line.when}", entry.asked):
+                if glimpse := _glimpse(entry):
                     Text(glimpse, "s-muted s-asking-glimpse").move(target_index=1)
             with row("s-asking-side"):
                 if line.left:
                     chip(line.left, "warning")
-                Button("Review", partial(self._approvals.open, asking.thread_id, pause.id))
+                Button("Review", partial(self._approvals.open, entry.thread_id, pause.id))
         return element
 
 
-def _about(asking: Asking, when: str, moment: float) -> ui.element:
-    tile(*wording.LOOKS[asking.pause.kind])
+def _about(entry: PauseEntry, when: str, moment: float) -> ui.element:
+    tile(*wording.LOOKS[entry.pause.kind])
     with stack("s-grow") as about:
-        Text(wording.title_of(asking.pause), "s-asking-title s-wrap")
+        Text(wording.title_of(entry.pause), "s-asking-title s-wrap")
         with row("s-asking-facts"):
-            where = [asking.graph, *asking.pause.path] if asking.graph else asking.pause.path
-            Text(as_text(place(where, asking.pause.node), _GLIMPSE), "s-wrap")
-            Text(asking.thread_id, "s-clip", tag="a", href=run_address(asking.thread_id))
+            where = [entry.graph, *entry.pause.path] if entry.graph else entry.pause.path
+            Text(as_text(place(where, entry.pause.node), _GLIMPSE), "s-wrap")
+            Text(entry.thread_id, "s-clip", tag="a", href=run_address(entry.thread_id))
             Text(when, "s-wrap", title=clock(moment))
     return about
 
 
-def _glimpse(asking: Asking) -> str:
-    data = asking.pause.data
+def _glimpse(entry: PauseEntry) -> str:
+    data = entry.pause.data
     values = {**data.get("show", {}), **data.get("edit", {}), **data.get("arguments", {})}
     text = " · ".join(f"{name}: {as_text(value, _GLIMPSE)}" for name, value in values.items())
     return as_text(text, _GLIMPSE)
 
 
 def _past_line(line: _Line) -> ui.element:
-    asking, answer = line.asking, line.asking.answer or {}
+    entry, answer = line.entry, line.entry.answer or {}
     who = f"by {answer['by']}, " if answer.get("by") else ""
-    with row("s-asking", role="listitem", data_asking=asking.pause.id) as element:
-        with _about(asking, as_text(who + line.when, _GLIMPSE), asking.settled or asking.asked):
+    with row("s-asking", role="listitem", data_asking=entry.pause.id) as element:
+        with _about(entry, as_text(who + line.when, _GLIMPSE), entry.settled or entry.asked):
             if answer.get("value") is not None:
                 Text(as_text(answer["value"], 10 * _GLIMPSE), "s-wrap")
             if answer.get("comment"):
@@ -150,10 +150,8 @@ def _past_line(line: _Line) -> ui.element:
                             show_value(value)
         with row("s-asking-side"):
             choice = answer.get("choice")
-            if asking.answer is None:
+            if entry.answer is None:
                 chip("Expired", "warning")
             else:
-                chip(
-                    *_VERDICTS.get(choice) or (wording.label_of(str(choice), asking.pause.choices), "accent")
-                )
+                chip(*_VERDICTS.get(choice) or (wording.label_of(str(choice), entry.pause.choices), "accent"))
     return element

@@ -5,7 +5,7 @@ from __future__ import annotations
 from time import time
 
 from studio.graph.kinds import ApprovalNode
-from studio.runtime.answers import Asking
+from studio.runtime.answers import PauseEntry
 from studio.runtime.run import Pause
 from studio.web.figures import span
 from studio.web.values import as_text
@@ -36,13 +36,13 @@ def time_left(deadline: float) -> str:
     return f"Expires in {span(seconds)}" if (seconds := deadline - time()) > 0 else "Expired"
 
 
-def fate(asking: Asking | None) -> str:
+def fate(entry: PauseEntry | None) -> str:
     """Why a pause that was on screen can no longer be answered."""
-    if asking is None:
+    if entry is None:
         return "This request is gone: its run was deleted."
-    if asking.answer is None:
-        why = "has expired" if asking.state == "expired" else "was withdrawn: its run has ended"
+    if entry.answer is None:
+        why = "has expired" if entry.state == "expired" else "was withdrawn: its run has ended"
         return f"This request {why}."
-    choice, by = asking.answer["choice"], asking.answer["by"]
+    choice, by = entry.answer["choice"], entry.answer["by"]
     how = (f" with “{as_text(choice, _TITLE)}”" if choice else "") + (f" by {by}" if by else "")
     return as_text(f"This request was answered elsewhere{how}.")

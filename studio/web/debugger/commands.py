@@ -15,7 +15,7 @@ from studio.runtime.inputs import Options
 from studio.runtime.run import Pause
 from studio.runtime.trace.visits import Entry
 from studio.service.runs import script_advice
-from studio.service.traces import Watched
+from studio.service.traces import LiveTrace
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.service.workspace.document import Document
 from studio.web.approvals.dialog import Approvals
@@ -103,7 +103,7 @@ class Commands:
         else:
             await start(given)
 
-    async def next_turn(self, run: Watched, values: Mapping[str, Json]) -> None:
+    async def next_turn(self, run: LiveTrace, values: Mapping[str, Json]) -> None:
         async with self._busy():
             await self._check()
             self._view.go_to(None)
@@ -200,7 +200,7 @@ class Commands:
         if (run := self._view.run) is None or (step := entry.step) is None:
             return
         bundle, near = run.bundles[entry.version], entry.lane.path
-        parts = await asyncio.to_thread(lambda: parts_near(run.recall.progress_after(step), bundle, near))
+        parts = await asyncio.to_thread(lambda: parts_near(run.reader.progress_after(step), bundle, near))
         dialog = EditForm(
             f"Fork after step {step}",
             "A new run goes on from here, without running or paying for the earlier steps again.",
@@ -233,7 +233,7 @@ class Commands:
         if self._view.watched and not script_advice(self._view.watched.summary):
             toast(f"Forked after step {step}.", "ok")
 
-    def _has_file(self, run: Watched) -> bool:
+    def _has_file(self, run: LiveTrace) -> bool:
         return isinstance(self._editor.source, Document) and run.summary.graph == self._editor.path
 
     def _options(self) -> Options:

@@ -11,7 +11,7 @@ from nicegui import ui
 
 from studio.graph.agent import SCRIPTED
 from studio.runtime.costs import STAND_IN_NOTE
-from studio.service.traces import Watched
+from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.view import View
@@ -29,12 +29,12 @@ KEYS = {
 }
 
 
-def spending(run: Watched) -> str:
+def spending(run: LiveTrace) -> str:
     trace = run.trace
     return price(trace.spent, trace.unpriced) if trace.ledger else ""
 
 
-def has_stand_ins(run: Watched) -> bool:
+def has_stand_ins(run: LiveTrace) -> bool:
     return any(entry.provider == SCRIPTED for entry in run.trace.ledger)
 
 

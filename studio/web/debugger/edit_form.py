@@ -16,7 +16,7 @@ from studio.graph.fields import Json
 from studio.graph.merge import same
 from studio.runtime.bundle import Bundle
 from studio.runtime.editing import own_values, parts_of
-from studio.web.approvals.change_notice import News, changes_between
+from studio.web.approvals.change_notice import ChangeNotice, changes_between
 from studio.web.debugger.state_form import StateForm
 from studio.web.figures import place
 from studio.web.kit import Choice, Field, Text, stack
@@ -63,7 +63,7 @@ class EditForm(StateForm):
         reread: Callable[[Path], Sequence[Part]] | None = None,
     ) -> None:
         super().__init__(title, yes, self._save)
-        self._use_in, self._reread, self._news = use, reread, News(self)
+        self._use_in, self._reread, self._notice = use, reread, ChangeNotice(self)
         first = max(index for index, part in enumerate(parts) if near[: len(part.path)] == part.path)
         with self.body:
             Text(about, "s-muted")
@@ -78,7 +78,7 @@ class EditForm(StateForm):
 
     def _show(self, part: Part) -> None:
         self.loose = None
-        self._news.hide()
+        self._notice.hide()
         with self._values.clear():
             self._fields = ValueFields(part.channels, on_enter=self.send)
             self._fill(part)
@@ -95,7 +95,7 @@ class EditForm(StateForm):
     async def _save(self, updates: Mapping[str, Json]) -> None:
         """Values that were not touched here are left as they are, and none is overwritten unseen."""
         seen = self._part
-        if self._news.is_unread:
+        if self._notice.is_unread:
             raise Conflict(_NOT_SAVED)
         try:
             await self._use_in(updates, seen)
@@ -111,4 +111,4 @@ class EditForm(StateForm):
         changes = await asyncio.to_thread(changes_between, seen.values, now.values)
         if not self.is_deleted and self._part is seen:
             self._fill(now)
-            self._news.show_changes("The state was changed elsewhere.", changes, self.problem.hide)
+            self._notice.show_changes("The state was changed elsewhere.", changes, self.problem.hide)

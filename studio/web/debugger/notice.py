@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from studio.service.runs import script_advice
-from studio.service.traces import Watched
+from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.stage import Stage
 from studio.web.debugger.view import View
@@ -82,7 +82,7 @@ class Notice(Banner):
         return _Message(why, tone) if why else None
 
 
-def _why_not_going(run: Watched) -> str | None:
+def _why_not_going(run: LiveTrace) -> str | None:
     summary = run.summary
     if summary.status == "crashed":
         return summary.detail or "The run's process has died. Every finished step is kept: resume to go on."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from studio.service.traces import Watched
+from studio.service.traces import LiveTrace
 from studio.web.addresses import run_address
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.notes import block, draw_failure, section
@@ -15,7 +15,7 @@ from studio.web.values import as_text
 _MOST_PAUSES = 10
 
 
-def draw_overview(run: Watched, commands: Commands, folder: Path) -> None:
+def draw_overview(run: LiveTrace, commands: Commands, folder: Path) -> None:
     summary = run.summary
     with tag("dl", "s-facts"):
         Text("Status", tag="dt")
@@ -48,7 +48,7 @@ def draw_overview(run: Watched, commands: Commands, folder: Path) -> None:
     Text("Select a node or a step to see what it did.", "s-muted s-small")
 
 
-def _draw_pauses(run: Watched, commands: Commands) -> None:
+def _draw_pauses(run: LiveTrace, commands: Commands) -> None:
     with section("Paused at"), stack("s-pauses"):
         for pause in run.pending[:_MOST_PAUSES]:
             why = pause.data["why"] if pause.kind == "step" else pause.kind

@@ -13,7 +13,7 @@ from studio.graph.fields import START
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.trace.visits import Entry, Lane
-from studio.service.traces import Watched
+from studio.service.traces import LiveTrace
 from studio.service.workspace.document import Document
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
@@ -85,7 +85,7 @@ class Stage:
         except StudioError:
             return ""  # like no version that ran
 
-    async def _pin(self, run: Watched | None, entry: Entry | None) -> None:
+    async def _pin(self, run: LiveTrace | None, entry: Entry | None) -> None:
         wanted = None
         if run is not None and (entry is not None or not self._is_file):
             version = (entry or run.trace).version
@@ -103,7 +103,7 @@ class Stage:
         )
         await asyncio.sleep(0)  # so that the canvas takes this turn before any other
 
-    async def _notice(self, run: Watched) -> None:
+    async def _notice(self, run: LiveTrace) -> None:
         failure = (run, run.summary.updated) if run.summary.status == "failed" else None
         held = {pause.id for pause in run.pending if pause.kind == "step"}
         if failure is not None and failure != self._noticed:

@@ -19,7 +19,7 @@ from studio.graph.model import Graph
 from studio.runtime.listing import Summary
 from studio.runtime.trace.visits import Entry, Lane, Place
 from studio.service.studio import Studio
-from studio.service.traces import Watched
+from studio.service.traces import LiveTrace
 
 _FRAME_SECONDS = 0.12
 _BLUR_SECONDS = 1  # between frames
@@ -32,7 +32,7 @@ _LONGEST_REST = 2
 class View:
     def __init__(self, studio: Studio) -> None:
         self.studio, self._client = studio, ui.context.client
-        self.watched: Watched | None = None
+        self.watched: LiveTrace | None = None
         self.step: int | None = None
         """The step gone back to, or `None` for now."""
         self.lane: Lane | None = None
@@ -48,7 +48,7 @@ class View:
         self._client.on_delete(lambda: (self._leave(), drawing.cancel()))
 
     @property
-    def run(self) -> Watched | None:
+    def run(self) -> LiveTrace | None:
         """The run, once it is loaded."""
         return self.watched if self.watched and self.watched.loaded else None
 

@@ -10,7 +10,7 @@ from functools import partial
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import START
 from studio.runtime.trace.visits import Entry, Visit
-from studio.service.traces import Watched
+from studio.service.traces import LiveTrace
 from studio.web.canvas import Canvas
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.items import Items
@@ -80,7 +80,7 @@ class VisitPanel:
         if self._items is not None:
             self._items.draw()
 
-    def _choose(self, run: Watched, node: str) -> Visit | None:
+    def _choose(self, run: LiveTrace, node: str) -> Visit | None:
         view, entry = self._view, self._view.entry
         visits = run.trace.visits.get((*self._canvas.path, node), [])
         if (lane := view.lane) is not None:
@@ -95,7 +95,7 @@ class VisitPanel:
         self._index = _count_to(visits, (entry or run.trace).seq) - 1
         return visits[self._index] if self._index >= 0 else None
 
-    def _draw_head(self, run: Watched, visit: Visit) -> None:
+    def _draw_head(self, run: LiveTrace, visit: Visit) -> None:
         trace, charges = run.trace, run.trace.charges.get(visit.key, ())
         self._count.show(f"{self._index + 1:,} of {len(self._visits):,}")
         self._earlier.set_enabled(self._index > 0)
@@ -116,9 +116,9 @@ class VisitPanel:
         self._facts.show(as_text(" · ".join(filter(None, facts))))
         self._stream.show(as_text(visit.text[-4000:]))
 
-    async def _fill(self, run: Watched, node: str | None, visit: Visit | None, entry: Entry | None) -> None:
+    async def _fill(self, run: LiveTrace, node: str | None, visit: Visit | None, entry: Entry | None) -> None:
         numbers = visit.notes if visit else ()
-        records = await asyncio.to_thread(run.recall.records, numbers[-_MOST_NOTES:]) if numbers else []
+        records = await asyncio.to_thread(run.reader.records, numbers[-_MOST_NOTES:]) if numbers else []
         changes: dict[str, list[Line]] = {}
         if entry is not None and entry.step is not None:
             changes = await asyncio.to_thread(changes_of, await run.change(entry.step))
@@ -145,7 +145,7 @@ class VisitPanel:
             if entry is not None:
                 self._draw_step(entry, changes)
 
-    def _draw_offers(self, run: Watched, visit: Visit) -> None:
+    def _draw_offers(self, run: LiveTrace, visit: Visit) -> None:
         if visit.last is None and visit.failure and run.summary.status == "failed":
             with row():
                 Button("Try again with my changes", self._commands.go_on, "replay", look="primary")

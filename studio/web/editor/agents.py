@@ -16,7 +16,7 @@ from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
 from studio.graph.kinds import caption
 from studio.secrets import key_status
-from studio.web.editor.context import Desk, Subject
+from studio.web.editor.context import EditorContext, Subject
 from studio.web.editor.form import Offers, setting
 from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
@@ -52,41 +52,41 @@ class AgentEntry(Entry):
         return edits.RemoveAgent(self.subject.name)
 
     def summary(self) -> str:
-        model = self.desk.graph.agents[self.subject.name].model
+        model = self.context.graph.agents[self.subject.name].model
         return "scripted stand-in" if model == SCRIPTED else caption(model)
 
     def refresh(self) -> None:
         super().refresh()
         if self._replies:
-            self._replies.visible = self.desk.graph.agents[self.subject.name].model == SCRIPTED
+            self._replies.visible = self.context.graph.agents[self.subject.name].model == SCRIPTED
 
     def build(self) -> None:
-        desk, subject = self.desk, self.subject
+        context, subject = self.context, self.subject
         Control(
-            desk.place(subject, "model"),
+            context.place(subject, "model"),
             "Model",
             lambda: Line("Model", NAME, words=lambda: _MODELS, placeholder="openai:gpt-5.4-mini", mono=True),
             "PROVIDER:NAME, or scripted for an offline stand-in.",
         )
-        _Readiness(desk, subject)
-        setting(desk, subject, Agent, "instructions")
-        with setting(desk, subject, Agent, "tools").field:
+        _Readiness(context, subject)
+        setting(context, subject, Agent, "instructions")
+        with setting(context, subject, Agent, "tools").field:
             Offers(self._tool_offers)
-        self._replies = setting(desk, subject, Agent, "replies")
+        self._replies = setting(context, subject, Agent, "replies")
         with fold("Connection and limits"):
             self._key_variable()
             for name in Agent.model_fields:
                 if name not in ("model", "instructions", "replies", "tools", "api_key_env"):
-                    setting(desk, subject, Agent, name, hint=_HINTS.get(name, ""))
+                    setting(context, subject, Agent, name, hint=_HINTS.get(name, ""))
         self.refresh()
 
     def _tool_offers(self) -> dict[str, Action]:
-        tools = self.desk.graph.agents[self.subject.name].tools
+        tools = self.context.graph.agents[self.subject.name].tools
         refs = [ref for tool in tools if isinstance(ref := getattr(tool, "call", tool), str)]
         return {f"Edit {ref.rpartition(':')[2]}": partial(self.edit_code, ref) for ref in refs}
 
     def _key_variable(self) -> None:
-        place = self.desk.place(self.subject, "api_key_env")
+        place = self.context.place(self.subject, "api_key_env")
 
         async def put(name: Json) -> None:
             # A key pasted here by mistake must not reach the graph's file.
@@ -106,9 +106,9 @@ class AgentEntry(Entry):
 
 
 class _Readiness(Live):
-    def __init__(self, desk: Desk, subject: Subject) -> None:
+    def __init__(self, context: EditorContext, subject: Subject) -> None:
         super().__init__()
-        self._desk, self._subject = desk, subject
+        self._context, self._subject = context, subject
         self._tested: Agent | None = None
         with self.classes("s-readiness s-small"):
             with row():
@@ -118,7 +118,7 @@ class _Readiness(Live):
         self.refresh()
 
     def refresh(self) -> None:
-        agent = self._desk.graph.agents[self._subject.name]
+        agent = self._context.graph.agents[self._subject.name]
         self._button.visible = agent.model != SCRIPTED
         if agent != self._tested:
             self._result.text = ""
@@ -131,7 +131,7 @@ class _Readiness(Live):
             )
             return
         try:
-            status = await asyncio.to_thread(key_status, agent, self._desk.graph.folder)
+            status = await asyncio.to_thread(key_status, agent, self._context.graph.folder)
         except StudioError as error:
             _say(self._key, str(error), "danger")
         else:
@@ -139,13 +139,13 @@ class _Readiness(Live):
             _say(self._key, str(status), tones.get(status.state, "plain"))
 
     async def _test(self) -> None:
-        await self._desk.studio.drafts.flush()
-        if (agent := self._desk.graph.agents.get(self._subject.name)) is None:
+        await self._context.studio.drafts.flush()
+        if (agent := self._context.graph.agents.get(self._subject.name)) is None:
             return
         self._tested = agent
         self._button.set_enabled(False)
         _say(self._result, "Sending one small request…", "plain")
-        result = await probe(agent, self._desk.graph.folder)
+        result = await probe(agent, self._context.graph.folder)
         if not self.is_deleted:
             self._button.set_enabled(True)
         _say(self._result, result.message, "ok" if result.ok else "danger")

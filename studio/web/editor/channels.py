@@ -30,8 +30,8 @@ class ChannelEntry(Entry):
         return edits.RemoveChannel(self.subject.name)
 
     def summary(self) -> str:
-        channel = self.desk.graph.state[self.subject.name]
-        is_output = self.desk.graph.output == self.subject.name
+        channel = self.context.graph.state[self.subject.name]
+        is_output = self.context.graph.output == self.subject.name
         parts = (
             channel.type,
             caption(channel.reducer),
@@ -41,30 +41,30 @@ class ChannelEntry(Entry):
         return " · ".join(part for part in parts if part)
 
     def build(self) -> None:
-        desk, subject = self.desk, self.subject
+        context, subject = self.context, self.subject
         with row("s-columns"):
-            setting(desk, subject, Channel, "type")
-            setting(desk, subject, Channel, "reducer", hint="How a write combines.")
+            setting(context, subject, Channel, "type")
+            setting(context, subject, Channel, "reducer", hint="How a write combines.")
         by_type = Spelling(
             lambda value: self._spelling().write(value), lambda text: self._spelling().read(text)
         )
         Control(
-            desk.place(subject, "default"),
+            context.place(subject, "default"),
             "Default",
             lambda: Line("Default", by_type, placeholder="null", lines=1, mono=True),
             "Its value until it is written: text, or JSON.",
         )
-        self._keep = setting(desk, subject, Channel, "keep")
+        self._keep = setting(context, subject, Channel, "keep")
         for name in Channel.model_fields:
             if name not in ("type", "reducer", "default", "keep"):
-                setting(desk, subject, Channel, name)
+                setting(context, subject, Channel, name)
         self.refresh()
 
     def refresh(self) -> None:
         super().refresh()
         if self._keep:
-            channel = self.desk.graph.state[self.subject.name]
+            channel = self.context.graph.state[self.subject.name]
             self._keep.visible = channel.keep is not None or channel.type in ("any", "list", "messages")
 
     def _spelling(self) -> Spelling:
-        return STRING if getattr(self.desk.part(self.subject), "type", None) == "string" else VALUE
+        return STRING if getattr(self.context.part(self.subject), "type", None) == "string" else VALUE

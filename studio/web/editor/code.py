@@ -12,7 +12,7 @@ from studio.graph.fields import Json
 from studio.graph.python.source import parse_python
 from studio.service.studio import Studio
 from studio.service.workspace.python_files import ensure_function, locate_function, read_code, write_code
-from studio.web.editor.context import Desk, Subject
+from studio.web.editor.context import EditorContext, Subject
 from studio.web.editor.dock import Dock
 from studio.web.forms.control import Control, Place
 from studio.web.forms.inputs import Input
@@ -85,19 +85,21 @@ class CodePane:
     def is_in_view(self) -> bool:
         return self._dock.is_unfolded and self._dock.current == TAB
 
-    async def write_function(self, desk: Desk, node: Subject) -> None:
+    async def write_function(self, context: EditorContext, node: Subject) -> None:
         """Give a node a working stub: the function that it names, or else one named after it."""
         await self._studio.drafts.flush()
         async with self._writing:  # so that the second click of two finds the function there
-            if (part := desk.part(node)) is None:
+            if (part := context.part(node)) is None:
                 return
             named = getattr(part, "call", None) or ""
-            ref = await asyncio.to_thread(ensure_function, self._studio.project, desk.path, named, node.name)
-            desk.apply(edits.UpdateNode(node.name, {"call": ref}))
-            await self.open(desk, ref)
+            ref = await asyncio.to_thread(
+                ensure_function, self._studio.project, context.path, named, node.name
+            )
+            context.apply(edits.UpdateNode(node.name, {"call": ref}))
+            await self.open(context, ref)
 
-    async def open(self, desk: Desk, ref: str, *, focus: bool = True) -> None:
-        path, line = await asyncio.to_thread(locate_function, self._studio.project, desk.path, ref)
+    async def open(self, context: EditorContext, ref: str, *, focus: bool = True) -> None:
+        path, line = await asyncio.to_thread(locate_function, self._studio.project, context.path, ref)
         if self._file is None or self._file.path != path:
             await self._studio.drafts.flush()
             file = _File(self._studio, path)

@@ -46,7 +46,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ProjectInfo:
     """What takes time to find out about a graph and the files around it, and so arrives after the graph."""
 
     functions: list[ProjectFunction] = field(default_factory=list)
@@ -69,13 +69,13 @@ def names_in_use(graph: Graph) -> list[str]:
     return [name for name in dict.fromkeys(used) if name not in scoped]
 
 
-class Desk:
+class EditorContext:
     """A document checks itself. For a bare graph, `problems` are those that were found in it."""
 
     def __init__(self, studio: Studio, source: Document | Graph, problems: Sequence[Problem] = ()) -> None:
         self.studio, self.source, self._problems = studio, source, problems
         self.document = source if isinstance(source, Document) else None
-        self.around = Surroundings()
+        self.around = ProjectInfo()
         self._files_are_known = False
 
     @property
@@ -209,9 +209,9 @@ class Desk:
     async def look_around(self) -> None:
         read_files, self._files_are_known = not self._files_are_known, True
         with suppress(StudioError):  # A run's graph may come from a file outside the project.
-            self.around = await asyncio.to_thread(self._surroundings, self.graph, read_files)
+            self.around = await asyncio.to_thread(self._project_info, self.graph, read_files)
 
-    def _surroundings(self, graph: Graph, read_files: bool) -> Surroundings:
+    def _project_info(self, graph: Graph, read_files: bool) -> ProjectInfo:
         project, theirs = self.studio.project, {}
         for name, node in graph.nodes.items():
             if type(node) is SubgraphNode:

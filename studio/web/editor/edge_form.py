@@ -6,7 +6,7 @@ from studio.errors import Problem
 from studio.graph import edits
 from studio.graph.fields import END, START, Json
 from studio.graph.model import Edge
-from studio.web.editor.context import Desk
+from studio.web.editor.context import EditorContext
 from studio.web.editor.form import Remarks, form
 from studio.web.forms.control import Control, Place
 from studio.web.forms.inputs import Line, Pick
@@ -22,10 +22,10 @@ _KINDS = {
 
 
 class EdgeForm:
-    def __init__(self, desk: Desk, edge: Edge) -> None:
-        self._desk, self.edge = desk, edge
-        with form(desk):
-            Remarks(desk, self._is_here)
+    def __init__(self, context: EditorContext, edge: Edge) -> None:
+        self._context, self.edge = context, edge
+        with form(context):
+            Remarks(context, self._is_here)
             self._end("source", "From", START)
             self._end("target", "To", END)
             Control(self._place("kind"), "Followed", lambda: Pick("Followed", lambda: _KINDS, "plain"))
@@ -37,13 +37,13 @@ class EdgeForm:
                 until_done=True,
             )
             with row("s-offers"):
-                Button("Delete edge", lambda: desk.apply(edits.Remove(edges=[self.edge])), "delete").classes(
-                    "s-small"
-                )
+                Button(
+                    "Delete edge", lambda: context.apply(edits.Remove(edges=[self.edge])), "delete"
+                ).classes("s-small")
 
     def _end(self, attribute: str, label: str, pill: str) -> None:
         def options() -> dict[str, str]:
-            return {name: name for name in (pill, *self._desk.graph.nodes)}
+            return {name: name for name in (pill, *self._context.graph.nodes)}
 
         Control(self._place(attribute), label, lambda: Pick(label, options))
 
@@ -55,14 +55,14 @@ class EdgeForm:
             elif attribute == "kind" and value != "plain":
                 changes["route"] = None
             if (edge := self.edge.model_copy(update=changes)) != self.edge:
-                self._desk.apply(edits.Reconnect(self.edge, edge))
+                self._context.apply(edits.Reconnect(self.edge, edge))
                 self.edge = edge
 
-        return Place(self._desk.studio.drafts, lambda: getattr(self.edge, attribute), put)
+        return Place(self._context.studio.drafts, lambda: getattr(self.edge, attribute), put)
 
     def _is_here(self, problem: Problem) -> bool:
-        return problem.edge is not None and self._desk.graph.edges[problem.edge :][:1] == [self.edge]
+        return problem.edge is not None and self._context.graph.edges[problem.edge :][:1] == [self.edge]
 
     def _routes(self) -> tuple[str, ...]:
-        routes = node.routes() if (node := self._desk.graph.nodes.get(self.edge.source)) else ()
+        routes = node.routes() if (node := self._context.graph.nodes.get(self.edge.source)) else ()
         return ("default",) if routes is None else routes

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from studio.errors import Problem
 from studio.graph.fields import Settings
-from studio.web.editor.context import Desk, Subject
+from studio.web.editor.context import EditorContext, Subject
 from studio.web.forms.control import Control, tone_of
 from studio.web.forms.fields import hint_of, input_for, key_of, label_of
 from studio.web.forms.inputs import Line, Live
@@ -17,18 +17,18 @@ from studio.web.kit import Button, Text, tag
 from studio.web.kit.buttons import Action
 
 
-def form(desk: Desk) -> ui.element:
-    return tag("fieldset", "s-form s-stack", disabled=not desk.is_editable)
+def form(context: EditorContext) -> ui.element:
+    return tag("fieldset", "s-form s-stack", disabled=not context.is_editable)
 
 
 def setting(
-    desk: Desk, subject: Subject | None, settings: type[Settings], name: str, *, hint: str = ""
+    context: EditorContext, subject: Subject | None, settings: type[Settings], name: str, *, hint: str = ""
 ) -> Control:
     """The control for a setting of `subject`, or with `None` of the graph itself."""
     key = key_of(settings, name)
-    words = desk.vocabulary(subject if subject and subject.section == "nodes" else None)
+    words = context.vocabulary(subject if subject and subject.section == "nodes" else None)
     return Control(
-        desk.place(subject, key) if subject else desk.graph_place(key),
+        context.place(subject, key) if subject else context.graph_place(key),
         label_of(key),
         lambda: input_for(settings, name, words),
         hint or hint_of(settings.model_fields[name]),
@@ -36,22 +36,22 @@ def setting(
     )
 
 
-def name_setting(desk: Desk, subject: Subject, label: str = "Name") -> Control:
-    return Control(desk.name_place(subject), label, lambda: Line(label, NAME), until_done=True)
+def name_setting(context: EditorContext, subject: Subject, label: str = "Name") -> Control:
+    return Control(context.name_place(subject), label, lambda: Line(label, NAME), until_done=True)
 
 
 class Remarks(Live):
     """The problems that belong to no one field."""
 
-    def __init__(self, desk: Desk, is_here: Callable[[Problem], bool]) -> None:
+    def __init__(self, context: EditorContext, is_here: Callable[[Problem], bool]) -> None:
         super().__init__()
-        self._desk, self._is_here = desk, is_here
+        self._context, self._is_here = context, is_here
         with self:
             self._remarks = Text("", "s-remarks s-small s-wrap")
         self.refresh()
 
     def refresh(self) -> None:
-        problems = [problem for problem in self._desk.problems if self._is_here(problem)]
+        problems = [problem for problem in self._context.problems if self._is_here(problem)]
         if (text := "\n".join(problem.message for problem in problems)) != self._remarks.text:
             self._remarks.text = text
             self._remarks.props["data-tone"] = tone_of(problems)

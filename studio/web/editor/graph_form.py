@@ -6,7 +6,7 @@ from functools import partial
 
 from studio.graph import edits
 from studio.graph.model import Graph
-from studio.web.editor.context import Desk, Subject
+from studio.web.editor.context import EditorContext, Subject
 from studio.web.editor.form import form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line, Rows
@@ -14,47 +14,51 @@ from studio.web.forms.spelling import NAME
 from studio.web.kit import Button, empty_state, fold, row
 
 
-def graph_form(desk: Desk) -> None:
-    words = desk.vocabulary()
+def graph_form(context: EditorContext) -> None:
+    words = context.vocabulary()
 
-    with form(desk):
-        setting(desk, None, Graph, "name")
-        setting(desk, None, Graph, "description")
+    with form(context):
+        setting(context, None, Graph, "name")
+        setting(context, None, Graph, "description")
         Control(
-            desk.graph_place("output"),
+            context.graph_place("output"),
             "Output",
             lambda: Line("Output", NAME, words=words.channels, placeholder="the whole state", mono=True),
             "The channel that is the run's result.",
         )
         with fold("Limits", is_open=True):
-            setting(desk, None, Graph, "max_iterations")
-            setting(desk, None, Graph, "budget")
-            setting(desk, None, Graph, "termination", hint="Completes the run early. Tested after each step.")
-        with fold("Interrupts", is_open=bool(desk.graph.interrupt_before or desk.graph.interrupt_after)):
+            setting(context, None, Graph, "max_iterations")
+            setting(context, None, Graph, "budget")
+            setting(
+                context, None, Graph, "termination", hint="Completes the run early. Tested after each step."
+            )
+        with fold(
+            "Interrupts", is_open=bool(context.graph.interrupt_before or context.graph.interrupt_after)
+        ):
             for when in ("before", "after"):
                 label = f"Wait for approval {when}"
-                Control(desk.graph_place(f"interrupt_{when}"), label, partial(_nodes, desk, label))
+                Control(context.graph_place(f"interrupt_{when}"), label, partial(_nodes, context, label))
 
 
-def group_form(desk: Desk, group: Subject) -> None:
-    members = desk.custom_place(
-        lambda: desk.graph.groups.get(group.name), lambda names: edits.SetGroup(group.name, names or [])
+def group_form(context: EditorContext, group: Subject) -> None:
+    members = context.custom_place(
+        lambda: context.graph.groups.get(group.name), lambda names: edits.SetGroup(group.name, names or [])
     )
-    with form(desk):
-        name_setting(desk, group)
-        Control(members, "Members", lambda: _nodes(desk, "Members"), until_done=True)
+    with form(context):
+        name_setting(context, group)
+        Control(members, "Members", lambda: _nodes(context, "Members"), until_done=True)
         with row("s-offers"):
-            Button("Ungroup", lambda: desk.apply(edits.RemoveGroup(group.name))).classes("s-small")
+            Button("Ungroup", lambda: context.apply(edits.RemoveGroup(group.name))).classes("s-small")
 
 
-def several_form(desk: Desk, names: list[str]) -> None:
+def several_form(context: EditorContext, names: list[str]) -> None:
     def group() -> None:
-        desk.apply(edits.SetGroup(edits.free_name("Group", desk.graph.groups), names))
+        context.apply(edits.SetGroup(edits.free_name("Group", context.graph.groups), names))
 
     with empty_state("select_all", "Several things are selected", "Select one alone to see its settings."):
-        if names and desk.is_editable:
+        if names and context.is_editable:
             Button("Group them", group)
 
 
-def _nodes(desk: Desk, label: str) -> Rows:
-    return Rows(label, lambda item: Line(item, NAME, words=lambda: desk.graph.nodes, placeholder="node"))
+def _nodes(context: EditorContext, label: str) -> Rows:
+    return Rows(label, lambda item: Line(item, NAME, words=lambda: context.graph.nodes, placeholder="node"))

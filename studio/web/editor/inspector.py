@@ -7,16 +7,16 @@ from studio.graph.fields import END, START
 from studio.web.canvas import Canvas
 from studio.web.editor.agents import AgentEntry
 from studio.web.editor.channels import ChannelEntry
-from studio.web.editor.context import Desk, Subject
+from studio.web.editor.context import EditorContext, Subject
 from studio.web.editor.edge_form import EdgeForm
 from studio.web.editor.graph_form import graph_form, group_form, several_form
-from studio.web.editor.node_form import Errands, NodeForm
-from studio.web.editor.part_list import Roster
+from studio.web.editor.node_form import FormActions, NodeForm
+from studio.web.editor.part_list import PartList
 from studio.web.forms.inputs import refresh_all
 from studio.web.kit import IconButton, Tabs, Text, chip, empty_state, row, tag, tile
 
 _PLAIN_HUE = "#64748b"
-_ROSTERS = {"Channels": ChannelEntry, "Agents": AgentEntry}
+_PART_LISTS = {"Channels": ChannelEntry, "Agents": AgentEntry}
 _PILLS = {
     START: ("play_circle", "Every run begins here", "Drag from its handle to the first node."),
     END: ("stop_circle", "A branch ends here", "The run is complete when all of its branches have ended."),
@@ -24,47 +24,47 @@ _PILLS = {
 
 
 class Inspector:
-    def __init__(self, canvas: Canvas, errands: Errands) -> None:
-        self._canvas, self._errands = canvas, errands
-        self._desk: Desk | None = None
+    def __init__(self, canvas: Canvas, actions: FormActions) -> None:
+        self._canvas, self._actions = canvas, actions
+        self._context: EditorContext | None = None
         self._shown: tuple[object, ...] = ()
         self._heading: tuple[object, ...] = ()
         self._form: NodeForm | EdgeForm | None = None
         self._subject: Subject | None = None
-        self._rosters: dict[str, Roster] = {}
+        self._part_lists: dict[str, PartList] = {}
         with tag("aside", "s-inspector", aria_label="Inspector") as self._panel:
             self._head = row("s-inspector-head")
             self.tabs = Tabs("Inspector")
-        self._panels = {name: self.tabs.add(name) for name in ("Settings", *_ROSTERS)}
-        self.tabs.on_open(self._fill_roster)
+        self._panels = {name: self.tabs.add(name) for name in ("Settings", *_PART_LISTS)}
+        self.tabs.on_open(self._fill_part_list)
 
-    def follow(self, desk: Desk) -> None:
+    def follow(self, context: EditorContext) -> None:
         """Catch up with the graph and the selection. A form stays for as long as it shows the same thing."""
-        if desk is not self._desk:
-            self._desk, self._shown, self._rosters = desk, (), {}
-            for name in _ROSTERS:
+        if context is not self._context:
+            self._context, self._shown, self._part_lists = context, (), {}
+            for name in _PART_LISTS:
                 self._panels[name].clear()
-            self._fill_roster(self.tabs.current or "")
-        wanted = self._wanted(desk)
+            self._fill_part_list(self.tabs.current or "")
+        wanted = self._wanted(context)
         if wanted != self._showing():
             self._shown = wanted
-            for name in _ROSTERS:
+            for name in _PART_LISTS:
                 self.tabs.set_shown(name, wanted[0] == "graph")
             with self._panels["Settings"].clear():
-                self._build(desk)
-        self._show_heading(desk)
-        for roster in self._rosters.values():
-            roster.refresh()  # First, so that no entry of a deleted part is asked to refresh.
+                self._build(context)
+        self._show_heading(context)
+        for part_list in self._part_lists.values():
+            part_list.refresh()  # First, so that no entry of a deleted part is asked to refresh.
         refresh_all(self._panel)
 
-    def open(self, desk: Desk, tab: str, name: str | None = None) -> None:
+    def open(self, context: EditorContext, tab: str, name: str | None = None) -> None:
         """Leave the selection for one of the graph's own tabs, and open the entry `name` in it."""
         self._canvas.select()
-        self.follow(desk)
+        self.follow(context)
         self.tabs.open(tab)
-        self._fill_roster(tab)
+        self._fill_part_list(tab)
         if name is not None:
-            self._rosters[tab].show(name)
+            self._part_lists[tab].show(name)
 
     def focus(self) -> None:
         """Put the caret in the selected node's main setting."""
@@ -72,17 +72,17 @@ class Inspector:
         if isinstance(self._form, NodeForm):
             self._form.controls[:2][-1].focus()
 
-    def _wanted(self, desk: Desk) -> tuple[object, ...]:
-        selection, graph = self._canvas.selection, desk.graph
+    def _wanted(self, context: EditorContext) -> tuple[object, ...]:
+        selection, graph = self._canvas.selection, context.graph
         if selection.group is not None and selection.group in graph.groups:
-            return "groups", selection.group, desk.is_editable
+            return "groups", selection.group, context.is_editable
         if len(selection.nodes) == 1 and (name := selection.nodes[0]) in graph.nodes:
-            return "nodes", name, type(graph.nodes[name]), desk.is_editable
+            return "nodes", name, type(graph.nodes[name]), context.is_editable
         if not selection.nodes and len(selection.edges) == 1:
             return "edge", selection.edges[0]
         if selection.nodes or selection.edges:
             return "several", tuple(selection.nodes), len(selection.edges)
-        return "graph", desk.is_editable
+        return "graph", context.is_editable
 
     def _showing(self) -> tuple[object, ...]:
         """As `_wanted` gave it, but following what the form itself has changed since."""
@@ -92,36 +92,36 @@ class Inspector:
             return "edge", self._form.edge
         return self._shown
 
-    def _build(self, desk: Desk) -> None:
+    def _build(self, context: EditorContext) -> None:
         self._form = self._subject = None
         selection = self._canvas.selection
         match self._shown:
             case ("nodes", str(name), *_):
                 self._subject = Subject("nodes", name)
-                self._form = NodeForm(desk, self._subject, self._errands)
+                self._form = NodeForm(context, self._subject, self._actions)
             case ("groups", str(name), *_):
                 self._subject = Subject("groups", name)
-                group_form(desk, self._subject)
+                group_form(context, self._subject)
             case ("edge", _):
-                self._form = EdgeForm(desk, selection.edges[0])
+                self._form = EdgeForm(context, selection.edges[0])
             case ("several", (str(name),), _) if name in _PILLS:
                 empty_state(*_PILLS[name])
             case ("several", (str(name),), _):
                 empty_state("link_off", "No such node", "Only edges name it. Reconnect them, or delete it.")
             case ("several", *_):
-                several_form(desk, [name for name in selection.nodes if name in desk.graph.nodes])
+                several_form(context, [name for name in selection.nodes if name in context.graph.nodes])
             case _:
-                graph_form(desk)
+                graph_form(context)
 
-    def _fill_roster(self, tab: str) -> None:
-        if tab in _ROSTERS and tab not in self._rosters and self._desk:
+    def _fill_part_list(self, tab: str) -> None:
+        if tab in _PART_LISTS and tab not in self._part_lists and self._context:
             with self._panels[tab]:
-                self._rosters[tab] = Roster(self._desk, _ROSTERS[tab], self._errands.edit_code)
+                self._part_lists[tab] = PartList(self._context, _PART_LISTS[tab], self._actions.edit_code)
 
-    def _show_heading(self, desk: Desk) -> None:
+    def _show_heading(self, context: EditorContext) -> None:
         selection, sort = self._canvas.selection, self._shown[0]
         if sort == "nodes":
-            node = desk.graph.nodes[selection.nodes[0]]
+            node = context.graph.nodes[selection.nodes[0]]
             icon, hue, title, note = node.icon, node.hue, selection.nodes[0], node.title
         elif sort == "edge":
             edge = selection.edges[0]
@@ -134,14 +134,14 @@ class Inspector:
             icon, hue, note = "select_all", _PLAIN_HUE, ""
         else:
             icon, hue, title, note = "hub", "#4f46e5", "Graph", ""
-        if (heading := (icon, title, note, desk.is_editable)) == self._heading:
+        if (heading := (icon, title, note, context.is_editable)) == self._heading:
             return
         self._heading = heading
         with self._head.clear():
             tile(icon, hue)
             Text(title, "s-title s-clip", tag="h2")
             Text(note, "s-muted s-small s-kind")
-            if not desk.is_editable:
+            if not context.is_editable:
                 chip("Read-only")
             if sort != "graph":
                 IconButton("Back to the graph's settings", "close", self._canvas.select).classes("s-small")

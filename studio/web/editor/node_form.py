@@ -17,7 +17,7 @@ from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNode
 from studio.graph.mentions import channels_used, channels_written
 from studio.web.editor.agents import AgentEntry
-from studio.web.editor.context import Desk, Subject, names_in_use, scoped_names
+from studio.web.editor.context import EditorContext, Subject, names_in_use, scoped_names
 from studio.web.editor.form import Offers, Remarks, form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
@@ -36,7 +36,7 @@ _ZEROS: dict[str, Json] = {"number": 0, "messages": []}
 
 
 @dataclass(frozen=True)
-class Errands:
+class FormActions:
     """What a node's form asks of the page around it."""
 
     edit_agent: Callable[[str], object]
@@ -46,24 +46,24 @@ class Errands:
 
 
 class NodeForm:
-    def __init__(self, desk: Desk, subject: Subject, errands: Errands) -> None:
-        self._desk, self._subject, self._errands = desk, subject, errands
-        kind = type(desk.graph.nodes[subject.name])
-        with form(desk):
-            self.controls = [name_setting(desk, subject)]
+    def __init__(self, context: EditorContext, subject: Subject, actions: FormActions) -> None:
+        self._context, self._subject, self._actions = context, subject, actions
+        kind = type(context.graph.nodes[subject.name])
+        with form(context):
+            self.controls = [name_setting(context, subject)]
             if kind is BrokenNode:
                 self._broken()
             else:
                 self._settings(kind)
             keys = {key_of(kind, name) for name in kind.model_fields}
             remarks = Remarks(
-                desk, lambda problem: problem.node == subject.name and problem.field not in keys
+                context, lambda problem: problem.node == subject.name and problem.field not in keys
             )
             remarks.move(target_index=0)
 
     @property
     def _node(self) -> Node:
-        return self._desk.graph.nodes[self._subject.name]
+        return self._context.graph.nodes[self._subject.name]
 
     def _settings(self, kind: type[Node]) -> None:
         shared = (WorkNode if issubclass(kind, WorkNode) else Node).model_fields
@@ -75,7 +75,7 @@ class NodeForm:
             with fold("Routing and retries", is_open=in_use):
                 for name in rare:
                     self._setting(kind, name)
-        graph = self._desk.graph
+        graph = self._context.graph
         pauses = self._subject.name in (*graph.interrupt_before, *graph.interrupt_after)
         with fold("Interrupts", is_open=pauses), stack("s-tight"):
             self._interrupt("before")
@@ -85,22 +85,24 @@ class NodeForm:
             self._kind(getdoc(kind) or "")
 
     def _setting(self, kind: type[Node], name: str) -> None:
-        control = setting(self._desk, self._subject, kind, name, hint=_HINTS.get(name, ""))
+        control = setting(self._context, self._subject, kind, name, hint=_HINTS.get(name, ""))
         self.controls.append(control)
         if role := kind.role(name):
             with control.field:
                 Offers(lambda: self._offers(kind, name, role) if self._is_still(kind) else {})
 
     def _is_still(self, kind: type[Node]) -> bool:
-        return type(self._desk.part(self._subject)) is kind
+        return type(self._context.part(self._subject)) is kind
 
     def _kind(self, hint: str = "") -> None:
         titles = {name: kind.title for name, kind in KINDS.items()}
-        Control(self._desk.place(self._subject, "kind"), "Kind", lambda: Pick("Kind", lambda: titles), hint)
+        Control(
+            self._context.place(self._subject, "kind"), "Kind", lambda: Pick("Kind", lambda: titles), hint
+        )
 
     def _interrupt(self, when: Literal["before", "after"]) -> None:
-        place = self._desk.custom_place(
-            lambda: self._subject.name in getattr(self._desk.graph, f"interrupt_{when}") or None,
+        place = self._context.custom_place(
+            lambda: self._subject.name in getattr(self._context.graph, f"interrupt_{when}") or None,
             lambda is_on: edits.SetInterrupt(self._subject.name, when, bool(is_on)),
         )
         label = f"Wait for approval {when} it runs"
@@ -108,7 +110,7 @@ class NodeForm:
 
     def _broken(self) -> None:
         def get() -> Json:
-            node = self._desk.part(self._subject)
+            node = self._context.part(self._subject)
             return node and settings_to_data(node)
 
         def edit(data: Json) -> edits.Edit:
@@ -118,50 +120,52 @@ class NodeForm:
 
         Text("This node cannot be read. Its settings stay in the file until you change them.", "s-muted")
         self._kind()
-        place = self._desk.custom_place(get, edit)
+        place = self._context.custom_place(get, edit)
         Control(place, "Settings", lambda: Line("Settings", VALUE, lines=4, mono=True), until_done=True)
 
     def _offers(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:
-        desk, errands, value = self._desk, self._errands, getattr(self._node, name)
+        context, actions, value = self._context, self._actions, getattr(self._node, name)
         if role is Role.AGENT:
-            if value in desk.graph.agents:
-                return {f"Edit {value}": partial(errands.edit_agent, value)}
+            if value in context.graph.agents:
+                return {f"Edit {value}": partial(actions.edit_agent, value)}
             return {f'Create agent "{value}"' if value else "New agent": partial(self._add_agent, name)}
         if role is Role.GRAPH:
-            return {"Open subgraph": partial(errands.open_subgraph, self._subject.name)} if value else {}
+            return {"Open subgraph": partial(actions.open_subgraph, self._subject.name)} if value else {}
         if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
-            return {"New function": partial(errands.write_function, self._subject)}
+            return {"New function": partial(actions.write_function, self._subject)}
         if isinstance(
             ref := value if role in (Role.FUNCTION, Role.SCHEMA) else getattr(value, "call", 0), str
         ):
-            return {"Edit code": partial(errands.edit_code, ref)}
+            return {"Edit code": partial(actions.edit_code, ref)}
         only: dict[str, Any] = {name: value}
         alone = kind.model_construct(**only)
         # With open state any name may be read, so only writes are worth an offer.
-        names = channels_used(alone) if desk.graph.state else channels_written(alone)
-        scoped = scoped_names(desk.graph)
-        unknown = [each for each in names if each and each not in {*desk.graph.state, *scoped}]
+        names = channels_used(alone) if context.graph.state else channels_written(alone)
+        scoped = scoped_names(context.graph)
+        unknown = [each for each in names if each and each not in {*context.graph.state, *scoped}]
         return {f'Declare "{channel}"': partial(self._declare, channel) for channel in unknown[:4]}
 
     def _is_missing(self, key: str, ref: object) -> bool:
         here = (self._subject.name, key)
         return isinstance(ref, str) and any(
             (problem.node, problem.field) == here and "Python cannot read" not in problem.message
-            for problem in self._desk.problems
+            for problem in self._context.problems
         )
 
     def _add_agent(self, name: str) -> None:
-        agent = getattr(self._node, name) or edits.free_name("assistant", self._desk.graph.agents)
+        agent = getattr(self._node, name) or edits.free_name("assistant", self._context.graph.agents)
         use = edits.UpdateNode(self._subject.name, {name: agent})
-        self._desk.apply(edits.Batch([AgentEntry.addition(agent), use]))
-        self._errands.edit_agent(agent)
+        self._context.apply(edits.Batch([AgentEntry.addition(agent), use]))
+        self._actions.edit_agent(agent)
 
     def _declare(self, channel: str) -> None:
-        desk, kind = self._desk, self._type_of(channel)
+        context, kind = self._context, self._type_of(channel)
         # The first channel closes the state, which would turn every other name in use into an error.
-        others = [] if desk.graph.state else [name for name in names_in_use(desk.graph) if name != channel]
+        others = (
+            [] if context.graph.state else [name for name in names_in_use(context.graph) if name != channel]
+        )
         first = edits.SetChannel(channel, {"type": kind, "default": _ZEROS.get(kind)})
-        desk.apply(edits.Batch([first, *map(edits.SetChannel, others)]))
+        context.apply(edits.Batch([first, *map(edits.SetChannel, others)]))
         if others:
             toast(f"Also declared, since the graph uses them: {', '.join(others)}.")
 
@@ -173,6 +177,6 @@ class NodeForm:
                 return "string"
             case SetNode(values=values) if channel in values:
                 with suppress(ExpressionError):
-                    kind = type_of_expression(values[channel], self._desk.graph.state)
+                    kind = type_of_expression(values[channel], self._context.graph.state)
                     return "number" if kind == "integer" else kind
         return "any"

@@ -18,11 +18,11 @@ from studio.service.workspace.python_files import ProjectFunction
 from studio.service.workspace.watcher import FileChange
 from studio.web.canvas import Canvas, Selection
 from studio.web.editor.code import CodePane
-from studio.web.editor.context import Desk
+from studio.web.editor.context import EditorContext
 from studio.web.editor.dock import Dock, Grip
 from studio.web.editor.export import ExportMenu
 from studio.web.editor.inspector import Inspector
-from studio.web.editor.node_form import Errands
+from studio.web.editor.node_form import FormActions
 from studio.web.editor.palette import Palette
 from studio.web.editor.problems import ProblemList
 from studio.web.editor.saving import Saving
@@ -41,7 +41,7 @@ class Editor:
         self.studio, self.path, self.source = studio, path, source
         self.overlay: Callable[[], Overlay | None] = lambda: None
         self._client = ui.context.client
-        self._root = self._desk = Desk(studio, source, problems)
+        self._root = self._context = EditorContext(studio, source, problems)
         self._is_stale = False
         self._offered: list[ProjectFunction] = []
         self._flagged: tuple[object, ...] = ()
@@ -110,13 +110,13 @@ class Editor:
             self._palette = Palette(self.canvas)
             stage.move(target_index=1)
             Grip("Width of the inspector", "--inspector-width", "x", 340, 280)
-            errands = Errands(
-                edit_agent=lambda name: self._inspector.open(self._desk, "Agents", name),
-                edit_code=lambda ref: self._code.open(self._desk, ref),
-                write_function=lambda node: self._code.write_function(self._desk, node),
+            actions = FormActions(
+                edit_agent=lambda name: self._inspector.open(self._context, "Agents", name),
+                edit_code=lambda ref: self._code.open(self._context, ref),
+                write_function=lambda node: self._code.write_function(self._context, node),
                 open_subgraph=lambda name: self.canvas.open((*self.canvas.path, name)),
             )
-            self._inspector = Inspector(self.canvas, errands)
+            self._inspector = Inspector(self.canvas, actions)
         self.side = self._inspector.tabs
         self._problems = ProblemList(self.dock, self._go_to)
         self._code = CodePane(self.studio, self.dock)
@@ -147,17 +147,17 @@ class Editor:
         self._is_stale = False
         if self._client.is_deleted:
             return
-        desk = self._desk
+        context = self._context
         with self._client:
             self._heading.text = self._title()
             self.frame.set_title(self._title())
-            self._saving.follow(desk.document)
-            self._palette.follow(desk)
-            self._inspector.follow(desk)
-            self._problems.show(desk.problems)
-            if (flagged := (desk, desk.problems)) != self._flagged:
+            self._saving.follow(context.document)
+            self._palette.follow(context)
+            self._inspector.follow(context)
+            self._problems.show(context.problems)
+            if (flagged := (context, context.problems)) != self._flagged:
                 self._flagged = flagged
-                self.canvas.set_problems(desk.problems)
+                self.canvas.set_problems(context.problems)
 
     def _root_changed(self, change: Change) -> None:
         self._shown_changed(change)
@@ -172,28 +172,28 @@ class Editor:
         self._soon()
 
     def _files_changed(self, changes: list[FileChange]) -> None:
-        for desk in (self._root, self._desk):
-            desk.note(changes)
+        for context in (self._root, self._context):
+            context.note(changes)
         self._look_around()
 
     def _look_around(self) -> None:
         async def look() -> None:
-            desk = self._desk
-            await desk.look_around()
+            context = self._context
+            await context.look_around()
             await self._code.reload()
-            if not self._client.is_deleted and desk.around.functions is not self._offered:
-                self._offered = desk.around.functions
+            if not self._client.is_deleted and context.around.functions is not self._offered:
+                self._offered = context.around.functions
                 self.canvas.set_functions(function.ref for function in self._offered)
             self._soon()
 
-        background_tasks.create_lazy(look(), name=f"surroundings {self._client.id}")
+        background_tasks.create_lazy(look(), name=f"project_info {self._client.id}")
 
     def _navigated(self, path: NodePath) -> None:
         shown = self.canvas.document or self.canvas.graph
         self._leave_shown()
-        self._desk = self._root if shown is self.source else Desk(self.studio, shown)
-        if self._desk is not self._root and self._desk.document:
-            self._leave_shown = self._desk.document.subscribe(self._shown_changed)
+        self._context = self._root if shown is self.source else EditorContext(self.studio, shown)
+        if self._context is not self._root and self._context.document:
+            self._leave_shown = self._context.document.subscribe(self._shown_changed)
         self._soon()
         self._look_around()
         self._tell("navigate", path)
@@ -206,7 +206,7 @@ class Editor:
     async def _activated(self, name: str) -> None:
         if ref := self._call_of([name]):
             with reporting():
-                await self._code.open(self._desk, ref)
+                await self._code.open(self._context, ref)
         else:
             self._catch_up()
             self._inspector.focus()
@@ -214,14 +214,14 @@ class Editor:
     async def _follow_with_code(self) -> None:
         if self._code.is_in_view and (ref := self._call_of(self.canvas.selection.nodes)):
             with suppress(StudioError):  # The node's form says what is wrong with it.
-                await self._code.open(self._desk, ref, focus=False)
+                await self._code.open(self._context, ref, focus=False)
 
     def _call_of(self, names: list[str]) -> str | None:
-        ref = getattr(self._desk.graph.nodes.get(names[0]), "call", None) if len(names) == 1 else None
+        ref = getattr(self._context.graph.nodes.get(names[0]), "call", None) if len(names) == 1 else None
         return ref if isinstance(ref, str) else None
 
     def _go_to(self, problem: Problem) -> None:
-        graph, (section, _, name) = self._desk.graph, (problem.field or "").partition(".")
+        graph, (section, _, name) = self._context.graph, (problem.field or "").partition(".")
         if problem.edge is not None and problem.edge < len(graph.edges):
             self.canvas.select_edge(graph.edges[problem.edge])
             self.side.open("Settings")
@@ -229,9 +229,9 @@ class Editor:
             self.canvas.focus(problem.node)
             self.side.open("Settings")
         elif tab := {"state": "Channels", "agents": "Agents"}.get(section):
-            self._inspector.open(self._desk, tab, name)
+            self._inspector.open(self._context, tab, name)
         else:
-            self._inspector.open(self._desk, "Settings")
+            self._inspector.open(self._context, "Settings")
 
     async def _graph_to_export(self) -> Graph:
         await self.studio.drafts.flush()

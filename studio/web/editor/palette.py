@@ -8,7 +8,7 @@ from itertools import groupby
 from studio.graph.kinds import KINDS, FunctionNode, Node
 from studio.service.workspace.python_files import ProjectFunction
 from studio.web.canvas import Canvas, make_draggable
-from studio.web.editor.context import Desk
+from studio.web.editor.context import EditorContext
 from studio.web.kit import Text, fold, tag, tile
 
 _MOST_FUNCTIONS = 200  # The search offers them all.
@@ -29,14 +29,14 @@ class Palette:
                         self._item(kind, kind.title, getdoc(kind) or "", name)
                 self._project = tag("div")
 
-    def follow(self, desk: Desk) -> None:
-        if self._items.props["disabled"] == desk.is_editable:
-            self._items.props["disabled"] = not desk.is_editable
-        functions = desk.around.functions[:_MOST_FUNCTIONS]
+    def follow(self, context: EditorContext) -> None:
+        if self._items.props["disabled"] == context.is_editable:
+            self._items.props["disabled"] = not context.is_editable
+        functions = context.around.functions[:_MOST_FUNCTIONS]
         if (shown := [(each.ref, each.summary, each.parameters) for each in functions]) == self._functions:
             return
         self._functions = shown
-        called = {node.call for node in desk.graph.nodes.values() if type(node) is FunctionNode}
+        called = {node.call for node in context.graph.nodes.values() if type(node) is FunctionNode}
         # Tools and other small functions have one parameter too, but seldom call it `state`.
         likely = [
             each

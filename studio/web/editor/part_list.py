@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from studio.errors import InputError
 from studio.graph import edits
-from studio.web.editor.context import Desk, Subject
+from studio.web.editor.context import EditorContext, Subject
 from studio.web.editor.form import form, name_setting
 from studio.web.forms.inputs import Live
 from studio.web.kit import Button, Field, Text, TextBox, empty_state, icon, row, stack, tag
@@ -20,10 +20,10 @@ class Entry(Live):
     noun: ClassVar[str]
     empty: ClassVar[tuple[str, str, str]]  # icon, title, hint
 
-    def __init__(self, desk: Desk, name: str, edit_code: Callable[[str], object]) -> None:
+    def __init__(self, context: EditorContext, name: str, edit_code: Callable[[str], object]) -> None:
         super().__init__()
         self.edit_code = edit_code
-        self.desk, self.subject = desk, Subject(self.section, name)
+        self.context, self.subject = context, Subject(self.section, name)
         self.is_open = False
         with self.classes("s-card s-entry"):
             with tag("button", "s-entry-head s-row", type="button", aria_expanded=False) as self._head:
@@ -52,7 +52,7 @@ class Entry(Live):
     def refresh(self) -> None:
         self._name.text, self._summary.text = self.subject.name, self.summary()
         field = f"{self.section}.{self.subject.name}"
-        self._problems.text = "\n".join(each.message for each in self.desk.problems if each.field == field)
+        self._problems.text = "\n".join(each.message for each in self.context.problems if each.field == field)
 
     def scroll_into_view(self) -> None:
         self._head.run_method("scrollIntoView", {"block": "nearest"})
@@ -60,21 +60,25 @@ class Entry(Live):
     def set_open(self, is_open: bool) -> None:
         self.is_open = self._body.visible = self._head.props["aria-expanded"] = is_open
         if is_open and not self._body.default_slot.children:
-            with self._body, form(self.desk):
-                name_setting(self.desk, self.subject, f"{self.noun.capitalize()} name")
+            with self._body, form(self.context):
+                name_setting(self.context, self.subject, f"{self.noun.capitalize()} name")
                 self.build()
                 with row("s-offers"):
-                    delete = Button(f"Delete {self.noun}", lambda: self.desk.apply(self.removal()), "delete")
+                    delete = Button(
+                        f"Delete {self.noun}", lambda: self.context.apply(self.removal()), "delete"
+                    )
                     delete.classes("s-small")
 
 
-class Roster(Live):
-    def __init__(self, desk: Desk, entry: type[Entry], edit_code: Callable[[str], object]) -> None:
+class PartList(Live):
+    def __init__(
+        self, context: EditorContext, entry: type[Entry], edit_code: Callable[[str], object]
+    ) -> None:
         super().__init__()
-        self._desk, self._entry, self._edit_code = desk, entry, edit_code
+        self._context, self._entry, self._edit_code = context, entry, edit_code
         self._entries: list[Entry] | None = None
         with self.classes("s-stack"):
-            if desk.is_editable:
+            if context.is_editable:
                 label = f"New {entry.noun}"
                 with Field(label) as self._field, row():
                     self._box = TextBox(label, on_enter=self._add, placeholder="name").classes("s-grow")
@@ -83,12 +87,12 @@ class Roster(Live):
         self.refresh()
 
     def refresh(self) -> None:
-        names = list(getattr(self._desk.graph, self._entry.section))
+        names = list(getattr(self._context.graph, self._entry.section))
         if self._entries is not None and names == [entry.subject.name for entry in self._entries]:
             return
         opened = {entry.subject.name for entry in self._entries or () if entry.is_open}
         with self._list.clear():
-            self._entries = [self._entry(self._desk, name, self._edit_code) for name in names]
+            self._entries = [self._entry(self._context, name, self._edit_code) for name in names]
             if not names:
                 empty_state(*self._entry.empty)
         for entry in self._entries:
@@ -104,9 +108,9 @@ class Roster(Live):
     def _add(self) -> None:
         name, noun = self._box.value.strip(), self._entry.noun
         try:
-            if name in getattr(self._desk.graph, self._entry.section):
+            if name in getattr(self._context.graph, self._entry.section):
                 raise InputError(f'The {noun} "{name}" exists already.')
-            self._desk.apply(self._entry.addition(name))
+            self._context.apply(self._entry.addition(name))
         except InputError as error:
             self._field.say(str(error))
             return

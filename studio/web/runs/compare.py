@@ -13,7 +13,7 @@ from nicegui import ui
 
 from studio.errors import StudioError
 from studio.graph.fields import Json
-from studio.runtime.trace.comparison import Pair, Side, Stride, lined_up, side_of
+from studio.runtime.trace.comparison import ComparedStep, Pair, Side, lined_up, side_of
 from studio.service.studio import Studio
 from studio.store.spending import Spent
 from studio.web.addresses import run_address
@@ -224,7 +224,7 @@ class _Path:
                                 _step(step)
 
 
-def _step(step: Stride) -> None:
+def _step(step: ComparedStep) -> None:
     name = place(step.path, step.node) if step.kind == "node" and step.node else step.kind.capitalize()
     with row():
         Text(str(step.number), "s-muted s-compare-number")
