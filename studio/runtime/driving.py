@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from studio.engine.bulk import in_bulk
 from studio.engine.drivers import INTERRUPTED
 from studio.engine.events import Event
 from studio.engine.failures import describe
@@ -56,7 +55,7 @@ def take(database: Database, thread_id: str, load: Load, bundle: Bundle | None =
         journal.keep_alive()
         plan = load(row)
         progress, last = Progress(), None
-        with database.read() as connection, in_bulk():
+        with database.read() as connection:
             for _, last in rows.records(connection, row.key, kinds=rows.REPLAYED):
                 replay(progress, last)
         if "turn" in row.control:

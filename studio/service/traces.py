@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Any
 
-from studio.engine.bulk import in_bulk
 from studio.engine.values import State
 from studio.errors import NotFound, StoreError, StudioError
 from studio.runtime.bundle import Bundle
@@ -92,9 +91,8 @@ class LiveTrace:
             self.trace.charge(await asyncio.to_thread(self.reader.charges, len(self.trace.ledger)))
         if not update.behind and (update.summary != self.summary or not self.loaded):
             self.pending = await asyncio.to_thread(self._threads.pending, self.thread_id)
-        with in_bulk():
-            for seq, record in update.records:
-                self.trace.add(seq, record)
+        for seq, record in update.records:
+            self.trace.add(seq, record)
         self._worked_out.clear()
         if not update.behind:
             self.summary, self.loaded = update.summary, True
