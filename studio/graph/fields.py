@@ -15,6 +15,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
 from studio.errors import GraphError
+from studio.graph.field_errors import as_graph_error
 
 START = "START"
 END = "END"
@@ -61,9 +62,7 @@ class Settings(BaseModel):
             try:
                 super().__init__(**data)
             except ValidationError as error:
-                from studio.graph.files.from_data import refusal
-
-                raise refusal(error, type(self), data) from None
+                raise as_graph_error(error, type(self), data) from None
 
         __init__.__pydantic_base_init__ = True  # so that validating a file does not go through it
 
