@@ -46,7 +46,7 @@ def batch(
       studio batch triage.graph.yaml tickets.jsonl --key id --concurrency 16 --budget 5
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.batching import Request, run_batch
+    from studio.cli.handlers.batch import Request, run_batch
 
     target = None if out is None else Path(os.path.expanduser(out))
     source = Path(os.path.expanduser(rows))

@@ -29,7 +29,7 @@ def check(
       studio check . --json
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import checking
+    from studio.cli.handlers import check as checking
 
     return checking.check(terminal, files)
 
@@ -59,7 +59,7 @@ def export(
       studio export review.graph.yaml review.py
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import exporting
+    from studio.cli.handlers import export as exporting
 
     exporting.export(
         terminal, db, file, out, thread, theme=theme, direction=direction, width=width, height=height

@@ -50,7 +50,7 @@ def run(
       studio run agent.py:graph --thread nightly --once
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import running
+    from studio.cli.handlers import run as running
     from studio.runtime.inputs import Options
 
     options = Options(max_iterations, budget)
@@ -97,8 +97,8 @@ def resume(
       studio resume 3f2a9c --latest --budget 2
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import running
     from studio.cli.answering import Reply
+    from studio.cli.handlers import run as running
     from studio.cli.values import assignments
     from studio.runtime.inputs import Options
 

@@ -30,7 +30,7 @@ def show(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson 
       studio show 3f2a9c --json
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import inspecting
+    from studio.cli.handlers import show as inspecting
 
     inspecting.show(terminal, db, thread)
 
@@ -52,7 +52,7 @@ def threads(
       studio threads --status paused --status failed --search review
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import inspecting
+    from studio.cli.handlers import show as inspecting
 
     inspecting.threads(terminal, db, inspecting.filter_of(_names(statuses), search), limit)
 
@@ -76,7 +76,7 @@ def fork(
       studio resume "$(studio fork 3f2a9c --at 2 --latest)"
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import managing
+    from studio.cli.handlers import prune as managing
 
     managing.fork(terminal, db, thread, at, settings, new_id, latest)
 
@@ -88,7 +88,7 @@ def stop(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson 
       studio stop 3f2a9c
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import managing
+    from studio.cli.handlers import prune as managing
 
     managing.stop(terminal, db, thread)
 
@@ -111,7 +111,7 @@ def cost(
       studio cost --by day --by model --csv > costs.csv
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import inspecting
+    from studio.cli.handlers import show as inspecting
 
     inspecting.cost(terminal, db, thread, _names(by) or ["agent"], as_csv)
 
@@ -136,7 +136,8 @@ def prune(
       studio prune --status failed --status stopped --yes
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli import inspecting, managing
+    from studio.cli.handlers import prune as managing
+    from studio.cli.handlers import show as inspecting
 
     wanted = inspecting.filter_of(_names(statuses) or ["completed"], search, older_than)
     managing.prune(terminal, db, wanted, yes)

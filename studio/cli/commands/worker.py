@@ -26,6 +26,6 @@ def worker(
       studio worker --temporal localhost:7233 --db postgresql://studio@db/studio
       studio worker /srv/project --concurrency 100
     """
-    from studio.cli.working import work
+    from studio.cli.handlers.worker import work
 
     work(folder, db, temporal, concurrency)

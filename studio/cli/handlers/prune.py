@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from studio.cli import report
 from studio.cli.driver import Driver
-from studio.cli.inspecting import list_threads
+from studio.cli.handlers.show import list_threads
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.values import assignments, typed_values
