@@ -11,7 +11,7 @@ from pathlib import Path
 
 from studio.cli import report
 from studio.cli.terminal import Terminal
-from studio.cli.values import assignments, typed_values
+from studio.cli.values import ValueReader, typed_values
 from studio.cli.wording import in_full
 from studio.engine.gates import address
 from studio.errors import Conflict, InputError, did_you_mean
@@ -86,7 +86,7 @@ def _settles(pause: Pause, choice: str | None, value: str | None) -> bool:
     return choice in pause.choices if pause.choices else choice is not None or pause.kind == "step"
 
 
-def prompt(terminal: Terminal, threads: Threads, thread_id: str, pause: Pause) -> bool:
+def prompt(terminal: Terminal, threads: Threads, thread_id: str, pause: Pause, reader: ValueReader) -> bool:
     """Ask until the pause is settled or has changed. False if the person leaves it for later."""
     terminal.note()
     for line in report.question(pause):
@@ -96,7 +96,7 @@ def prompt(terminal: Terminal, threads: Threads, thread_id: str, pause: Pause) -
     offered = " / ".join(pause.choices) or ("continue" if pause.kind == "step" else "Answer")
     while typed := terminal.ask(f"{offered} > "):
         try:
-            if _read(typed, pause, reply):
+            if _read(typed, pause, reply, reader):
                 return give(threads, thread_id, reply)
             typed_values(reply.edits, _graph_at(threads.graph(thread_id), pause).state)
             terminal.note(f"Edited: {', '.join(reply.edits)}. Now choose.", "dim")
@@ -119,7 +119,7 @@ def _instructions(pause: Pause) -> str:
     return "\n".join((*ways, "An empty line leaves it for later."))
 
 
-def _read(typed: str, pause: Pause, reply: Reply) -> bool:
+def _read(typed: str, pause: Pause, reply: Reply, reader: ValueReader) -> bool:
     """Add a typed line to the reply. True if that completes it."""
     if not pause.choices:
         reply.value = typed
@@ -132,7 +132,7 @@ def _read(typed: str, pause: Pause, reply: Reply) -> bool:
     if typed.startswith("edit ") and (name := typed[5:].strip()) in editable:
         reply.edits[name] = _in_editor(reply.edits.get(name, in_full(editable[name])))
     elif "=" in typed and (typed.partition("=")[0].strip() in editable or pause.kind == "interrupt"):
-        reply.edits |= assignments([typed])
+        reply.edits |= reader.assignments([typed])
     else:
         raise InputError(f"Choose one of: {', '.join(pause.choices)}.{did_you_mean(word, pause.choices)}")
     return False

@@ -21,7 +21,7 @@ _GARBLED = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|[a-z][ŽŸŠšˆ‡†‰ƒ§
 @dataclass(frozen=True)
 class Decoded:
     text: str  # with `\n` for each line break
-    is_legacy: bool = False  # it was taken for Windows-1252
+    note: str | None = None  # what it was read as, if that was a guess
 
 
 def read_data(path: Path) -> bytes:
@@ -38,7 +38,12 @@ def read_data(path: Path) -> bytes:
     return content
 
 
-def decode_data(content: bytes, name: str) -> Decoded:
+def decode_data(content: bytes, name: str, encoding: str | None = None) -> Decoded:
+    if encoding is not None:
+        try:
+            content = content.decode(encoding).encode()
+        except (LookupError, ValueError) as error:
+            raise InputError(f"Cannot read {name} with --encoding {encoding}: {error}.") from None
     if content.startswith(_WORKBOOKS):
         raise InputError(f"{name} is a workbook, a document or an archive. Save it as CSV or as plain text.")
     try:
@@ -53,10 +58,10 @@ def decode_data(content: bytes, name: str) -> Decoded:
             raise unreadable from None
         if _GARBLED.search(text):
             raise unreadable from None
-        decoded = Decoded(decode(text.encode())[0], is_legacy=True)
+        decoded = Decoded(decode(text.encode())[0], f"{name} is not UTF-8, so it was read as Windows-1252.")
     if "\0" in decoded.text and _BINARY.search(decoded.text):
         raise InputError(f"{name} is not a text file.")
-    return Decoded(decoded.text.replace("\0", ""), decoded.is_legacy)  # fixed-width exports pad with them
+    return Decoded(decoded.text.replace("\0", ""), decoded.note)  # fixed-width exports pad with them
 
 
 def unfenced(text: str) -> str:

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.commands.options import AsJson, Db, File, Latest, Temporal, terminal_of
+from studio.cli.commands.options import AsJson, Db, Encoding, File, Latest, Temporal, terminal_of
 
 
 def batch(
@@ -31,6 +31,7 @@ def batch(
     decimal: Annotated[
         str | None, typer.Option(metavar="comma|point", help="The decimal mark, if the file leaves it open.")
     ] = None,
+    encoding: Encoding = None,
     latest: Latest = False,
     db: Db = None,
     temporal: Temporal = None,
@@ -46,9 +47,9 @@ def batch(
       studio batch triage.graph.yaml tickets.jsonl --key id --concurrency 16 --budget 5
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers.batch import Request, run_batch
+    from studio.cli.handlers import batch as handler
 
     target = None if out is None else Path(os.path.expanduser(out))
     source = Path(os.path.expanduser(rows))
-    request = Request(file, source, name, key, decimal, concurrency, budget, target, latest)
-    return run_batch(terminal, db, temporal, request)
+    request = handler.Request(file, source, name, key, decimal, encoding, concurrency, budget, target, latest)
+    return handler.batch(terminal, db, temporal, request)

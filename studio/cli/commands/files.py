@@ -29,9 +29,9 @@ def check(
       studio check . --json
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import check as checking
+    from studio.cli.handlers import check as handler
 
-    return checking.check(terminal, files)
+    return handler.check(terminal, files)
 
 
 def export(
@@ -59,8 +59,8 @@ def export(
       studio export review.graph.yaml review.py
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import export as exporting
+    from studio.cli.handlers import export as handler
 
-    exporting.export(
+    handler.export(
         terminal, db, file, out, thread, theme=theme, direction=direction, width=width, height=height
     )

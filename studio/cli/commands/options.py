@@ -29,6 +29,10 @@ Settings = Annotated[
         help="A channel's value, read by its type. KEY=@FILE gives a file's text.",
     ),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The encoding of data files that are not Unicode, such as cp1250."),
+]
 Latest = Annotated[
     bool, typer.Option("--latest", help="Go on with the graph as it is now, not as it was at the start.")
 ]

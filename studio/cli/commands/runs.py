@@ -10,6 +10,7 @@ from studio.cli.commands.options import (
     AsJson,
     Budget,
     Db,
+    Encoding,
     File,
     Latest,
     MaxIterations,
@@ -27,6 +28,7 @@ def run(
         str | None, typer.Option("--input", metavar="JSON|@FILE", help="The input. @- reads it from stdin.")
     ] = None,
     settings: Settings = None,
+    encoding: Encoding = None,
     thread: Annotated[
         str | None, typer.Option(metavar="ID", help="Name the thread, or go on with the one of this name.")
     ] = None,
@@ -50,17 +52,19 @@ def run(
       studio run agent.py:graph --thread nightly --once
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import run as running
+    from studio.cli.handlers import run as handler
+    from studio.cli.values import ValueReader
     from studio.runtime.inputs import Options
 
     options = Options(max_iterations, budget)
-    return running.run(
+    return handler.run(
         terminal,
         db,
         temporal,
         file,
         given,
         settings,
+        reader=ValueReader(terminal, encoding),
         thread_id=thread,
         once=once,
         latest=latest,
@@ -79,6 +83,7 @@ def resume(
         int | None, typer.Option(metavar="N", help="Refuse the answer if the pause has changed since.")
     ] = None,
     settings: Settings = None,
+    encoding: Encoding = None,
     latest: Latest = False,
     max_iterations: MaxIterations = None,
     budget: Budget = None,
@@ -98,9 +103,12 @@ def resume(
     """
     terminal = terminal_of(context, as_json)
     from studio.cli.answering import Reply
-    from studio.cli.handlers import run as running
-    from studio.cli.values import assignments
+    from studio.cli.handlers import resume as handler
+    from studio.cli.values import ValueReader
     from studio.runtime.inputs import Options
 
-    reply = Reply(choice, value, comment, pause, assignments(settings), revision)
-    return running.resume(terminal, db, temporal, thread, reply, latest, Options(max_iterations, budget))
+    reader = ValueReader(terminal, encoding)
+    reply = Reply(choice, value, comment, pause, reader.assignments(settings), revision)
+    return handler.resume(
+        terminal, db, temporal, thread, reply, reader, latest, Options(max_iterations, budget)
+    )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.commands.options import AsJson, Db, Latest, Settings, Thread, terminal_of
+from studio.cli.commands.options import AsJson, Db, Encoding, Latest, Settings, Thread, terminal_of
 
 Statuses = Annotated[
     list[str] | None,
@@ -30,9 +30,9 @@ def show(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson 
       studio show 3f2a9c --json
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import show as inspecting
+    from studio.cli.handlers import show as handler
 
-    inspecting.show(terminal, db, thread)
+    handler.show(terminal, db, thread)
 
 
 def threads(
@@ -52,9 +52,10 @@ def threads(
       studio threads --status paused --status failed --search review
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import show as inspecting
+    from studio.cli.handlers import threads as handler
+    from studio.cli.thread_list import filter_of
 
-    inspecting.threads(terminal, db, inspecting.filter_of(_names(statuses), search), limit)
+    handler.threads(terminal, db, filter_of(_names(statuses), search), limit)
 
 
 def fork(
@@ -62,6 +63,7 @@ def fork(
     thread: Thread,
     at: Annotated[int, typer.Option(metavar="STEP", help="The last step to keep. `show` lists them.")],
     settings: Settings = None,
+    encoding: Encoding = None,
     new_id: Annotated[str | None, typer.Option("--thread", metavar="ID", help="Name the fork.")] = None,
     latest: Latest = False,
     db: Db = None,
@@ -76,9 +78,10 @@ def fork(
       studio resume "$(studio fork 3f2a9c --at 2 --latest)"
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import prune as managing
+    from studio.cli.handlers import fork as handler
+    from studio.cli.values import ValueReader
 
-    managing.fork(terminal, db, thread, at, settings, new_id, latest)
+    handler.fork(terminal, db, thread, at, settings, ValueReader(terminal, encoding), new_id, latest)
 
 
 def stop(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson = False) -> None:
@@ -88,9 +91,9 @@ def stop(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson 
       studio stop 3f2a9c
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import prune as managing
+    from studio.cli.handlers import stop as handler
 
-    managing.stop(terminal, db, thread)
+    handler.stop(terminal, db, thread)
 
 
 def cost(
@@ -111,9 +114,9 @@ def cost(
       studio cost --by day --by model --csv > costs.csv
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import show as inspecting
+    from studio.cli.handlers import cost as handler
 
-    inspecting.cost(terminal, db, thread, _names(by) or ["agent"], as_csv)
+    handler.cost(terminal, db, thread, _names(by) or ["agent"], as_csv)
 
 
 def prune(
@@ -136,8 +139,8 @@ def prune(
       studio prune --status failed --status stopped --yes
     """
     terminal = terminal_of(context, as_json)
-    from studio.cli.handlers import prune as managing
-    from studio.cli.handlers import show as inspecting
+    from studio.cli.handlers import prune as handler
+    from studio.cli.thread_list import filter_of
 
-    wanted = inspecting.filter_of(_names(statuses) or ["completed"], search, older_than)
-    managing.prune(terminal, db, wanted, yes)
+    wanted = filter_of(_names(statuses) or ["completed"], search, older_than)
+    handler.prune(terminal, db, wanted, yes)

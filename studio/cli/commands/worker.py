@@ -26,6 +26,6 @@ def worker(
       studio worker --temporal localhost:7233 --db postgresql://studio@db/studio
       studio worker /srv/project --concurrency 100
     """
-    from studio.cli.handlers.worker import work
+    from studio.cli.handlers import worker as handler
 
-    work(folder, db, temporal, concurrency)
+    handler.worker(folder, db, temporal, concurrency)

@@ -31,18 +31,21 @@ class Request:
     name: str | None
     key: str | None
     decimal: str | None
+    encoding: str | None
     concurrency: int
     budget: str | None
     out: Path | None
     latest: bool
 
 
-def run_batch(terminal: Terminal, db: str | None, temporal: str | None, request: Request) -> int:
+def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Request) -> int:
     check_order(request.graph, str(request.rows), "the rows")
     budget = None if request.budget is None else budget_of(request.budget)
     file = GraphFile.named(request.graph)
     bundle = Bundle.checked(file.read())
-    rows = read_rows(request.rows, bundle.graphs[0], request.key, request.decimal)
+    rows = read_rows(request.rows, bundle.graphs[0], request.key, request.decimal, request.encoding)
+    if rows.encoding_note:
+        terminal.note(rows.encoding_note, "yellow")
     if request.out is not None:
         check_target(request.out, (request.rows, file.path))
     project = Project(db, file, create=True)

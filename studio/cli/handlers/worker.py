@@ -18,7 +18,7 @@ from studio.store.database import Database
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
-def work(folder: str, db: str | None, temporal: str | None, concurrency: int) -> None:
+def worker(folder: str, db: str | None, temporal: str | None, concurrency: int) -> None:
     settings = Settings.given(temporal)
     if settings is None:
         raise InputError(

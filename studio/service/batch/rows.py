@@ -38,14 +38,17 @@ class Rows:
     columns: list[str]
     rows: list[Row]
     notes: list[str]  # on how the file was understood
+    encoding_note: str | None  # what it was read as, if that was a guess
 
 
-def read_rows(path: Path, graph: Graph, key: str | None = None, decimal: str | None = None) -> Rows:
+def read_rows(
+    path: Path, graph: Graph, key: str | None = None, decimal: str | None = None, encoding: str | None = None
+) -> Rows:
     """A fault of the whole file raises `InputError`. That of one row becomes its `problem`."""
     if decimal is not None and decimal not in MARKS:
         raise InputError(f'--decimal is "{decimal}". Give comma or point.')
     file = str(path)
-    decoded = decode_data(read_data(path), file)
+    decoded = decode_data(read_data(path), file, encoding)
     text = unfenced(decoded.text)
     if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith('{"'):
         table = read_json(text, file)
@@ -56,16 +59,15 @@ def read_rows(path: Path, graph: Graph, key: str | None = None, decimal: str | N
     if not table.columns:
         raise InputError(f"{file} has no row that can be read. {table.lines[0].problem or ''}".strip())
     reader = _Reader(table, graph, file, key, decimal)
-    notes = [f"{file} is not UTF-8, so it was read as Windows-1252."] if decoded.is_legacy else []
+    notes = []
     if table.late_header:
         notes.append(f"The header is on line {table.late_header}. What stands above it is left out.")
     if carried := [name for name in table.columns if name not in reader.channels and name != reader.key]:
         unfilled = graph.state.keys() - reader.channels.values()
         hints = "".join(did_you_mean(name, unfilled) for name in carried)
         notes.append(f"Not channels, so only carried to the results: {', '.join(carried)}.{hints}")
-    return Rows(
-        table.columns, [reader.row(number, line) for number, line in enumerate(table.lines, 1)], notes
-    )
+    rows = [reader.row(number, line) for number, line in enumerate(table.lines, 1)]
+    return Rows(table.columns, rows, notes, decoded.note)
 
 
 def _named(name: str, among: Collection[str]) -> str | None:

@@ -179,9 +179,9 @@ def test_how_the_file_was_understood_is_said(read):
     rows = read("Title\nitem,cuont\n«\xa0café\xa0»,1\n".encode("cp1252"))
 
     assert found(rows) == [{"item": "«\xa0café\xa0»"}]
-    assert "Windows-1252" in rows.notes[0]
-    assert "header is on line 2" in rows.notes[1]
-    assert 'cuont. Did you mean "count"?' in rows.notes[2]
+    assert "Windows-1252" in rows.encoding_note
+    assert "header is on line 2" in rows.notes[0]
+    assert 'cuont. Did you mean "count"?' in rows.notes[1]
 
 
 @pytest.fixture(scope="module")

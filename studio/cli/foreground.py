@@ -1,0 +1,64 @@
+"""What `run` and `resume` share: driving a thread while the person watches, and reporting how it ended."""
+
+from __future__ import annotations
+
+from studio.cli import answering, exit_codes, report
+from studio.cli.driver import Driver, interruptible
+from studio.cli.progress import Progress
+from studio.cli.project import Project
+from studio.cli.terminal import Terminal
+from studio.cli.values import ValueReader
+from studio.cli.wording import in_full
+from studio.errors import StoreError
+from studio.runtime.bundle import Bundle
+from studio.runtime.listing import Summary
+from studio.runtime.run import Run, as_json
+
+
+def warn_if_graph_changed(terminal: Terminal, project: Project, thread: Summary, bundle: Bundle) -> None:
+    if ".py:" not in thread.graph and not project.runs_on(thread, bundle):
+        terminal.note(
+            f"{thread.graph} has changed. The thread keeps its own version, unless you add --latest.",
+            "yellow",
+        )
+
+
+def drive_and_report(
+    terminal: Terminal, project: Project, driver: Driver, thread_id: str, reader: ValueReader
+) -> int:
+    try:
+        with interruptible():
+            if not terminal.as_json:
+                terminal.note(f"Thread {thread_id}", "dim")
+            run = _drive(terminal, driver, thread_id)
+            while run.status == "paused" and run.pending and terminal.can_ask:
+                if not answering.prompt(terminal, project.threads, thread_id, run.pending[0], reader):
+                    run = project.threads.get(thread_id)
+                    break
+                project.threads.resume(thread_id, passing=False)
+                run = _drive(terminal, driver, thread_id)
+    except KeyboardInterrupt:
+        terminal.note()
+        run = project.threads.get(thread_id)
+    except StoreError as error:
+        terminal.failure(error, thread_id=thread_id)
+        terminal.note(f"To go on: {project.command('resume', thread_id)}")
+        return exit_codes.FAILED
+    _report(terminal, project, run)
+    return exit_codes.of(run.status)
+
+
+def _drive(terminal: Terminal, driver: Driver, thread_id: str) -> Run:
+    progress = Progress(terminal)
+    with terminal.redrawing(progress):
+        return driver.drive(thread_id, progress.hear)
+
+
+def _report(terminal: Terminal, project: Project, run: Run) -> None:
+    if not terminal.as_json or run.status not in ("completed", "paused"):
+        for line in report.standing(project, run):
+            terminal.note(line)
+    terminal.document(as_json(run))
+    if run.status == "completed":
+        has_output = run.output is not None or project.threads.graph(run.thread_id).output is not None
+        terminal.result(in_full(run.output if has_output else run.state).removesuffix("\n"))

@@ -1,0 +1,62 @@
+"""`resume`: answer a pause, or go on after a failure or a stop."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from studio.cli import answering
+from studio.cli.driver import RemoteDriver, driver_for
+from studio.cli.foreground import drive_and_report, warn_if_graph_changed
+from studio.cli.project import Project
+from studio.cli.terminal import Terminal
+from studio.cli.values import ValueReader
+from studio.errors import NotFound, StudioError
+from studio.runtime.bundle import Bundle
+from studio.runtime.inputs import Options
+from studio.runtime.listing import Summary
+
+
+def resume(
+    terminal: Terminal,
+    db: str | None,
+    temporal: str | None,
+    thread_id: str,
+    reply: answering.Reply,
+    reader: ValueReader,
+    latest: bool,
+    options: Options,
+) -> int:
+    options.control()
+    project = Project(db)
+    driver = driver_for(terminal, project, temporal)
+    threads = project.threads
+    threads.enforce_deadlines()
+    thread = project.thread(thread_id)
+    bundle = Bundle.checked(project.file_of(thread).read()) if latest else None
+    if bundle is not None:
+        driver.prepare(bundle)
+    elif thread.status != "completed":
+        _warn_if_file_changed(terminal, project, thread)
+    is_driven_here = thread.status != "completed" and not isinstance(driver, RemoteDriver)
+    if is_driven_here and (home := project.home(thread_id)) != project.database.folder:
+        terminal.note(f"The thread runs on the files in {home}.", "yellow")
+    answered = answering.give(threads, thread_id, reply)
+    threads.resume(thread_id, latest=bundle, passing=not answered, options=options)
+    return drive_and_report(terminal, project, driver, thread_id, reader)
+
+
+def _warn_if_file_changed(terminal: Terminal, project: Project, thread: Summary) -> None:
+    """Say if the graph file is missing or has changed. The thread runs on its own copy either way."""
+    if ".py:" in thread.graph:
+        return
+    with suppress(StudioError):
+        try:
+            file = project.file_of(thread)
+        except NotFound:
+            terminal.note(
+                f"{thread.graph} is missing from {project.home(thread.thread_id)}. "
+                "The thread keeps its own version of the graph.",
+                "yellow",
+            )
+        else:
+            warn_if_graph_changed(terminal, project, thread, Bundle.checked(file.read()))

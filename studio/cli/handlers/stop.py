@@ -1,0 +1,26 @@
+"""`stop`: ask a thread to stop, and wait a little for it to do so."""
+
+from __future__ import annotations
+
+from studio.cli import report
+from studio.cli.driver import Driver
+from studio.cli.project import Project
+from studio.cli.terminal import Terminal
+from studio.runtime.run import as_json
+
+_STOP_SECONDS = 10
+
+
+def stop(terminal: Terminal, db: str | None, thread_id: str) -> None:
+    project = Project(db)
+    project.threads.stop(project.thread(thread_id).thread_id)
+    Driver(project).wait(thread_id, _STOP_SECONDS)
+    if project.threads.summary(thread_id).status == "crashed":  # it was killed for not stopping
+        project.threads.stop(thread_id)
+    run = project.threads.get(thread_id)
+    terminal.document(as_json(run))
+    if run.status == "running":
+        return terminal.result(f"Thread {thread_id} will stop as soon as its present node returns.")
+    for line in report.standing(project, run):
+        terminal.result(line)
+    return None
