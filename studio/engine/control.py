@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from time import time
 
 from studio.engine import routing
-from studio.engine.bulk import in_bulk
 from studio.engine.failures import retry_wait
 from studio.engine.progress import Cursor
 from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, Record
@@ -44,8 +43,7 @@ class Control:
                 "locals": spec.locals,
             }
             moves = routing.onward(compiled, scope, ("body",), plain=False, opening="map")
-            with in_bulk(len(opening["items"])):
-                stepper.step(task, "node", {"opens": opening, "next": moves})
+            stepper.step(task, "node", {"opens": opening, "next": moves})
         elif compiled.returns:
             routes = routing.control_routes(compiled, state)
             moves = routing.onward(compiled, scope, routes, plain=False, opening="branch")

@@ -12,7 +12,6 @@ from functools import partial
 from time import time
 from typing import TypeAlias
 
-from studio.engine.bulk import MANY, in_bulk
 from studio.engine.control import Control
 from studio.engine.failures import NodeTimeout, describe, rest_of, retry_wait
 from studio.engine.gates import Gates
@@ -61,7 +60,7 @@ class Execution:
                 inbox.popleft()()
             if stepper.due:
                 self._complete_subgraphs()
-            starting = self._advance() if len(ready) < MANY else self._advance_many()
+            starting = self._advance()
             if outbox.unsaved:
                 yield outbox.commit
             if outbox.is_watched:
@@ -145,22 +144,13 @@ class Execution:
                 stepper.fail(task, error)
         return starting
 
-    def _advance_many(self) -> list[tuple[Task, Record | None]]:
-        with in_bulk():
-            return self._advance()
-
     def _launch(self, starting: list[tuple[Task, Record | None]]) -> None:
         stepper, runner = self._stepper, self._runner
-        if len(starting) == 1:
-            task, start = starting[0]
+        waiting = runner.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
+        alone = len(starting) == 1 and not (runner.running or waiting)
+        for task, start in starting:
             if stepper.halt is None and not task.gone:
-                waiting = runner.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
-                runner.launch(task, start, not (runner.running or waiting))
-            return
-        with in_bulk(len(starting)):
-            for task, start in starting:
-                if stepper.halt is None and not task.gone:
-                    runner.launch(task, start, False)
+                runner.launch(task, start, alone)
 
     def _mark(self, start: Record) -> None:
         if self._outbox.unsaved:

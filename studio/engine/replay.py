@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from studio.engine.bulk import in_bulk
 from studio.engine.progress import Cursor, Progress, Unfinished
 from studio.engine.records import STEPS, Record
 from studio.engine.values import State, restored
@@ -15,9 +14,8 @@ from studio.graph.fields import Json
 
 def replayed(records: Iterable[Record]) -> Progress:
     progress = Progress()
-    with in_bulk():
-        for record in records:
-            replay(progress, record)
+    for record in records:
+        replay(progress, record)
     return progress
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
-from studio.engine.bulk import in_bulk
 from studio.errors import GraphError
 from studio.graph.agent import Agent, Tool
 from studio.graph.checks.validation import validate
@@ -40,8 +39,7 @@ class Bundle:
     @classmethod
     def checked(cls, graph: Graph, agents: Mapping[str, Agent] | None = None) -> Bundle:
         """Raises `GraphError` if the graph cannot run. `agents` replace those of their names at any depth."""
-        with in_bulk(len(graph.nodes)):
-            problems = validate(graph, agents=agents or ())
+        problems = validate(graph, agents=agents or ())
         if errors := [problem for problem in problems if problem.severity == "error"]:
             raise GraphError(errors)
         return cls.gathered(graph, agents)

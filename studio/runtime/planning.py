@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from studio.agents.registry import AgentRegistry
-from studio.engine.bulk import in_bulk
 from studio.engine.plan import Plan
 from studio.errors import GraphError
 from studio.graph.model import Graph
@@ -15,8 +14,7 @@ from studio.runtime.bundle import Bundle
 
 
 def plan_of(bundle: Bundle) -> Plan:
-    with in_bulk(len(bundle.graphs[0].nodes)):
-        plans = [_plan(graph) for graph in bundle.graphs]
+    plans = [_plan(graph) for graph in bundle.graphs]
     for plan, children in zip(plans, bundle.children, strict=True):
         for name, place in children.items():
             plan.nodes[name].child = plans[place]

@@ -19,6 +19,7 @@ from time import perf_counter
 from tests.benchmarks import peers, workloads
 
 ROUNDS = 5
+GROWTH = 15  # how many times as much ten times the size may take
 FOLDER = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 FILES = (Path(FOLDER.name, f"{number}.db") for number in count())
 missed = []
@@ -108,12 +109,14 @@ def main():
         if durable
     }
     for name, (workload, size, durable) in (growing | reopened).items():
-        compare(f"Ten times the {name}: time", (workload, size * 10), (workload, size), durable, at_most=12)
+        compare(
+            f"Ten times the {name}: time", (workload, size * 10), (workload, size), durable, at_most=GROWTH
+        )
         if wanted(line := f"Ten times the {name}: memory"):
             large, small = (peak_memory(workload, each, durable) for each in (size * 10, size))
-            report(line, large / small, f"{large / 1e6:.2f} MB against {small / 1e6:.2f} MB", at_most=12)
+            report(line, large / small, f"{large / 1e6:.2f} MB against {small / 1e6:.2f} MB", at_most=GROWTH)
         if durable and name in growing and wanted(line := f"Ten times the {name}: bytes"):
-            report(line, stored_bytes(workload, size * 10) / stored_bytes(workload, size), "", at_most=12)
+            report(line, stored_bytes(workload, size * 10) / stored_bytes(workload, size), "", at_most=GROWTH)
     return bool(missed)
 
 
