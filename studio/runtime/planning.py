@@ -9,7 +9,7 @@ from studio.engine.plan import Plan
 from studio.errors import GraphError
 from studio.graph.model import Graph
 from studio.nodes.context import Context
-from studio.nodes.executors import BUILDERS
+from studio.nodes.function import BUILDERS
 from studio.runtime.bundle import Bundle
 
 

@@ -10,7 +10,7 @@ from studio.engine.attempt import current_attempt
 from studio.engine.values import thaw
 from studio.errors import GraphError, StudioError
 from studio.graph.fields import START
-from studio.nodes.executors import takes_context
+from studio.nodes.function import takes_context
 from studio.runtime.inputs import as_values
 from studio.sdk.graph import StateGraph
 
