@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from studio.engine.node_api import Visit
+from studio.engine.node_api import NodeAttempt
 from studio.graph.fields import Json
 
 Message = dict[str, Json]
@@ -70,7 +70,7 @@ class Model(ABC):
         """Do what can fail or take long before a request goes out, such as finding the key."""
 
     @contextmanager
-    def turn(self, visit: Visit) -> Iterator[int]:
+    def turn(self, attempt: NodeAttempt) -> Iterator[int]:
         """Held until the response is recorded. Only a model that follows a script needs the number."""
         yield 0
 

@@ -15,7 +15,7 @@ from studio.agents.schemas import ReplySchema
 from studio.agents.scope import scoped
 from studio.agents.tool_calls import MakeContext, ToolRound
 from studio.agents.tools import ReadyTool, Toolbox
-from studio.engine.node_api import RecordedCall, Visit
+from studio.engine.node_api import NodeAttempt, RecordedCall
 from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.agent import SCRIPTED, Agent
@@ -49,15 +49,15 @@ class AgentLoop:
         self._toolbox = Toolbox(agent, folder)
 
     async def answer(
-        self, visit: Visit, messages: Sequence[Message], schema: ReplySchema | None, *, alone: bool
+        self, attempt: NodeAttempt, messages: Sequence[Message], schema: ReplySchema | None, *, alone: bool
     ) -> Reply:
         """`alone` says that this is the node's only conversation."""
-        first = visit.call("model", self._name)  # before any await, while the order is still certain
-        visit = visit if alone else scoped(visit, first.key)
+        first = attempt.call("model", self._name)  # before any await, while the order is still certain
+        attempt = attempt if alone else scoped(attempt, first.key)
         # Closed by hand: an error passed to an MCP client would come back out in an exception group.
         servers = AsyncExitStack()
         try:
-            added = await self._converse(visit, first, messages, schema, await self._toolbox.open(servers))
+            added = await self._converse(attempt, first, messages, schema, await self._toolbox.open(servers))
         finally:
             await servers.aclose()
         text = added[-1]["content"]
@@ -69,14 +69,14 @@ class AgentLoop:
 
     async def _converse(
         self,
-        visit: Visit,
+        attempt: NodeAttempt,
         record: RecordedCall,
         messages: Sequence[Message],
         schema: ReplySchema | None,
         tools: Mapping[str, ReadyTool],
     ) -> list[Message]:
-        model = ModelCall(self._name, self._model, visit)
-        tool_round = ToolRound(self._name, tools, visit, self._context)
+        model = ModelCall(self._name, self._model, attempt)
+        tool_round = ToolRound(self._name, tools, attempt, self._context)
         specs = [tool.spec for tool in tools.values()]
         json_schema = schema.json_schema if schema else None
         added: list[Message] = []
@@ -94,4 +94,4 @@ class AgentLoop:
                 )
             rounds += 1
             added += await tool_round.run(message["tool_calls"])
-            record = visit.call("model", self._name)
+            record = attempt.call("model", self._name)

@@ -9,7 +9,7 @@ from itertools import count
 
 from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
 from studio.agents.failures import RATE_LIMITED, ModelError
-from studio.engine.node_api import Charge, RecordedCall, Visit
+from studio.engine.node_api import Charge, NodeAttempt, RecordedCall
 from studio.errors import AgentError
 from studio.graph.fields import Json
 from studio.secrets import RedactedStream, redact_json
@@ -22,21 +22,21 @@ LONGEST_WAIT = 120  # seconds
 class ModelCall:
     agent: str
     model: Model
-    visit: Visit
+    attempt: NodeAttempt
 
     async def reply(self, record: RecordedCall, request: Request) -> Message:
         """The model's message, from the record if it is there."""
         if record.done:
             return {"role": "assistant", **record.result}
         await self.model.prepare()
-        if self.visit.budgeted and self.model.cost(Usage(1, 1)) is None:
+        if self.attempt.budgeted and self.model.cost(Usage(1, 1)) is None:
             raise AgentError(
                 f'The model "{self.model.name}" has no known price, so the budget cannot be kept. '
                 "Give the agent a `price: {input, output}`, in USD for a million tokens."
             )
         waits = count()
         while True:
-            self.visit.check_budget()
+            self.attempt.check_budget()
             try:
                 return {"role": "assistant", **await self._request(record, request)}
             except ModelError as error:
@@ -44,25 +44,25 @@ class ModelCall:
 
     async def _request(self, record: RecordedCall, request: Request) -> Json:
         tokens = RedactedStream(self._token)
-        with self.model.turn(self.visit) as turn:
+        with self.model.turn(self.attempt) as turn:
             try:
                 response = await self.model.ask(replace(request, turn=turn), tokens.write)
             except ModelError as error:
-                self.visit.charge(self._charge(error.usage, error.outcome, error.refused))
+                self.attempt.charge(self._charge(error.usage, error.outcome, error.refused))
                 raise
             except AgentError:
                 raise
             except (Exception, asyncio.CancelledError) as error:
-                self.visit.charge(
+                self.attempt.charge(
                     self._charge(None, "failed" if isinstance(error, Exception) else "abandoned")
                 )
                 raise
             tokens.finish()
             charge = self._charge(response.usage, "ok")
             result = record.finish(_stored(response), request=_news(request), charge=charge)
-        if charge.cost is None and self.visit.budgeted:
+        if charge.cost is None and self.attempt.budgeted:
             message = f'The model "{self.model.name}" reported no usage, so the budget misses this call.'
-            self.visit.emit("warning", {"message": message})
+            self.attempt.emit("warning", {"message": message})
         return result
 
     async def _wait_out(self, error: ModelError, waited: int) -> None:
@@ -77,13 +77,13 @@ class ModelCall:
             raise ModelError(
                 f"{error} It still held after {waited} waits: resume later.", error.outcome
             ) from None
-        cause = {"node": self.visit.node, "type": "RateLimit", "message": str(error)}
+        cause = {"node": self.attempt.node, "type": "RateLimit", "message": str(error)}
         progress = {"attempt": waited + 1, "attempts": RATE_LIMIT_WAITS + 1, "wait": wait}
-        self.visit.emit("node_retry", cause | progress)
+        self.attempt.emit("node_retry", cause | progress)
         await asyncio.sleep(wait)
 
     def _token(self, text: str) -> None:
-        self.visit.emit("token", {"text": text, "agent": self.agent})
+        self.attempt.emit("token", {"text": text, "agent": self.agent})
 
     def _charge(self, usage: Usage | None, outcome: str, refused: bool = False) -> Charge:
         if usage is not None:

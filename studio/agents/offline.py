@@ -21,7 +21,7 @@ from studio.agents.background import call_off_loop
 from studio.agents.exchange import Model, OnText, Request, Response, Usage, as_text
 from studio.agents.messages import read_tool_call
 from studio.agents.prices import own_price
-from studio.engine.node_api import Visit
+from studio.engine.node_api import NodeAttempt
 from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.agent import SCRIPTED, Agent, Price
@@ -48,17 +48,17 @@ class ScriptedModel(Model):
         self._lock = threading.Lock()
 
     @contextmanager
-    def turn(self, visit: Visit) -> Iterator[int]:
+    def turn(self, attempt: NodeAttempt) -> Iterator[int]:
         with self._lock:
-            calls, number = self._speaking.get(visit.thread_id) or (0, visit.calls_made(self._agent_name))
-            self._speaking[visit.thread_id] = (calls + 1, number + 1)
+            calls, number = self._speaking.get(attempt.thread_id) or (0, attempt.calls_made(self._agent_name))
+            self._speaking[attempt.thread_id] = (calls + 1, number + 1)
         try:
             yield number
         finally:
             with self._lock:
-                calls, following = self._speaking.pop(visit.thread_id)
+                calls, following = self._speaking.pop(attempt.thread_id)
                 if calls > 1:
-                    self._speaking[visit.thread_id] = (calls - 1, following)
+                    self._speaking[attempt.thread_id] = (calls - 1, following)
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         response = _response(self._agent.replies[request.turn % len(self._agent.replies)], request)

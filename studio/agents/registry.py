@@ -14,7 +14,7 @@ from studio.agents.loop import AgentLoop, Reply
 from studio.agents.messages import read_conversation
 from studio.agents.schemas import ReplySchema
 from studio.agents.tool_calls import MakeContext
-from studio.engine.node_api import Visit
+from studio.engine.node_api import NodeAttempt
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
 from studio.secrets import dotenv
@@ -34,8 +34,8 @@ class AgentRegistry:
         with suppress(AgentError):
             dotenv(folder)
 
-    def bound(self, visit: Visit) -> Agents:
-        return Agents(self, visit)
+    def bound(self, attempt: NodeAttempt) -> Agents:
+        return Agents(self, attempt)
 
     def require(self, name: str) -> None:
         if name not in self.agents:
@@ -43,7 +43,13 @@ class AgentRegistry:
             raise UnknownAgent(f'There is no agent named "{name}".{hint}')
 
     async def ask(
-        self, name: str, visit: Visit, messages: Sequence[Message], schema: ReplySchema | None, *, alone: bool
+        self,
+        name: str,
+        attempt: NodeAttempt,
+        messages: Sequence[Message],
+        schema: ReplySchema | None,
+        *,
+        alone: bool,
     ) -> Reply:
         self.require(name)
         try:
@@ -51,7 +57,7 @@ class AgentRegistry:
                 self._speakers.setdefault(
                     name, AgentLoop(name, self.agents[name], self.folder, self._context)
                 )
-            return await self._speakers[name].answer(visit, messages, schema, alone=alone)
+            return await self._speakers[name].answer(attempt, messages, schema, alone=alone)
         except (AgentError, ModelError, InvalidReply) as error:
             error.args = (f'Agent "{name}": {error}',)
             raise
@@ -62,7 +68,7 @@ class BoundAgent:
     """One agent, as a node sees it. Its calls are recorded and charged to that node."""
 
     _registry: AgentRegistry
-    _visit: Visit
+    _attempt: NodeAttempt
     name: str
 
     def chat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
@@ -72,17 +78,17 @@ class BoundAgent:
     async def achat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
         messages = read_conversation([prompt] if isinstance(prompt, str) else prompt, self.name)
         checked = None if schema is None else ReplySchema(schema, self._registry.folder)
-        return await self._registry.ask(self.name, self._visit, messages, checked, alone=False)
+        return await self._registry.ask(self.name, self._attempt, messages, checked, alone=False)
 
 
 class Agents(Mapping[str, BoundAgent]):
-    def __init__(self, registry: AgentRegistry, visit: Visit) -> None:
+    def __init__(self, registry: AgentRegistry, attempt: NodeAttempt) -> None:
         self._registry = registry
-        self._visit = visit
+        self._attempt = attempt
 
     def __getitem__(self, name: str) -> BoundAgent:
         self._registry.require(name)
-        return BoundAgent(self._registry, self._visit, name)
+        return BoundAgent(self._registry, self._attempt, name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._registry.agents)

@@ -10,23 +10,23 @@ from dataclasses import replace
 from hashlib import sha256
 from typing import Any, Literal, cast
 
-from studio.engine.node_api import Answer, Question, RecordedCall, Visit
+from studio.engine.node_api import Answer, NodeAttempt, Question, RecordedCall
 
 
-def scoped(visit: Visit, key: str) -> Visit:
-    return cast(Visit, _Scoped(visit, f" #{sha256(key.encode()).hexdigest()[:8]}"))
+def scoped(attempt: NodeAttempt, key: str) -> NodeAttempt:
+    return cast(NodeAttempt, _Scoped(attempt, f" #{sha256(key.encode()).hexdigest()[:8]}"))
 
 
 class _Scoped:
-    def __init__(self, visit: Visit, suffix: str) -> None:
-        self._visit = visit
+    def __init__(self, attempt: NodeAttempt, suffix: str) -> None:
+        self._attempt = attempt
         self._suffix = suffix
 
     def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> RecordedCall:
-        return self._visit.call(kind, name + self._suffix)
+        return self._attempt.call(kind, name + self._suffix)
 
     def ask(self, question: Question) -> Answer:
-        return self._visit.ask(replace(question, name=question.name + self._suffix))
+        return self._attempt.ask(replace(question, name=question.name + self._suffix))
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._visit, name)
+        return getattr(self._attempt, name)

@@ -15,23 +15,23 @@ from pydantic_core import from_json, to_json
 from studio.agents.exchange import Message, as_text
 from studio.agents.scope import scoped
 from studio.agents.tools import BadCall, ReadyTool, Work
-from studio.engine.node_api import Question, RecordedCall, Visit
+from studio.engine.node_api import NodeAttempt, Question, RecordedCall
 from studio.errors import StoreError, did_you_mean
 from studio.graph.fields import Json
 from studio.secrets import redact, redact_json
 
-MakeContext = Callable[[Visit, str], object]
+MakeContext = Callable[[NodeAttempt, str], object]
 
 
 @dataclass(frozen=True)
 class ToolRound:
     agent: str
     tools: Mapping[str, ReadyTool]
-    visit: Visit
+    attempt: NodeAttempt
     context: MakeContext
 
     async def run(self, calls: Sequence[Message]) -> list[Message]:
-        records = [self.visit.call("tool", call["name"]) for call in calls]
+        records = [self.attempt.call("tool", call["name"]) for call in calls]
         plans = [
             None if record.done else self._plan(call, record)
             for call, record in zip(calls, records, strict=True)
@@ -66,7 +66,7 @@ class ToolRound:
             {"agent": self.agent, "tool": name, "arguments": arguments},
         )
         # An answer holds for these very arguments, and not for others that a later attempt comes up with.
-        answer = scoped(self.visit, record.key + as_text(arguments)).ask(question)
+        answer = scoped(self.attempt, record.key + as_text(arguments)).ask(question)
         if answer.choice == "approve":
             return work
         comment = f" Their comment: {answer.comment}" if answer.comment else ""
@@ -80,7 +80,7 @@ class ToolRound:
 
     async def _perform(self, name: str, work: Work, key: str) -> Json:
         try:
-            result = await work(lambda: self.context(scoped(self.visit, key), key))
+            result = await work(lambda: self.context(scoped(self.attempt, key), key))
         except StoreError:
             raise
         except (Exception, SystemExit) as error:  # as from a tool that parses a command line
@@ -88,7 +88,7 @@ class ToolRound:
         return from_json(to_json(result, fallback=_readable, inf_nan_mode="null", bytes_mode="base64"))
 
     def _failed(self, name: str, reason: str) -> str:
-        self.visit.emit("warning", {"message": redact(f'The call of the tool "{name}" failed. {reason}')})
+        self.attempt.emit("warning", {"message": redact(f'The call of the tool "{name}" failed. {reason}')})
         return f"Error: {reason}"
 
 

@@ -1,4 +1,4 @@
-"""One attempt at a work node: the engine's side of `Visit`."""
+"""One attempt at a work node: the engine's side of `NodeAttempt`."""
 
 from __future__ import annotations
 
@@ -45,10 +45,10 @@ class Attempt:
     printed: str = ""
     cancel: Callable[[], None] | None = None
 
-    def __init__(self, task: Task, visit: Unfinished, around: RunContext) -> None:
-        self.task, self._visit, self._context = task, visit, around
+    def __init__(self, task: Task, visit: Unfinished, context: RunContext) -> None:
+        self.task, self._visit, self._context = task, visit, context
         self.node = task.compiled.name
-        self.attempt = visit.failures + 1
+        self.number = visit.failures + 1
         self._numbers: dict[tuple[str, str], count[int]] = {}
 
     @property
@@ -149,7 +149,7 @@ class Attempt:
                 "Compile the graph with checkpointer=Store()."
             )
         name = self._placed(question.name)
-        slot = f"ask {self.attempt} {self._number('ask', name)} {_digest(name)}"
+        slot = f"ask {self.number} {self._number('ask', name)} {_digest(name)}"
         pause = self._context.asked.get((self.task.key, slot))
         self.storable(question.data, "a question's data")
         if pause is not None and pause.answer is not None and not pause.is_outdated_by(question):

@@ -67,9 +67,11 @@ class RecordedCall(Protocol):
         """Commit the result, with its charge, and return it normalised. `request` is for the debugger."""
 
 
-class Visit(Protocol):
+class NodeAttempt(Protocol):
+    """One attempt at a node. A visit, which is one run of the node, makes another for each retry."""
+
     node: str
-    attempt: int  # from 1
+    number: int  # from 1, within its visit
 
     @property
     def thread_id(self) -> str: ...

@@ -12,7 +12,7 @@ from types import CoroutineType
 from typing import Any, TypeAlias
 
 from studio.engine.channels import Channels
-from studio.engine.node_api import Visit
+from studio.engine.node_api import NodeAttempt
 from studio.engine.records import Move
 from studio.engine.values import State
 from studio.graph.expressions.compiler import compile_expression
@@ -29,7 +29,7 @@ Evaluate: TypeAlias = Callable[[Mapping[str, Any]], Any]
 class Work:
     """What a work node does. It gives an update, a `Command` or `None`, or an awaitable of one."""
 
-    run: Callable[[State, Visit], Any]
+    run: Callable[[State, NodeAttempt], Any]
     is_async: bool = False
     is_instant: bool = False  # it runs no user code, so it can never block
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from studio.agents.exchange import as_text
 from studio.agents.registry import AgentRegistry, Agents
-from studio.engine.node_api import Question, RecordedCall, Visit
+from studio.engine.node_api import NodeAttempt, Question, RecordedCall
 from studio.engine.values import Unstorable, freeze
 from studio.errors import InputError
 from studio.graph.fields import as_name
@@ -19,45 +19,45 @@ from studio.secrets import redact, redact_json
 class Context:
     """A node's view of its run."""
 
-    def __init__(self, visit: Visit, roster: AgentRegistry, key: str | None = None) -> None:
-        self._visit, self._registry, self._key = visit, roster, key
+    def __init__(self, visit: NodeAttempt, roster: AgentRegistry, key: str | None = None) -> None:
+        self._attempt, self._registry, self._key = visit, roster, key
 
     @property
     def thread_id(self) -> str:
-        return self._visit.thread_id
+        return self._attempt.thread_id
 
     @property
     def node(self) -> str:
-        return self._visit.node
+        return self._attempt.node
 
     @property
     def attempt(self) -> int:
         """From 1. It counts on when a failed run is resumed."""
-        return self._visit.attempt
+        return self._attempt.number
 
     @property
     def error(self) -> Mapping[str, Any] | None:
         """In the handler of an error or a timeout: its `node`, `type` and `message`."""
-        return self._visit.error
+        return self._attempt.error
 
     @property
     def idempotency_key(self) -> str:
         """The same on every attempt of one visit, and its own for each tool call."""
-        return self._key or self._visit.idempotency_key
+        return self._key or self._attempt.idempotency_key
 
     @property
     def agents(self) -> Agents:
-        return self._registry.bound(self._visit)
+        return self._registry.bound(self._attempt)
 
     def emit(self, data: Any) -> None:
         """Send a `custom` event."""
         with suppress(Unstorable):  # the engine refuses it, and says why
             data = redact_json(freeze(data))
-        self._visit.emit("custom", data)
+        self._attempt.emit("custom", data)
 
     def once(self, name: str, fn: Callable[[], Any]) -> Any:
         """Call `fn` and record its result, so no crash or pause repeats it. Await an async one."""
-        call = self._visit.call("once", name)
+        call = self._attempt.call("once", name)
         if call.done:
             return _given(call.result["value"]) if call.result["awaited"] else call.result["value"]
         with call.making():
@@ -71,7 +71,7 @@ class Context:
         if isinstance(choices, str):
             raise InputError("ctx.ask takes its choices as a list of texts.")
         shown = {redact(name): name for name in (str(as_name(choice)) for choice in choices or ())}
-        answer = self._visit.ask(Question("question", redact(_worded(message)), tuple(shown)))
+        answer = self._attempt.ask(Question("question", redact(_worded(message)), tuple(shown)))
         return shown.get(answer.choice or "", answer.choice) if shown else answer.value
 
 

@@ -37,15 +37,15 @@ def _function(node: FunctionNode, graph: Graph, registry: AgentRegistry) -> Work
     is_plain = type(function) is FunctionType  # told apart without `inspect`, which is slow
     is_async = bool(function.__code__.co_flags & CO_COROUTINE) if is_plain else iscoroutinefunction(function)
     if takes_context(function):
-        return Work(lambda state, visit: function(state, Context(visit, registry)), is_async)
-    return Work(lambda state, visit: function(state), is_async)
+        return Work(lambda state, attempt: function(state, Context(attempt, registry)), is_async)
+    return Work(lambda state, attempt: function(state), is_async)
 
 
 def _set(node: SetNode, graph: Graph, registry: AgentRegistry) -> Work:
     values = {channel: evaluator(expression, graph.folder) for channel, expression in node.values.items()}
     calls_python = any(isinstance(value, Call) or callable(value) for value in node.values.values())
     return Work(
-        lambda state, visit: {channel: value(state) for channel, value in values.items()},
+        lambda state, attempt: {channel: value(state) for channel, value in values.items()},
         is_instant=not calls_python,
     )
 

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from studio.agents.messages import read_json
 from studio.agents.registry import AgentRegistry
-from studio.engine.node_api import Visit
+from studio.engine.node_api import NodeAttempt
 from studio.errors import ExpressionError, StudioError
 from studio.graph.expressions.templates import render, render_json
 from studio.graph.fields import Json
@@ -39,9 +39,9 @@ class HttpError(StudioError):
 
 def build(
     node: HttpNode, graph: Graph, registry: AgentRegistry
-) -> Callable[[Mapping[str, Json], Visit], Awaitable[dict[str, Json] | None]]:
-    async def execute(state: Mapping[str, Json], visit: Visit) -> dict[str, Json] | None:
-        record = visit.call("http", node.method)
+) -> Callable[[Mapping[str, Json], NodeAttempt], Awaitable[dict[str, Json] | None]]:
+    async def execute(state: Mapping[str, Json], attempt: NodeAttempt) -> dict[str, Json] | None:
+        record = attempt.call("http", node.method)
         if record.done:
             body = record.result
         else:

@@ -8,7 +8,7 @@ from functools import cache
 from studio.agents.messages import read_conversation
 from studio.agents.registry import AgentRegistry
 from studio.agents.schemas import ReplySchema
-from studio.engine.node_api import Visit
+from studio.engine.node_api import NodeAttempt
 from studio.graph.expressions.templates import render
 from studio.graph.fields import Json
 from studio.graph.kinds import LlmNode
@@ -17,7 +17,7 @@ from studio.graph.model import Graph
 
 def build(
     node: LlmNode, graph: Graph, registry: AgentRegistry
-) -> Callable[[Mapping[str, Json], Visit], Awaitable[dict[str, Json] | None]]:
+) -> Callable[[Mapping[str, Json], NodeAttempt], Awaitable[dict[str, Json] | None]]:
     agent = node.agent or ""
     channel = graph.state.get(node.messages or "")
     replaced = channel is None or channel.effective_reducer == "replace"
@@ -30,11 +30,11 @@ def build(
     def schema() -> ReplySchema | None:
         return None if node.schema_ is None else ReplySchema(node.schema_, graph.folder)
 
-    async def execute(state: Mapping[str, Json], visit: Visit) -> dict[str, Json] | None:
+    async def execute(state: Mapping[str, Json], attempt: NodeAttempt) -> dict[str, Json] | None:
         history = state.get(node.messages) if node.messages else None
         asked = [{"role": "user", "content": render(node.prompt, state)}] if node.prompt else []
         reply = await registry.ask(
-            agent, visit, [*read_conversation(history, agent), *asked], schema(), alone=True
+            agent, attempt, [*read_conversation(history, agent), *asked], schema(), alone=True
         )
         update: dict[str, Json] = {}
         if node.into:

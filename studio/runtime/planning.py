@@ -24,7 +24,7 @@ def plan_of(bundle: Bundle) -> Plan:
 def _plan(graph: Graph) -> Plan:
     plan = Plan(graph)
     registry: AgentRegistry = AgentRegistry(
-        graph.agents, plan.folder, lambda visit, key: Context(visit, registry, key)
+        graph.agents, plan.folder, lambda attempt, key: Context(attempt, registry, key)
     )
     for name, compiled in plan.nodes.items():
         if build := BUILDERS.get(compiled.spec.kind):
