@@ -130,7 +130,7 @@ class Execution:
                     self._go_on(task)
                 elif not self._gates.admit(task):
                     continue
-                elif task.compiled.work is None:
+                elif task.compiled.executor is None:
                     self._enter(task)
                 elif self._runner.retries and self._runner.wait_on(task):
                     continue

@@ -114,7 +114,7 @@ class Gates:
         pauses = [self.asked[task.key, slot] for slot in self._asked_within.pop(task.key, ())]
         if (
             not pauses
-            or task.compiled.work is None
+            or task.compiled.executor is None
             or any(p.state != "open" or p.before_edit for p in pauses)
         ):
             return False

@@ -16,7 +16,7 @@ from studio.engine.failures import NodeTimeout, clipped, rest_of, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host, in_thread
 from studio.engine.journal import Journal, Outcome
-from studio.engine.plan import Work
+from studio.engine.plan import Executor
 from studio.engine.records import Carry, Record
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Inside, Task
@@ -46,13 +46,13 @@ class NodeRunner:
             self._host.post(partial(outbox.announce, record))
 
     def launch(self, task: Task, start: Record | None, alone: bool) -> None:
-        work = task.compiled.work
-        assert work is not None
+        executor = task.compiled.executor
+        assert executor is not None
         stepper = self._stepper
-        inline = work.is_instant or (
-            alone and self._host.may_block and not work.is_async and not task.compiled.timeout
+        inline = executor.is_instant or (
+            alone and self._host.may_block and not executor.is_async and not task.compiled.timeout
         )
-        if not (inline or work.is_async) and self._threads >= MAX_THREADS:
+        if not (inline or executor.is_async) and self._threads >= MAX_THREADS:
             self._queue.append((task, start))
             return
         if start is not None:
@@ -61,13 +61,13 @@ class NodeRunner:
         attempt = Attempt(task, stepper.progress.unfinished[task.key], self._context)
         task.attempts += 1
         if not inline:
-            self._spawn(attempt, partial(self._produce, work, state, attempt), not work.is_async)
+            self._spawn(attempt, partial(self._produce, executor, state, attempt), not executor.is_async)
             return
         attempt.inline = True
         previous = current_attempt.set(attempt)
         result = error = None
         try:
-            result = work.run(state, attempt)
+            result = executor.run(state, attempt)
         except BaseException as raised:
             error = raised
         current_attempt.reset(previous)
@@ -103,10 +103,12 @@ class NodeRunner:
         if attempt.given_up:  # its time ran out before there was a way to cancel it
             attempt.cancel()
 
-    async def _produce(self, work: Work, state: State, attempt: Attempt) -> tuple[Any, BaseException | None]:
-        if work.is_async:
-            return await work.run(state, attempt), None
-        result, error = await in_thread(partial(work.run, state, attempt))
+    async def _produce(
+        self, executor: Executor, state: State, attempt: Attempt
+    ) -> tuple[Any, BaseException | None]:
+        if executor.is_async:
+            return await executor.run(state, attempt), None
+        result, error = await in_thread(partial(executor.run, state, attempt))
         return (await result if isawaitable(result) else result), error
 
     def _report(self, attempt: Attempt, result: object, error: BaseException | None) -> None:

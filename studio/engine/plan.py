@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import CoroutineType
@@ -25,13 +25,15 @@ from studio.graph.structure import Structure
 Evaluate: TypeAlias = Callable[[Mapping[str, Any]], Any]
 
 
-@dataclass(slots=True)
-class Work:
-    """What a work node does. It gives an update, a `Command` or `None`, or an awaitable of one."""
+class Executor(ABC):
+    """What one work node does. Planning makes it from the node, its graph and the graph's agents."""
 
-    run: Callable[[State, NodeAttempt], Any]
-    is_async: bool = False
-    is_instant: bool = False  # it runs no user code, so it can never block
+    is_async = False
+    is_instant = False  # it runs no user code, so it can never block
+
+    @abstractmethod
+    def run(self, state: State, attempt: NodeAttempt) -> Any:
+        """Return an update, a `Command` or `None`, or an awaitable of one."""
 
 
 def evaluator(expression: object, folder: Path) -> Evaluate:
@@ -55,8 +57,20 @@ class CompiledNode:
     """One node of a plan."""
 
     __slots__ = (
-        "after", "before", "child", "edges", "expressions", "is_join", "known_moves", "name", "plan", "retry",
-        "returns", "spec", "timeout", "work",
+        "after",
+        "before",
+        "child",
+        "edges",
+        "executor",
+        "expressions",
+        "is_join",
+        "known_moves",
+        "name",
+        "plan",
+        "retry",
+        "returns",
+        "spec",
+        "timeout",
     )  # fmt: skip
 
     def __init__(self, name: str, spec: Node, plan: Plan) -> None:
@@ -65,7 +79,7 @@ class CompiledNode:
         self.is_join = name in plan.structure.joins
         self.returns = name in plan.structure.returning
         self.before = self.after = False
-        self.work: Work | None = None
+        self.executor: Executor | None = None
         self.child: Plan | None = None
         settings = vars(spec)
         self.retry: Retry | None = settings.get("retry")
@@ -89,7 +103,7 @@ def _expression_fields(kind: type[Node]) -> list[str]:
 
 
 class Plan:
-    """Its maker gives each work node its `work` and each subgraph node its `child`."""
+    """A graph's compiled nodes. `plan_of` gives each work node its `executor` or, for a subgraph, `child`."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph

@@ -157,7 +157,7 @@ class Stepper:
             return routing.along(compiled, scope, routing.choice_edges(compiled, carry["choice"]))
         router = compiled.expressions.get("router")
         if router is None:
-            if compiled.work or compiled.child or compiled.returns:
+            if compiled.executor or compiled.child or compiled.returns:
                 return routing.onward(compiled, scope)
             if compiled.spec.kind == "finish":
                 return (Move(FINISH, "ended"),)
@@ -303,7 +303,7 @@ class Stepper:
         edges = compiled.handlers(timed_out)
         moves = routing.along(compiled, scope, edges) if edges else (Move(compiled.name, FAILED),)
         record: Record = {"next": moves, "error": brief, "carry": {"error": brief}}
-        if compiled.work or compiled.child:
+        if compiled.executor or compiled.child:
             record["work"] = True
         self.step(task, "node", record)
 

@@ -1,4 +1,4 @@
-"""The kinds of node. One class holds a kind's settings, routes and look.
+"""The kinds of node. One class holds a kind's settings, routes and look, and names its executor.
 
 The inspector, the canvas, the diagrams and the JSON Schema are all made from these classes. Every
 setting has a default so that a half-finished node can be saved; `needs` names those that a run requires.
@@ -57,6 +57,7 @@ class Node(Settings):
 
 class WorkNode(Node):
     section = "Work"
+    executor: ClassVar[str | None] = None  # "module:Class", as text because `graph` cannot import `nodes`
 
     router: Annotated[Expression, Role.EXPRESSION] = None
     """Picks one route, or a list of them, after the node's own update."""
@@ -78,6 +79,7 @@ class LlmNode(WorkNode):
 
     title, icon, hue = "LLM", "auto_awesome", "#7c3aed"
     needs = ("agent",)
+    executor = "studio.nodes.llm:LlmExecutor"
 
     kind: Literal["llm"] = "llm"
     agent: Annotated[Name | None, Role.AGENT] = None
@@ -98,6 +100,7 @@ class FunctionNode(WorkNode):
 
     title, icon, hue = "Function", "code", "#2563eb"
     needs = ("call",)
+    executor = "studio.nodes.function:FunctionExecutor"
 
     kind: Literal["function"] = "function"
     call: Annotated[str | Function | None, Role.FUNCTION] = None
@@ -111,6 +114,7 @@ class SetNode(WorkNode):
     """Writes the values of expressions to channels."""
 
     title, icon, hue = "Set values", "edit_note", "#0d9488"
+    executor = "studio.nodes.set_values:SetExecutor"
 
     kind: Literal["set"] = "set"
     values: Annotated[dict[Name, Expression], Role.ASSIGNMENTS] = Field(default_factory=dict)
@@ -124,6 +128,7 @@ class HttpNode(WorkNode):
 
     title, icon, hue = "HTTP request", "language", "#0891b2"
     needs = ("url",)
+    executor = "studio.nodes.http:HttpExecutor"
 
     kind: Literal["http"] = "http"
     url: Annotated[str | None, Role.TEMPLATE] = None

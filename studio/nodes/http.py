@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import ChainMap
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import aclosing
 from functools import cache
 from pathlib import Path
@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING
 from studio.agents.messages import read_json
 from studio.agents.registry import AgentRegistry
 from studio.engine.node_api import NodeAttempt
+from studio.engine.plan import Executor
+from studio.engine.values import State
 from studio.errors import ExpressionError, StudioError
 from studio.graph.expressions.templates import render, render_json
 from studio.graph.fields import Json
@@ -37,26 +39,26 @@ class HttpError(StudioError):
     """A request failed, or its reply cannot go into the state."""
 
 
-def build(
-    node: HttpNode, graph: Graph, registry: AgentRegistry
-) -> Callable[[Mapping[str, Json], NodeAttempt], Awaitable[dict[str, Json] | None]]:
-    async def execute(state: Mapping[str, Json], attempt: NodeAttempt) -> dict[str, Json] | None:
-        record = attempt.call("http", node.method)
-        if record.done:
-            body = record.result
-        else:
-            environment = _Environment(graph.folder)
-            values = ChainMap({"env": environment}, state)  # type: ignore[arg-type]
+class HttpExecutor(Executor):
+    is_async = True
+
+    def __init__(self, node: HttpNode, graph: Graph, registry: AgentRegistry) -> None:
+        self._node, self._folder = node, graph.folder
+
+    async def run(self, state: State, attempt: NodeAttempt) -> dict[str, Json] | None:
+        node = self._node
+        recorded = attempt.call("http", node.method)
+        if not recorded.done:
+            environment = _Environment(self._folder)
+            values = ChainMap({"env": environment}, state)
             url = render(node.url or "", values).strip()
             shown = environment.masked(url)
             try:
                 body = await _exchange(node, url, values)
             except HttpError as error:
                 raise HttpError(f"{node.method} {shown}: {redact(str(error))}") from None
-            body = record.finish(redact_json(body), request={"method": node.method, "url": shown})
-        return {node.into: body} if node.into else None
-
-    return execute
+            recorded.finish(redact_json(body), request={"method": node.method, "url": shown})
+        return {node.into: recorded.result} if node.into else None
 
 
 class _Environment(Mapping[str, str]):

@@ -2,46 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
-from functools import cache
+from functools import cached_property
 
 from studio.agents.messages import read_conversation
 from studio.agents.registry import AgentRegistry
 from studio.agents.schemas import ReplySchema
 from studio.engine.node_api import NodeAttempt
+from studio.engine.plan import Executor
+from studio.engine.values import State
 from studio.graph.expressions.templates import render
 from studio.graph.fields import Json
 from studio.graph.kinds import LlmNode
 from studio.graph.model import Graph
 
 
-def build(
-    node: LlmNode, graph: Graph, registry: AgentRegistry
-) -> Callable[[Mapping[str, Json], NodeAttempt], Awaitable[dict[str, Json] | None]]:
-    agent = node.agent or ""
-    channel = graph.state.get(node.messages or "")
-    replaced = channel is None or channel.effective_reducer == "replace"
-    signed = node.messages is not None and any(
-        isinstance(other, LlmNode) and other.messages == node.messages and other.agent != node.agent
-        for other in graph.nodes.values()
-    )
+class LlmExecutor(Executor):
+    is_async = True
 
-    @cache
-    def schema() -> ReplySchema | None:
-        return None if node.schema_ is None else ReplySchema(node.schema_, graph.folder)
+    def __init__(self, node: LlmNode, graph: Graph, registry: AgentRegistry) -> None:
+        self._node, self._registry = node, registry
+        channel = graph.state.get(node.messages or "")
+        self._replaces_history = channel is None or channel.effective_reducer == "replace"
+        self._shares_conversation = node.messages is not None and any(
+            isinstance(other, LlmNode) and other.messages == node.messages and other.agent != node.agent
+            for other in graph.nodes.values()
+        )
 
-    async def execute(state: Mapping[str, Json], attempt: NodeAttempt) -> dict[str, Json] | None:
+    @cached_property
+    def _schema(self) -> ReplySchema | None:
+        return None if self._node.schema_ is None else ReplySchema(self._node.schema_, self._registry.folder)
+
+    async def run(self, state: State, attempt: NodeAttempt) -> dict[str, Json] | None:
+        node, agent = self._node, self._node.agent or ""
         history = state.get(node.messages) if node.messages else None
         asked = [{"role": "user", "content": render(node.prompt, state)}] if node.prompt else []
-        reply = await registry.ask(
-            agent, attempt, [*read_conversation(history, agent), *asked], schema(), alone=True
-        )
+        messages = [*read_conversation(history, agent), *asked]
+        reply = await self._registry.ask(agent, attempt, messages, self._schema, alone=True)
         update: dict[str, Json] = {}
         if node.into:
             update[node.into] = reply.text if node.schema_ is None else reply.data
         if node.messages:
-            said = [{"name": agent, **message} for message in reply.messages] if signed else reply.messages
-            update[node.messages] = [*((history or ()) if replaced else ()), *asked, *said]
+            signature = {"name": agent} if self._shares_conversation else {}
+            earlier = (history or ()) if self._replaces_history else ()
+            update[node.messages] = [*earlier, *asked, *(signature | message for message in reply.messages)]
         return update or None
-
-    return execute

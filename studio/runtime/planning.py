@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache
+from pkgutil import resolve_name
 
 from studio.agents.registry import AgentRegistry
-from studio.engine.plan import Plan
+from studio.engine.plan import Executor, Plan
 from studio.errors import GraphError
+from studio.graph.kinds import SubgraphNode, WorkNode
 from studio.graph.model import Graph
 from studio.nodes.context import Context
-from studio.nodes.function import BUILDERS
 from studio.runtime.bundle import Bundle
+
+_imported = cache(resolve_name)
 
 
 def plan_of(bundle: Bundle) -> Plan:
@@ -27,9 +31,18 @@ def _plan(graph: Graph) -> Plan:
         graph.agents, plan.folder, lambda attempt, key: Context(attempt, registry, key)
     )
     for name, compiled in plan.nodes.items():
-        if build := BUILDERS.get(compiled.spec.kind):
+        node = compiled.spec
+        if isinstance(node, WorkNode) and type(node) is not SubgraphNode:  # the engine runs a subgraph itself
             try:
-                compiled.work = build(compiled.spec, graph, registry)
+                compiled.executor = _executor_of(node, graph, registry)
             except GraphError as error:
                 raise GraphError([replace(problem, node=name) for problem in error.problems]) from error
     return plan
+
+
+def _executor_of(node: WorkNode, graph: Graph, registry: AgentRegistry) -> Executor:
+    """Make a work node's executor. Whatever should surround the work of every node is wrapped on here."""
+    if node.executor is None:
+        raise GraphError(f'The kind "{node.kind}" cannot run. Name its `executor` in {type(node).__name__}.')
+    executor: Executor = _imported(node.executor)(node, graph, registry)
+    return executor
