@@ -71,7 +71,7 @@ class Control:
         groups: dict[str, Task] = {}
         for cursor in task.cursors:
             if cursor.node not in groups:
-                groups[cursor.node] = Task(area, area.plan.nodes[cursor.node], ENTER, cursor.id, {}, {})
+                groups[cursor.node] = Task(area, area.plan.nodes[cursor.node], ENTER, cursor.id, {}, {}, [])
             groups[cursor.node].cursors.append(cursor)
         for group in groups.values():
             stepper.seen(group)  # a reducer may fail, and then none must have gone

@@ -56,41 +56,26 @@ def evaluator(expression: object, folder: Path) -> Evaluate:
 class CompiledNode:
     """One node of a plan."""
 
-    __slots__ = (
-        "after",
-        "before",
-        "child",
-        "edges",
-        "executor",
-        "expressions",
-        "is_join",
-        "known_moves",
-        "name",
-        "plan",
-        "retry",
-        "returns",
-        "spec",
-        "timeout",
-    )  # fmt: skip
+    # Most nodes keep these defaults, which they share, so that a large graph makes few objects.
+    executor: Executor | None = None
+    child: Plan | None = None
+    before = after = False  # the graph has an interrupt there
+    expressions: Mapping[str, Evaluate] = {}
+    known_moves: Mapping[object, tuple[Move, ...]] = {}
+    has_routed = False
 
     def __init__(self, name: str, spec: Node, plan: Plan) -> None:
         self.name, self.spec, self.plan = name, spec, plan
         self.edges = plan.structure.edges_from[name]
-        self.is_join = name in plan.structure.joins
         self.returns = name in plan.structure.returning
-        self.before = self.after = False
-        self.executor: Executor | None = None
-        self.child: Plan | None = None
         settings = vars(spec)
         self.retry: Retry | None = settings.get("retry")
         self.timeout: float | None = settings["timeout"] if "retry" in settings else None  # not an approval's
-        self.known_moves: dict[object, tuple[Move, ...]] = {}
-        self.expressions: dict[str, Evaluate] = {}
-        for field in _expression_fields(type(spec)):
-            if settings[field] is not None:
-                self.expressions[field] = evaluator(settings[field], plan.folder)
+        given = {key: settings[key] for key in _expression_fields(type(spec)) if settings[key] is not None}
         if type(spec) is SubgraphNode:
-            self.expressions |= {f"inputs.{k}": evaluator(v, plan.folder) for k, v in spec.inputs.items()}
+            given |= {f"inputs.{channel}": value for channel, value in spec.inputs.items()}
+        if given:
+            self.expressions = {key: evaluator(value, plan.folder) for key, value in given.items()}
 
     def handlers(self, timed_out: bool) -> list[Edge]:
         late = [edge for edge in self.edges if edge.kind == "timeout"] if timed_out else []

@@ -24,7 +24,7 @@ class RouteError(StudioError):
 
 
 def first_moves(edges: Iterable[Edge]) -> tuple[Move, ...]:
-    return _unscoped([edge for edge in edges if edge.source == START])
+    return _unscoped(edge for edge in edges if edge.source == START)
 
 
 def _unscoped(edges: Iterable[Edge]) -> tuple[Move, ...]:
@@ -77,9 +77,7 @@ def picked(compiled: CompiledNode, scope: Scope, value: object) -> tuple[Move, .
     """The moves for what a router gave."""
     if scope.frame is None and (type(value) is str or type(value) is bool):
         if (moves := compiled.known_moves.get(value)) is None:
-            moves = onward(compiled, scope, route_names(value))
-            if len(compiled.known_moves) < _REMEMBERED:
-                compiled.known_moves[value] = moves
+            moves = _remember(compiled, value, onward(compiled, scope, route_names(value)))
         return moves
     if isinstance(value, Command):
         return jumps(compiled, scope, value.targets() or ())
@@ -99,7 +97,7 @@ def onward(
     if (moves := compiled.known_moves.get(memo)) is not None:
         return moves
     if plain and not routes and scope.frame is None:
-        return compiled.known_moves.setdefault(memo, _unscoped(compiled.edges))
+        return _remember(compiled, memo, _unscoped(compiled.edges))
     taken: set[int] = set()
     for route in routes:
         edges = route_edges(compiled, route)
@@ -110,8 +108,14 @@ def onward(
         e for e in compiled.edges if id(e) in taken or (plain and e.kind == "plain" and e.route is None)
     ]
     moves = along(compiled, scope, chosen, opening)
-    if len(compiled.known_moves) < _REMEMBERED and not any(move.up for move in moves):
-        compiled.known_moves[memo] = moves
+    return moves if any(move.up for move in moves) else _remember(compiled, memo, moves)
+
+
+def _remember(compiled: CompiledNode, key: object, moves: tuple[Move, ...]) -> tuple[Move, ...]:
+    """Cache a node's moves from its second time on: in a large graph, most nodes run only once."""
+    if compiled.has_routed and len(compiled.known_moves) < _REMEMBERED:
+        compiled.known_moves = {**compiled.known_moves, key: moves}
+    compiled.has_routed = True
     return moves
 
 

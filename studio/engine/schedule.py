@@ -22,7 +22,7 @@ class Schedule:
         self.ready: deque[Task] = deque()
         self.root = Area(progress.root, plan, None, ())
         self.areas: dict[Scope, Area] = {progress.root: self.root}
-        self._open_frames = progress.frames
+        self._progress = progress
         for frame in progress.frames.values():
             self._open(frame, {})
         joins: list[Task] = []
@@ -36,16 +36,16 @@ class Schedule:
         area, visits = task.area, task.visits
         if len(made) == 1 and not (frame or task.inside or task.watchers or task.slots):
             cursor = made[0]
-            if cursor.stage == ENTER and cursor.scope is area.scope:
-                compiled = area.plan.nodes[cursor.node]
-                if not compiled.is_join or len(area.live) == 1:  # a branch just goes on, as most do
-                    after = Task(area, compiled, ENTER, cursor.id, cursor.carry, visits)
-                    after.cursors.append(cursor)
-                    task.gone = True
-                    del area.live[task]
-                    area.live[after] = None
-                    self.ready.append(after)
-                    return None
+            goes_on = cursor.stage == ENTER and cursor.scope is area.scope  # as most branches do
+            if goes_on and (len(area.live) == 1 or cursor.node not in area.plan.structure.joins):
+                after = Task(
+                    area, area.plan.nodes[cursor.node], ENTER, cursor.id, cursor.carry, visits, [cursor]
+                )
+                task.gone = True
+                del area.live[task]
+                area.live[after] = None
+                self.ready.append(after)
+                return None
         joins = [] if task.inside is None else self._drop(task.inside)
         inside = None if frame is None else self._open(frame, visits)
         for cursor in made:
@@ -73,7 +73,7 @@ class Schedule:
     def _open(self, frame: Frame, visits: dict[str, int]) -> Inside:
         area = self.areas[frame.scope]
         compiled = area.plan.nodes[frame.node]
-        task = Task(area, compiled, RETURN, frame.id, {}, visits)
+        task = Task(area, compiled, RETURN, frame.id, {}, visits, [])
         area.live[task] = None
         area.active += 1
         limit = compiled.spec.concurrency if isinstance(compiled.spec, MapNode) else None
@@ -91,15 +91,16 @@ class Schedule:
             return
         compiled = area.plan.nodes[cursor.node]
         if stage == JUMP:
-            area.jumps = area.jumps or Task(area, compiled, RELEASE, cursor.id, {}, {})
+            area.jumps = area.jumps or Task(area, compiled, RELEASE, cursor.id, {}, {}, [])
             area.jumps.absorb(cursor, visits)
             return
-        waits = compiled.is_join and stage == ENTER and "passed" not in cursor.carry
+        # A lone branch waits for nobody, so a graph that never forks is not searched for joins.
+        may_wait = stage == ENTER and "passed" not in cursor.carry and len(self._progress.cursors) > 1
+        waits = may_wait and cursor.node in area.plan.structure.joins
         if waits and (join := area.waiting.get(cursor.node)):
             join.absorb(cursor, visits)
             return
-        task = Task(area, compiled, stage, cursor.id, cursor.carry, visits)
-        task.cursors.append(cursor)
+        task = Task(area, compiled, stage, cursor.id, cursor.carry, visits, [cursor])
         area.live[task] = None
         if waits:
             area.waiting[cursor.node] = task
@@ -131,7 +132,7 @@ class Schedule:
             area.drained = True
             if owner := area.owner:
                 owner.pending -= 1
-                if not owner.pending and owner.frame.id in self._open_frames:
+                if not owner.pending and owner.frame.id in self._progress.frames:
                     self.offer(owner.task)
                 elif not owner.pending:  # every branch broke out, so the frame is gone without a return
                     joins = self._drop(owner)

@@ -62,41 +62,26 @@ class Inside:
                     lanes.extend(task.inside.lanes)
 
 
+@dataclass(slots=True, eq=False)
 class Task:
-    __slots__ = (
-        "admitted",
-        "after",
-        "area",
-        "attempts",
-        "carry",
-        "compiled",
-        "cursors",
-        "gone",
-        "inside",
-        "key",
-        "reduced",
-        "slots",
-        "stage",
-        "state",
-        "visits",
-        "watchers",
-    )  # fmt: skip
+    """What happens next on one branch, or on several that have joined."""
 
-    def __init__(
-        self, area: Area, compiled: CompiledNode, stage: str, key: int, carry: Carry, visits: dict[str, int]
-    ) -> None:
-        self.area, self.compiled, self.stage = area, compiled, stage
-        self.key, self.carry = key, carry
-        self.visits = visits  # this branch's own, beside those of its area
-        self.cursors: list[Cursor] = []
-        self.state: State | None = None  # that led to it
-        self.reduced: dict[str, Json] | None = None  # what custom reducers made of its branches
-        self.after: tuple[object, State] | None = None  # writes, and the state that the router saw with them
-        self.inside: Inside | None = None
-        self.watchers: list[Task] | None = None  # joins that wait for it
-        self.slots = 0  # how many of its area's limited items it keeps busy
-        self.attempts = 0
-        self.admitted = self.gone = False
+    area: Area
+    compiled: CompiledNode
+    stage: str
+    key: int  # of its visit: its lowest cursor, or its frame
+    carry: Carry
+    visits: dict[str, int]  # for the cycle guard: this branch's own counts, beside those of its area
+    cursors: list[Cursor]
+    state: State | None = None  # that led to it
+    reduced: dict[str, Json] | None = None  # what custom reducers made of its branches
+    after: tuple[object, State] | None = None  # writes, and the state that the router saw with them
+    inside: Inside | None = None
+    watchers: list[Task] | None = None  # joins that wait for it
+    slots: int = 0  # how many of its area's limited items it keeps busy
+    attempts: int = 0
+    admitted: bool = False  # it has passed the gates
+    gone: bool = False  # it is done or abandoned
 
     def absorb(self, cursor: Cursor, visits: dict[str, int]) -> None:
         self.cursors.append(cursor)
