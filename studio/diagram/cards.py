@@ -9,7 +9,7 @@ from studio.diagram.fonts import MEDIUM, text_width
 from studio.diagram.geometry import CARD, Box
 from studio.diagram.outline import PILL_LABELS, Outline, visible
 from studio.diagram.overlay import NodeRun, Overlay
-from studio.diagram.pen import Pen, element, rectangle, shortened, tooltip, wrapped
+from studio.diagram.svg import Pen, element, rectangle, shortened, tooltip, wrapped
 from studio.diagram.theme import Theme, mix
 from studio.graph.kinds import BrokenNode
 

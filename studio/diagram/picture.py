@@ -13,8 +13,8 @@ from studio.diagram.geometry import CARD, CARD_IN_A_RUN, PILL, Box, Direction, P
 from studio.diagram.layout import auto_layout, direction_of, positions
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.overlay import Overlay
-from studio.diagram.pen import FAMILIES, Pen, element, number, rectangle, tooltip
 from studio.diagram.routing import ARROW, Line, route
+from studio.diagram.svg import FAMILIES, Pen, element, number, rectangle, tooltip
 from studio.diagram.theme import Theme, mix
 from studio.errors import InputError
 from studio.graph.fields import END, START

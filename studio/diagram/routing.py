@@ -12,8 +12,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import dist
 
-from studio.diagram.detours import Detours
 from studio.diagram.geometry import Box, BoxIndex, Direction, Point
+from studio.diagram.orthogonal import Detours
 from studio.graph.model import Edge
 
 ARROW = 8

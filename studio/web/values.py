@@ -16,7 +16,7 @@ from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
 from studio.runtime.inputs import checked
 from studio.store.codec import plain
-from studio.web.forms.spelling import NUMBER, VALUE
+from studio.web.forms.text_formats import NUMBER, VALUE
 from studio.web.kit import Button, Field, Switch, Text, TextBox, code_block, row, tag
 
 MOST_SHOWN = 20_000  # characters

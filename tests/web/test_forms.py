@@ -11,7 +11,7 @@ from studio.graph.files.to_data import settings_to_data
 from studio.graph.model import Graph
 from studio.service.workspace.gallery import list_samples
 from studio.web.forms.fields import Vocabulary, input_for, key_of
-from studio.web.forms.spelling import EXPRESSION, NUMBER, STRING, VALUE
+from studio.web.forms.text_formats import EXPRESSION, NUMBER, STRING, VALUE
 
 SCALARS = st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
 JSON = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=8)

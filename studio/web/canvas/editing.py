@@ -15,7 +15,7 @@ from studio.graph.edits.clipboard import Paste
 from studio.graph.fields import END, RESERVED, START
 from studio.graph.model import Edge, Graph
 from studio.service.workspace.document import Document
-from studio.web.canvas.picture import Picture
+from studio.web.canvas.graph_sync import Picture
 from studio.web.canvas.ports import edge_from
 
 _ELBOW_ROOM = 30

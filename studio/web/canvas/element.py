@@ -16,15 +16,15 @@ from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Edge, Graph
 from studio.service.workspace.document import Change, Document
 from studio.web import idle
+from studio.web.canvas.breadcrumbs import OpenDocument, Source, Trail, graph_of
+from studio.web.canvas.browser_tables import Mirror
 from studio.web.canvas.editing import Editing
-from studio.web.canvas.looks import edge_id
-from studio.web.canvas.mirror import Mirror
+from studio.web.canvas.graph_sync import Picture
+from studio.web.canvas.job_queue import Turns
 from studio.web.canvas.overlay import EdgeState, NodeRun
-from studio.web.canvas.picture import Picture
 from studio.web.canvas.recipes import offers, recipe
+from studio.web.canvas.rows import edge_id
 from studio.web.canvas.selection import Selection, successor
-from studio.web.canvas.trail import OpenDocument, Source, Trail, graph_of
-from studio.web.canvas.turns import Turns
 
 T = TypeVar("T")
 NodePath = tuple[str, ...]

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from studio.graph.fields import RESERVED
 from studio.graph.model import Edge, Graph
-from studio.web.canvas.looks import edge_id
+from studio.web.canvas.rows import edge_id
 
 T = TypeVar("T", bound=Hashable)
 

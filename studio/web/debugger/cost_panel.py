@@ -8,7 +8,7 @@ from typing import Any, cast
 from nicegui import ui
 
 from studio.runtime.costs import GROUPINGS, CostReport
-from studio.web.debugger.scene import Heat, Scene
+from studio.web.debugger.run_overlay import Heat, Scene
 from studio.web.debugger.view import View
 from studio.web.figures import price
 from studio.web.kit import Choice, IconButton, Text, row, stack, tag

@@ -7,8 +7,8 @@ from functools import partial
 from nicegui import ui
 
 from studio.runtime.trace.visits import STANDINGS, Visit
+from studio.web.debugger.navigator import Stage
 from studio.web.debugger.notes import section
-from studio.web.debugger.stage import Stage
 from studio.web.debugger.tree import glimpse
 from studio.web.debugger.view import View
 from studio.web.kit import Text, chip, tag

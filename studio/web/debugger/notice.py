@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.stage import Stage
+from studio.web.debugger.navigator import Stage
 from studio.web.debugger.view import View
 from studio.web.figures import place
 from studio.web.kit import Banner, Button

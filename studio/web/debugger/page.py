@@ -23,10 +23,10 @@ from studio.web.debugger.conversation import conversation_of
 from studio.web.debugger.cost_panel import CostPanel
 from studio.web.debugger.edit_form import name_of
 from studio.web.debugger.log_panel import LogPanel
+from studio.web.debugger.navigator import THIS_RUN, Stage
 from studio.web.debugger.notice import Notice
 from studio.web.debugger.panes import Panes
-from studio.web.debugger.scene import Scene
-from studio.web.debugger.stage import THIS_RUN, Stage
+from studio.web.debugger.run_overlay import Scene
 from studio.web.debugger.state_panel import OutputPanel, StatePanel
 from studio.web.debugger.timeline import Timeline
 from studio.web.debugger.view import View

@@ -12,7 +12,7 @@ from studio.engine.records import Move
 from studio.runtime.trace.trace import Trace
 from studio.runtime.trace.visits import Entry, Lane, Place, Visit
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.stage import THIS_RUN, Stage
+from studio.web.debugger.navigator import THIS_RUN, Stage
 from studio.web.debugger.view import View
 from studio.web.figures import duration, place, price
 from studio.web.kit import Tabs

@@ -15,9 +15,9 @@ from studio.web.canvas import Canvas
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.items import Items
 from studio.web.debugger.live_text import LiveText
+from studio.web.debugger.navigator import Stage
 from studio.web.debugger.notes import draw_notes, section
 from studio.web.debugger.overview import draw_overview
-from studio.web.debugger.stage import Stage
 from studio.web.debugger.timeline import cost_of
 from studio.web.debugger.view import View
 from studio.web.diff import Line, changes_of, draw_changes

@@ -21,7 +21,7 @@ from studio.web.editor.form import Offers, setting
 from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line, Live
-from studio.web.forms.spelling import NAME
+from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, Text, fold, row
 from studio.web.kit.buttons import Action
 from studio.web.kit.parts import Tone

@@ -9,7 +9,7 @@ from studio.web.editor.form import setting
 from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line
-from studio.web.forms.spelling import STRING, VALUE, Spelling
+from studio.web.forms.text_formats import STRING, VALUE, Spelling
 from studio.web.kit import row
 
 

@@ -10,7 +10,7 @@ from studio.web.editor.context import EditorContext
 from studio.web.editor.form import Remarks, form
 from studio.web.forms.control import Control, Place
 from studio.web.forms.inputs import Line, Pick
-from studio.web.forms.spelling import NAME
+from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, row
 
 _KINDS = {

@@ -12,7 +12,7 @@ from studio.web.editor.context import EditorContext, Subject
 from studio.web.forms.control import Control, tone_of
 from studio.web.forms.fields import hint_of, input_for, key_of, label_of
 from studio.web.forms.inputs import Line, Live
-from studio.web.forms.spelling import NAME
+from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, Text, tag
 from studio.web.kit.buttons import Action
 

@@ -10,7 +10,7 @@ from studio.web.editor.context import EditorContext, Subject
 from studio.web.editor.form import form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Line, Rows
-from studio.web.forms.spelling import NAME
+from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, empty_state, fold, row
 
 

@@ -22,7 +22,7 @@ from studio.web.editor.form import Offers, Remarks, form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
 from studio.web.forms.inputs import Flag, Line, Pick
-from studio.web.forms.spelling import VALUE
+from studio.web.forms.text_formats import VALUE
 from studio.web.kit import Text, fold, stack, toast
 from studio.web.kit.buttons import Action
 

@@ -25,7 +25,7 @@ from studio.web.editor.inspector import Inspector
 from studio.web.editor.node_form import FormActions
 from studio.web.editor.palette import Palette
 from studio.web.editor.problems import ProblemList
-from studio.web.editor.saving import Saving
+from studio.web.editor.save_status import Saving
 from studio.web.frame import Frame, graph_address
 from studio.web.kit import Banner, Text, reporting, tag
 

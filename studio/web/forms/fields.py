@@ -17,7 +17,7 @@ from studio.graph.agent import Tool
 from studio.graph.fields import Call, Role, Settings
 from studio.graph.termination import Termination
 from studio.web.forms.inputs import Flag, Group, Input, Line, Pairs, Pick, Rows, Words
-from studio.web.forms.spelling import EXPRESSION, NAME, NUMBER, TEXT, VALUE
+from studio.web.forms.text_formats import EXPRESSION, NAME, NUMBER, TEXT, VALUE
 from studio.web.forms.variants import ConditionInput, ToolInput
 
 _ACRONYMS = {"url": "URL", "json": "JSON", "api": "API"}

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.web.forms.spelling import TEXT, Spelling
+from studio.web.forms.text_formats import TEXT, Spelling
 from studio.web.kit import Button, Choice, Field, IconButton, Switch, TextBox, row, stack
 from studio.web.kit.inputs import Completion
 from studio.web.kit.typed_text import MOST_TYPED

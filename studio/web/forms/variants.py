@@ -7,7 +7,7 @@ from contextlib import suppress
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.web.forms.inputs import Flag, Input, Line, Rows, Words
-from studio.web.forms.spelling import NAME, NUMBER
+from studio.web.forms.text_formats import NAME, NUMBER
 from studio.web.kit import Choice, stack
 
 _CONDITIONS = {

@@ -19,7 +19,7 @@ from studio.store.spending import Spent
 from studio.web.addresses import run_address
 from studio.web.costs.amounts import amount
 from studio.web.figures import clock, counted, duration, place, status_chip
-from studio.web.forms.spelling import VALUE
+from studio.web.forms.text_formats import VALUE
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end
 from studio.web.kit import LinkButton, Text, chip, fold, row, stack, tag
 from studio.web.kit.parts import Tone

@@ -11,7 +11,7 @@ from itertools import pairwise, product
 from math import dist, inf
 
 from studio.diagram.geometry import Box, BoxIndex, Point
-from studio.diagram.maze import way_through
+from studio.diagram.grid_search import way_through
 
 _CLEARANCE = 30  # between a lane and a node
 _SPACING = 18  # between two lanes

@@ -16,10 +16,10 @@ from studio.graph.fields import END, START
 from studio.graph.kinds import BrokenNode, Node
 from studio.graph.model import Edge, Graph
 from studio.graph.python.source import with_found_jumps
-from studio.web.canvas import looks
-from studio.web.canvas.looks import Row, edge_id
-from studio.web.canvas.mirror import Mirror
+from studio.web.canvas import rows
+from studio.web.canvas.browser_tables import Mirror
 from studio.web.canvas.ports import NEXT
+from studio.web.canvas.rows import Row, edge_id
 
 _EMPTY_GRAPH: dict[str, Point] = {START: (64, 13), END: (64, 493)}
 _ROW_LENGTH = 10
@@ -43,18 +43,18 @@ class Picture:
         undeclared = [
             edge
             for edge in self._found + self._jumped
-            if edge.source in graph.nodes and looks.shown_target(edge) in (END, *graph.nodes)
+            if edge.source in graph.nodes and rows.shown_target(edge) in (END, *graph.nodes)
         ]
         reshaped = (
             not self.places
             or graph.nodes is not old.nodes
             or graph.edges is not old.edges
             or undeclared != self._undeclared
-            or looks.card_context(graph) != looks.card_context(old)
+            or rows.card_context(graph) != rows.card_context(old)
         )
         names = list(self.places)
         if reshaped:
-            ends = (name for edge in graph.edges for name in (edge.source, looks.shown_target(edge)))
+            ends = (name for edge in graph.edges for name in (edge.source, rows.shown_target(edge)))
             names = list(dict.fromkeys((START, *graph.nodes, END, *ends)))
         self.places = await self._place(graph, names)
         # Nothing is awaited from here on, so that the browser gets the whole change in one message.
@@ -93,7 +93,7 @@ class Picture:
             if problem.node is not None:
                 on_nodes[problem.node].append(problem)
         for table, found in (("problems", on_nodes), ("edge_problems", on_edges)):
-            self._mirror.replace(table, {key: looks.flag(group) for key, group in found.items()})
+            self._mirror.replace(table, {key: rows.flag(group) for key, group in found.items()})
 
     def with_jumps(self, graph: Graph) -> Graph:
         return graph.model_copy(update={"edges": [*graph.edges, *self._found]})
@@ -118,16 +118,16 @@ class Picture:
         return {name: known[name] for name in names}
 
     def _node_rows(self, graph: Graph, names: list[str]) -> dict[str, Row]:
-        kept = self._cards if looks.card_context(graph) == looks.card_context(self._drawn) else {}
+        kept = self._cards if rows.card_context(graph) == rows.card_context(self._drawn) else {}
         self._cards = {
-            name: kept[name] if name in kept and kept[name][0] is node else (node, looks.card(graph, name))
+            name: kept[name] if name in kept and kept[name][0] is node else (node, rows.card(graph, name))
             for name, node in graph.nodes.items()
         }
-        return {name: self._cards[name][1] if name in self._cards else looks.fixture(name) for name in names}
+        return {name: self._cards[name][1] if name in self._cards else rows.fixture(name) for name in names}
 
     def _edge_rows(self, graph: Graph, undeclared: list[Edge]) -> dict[str, Row]:
         def drawn(edge: Edge, found: bool) -> tuple[Edge, str, Row]:
-            return edge, edge_id(edge), looks.line(edge, found=found)
+            return edge, edge_id(edge), rows.line(edge, found=found)
 
         kept = self._lines
         self._lines = {id(edge): kept.get(id(edge)) or drawn(edge, False) for edge in graph.edges}
