@@ -9,7 +9,7 @@ from studio.diagram.fonts import MEDIUM, text_width
 from studio.diagram.geometry import CARD, Box
 from studio.diagram.outline import PILL_LABELS, Outline, visible
 from studio.diagram.overlay import NodeRun, Overlay
-from studio.diagram.svg import Pen, element, rectangle, shortened, tooltip, wrapped
+from studio.diagram.svg import SvgWriter, element, rectangle, shortened, tooltip, wrapped
 from studio.diagram.theme import Theme, mix
 from studio.graph.kinds import BrokenNode
 
@@ -22,11 +22,11 @@ class Cards:
     outline: Outline
     overlay: Overlay | None
     theme: Theme
-    pen: Pen
+    svg: SvgWriter
 
     def draw(self, name: str, box: Box) -> str:
         if name in PILL_LABELS:
-            label = self.pen.text(PILL_LABELS[name], (box.x, box.y), 12, self.theme.background, MEDIUM, True)
+            label = self.svg.text(PILL_LABELS[name], (box.x, box.y), 12, self.theme.background, MEDIUM, True)
             return element("g", rectangle(box, box.height / 2, fill=self.theme.text) + label, data_node=name)
         theme, node = self.theme, self.outline.graph.nodes[name]
         run = self._run_of(name)
@@ -39,14 +39,14 @@ class Cards:
         summary = self.outline.summary(name)
         content = [
             rectangle(tile, 8, fill=theme.tint(hue)),
-            self.pen.icon(node.icon, (tile.x, tile.y), 20, hue),
+            self.svg.icon(node.icon, (tile.x, tile.y), 20, hue),
             *self._words(visible(name), summary, tile.right + 9, box, 30 if icon else 10),
         ]
         if icon:
-            content.append(self.pen.icon(icon, (box.right - 18, tile.top + 8), 16, colour))
+            content.append(self.svg.icon(icon, (box.right - 18, tile.top + 8), 16, colour))
         if self.overlay:
-            figures = self.pen.whole(str(run or "not reached"), box.width - 20, 11)
-            content.append(self.pen.text(figures, (tile.left, box.bottom - 16), 11, theme.text))
+            figures = self.svg.fit(str(run or "not reached"), box.width - 20, 11)
+            content.append(self.svg.text(figures, (tile.left, box.bottom - 16), 11, theme.text))
         parts = [
             tooltip("\n".join(filter(None, (visible(name), node.title, summary)))),
             rectangle(shadow, _RADIUS, fill="#000000", fill_opacity=0.045),
@@ -85,12 +85,12 @@ class Cards:
         pitch = 17 if len(lines) == 1 else 13.5
         y = box.top + CARD[1] / 2 - pitch * (len(lines) + bool(summary) - 1) / 2
         words = [
-            self.pen.text(line, (left, y + pitch * row), size, self.theme.text, MEDIUM)
+            self.svg.text(line, (left, y + pitch * row), size, self.theme.text, MEDIUM)
             for row, line in enumerate(lines)
         ]
         if summary:
             summary = shortened(summary, box.right - 8 - left, 11)
-            words.append(self.pen.text(summary, (left, y + pitch * len(lines)), 11, self.theme.muted))
+            words.append(self.svg.text(summary, (left, y + pitch * len(lines)), 11, self.theme.muted))
         return words
 
     def _name_lines(self, name: str, room: float) -> tuple[list[str], int]:
@@ -102,7 +102,7 @@ class Cards:
             first, second = wrapped(name, room, size, MEDIUM, at_a_word)
             if text_width(second, size, MEDIUM) <= room:
                 break
-        return [first, self.pen.whole(second, room, size, MEDIUM, of=name)], size
+        return [first, self.svg.fit(second, room, size, MEDIUM, of=name)], size
 
     def _badges(self, name: str, box: Box) -> list[str]:
         """Small labels on the border, away from its middle, where the edges meet it."""
@@ -118,4 +118,4 @@ class Cards:
         colour = self.theme.danger if urgent else self.theme.warning
         box = Box(left, y - 7.5, left + text_width(text, 9.5, MEDIUM) + 14, y + 7.5)
         shape = rectangle(box, 7.5, fill=self.theme.tint(colour), stroke=mix(self.theme.card, colour, 0.45))
-        return shape + self.pen.text(text, (box.x, y), 9.5, colour, MEDIUM, centred=True)
+        return shape + self.svg.text(text, (box.x, y), 9.5, colour, MEDIUM, centred=True)

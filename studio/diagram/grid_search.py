@@ -12,39 +12,39 @@ _CORNER = 70
 _MOST_OBSTACLES = 60
 
 
-def way_through(source: Box, target: Box, nodes: BoxIndex) -> list[Point] | None:
+def shortest_path(source: Box, target: Box, nodes: BoxIndex) -> list[Point] | None:
     """The shortest way along lines that skirt the nodes nearby, if there is one and they are not too many."""
     near = nodes.overlapping(Box.around((source, target)).grown(250))
     if len(near) > _MOST_OBSTACLES:
         return None
-    skirts = [box.grown(_CLEARANCE) for box in near]
-    xs = sorted({source.x, target.x, *(x for box in skirts for x in (box.left, box.right))})
-    ys = sorted({source.y, target.y, *(y for box in skirts for y in (box.top, box.bottom))})
+    margins = [box.grown(_CLEARANCE) for box in near]
+    xs = sorted({source.x, target.x, *(x for box in margins for x in (box.left, box.right))})
+    ys = sorted({source.y, target.y, *(y for box in margins for y in (box.top, box.bottom))})
     columns, rows = ({at: number for number, at in enumerate(line)} for line in (xs, ys))
-    goals = {door: port for port, door in _doors(target)}
-    queue = [(0.0, [port, door]) for port, door in _doors(source) if door not in goals]
+    goals = {outside: port for port, outside in _ports(target)}
+    queue = [(0.0, [port, outside]) for port, outside in _ports(source) if outside not in goals]
     heapify(queue)
     seen = set()
     while queue:
-        cost, way = heappop(queue)
-        before, here = way[-2:]
+        cost, path = heappop(queue)
+        before, here = path[-2:]
         if here in goals:
-            return [*way, goals[here]]
-        upright = before[0] == here[0]
-        if (here, upright) in seen:
+            return [*path, goals[here]]
+        vertical = before[0] == here[0]
+        if (here, vertical) in seen:
             continue
-        seen.add((here, upright))
+        seen.add((here, vertical))
         column, row = columns[here[0]], rows[here[1]]
         steps = [(x, here[1]) for x in xs[max(column - 1, 0) : column + 2]]
         steps += [(here[0], y) for y in ys[max(row - 1, 0) : row + 2]]
         for step in steps:
             if step != here and not nodes.touches(Box.through((here, step)).grown(_CLEARANCE / 2)):
-                turn = _CORNER * (upright != (step[0] == here[0]))
-                heappush(queue, (cost + dist(here, step) + turn, [*way, step]))
+                turn = _CORNER * (vertical != (step[0] == here[0]))
+                heappush(queue, (cost + dist(here, step) + turn, [*path, step]))
     return None
 
 
-def _doors(box: Box) -> list[tuple[Point, Point]]:
+def _ports(box: Box) -> list[tuple[Point, Point]]:
     """The middle of each side, and the point just outside it."""
 
     def middles(of: Box) -> list[Point]:

@@ -37,7 +37,7 @@ def auto_layout(graph: Graph, direction: str = "TD") -> dict[str, Point]:
     names = [START, *graph.nodes, END]
     direction = as_direction(direction)
     corners = {}
-    for line in run_dot(_problem(graph, names, direction), "plain").splitlines():
+    for line in run_dot(_dot_source(graph, names, direction), "plain").splitlines():
         if line.startswith("node "):
             _, number, x, y, *_ = line.split()
             name = names[int(number)]
@@ -60,17 +60,17 @@ def positions(graph: Graph) -> dict[str, Point]:
     # A few newcomers go one step from a neighbour. Many keep the shape of the automatic layout.
     guide = auto_layout(graph, direction) if len(placed) < len(names) / 2 else None
     taken = BoxIndex(Box.at(corner, size_of(name, CARD_IN_A_RUN)) for name, corner in placed.items())
-    for name, neighbour, sign in _newcomers(graph, names, placed):
+    for name, neighbour, sign in _unplaced(graph, names, placed):
         if neighbour is None:
             extent = Box.through(placed.values())
             beyond = (extent.left, extent.bottom) if direction == "TD" else (extent.right, extent.top)
-            wish = _moved(beyond, _STEP[direction])
+            preferred = _moved(beyond, _STEP[direction])
         elif guide:
-            wish = _moved(placed[neighbour], _moved(guide[name], guide[neighbour], -1))
+            preferred = _moved(placed[neighbour], _moved(guide[name], guide[neighbour], -1))
         else:
             centre = _moved(placed[neighbour], size_of(neighbour), 0.5)
-            wish = _moved(_moved(centre, _STEP[direction], sign), size_of(name), -0.5)
-        box = _free_place(wish, size_of(name, CARD_IN_A_RUN), direction, taken)
+            preferred = _moved(_moved(centre, _STEP[direction], sign), size_of(name), -0.5)
+        box = _free_place(preferred, size_of(name, CARD_IN_A_RUN), direction, taken)
         taken.add(box)
         placed[name] = (box.left, box.top)
     return {name: placed[name] for name in names}
@@ -99,7 +99,7 @@ def group_members(graph: Graph) -> dict[str, list[str]]:
     return members
 
 
-def _problem(graph: Graph, names: list[str], direction: Direction) -> str:
+def _dot_source(graph: Graph, names: list[str], direction: Direction) -> str:
     """The graph as Graphviz should see it: top down, and so mirrored if it is to run left to right."""
     number = {name: index for index, name in enumerate(names)}
     ranks = Ranks(graph)
@@ -134,7 +134,7 @@ def _moved(point: Point, by: Point, times: float = 1) -> Point:
     return (point[0] + by[0] * times, point[1] + by[1] * times)
 
 
-def _newcomers(
+def _unplaced(
     graph: Graph, names: list[str], placed: Mapping[str, Point]
 ) -> Iterator[tuple[str, str | None, int]]:
     """Each unplaced node, after a neighbour that it follows (1) or precedes (-1), if it has one."""
@@ -162,9 +162,9 @@ def _newcomers(
         yield END, max(sources, key=lambda name: sum(placed[name]), default=None), 1
 
 
-def _free_place(wish: Point, size: Point, direction: Direction, taken: BoxIndex) -> Box:
+def _free_place(preferred: Point, size: Point, direction: Direction, taken: BoxIndex) -> Box:
     """The nearest place to one side of the wished one where the node touches no other."""
     aside = (130, 0) if direction == "TD" else (0, 60)
-    places = (_moved(wish, aside, distance * side) for distance in count() for side in (1, -1))
+    places = (_moved(preferred, aside, distance * side) for distance in count() for side in (1, -1))
     boxes = (Box.at(on_grid(place, size), size) for place in places)
     return next(box for box in boxes if not taken.touches(box.grown(24)))

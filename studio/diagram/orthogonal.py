@@ -11,7 +11,7 @@ from itertools import pairwise, product
 from math import dist, inf
 
 from studio.diagram.geometry import Box, BoxIndex, Point
-from studio.diagram.grid_search import way_through
+from studio.diagram.grid_search import shortest_path
 
 _CLEARANCE = 30  # between a lane and a node
 _SPACING = 18  # between two lanes
@@ -21,39 +21,43 @@ _STUB = 22  # from the top or bottom of a node to the first corner
 _CORNER, _CROSSING, _SHARED, _THROUGH_A_NODE = 70, 260, 800, 100_000
 
 
-class Detours:
+class OrthogonalRouter:
     def __init__(self, nodes: Sequence[Box], groups: Sequence[Box]) -> None:
         self._nodes, self._groups = nodes, groups
         self._solid = BoxIndex(nodes)
-        self._upright, self._level, self._curved = BoxIndex(), BoxIndex(), BoxIndex()
+        self._vertical, self._horizontal, self._curved = BoxIndex(), BoxIndex(), BoxIndex()
         self._borders = BoxIndex(
             Box(x, box.top, x, box.bottom).grown(1) for box in groups for x in (box.left, box.right)
         )
         self._ports: set[Point] = set()
 
-    def keep_off_curve(self, curve: Sequence[Point]) -> None:
+    def avoid_curve(self, curve: Sequence[Point]) -> None:
         for piece in pairwise(curve[::2]):
             self._curved.add(Box.through(piece).grown(0.5))
 
-    def keep_off(self, way: list[Point]) -> None:
-        self._ports.update((way[0], way[-1]))
-        for start, end in pairwise(way):
-            (self._upright if start[0] == end[0] else self._level).add(Box.through((start, end)).grown(0.5))
+    def avoid(self, path: list[Point]) -> None:
+        self._ports.update((path[0], path[-1]))
+        for start, end in pairwise(path):
+            (self._vertical if start[0] == end[0] else self._horizontal).add(
+                Box.through((start, end)).grown(0.5)
+            )
 
     def find(self, source: Box, target: Box, label: Point) -> list[Point]:
         """The corners of the best way."""
-        ways = sorted(map(_without_needless_corners, self._ways(source, target, label)), key=_length)
-        best, lowest = ways[0], inf
-        for way in ways:
-            if _length(way) >= lowest:
+        paths = sorted(map(_without_needless_corners, self._candidates(source, target, label)), key=_length)
+        best, lowest = paths[0], inf
+        for path in paths:
+            if _length(path) >= lowest:
                 break
-            if (cost := _length(way) + self._faults(way, source, target)) < lowest:
-                best, lowest = way, cost
-        if lowest >= _THROUGH_A_NODE + _length(best) and (found := way_through(source, target, self._solid)):
+            if (cost := _length(path) + self._penalty(path, source, target)) < lowest:
+                best, lowest = path, cost
+        if lowest >= _THROUGH_A_NODE + _length(best) and (
+            found := shortest_path(source, target, self._solid)
+        ):
             return _without_needless_corners(found)
         return best
 
-    def _ways(self, source: Box, target: Box, label: Point) -> Iterator[list[Point]]:
+    def _candidates(self, source: Box, target: Box, label: Point) -> Iterator[list[Point]]:
         yield from self._straight_across(source, target)
         ends = Box.around((source, target))
         top, bottom = ends.top - 3 * _STUB, ends.bottom + 3 * _STUB
@@ -95,14 +99,14 @@ class Detours:
             reached = max(reached, box.right)
         gaps.append((reached, inf))
         clearance = max(_CLEARANCE, label_width / 2 + 14)
-        wishes = {min(source.left, target.left) - clearance, max(source.right, target.right) + clearance}
-        wishes |= {source.x, target.x} if source != target else set()
+        preferences = {min(source.left, target.left) - clearance, max(source.right, target.right) + clearance}
+        preferences |= {source.x, target.x} if source != target else set()
         lanes = set()
-        for wish in wishes:
-            nearest = sorted(gaps, key=lambda gap: max(gap[0] - wish, wish - gap[1]))[:2]
+        for preferred in preferences:
+            nearest = sorted(gaps, key=lambda gap: max(gap[0] - preferred, preferred - gap[1]))[:2]
             for left, right in {*nearest, gaps[0], gaps[-1]}:
                 margin = min(clearance, (right - left) / 2)
-                lane = min(max(wish, left + margin), right - margin)
+                lane = min(max(preferred, left + margin), right - margin)
                 lanes.add(self._unused(lane, left, right, top, bottom, clearance))
         yield from sorted(lanes)
 
@@ -115,7 +119,7 @@ class Detours:
             for x in (lane + shift * apart / 2, lane - shift * apart / 2):
                 strip = Box(x - apart + 1, top, x + apart - 1, bottom)
                 if left + 16 <= x <= right - 16 and not (
-                    self._upright.touches(strip) or self._borders.touches(Box(x - 22, top, x + 22, bottom))
+                    self._vertical.touches(strip) or self._borders.touches(Box(x - 22, top, x + 22, bottom))
                 ):
                     return x
         return lane
@@ -139,24 +143,28 @@ class Detours:
             ports.insert(0, (lane, y))
         x = self._free(ports)[0]
         levels = [y + face * (_STUB + extra) for extra in (0, 10, 20)]
-        free = (at for at in levels if not self._level.touches(Box.through([(x, at), (lane, at)]).grown(4)))
+        free = (
+            at for at in levels if not self._horizontal.touches(Box.through([(x, at), (lane, at)]).grown(4))
+        )
         level = next(free, levels[0])
         return [(x, y), (x, level), (lane, level)]
 
     def _free(self, ports: list[Point]) -> Point:
         return next((port for port in ports if port not in self._ports), ports[0])
 
-    def _faults(self, way: list[Point], source: Box, target: Box) -> float:
+    def _penalty(self, path: list[Point], source: Box, target: Box) -> float:
         cost = 0
-        for number, (start, end) in enumerate(pairwise(way)):
+        for number, (start, end) in enumerate(pairwise(path)):
             piece = Box.through((start, end))
             own = {source} if number == 0 else set()
-            own |= {target} if number == len(way) - 2 else set()
+            own |= {target} if number == len(path) - 2 else set()
             hit = (
                 self._solid.overlapping(piece.grown(6)) - own | self._solid.overlapping(piece.grown(-1)) & own
             )
             along, across = (
-                (self._upright, self._level) if start[0] == end[0] else (self._level, self._upright)
+                (self._vertical, self._horizontal)
+                if start[0] == end[0]
+                else (self._horizontal, self._vertical)
             )
             cost += _THROUGH_A_NODE * len(hit) + _SHARED * along.touches(piece.grown(3))
             cost += _CROSSING * (
@@ -166,13 +174,13 @@ class Detours:
         return cost
 
 
-def _length(way: list[Point]) -> float:
-    return sum(dist(start, end) + _CORNER for start, end in pairwise(way))
+def _length(path: list[Point]) -> float:
+    return sum(dist(start, end) + _CORNER for start, end in pairwise(path))
 
 
-def _without_needless_corners(way: list[Point]) -> list[Point]:
-    kept = [way[0]]
-    for point, after in pairwise(way[1:]):
+def _without_needless_corners(path: list[Point]) -> list[Point]:
+    kept = [path[0]]
+    for point, after in pairwise(path[1:]):
         if not any(kept[-1][axis] == point[axis] == after[axis] for axis in (0, 1)):
             kept.append(point)
-    return [*kept, way[-1]]
+    return [*kept, path[-1]]

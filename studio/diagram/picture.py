@@ -13,8 +13,8 @@ from studio.diagram.geometry import CARD, CARD_IN_A_RUN, PILL, Box, Direction, P
 from studio.diagram.layout import auto_layout, direction_of, positions
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.overlay import Overlay
-from studio.diagram.routing import ARROW, Line, route
-from studio.diagram.svg import FAMILIES, Pen, element, number, rectangle, tooltip
+from studio.diagram.routing import ARROW, EdgePath, route
+from studio.diagram.svg import FAMILIES, SvgWriter, element, number, rectangle, tooltip
 from studio.diagram.theme import Theme, mix
 from studio.errors import InputError
 from studio.graph.fields import END, START
@@ -34,8 +34,8 @@ class Picture:
         self, outline: Outline, theme: Theme, direction: Direction | None, overlay: Overlay | None
     ) -> None:
         self._outline, self._theme, self._overlay = outline, theme, overlay
-        self._pen = pen = Pen()
-        cards = Cards(outline, overlay, theme, pen)
+        self._svg = svg = SvgWriter()
+        cards = Cards(outline, overlay, theme, svg)
         corners, direction = _placed(outline, direction)
         card = CARD_IN_A_RUN if overlay else CARD
         boxes = {name: Box.at(corners[name], size_of(name, card)) for name in outline.names}
@@ -43,7 +43,7 @@ class Picture:
         groups = {
             name: _frame([boxes[member] for member in inside]) for name, inside in outline.groups.items()
         }
-        labels = [pen.whole(edge_label(edge), 220, 11) for edge in outline.edges]
+        labels = [svg.fit(edge_label(edge), 220, 11) for edge in outline.edges]
         sizes = [(text_width(label, 11) + 16, 19) if label else None for label in labels]
         lines = route(outline.edges, sizes, boxes, list(groups.values()), direction)
         edges = sorted(zip(outline.edges, lines, labels, strict=True), key=lambda e: e[0] in outline.taken)
@@ -72,7 +72,7 @@ class Picture:
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._pen.warnings)
+        return list(self._svg.warnings)
 
     def svg(self, width: int | None = None, height: int | None = None) -> str:
         return self._document(*self._size(width, height, 1), with_fonts=True)
@@ -85,7 +85,7 @@ class Picture:
             sqrt(MAX_PIXELS / (extent.width * extent.height)) * 0.99,
         )
         if width is None and height is None and scale < _LEGIBLE:
-            self._pen.warnings[
+            self._svg.warnings[
                 "The graph is too large for its text to be read in a PNG. Use SVG or HTML."
             ] = None
         width, height = self._size(width, height, scale)
@@ -98,7 +98,7 @@ class Picture:
             svg_string=self._document(width, height, with_fonts=False),
             background=self._theme.background,
             skip_system_fonts=True,
-            font_files=sorted(face.path for face in self._pen.faces),
+            font_files=sorted(face.path for face in self._svg.faces),
         )
 
     def _size(self, width: int | None, height: int | None, scale: float) -> tuple[int, int]:
@@ -113,7 +113,7 @@ class Picture:
         view = Box.centred((extent.x, extent.y), (width / scale, height / scale))
         content = [
             tooltip(self._outline.title or "Graph"),
-            self._pen.definitions(with_fonts),
+            self._svg.definitions(with_fonts),
             rectangle(view.grown(1), 0, fill=self._theme.background),
             *self._parts,
         ]
@@ -138,7 +138,7 @@ class Picture:
             return self._theme.accent if colour == self._theme.line else colour
         return self._faint(colour) if self._overlay else colour
 
-    def _line(self, edge: Edge, line: Line) -> str:
+    def _line(self, edge: Edge, line: EdgePath) -> str:
         colour = self._colour(edge)
         *way, tip = line.points
         base = _towards(tip, way[-1], ARROW)
@@ -167,21 +167,21 @@ class Picture:
         colour = self._colour(edge) if edge in self._outline.taken else theme.edge(edge.kind)
         shape = rectangle(box, box.height / 2, fill=theme.card, stroke=self._faint(theme.border))
         ink = theme.muted if colour == theme.line else colour
-        return shape + self._pen.text(label, (box.x, box.y), 11, ink, centred=True)
+        return shape + self._svg.text(label, (box.x, box.y), 11, ink, centred=True)
 
     def _group_name(self, name: str, box: Box) -> str:
-        label = self._pen.whole(visible(name), box.width - 32, 11.5, MEDIUM)
+        label = self._svg.fit(visible(name), box.width - 32, 11.5, MEDIUM)
         behind = Box.at((box.left + 13, box.top + 7), (text_width(label, 11.5, MEDIUM) + 8, 16))
-        text = self._pen.text(label, (behind.left + 4, behind.y), 11.5, self._theme.muted, MEDIUM)
+        text = self._svg.text(label, (behind.left + 4, behind.y), 11.5, self._theme.muted, MEDIUM)
         return element("g", rectangle(behind, 4, fill=self._theme.group) + text, data_group=visible(name))
 
     def _add_caption(self, caption: str) -> None:
-        caption = self._pen.whole(caption, 800, 12.5, MEDIUM)
+        caption = self._svg.fit(caption, 800, 12.5, MEDIUM)
         size = (text_width(caption, 12.5, MEDIUM) + 28, 28)
         box = Box.centred((self._extent.x, self._extent.bottom + 44), size)
         accent = self._theme.accent
         self._parts.append(rectangle(box, 14, fill=self._theme.tint(accent)))
-        self._parts.append(self._pen.text(caption, (box.x, box.y), 12.5, accent, MEDIUM, centred=True))
+        self._parts.append(self._svg.text(caption, (box.x, box.y), 12.5, accent, MEDIUM, centred=True))
         self._extent = Box.around((self._extent, box))
 
 

@@ -13,25 +13,25 @@ from itertools import pairwise
 from math import dist
 
 from studio.diagram.geometry import Box, BoxIndex, Direction, Point
-from studio.diagram.orthogonal import Detours
+from studio.diagram.orthogonal import OrthogonalRouter
 from studio.graph.model import Edge
 
 ARROW = 8
 # Keeping lines off one another costs the square of their number. Past these, they only keep off the nodes.
-_TIDY_DETOURS, _TIDY_LENGTH = 400, 4000
+_TIDY_EDGES, _TIDY_LENGTH = 400, 4000
 _NEARLY_STRAIGHT = 6
 _SIDES = ((1, 0), (-1, 0), (0, -1), (0, 1))
 
 
 @dataclass(frozen=True)
-class Line:
+class EdgePath:
     points: Sequence[Point]
     """The corners of a detour, or the four points of a cubic curve followed by the arrow's tip."""
     curved: bool
     label: Box | None = None
 
-    def transposed(self) -> Line:
-        return Line([(y, x) for x, y in self.points], self.curved, self.label and self.label.transposed())
+    def transposed(self) -> EdgePath:
+        return EdgePath([(y, x) for x, y in self.points], self.curved, self.label and self.label.transposed())
 
     def trace(self) -> Sequence[Point]:
         """Points along the line, with straight pieces between them."""
@@ -50,7 +50,7 @@ def route(
     boxes: Mapping[str, Box],
     groups: Sequence[Box],
     direction: Direction,
-) -> list[Line]:
+) -> list[EdgePath]:
     """A line for each edge. `labels` has the size of each one's label."""
     if direction == "LR":
         mirrored = route(
@@ -64,28 +64,28 @@ def route(
 
     nodes = BoxIndex(boxes.values())
     lines = _curves(edges, boxes, nodes)
-    tidy, careless = (Detours(list(boxes.values()), groups) for _ in range(2))
+    tidy, rough = (OrthogonalRouter(list(boxes.values()), groups) for _ in range(2))
     for line in filter(_is_short, lines.values()):
-        tidy.keep_off_curve(line.trace())
+        tidy.avoid_curve(line.trace())
     ends = {number: (boxes[edge.source], boxes[edge.target]) for number, edge in enumerate(edges)}
     # The short ones go first, so that the long ones go round them.
     order = sorted(ends.keys() - lines.keys(), key=lambda n: (abs(ends[n][0].y - ends[n][1].y), n))
     for done, number in enumerate(order):
         extent = Box.around(ends[number])
-        detours = tidy if done < _TIDY_DETOURS and extent.width + extent.height < _TIDY_LENGTH else careless
-        way = detours.find(*ends[number], labels[number] or (0, 0))
-        if detours is tidy:
-            tidy.keep_off(way)
-        lines[number] = Line(way, curved=False)
+        router = tidy if done < _TIDY_EDGES and extent.width + extent.height < _TIDY_LENGTH else rough
+        path = router.find(*ends[number], labels[number] or (0, 0))
+        if router is tidy:
+            tidy.avoid(path)
+        lines[number] = EdgePath(path, curved=False)
     return _with_labels([lines[number] for number in range(len(edges))], labels, nodes)
 
 
-def _is_short(line: Line) -> bool:
+def _is_short(line: EdgePath) -> bool:
     return dist(line.points[0], line.points[-1]) < _TIDY_LENGTH
 
 
-def _curves(edges: Sequence[Edge], boxes: Mapping[str, Box], nodes: BoxIndex) -> dict[int, Line]:
-    def is_clear(line: Line, source: Box, target: Box) -> bool:
+def _curves(edges: Sequence[Edge], boxes: Mapping[str, Box], nodes: BoxIndex) -> dict[int, EdgePath]:
+    def is_clear(line: EdgePath, source: Box, target: Box) -> bool:
         if (
             not nodes.touches(Box.through(line.points).grown(-0.5))
             and abs(source.x - target.x) > source.width
@@ -115,17 +115,17 @@ def _curves(edges: Sequence[Edge], boxes: Mapping[str, Box], nodes: BoxIndex) ->
     return lines
 
 
-def _curve(source: Box, target: Box, offset: float) -> Line:
+def _curve(source: Box, target: Box, offset: float) -> EdgePath:
     start, end = source.x, target.x + offset
     if abs(start - end) <= _NEARLY_STRAIGHT:
         end = start
     top, bottom = source.bottom, target.top - ARROW
     bend = (bottom - top) * 0.6
     points = [(start, top), (start, top + bend), (end, bottom - bend), (end, bottom), (end, target.top)]
-    return Line(points, curved=True)
+    return EdgePath(points, curved=True)
 
 
-def _with_labels(lines: list[Line], sizes: Sequence[Point | None], nodes: BoxIndex) -> list[Line]:
+def _with_labels(lines: list[EdgePath], sizes: Sequence[Point | None], nodes: BoxIndex) -> list[EdgePath]:
     """Puts each label on its line, where it hides the least."""
     pieces = [{Box.through(piece).grown(1) for piece in pairwise(line.trace())} for line in lines]
     all_pieces = BoxIndex(
@@ -141,7 +141,9 @@ def _with_labels(lines: list[Line], sizes: Sequence[Point | None], nodes: BoxInd
     for line, size, own in zip(lines, sizes, pieces, strict=True):
         label = None
         if size:
-            label = min((Box.centred(spot, size) for spot in _spots(line)), key=lambda box: hidden(box, own))
+            label = min(
+                (Box.centred(point, size) for point in _label_points(line)), key=lambda box: hidden(box, own)
+            )
             # Beside its line is a worse place than on it, but better than over other text.
             shifts = (
                 (x * far * (size[0] / 2 + 3), y * far * (size[1] / 2 + 3))
@@ -155,7 +157,7 @@ def _with_labels(lines: list[Line], sizes: Sequence[Point | None], nodes: BoxInd
     return labelled
 
 
-def _spots(line: Line) -> Iterator[Point]:
+def _label_points(line: EdgePath) -> Iterator[Point]:
     """Places for a label, the best first."""
     if line.curved:
         yield from map(line.at, (0.5, 0.6, 0.7, 0.4, 0.8, 0.3))

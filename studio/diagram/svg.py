@@ -63,7 +63,7 @@ def _fitting(text: str, room: float, size: float, weight: int) -> int:
     return len(text)
 
 
-class Pen:
+class SvgWriter:
     """Remembers what one picture needs: its icons, its fonts, and what the user must be told."""
 
     def __init__(self) -> None:
@@ -95,7 +95,7 @@ class Pen:
             text_anchor="middle" if centred else None,
         )
 
-    def whole(self, text: str, room: float, size: float, weight: int = REGULAR, *, of: str = "") -> str:
+    def fit(self, text: str, room: float, size: float, weight: int = REGULAR, *, of: str = "") -> str:
         """Text that matters in full (a part `of` a name, perhaps): if it must be cut, the user is told."""
         fitted = shortened(text, room, size, weight)
         if fitted != text:

@@ -18,15 +18,15 @@ def postorder(
         if root in seen:
             continue
         seen.add(root)
-        trail = [(root, iter(successors[root]))]
-        while trail:
-            for place in trail[-1][1]:
-                if place not in seen and (within is None or place in within):
-                    seen.add(place)
-                    trail.append((place, iter(successors[place])))
+        stack = [(root, iter(successors[root]))]
+        while stack:
+            for vertex in stack[-1][1]:
+                if vertex not in seen and (within is None or vertex in within):
+                    seen.add(vertex)
+                    stack.append((vertex, iter(successors[vertex])))
                     break
             else:
-                order.append(trail.pop()[0])
+                order.append(stack.pop()[0])
     return order
 
 
@@ -58,10 +58,10 @@ def dominators(successors: Mapping[T, Sequence[T]], root: T) -> dict[T, T]:
     This is the iterative method of Cooper, Harvey and Kennedy.
     """
     order = postorder(successors, [root])[::-1]
-    number = {place: index for index, place in enumerate(order)}
+    number = {vertex: index for index, vertex in enumerate(order)}
     sources: list[list[int]] = [[] for _ in order]
-    for index, place in enumerate(order):
-        for target in successors[place]:
+    for index, vertex in enumerate(order):
+        for target in successors[vertex]:
             sources[number[target]].append(index)
     above = {0: 0}
     changed = True

@@ -33,7 +33,7 @@ class Edge(Settings):
 
 
 @dataclass(frozen=True)
-class Lines:
+class LineNumbers:
     """The line of each part of a graph in its file. It plays no part in comparing graphs."""
 
     of: dict[tuple[object, ...], int] = field(default_factory=dict, compare=False, repr=False)
@@ -67,7 +67,9 @@ class Graph(Settings):
 
     file: SkipJsonSchema[Path | None] = Field(default=None, exclude=True)
     """Where the graph was read from. Not part of the file."""
-    lines: SkipJsonSchema[InstanceOf[Lines]] = Field(default_factory=Lines, exclude=True, repr=False)
+    lines: SkipJsonSchema[InstanceOf[LineNumbers]] = Field(
+        default_factory=LineNumbers, exclude=True, repr=False
+    )
     fence: SkipJsonSchema[InstanceOf[Fence]] = Field(default_factory=Fence, exclude=True, repr=False)
 
     @property

@@ -183,17 +183,17 @@ class Structure:
         rank = self._nesting[1]
         last = rank[join] + self._cycle_sizes.get(join, 1) - 1
         seen = {start}
-        trail = [(start, iter(self.successors[start] if rank[start] <= last else ()))]
-        while trail:
-            for place in trail[-1][1]:
+        stack = [(start, iter(self.successors[start] if rank[start] <= last else ()))]
+        while stack:
+            for place in stack[-1][1]:
                 if known.get(place):
-                    known.update((name, True) for name, _ in trail)
+                    known.update((name, True) for name, _ in stack)
                     return True
                 if place not in seen and place not in known and rank[place] <= last:
                     seen.add(place)
-                    trail.append((place, iter(self.successors[place])))
+                    stack.append((place, iter(self.successors[place])))
                     break
             else:
-                trail.pop()
+                stack.pop()
         known.update(dict.fromkeys(seen, False))
         return False

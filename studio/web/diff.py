@@ -13,15 +13,15 @@ from studio.web.figures import counted
 from studio.web.kit import Text, tag
 from studio.web.values import as_text
 
-Line = tuple[str, str]  # a sign, which is "-", "+", " " or "…" for a remark, and the text
+DiffLine = tuple[str, str]  # a sign, which is "-", "+", " " or "…" for a remark, and the text
 
 _MOST_CHARACTERS, _MOST_LINES, _MOST_CHANNELS, _CONTEXT = 4000, 80, 30, 2
 
 
-def changed_lines(old: Json, new: Json) -> list[Line]:
+def changed_lines(old: Json, new: Json) -> list[DiffLine]:
     if type(old) is type(new) and old == new:
         return [("…", "written, but the same as before")]
-    lead: list[Line] = []
+    lead: list[DiffLine] = []
     if old is not None and type(old) is not type(new) and as_text(old, 100) == as_text(new, 100):
         old, new = (json.dumps(each) if isinstance(each, str) else each for each in (old, new))
     if isinstance(old, dict) and isinstance(new, dict):
@@ -55,8 +55,8 @@ def _item_lines(items: list[Json]) -> list[str]:
     return list(islice(lines, 2 * _MOST_LINES))
 
 
-def _compared(old: list[str], new: list[str]) -> list[Line]:
-    lines: list[Line] = []
+def _compared(old: list[str], new: list[str]) -> list[DiffLine]:
+    lines: list[DiffLine] = []
     for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
         lines += [("…", "")] if lines else []
         for operation, a, b, c, d in group:
@@ -69,7 +69,7 @@ def _compared(old: list[str], new: list[str]) -> list[Line]:
     return lines
 
 
-def changes_of(change: Change) -> dict[str, list[Line]]:
+def changes_of(change: Change) -> dict[str, list[DiffLine]]:
     """Blocks for as long as comparing large values takes."""
     seen, writes, after = change
     names = list(dict.fromkeys(write[0] for write in writes))
@@ -79,7 +79,7 @@ def changes_of(change: Change) -> dict[str, list[Line]]:
     )
 
 
-def draw_changes(changes: dict[str, list[Line]]) -> None:
+def draw_changes(changes: dict[str, list[DiffLine]]) -> None:
     with tag("div", "s-code s-diff", tabindex="0"):
         for name, lines in changes.items():
             Text(as_text(name, 200), "s-diff-name")

@@ -14,31 +14,34 @@ T = TypeVar("T")
 E = TypeVar("E", bound=ui.element)
 
 
-class Lines(Generic[T, E]):
+class KeyedList(Generic[T, E]):
     """Keeps a container's children in step with keyed values. Unchanged ones keep their focus and menus.
 
-    A click is lost if its line is drawn afresh meanwhile. So a line stays while its value's `gist` does, and
-    its owner changes the rest in place.
+    A click is lost if its line is drawn afresh meanwhile. So a line stays while its value's `signature` does,
+    and its owner changes the rest in place.
     """
 
     def __init__(
-        self, container: ui.element, draw: Callable[[T], E], gist: Callable[[T], object] = lambda value: value
+        self,
+        container: ui.element,
+        draw: Callable[[T], E],
+        signature: Callable[[T], object] = lambda value: value,
     ) -> None:
-        self._container, self._draw, self._gist = container, draw, gist
+        self._container, self._draw, self._signature = container, draw, signature
         self._drawn: dict[str, tuple[object, E]] = {}
 
     def __getitem__(self, key: str) -> E:
         return self._drawn[key][1]
 
     def show(self, values: Mapping[str, T]) -> None:
-        for key, (gist, line) in list(self._drawn.items()):
-            if key not in values or self._gist(values[key]) != gist:
+        for key, (signature, line) in list(self._drawn.items()):
+            if key not in values or self._signature(values[key]) != signature:
                 line.delete()
                 del self._drawn[key]
         for index, (key, value) in enumerate(values.items()):
             if key not in self._drawn:
                 with self._container:
-                    self._drawn[key] = self._gist(value), self._draw(value)
+                    self._drawn[key] = self._signature(value), self._draw(value)
             if self._container.default_slot.children[index] is not (line := self._drawn[key][1]):
                 line.move(target_index=index)
 

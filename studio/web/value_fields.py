@@ -10,7 +10,7 @@ from nicegui import ui
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.web.kit import Text
-from studio.web.lists import Lines
+from studio.web.lists import KeyedList
 from studio.web.values import MOST_EDITED, ValueField, as_text
 
 
@@ -23,7 +23,7 @@ class ValueFields(ui.element):
         super().__init__()
         self.classes("s-stack s-value-fields")
         self._channels, self._note, self._on_enter = channels, note, on_enter
-        self._lines = Lines(self, self._draw, lambda item: (type(item[1]), as_text(item[1], MOST_EDITED)))
+        self._lines = KeyedList(self, self._draw, lambda item: (type(item[1]), as_text(item[1], MOST_EDITED)))
         self.fields: list[ValueField] = []
 
     def show(self, values: Mapping[str, Json]) -> None:

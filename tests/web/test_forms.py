@@ -10,7 +10,7 @@ from studio.graph.files.from_data import make
 from studio.graph.files.to_data import settings_to_data
 from studio.graph.model import Graph
 from studio.service.workspace.gallery import list_samples
-from studio.web.forms.fields import Vocabulary, input_for, key_of
+from studio.web.forms.fields import Completions, input_for, key_of
 from studio.web.forms.text_formats import EXPRESSION, NUMBER, STRING, VALUE
 
 SCALARS = st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
@@ -25,7 +25,7 @@ def test_any_value_reads_back_as_it_was_written(value):
 
 
 @pytest.mark.parametrize(
-    ("spelling", "text", "value"),
+    ("text_format", "text", "value"),
     [
         (EXPRESSION, "steps.py:pick", {"call": "steps.py:pick"}),
         (EXPRESSION, "xs[a:b]", "xs[a:b]"),
@@ -37,23 +37,23 @@ def test_any_value_reads_back_as_it_was_written(value):
         (NUMBER, "0.5", 0.5),
     ],
 )
-def test_spellings(spelling, text, value):
-    assert (spelling.read(text), spelling.write(value)) == (value, text)
+def test_spellings(text_format, text, value):
+    assert (text_format.read(text), text_format.write(value)) == (value, text)
 
 
 @pytest.mark.parametrize(
-    ("spelling", "text"),
+    ("text_format", "text"),
     [(NUMBER, "inf"), (NUMBER, "1,5"), (VALUE, "[NaN]"), (VALUE, "[1e999]"), (VALUE, "[" * 10**5)],
     ids=range(5),
 )
-def test_what_json_cannot_hold_is_refused_plainly(spelling, text):
+def test_what_json_cannot_hold_is_refused_plainly(text_format, text):
     with pytest.raises(InputError):
-        spelling.read(text)
+        text_format.read(text)
 
 
 @pytest.mark.parametrize("sample", list_samples(), ids=lambda sample: sample.name)
 def test_every_setting_of_every_sample_passes_through_its_input_unchanged(sample):
-    graph, words = sample.graph, Vocabulary(*[tuple] * 6)
+    graph, words = sample.graph, Completions(*[tuple] * 6)
     limits = Graph(termination=graph.termination, budget=graph.budget, max_iterations=graph.max_iterations)
     with Client(ui.page("/")):
         for part in (limits, *graph.nodes.values(), *graph.agents.values(), *graph.state.values()):

@@ -18,8 +18,8 @@ _FINISH_BESIDE = "It can complete the run while another branch is at work, so th
 
 def check_branches(graph: Graph, structure: Structure, leaving: dict[str, list[Edge]]) -> list[Problem]:
     forks = [fork for name, edges in leaving.items() if len(edges) > 1 for fork in _forks(graph, name, edges)]
-    problems = list(_beside(graph, leaving, forks)) if forks else []
-    return problems + list(_in_maps(graph, structure))
+    problems = list(_check_forks(graph, leaving, forks)) if forks else []
+    return problems + list(_check_map_bodies(graph, structure))
 
 
 def _replaced(graph: Graph, node: Node) -> Iterator[str]:
@@ -58,7 +58,7 @@ def _members(nodes: int) -> Iterator[int]:
         nodes ^= 1 << bit
 
 
-def _beside(graph: Graph, leaving: dict[str, list[Edge]], forks: list[list[str]]) -> Iterator[Problem]:
+def _check_forks(graph: Graph, leaving: dict[str, list[Edge]], forks: list[list[str]]) -> Iterator[Problem]:
     writes = {name: list(_replaced(graph, node)) for name, node in graph.nodes.items()}
     marked = [name for name, node in graph.nodes.items() if writes[name] or isinstance(node, FinishNode)]
     if not marked:
@@ -91,7 +91,7 @@ def _beside(graph: Graph, leaving: dict[str, list[Edge]], forks: list[list[str]]
                         yield Problem(message, "warning", marked[bit])
 
 
-def _in_maps(graph: Graph, structure: Structure) -> Iterator[Problem]:
+def _check_map_bodies(graph: Graph, structure: Structure) -> Iterator[Problem]:
     for name in graph.nodes if structure.inside else ():
         maps, owner = [], structure.owner.get(name)
         channels = list(_replaced(graph, graph.nodes[name]))

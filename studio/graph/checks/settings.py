@@ -12,7 +12,7 @@ from studio.graph.agent import SCRIPTED, Tool
 from studio.graph.checks.flow import MOST_HINTS
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.expressions.templates import template_names, templates_in
-from studio.graph.expressions.value_types import HOLDS, accepted_by, fits, type_of, type_of_expression
+from studio.graph.expressions.value_types import REDUCER_TYPES, accepted_by, fits, type_of, type_of_expression
 from studio.graph.fields import Call, Role, roles_of
 from studio.graph.files.from_data import why_broken
 from studio.graph.kinds import (
@@ -30,7 +30,7 @@ from studio.graph.python.source import find_definition
 from studio.graph.structure import Structure
 from studio.graph.termination import Termination
 
-_SHAPING = frozenset(
+_SCHEMA_KEYWORDS = frozenset(
     {
         "type",
         "properties",
@@ -72,7 +72,7 @@ class SettingsCheck:
         self.node: str | None = None
         self.field = ""
 
-    def complain(self, message: str) -> None:
+    def report(self, message: str) -> None:
         self.problems.append(Problem(message, node=self.node, field=self.field))
 
     def hint(self, name: str, known: Iterable[str]) -> str:
@@ -90,7 +90,7 @@ class SettingsCheck:
             for attribute, self.field, role in roles_of(type(node)):
                 value = getattr(node, attribute)
                 if attribute in node.needs and value in (None, ""):
-                    self.complain(f'It needs a value for "{self.field}".')
+                    self.report(f'It needs a value for "{self.field}".')
                 elif value is not None and not callable(value) and attribute != "locals":
                     self.check_field(role, value)
             if node.kind != "function":
@@ -102,11 +102,13 @@ class SettingsCheck:
             self.field, reducer = f"state.{name}", channel.effective_reducer
             what = f'The channel "{name}" has the type {channel.type}, but'
             if not fits(given := type_of(channel.default), channel.type):
-                self.complain(f"{what} its default has the type {given}.")
-            if isinstance(reducer, str) and not fits(needed := HOLDS.get(reducer, "any"), channel.type):
-                self.complain(f"{what} the reducer {reducer} works on the type {needed}.")
+                self.report(f"{what} its default has the type {given}.")
+            if isinstance(reducer, str) and not fits(
+                needed := REDUCER_TYPES.get(reducer, "any"), channel.type
+            ):
+                self.report(f"{what} the reducer {reducer} works on the type {needed}.")
             if channel.keep and not fits("list", channel.type):
-                self.complain(f'{what} "keep" works on lists.')
+                self.report(f'{what} "keep" works on lists.')
             if isinstance(reducer, Call):
                 self.function(reducer.call)
 
@@ -116,20 +118,20 @@ class SettingsCheck:
                 continue
             self.field = f"agents.{name}"
             if not agent.model:
-                self.complain(f'The agent "{name}" has no model. Give one as PROVIDER:NAME, or "scripted".')
+                self.report(f'The agent "{name}" has no model. Give one as PROVIDER:NAME, or "scripted".')
             elif isinstance(agent.model, str) and agent.model != SCRIPTED and ":" not in agent.model:
                 example = agent.model.replace("/", ":", 1) if "/" in agent.model else f"openai:{agent.model}"
-                self.complain(f'The model of the agent "{name}" needs a provider, as in "{example}".')
+                self.report(f'The model of the agent "{name}" needs a provider, as in "{example}".')
             if (
                 agent.api_key_env and not agent.api_key_env.isidentifier()
             ):  # It may be a key: never repeat it.
-                self.complain(
+                self.report(
                     f'"api_key_env" of the agent "{name}" takes the name of a variable. '
                     "Put the key itself in the project's .env."
                 )
             for tool in agent.tools:
                 if isinstance(tool, Tool) and (tool.call is None) == (tool.mcp is None):
-                    self.complain(f'Each tool of the agent "{name}" needs either "call" or "mcp".')
+                    self.report(f'Each tool of the agent "{name}" needs either "call" or "mcp".')
                 self.function(tool.call if isinstance(tool, Tool) else tool)
 
     def check_graph(self) -> None:
@@ -174,20 +176,18 @@ class SettingsCheck:
                 self.expression(expression)
         elif role is Role.AGENT and value not in self.graph.agents and value not in self.supplied:
             hint = self.hint(value, [*self.graph.agents, *self.supplied]) or ' Declare it under "agents".'
-            self.complain(f'"{value}" is not an agent.{hint}')
+            self.report(f'"{value}" is not an agent.{hint}')
 
     def check_types(self, node: Node) -> None:
         if isinstance(node, LlmNode):
             self.field = "into"
             self.write(node.into, "string" if node.schema_ is None else "any")
-            if isinstance(node.schema_, dict) and node.schema_ and _SHAPING.isdisjoint(node.schema_):
+            if isinstance(node.schema_, dict) and node.schema_ and _SCHEMA_KEYWORDS.isdisjoint(node.schema_):
                 self.field = "schema"
-                self.complain(f"Any reply would fit its schema. Write a JSON Schema, as in {_A_SCHEMA}.")
+                self.report(f"Any reply would fit its schema. Write a JSON Schema, as in {_A_SCHEMA}.")
             self.field, channel = "messages", self.graph.state.get(node.messages or "")
             if channel and not fits("messages", channel.type):
-                self.complain(
-                    f'"{node.messages}" has the type {channel.type}. A conversation needs messages.'
-                )
+                self.report(f'"{node.messages}" has the type {channel.type}. A conversation needs messages.')
         elif isinstance(node, ApprovalNode):
             self.field = "into"
             self.write(node.into, "object")
@@ -199,7 +199,7 @@ class SettingsCheck:
     def needs_type(self, field: str, expression: object, wanted: str) -> None:
         self.field = field
         if not fits(given := self.expression(expression), wanted):
-            self.complain(f'"{field}" needs the type {wanted}, but has the type {given}.')
+            self.report(f'"{field}" needs the type {wanted}, but has the type {given}.')
 
     def mapping(self, name: str, node: SubgraphNode, child: Graph) -> list[Problem]:
         """The problems of a subgraph node's inputs and outputs."""
@@ -207,7 +207,7 @@ class SettingsCheck:
         for self.field, names in (("inputs", node.inputs.keys()), ("outputs", node.outputs.values())):
             for theirs in names:
                 if child.state and theirs not in child.state:
-                    self.complain(
+                    self.report(
                         f'"{theirs}" is not a channel of the subgraph.{self.hint(theirs, child.state)}'
                     )
         for ours, theirs in node.outputs.items():
@@ -216,9 +216,9 @@ class SettingsCheck:
         for theirs, channel in child.state.items():
             if theirs in node.inputs:
                 if not fits(given := self.expression(node.inputs[theirs]), channel.type):
-                    self.complain(f'The subgraph\'s "{theirs}" takes the type {channel.type}, not {given}.')
+                    self.report(f'The subgraph\'s "{theirs}" takes the type {channel.type}, not {given}.')
             elif channel.required:
-                self.complain(f'The subgraph requires "{theirs}". Add it to "inputs".')
+                self.report(f'The subgraph requires "{theirs}". Add it to "inputs".')
         return self.problems
 
     def function(self, ref: object) -> None:
@@ -231,7 +231,7 @@ class SettingsCheck:
             except StudioError as error:
                 self.references[ref] = str(error)
         if message := self.references[ref]:
-            self.complain(message)
+            self.report(message)
 
     def expression(self, value: object) -> str:
         """Check an expression, and give its type."""
@@ -241,7 +241,7 @@ class SettingsCheck:
             try:
                 names = compile_expression(value).names
             except ExpressionError as error:
-                self.complain(str(error))
+                self.report(str(error))
                 return "any"
             for name in sorted(names):
                 self.channel(name, read=True)
@@ -259,12 +259,12 @@ class SettingsCheck:
                 if not (name == "env" and isinstance(self.graph.nodes.get(self.node or ""), HttpNode)):
                     self.channel(name, read=True)
         except ExpressionError as error:
-            self.complain(str(error))
+            self.report(str(error))
 
     def write(self, name: str | None, given: str) -> None:
         channel = self.graph.state.get(name or "")
         if channel and name not in self.items and not fits(given, wanted := accepted_by(channel)):
-            self.complain(f'"{name}" takes the type {wanted}, but is given the type {given}.')
+            self.report(f'"{name}" takes the type {wanted}, but is given the type {given}.')
 
     def channel(self, name: str, *, read: bool = False) -> None:
         if not self.graph.state or name in self.graph.state:
@@ -277,12 +277,12 @@ class SettingsCheck:
             if name in self.items and (loose or self.is_item(name, self.node)):
                 return
         if name in self.items:
-            self.complain(f'"{name}" is known only in the body of the map "{self.items[name]}".')
+            self.report(f'"{name}" is known only in the body of the map "{self.items[name]}".')
         elif read and name in _SCOPED:
-            self.complain(_SCOPED[name])
+            self.report(_SCOPED[name])
         else:
             hint = self.hint(name, self.graph.state) or ' Declare it under "state".'
-            self.complain(f'"{name}" is not a channel.{hint}')
+            self.report(f'"{name}" is not a channel.{hint}')
 
     def is_item(self, name: str, node: str) -> bool:
         owner = self.structure.owner.get(node)

@@ -43,7 +43,7 @@ class _Validation:
             if type(node) is SubgraphNode and node.graph:
                 problems += self.subgraph(graph, name, node, settings)
         self.open.discard(identity)
-        return [_placed(problem, declared) for problem in dict.fromkeys(problems)]
+        return [_with_location(problem, declared) for problem in dict.fromkeys(problems)]
 
     def subgraph(self, graph: Graph, name: str, node: SubgraphNode, settings: SettingsCheck) -> list[Problem]:
         try:
@@ -73,7 +73,7 @@ class _Validation:
         return settings.mapping(name, node, child) + list(dict.fromkeys(within))
 
 
-def _placed(problem: Problem, graph: Graph) -> Problem:
+def _with_location(problem: Problem, graph: Graph) -> Problem:
     if problem.edge is not None and problem.edge >= len(graph.edges):  # a jump found in a function's source
         problem = replace(problem, edge=None)
     if not graph.lines.of:

@@ -47,7 +47,7 @@ def key(value: Any, name: str) -> Any:
         raise ExpressionError(f'The object has no key "{name}".{hint}') from None
 
 
-def _small(bits: float) -> None:
+def _check_size(bits: float) -> None:
     if bits > _MAX_BITS:
         raise ExpressionError(f"It makes a number of more than {MAX_DIGITS:,} digits.")
 
@@ -61,7 +61,7 @@ def add(meter: Meter, left: Any, right: Any) -> Any:
 
 def multiply(meter: Meter, left: Any, right: Any) -> Any:
     if isinstance(left, int) and isinstance(right, int):
-        _small(left.bit_length() + right.bit_length())
+        _check_size(left.bit_length() + right.bit_length())
     elif isinstance(left, _SEQUENCES) and isinstance(right, int):
         meter.whole(left, right)
     elif isinstance(right, _SEQUENCES) and isinstance(left, int):
@@ -71,7 +71,7 @@ def multiply(meter: Meter, left: Any, right: Any) -> Any:
 
 def power(meter: Meter, left: Any, right: Any) -> Any:
     if isinstance(left, int) and isinstance(right, int) and right > 0 and abs(left) > 1:
-        _small(min(right, _MAX_BITS + 1) * math.log2(abs(left)))
+        _check_size(min(right, _MAX_BITS + 1) * math.log2(abs(left)))
     result = left**right
     if isinstance(result, complex):
         raise ExpressionError("A negative number has no fractional power.")
@@ -143,7 +143,7 @@ def _sum(items: Iterable[Any], start: float = 0) -> Any:
 
 
 def _round(number: float, digits: int | None = None) -> float:
-    _small(abs(digits or 0))
+    _check_size(abs(digits or 0))
     return round(number, digits)
 
 

@@ -10,14 +10,14 @@ from studio.graph.channels import Channel
 from studio.graph.expressions.compiler import CONSTANTS, parse
 
 _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
-_KINDRED = ({"integer", "number"}, {"list", "messages"})
-HOLDS = {"append": "list", "extend": "list", "merge": "object", "add": "number"}
+_COMPATIBLE = ({"integer", "number"}, {"list", "messages"})
+REDUCER_TYPES = {"append": "list", "extend": "list", "merge": "object", "add": "number"}
 """The type of channel that each reducer works on."""
 
 
 def fits(given: str, wanted: str) -> bool:
     """False only if a value of the first type can never be one of the second."""
-    return "any" in (given, wanted) or given == wanted or {given, wanted} in _KINDRED
+    return "any" in (given, wanted) or given == wanted or {given, wanted} in _COMPATIBLE
 
 
 def type_of(value: object) -> str:
@@ -31,7 +31,7 @@ def accepted_by(channel: Channel) -> str:
         return channel.type
     if not isinstance(reducer, str) or reducer == "append" or channel.type == "messages":
         return "any"
-    return HOLDS[reducer]
+    return REDUCER_TYPES[reducer]
 
 
 _parsed = lru_cache(maxsize=4096)(parse)

@@ -12,7 +12,7 @@ from studio.errors import GraphError, Problem, did_you_mean
 from studio.graph.field_errors import as_graph_error, messages_by_path
 from studio.graph.fields import Json, Settings, as_name
 from studio.graph.kinds import KINDS, BrokenNode, Node
-from studio.graph.model import FORMAT, Graph, Lines
+from studio.graph.model import FORMAT, Graph, LineNumbers
 
 S = TypeVar("S", bound=Settings)
 
@@ -70,9 +70,9 @@ def why_broken(node: BrokenNode) -> list[Problem]:
     return []
 
 
-def graph_from_data(data: Json, file: str | Path | None = None, *, lines: Lines | None = None) -> Graph:
+def graph_from_data(data: Json, file: str | Path | None = None, *, lines: LineNumbers | None = None) -> Graph:
     """The graph that `data`, in the shape of a file, describes. Its paths are relative to `file`."""
-    places = lines or Lines()
+    places = lines or LineNumbers()
     path = Path(file).absolute() if file else None
 
     def problem(message: str, *place: object) -> Problem:

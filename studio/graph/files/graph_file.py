@@ -12,7 +12,7 @@ from studio.graph.files.yaml_reader import YamlNode, parse_json, parse_yaml
 from studio.graph.files.yaml_writer import to_json, to_yaml
 from studio.graph.kinds import SubgraphNode
 from studio.graph.limits import MAX_FILE_NODES
-from studio.graph.model import Graph, Lines
+from studio.graph.model import Graph, LineNumbers
 from studio.text.files import MAX_FILE_BYTES, decode, read_bytes, write_bytes
 
 __all__ = [
@@ -51,7 +51,7 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
         raise GraphError(Problem(f"The graph is larger than {MAX_FILE_BYTES // 10**6} MB.", file=shown))
     root = (parse_json if is_json(file) else parse_yaml)(text, shown)
     if root is None or root.value is None:
-        return Graph(file=file, lines=Lines({(): 1})), None  # so that its problems name the file
+        return Graph(file=file, lines=LineNumbers({(): 1})), None  # so that its problems name the file
     sections = {key.text: item for key, item in zip(root.keys, root.items, strict=False)}
     if "nodes" in sections and len(sections["nodes"].items) > MAX_FILE_NODES:
         message = f"The graph has more than {MAX_FILE_NODES:,} nodes. Split it into subgraphs."
@@ -61,7 +61,7 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
         for key, end in zip(edge.keys, edge.items, strict=False):
             if key.text in ("from", "to") and end.text and not isinstance(end.value, str):
                 edge.value[key.text] = end.text  # as its node's key is spelled: 1.10 is not 1.1
-    lines = Lines()
+    lines = LineNumbers()
     _note_lines(root, (), lines)
     graph = graph_from_data(root.value, file, lines=lines)
     # By value too, since an edge's index changes when the graph is edited.
@@ -69,7 +69,7 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
     return graph, root
 
 
-def _note_lines(spot: YamlNode, path: tuple[object, ...], lines: Lines) -> None:
+def _note_lines(spot: YamlNode, path: tuple[object, ...], lines: LineNumbers) -> None:
     for index, item in enumerate(spot.items):
         place = (*path, spot.keys[index].text if spot.keys else index)
         lines.of[place] = spot.keys[index].line if spot.keys else item.line

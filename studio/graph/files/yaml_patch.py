@@ -44,8 +44,8 @@ def _alike(old: Json, new: Json) -> bool:
     return bool(old == new)
 
 
-def _mapping_parts(spot: YamlNode, old: dict[str, Json], new: dict[str, Json]) -> list[_Part] | None:
-    places = {key.text: index for index, key in enumerate(spot.keys)}
+def _mapping_parts(node: YamlNode, old: dict[str, Json], new: dict[str, Json]) -> list[_Part] | None:
+    places = {key.text: index for index, key in enumerate(node.keys)}
     if any(key not in new and key not in places for key in old):
         return None  # It came from a `<<`, so it has no line to remove.
     renamed = {
@@ -57,7 +57,7 @@ def _mapping_parts(spot: YamlNode, old: dict[str, Json], new: dict[str, Json]) -
     }
     kept: dict[str, _Part] = {}
     for key, index in places.items():
-        value, now = old.get(key, spot.items[index].value), renamed.get(key, key)
+        value, now = old.get(key, node.items[index].value), renamed.get(key, key)
         if now in new or key not in old:  # A default that the file spells out is in neither.
             kept[now] = _Part(index, now, value, new.get(now, value))
     following: dict[str | None, list[_Part]] = {}
@@ -105,38 +105,38 @@ class _Patcher:
         end = self.text.find("\n", index)
         return len(self.text) if end < 0 else end
 
-    def end(self, spot: YamlNode) -> int:
+    def end(self, node: YamlNode) -> int:
         """Where a value's text ends. A block's includes the comment on its last line."""
-        if spot.items and not spot.flow:
-            return self.line_end(self.end(spot.items[-1]))
-        return spot.start + len(self.text[spot.start : spot.end].rstrip("\n "))
+        if node.items and not node.flow:
+            return self.line_end(self.end(node.items[-1]))
+        return node.start + len(self.text[node.start : node.end].rstrip("\n "))
 
     def inline(self, value: Json) -> str:
         return json.dumps(value, ensure_ascii=False) if self.as_json else inline(value)
 
-    def within(self, spot: YamlNode, old: Json, new: Json) -> str | None:
+    def within(self, node: YamlNode, old: Json, new: Json) -> str | None:
         """The new text of a list or mapping, entry by entry; `None` if it must be written anew."""
         parts = None
-        if spot.kind == "mapping" and isinstance(old, dict) and isinstance(new, dict):
-            parts = _mapping_parts(spot, old, new)
-        elif spot.kind == "list" and isinstance(old, list) and isinstance(new, list):
+        if node.kind == "mapping" and isinstance(old, dict) and isinstance(new, dict):
+            parts = _mapping_parts(node, old, new)
+        elif node.kind == "list" and isinstance(old, list) and isinstance(new, list):
             parts = _list_parts(old, new)
-        if not spot.items or not (parts or (not new and spot in self.sections)):
+        if not node.items or not (parts or (not new and node in self.sections)):
             return None
-        return self.flow(spot, parts or []) if spot.flow else self.block(spot, parts or [])
+        return self.flow(node, parts or []) if node.flow else self.block(node, parts or [])
 
-    def flow(self, spot: YamlNode, parts: list[_Part]) -> str:
-        text, heads = self.text, [part.start for part in spot.keys or spot.items]
-        opening, closing = text[spot.start : heads[0]], text[spot.items[-1].end : spot.end]
-        gaps = [text[item.end : head] for item, head in zip(spot.items, heads[1:], strict=False)]
+    def flow(self, node: YamlNode, parts: list[_Part]) -> str:
+        text, heads = self.text, [part.start for part in node.keys or node.items]
+        opening, closing = text[node.start : heads[0]], text[node.items[-1].end : node.end]
+        gaps = [text[item.end : head] for item, head in zip(node.items, heads[1:], strict=False)]
         usual = re.sub(r"[ \t]*#.*", "", gaps[0]) if gaps else ", "
         pieces = []
         for part in parts:
             value = self.inline(part.new)
             lead = "" if part.key is None else f"{self.inline(part.key)}: "
             if part.index is not None:
-                item = spot.items[part.index]
-                if part.key is not None and part.key == spot.keys[part.index].text and item.end > item.start:
+                item = node.items[part.index]
+                if part.key is not None and part.key == node.keys[part.index].text and item.end > item.start:
                     lead = text[heads[part.index] : item.start]
                 unchanged = same(part.old, part.new)
                 value = (
@@ -147,19 +147,19 @@ class _Patcher:
             pieces += [gaps[part.index - 1] if part.index else usual, lead + value]
         return opening + "".join(pieces[1:]) + closing
 
-    def heads(self, spot: YamlNode) -> list[int]:
+    def heads(self, node: YamlNode) -> list[int]:
         """Where each entry of a block starts: at its key or its dash."""
-        if spot.keys:
-            return [key.start for key in spot.keys]
+        if node.keys:
+            return [key.start for key in node.keys]
         heads: list[int] = []
-        for start in [spot.start, *map(self.end, spot.items[:-1])]:
+        for start in [node.start, *map(self.end, node.items[:-1])]:
             dash = None if not heads and self.text[start] == "-" else _DASH.search(self.text, start)
             heads.append(dash.start(1) if dash else start)
         return heads
 
-    def block(self, spot: YamlNode, parts: list[_Part]) -> str:
-        text, heads = self.text, self.heads(spot)
-        ends = [self.line_end(self.end(item)) for item in spot.items]
+    def block(self, node: YamlNode, parts: list[_Part]) -> str:
+        text, heads = self.text, self.heads(node)
+        ends = [self.line_end(self.end(item)) for item in node.items]
         column = heads[0] - text.rfind("\n", 0, heads[0]) - 1
         lines: list[str] = []
         passed = 0
@@ -178,24 +178,24 @@ class _Patcher:
         kept = {part.index for part in parts}
         for part in parts:
             if part.index is None:
-                lines.append(" " * column + self.fresh(spot, part, column))
+                lines.append(" " * column + self.fresh(node, part, column))
             else:
                 keep_comments(part.index)
-                lines.append(" " * column + self.edited(spot, part, part.index, heads[part.index], column))
+                lines.append(" " * column + self.edited(node, part, part.index, heads[part.index], column))
         keep_comments(len(heads) - 1)
-        return text[spot.start : heads[0]] + "\n".join(lines).lstrip("\n").lstrip(" ")
+        return text[node.start : heads[0]] + "\n".join(lines).lstrip("\n").lstrip(" ")
 
-    def fresh(self, spot: YamlNode, part: _Part, column: int) -> str:
+    def fresh(self, node: YamlNode, part: _Part, column: int) -> str:
         if part.key is None:
             return after("-", part.new, column)
-        return entry(part.key, part.new, column, top=spot is self.root)
+        return entry(part.key, part.new, column, top=node is self.root)
 
-    def edited(self, spot: YamlNode, part: _Part, index: int, head: int, column: int) -> str:
-        text, item = self.text, spot.items[index]
+    def edited(self, node: YamlNode, part: _Part, index: int, head: int, column: int) -> str:
+        text, item = self.text, node.items[index]
         end = self.end(item)
         lead, old, rest = text[head : item.start], text[item.start : end], text[end : self.line_end(end)]
-        if part.key is not None and part.key != spot.keys[index].text:
-            lead = scalar(part.key, flow=False) + text[spot.keys[index].end : item.start]
+        if part.key is not None and part.key != node.keys[index].text:
+            lead = scalar(part.key, flow=False) + text[node.keys[index].end : item.start]
         if same(part.old, part.new):
             return lead + old + rest
         new = self.within(item, part.old, part.new)
@@ -204,14 +204,14 @@ class _Patcher:
             new = None if too_long or holds_prose(part.new) > holds_prose(part.old) else new
         if new is not None:
             return lead + new + rest
-        first, newline, others = self.fresh(spot, part, column).partition("\n")
+        first, newline, others = self.fresh(node, part, column).partition("\n")
         return first + rest + newline + others
 
 
-def _aliases(spot: YamlNode) -> Iterator[YamlNode]:
-    if spot.kind == "alias":
-        yield spot
-    for item in spot.items:
+def _aliases(node: YamlNode) -> Iterator[YamlNode]:
+    if node.kind == "alias":
+        yield node
+    for item in node.items:
         yield from _aliases(item)
 
 

@@ -81,54 +81,54 @@ class _Reader:
         return root
 
     def read(self, event: Any, depth: int) -> YamlNode:
-        spot = YamlNode("scalar", event.start_mark.index, event.end_mark.index, event.start_mark.line + 1)
+        node = YamlNode("scalar", event.start_mark.index, event.end_mark.index, event.start_mark.line + 1)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                self.refuse(f"*{event.anchor} has no anchor before it. If it is text, quote it.", spot.line)
+                self.refuse(f"*{event.anchor} has no anchor before it. If it is text, quote it.", node.line)
             original, values, characters, height = self.anchors[event.anchor]
-            spot.kind, spot.value, spot.text = "alias", original.value, original.text
-            self.count(spot, values, characters, depth + height)
-            return spot
+            node.kind, node.value, node.text = "alias", original.value, original.text
+            self.count(node, values, characters, depth + height)
+            return node
         if event.tag and event.tag not in _TAGS:
-            self.refuse(f"The tag {event.tag} is not supported. If it is text, quote it.", spot.line)
+            self.refuse(f"The tag {event.tag} is not supported. If it is text, quote it.", node.line)
         values, characters, deepest, self.deepest = self.values, self.characters, self.deepest, depth
         if isinstance(event, yaml.ScalarEvent):
-            spot.text = event.value
+            node.text = event.value
             quoted = event.tag.endswith(":str") if event.tag else event.style
-            spot.value = spot.text if quoted else resolve(spot.text)
-            self.count(spot, 1, len(spot.text), depth)
+            node.value = node.text if quoted else resolve(node.text)
+            self.count(node, 1, len(node.text), depth)
         else:
-            self.count(spot, 1, 0, depth)
-            self.fill(spot, event, depth)
+            self.count(node, 1, 0, depth)
+            self.fill(node, event, depth)
         if event.anchor:
             size = self.values - values, self.characters - characters, self.deepest - depth
-            self.anchors[event.anchor] = (spot, *size)
+            self.anchors[event.anchor] = (node, *size)
         self.deepest = max(self.deepest, deepest)
-        return spot
+        return node
 
-    def count(self, spot: YamlNode, values: int, characters: int, depth: int) -> None:
+    def count(self, node: YamlNode, values: int, characters: int, depth: int) -> None:
         self.values += values
         self.characters += characters
         self.deepest = max(self.deepest, depth)
         if depth > MAX_NESTING:
-            self.refuse(_TOO_DEEP, spot.line)
+            self.refuse(_TOO_DEEP, node.line)
         if self.values > MAX_FILE_VALUES or self.characters > MAX_FILE_BYTES:
             limits = f"{MAX_FILE_VALUES:,} values or {MAX_FILE_BYTES // 10**6} MB"
-            self.refuse(f"The file holds more than {limits}, with its aliases expanded.", spot.line)
+            self.refuse(f"The file holds more than {limits}, with its aliases expanded.", node.line)
 
-    def fill(self, spot: YamlNode, opening: Any, depth: int) -> None:
+    def fill(self, node: YamlNode, opening: Any, depth: int) -> None:
         parts = []
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
             parts.append(self.read(event, depth + 1))
-        spot.flow = bool(opening.flow_style)
+        node.flow = bool(opening.flow_style)
         # A block's own end lies past the comments that follow it.
-        spot.end = event.end_mark.index if spot.flow else parts[-1].end  # type: ignore[union-attr]
+        node.end = event.end_mark.index if node.flow else parts[-1].end  # type: ignore[union-attr]
         if isinstance(opening, yaml.SequenceStartEvent):
-            spot.kind, spot.items, spot.value = "list", parts, [part.value for part in parts]
+            node.kind, node.items, node.value = "list", parts, [part.value for part in parts]
             return
-        spot.kind, spot.keys, spot.items, spot.value = "mapping", parts[::2], parts[1::2], {}
+        node.kind, node.keys, node.items, node.value = "mapping", parts[::2], parts[1::2], {}
         own: set[str] = set()
-        for key, item in zip(spot.keys, spot.items, strict=True):
+        for key, item in zip(node.keys, node.items, strict=True):
             if isinstance(key.value, dict | list):
                 self.refuse(_UNQUOTED if key.kind == "mapping" else "A key must be text.", key.line)
             if key.text in own:
@@ -138,9 +138,9 @@ class _Reader:
                 for other in item.value if isinstance(item.value, list) else [item.value]:
                     if not isinstance(other, dict):
                         self.refuse("<< merges mappings only.", key.line)
-                    spot.value.update({k: v for k, v in other.items() if k not in spot.value})
+                    node.value.update({k: v for k, v in other.items() if k not in node.value})
             else:
-                spot.value[key.text] = item.value
+                node.value[key.text] = item.value
 
     def explain(self, error: yaml.YAMLError) -> NoReturn:
         lines = self.text.split("\n")

@@ -8,12 +8,12 @@ from nicegui import ui
 
 from studio.graph.fields import Json
 from studio.graph.merge import same
-from studio.web.diff import Line, changed_lines, draw_changes
+from studio.web.diff import DiffLine, changed_lines, draw_changes
 from studio.web.figures import counted
 from studio.web.kit import Button, DelayedButtons, Dialog, Text, icon, row
 from studio.web.values import as_text
 
-Changes = dict[str, list[Line]]
+Changes = dict[str, list[DiffLine]]
 
 _MOST_CHANGES = 100
 

@@ -28,7 +28,7 @@ def changes_of(old: PauseView, new: PauseView) -> Changes:
     return changes_between(*messages) | changes_between(*values)
 
 
-class Contents:
+class PauseContents:
     def __init__(self, view: PauseView) -> None:
         self._above = stack("s-value-fields")
         self._editable = ValueFields(view.channels, note="editable")

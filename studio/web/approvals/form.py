@@ -18,7 +18,7 @@ from studio.service.approvals import PauseView
 from studio.service.runs import script_advice
 from studio.web.approvals import wording
 from studio.web.approvals.change_notice import ChangeNotice, Changes
-from studio.web.approvals.contents import Contents
+from studio.web.approvals.contents import PauseContents
 from studio.web.figures import clock, place, price, span
 from studio.web.kit import (
     Banner,
@@ -83,7 +83,7 @@ class Form(Dialog):
         self._heading(turn)
         self._notice = ChangeNotice(self)
         with self.body:
-            self._contents = Contents(view)
+            self._contents = PauseContents(view)
             if not self.pause.choices:
                 grabs = not unasked and not (draft and draft.answer)  # or a second Enter would send the draft
                 with Field("Answer") as self._answer_field:

@@ -18,7 +18,7 @@ from studio.web.approvals.dialog import Approvals
 from studio.web.figures import ago, clock, place
 from studio.web.kit import Button, Field, Text, chip, empty_state, fold, row, stack, tag, tile
 from studio.web.kit.parts import Tone
-from studio.web.lists import Lines, Pager
+from studio.web.lists import KeyedList, Pager
 from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.values import as_text, show_value
 
@@ -75,14 +75,14 @@ class Inbox:
                 self._all = Button("Review all", self._approvals.open, "playlist_play", look="primary")
             trouble_banner(studio)
             with tag("section", "s-card s-list", aria_label="Waiting"):
-                self._waiting = Lines(tag("div", role="list"), self._waiting_line)
+                self._waiting = KeyedList(tag("div", role="list"), self._waiting_line)
                 with tag("div", "s-list") as self._none_waiting:
                     hint = "A run that reaches an approval, an interrupt or a question appears here at once."
                     empty_state("inbox", "Nothing is waiting", hint)
             self._waiting_pages = Pager(_PAGE, self.reload)
             with tag("section", "s-stack s-gallery-head", aria_label="Past answers") as self._record:
                 Text("Past answers", "s-heading", tag="h2")
-                self._past = Lines(tag("div", "s-card s-list", role="list"), _past_line)
+                self._past = KeyedList(tag("div", "s-card s-list", role="list"), _past_line)
                 self._past_pages = Pager(_PAGE, self.reload)
             ui.timer(_CLOCK_SECONDS, on_change(studio, self.reload), immediate=False)
 

@@ -23,13 +23,15 @@ def graph_of(source: Source) -> Graph:
 
 
 @dataclass(frozen=True)
-class Trail:
+class Breadcrumbs:
     root: Source
     shown: Source
     path: tuple[str, ...] = ()
 
     @classmethod
-    async def follow(cls, root: Source, path: tuple[str, ...], open_document: OpenDocument | None) -> Trail:
+    async def follow(
+        cls, root: Source, path: tuple[str, ...], open_document: OpenDocument | None
+    ) -> Breadcrumbs:
         """A subgraph can be edited if its parent can, and it has a file of its own."""
         shown = root
         for name in path:

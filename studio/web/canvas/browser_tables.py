@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 
-class Mirror:
+class BrowserTables:
     """Gathers changed rows and calls into one message. `None` as a row's value removes the row."""
 
     def __init__(self, send: Callable[[dict[str, Any]], object]) -> None:

@@ -15,21 +15,21 @@ from studio.graph.edits.clipboard import Paste
 from studio.graph.fields import END, RESERVED, START
 from studio.graph.model import Edge, Graph
 from studio.service.workspace.document import Document
-from studio.web.canvas.graph_sync import Picture
+from studio.web.canvas.graph_sync import GraphSync
 from studio.web.canvas.ports import edge_from
 
-_ELBOW_ROOM = 30
+_CLEARANCE = 30
 
 
 @dataclass(frozen=True)
-class _PasteClear:
+class _PasteBeside:
     """Pastes, then steps the new nodes aside until they cover none of the old."""
 
     paste: Paste
     step: Point
 
     def apply(self, graph: Graph) -> Graph:
-        taken = BoxIndex(Box.at(at, size_of(name)).grown(_ELBOW_ROOM) for name, at in graph.layout.items())
+        taken = BoxIndex(Box.at(at, size_of(name)).grown(_CLEARANCE) for name, at in graph.layout.items())
         pasted = self.paste.apply(graph)
         new = {name: pasted.layout[name] for name in pasted.nodes if name not in graph.nodes}
         while any(taken.overlapping(Box.at(at, CARD)) for at in new.values()):
@@ -38,9 +38,9 @@ class _PasteClear:
 
 
 class Editing:
-    def __init__(self, document: Document, picture: Picture) -> None:
+    def __init__(self, document: Document, sync: GraphSync) -> None:
         self._document = document
-        self._picture = picture
+        self._sync = sync
 
     async def perform(self, gesture: Mapping[str, Any]) -> list[str]:
         """Returns the nodes that the gesture made. The gestures are listed in static/src/protocol.ts."""
@@ -52,14 +52,14 @@ class Editing:
             case "redo":
                 document.redo()
             case "arrange":
-                whole, seen = self._picture.with_jumps(before), document.revision
+                whole, seen = self._sync.with_jumps(before), document.revision
                 layout = await asyncio.to_thread(auto_layout, whole, gesture["direction"])
                 document.apply(edits.SetLayout(layout), seen)  # A node added meanwhile keeps its place.
             case "add":
                 document.apply(edits.Batch(self._add(gesture)))
                 return [next(reversed(document.graph.nodes))]
             case "paste":
-                paste = _PasteClear(Paste(gesture["text"], tuple(gesture["at"])), tuple(gesture["aside"]))
+                paste = _PasteBeside(Paste(gesture["text"], tuple(gesture["at"])), tuple(gesture["aside"]))
                 document.apply(edits.Batch([self._move([], pin=True), paste]))
                 return [name for name in document.graph.nodes if name not in before.nodes]
             case "move":
@@ -88,7 +88,7 @@ class Editing:
 
     def _add(self, gesture: Mapping[str, Any]) -> list[edits.Edit]:
         recipe, (x, y) = gesture["recipe"], gesture["at"]
-        name = edits.free_name(recipe["name"] or recipe["kind"], self._picture.places)
+        name = edits.free_name(recipe["name"] or recipe["kind"], self._sync.places)
         steps: list[edits.Edit] = [
             self._move(gesture.get("moves", []), pin=True),
             edits.AddNode(name, recipe["kind"], recipe["fields"], (x, y)),
@@ -101,7 +101,7 @@ class Editing:
 
     def _move(self, moves: list[Any], *, pin: bool = False) -> edits.Edit:
         """Nodes with no saved position get the one they are shown at, or they would shift on reopening."""
-        graph, places = self._document.graph, self._picture.places
+        graph, places = self._document.graph, self._sync.places
         positions: dict[str, Point] = {name: (x, y) for name, (x, y) in moves}
         unsaved = places.keys() - graph.layout.keys()
         if unsaved and (pin or not unsaved.isdisjoint(graph.nodes)):
@@ -135,7 +135,7 @@ class Editing:
         ]
 
     def _edge(self, key: str) -> Edge:
-        edge = self._picture.edges.get(key)
+        edge = self._sync.edges.get(key)
         if edge is None:
             raise NotFound("That edge is no longer there.")
         if edge.kind == "jump" and edge not in self._document.graph.edges:

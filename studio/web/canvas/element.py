@@ -16,11 +16,11 @@ from studio.graph.kinds import SubgraphNode
 from studio.graph.model import Edge, Graph
 from studio.service.workspace.document import Change, Document
 from studio.web import idle
-from studio.web.canvas.breadcrumbs import OpenDocument, Source, Trail, graph_of
-from studio.web.canvas.browser_tables import Mirror
+from studio.web.canvas.breadcrumbs import Breadcrumbs, OpenDocument, Source, graph_of
+from studio.web.canvas.browser_tables import BrowserTables
 from studio.web.canvas.editing import Editing
-from studio.web.canvas.graph_sync import Picture
-from studio.web.canvas.job_queue import Turns
+from studio.web.canvas.graph_sync import GraphSync
+from studio.web.canvas.job_queue import JobQueue
 from studio.web.canvas.overlay import EdgeState, NodeRun
 from studio.web.canvas.recipes import offers, recipe
 from studio.web.canvas.rows import edge_id
@@ -57,29 +57,29 @@ class Canvas(ui.element, component=BUNDLE):
         self._open_document = open_document
         self._on_select, self._on_activate = on_select, on_activate
         self._on_navigate, self._on_breakpoints = on_navigate, on_breakpoints
-        self._mirror = Mirror(lambda message: self.run_method("receive", message))
-        self._picture = Picture(self._mirror)
-        self._turns = Turns(self._draw)
+        self._tables = BrowserTables(lambda message: self.run_method("receive", message))
+        self._sync = GraphSync(self._tables)
+        self._jobs = JobQueue(self._draw)
         self._unsubscribe: Callable[[], object] = lambda: None
-        self._bind(Trail(source, source))
-        self._mirror.patch("page", {"offers": offers()})
-        idle.busy_while(lambda: self._turns.is_waiting or self._mirror.is_waiting)
+        self._bind(Breadcrumbs(source, source))
+        self._tables.patch("page", {"offers": offers()})
+        idle.busy_while(lambda: self._jobs.is_waiting or self._tables.is_waiting)
         self.on("gesture", self._handle)
-        self._turns.redraw()
+        self._jobs.redraw()
 
     @property
     def graph(self) -> Graph:
-        return graph_of(self._trail.shown)
+        return graph_of(self._breadcrumbs.shown)
 
     @property
     def document(self) -> Document | None:
         """What edits go to; `None` when the graph shown is read-only."""
-        return self._trail.shown if isinstance(self._trail.shown, Document) else None
+        return self._breadcrumbs.shown if isinstance(self._breadcrumbs.shown, Document) else None
 
     @property
     def path(self) -> NodePath:
         """The subgraph nodes that lead from the root to the graph shown."""
-        return self._trail.path
+        return self._breadcrumbs.path
 
     def show(self, source: Source) -> None:
         """Show another version of the root graph, keeping the view, and the open subgraph if it has that."""
@@ -91,17 +91,17 @@ class Canvas(ui.element, component=BUNDLE):
                 await self._go(source, ())
 
         if self.path:
-            self._turns.soon(descend)
-        elif source is not self._trail.root:
+            self._jobs.soon(descend)
+        elif source is not self._breadcrumbs.root:
             before = self.graph
-            self._bind(Trail(source, source))
+            self._bind(Breadcrumbs(source, source))
             self._changed(Change("graph", before))
             self._notify(self._on_navigate, ())
 
     async def open(self, path: Iterable[str]) -> None:
         """Show a subgraph, by the names of the nodes that lead to it."""
-        async with self._turns.take():
-            await self._go(self._trail.root, tuple(path))
+        async with self._jobs.exclusive():
+            await self._go(self._breadcrumbs.root, tuple(path))
 
     def select(self, *names: str) -> None:
         self._select(Selection(list(names)))
@@ -124,28 +124,28 @@ class Canvas(ui.element, component=BUNDLE):
 
     def shortcuts(self, keys: Mapping[str, str]) -> None:
         """List the page's own shortcuts in the help sheet, such as `{"Run": "Mod+Enter"}`."""
-        self._mirror.patch("page", {"shortcuts": list(keys.items())})
+        self._tables.patch("page", {"shortcuts": list(keys.items())})
 
     def set_problems(self, problems: Iterable[Problem]) -> None:
-        self._picture.flag(self.graph, problems)
+        self._sync.show_problems(self.graph, problems)
 
     def set_functions(self, calls: Iterable[str]) -> None:
         """Offer these functions in the search. Call it when the Python changes: its jumps are read again."""
-        self._mirror.patch("page", {"offers": offers(calls)})
-        self._turns.when_quiet(self._read_python)
+        self._tables.patch("page", {"offers": offers(calls)})
+        self._jobs.when_quiet(self._read_python)
 
     def set_breakpoints(self, paths: Iterable[NodePath]) -> None:
         self.breakpoints = set(paths)
-        self._mirror.replace("breakpoints", {at[-1]: True for at in self.breakpoints if at[:-1] == self.path})
+        self._tables.replace("breakpoints", {at[-1]: True for at in self.breakpoints if at[:-1] == self.path})
 
     def show_run(self, nodes: Mapping[str, NodeRun], edges: Mapping[Edge, EdgeState | None]) -> None:
         """Set what a run shows on the nodes and edges. A burst of changes is sent as one."""
         runs = {name: run.row() for name, run in nodes.items()}
         lit = {edge_id(edge): state for edge, state in edges.items()}
-        self._mirror.replace("runs", runs, within=_RUN_FRAME_SECONDS)
-        self._mirror.replace("lit", lit, within=_RUN_FRAME_SECONDS)
-        if self._picture.set_jumps(edge for edge, state in edges.items() if state):
-            self._turns.redraw()
+        self._tables.replace("runs", runs, within=_RUN_FRAME_SECONDS)
+        self._tables.replace("lit", lit, within=_RUN_FRAME_SECONDS)
+        if self._sync.set_jumps(edge for edge, state in edges.items() if state):
+            self._jobs.redraw()
 
     def clear_run(self) -> None:
         self.show_run({}, {})
@@ -153,39 +153,39 @@ class Canvas(ui.element, component=BUNDLE):
     async def _handle(self, event: events.GenericEventArguments) -> None:
         gesture, text, refusal = event.args, None, None
         try:
-            async with self._turns.take():
+            async with self._jobs.exclusive():
                 text = await self._perform(gesture)
         except StudioError as error:
             refusal = str(error)
         finally:
-            self._mirror.call("reply", id=gesture["id"], text=text, refusal=refusal)
-            self._mirror.flush()
+            self._tables.call("reply", id=gesture["id"], text=text, refusal=refusal)
+            self._tables.flush()
 
     async def _perform(self, gesture: Mapping[str, Any]) -> str | None:
         match gesture:
             case {"do": "ready"}:
-                self._mirror.call("select", **self.selection.row(), reveal=False)
-                self._mirror.start()
+                self._tables.call("select", **self.selection.row(), reveal=False)
+                self._tables.start()
             case {"do": "select", "nodes": nodes, "edges": ids, "group": group}:
-                edges = [self._picture.edges[key] for key in ids if key in self._picture.edges]
+                edges = [self._sync.edges[key] for key in ids if key in self._sync.edges]
                 self.selection = Selection(
-                    [name for name in nodes if name in self._picture.places], edges, group
+                    [name for name in nodes if name in self._sync.places], edges, group
                 )
                 self._notify(self._on_select, self.selection)
             case {"do": "activate", "node": name}:
                 node = self.graph.nodes.get(name)
                 if isinstance(node, SubgraphNode) and node.graph:
-                    await self._go(self._trail.root, (*self.path, name))
+                    await self._go(self._breadcrumbs.root, (*self.path, name))
                 elif node:
                     self._notify(self._on_activate, name)
             case {"do": "leave", "depth": depth}:
-                await self._go(self._trail.root, self.path[:depth])
+                await self._go(self._breadcrumbs.root, self.path[:depth])
             case {"do": "breakpoint", "node": name}:
                 self._break_at(self.breakpoints ^ {(*self.path, name)})
             case {"do": "copy", "nodes": names}:
                 if self.graph.nodes.keys().isdisjoint(names):
                     raise InputError("Select the nodes to copy first. Start and End cannot be copied.")
-                return await asyncio.to_thread(copy_nodes, self.graph, names, self._picture.places)
+                return await asyncio.to_thread(copy_nodes, self.graph, names, self._sync.places)
             case _:
                 await self._edit(gesture)
         return None
@@ -193,30 +193,30 @@ class Canvas(ui.element, component=BUNDLE):
     async def _edit(self, gesture: Mapping[str, Any]) -> None:
         if self.document is None:
             raise InputError("The graph shown is read-only.")
-        if made := await Editing(self.document, self._picture).perform(gesture):
-            await self._turns.catch_up()
+        if made := await Editing(self.document, self._sync).perform(gesture):
+            await self._jobs.catch_up()
             self.selection = Selection(made)
-            self._mirror.call("select", **self.selection.row(), reveal=True)
+            self._tables.call("select", **self.selection.row(), reveal=True)
             self._notify(self._on_select, self.selection)
 
-    def _bind(self, trail: Trail) -> None:
+    def _bind(self, breadcrumbs: Breadcrumbs) -> None:
         self._unsubscribe()
-        self._trail = trail
-        self._picture.keep_places()
+        self._breadcrumbs = breadcrumbs
+        self._sync.keep_places()
         self._unsubscribe = self.document.subscribe(self._changed) if self.document else lambda: None
 
     async def _go(self, root: Source, path: NodePath) -> None:
-        trail = await Trail.follow(root, path, self._open_document)
-        if trail.shown is self._trail.shown and path == self.path:
-            self._trail = trail
+        breadcrumbs = await Breadcrumbs.follow(root, path, self._open_document)
+        if breadcrumbs.shown is self._breadcrumbs.shown and path == self.path:
+            self._breadcrumbs = breadcrumbs
             return
         moved = path != self.path
-        self._bind(trail)
+        self._bind(breadcrumbs)
         if moved:
-            self._picture.forget()
+            self._sync.forget()
             self.selection = Selection()
-        self._turns.redraw()
-        await self._turns.catch_up()
+        self._jobs.redraw()
+        await self._jobs.catch_up()
         if moved:
             self.clear_run()
             self.set_problems([])
@@ -228,9 +228,9 @@ class Canvas(ui.element, component=BUNDLE):
         if change.kind != "graph":
             return
         old, new = change.before, self.graph
-        self._turns.redraw()
+        self._jobs.redraw()
         if new.nodes is not old.nodes or new.edges is not old.edges:
-            self._turns.when_quiet(self._read_python)
+            self._jobs.when_quiet(self._read_python)
         if (selection := self.selection.after(old, new)) != self.selection:
             self._select(selection)
         here = {at for at in self.breakpoints if at[:-1] == self.path}
@@ -239,23 +239,25 @@ class Canvas(ui.element, component=BUNDLE):
             self._break_at(self.breakpoints - here | renamed)
 
     async def _draw(self) -> None:
-        if not self._picture.places:
-            await self._picture.find_jumps(self.graph)
-        await self._picture.draw(self.graph)
-        self._mirror.patch("page", {"editable": self.document is not None, "crumbs": self._trail.crumbs()})
+        if not self._sync.places:
+            await self._sync.find_jumps(self.graph)
+        await self._sync.draw(self.graph)
+        self._tables.patch(
+            "page", {"editable": self.document is not None, "crumbs": self._breadcrumbs.crumbs()}
+        )
 
     async def _read_python(self) -> None:
         """This reads files, so it waits for a quiet moment rather than hold up the drawing of an edit."""
-        if await self._picture.find_jumps(self.graph):
-            self._turns.redraw()
+        if await self._sync.find_jumps(self.graph):
+            self._jobs.redraw()
 
     def _select(self, selection: Selection, *, reveal: bool = False) -> None:
         changed, self.selection = selection != self.selection, selection
 
         async def tell() -> None:
-            self._mirror.call("select", **self.selection.row(), reveal=reveal)
+            self._tables.call("select", **self.selection.row(), reveal=reveal)
 
-        self._turns.soon(tell)
+        self._jobs.soon(tell)
         if changed:
             self._notify(self._on_select, selection)
 
@@ -265,9 +267,9 @@ class Canvas(ui.element, component=BUNDLE):
 
     def _call(self, call: str, **arguments: Any) -> None:
         async def tell() -> None:
-            self._mirror.call(call, **arguments)
+            self._tables.call(call, **arguments)
 
-        self._turns.soon(tell)
+        self._jobs.soon(tell)
 
     def _notify(self, callback: Callback[T], value: T) -> None:
         if callback is None or self.is_deleted:

@@ -17,7 +17,7 @@ from studio.graph.kinds import BrokenNode, Node
 from studio.graph.model import Edge, Graph
 from studio.graph.python.source import with_found_jumps
 from studio.web.canvas import rows
-from studio.web.canvas.browser_tables import Mirror
+from studio.web.canvas.browser_tables import BrowserTables
 from studio.web.canvas.ports import NEXT
 from studio.web.canvas.rows import Row, edge_id
 
@@ -25,11 +25,11 @@ _EMPTY_GRAPH: dict[str, Point] = {START: (64, 13), END: (64, 493)}
 _ROW_LENGTH = 10
 
 
-class Picture:
-    def __init__(self, mirror: Mirror) -> None:
+class GraphSync:
+    def __init__(self, tables: BrowserTables) -> None:
         self.edges: dict[str, Edge] = {}
         self.places: dict[str, Point] = {}
-        self._mirror = mirror
+        self._tables = tables
         self._drawn = Graph()
         self._given: dict[str, Point] = {}  # to nodes with no saved position: where undo takes them back to
         self._cards: dict[str, tuple[Node, Row]] = {}
@@ -59,10 +59,10 @@ class Picture:
         self.places = await self._place(graph, names)
         # Nothing is awaited from here on, so that the browser gets the whole change in one message.
         if reshaped:
-            self._mirror.replace("nodes", self._node_rows(graph, names))
-            self._mirror.replace("edges", self._edge_rows(graph, undeclared))
-        self._mirror.replace("places", self.places)
-        self._mirror.replace("groups", group_members(graph) if graph.groups else {})
+            self._tables.replace("nodes", self._node_rows(graph, names))
+            self._tables.replace("edges", self._edge_rows(graph, undeclared))
+        self._tables.replace("places", self.places)
+        self._tables.replace("groups", group_members(graph) if graph.groups else {})
         self._drawn, self._undeclared = graph, undeclared
 
     async def find_jumps(self, graph: Graph) -> bool:
@@ -85,7 +85,7 @@ class Picture:
         """The next graph is another version of this one: its unplaced nodes stay where they are shown."""
         self._given = {}
 
-    def flag(self, graph: Graph, problems: Iterable[Problem]) -> None:
+    def show_problems(self, graph: Graph, problems: Iterable[Problem]) -> None:
         on_nodes, on_edges = defaultdict[str, list[Problem]](list), defaultdict[str, list[Problem]](list)
         for problem in problems:
             if problem.edge is not None and problem.edge < len(graph.edges):
@@ -93,7 +93,7 @@ class Picture:
             if problem.node is not None:
                 on_nodes[problem.node].append(problem)
         for table, found in (("problems", on_nodes), ("edge_problems", on_edges)):
-            self._mirror.replace(table, {key: rows.flag(group) for key, group in found.items()})
+            self._tables.replace(table, {key: rows.problem_row(group) for key, group in found.items()})
 
     def with_jumps(self, graph: Graph) -> Graph:
         return graph.model_copy(update={"edges": [*graph.edges, *self._found]})
@@ -112,7 +112,7 @@ class Picture:
             try:
                 known = await asyncio.to_thread(positions, self.with_jumps(whole))
             except StudioError as error:
-                self._mirror.call("refuse", reason=str(error))
+                self._tables.call("refuse", reason=str(error))
                 known |= _in_rows(unplaced, below=max((y for _, y in known.values()), default=0))
         self._given |= {name: known[name] for name in names if name not in graph.layout}
         return {name: known[name] for name in names}
@@ -120,14 +120,17 @@ class Picture:
     def _node_rows(self, graph: Graph, names: list[str]) -> dict[str, Row]:
         kept = self._cards if rows.card_context(graph) == rows.card_context(self._drawn) else {}
         self._cards = {
-            name: kept[name] if name in kept and kept[name][0] is node else (node, rows.card(graph, name))
+            name: kept[name] if name in kept and kept[name][0] is node else (node, rows.node_row(graph, name))
             for name, node in graph.nodes.items()
         }
-        return {name: self._cards[name][1] if name in self._cards else rows.fixture(name) for name in names}
+        return {
+            name: self._cards[name][1] if name in self._cards else rows.placeholder_row(name)
+            for name in names
+        }
 
     def _edge_rows(self, graph: Graph, undeclared: list[Edge]) -> dict[str, Row]:
         def drawn(edge: Edge, found: bool) -> tuple[Edge, str, Row]:
-            return edge, edge_id(edge), rows.line(edge, found=found)
+            return edge, edge_id(edge), rows.edge_row(edge, found=found)
 
         kept = self._lines
         self._lines = {id(edge): kept.get(id(edge)) or drawn(edge, False) for edge in graph.edges}

@@ -16,7 +16,7 @@ Job = Callable[[], Awaitable[None]]
 _QUIET_SECONDS = 0.3
 
 
-class Turns:
+class JobQueue:
     def __init__(self, draw: Job) -> None:
         self._draw = draw
         self._lock = asyncio.Lock()
@@ -30,7 +30,7 @@ class Turns:
         return self._waiting is not None
 
     @asynccontextmanager
-    async def take(self) -> AsyncIterator[None]:
+    async def exclusive(self) -> AsyncIterator[None]:
         async with self._lock:
             await self.catch_up()
             try:
@@ -50,7 +50,7 @@ class Turns:
 
     def soon(self, job: Job) -> None:
         async def run() -> None:
-            async with self.take():
+            async with self.exclusive():
                 await job()
 
         background_tasks.create(run(), name=self._name)

@@ -28,7 +28,7 @@ def shown_target(edge: Edge) -> str:
     return END if edge.target == FINISH else edge.target
 
 
-def card(graph: Graph, name: str) -> Row:
+def node_row(graph: Graph, name: str) -> Row:
     node = graph.nodes[name]
     ports, extras = ports_of(node)
     interrupts = {"before": graph.interrupt_before, "after": graph.interrupt_after}
@@ -52,7 +52,7 @@ def card_context(graph: Graph) -> tuple[object, ...]:
     return graph.agents, graph.interrupt_before, graph.interrupt_after
 
 
-def fixture(name: str) -> Row:
+def placeholder_row(name: str) -> Row:
     """The look of `START`, of `END`, or of a node that only an edge names."""
     if name not in PILL_LABELS:
         look = {"title": "No such node", "icon": BrokenNode.icon, "hue": BrokenNode.hue}
@@ -65,12 +65,12 @@ def fixture(name: str) -> Row:
     return {**_BARE, **look, "shape": "pill", "kind": name, "ports": [NEXT] if name == START else []}
 
 
-def line(edge: Edge, *, found: bool) -> Row:
+def edge_row(edge: Edge, *, found: bool) -> Row:
     ends = {"source": edge.source, "target": shown_target(edge)}
     return {**ends, "port": port_of(edge), "label": edge_label(edge), "found": found}
 
 
-def flag(problems: list[Problem]) -> Row:
+def problem_row(problems: list[Problem]) -> Row:
     severity = "error" if any(problem.severity == "error" for problem in problems) else "warning"
     return {"severity": severity, "text": "\n".join(problem.message for problem in problems)}
 

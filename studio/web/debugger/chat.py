@@ -11,13 +11,13 @@ from nicegui import ui
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.conversation import conversation_of, opening, said
+from studio.web.debugger.conversation import conversation_of, opening, user_message
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.notes import value_block
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 from studio.web.kit import Button, IconButton, Text, TextBox, fold, row, stack, tag
-from studio.web.lists import Lines
+from studio.web.lists import KeyedList
 from studio.web.values import as_text
 
 _PAGE = 40
@@ -75,7 +75,7 @@ class Chat:
             self._hint = Text(
                 "Your message starts a run. Each further one is another turn of it.", "s-muted s-chat-hint"
             )
-            self._lines = Lines(stack(), _draw)
+            self._lines = KeyedList(stack(), _draw)
             self._stream = LiveText("s-bubble s-wrap")
             self._waits = Text("", "s-muted s-small")
         with row("s-chat-input") as composer:
@@ -99,9 +99,9 @@ class Chat:
         if not commands.is_over:
             raise InputError("This turn is not over. Let it finish, or close the run to start another chat.")
         if commands.status is None or (run := self._view.run) is None:
-            await commands.run(given={name: [*opening(graph.state[name]), said(text)]})
+            await commands.run(given={name: [*opening(graph.state[name]), user_message(text)]})
         else:
-            await commands.next_turn(run, {name: [said(text)]})
+            await commands.next_turn(run, {name: [user_message(text)]})
         if self._box.value.strip() == text:
             self._box.value = ""
 

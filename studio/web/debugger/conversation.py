@@ -15,7 +15,7 @@ def conversation_of(graph: Graph) -> str | None:
     return names[0] if names else None
 
 
-def said(text: str) -> dict[str, Json]:
+def user_message(text: str) -> dict[str, Json]:
     return {"role": "user", "content": text}
 
 

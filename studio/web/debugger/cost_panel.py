@@ -8,7 +8,7 @@ from typing import Any, cast
 from nicegui import ui
 
 from studio.runtime.costs import GROUPINGS, CostReport
-from studio.web.debugger.run_overlay import Heat, Scene
+from studio.web.debugger.run_overlay import Heat, RunOverlay
 from studio.web.debugger.view import View
 from studio.web.figures import price
 from studio.web.kit import Choice, IconButton, Text, row, stack, tag
@@ -20,8 +20,8 @@ _MOST_ROWS = 100
 
 
 class CostPanel:
-    def __init__(self, view: View, scene: Scene) -> None:
-        self._view, self._scene = view, scene
+    def __init__(self, view: View, overlay: RunOverlay) -> None:
+        self._view, self._overlay = view, overlay
         self._drawn: tuple[object, ...] = ()
         self._report = CostReport(())
         with row("s-panel-head"):
@@ -33,7 +33,7 @@ class CostPanel:
         self._body = stack("s-run-costs")
 
     def _set_heat(self, heat: str) -> None:
-        self._scene.heat = cast(Heat, heat)
+        self._overlay.heat = cast(Heat, heat)
         self._view.redraw()
 
     def _download(self) -> None:

@@ -77,7 +77,7 @@ class EditForm(StateForm):
         self._show(parts[first])
 
     def _show(self, part: Part) -> None:
-        self.loose = None
+        self.extra = None
         self._notice.hide()
         with self._values.clear():
             self._fields = ValueFields(part.channels, on_enter=self.send)
@@ -85,7 +85,7 @@ class EditForm(StateForm):
             if part.path and isinstance(part.path[-1], int):
                 Text("An item shares all other channels with the graph around its map.", "s-muted s-small")
             elif not part.channels or len(part.values) > _MOST_FIELDS:
-                self.add_loose("Other values")
+                self.add_extra("Other values")
 
     def _fill(self, part: Part) -> None:
         self._part = part

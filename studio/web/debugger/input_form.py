@@ -12,7 +12,7 @@ from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.service.workspace.project import Project
-from studio.web.debugger.conversation import opening, said
+from studio.web.debugger.conversation import opening, user_message
 from studio.web.debugger.file_fields import FileOffers
 from studio.web.debugger.state_form import StateForm, Use
 from studio.web.kit import Text, fold
@@ -46,7 +46,7 @@ class InputForm(StateForm):
                     for name in optional:
                         self._ask(name, channels[name])
             if not graph.state:
-                self.add_loose("Input")
+                self.add_extra("Input")
         for field in self._all_fields():
             if field.draft is not None and type(draft := remembered.get(field.name)) is type(field.draft):
                 field.draft = draft
@@ -54,7 +54,7 @@ class InputForm(StateForm):
             self.on("show", fields[0].focus, args=[])
 
     def _all_fields(self) -> list[ValueField]:
-        return [*self.fields, *([self.loose] if self.loose else [])]
+        return [*self.fields, *([self.extra] if self.extra else [])]
 
     def _ask(self, name: str, channel: Channel) -> None:
         if channel.type == "messages":
@@ -77,7 +77,7 @@ class InputForm(StateForm):
         for field in self.fields:
             name, channel = field.name, self._graph.state[field.name]
             if channel.type == "messages" and name in values:
-                values[name] = [*opening(channel), said(values[name])]
+                values[name] = [*opening(channel), user_message(values[name])]
             elif channel.required and values.get(name) is None:
                 if field.draft == "":
                     field.say("This is required.")

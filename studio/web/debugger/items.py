@@ -7,14 +7,14 @@ from functools import partial
 from nicegui import ui
 
 from studio.runtime.trace.visits import STANDINGS, Visit
-from studio.web.debugger.navigator import Stage
+from studio.web.debugger.navigator import Navigator
 from studio.web.debugger.notes import section
-from studio.web.debugger.tree import glimpse
+from studio.web.debugger.tree import preview
 from studio.web.debugger.view import View
 from studio.web.kit import Text, chip, tag
 from studio.web.kit.buttons import perform
 from studio.web.kit.parts import Tone
-from studio.web.lists import Lines, Pager
+from studio.web.lists import KeyedList, Pager
 
 _PAGE = 10
 _TONES: dict[str, Tone] = {
@@ -27,10 +27,10 @@ _TONES: dict[str, Tone] = {
 
 
 class Items:
-    def __init__(self, view: View, stage: Stage, visit: Visit) -> None:
-        self._view, self._stage, self._visit, self._items = view, stage, visit, visit.items or ()
+    def __init__(self, view: View, navigator: Navigator, visit: Visit) -> None:
+        self._view, self._navigator, self._visit, self._items = view, navigator, visit, visit.items or ()
         with section("Items"):
-            self._lines = Lines(tag("div"), self._line)
+            self._lines = KeyedList(tag("div"), self._line)
             self._pager = Pager(_PAGE, self._turned)
 
     async def _turned(self) -> None:
@@ -49,6 +49,6 @@ class Items:
         item, standing = shown
         with tag("button", "s-row s-map-item", type="button") as line:
             Text(f"Item {item + 1:,}", "s-strong", tag="span")
-            Text(glimpse(self._items[item]), "s-muted s-grow s-clip", tag="span")
+            Text(preview(self._items[item]), "s-muted s-grow s-clip", tag="span")
             chip(standing, _TONES.get(standing, "plain"))
-        return line.on("click", partial(perform, self._stage.open, self._visit.inner(item)), args=[])
+        return line.on("click", partial(perform, self._navigator.open, self._visit.inner(item)), args=[])

@@ -9,7 +9,7 @@ from studio.runtime.trace.visits import LogLine
 from studio.web.debugger.view import View
 from studio.web.figures import clock, place
 from studio.web.kit import Text, row, tag
-from studio.web.lists import Lines
+from studio.web.lists import KeyedList
 from studio.web.values import as_text
 
 _TONES = {"warning": "warning", "retry": "warning", "error": "danger"}
@@ -48,7 +48,7 @@ class LogPanel:
             self._cut = Text(
                 f"Only the last {LOG_LINES} lines are here. Each step keeps its own.", "s-muted s-small"
             )
-            self._lines = Lines(tag("div"), _draw)
+            self._lines = KeyedList(tag("div"), _draw)
 
     def draw(self) -> None:
         if (run := self._view.run) is not None:

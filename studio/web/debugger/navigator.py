@@ -21,7 +21,7 @@ from studio.web.editor.page import Editor
 THIS_RUN = "This run"
 
 
-class Stage:
+class Navigator:
     """`version` is that of the editor's graph, if that is not a file's and so cannot change."""
 
     def __init__(self, editor: Editor, view: View, version: str | None) -> None:

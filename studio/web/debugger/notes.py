@@ -11,7 +11,7 @@ from nicegui import ui
 
 from studio.engine.records import Record
 from studio.graph.fields import Json
-from studio.web.debugger.tree import Contents
+from studio.web.debugger.tree import ValueTree
 from studio.web.figures import counted
 from studio.web.kit import Field, Text, code_block, fold, stack
 from studio.web.values import MOST_SHOWN, as_text
@@ -29,7 +29,7 @@ def value_block(value: Json) -> None:
     if len(text) <= MOST_SHOWN:
         code_block(text)
     else:
-        Contents().show(value)
+        ValueTree().show(value)
 
 
 def block(title: str, value: Json) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.navigator import Stage
+from studio.web.debugger.navigator import Navigator
 from studio.web.debugger.view import View
 from studio.web.figures import place
 from studio.web.kit import Banner, Button
@@ -29,10 +29,10 @@ class _Message(NamedTuple):
 
 
 class Notice(Banner):
-    def __init__(self, view: View, commands: Commands, stage: Stage) -> None:
+    def __init__(self, view: View, commands: Commands, navigator: Navigator) -> None:
         super().__init__()
         self.classes("s-run-notice")
-        self._view, self._commands, self._stage = view, commands, stage
+        self._view, self._commands, self._navigator = view, commands, navigator
         self._drawn: object = None
 
     def draw(self) -> None:
@@ -73,7 +73,7 @@ class Notice(Banner):
             return _Message(text, "plain", picks, [pause.id for pause in first])
         why = _why_not_going(run)
         tone: Tone = "danger" if summary.status in ("failed", "crashed") else "warning"
-        if self._stage.has_changed and not commands.is_over and not commands.is_going:
+        if self._navigator.has_changed and not commands.is_over and not commands.is_going:
             if summary.status == "paused" and not held:
                 text = "The graph has changed. After your answer, the run goes on without the changes."
                 return _Message(text, tone, (("Use the changes", commands.take_changes),))

@@ -23,10 +23,10 @@ from studio.web.debugger.conversation import conversation_of
 from studio.web.debugger.cost_panel import CostPanel
 from studio.web.debugger.edit_form import name_of
 from studio.web.debugger.log_panel import LogPanel
-from studio.web.debugger.navigator import THIS_RUN, Stage
+from studio.web.debugger.navigator import THIS_RUN, Navigator
 from studio.web.debugger.notice import Notice
 from studio.web.debugger.panes import Panes
-from studio.web.debugger.run_overlay import Scene
+from studio.web.debugger.run_overlay import RunOverlay
 from studio.web.debugger.state_panel import OutputPanel, StatePanel
 from studio.web.debugger.timeline import Timeline
 from studio.web.debugger.view import View
@@ -47,10 +47,10 @@ class Debugger:
     def __init__(self, editor: Editor, pinned: str | None = None) -> None:
         self._editor, self._studio, self._client = editor, editor.studio, ui.context.client
         self._view = view = View(editor.studio)
-        self._stage = stage = Stage(editor, view, pinned)
+        self._stage = stage = Navigator(editor, view, pinned)
         self._approvals = Approvals(editor.studio)
         self._commands = commands = Commands(editor, view, self._approvals, self._show_own, pinned is None)
-        self._scene = Scene(view, editor.canvas)
+        self._scene = RunOverlay(view, editor.canvas)
         self._since, self._is_chosen = time(), False
         self._asked: set[str] = set()
         self._breakpoints: tuple[object, frozenset[NodePath]] = None, frozenset()

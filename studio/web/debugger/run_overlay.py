@@ -92,7 +92,7 @@ class _Tally:
 _CURRENT: WeakValueDictionary[tuple[Trace, Address, Lane | None], _Tally] = WeakValueDictionary()
 
 
-class Scene:
+class RunOverlay:
     def __init__(self, view: View, canvas: Canvas) -> None:
         self._view, self._canvas = view, canvas
         self._tally: _Tally | None = None
@@ -114,16 +114,16 @@ class Scene:
             self._tally = None
             self._canvas.clear_run()
             return
-        seq, subject = (view.entry or run.trace).seq, (run.trace, self._canvas.path, view.lane)
+        seq, key = (view.entry or run.trace).seq, (run.trace, self._canvas.path, view.lane)
         if view.entry is None:
-            tally = self._tally = _CURRENT.setdefault(subject, _Tally(*subject))
+            tally = self._tally = _CURRENT.setdefault(key, _Tally(*key))
         elif (
             tally is None
-            or tally is _CURRENT.get(subject)
-            or (tally.trace, tally.address, tally.lane) != subject
+            or tally is _CURRENT.get(key)
+            or (tally.trace, tally.address, tally.lane) != key
             or tally.seq > seq
         ):
-            tally = self._tally = _Tally(*subject)
+            tally = self._tally = _Tally(*key)
         tally.count_to(seq)
         live: defaultdict[str, list[Place]] = defaultdict(list)
         for place in view.places:

@@ -26,7 +26,7 @@ class StateForm(Dialog):
         super().__init__(as_text(title, 120), width=520)
         self._use, self._is_busy = use, False
         self.fields: list[ValueField] = []
-        self.loose: ValueField | None = None
+        self.extra: ValueField | None = None
         with self.actions.classes("s-ask-actions"):
             self.problem = Banner()
             Button("Cancel", self.close)
@@ -37,16 +37,16 @@ class StateForm(Dialog):
         self.fields.append(field := ValueField(name, value, channel, on_enter=self.send))
         return field
 
-    def add_loose(self, label: str) -> None:
+    def add_extra(self, label: str) -> None:
         """A field for any values at all, as open state takes."""
-        self.loose = ValueField(label, None, _OPEN_STATE, on_enter=self.send)
+        self.extra = ValueField(label, None, _OPEN_STATE, on_enter=self.send)
 
     def values(self) -> dict[str, Json]:
         """Raises `InputError` at the first field that does not fit, which takes the focus."""
         values: dict[str, Json] = {}
-        for field in filter(None, [*self.fields, self.loose]):
+        for field in filter(None, [*self.fields, self.extra]):
             try:
-                if field is self.loose:
+                if field is self.extra:
                     values.update(field.read() or {})
                 elif field.changed:
                     values[field.name] = field.read()

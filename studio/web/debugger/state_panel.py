@@ -11,7 +11,7 @@ from studio.engine.values import State
 from studio.runtime.editing import parts_of
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.edit_form import name_of
-from studio.web.debugger.tree import Contents
+from studio.web.debugger.tree import ValueTree
 from studio.web.debugger.view import View
 from studio.web.figures import place
 from studio.web.kit import Button, IconButton, Text, row
@@ -35,7 +35,7 @@ class StatePanel:
             IconButton("Download the state", "download", lambda: _download(self._state, "state")).classes(
                 "s-small"
             )
-        self._contents = Contents()
+        self._contents = ValueTree()
 
     async def draw(self) -> None:
         view = self._view
@@ -68,7 +68,7 @@ class OutputPanel:
             IconButton("Download the output", "download", lambda: _download(self._value, "output")).classes(
                 "s-small"
             )
-        self._contents = Contents()
+        self._contents = ValueTree()
 
     def draw(self) -> None:
         if (run := self._view.run) is None:

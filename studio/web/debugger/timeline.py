@@ -12,7 +12,7 @@ from studio.engine.records import Move
 from studio.runtime.trace.trace import Trace
 from studio.runtime.trace.visits import Entry, Lane, Place, Visit
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.navigator import THIS_RUN, Stage
+from studio.web.debugger.navigator import THIS_RUN, Navigator
 from studio.web.debugger.view import View
 from studio.web.figures import duration, place, price
 from studio.web.kit import Tabs
@@ -41,12 +41,12 @@ def cost_of(trace: Trace, visit: Visit | None) -> str:
 
 
 class Timeline(ui.element, component="timeline.js"):
-    def __init__(self, view: View, commands: Commands, stage: Stage, side: Tabs) -> None:
+    def __init__(self, view: View, commands: Commands, navigator: Navigator, side: Tabs) -> None:
         super().__init__()
-        self._view, self._commands, self._stage, self._side = view, commands, stage, side
+        self._view, self._commands, self._navigator, self._side = view, commands, navigator, side
         self._subject: tuple[Trace, Lane | None] | None = None
         self._steps: list[Entry] = []
-        self._sifted = 0
+        self._scanned = 0
         self._unfinished: list[Place] = []
         self._first: int | None = None  # the first row in sight, or `None` to keep to the last
         self._fitting = _WINDOW  # how many rows are in sight
@@ -67,7 +67,7 @@ class Timeline(ui.element, component="timeline.js"):
     async def _pick(self, index: int | None) -> None:
         self._view.go_to(self._steps[index].step if index is not None and index < len(self._steps) else None)
         if index is not None and 0 <= (beyond := index - len(self._steps)) < len(self._unfinished):
-            await self._stage.reveal(self._unfinished[beyond].lane, self._unfinished[beyond].node)
+            await self._navigator.reveal(self._unfinished[beyond].lane, self._unfinished[beyond].node)
             self._side.open(THIS_RUN)
 
     def draw(self) -> None:
@@ -75,11 +75,11 @@ class Timeline(ui.element, component="timeline.js"):
         if (run := view.run) is None:
             return
         if self._subject != (run.trace, view.lane):
-            self._subject, self._steps, self._sifted, self._first = (run.trace, view.lane), [], 0, None
+            self._subject, self._steps, self._scanned, self._first = (run.trace, view.lane), [], 0, None
             self._subjects += 1
         lane = view.lane or run.trace.root
-        self._steps += (entry for entry in run.trace.steps[self._sifted :] if entry.lane.lies_in(lane))
-        self._sifted = len(run.trace.steps)
+        self._steps += (entry for entry in run.trace.steps[self._scanned :] if entry.lane.lies_in(lane))
+        self._scanned = len(run.trace.steps)
         self._unfinished = [
             each for each in run.places if each.visit and each.visit.step is None and each.lane.lies_in(lane)
         ][:_MOST_UNFINISHED]

@@ -14,12 +14,12 @@ from studio.web.kit import Text, code_block, icon, tag
 from studio.web.lists import Pager
 from studio.web.values import as_text
 
-_ENTRIES, _CHARACTERS, _GLIMPSE = 50, 5000, 160
+_ENTRIES, _CHARACTERS, _PREVIEW = 50, 5000, 160
 _UNSET = object()
 
 
-def glimpse(value: Json) -> str:
-    return " ".join(as_text(value, _GLIMPSE).split()) or '""'
+def preview(value: Json) -> str:
+    return " ".join(as_text(value, _PREVIEW).split()) or '""'
 
 
 def _size(value: Json) -> str:
@@ -31,7 +31,7 @@ def _size(value: Json) -> str:
     return ""
 
 
-class Contents(ui.element):
+class ValueTree(ui.element):
     """What is inside one value: its entries, or its text."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Contents(ui.element):
             self._value, self._marked = value, marked
             self._fill()
 
-    async def _turn(self) -> None:
+    async def _page_changed(self) -> None:
         self._fill()
 
     def _fill(self) -> None:
@@ -60,7 +60,7 @@ class Contents(ui.element):
         size = _ENTRIES if has_entries else _CHARACTERS
         if self._pager is None and len(whole) > size:
             with self:
-                self._pager = Pager(size, self._turn)
+                self._pager = Pager(size, self._page_changed)
         start = 0
         if self._pager is not None:
             self._pager.size = size
@@ -84,7 +84,7 @@ class _Branch(ui.element):
     def __init__(self, name: str) -> None:
         super().__init__()
         self._value: Json = _UNSET
-        self._contents: Contents | None = None
+        self._contents: ValueTree | None = None
         self._drawn: tuple[object, ...] = ()
         self._is_marked = False
         with (
@@ -93,15 +93,15 @@ class _Branch(ui.element):
         ):
             icon("chevron_right")
             Text(as_text(name, 200), "s-tree-name s-clip", tag="span")
-            self._glimpse = Text("", "s-tree-value s-grow s-clip", tag="span")
+            self._preview = Text("", "s-tree-value s-grow s-clip", tag="span")
             self._size = Text("", "s-muted s-small", tag="span")
         self._line.on("click", self._toggle, args=[])
 
     def show(self, value: Json, is_marked: bool) -> None:
         if value is not self._value:
-            self._value, self._glimpse.text, self._size.text = value, glimpse(value), _size(value)
+            self._value, self._preview.text, self._size.text = value, preview(value), _size(value)
         self._is_marked = is_marked
-        self._dress()
+        self._update_row()
 
     def _toggle(self) -> None:
         if self._contents is not None:
@@ -109,10 +109,10 @@ class _Branch(ui.element):
             self._contents = None
         elif self._size.text:
             with self:
-                self._contents = Contents()
-        self._dress()
+                self._contents = ValueTree()
+        self._update_row()
 
-    def _dress(self) -> None:
+    def _update_row(self) -> None:
         if self._contents is not None:
             self._contents.show(self._value)
         is_open = True if self._contents is not None else False if self._size.text else None

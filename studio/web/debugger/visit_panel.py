@@ -15,12 +15,12 @@ from studio.web.canvas import Canvas
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.items import Items
 from studio.web.debugger.live_text import LiveText
-from studio.web.debugger.navigator import Stage
+from studio.web.debugger.navigator import Navigator
 from studio.web.debugger.notes import draw_notes, section
 from studio.web.debugger.overview import draw_overview
 from studio.web.debugger.timeline import cost_of
 from studio.web.debugger.view import View
-from studio.web.diff import Line, changes_of, draw_changes
+from studio.web.diff import DiffLine, changes_of, draw_changes
 from studio.web.figures import duration, place
 from studio.web.kit import Button, IconButton, Text, empty_state, row, stack
 from studio.web.values import as_text
@@ -29,8 +29,8 @@ _MOST_NOTES = 40
 
 
 class VisitPanel:
-    def __init__(self, view: View, canvas: Canvas, commands: Commands, stage: Stage) -> None:
-        self._view, self._canvas, self._commands, self._stage = view, canvas, commands, stage
+    def __init__(self, view: View, canvas: Canvas, commands: Commands, navigator: Navigator) -> None:
+        self._view, self._canvas, self._commands, self._navigator = view, canvas, commands, navigator
         self._drawn: tuple[object, ...] = ()
         self._visits: Sequence[Visit] = ()
         self._index = 0
@@ -119,7 +119,7 @@ class VisitPanel:
     async def _fill(self, run: LiveTrace, node: str | None, visit: Visit | None, entry: Entry | None) -> None:
         numbers = visit.notes if visit else ()
         records = await asyncio.to_thread(run.reader.records, numbers[-_MOST_NOTES:]) if numbers else []
-        changes: dict[str, list[Line]] = {}
+        changes: dict[str, list[DiffLine]] = {}
         if entry is not None and entry.step is not None:
             changes = await asyncio.to_thread(changes_of, await run.change(entry.step))
         self._items = None
@@ -138,14 +138,14 @@ class VisitPanel:
                     "s-muted s-small",
                 )
             if visit is not None:
-                self._draw_offers(run, visit)
+                self._draw_actions(run, visit)
             if len(numbers) > _MOST_NOTES:
                 Text(f"The last {_MOST_NOTES} of {len(numbers):,} calls and events:", "s-muted s-small")
             draw_notes(records, self._view.studio.folder)
             if entry is not None:
                 self._draw_step(entry, changes)
 
-    def _draw_offers(self, run: LiveTrace, visit: Visit) -> None:
+    def _draw_actions(self, run: LiveTrace, visit: Visit) -> None:
         if visit.last is None and visit.failure and run.summary.status == "failed":
             with row():
                 Button("Try again with my changes", self._commands.go_on, "replay", look="primary")
@@ -154,11 +154,11 @@ class VisitPanel:
                 Button("Answer", self._commands.answer, "how_to_reg", look="primary")
         if visit.holds == "subgraph":
             with row():
-                Button("Open this call", partial(self._stage.open, visit.inner()), "login")
+                Button("Open this call", partial(self._navigator.open, visit.inner()), "login")
         elif visit.items:
-            self._items = Items(self._view, self._stage, visit)
+            self._items = Items(self._view, self._navigator, visit)
 
-    def _draw_step(self, entry: Entry, changes: dict[str, list[Line]]) -> None:
+    def _draw_step(self, entry: Entry, changes: dict[str, list[DiffLine]]) -> None:
         with section("State changes"):
             if changes:
                 draw_changes(changes)

@@ -16,11 +16,11 @@ from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
 from studio.graph.kinds import caption
 from studio.secrets import key_status
-from studio.web.editor.context import EditorContext, Subject
-from studio.web.editor.form import Offers, setting
+from studio.web.editor.context import EditorContext, PartRef
+from studio.web.editor.form import QuickActions, setting
 from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
-from studio.web.forms.inputs import Line, Live
+from studio.web.forms.inputs import Refreshable, TextInput
 from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, Text, fold, row
 from studio.web.kit.buttons import Action
@@ -49,44 +49,46 @@ class AgentEntry(Entry):
         return edits.SetAgent(name, {"model": SCRIPTED, "replies": ["This is a scripted reply."]})
 
     def removal(self) -> edits.Edit:
-        return edits.RemoveAgent(self.subject.name)
+        return edits.RemoveAgent(self.part_ref.name)
 
     def summary(self) -> str:
-        model = self.context.graph.agents[self.subject.name].model
+        model = self.context.graph.agents[self.part_ref.name].model
         return "scripted stand-in" if model == SCRIPTED else caption(model)
 
     def refresh(self) -> None:
         super().refresh()
         if self._replies:
-            self._replies.visible = self.context.graph.agents[self.subject.name].model == SCRIPTED
+            self._replies.visible = self.context.graph.agents[self.part_ref.name].model == SCRIPTED
 
     def build(self) -> None:
-        context, subject = self.context, self.subject
+        context, part_ref = self.context, self.part_ref
         Control(
-            context.place(subject, "model"),
+            context.bind(part_ref, "model"),
             "Model",
-            lambda: Line("Model", NAME, words=lambda: _MODELS, placeholder="openai:gpt-5.4-mini", mono=True),
+            lambda: TextInput(
+                "Model", NAME, words=lambda: _MODELS, placeholder="openai:gpt-5.4-mini", mono=True
+            ),
             "PROVIDER:NAME, or scripted for an offline stand-in.",
         )
-        _Readiness(context, subject)
-        setting(context, subject, Agent, "instructions")
-        with setting(context, subject, Agent, "tools").field:
-            Offers(self._tool_offers)
-        self._replies = setting(context, subject, Agent, "replies")
+        _ConnectionStatus(context, part_ref)
+        setting(context, part_ref, Agent, "instructions")
+        with setting(context, part_ref, Agent, "tools").field:
+            QuickActions(self._tool_actions)
+        self._replies = setting(context, part_ref, Agent, "replies")
         with fold("Connection and limits"):
             self._key_variable()
             for name in Agent.model_fields:
                 if name not in ("model", "instructions", "replies", "tools", "api_key_env"):
-                    setting(context, subject, Agent, name, hint=_HINTS.get(name, ""))
+                    setting(context, part_ref, Agent, name, hint=_HINTS.get(name, ""))
         self.refresh()
 
-    def _tool_offers(self) -> dict[str, Action]:
-        tools = self.context.graph.agents[self.subject.name].tools
+    def _tool_actions(self) -> dict[str, Action]:
+        tools = self.context.graph.agents[self.part_ref.name].tools
         refs = [ref for tool in tools if isinstance(ref := getattr(tool, "call", tool), str)]
         return {f"Edit {ref.rpartition(':')[2]}": partial(self.edit_code, ref) for ref in refs}
 
     def _key_variable(self) -> None:
-        place = self.context.place(self.subject, "api_key_env")
+        binding = self.context.bind(self.part_ref, "api_key_env")
 
         async def put(name: Json) -> None:
             # A key pasted here by mistake must not reach the graph's file.
@@ -94,21 +96,21 @@ class AgentEntry(Entry):
                 name.isidentifier() and (name.isupper() or len(name) <= _LONGEST_MIXED_CASE_NAME)
             ):
                 raise InputError("Give a variable's name, such as MY_API_KEY. The key itself goes in .env.")
-            await place.put(name)
+            await binding.put(name)
 
         Control(
-            replace(place, put=put),
+            replace(binding, put=put),
             "Key variable",
-            lambda: Line("Key variable", NAME, placeholder="The provider's usual one", mono=True),
+            lambda: TextInput("Key variable", NAME, placeholder="The provider's usual one", mono=True),
             "The environment variable that holds the key.",
             until_done=True,
         )
 
 
-class _Readiness(Live):
-    def __init__(self, context: EditorContext, subject: Subject) -> None:
+class _ConnectionStatus(Refreshable):
+    def __init__(self, context: EditorContext, part_ref: PartRef) -> None:
         super().__init__()
-        self._context, self._subject = context, subject
+        self._context, self._part_ref = context, part_ref
         self._tested: Agent | None = None
         with self.classes("s-readiness s-small"):
             with row():
@@ -118,7 +120,7 @@ class _Readiness(Live):
         self.refresh()
 
     def refresh(self) -> None:
-        agent = self._context.graph.agents[self._subject.name]
+        agent = self._context.graph.agents[self._part_ref.name]
         self._button.visible = agent.model != SCRIPTED
         if agent != self._tested:
             self._result.text = ""
@@ -140,7 +142,7 @@ class _Readiness(Live):
 
     async def _test(self) -> None:
         await self._context.studio.drafts.flush()
-        if (agent := self._context.graph.agents.get(self._subject.name)) is None:
+        if (agent := self._context.graph.agents.get(self._part_ref.name)) is None:
             return
         self._tested = agent
         self._button.set_enabled(False)

@@ -8,8 +8,8 @@ from studio.graph.kinds import caption
 from studio.web.editor.form import setting
 from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
-from studio.web.forms.inputs import Line
-from studio.web.forms.text_formats import STRING, VALUE, Spelling
+from studio.web.forms.inputs import TextInput
+from studio.web.forms.text_formats import STRING, VALUE, TextFormat
 from studio.web.kit import row
 
 
@@ -27,11 +27,11 @@ class ChannelEntry(Entry):
         return edits.SetChannel(name)
 
     def removal(self) -> edits.Edit:
-        return edits.RemoveChannel(self.subject.name)
+        return edits.RemoveChannel(self.part_ref.name)
 
     def summary(self) -> str:
-        channel = self.context.graph.state[self.subject.name]
-        is_output = self.context.graph.output == self.subject.name
+        channel = self.context.graph.state[self.part_ref.name]
+        is_output = self.context.graph.output == self.part_ref.name
         parts = (
             channel.type,
             caption(channel.reducer),
@@ -41,30 +41,30 @@ class ChannelEntry(Entry):
         return " · ".join(part for part in parts if part)
 
     def build(self) -> None:
-        context, subject = self.context, self.subject
+        context, part_ref = self.context, self.part_ref
         with row("s-columns"):
-            setting(context, subject, Channel, "type")
-            setting(context, subject, Channel, "reducer", hint="How a write combines.")
-        by_type = Spelling(
-            lambda value: self._spelling().write(value), lambda text: self._spelling().read(text)
+            setting(context, part_ref, Channel, "type")
+            setting(context, part_ref, Channel, "reducer", hint="How a write combines.")
+        by_type = TextFormat(
+            lambda value: self._format().write(value), lambda text: self._format().read(text)
         )
         Control(
-            context.place(subject, "default"),
+            context.bind(part_ref, "default"),
             "Default",
-            lambda: Line("Default", by_type, placeholder="null", lines=1, mono=True),
+            lambda: TextInput("Default", by_type, placeholder="null", lines=1, mono=True),
             "Its value until it is written: text, or JSON.",
         )
-        self._keep = setting(context, subject, Channel, "keep")
+        self._keep = setting(context, part_ref, Channel, "keep")
         for name in Channel.model_fields:
             if name not in ("type", "reducer", "default", "keep"):
-                setting(context, subject, Channel, name)
+                setting(context, part_ref, Channel, name)
         self.refresh()
 
     def refresh(self) -> None:
         super().refresh()
         if self._keep:
-            channel = self.context.graph.state[self.subject.name]
+            channel = self.context.graph.state[self.part_ref.name]
             self._keep.visible = channel.keep is not None or channel.type in ("any", "list", "messages")
 
-    def _spelling(self) -> Spelling:
-        return STRING if getattr(self.context.part(self.subject), "type", None) == "string" else VALUE
+    def _format(self) -> TextFormat:
+        return STRING if getattr(self.context.part(self.part_ref), "type", None) == "string" else VALUE

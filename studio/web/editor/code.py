@@ -12,9 +12,9 @@ from studio.graph.fields import Json
 from studio.graph.python.source import parse_python
 from studio.service.studio import Studio
 from studio.service.workspace.python_files import ensure_function, locate_function, read_code, write_code
-from studio.web.editor.context import EditorContext, Subject
+from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.dock import Dock
-from studio.web.forms.control import Control, Place
+from studio.web.forms.control import Binding, Control
 from studio.web.forms.inputs import Input
 from studio.web.kit import Text, empty_state
 from studio.web.kit.typed_text import TypedText
@@ -48,15 +48,15 @@ class _File:
         self._project, self.path = studio.project, path
         self.text = ""
         self.problems: Sequence[Problem] = ()
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     async def load(self) -> None:
-        async with self._turn:
+        async with self._lock:
             await self._take(await asyncio.to_thread(read_code, self._project, self.path))
 
     async def save(self, text: str) -> None:
         try:
-            async with self._turn:
+            async with self._lock:
                 await asyncio.to_thread(write_code, self._project, self.path, text, self.text)
                 await self._take(text)
         except Conflict:
@@ -85,7 +85,7 @@ class CodePane:
     def is_in_view(self) -> bool:
         return self._dock.is_unfolded and self._dock.current == TAB
 
-    async def write_function(self, context: EditorContext, node: Subject) -> None:
+    async def write_function(self, context: EditorContext, node: PartRef) -> None:
         """Give a node a working stub: the function that it names, or else one named after it."""
         await self._studio.drafts.flush()
         async with self._writing:  # so that the second click of two finds the function there
@@ -125,8 +125,8 @@ class CodePane:
             return self._source
 
         self._file = file
-        place = Place(self._studio.drafts, lambda: file.text, file.save, lambda: file.problems)
+        binding = Binding(self._studio.drafts, lambda: file.text, file.save, lambda: file.problems)
         with self._panel.clear():
-            self._control = Control(place, file.path, source)
+            self._control = Control(binding, file.path, source)
         with self._control.field.head:
             Text("Saved as you type. Esc, then Tab, leaves the code.", "s-muted s-small")

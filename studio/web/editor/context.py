@@ -21,8 +21,8 @@ from studio.service.studio import Studio
 from studio.service.workspace.document import Document
 from studio.service.workspace.python_files import ProjectFunction, list_functions
 from studio.service.workspace.watcher import FileChange
-from studio.web.forms.control import Place
-from studio.web.forms.fields import Vocabulary
+from studio.web.forms.control import Binding
+from studio.web.forms.fields import Completions
 
 _UPDATES: dict[str, Callable[[str, Json], edits.Edit]] = {
     "nodes": edits.UpdateNode,
@@ -38,7 +38,7 @@ _RENAMES: dict[str, Callable[[str, str], edits.Edit]] = {
 
 
 @dataclass
-class Subject:
+class PartRef:
     """A named part of a graph. A form holds one, so that it outlives a rename."""
 
     section: str
@@ -51,7 +51,7 @@ class ProjectInfo:
 
     functions: list[ProjectFunction] = field(default_factory=list)
     graphs: list[str] = field(default_factory=list)
-    their_channels: dict[str, list[str]] = field(default_factory=dict)
+    subgraph_channels: dict[str, list[str]] = field(default_factory=dict)
     names_in_use: list[str] = field(default_factory=list)
 
 
@@ -75,7 +75,7 @@ class EditorContext:
     def __init__(self, studio: Studio, source: Document | Graph, problems: Sequence[Problem] = ()) -> None:
         self.studio, self.source, self._problems = studio, source, problems
         self.document = source if isinstance(source, Document) else None
-        self.around = ProjectInfo()
+        self.info = ProjectInfo()
         self._files_are_known = False
 
     @property
@@ -100,27 +100,27 @@ class EditorContext:
             raise InputError("This graph is shown read-only.")
         self.document.apply(edit, gesture=gesture)
 
-    def part(self, subject: Subject) -> Settings | None:
-        found: Settings | None = getattr(self.graph, subject.section).get(subject.name)
+    def part(self, part_ref: PartRef) -> Settings | None:
+        found: Settings | None = getattr(self.graph, part_ref.section).get(part_ref.name)
         return found
 
-    def place(self, subject: Subject, key: str) -> Place:
+    def bind(self, part_ref: PartRef, key: str) -> Binding:
         """One setting of a node, a channel or an agent."""
 
         def get() -> Json:
-            part = self.part(subject)
+            part = self.part(part_ref)
             return None if part is None else settings_to_data(part, self.graph.folder).get(key)
 
         def edit(value: Json) -> edits.Edit:
-            if self.part(subject) is None:
-                raise InputError(f'"{subject.name}" has been deleted.')
-            update = _UPDATES[subject.section](subject.name, {key: value})
-            return self._with_routes(subject.name, update) if key == "choices" else update
+            if self.part(part_ref) is None:
+                raise InputError(f'"{part_ref.name}" has been deleted.')
+            update = _UPDATES[part_ref.section](part_ref.name, {key: value})
+            return self._with_routes(part_ref.name, update) if key == "choices" else update
 
         def is_here(problem: Problem) -> bool:
-            return subject.section == "nodes" and (problem.node, problem.field) == (subject.name, key)
+            return part_ref.section == "nodes" and (problem.node, problem.field) == (part_ref.name, key)
 
-        return self.custom_place(get, edit, is_here)
+        return self.bind_custom(get, edit, is_here)
 
     def _with_routes(self, name: str, update: edits.Edit) -> edits.Edit:
         """The update, with the edges of a route that it renames following."""
@@ -135,23 +135,23 @@ class EditorContext:
         )
         return edits.Batch([update, *follow])
 
-    def graph_place(self, key: str) -> Place:
+    def bind_graph(self, key: str) -> Binding:
         def get() -> Json:
             alone = Graph.model_construct(**{key: getattr(self.graph, key)})
             return settings_to_data(alone, self.graph.folder).get(key)
 
-        return self.custom_place(
+        return self.bind_custom(
             get,
             lambda value: edits.UpdateGraph({key: value}),
             lambda problem: (problem.node, problem.field) == (None, key),
         )
 
-    def custom_place(
+    def bind_custom(
         self,
         get: Callable[[], Json],
         edit: Callable[[Json], edits.Edit],
         is_here: Callable[[Problem], bool] = lambda _: False,
-    ) -> Place:
+    ) -> Binding:
         gesture = object()
 
         async def put(value: Json) -> None:
@@ -165,22 +165,22 @@ class EditorContext:
         def problems() -> list[Problem]:
             return [problem for problem in self.problems if is_here(problem)]
 
-        return Place(self.studio.drafts, get, put, problems, finish)
+        return Binding(self.studio.drafts, get, put, problems, finish)
 
-    def name_place(self, subject: Subject) -> Place:
+    def bind_name(self, part_ref: PartRef) -> Binding:
         async def rename(name: Json) -> None:
             if name is None:
                 raise InputError("Give it a name.")
-            if name != subject.name:
-                self.apply(_RENAMES[subject.section](subject.name, name))
-                subject.name = name
+            if name != part_ref.name:
+                self.apply(_RENAMES[part_ref.section](part_ref.name, name))
+                part_ref.name = name
 
-        return Place(self.studio.drafts, lambda: subject.name, rename)
+        return Binding(self.studio.drafts, lambda: part_ref.name, rename)
 
     def channels(self) -> list[str]:
-        return list(self.graph.state) or self.around.names_in_use
+        return list(self.graph.state) or self.info.names_in_use
 
-    def vocabulary(self, node: Subject | None = None) -> Vocabulary:
+    def completions(self, node: PartRef | None = None) -> Completions:
         def readable() -> list[str]:
             extra = scoped_names(self.graph)
             if node is None or not isinstance(self.part(node), HttpNode):
@@ -192,13 +192,13 @@ class EditorContext:
                 extra.remove("error")
             return [*self.channels(), *sorted(extra)]
 
-        return Vocabulary(
+        return Completions(
             channels=self.channels,
             readable=readable,
-            functions=lambda: [function.ref for function in self.around.functions],
+            functions=lambda: [function.ref for function in self.info.functions],
             agents=lambda: self.graph.agents,
-            graphs=lambda: self.around.graphs,
-            their_channels=lambda: self.around.their_channels.get(node.name, []) if node else [],
+            graphs=lambda: self.info.graphs,
+            subgraph_channels=lambda: self.info.subgraph_channels.get(node.name, []) if node else [],
         )
 
     def note(self, changes: list[FileChange]) -> None:
@@ -206,19 +206,19 @@ class EditorContext:
         own = self.document and self.document.path
         self._files_are_known &= all(change.own and change.path == own for change in changes)
 
-    async def look_around(self) -> None:
+    async def load_info(self) -> None:
         read_files, self._files_are_known = not self._files_are_known, True
         with suppress(StudioError):  # A run's graph may come from a file outside the project.
-            self.around = await asyncio.to_thread(self._project_info, self.graph, read_files)
+            self.info = await asyncio.to_thread(self._read_info, self.graph, read_files)
 
-    def _project_info(self, graph: Graph, read_files: bool) -> ProjectInfo:
+    def _read_info(self, graph: Graph, read_files: bool) -> ProjectInfo:
         project, theirs = self.studio.project, {}
         for name, node in graph.nodes.items():
             if type(node) is SubgraphNode:
                 with suppress(StudioError):  # It is among the graph's problems.
                     theirs[name] = list(subgraph_of(graph, node).state)
         found = replace(
-            self.around, their_channels=theirs, names_in_use=[] if graph.state else names_in_use(graph)
+            self.info, subgraph_channels=theirs, names_in_use=[] if graph.state else names_in_use(graph)
         )
         if not read_files:
             return found

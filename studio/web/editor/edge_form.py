@@ -7,9 +7,9 @@ from studio.graph import edits
 from studio.graph.fields import END, START, Json
 from studio.graph.model import Edge
 from studio.web.editor.context import EditorContext
-from studio.web.editor.form import Remarks, form
-from studio.web.forms.control import Control, Place
-from studio.web.forms.inputs import Line, Pick
+from studio.web.editor.form import GeneralProblems, form
+from studio.web.forms.control import Binding, Control
+from studio.web.forms.inputs import SelectInput, TextInput
 from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, row
 
@@ -25,14 +25,14 @@ class EdgeForm:
     def __init__(self, context: EditorContext, edge: Edge) -> None:
         self._context, self.edge = context, edge
         with form(context):
-            Remarks(context, self._is_here)
+            GeneralProblems(context, self._is_here)
             self._end("source", "From", START)
             self._end("target", "To", END)
-            Control(self._place("kind"), "Followed", lambda: Pick("Followed", lambda: _KINDS, "plain"))
+            Control(self._bind("kind"), "Followed", lambda: SelectInput("Followed", lambda: _KINDS, "plain"))
             Control(
-                self._place("route"),
+                self._bind("route"),
                 "Route",
-                lambda: Line("Route", NAME, words=self._routes, placeholder="always", mono=True),
+                lambda: TextInput("Route", NAME, words=self._routes, placeholder="always", mono=True),
                 'Followed only when the node picks this route. "default" takes those with no edge.',
                 until_done=True,
             )
@@ -45,9 +45,9 @@ class EdgeForm:
         def options() -> dict[str, str]:
             return {name: name for name in (pill, *self._context.graph.nodes)}
 
-        Control(self._place(attribute), label, lambda: Pick(label, options))
+        Control(self._bind(attribute), label, lambda: SelectInput(label, options))
 
-    def _place(self, attribute: str) -> Place:
+    def _bind(self, attribute: str) -> Binding:
         async def put(value: Json) -> None:
             changes = {attribute: value}
             if value is not None and attribute == "route":
@@ -58,7 +58,7 @@ class EdgeForm:
                 self._context.apply(edits.Reconnect(self.edge, edge))
                 self.edge = edge
 
-        return Place(self._context.studio.drafts, lambda: getattr(self.edge, attribute), put)
+        return Binding(self._context.studio.drafts, lambda: getattr(self.edge, attribute), put)
 
     def _is_here(self, problem: Problem) -> bool:
         return problem.edge is not None and self._context.graph.edges[problem.edge :][:1] == [self.edge]

@@ -8,10 +8,10 @@ from nicegui import ui
 
 from studio.errors import Problem
 from studio.graph.fields import Settings
-from studio.web.editor.context import EditorContext, Subject
+from studio.web.editor.context import EditorContext, PartRef
 from studio.web.forms.control import Control, tone_of
 from studio.web.forms.fields import hint_of, input_for, key_of, label_of
-from studio.web.forms.inputs import Line, Live
+from studio.web.forms.inputs import Refreshable, TextInput
 from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, Text, tag
 from studio.web.kit.buttons import Action
@@ -22,13 +22,13 @@ def form(context: EditorContext) -> ui.element:
 
 
 def setting(
-    context: EditorContext, subject: Subject | None, settings: type[Settings], name: str, *, hint: str = ""
+    context: EditorContext, part_ref: PartRef | None, settings: type[Settings], name: str, *, hint: str = ""
 ) -> Control:
-    """The control for a setting of `subject`, or with `None` of the graph itself."""
+    """The control for a setting of `part_ref`, or with `None` of the graph itself."""
     key = key_of(settings, name)
-    words = context.vocabulary(subject if subject and subject.section == "nodes" else None)
+    words = context.completions(part_ref if part_ref and part_ref.section == "nodes" else None)
     return Control(
-        context.place(subject, key) if subject else context.graph_place(key),
+        context.bind(part_ref, key) if part_ref else context.bind_graph(key),
         label_of(key),
         lambda: input_for(settings, name, words),
         hint or hint_of(settings.model_fields[name]),
@@ -36,40 +36,40 @@ def setting(
     )
 
 
-def name_setting(context: EditorContext, subject: Subject, label: str = "Name") -> Control:
-    return Control(context.name_place(subject), label, lambda: Line(label, NAME), until_done=True)
+def name_setting(context: EditorContext, part_ref: PartRef, label: str = "Name") -> Control:
+    return Control(context.bind_name(part_ref), label, lambda: TextInput(label, NAME), until_done=True)
 
 
-class Remarks(Live):
+class GeneralProblems(Refreshable):
     """The problems that belong to no one field."""
 
     def __init__(self, context: EditorContext, is_here: Callable[[Problem], bool]) -> None:
         super().__init__()
         self._context, self._is_here = context, is_here
         with self:
-            self._remarks = Text("", "s-remarks s-small s-wrap")
+            self._message = Text("", "s-remarks s-small s-wrap")
         self.refresh()
 
     def refresh(self) -> None:
         problems = [problem for problem in self._context.problems if self._is_here(problem)]
-        if (text := "\n".join(problem.message for problem in problems)) != self._remarks.text:
-            self._remarks.text = text
-            self._remarks.props["data-tone"] = tone_of(problems)
+        if (text := "\n".join(problem.message for problem in problems)) != self._message.text:
+            self._message.text = text
+            self._message.props["data-tone"] = tone_of(problems)
         self.visible = bool(problems)
 
 
-class Offers(Live):
+class QuickActions(Refreshable):
     """Small buttons, by label, that come and go as the graph changes."""
 
-    def __init__(self, offers: Callable[[], Mapping[str, Action]]) -> None:
+    def __init__(self, actions: Callable[[], Mapping[str, Action]]) -> None:
         super().__init__()
         self.classes("s-row s-offers")
-        self._offers = offers
+        self._actions = actions
         self._shown: list[str] = []
         self.refresh()
 
     def refresh(self) -> None:
-        if (labels := list(self._offers())) != self._shown:
+        if (labels := list(self._actions())) != self._shown:
             self._shown = labels
             with self.clear():
                 for label in labels:
@@ -77,4 +77,4 @@ class Offers(Live):
 
     def _button(self, label: str) -> None:
         # Looked up on the click, since what an offer does may have changed while its label has not.
-        Button(label, lambda: self._offers().get(label, self.refresh)()).classes("s-small")
+        Button(label, lambda: self._actions().get(label, self.refresh)()).classes("s-small")

@@ -6,24 +6,24 @@ from functools import partial
 
 from studio.graph import edits
 from studio.graph.model import Graph
-from studio.web.editor.context import EditorContext, Subject
+from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import form, name_setting, setting
 from studio.web.forms.control import Control
-from studio.web.forms.inputs import Line, Rows
+from studio.web.forms.inputs import ListInput, TextInput
 from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, empty_state, fold, row
 
 
 def graph_form(context: EditorContext) -> None:
-    words = context.vocabulary()
+    words = context.completions()
 
     with form(context):
         setting(context, None, Graph, "name")
         setting(context, None, Graph, "description")
         Control(
-            context.graph_place("output"),
+            context.bind_graph("output"),
             "Output",
-            lambda: Line("Output", NAME, words=words.channels, placeholder="the whole state", mono=True),
+            lambda: TextInput("Output", NAME, words=words.channels, placeholder="the whole state", mono=True),
             "The channel that is the run's result.",
         )
         with fold("Limits", is_open=True):
@@ -37,11 +37,11 @@ def graph_form(context: EditorContext) -> None:
         ):
             for when in ("before", "after"):
                 label = f"Wait for approval {when}"
-                Control(context.graph_place(f"interrupt_{when}"), label, partial(_nodes, context, label))
+                Control(context.bind_graph(f"interrupt_{when}"), label, partial(_nodes, context, label))
 
 
-def group_form(context: EditorContext, group: Subject) -> None:
-    members = context.custom_place(
+def group_form(context: EditorContext, group: PartRef) -> None:
+    members = context.bind_custom(
         lambda: context.graph.groups.get(group.name), lambda names: edits.SetGroup(group.name, names or [])
     )
     with form(context):
@@ -51,7 +51,7 @@ def group_form(context: EditorContext, group: Subject) -> None:
             Button("Ungroup", lambda: context.apply(edits.RemoveGroup(group.name))).classes("s-small")
 
 
-def several_form(context: EditorContext, names: list[str]) -> None:
+def selection_form(context: EditorContext, names: list[str]) -> None:
     def group() -> None:
         context.apply(edits.SetGroup(edits.free_name("Group", context.graph.groups), names))
 
@@ -60,5 +60,7 @@ def several_form(context: EditorContext, names: list[str]) -> None:
             Button("Group them", group)
 
 
-def _nodes(context: EditorContext, label: str) -> Rows:
-    return Rows(label, lambda item: Line(item, NAME, words=lambda: context.graph.nodes, placeholder="node"))
+def _nodes(context: EditorContext, label: str) -> ListInput:
+    return ListInput(
+        label, lambda item: TextInput(item, NAME, words=lambda: context.graph.nodes, placeholder="node")
+    )

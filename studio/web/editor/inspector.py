@@ -7,9 +7,9 @@ from studio.graph.fields import END, START
 from studio.web.canvas import Canvas
 from studio.web.editor.agents import AgentEntry
 from studio.web.editor.channels import ChannelEntry
-from studio.web.editor.context import EditorContext, Subject
+from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.edge_form import EdgeForm
-from studio.web.editor.graph_form import graph_form, group_form, several_form
+from studio.web.editor.graph_form import graph_form, group_form, selection_form
 from studio.web.editor.node_form import FormActions, NodeForm
 from studio.web.editor.part_list import PartList
 from studio.web.forms.inputs import refresh_all
@@ -30,7 +30,7 @@ class Inspector:
         self._shown: tuple[object, ...] = ()
         self._heading: tuple[object, ...] = ()
         self._form: NodeForm | EdgeForm | None = None
-        self._subject: Subject | None = None
+        self._part_ref: PartRef | None = None
         self._part_lists: dict[str, PartList] = {}
         with tag("aside", "s-inspector", aria_label="Inspector") as self._panel:
             self._head = row("s-inspector-head")
@@ -86,22 +86,22 @@ class Inspector:
 
     def _showing(self) -> tuple[object, ...]:
         """As `_wanted` gave it, but following what the form itself has changed since."""
-        if self._shown and self._subject:
-            return self._shown[0], self._subject.name, *self._shown[2:]
+        if self._shown and self._part_ref:
+            return self._shown[0], self._part_ref.name, *self._shown[2:]
         if self._shown and isinstance(self._form, EdgeForm):
             return "edge", self._form.edge
         return self._shown
 
     def _build(self, context: EditorContext) -> None:
-        self._form = self._subject = None
+        self._form = self._part_ref = None
         selection = self._canvas.selection
         match self._shown:
             case ("nodes", str(name), *_):
-                self._subject = Subject("nodes", name)
-                self._form = NodeForm(context, self._subject, self._actions)
+                self._part_ref = PartRef("nodes", name)
+                self._form = NodeForm(context, self._part_ref, self._actions)
             case ("groups", str(name), *_):
-                self._subject = Subject("groups", name)
-                group_form(context, self._subject)
+                self._part_ref = PartRef("groups", name)
+                group_form(context, self._part_ref)
             case ("edge", _):
                 self._form = EdgeForm(context, selection.edges[0])
             case ("several", (str(name),), _) if name in _PILLS:
@@ -109,7 +109,7 @@ class Inspector:
             case ("several", (str(name),), _):
                 empty_state("link_off", "No such node", "Only edges name it. Reconnect them, or delete it.")
             case ("several", *_):
-                several_form(context, [name for name in selection.nodes if name in context.graph.nodes])
+                selection_form(context, [name for name in selection.nodes if name in context.graph.nodes])
             case _:
                 graph_form(context)
 
@@ -119,16 +119,16 @@ class Inspector:
                 self._part_lists[tab] = PartList(self._context, _PART_LISTS[tab], self._actions.edit_code)
 
     def _show_heading(self, context: EditorContext) -> None:
-        selection, sort = self._canvas.selection, self._shown[0]
-        if sort == "nodes":
+        selection, kind = self._canvas.selection, self._shown[0]
+        if kind == "nodes":
             node = context.graph.nodes[selection.nodes[0]]
             icon, hue, title, note = node.icon, node.hue, selection.nodes[0], node.title
-        elif sort == "edge":
+        elif kind == "edge":
             edge = selection.edges[0]
             icon, hue, title, note = "east", _PLAIN_HUE, f"{edge.source} → {edge.target}", "Edge"
-        elif sort == "groups":
+        elif kind == "groups":
             icon, hue, title, note = "select_all", _PLAIN_HUE, selection.group or "", "Group"
-        elif sort == "several":
+        elif kind == "several":
             count = len(selection.nodes) or len(selection.edges)
             title = f"{count} selected" if count > 1 else PILL_LABELS.get(name := selection.nodes[0], name)
             icon, hue, note = "select_all", _PLAIN_HUE, ""
@@ -143,5 +143,5 @@ class Inspector:
             Text(note, "s-muted s-small s-kind")
             if not context.is_editable:
                 chip("Read-only")
-            if sort != "graph":
+            if kind != "graph":
                 IconButton("Back to the graph's settings", "close", self._canvas.select).classes("s-small")

@@ -17,11 +17,11 @@ from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNode
 from studio.graph.mentions import channels_used, channels_written
 from studio.web.editor.agents import AgentEntry
-from studio.web.editor.context import EditorContext, Subject, names_in_use, scoped_names
-from studio.web.editor.form import Offers, Remarks, form, name_setting, setting
+from studio.web.editor.context import EditorContext, PartRef, names_in_use, scoped_names
+from studio.web.editor.form import GeneralProblems, QuickActions, form, name_setting, setting
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
-from studio.web.forms.inputs import Flag, Line, Pick
+from studio.web.forms.inputs import SelectInput, SwitchInput, TextInput
 from studio.web.forms.text_formats import VALUE
 from studio.web.kit import Text, fold, stack, toast
 from studio.web.kit.buttons import Action
@@ -41,29 +41,29 @@ class FormActions:
 
     edit_agent: Callable[[str], object]
     edit_code: Callable[[str], object]
-    write_function: Callable[[Subject], object]
+    write_function: Callable[[PartRef], object]
     open_subgraph: Callable[[str], object]
 
 
 class NodeForm:
-    def __init__(self, context: EditorContext, subject: Subject, actions: FormActions) -> None:
-        self._context, self._subject, self._actions = context, subject, actions
-        kind = type(context.graph.nodes[subject.name])
+    def __init__(self, context: EditorContext, part_ref: PartRef, actions: FormActions) -> None:
+        self._context, self._part_ref, self._actions = context, part_ref, actions
+        kind = type(context.graph.nodes[part_ref.name])
         with form(context):
-            self.controls = [name_setting(context, subject)]
+            self.controls = [name_setting(context, part_ref)]
             if kind is BrokenNode:
                 self._broken()
             else:
                 self._settings(kind)
             keys = {key_of(kind, name) for name in kind.model_fields}
-            remarks = Remarks(
-                context, lambda problem: problem.node == subject.name and problem.field not in keys
+            problems = GeneralProblems(
+                context, lambda problem: problem.node == part_ref.name and problem.field not in keys
             )
-            remarks.move(target_index=0)
+            problems.move(target_index=0)
 
     @property
     def _node(self) -> Node:
-        return self._context.graph.nodes[self._subject.name]
+        return self._context.graph.nodes[self._part_ref.name]
 
     def _settings(self, kind: type[Node]) -> None:
         shared = (WorkNode if issubclass(kind, WorkNode) else Node).model_fields
@@ -76,7 +76,7 @@ class NodeForm:
                 for name in rare:
                     self._setting(kind, name)
         graph = self._context.graph
-        pauses = self._subject.name in (*graph.interrupt_before, *graph.interrupt_after)
+        pauses = self._part_ref.name in (*graph.interrupt_before, *graph.interrupt_after)
         with fold("Interrupts", is_open=pauses), stack("s-tight"):
             self._interrupt("before")
             self._interrupt("after")
@@ -85,54 +85,59 @@ class NodeForm:
             self._kind(getdoc(kind) or "")
 
     def _setting(self, kind: type[Node], name: str) -> None:
-        control = setting(self._context, self._subject, kind, name, hint=_HINTS.get(name, ""))
+        control = setting(self._context, self._part_ref, kind, name, hint=_HINTS.get(name, ""))
         self.controls.append(control)
         if role := kind.role(name):
             with control.field:
-                Offers(lambda: self._offers(kind, name, role) if self._is_still(kind) else {})
+                QuickActions(lambda: self._quick_actions(kind, name, role) if self._is_still(kind) else {})
 
     def _is_still(self, kind: type[Node]) -> bool:
-        return type(self._context.part(self._subject)) is kind
+        return type(self._context.part(self._part_ref)) is kind
 
     def _kind(self, hint: str = "") -> None:
         titles = {name: kind.title for name, kind in KINDS.items()}
         Control(
-            self._context.place(self._subject, "kind"), "Kind", lambda: Pick("Kind", lambda: titles), hint
+            self._context.bind(self._part_ref, "kind"),
+            "Kind",
+            lambda: SelectInput("Kind", lambda: titles),
+            hint,
         )
 
     def _interrupt(self, when: Literal["before", "after"]) -> None:
-        place = self._context.custom_place(
-            lambda: self._subject.name in getattr(self._context.graph, f"interrupt_{when}") or None,
-            lambda is_on: edits.SetInterrupt(self._subject.name, when, bool(is_on)),
+        binding = self._context.bind_custom(
+            lambda: self._part_ref.name in getattr(self._context.graph, f"interrupt_{when}") or None,
+            lambda is_on: edits.SetInterrupt(self._part_ref.name, when, bool(is_on)),
         )
         label = f"Wait for approval {when} it runs"
-        Control(place, label, lambda: Flag(label))
+        Control(binding, label, lambda: SwitchInput(label))
 
     def _broken(self) -> None:
         def get() -> Json:
-            node = self._context.part(self._subject)
+            node = self._context.part(self._part_ref)
             return node and settings_to_data(node)
 
         def edit(data: Json) -> edits.Edit:
             if not isinstance(data, dict):
                 raise InputError('The settings are a JSON object, such as {"kind": "set"}.')
-            return edits.UpdateNode(self._subject.name, dict.fromkeys(get() or ()) | data)
+            return edits.UpdateNode(self._part_ref.name, dict.fromkeys(get() or ()) | data)
 
         Text("This node cannot be read. Its settings stay in the file until you change them.", "s-muted")
         self._kind()
-        place = self._context.custom_place(get, edit)
-        Control(place, "Settings", lambda: Line("Settings", VALUE, lines=4, mono=True), until_done=True)
+        binding = self._context.bind_custom(get, edit)
+        Control(
+            binding, "Settings", lambda: TextInput("Settings", VALUE, lines=4, mono=True), until_done=True
+        )
 
-    def _offers(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:
+    def _quick_actions(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:
         context, actions, value = self._context, self._actions, getattr(self._node, name)
         if role is Role.AGENT:
             if value in context.graph.agents:
                 return {f"Edit {value}": partial(actions.edit_agent, value)}
             return {f'Create agent "{value}"' if value else "New agent": partial(self._add_agent, name)}
         if role is Role.GRAPH:
-            return {"Open subgraph": partial(actions.open_subgraph, self._subject.name)} if value else {}
+            return {"Open subgraph": partial(actions.open_subgraph, self._part_ref.name)} if value else {}
         if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
-            return {"New function": partial(actions.write_function, self._subject)}
+            return {"New function": partial(actions.write_function, self._part_ref)}
         if isinstance(
             ref := value if role in (Role.FUNCTION, Role.SCHEMA) else getattr(value, "call", 0), str
         ):
@@ -146,7 +151,7 @@ class NodeForm:
         return {f'Declare "{channel}"': partial(self._declare, channel) for channel in unknown[:4]}
 
     def _is_missing(self, key: str, ref: object) -> bool:
-        here = (self._subject.name, key)
+        here = (self._part_ref.name, key)
         return isinstance(ref, str) and any(
             (problem.node, problem.field) == here and "Python cannot read" not in problem.message
             for problem in self._context.problems
@@ -154,7 +159,7 @@ class NodeForm:
 
     def _add_agent(self, name: str) -> None:
         agent = getattr(self._node, name) or edits.free_name("assistant", self._context.graph.agents)
-        use = edits.UpdateNode(self._subject.name, {name: agent})
+        use = edits.UpdateNode(self._part_ref.name, {name: agent})
         self._context.apply(edits.Batch([AgentEntry.addition(agent), use]))
         self._actions.edit_agent(agent)
 

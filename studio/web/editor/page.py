@@ -25,7 +25,7 @@ from studio.web.editor.inspector import Inspector
 from studio.web.editor.node_form import FormActions
 from studio.web.editor.palette import Palette
 from studio.web.editor.problems import ProblemList
-from studio.web.editor.save_status import Saving
+from studio.web.editor.save_status import SaveStatus
 from studio.web.frame import Frame, graph_address
 from studio.web.kit import Banner, Text, reporting, tag
 
@@ -59,7 +59,7 @@ class Editor:
         self._client.on_delete(lambda: [each() for each in leave])
         self._client.on_disconnect(studio.drafts.flush)
         self._catch_up()
-        self._look_around()
+        self._load_info()
 
     @property
     def graph(self) -> Graph:
@@ -124,7 +124,7 @@ class Editor:
         with self.frame.lead:
             Text("Graphs", "s-crumb", tag="a", href="/")
             self._heading = Text("", "s-title s-clip", tag="h1")
-            self._saving = Saving(self.studio.drafts, trouble)
+            self._save_status = SaveStatus(self.studio.drafts, trouble)
         with self.frame.tools:
             ExportMenu(self._graph_to_export, lambda: self.overlay())
 
@@ -151,7 +151,7 @@ class Editor:
         with self._client:
             self._heading.text = self._title()
             self.frame.set_title(self._title())
-            self._saving.follow(context.document)
+            self._save_status.follow(context.document)
             self._palette.follow(context)
             self._inspector.follow(context)
             self._problems.show(context.problems)
@@ -174,15 +174,15 @@ class Editor:
     def _files_changed(self, changes: list[FileChange]) -> None:
         for context in (self._root, self._context):
             context.note(changes)
-        self._look_around()
+        self._load_info()
 
-    def _look_around(self) -> None:
+    def _load_info(self) -> None:
         async def look() -> None:
             context = self._context
-            await context.look_around()
+            await context.load_info()
             await self._code.reload()
-            if not self._client.is_deleted and context.around.functions is not self._offered:
-                self._offered = context.around.functions
+            if not self._client.is_deleted and context.info.functions is not self._offered:
+                self._offered = context.info.functions
                 self.canvas.set_functions(function.ref for function in self._offered)
             self._soon()
 
@@ -195,7 +195,7 @@ class Editor:
         if self._context is not self._root and self._context.document:
             self._leave_shown = self._context.document.subscribe(self._shown_changed)
         self._soon()
-        self._look_around()
+        self._load_info()
         self._tell("navigate", path)
 
     async def _selected(self, selection: Selection) -> None:

@@ -32,7 +32,7 @@ class Palette:
     def follow(self, context: EditorContext) -> None:
         if self._items.props["disabled"] == context.is_editable:
             self._items.props["disabled"] = not context.is_editable
-        functions = context.around.functions[:_MOST_FUNCTIONS]
+        functions = context.info.functions[:_MOST_FUNCTIONS]
         if (shown := [(each.ref, each.summary, each.parameters) for each in functions]) == self._functions:
             return
         self._functions = shown

@@ -7,13 +7,13 @@ from typing import ClassVar
 
 from studio.errors import InputError
 from studio.graph import edits
-from studio.web.editor.context import EditorContext, Subject
+from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import form, name_setting
-from studio.web.forms.inputs import Live
+from studio.web.forms.inputs import Refreshable
 from studio.web.kit import Button, Field, Text, TextBox, empty_state, icon, row, stack, tag
 
 
-class Entry(Live):
+class Entry(Refreshable):
     """One part. Its form is made when it is first opened."""
 
     section: ClassVar[str]
@@ -23,7 +23,7 @@ class Entry(Live):
     def __init__(self, context: EditorContext, name: str, edit_code: Callable[[str], object]) -> None:
         super().__init__()
         self.edit_code = edit_code
-        self.context, self.subject = context, Subject(self.section, name)
+        self.context, self.part_ref = context, PartRef(self.section, name)
         self.is_open = False
         with self.classes("s-card s-entry"):
             with tag("button", "s-entry-head s-row", type="button", aria_expanded=False) as self._head:
@@ -50,8 +50,8 @@ class Entry(Live):
         raise NotImplementedError
 
     def refresh(self) -> None:
-        self._name.text, self._summary.text = self.subject.name, self.summary()
-        field = f"{self.section}.{self.subject.name}"
+        self._name.text, self._summary.text = self.part_ref.name, self.summary()
+        field = f"{self.section}.{self.part_ref.name}"
         self._problems.text = "\n".join(each.message for each in self.context.problems if each.field == field)
 
     def scroll_into_view(self) -> None:
@@ -61,7 +61,7 @@ class Entry(Live):
         self.is_open = self._body.visible = self._head.props["aria-expanded"] = is_open
         if is_open and not self._body.default_slot.children:
             with self._body, form(self.context):
-                name_setting(self.context, self.subject, f"{self.noun.capitalize()} name")
+                name_setting(self.context, self.part_ref, f"{self.noun.capitalize()} name")
                 self.build()
                 with row("s-offers"):
                     delete = Button(
@@ -70,7 +70,7 @@ class Entry(Live):
                     delete.classes("s-small")
 
 
-class PartList(Live):
+class PartList(Refreshable):
     def __init__(
         self, context: EditorContext, entry: type[Entry], edit_code: Callable[[str], object]
     ) -> None:
@@ -88,20 +88,20 @@ class PartList(Live):
 
     def refresh(self) -> None:
         names = list(getattr(self._context.graph, self._entry.section))
-        if self._entries is not None and names == [entry.subject.name for entry in self._entries]:
+        if self._entries is not None and names == [entry.part_ref.name for entry in self._entries]:
             return
-        opened = {entry.subject.name for entry in self._entries or () if entry.is_open}
+        opened = {entry.part_ref.name for entry in self._entries or () if entry.is_open}
         with self._list.clear():
             self._entries = [self._entry(self._context, name, self._edit_code) for name in names]
             if not names:
                 empty_state(*self._entry.empty)
         for entry in self._entries:
-            entry.set_open(entry.subject.name in opened)
+            entry.set_open(entry.part_ref.name in opened)
 
     def show(self, name: str) -> None:
         self.refresh()
         for entry in self._entries or ():
-            entry.set_open(entry.subject.name == name)
+            entry.set_open(entry.part_ref.name == name)
             if entry.is_open:
                 entry.scroll_into_view()
 

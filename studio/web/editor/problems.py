@@ -10,7 +10,7 @@ from nicegui import ui
 from studio.errors import Problem
 from studio.web.forms.control import tone_of
 from studio.web.kit import Tabs, Text, empty_state, icon, tag
-from studio.web.lists import Lines
+from studio.web.lists import KeyedList
 
 TAB = "Problems"
 _MOST_SHOWN = 200
@@ -35,7 +35,7 @@ class _Row(ui.element):
         self._place.text = problem.severity + (f", line {problem.line}" if problem.line else "")
 
 
-def _gist(problem: Problem) -> object:
+def _signature(problem: Problem) -> object:
     return problem.severity, problem.node, problem.field, problem.message
 
 
@@ -44,7 +44,7 @@ class ProblemList:
         self._dock = dock
         self._shown: Sequence[Problem] | None = None
         with dock.add(TAB):
-            self._rows = Lines(tag("div"), lambda problem: _Row(problem, go_to), _gist)
+            self._rows = KeyedList(tag("div"), lambda problem: _Row(problem, go_to), _signature)
             self._end = tag("div", "s-problems-end")
 
     def show(self, problems: Sequence[Problem]) -> None:
@@ -54,8 +54,8 @@ class ProblemList:
         self._dock.set_label(TAB, f"{TAB} {len(problems)}", tone_of(problems))
         keyed, alike = {}, Counter[object]()
         for problem in problems[:_MOST_SHOWN]:
-            alike[gist := _gist(problem)] += 1
-            keyed[f"{gist} {alike[gist]}"] = problem
+            alike[signature := _signature(problem)] += 1
+            keyed[f"{signature} {alike[signature]}"] = problem
         self._rows.show(keyed)
         for key, problem in keyed.items():
             self._rows[key].follow(problem)

@@ -18,20 +18,20 @@ _WORDS = {
 _MOST_CLASHES = 3
 
 
-class Saving:
+class SaveStatus:
     def __init__(self, drafts: Drafts, banner: Banner) -> None:
         self._drafts, self._banner = drafts, banner
         self._document: Document | None = None
         self._trouble: tuple[object, ...] = ()
-        self._word = Text("", "s-saved s-small", role="status", aria_label="Saving")
-        self._undo = IconButton("Undo", "undo", lambda: self._turn(Document.undo))
-        self._redo = IconButton("Redo", "redo", lambda: self._turn(Document.redo))
+        self._label = Text("", "s-saved s-small", role="status", aria_label="Saving")
+        self._undo = IconButton("Undo", "undo", lambda: self._undo_or_redo(Document.undo))
+        self._redo = IconButton("Redo", "redo", lambda: self._undo_or_redo(Document.redo))
 
     def follow(self, document: Document | None) -> None:
         self._document = document
         self._undo.set_enabled(document is not None and document.can_undo)
         self._redo.set_enabled(document is not None and document.can_redo)
-        self._word.text = _WORDS.get(document.status, "Not saved") if document else "Read-only"
+        self._label.text = _WORDS.get(document.status, "Not saved") if document else "Read-only"
         if document is None or document.status in ("saved", "saving"):
             self._trouble = ()
             self._banner.hide()
@@ -59,7 +59,7 @@ class Saving:
             with self._banner.show(f"Your edits are not saved yet. {document.error}", "danger"):
                 Button("Try again", document.flush).classes("s-small")
 
-    async def _turn(self, turn: Callable[[Document], object]) -> None:
+    async def _undo_or_redo(self, method: Callable[[Document], object]) -> None:
         await self._drafts.flush()
         if self._document:
-            turn(self._document)
+            method(self._document)

@@ -17,7 +17,7 @@ _CHANGED_ELSEWHERE = "This was changed elsewhere while you typed."
 
 
 @dataclass(frozen=True)
-class Place:
+class Binding:
     """Where a value is kept, and what is wrong with it there."""
 
     drafts: Drafts
@@ -37,10 +37,16 @@ class Control(Input):
     """A labelled input. With `until_done`, as for a name, half-typed text is not applied."""
 
     def __init__(
-        self, place: Place, label: str, make: Callable[[], Input], hint: str = "", *, until_done: bool = False
+        self,
+        binding: Binding,
+        label: str,
+        make: Callable[[], Input],
+        hint: str = "",
+        *,
+        until_done: bool = False,
     ) -> None:
         super().__init__()
-        self._place, self._label, self._until_done = place, label, until_done
+        self._binding, self._label, self._until_done = binding, label, until_done
         self._tab = self.client  # which a deleted element may no longer know
         self._known: Json = None  # the value that the input was last in step with
         self._refusal: str | None = None
@@ -53,13 +59,13 @@ class Control(Input):
 
     def changed(self, *, done: bool = True) -> None:
         self._is_done = done
-        self._place.drafts.hold(self._save, until_done=self._until_done)
+        self._binding.drafts.hold(self._save, until_done=self._until_done)
         if done:
-            self._place.drafts.finish(self._save)
+            self._binding.drafts.finish(self._save)
 
     def _handle_delete(self) -> None:
-        self._place.drafts.finish(self._save)
-        if not self._place.drafts.is_held(self._save):
+        self._binding.drafts.finish(self._save)
+        if not self._binding.drafts.is_held(self._save):
             self._warn_of_loss()
         super()._handle_delete()
 
@@ -73,28 +79,28 @@ class Control(Input):
     def refresh(self) -> None:
         if self._in_conflict:
             return
-        if not self._place.drafts.is_held(self._save) and self._has_changed_elsewhere():
+        if not self._binding.drafts.is_held(self._save) and self._has_changed_elsewhere():
             self._take_theirs()
         else:
-            self._tell()
+            self._show_messages()
 
     def _has_changed_elsewhere(self) -> bool:
-        return not same(self._place.get(), self._known)
+        return not same(self._binding.get(), self._known)
 
     async def _save(self) -> None:
         # The tab may be gone by now. Its text is saved all the same.
         try:
-            mine, theirs = self.input.read(), self._place.get()
+            mine, theirs = self.input.read(), self._binding.get()
             if not (same(theirs, self._known) or same(theirs, mine)):
-                self._ask()
+                self._show_conflict()
                 return
-            await self._place.put(mine)
-            self._known, self._refusal = self._place.get(), None
+            await self._binding.put(mine)
+            self._known, self._refusal = self._binding.get(), None
             if self._is_done:
-                self._place.finish()
+                self._binding.finish()
         except Conflict as error:
             if self._has_changed_elsewhere():
-                self._ask()
+                self._show_conflict()
                 return
             self._refusal = str(error)
         except GraphError as error:
@@ -103,7 +109,7 @@ class Control(Input):
             self._refusal = str(error)
         self._settle()
 
-    def _ask(self) -> None:
+    def _show_conflict(self) -> None:
         if self._in_conflict:
             return
         self._in_conflict = True
@@ -116,11 +122,11 @@ class Control(Input):
             Button("Take theirs", self._take_theirs).classes("s-small")
 
     def _keep_mine(self) -> None:
-        self._known = self._place.get()
+        self._known = self._binding.get()
         self.changed()
 
     def _take_theirs(self) -> None:
-        self._known, self._refusal = self._place.get(), None
+        self._known, self._refusal = self._binding.get(), None
         self.input.show(self._known)
         self._settle()
 
@@ -131,10 +137,10 @@ class Control(Input):
             return
         if was_in_conflict:
             self._choices.clear()
-        self._tell()
+        self._show_messages()
 
-    def _tell(self) -> None:
-        problems = self._place.problems()
+    def _show_messages(self) -> None:
+        problems = self._binding.problems()
         if self._refusal:
             self.field.say(f"Not saved. {self._refusal}")
         else:

@@ -16,7 +16,16 @@ from pydantic.fields import FieldInfo
 from studio.graph.agent import Tool
 from studio.graph.fields import Call, Role, Settings
 from studio.graph.termination import Termination
-from studio.web.forms.inputs import Flag, Group, Input, Line, Pairs, Pick, Rows, Words
+from studio.web.forms.inputs import (
+    GroupInput,
+    Input,
+    ListInput,
+    MappingInput,
+    SelectInput,
+    SwitchInput,
+    TextInput,
+    Words,
+)
 from studio.web.forms.text_formats import EXPRESSION, NAME, NUMBER, TEXT, VALUE
 from studio.web.forms.variants import ConditionInput, ToolInput
 
@@ -25,7 +34,7 @@ _PROSE = frozenset({"prompt", "message", "instructions", "description"})
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Completions:
     """The names that a form's inputs offer. Each is asked again whenever the graph changes."""
 
     channels: Words
@@ -33,7 +42,7 @@ class Vocabulary:
     functions: Words
     agents: Words
     graphs: Words
-    their_channels: Words  # a subgraph's
+    subgraph_channels: Words  # a subgraph's
 
 
 def key_of(settings: type[Settings], name: str) -> str:
@@ -49,7 +58,7 @@ def hint_of(field: FieldInfo) -> str:
     return (field.description or "").replace("`", "")
 
 
-def input_for(settings: type[Settings], name: str, words: Vocabulary, label: str | None = None) -> Input:
+def input_for(settings: type[Settings], name: str, words: Completions, label: str | None = None) -> Input:
     field, key = settings.model_fields[name], key_of(settings, name)
     label = label or label_of(key)
     types = _alternatives(field.annotation)
@@ -60,49 +69,49 @@ def input_for(settings: type[Settings], name: str, words: Vocabulary, label: str
     if get_origin(first) is Literal:
         options = {option: option for option in get_args(first)}
         if Call not in types:
-            return Pick(label, lambda: options, str(default))
-        return Pick(
+            return SelectInput(label, lambda: options, str(default))
+        return SelectInput(
             label, lambda: {"": "default"} | options | {ref: ref for ref in words.functions()}, "", EXPRESSION
         )
     if first is bool:
-        return Flag(label)
+        return SwitchInput(label)
     if first in (int, float):
-        return Line(label, NUMBER, placeholder="" if default is None else f"{default:g}")
+        return TextInput(label, NUMBER, placeholder="" if default is None else f"{default:g}")
     if first is Termination:
         return ConditionInput(label, words.channels, words.functions)
     if isinstance(first, type) and issubclass(first, Settings):
         return _group(first, label, words)
     if get_origin(first) is dict:
-        return Pairs(label, partial(_name, placeholder="name"), _value)
+        return MappingInput(label, partial(_name, placeholder="name"), _value)
     if get_origin(first) is list:
         items = _alternatives(get_args(first)[0])
         if Tool in items:
-            return Rows(label, lambda item: ToolInput(item, words.functions))
-        return Rows(label, _name if items[0] is str else _value, default)
+            return ListInput(label, lambda item: ToolInput(item, words.functions))
+        return ListInput(label, _name if items[0] is str else _value, default)
     if key in _PROSE:
-        return Line(label, TEXT, lines=2)
-    return Line(label, NAME, placeholder=default or "") if first is str else _value(label)
+        return TextInput(label, TEXT, lines=2)
+    return TextInput(label, NAME, placeholder=default or "") if first is str else _value(label)
 
 
-def _for_role(role: Role, label: str, types: list[Any], words: Vocabulary, *, is_prose: bool) -> Input:
+def _for_role(role: Role, label: str, types: list[Any], words: Completions, *, is_prose: bool) -> Input:
     origins = {get_origin(each) for each in types}
     channel = partial(_name, words=words.channels, placeholder="channel")
-    theirs = partial(_name, words=words.their_channels, placeholder="its channel")
+    theirs = partial(_name, words=words.subgraph_channels, placeholder="its channel")
     expression: Callable[[str], Input] = partial(
-        Line,
-        spelling=EXPRESSION,
+        TextInput,
+        text_format=EXPRESSION,
         words=words.readable,
         mode="word",
         placeholder="expression",
         lines=1,
         mono=True,
     )
-    template = partial(Line, words=words.readable, mode="template", lines=1, mono=not is_prose)
+    template = partial(TextInput, words=words.readable, mode="template", lines=1, mono=not is_prose)
     match role:
         case Role.EXPRESSION:
             return expression(label)
         case Role.TEMPLATE if dict in origins:
-            return Pairs(label, partial(_name, placeholder="name"), template, blank="")
+            return MappingInput(label, partial(_name, placeholder="name"), template, blank="")
         case Role.TEMPLATE if str not in types:
             return template(label, VALUE, lines=3, placeholder='{"text": "{{ channel }}"}')
         case Role.TEMPLATE if is_prose:
@@ -110,15 +119,15 @@ def _for_role(role: Role, label: str, types: list[Any], words: Vocabulary, *, is
         case Role.TEMPLATE:
             return template(label)
         case Role.READS | Role.WRITES:
-            return Rows(label, channel) if list in origins else channel(label)
+            return ListInput(label, channel) if list in origins else channel(label)
         case Role.ASSIGNMENTS:
-            return Pairs(label, channel, expression)
+            return MappingInput(label, channel, expression)
         case Role.INPUTS:
-            return Pairs(label, theirs, expression)
+            return MappingInput(label, theirs, expression)
         case Role.OUTPUTS:
-            return Pairs(label, channel, theirs, blank="")
+            return MappingInput(label, channel, theirs, blank="")
         case Role.SCHEMA:
-            return Line(label, VALUE, lines=2, mono=True)
+            return TextInput(label, VALUE, lines=2, mono=True)
         case Role.AGENT:
             return _name(label, words=words.agents, placeholder="agent")
         case Role.FUNCTION:
@@ -127,22 +136,22 @@ def _for_role(role: Role, label: str, types: list[Any], words: Vocabulary, *, is
             return _name(label, words=words.graphs, placeholder="other.graph.yaml")
 
 
-def _group(settings: type[Settings], label: str, words: Vocabulary) -> Input:
+def _group(settings: type[Settings], label: str, words: Completions) -> Input:
     fields = settings.model_fields
     parts = {
         name: (label_of(name), partial(input_for, settings, name, words, f"{label} {name}"))
         for name in fields
     }
     first = {name: 0 if field.is_required() else field.default for name, field in fields.items()}
-    return Group(label, parts, first)
+    return GroupInput(label, parts, first)
 
 
 def _name(label: str, *, words: Words | None = None, placeholder: str = "") -> Input:
-    return Line(label, NAME, words=words, placeholder=placeholder, mono=True)
+    return TextInput(label, NAME, words=words, placeholder=placeholder, mono=True)
 
 
 def _value(label: str) -> Input:
-    return Line(label, VALUE, placeholder="text or JSON", lines=1, mono=True)
+    return TextInput(label, VALUE, placeholder="text or JSON", lines=1, mono=True)
 
 
 def _alternatives(annotation: Any) -> list[Any]:

@@ -8,15 +8,15 @@ from nicegui import ui
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.web.forms.text_formats import TEXT, Spelling
+from studio.web.forms.text_formats import TEXT, TextFormat
 from studio.web.kit import Button, Choice, Field, IconButton, Switch, TextBox, row, stack
-from studio.web.kit.inputs import Completion
+from studio.web.kit.inputs import CompletionMode
 from studio.web.kit.typed_text import MOST_TYPED
 
 Words = Callable[[], Iterable[str]]
 
 
-class Live(ui.element):
+class Refreshable(ui.element):
     """An element that follows the graph."""
 
     def refresh(self) -> None:
@@ -25,11 +25,11 @@ class Live(ui.element):
 
 def refresh_all(panel: ui.element) -> None:
     for element in list(panel.descendants()):
-        if isinstance(element, Live) and not element.is_deleted:
+        if isinstance(element, Refreshable) and not element.is_deleted:
             element.refresh()
 
 
-class Input(Live):
+class Input(Refreshable):
     shows_label = False
 
     def show(self, value: Json) -> None:
@@ -48,22 +48,22 @@ class Input(Live):
             box.focus()
 
 
-class Line(Input):
+class TextInput(Input):
     """A text box. `words` are offered as completions."""
 
     def __init__(
         self,
         label: str,
-        spelling: Spelling = TEXT,
+        text_format: TextFormat = TEXT,
         *,
         words: Words | None = None,
-        mode: Completion = "whole",
+        mode: CompletionMode = "whole",
         placeholder: str = "",
         lines: int = 0,
         mono: bool = False,
     ) -> None:
         super().__init__()
-        self._spelling, self._words, self._mode = spelling, words, mode
+        self._format, self._words, self._mode = text_format, words, mode
         with self:
             self._box = TextBox(
                 label,
@@ -81,13 +81,13 @@ class Line(Input):
             self._box.complete(self._words(), self._mode)
 
     def show(self, value: Json) -> None:
-        self._box.value = self._spelling.write(value)
+        self._box.value = self._format.write(value)
 
     def read(self) -> Json:
-        return self._spelling.read(self._box.value)
+        return self._format.read(self._box.value)
 
 
-class Pick(Input):
+class SelectInput(Input):
     """One of `options`. A value that is not among them is still shown, so that it is not lost."""
 
     def __init__(
@@ -95,10 +95,10 @@ class Pick(Input):
         label: str,
         options: Callable[[], Mapping[str, str]],
         default: str = "",
-        spelling: Spelling = TEXT,
+        text_format: TextFormat = TEXT,
     ) -> None:
         super().__init__()
-        self._options, self._default, self._spelling = options, default, spelling
+        self._options, self._default, self._format = options, default, text_format
         with self:
             self._choice = Choice(label, options(), default, lambda _: self.changed())
 
@@ -107,14 +107,14 @@ class Pick(Input):
         self._choice.set_options(options if value in options else {value: value} | options)
 
     def show(self, value: Json) -> None:
-        self._choice.value = self._default if value is None else self._spelling.write(value)
+        self._choice.value = self._default if value is None else self._format.write(value)
         self.refresh()
 
     def read(self) -> Json:
-        return self._spelling.read(self._choice.value)
+        return self._format.read(self._choice.value)
 
 
-class Flag(Input):
+class SwitchInput(Input):
     shows_label = True
 
     def __init__(self, label: str) -> None:
@@ -129,7 +129,7 @@ class Flag(Input):
         return self._switch.value or None
 
 
-class Rows(Input):
+class ListInput(Input):
     """A list. `make` builds the input of one item from its label; items left empty are passed over."""
 
     def __init__(self, label: str, make: Callable[[str], Input], default: Json = None) -> None:
@@ -182,7 +182,7 @@ class _Pair(Input):
         return None if key is None else (key, value)
 
 
-class Pairs(Rows):
+class MappingInput(ListInput):
     """A mapping. `blank` stands for a value that is left empty."""
 
     def __init__(
@@ -203,7 +203,7 @@ class Pairs(Rows):
         return mapping or None
 
 
-class Group(Input):
+class GroupInput(Input):
     """A few settings that are switched on together. `parts` gives each key its label and its input."""
 
     shows_label = True

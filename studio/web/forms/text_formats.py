@@ -17,7 +17,7 @@ _ONE_LINE = 40
 
 
 @dataclass(frozen=True)
-class Spelling:
+class TextFormat:
     write: Callable[[Json], str]
     read: Callable[[str], Json]
 
@@ -82,13 +82,13 @@ def _write_value(value: Json) -> str:
     return _write_text(value) if is_plain else json.dumps(value, ensure_ascii=False)
 
 
-TEXT = Spelling(_write_text, lambda text: text or None)
-NAME = Spelling(_write_text, lambda text: text.strip() or None)
-NUMBER = Spelling(_write_text, _read_number)
-EXPRESSION = Spelling(_write_expression, _read_expression)
-VALUE = Spelling(_write_value, _read_value)
+TEXT = TextFormat(_write_text, lambda text: text or None)
+NAME = TextFormat(_write_text, lambda text: text.strip() or None)
+NUMBER = TextFormat(_write_text, _read_number)
+EXPRESSION = TextFormat(_write_expression, _read_expression)
+VALUE = TextFormat(_write_value, _read_value)
 """JSON where it reads as JSON, else text."""
-STRING = Spelling(
+STRING = TextFormat(
     lambda value: '""' if value == "" else _write_text(value),
     lambda text: "" if text == '""' else text or None,
 )

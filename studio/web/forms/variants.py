@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.web.forms.inputs import Flag, Input, Line, Rows, Words
+from studio.web.forms.inputs import Input, ListInput, SwitchInput, TextInput, Words
 from studio.web.forms.text_formats import NAME, NUMBER
 from studio.web.kit import Choice, stack
 
@@ -24,32 +24,32 @@ class ToolInput(Input):
     def __init__(self, label: str, functions: Words) -> None:
         super().__init__()
         with self.classes("s-stack s-tight s-nested"):
-            sorts = {"call": "Python function", "mcp": "MCP server"}
-            self._sort = Choice(f"{label} source", sorts, "call", self._sorted)
+            kinds = {"call": "Python function", "mcp": "MCP server"}
+            self._kind = Choice(f"{label} source", kinds, "call", self._kind_changed)
             self._sources = {
-                "call": Line(label, NAME, words=functions, placeholder="tools.py:look_up", mono=True),
-                "mcp": Line(f"{label} server", NAME, placeholder="A command or an address", mono=True),
+                "call": TextInput(label, NAME, words=functions, placeholder="tools.py:look_up", mono=True),
+                "mcp": TextInput(f"{label} server", NAME, placeholder="A command or an address", mono=True),
             }
-            self._approval = Flag("A person approves each call")
+            self._approval = SwitchInput("A person approves each call")
 
     def show(self, value: Json) -> None:
         tool = value if isinstance(value, dict) else {"call": value}
-        self._sort.value = "mcp" if "mcp" in tool else "call"
+        self._kind.value = "mcp" if "mcp" in tool else "call"
         self._approval.show(tool.get("approval"))
-        for sort, source in self._sources.items():
-            source.show(tool.get(sort))
-            source.visible = sort == self._sort.value
+        for kind, source in self._sources.items():
+            source.show(tool.get(kind))
+            source.visible = kind == self._kind.value
 
     def read(self) -> Json:
-        sort = self._sort.value
-        source, approval = self._sources[sort].read(), self._approval.read()
-        if source is None or (sort == "call" and not approval):
+        kind = self._kind.value
+        source, approval = self._sources[kind].read(), self._approval.read()
+        if source is None or (kind == "call" and not approval):
             return source
-        return {sort: source} | ({"approval": True} if approval else {})
+        return {kind: source} | ({"approval": True} if approval else {})
 
-    def _sorted(self, chosen: str) -> None:
-        for sort, source in self._sources.items():
-            source.visible = sort == chosen
+    def _kind_changed(self, chosen: str) -> None:
+        for kind, source in self._sources.items():
+            source.visible = kind == chosen
         self.changed()
 
 
@@ -59,46 +59,46 @@ class ConditionInput(Input):
         self._label, self._channels, self._functions = label, channels, functions
         self._parts: dict[str, Input] = {}
         with self.classes("s-stack s-tight"):
-            self._sort = Choice(label, _CONDITIONS, "", self._sorted)
+            self._kind = Choice(label, _CONDITIONS, "", self._kind_changed)
             self._body = stack("s-tight")
 
     def show(self, value: Json) -> None:
-        self._sort.value = next((sort for sort in _CONDITIONS if sort in (value or {})), "")
+        self._kind.value = next((kind for kind in _CONDITIONS if kind in (value or {})), "")
         self._build(value or {})
 
     def read(self) -> Json:
         given = {key: value for key, part in self._parts.items() if (value := part.read()) is not None}
         return given if given.keys() - {"channel"} else None
 
-    def _sorted(self, sort: str) -> None:
+    def _kind_changed(self, kind: str) -> None:
         kept: list[Json] = []  # Combining a condition with others keeps it.
         with suppress(InputError):
             if before := self.read():
                 kept = before.get("any") or before.get("all") or [before]
-        self._build({sort: kept} if sort in ("any", "all") else {})
+        self._build({kind: kept} if kind in ("any", "all") else {})
         self.changed()
 
     def _build(self, value: dict[str, Json]) -> None:
-        label, sort = self._label, self._sort.value
+        label, kind = self._label, self._kind.value
         self._parts = {}
         with self._body.clear():
-            if sort == "max_steps":
-                self._parts[sort] = Line(f"{label} steps", NUMBER, placeholder="Number of steps")
-            elif sort == "text_match":
-                self._parts[sort] = Line(f"{label} text", placeholder="DONE")
-                self._parts["channel"] = Line(
+            if kind == "max_steps":
+                self._parts[kind] = TextInput(f"{label} steps", NUMBER, placeholder="Number of steps")
+            elif kind == "text_match":
+                self._parts[kind] = TextInput(f"{label} text", placeholder="DONE")
+                self._parts["channel"] = TextInput(
                     f"{label} channel", NAME, words=self._channels, placeholder="In any channel", mono=True
                 )
-            elif sort == "call":
-                self._parts[sort] = Line(
+            elif kind == "call":
+                self._parts[kind] = TextInput(
                     f"{label} function",
                     NAME,
                     words=self._functions,
                     placeholder="steps.py:is_done",
                     mono=True,
                 )
-            elif sort:
-                self._parts[sort] = Rows(label, self._nested)
+            elif kind:
+                self._parts[kind] = ListInput(label, self._nested)
         for key, part in self._parts.items():
             part.show(value.get(key))
 

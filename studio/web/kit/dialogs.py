@@ -48,10 +48,10 @@ async def confirm(title: str, message: str, yes: str, *, look: Look = "primary")
 
 def ask_name(title: str, yes: str, use: Callable[[str], Awaitable[object]], value: str = "") -> None:
     """Ask for a name and `use` it. If that raises a `StudioError`, the dialog stays open and says why."""
-    turn = asyncio.Lock()
+    lock = asyncio.Lock()
 
     async def submit() -> None:
-        async with turn:  # A second Enter or click must not use the name again.
+        async with lock:  # A second Enter or click must not use the name again.
             if not dialog.value or box.is_refused:
                 return
             try:

@@ -12,7 +12,7 @@ from studio.web.kit.buttons import perform
 from studio.web.kit.parts import Text, Tone, row, tag
 from studio.web.kit.typed_text import MOST_TYPED, TypedText
 
-Completion = Literal["whole", "word", "template"]
+CompletionMode = Literal["whole", "word", "template"]
 
 _MOST_IN_A_LINE = 10_000  # characters: plenty for a name or a search
 
@@ -46,7 +46,7 @@ class TextBox(TypedText, component="text_box.js"):
         if on_enter:
             self.on("enter", lambda: perform(on_enter))
 
-    def complete(self, words: Iterable[str], mode: Completion = "whole") -> None:
+    def complete(self, words: Iterable[str], mode: CompletionMode = "whole") -> None:
         """Offer `words` for the whole text, for the word at the caret, or for one inside `{{ }}`."""
         offer = {"words": list(words), "mode": mode}
         if offer != self.props.get("offer"):

@@ -10,7 +10,7 @@ from nicegui.elements.mixins.text_element import TextElement
 Tone = Literal["plain", "accent", "ok", "warning", "danger"]
 
 
-def _dress(element: ui.element, classes: str, attributes: dict[str, Any]) -> None:
+def _set_attributes(element: ui.element, classes: str, attributes: dict[str, Any]) -> None:
     # Set one by one: the string form of `props` would parse users' text.
     element.classes(classes)
     element.props.update({name.replace("_", "-"): value for name, value in attributes.items()})
@@ -19,7 +19,7 @@ def _dress(element: ui.element, classes: str, attributes: dict[str, Any]) -> Non
 def tag(name: str, classes: str = "", **attributes: Any) -> ui.element:
     """Any HTML element. An attribute's underscores become hyphens."""
     element = ui.element(name)
-    _dress(element, classes, attributes)
+    _set_attributes(element, classes, attributes)
     return element
 
 
@@ -28,7 +28,7 @@ class Text(TextElement):
 
     def __init__(self, text: str = "", classes: str = "", *, tag: str = "div", **attributes: Any) -> None:
         super().__init__(tag=tag, text=text)
-        _dress(self, classes, attributes)
+        _set_attributes(self, classes, attributes)
 
 
 def row(classes: str = "", **attributes: Any) -> ui.element:

@@ -77,7 +77,7 @@ class Actions:
         dialog.open()
 
 
-def gist(listed: Listed) -> object:
+def signature(listed: Listed) -> object:
     """A run keeps its line from the queue to its end, so that no click on Stop is lost."""
     thread = listed.thread
     going = thread.created, thread.runnable, listed.forks, listed.waiting, listed.has_parent

@@ -14,10 +14,10 @@ from studio.service.thread_list import Listed, graphs_run, listed
 from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Choice, LinkButton, Text, TextBox, empty_state, row, tag
-from studio.web.lists import Lines, Pager
+from studio.web.lists import KeyedList, Pager
 from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.runs import compare
-from studio.web.runs.line import Actions, Line, gist
+from studio.web.runs.line import Actions, Line, signature
 from studio.web.runs.selection import Selection, Tick
 
 _PAGE = 20
@@ -71,8 +71,8 @@ class RunList:
             with tag("div", "s-card s-list"):
                 with tag("table", "s-table s-runs", aria_label="Runs") as self._table:
                     self._all = _headings(self._selection)
-                    self._lines: Lines[Listed, Line] = Lines(
-                        tag("tbody"), lambda each: Line(each, actions, self._selection.tick), gist
+                    self._lines: KeyedList[Listed, Line] = KeyedList(
+                        tag("tbody"), lambda each: Line(each, actions, self._selection.tick), signature
                     )
                 self._empty = tag("div", "s-list")
             self._pager = Pager(_PAGE, self.reload)
