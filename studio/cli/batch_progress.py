@@ -7,9 +7,9 @@ import time
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from studio.cli.terminal import Terminal, printable, styled
-from studio.runtime.costs import dollars
 from studio.service.batch.batch import Result
 from studio.service.batch.budget import BatchBudget
+from studio.text.wording import price
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -38,7 +38,11 @@ class BatchProgress:
 
     def __str__(self) -> str:
         budget = "" if self._purse.budget is None else f" of ${self._purse.budget}"
-        return dollars(self._purse.spent) + budget + (f", {self._failed:,} failed" if self._failed else "")
+        return (
+            price(self._purse.spent, precise=True)
+            + budget
+            + (f", {self._failed:,} failed" if self._failed else "")
+        )
 
     def __rich__(self) -> Progress:
         return self._bar

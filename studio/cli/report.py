@@ -11,9 +11,9 @@ from studio.cli.project import Project
 from studio.cli.terminal import styled
 from studio.cli.wording import coloured, in_full, place
 from studio.graph.fields import Json
-from studio.runtime.costs import CostReport, cost_report, dollars
+from studio.runtime.costs import CostReport, cost_report
 from studio.runtime.run import Pause, Run
-from studio.text.wording import clock
+from studio.text.wording import clock, price
 
 _PAUSES_SHOWN = 20
 
@@ -44,7 +44,7 @@ def standing(project: Project, run: Run) -> Iterator[Text]:
 
 
 def spent(costs: CostReport) -> Text:
-    return styled((" ".join((f"Cost: {dollars(costs.known_total)}.", *costs.notes())), "dim"))
+    return styled((" ".join((f"Cost: {price(costs.known_total, precise=True)}.", *costs.notes())), "dim"))
 
 
 def question(pause: Pause) -> Iterator[Text]:

@@ -17,6 +17,8 @@ from studio.graph.agent import SCRIPTED
 from studio.store import ledger, rows
 from studio.store.database import Database
 from studio.store.ledger import Entry
+from studio.text.spreadsheet import escape_formulas
+from studio.text.wording import price
 
 if TYPE_CHECKING:
     from rich.console import Group
@@ -151,13 +153,6 @@ class CostReport:
     __repr__ = __str__
 
 
-def dollars(amount: Decimal) -> str:
-    """To the cent, or for small amounts to a millionth of a dollar; never zero for what is not."""
-    if 0 < amount < Decimal("0.000001"):
-        return "<$0.000001"
-    return f"${amount:,.{2 if amount == 0 or amount >= 100 else 4 if amount >= 1 else 6}f}"
-
-
 def _key(entry: Entry, key: str) -> str:
     return date.fromtimestamp(entry.time).isoformat() if key == "day" else str(getattr(entry, key))
 
@@ -181,9 +176,7 @@ def _figures(sums: dict[str, Any]) -> list[str]:
 
 
 def _shown(sums: dict[str, Any]) -> str:
-    if sums["cost"] is not None:
-        return dollars(sums["cost"])
-    return f"{dollars(sums['known_cost'])} + unknown" if sums["known_cost"] else "unknown"
+    return price(sums["known_cost"], sums["unpriced_calls"], precise=True)
 
 
 def _printable(name: str) -> str:
@@ -196,8 +189,8 @@ def _number(value: Any) -> Any:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        text = value.replace("\r", " ")  # The writer leaves it unquoted, and a spreadsheet would start a row.
-        return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+        # The writer leaves a carriage return unquoted, and a spreadsheet would start a row there.
+        return escape_formulas(value.replace("\r", " "))
     if isinstance(value, bool):
         return str(value).lower()
     return "unknown" if value is None else f"{value:f}" if isinstance(value, Decimal) else value

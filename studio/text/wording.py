@@ -1,8 +1,9 @@
-"""Counts and times, worded alike on the pages and in the terminal."""
+"""Counts, times and money, worded alike on the pages and in the terminal."""
 
 from __future__ import annotations
 
 from datetime import datetime
+from decimal import Decimal
 
 _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -12,7 +13,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def span(seconds: float) -> str:
-    """Roughly how long: in the largest unit that fits."""
+    """A rough length of time, in the largest unit that fits."""
     return next(
         (counted(int(seconds // length), unit) for unit, length in _SPANS if seconds >= length),
         counted(max(int(seconds), 0), "second"),
@@ -20,7 +21,7 @@ def span(seconds: float) -> str:
 
 
 def clock(moment: float) -> str:
-    """The date and time on this machine."""
+    """A timestamp as a date and time in this machine's time zone."""
     try:
         return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"
     except (OverflowError, OSError, ValueError):  # a deadline thousands of years away
@@ -31,3 +32,15 @@ def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     return f"{seconds:.1f} s" if seconds < 120 else span(seconds)
+
+
+def price(known: Decimal | float, unpriced: int = 0, *, precise: bool = False) -> str:
+    """An amount of US dollars. Neither a tiny amount nor a call with no known price is shown as free.
+
+    An amount under $1 has four decimals. `precise` adds two for any amount under $100.
+    """
+    if unpriced:
+        return f"{price(known, precise=precise)} + unknown" if known else "unknown"
+    decimals = (4 if 0 < known < 1 else 2) + (2 if precise and 0 < known < 100 else 0)
+    smallest = 10**-decimals
+    return f"<${smallest:.{decimals}f}" if 0 < float(known) < smallest else f"${known:,.{decimals}f}"

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from decimal import Decimal
 from time import time
 
 from studio.text.wording import clock as clock
 from studio.text.wording import counted as counted
 from studio.text.wording import duration as duration
+from studio.text.wording import price as price
 from studio.text.wording import span as span
 from studio.web.kit import Text, chip, icon
 from studio.web.kit.parts import Tone
@@ -29,17 +29,8 @@ def ago(moment: float) -> str:
     return f"{span(seconds)} ago" if seconds >= 60 else "just now"
 
 
-def price(known: Decimal | float, unpriced: int = 0) -> str:
-    """US dollars. Calls with no known price are never counted as free."""
-    if unpriced:
-        return f"{price(known)} + unknown" if known else "unknown"
-    if 0 < known < 0.0001:
-        return "<$0.0001"
-    return f"${known:.4f}" if 0 < known < 1 else f"${known:,.2f}"
-
-
 def place(path: Sequence[str | int], node: str) -> str:
-    """A node with the subgraph calls and map items that it is in."""
+    """A node's name, after the subgraph calls and map items that contain it."""
     return " › ".join(part if isinstance(part, str) else f"item {part + 1}" for part in (*path, node))
 
 

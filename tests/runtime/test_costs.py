@@ -155,12 +155,13 @@ def test_a_stand_in_is_labelled_however_the_report_is_grouped():
 
 
 def test_names_stay_text_in_the_csv_and_the_table():
-    names = ["=1+1", " @SUM(A1)", "a\r=1", '[bold]"x", y', "\x1b[31mred"]
+    names = ["=1+1", " @SUM(A1)", "a\r=1", '[bold]"x", y', "\x1b[31mred", "a;=1+1"]
     report = ran(chain({"ann": PRICED}, *((name, "ann") for name in names))).cost_report(by="node")
 
     cells = [row["node"] for row in csv.DictReader(io.StringIO(report.to_csv(), newline=""))]
 
     assert cells[:4] == ["'=1+1", "' @SUM(A1)", "a =1", '[bold]"x", y']
+    assert cells[5] == "a;'=1+1"
     assert '[bold]"x", y' in str(report) and "\x1b" not in str(report)
 
 

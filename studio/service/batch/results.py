@@ -6,7 +6,6 @@ import csv
 import io
 import json
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -16,13 +15,9 @@ from studio.graph.files.graph_file import SUFFIXES
 from studio.service.batch.batch import Result
 from studio.service.batch.rows import JSON_SUFFIXES
 from studio.text.files import write_bytes
+from studio.text.spreadsheet import escape_formulas
 
 _ADDED = ("status", "output", "cost")
-_SIGNS = "=+\\-@＝＋－＠"
-_FORMULA = re.compile(rf"[\t\r]|[\s\ufeff]*[{_SIGNS}]")
-_NEGATIVE = re.compile(r"-\d[\d.,]*([eE][+-]?\d+)?")
-# Where the list separator is a semicolon, a spreadsheet starts a new cell after one, quoted or not.
-_FORMULA_WITHIN = re.compile(rf";(?=\"*[{_SIGNS}])")
 
 
 def check_target(path: Path, sources: Iterable[Path]) -> None:
@@ -74,5 +69,4 @@ def _apart(name: str, columns: Sequence[str]) -> str:
 
 def _cell(value: Json) -> str:
     text = "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    text = _FORMULA_WITHIN.sub(";'", text)
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
+    return escape_formulas(text)
