@@ -11,8 +11,8 @@ from studio.cli.values import ValueReader
 from studio.cli.wording import in_full
 from studio.errors import StoreError
 from studio.runtime.bundle import Bundle
-from studio.runtime.listing import Summary
 from studio.runtime.run import Run, as_json
+from studio.store.listing import Summary
 
 
 def warn_if_graph_changed(terminal: Terminal, project: Project, thread: Summary, bundle: Bundle) -> None:

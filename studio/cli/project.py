@@ -10,10 +10,10 @@ from studio.cli.wording import command_line
 from studio.errors import InputError, NotFound, did_you_mean
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.listing import Summary
 from studio.runtime.threads import Threads
 from studio.store import rows
 from studio.store.database import Database
+from studio.store.listing import Summary
 from studio.store.location import default_target, project_folder
 from studio.store.sqlite import MEMORY
 

@@ -18,7 +18,6 @@ from studio.errors import StudioError
 from studio.runtime import answers, versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import checked, input_record
-from studio.runtime.listing import refuse_unrunnable
 from studio.runtime.planning import plan_of
 from studio.runtime.run import Pause, Run
 from studio.runtime.session import Observers, Session
@@ -28,6 +27,7 @@ from studio.secrets import redact
 from studio.store import pauses, rows
 from studio.store.database import Database
 from studio.store.journal import StoredJournal
+from studio.store.listing import refuse_unrunnable
 
 Load = Callable[[rows.ThreadRow], Plan]
 

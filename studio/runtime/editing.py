@@ -21,11 +21,11 @@ from studio.graph.merge import same
 from studio.runtime import revisions, versions
 from studio.runtime.bundle import Bundle, Version
 from studio.runtime.inputs import NO_OPTIONS, BadValue, Options, as_values, checked, thread_name
-from studio.runtime.listing import Summary, summary_of
 from studio.runtime.queueing import NO_PROMISE, Promise
 from studio.runtime.starting import idle_row, new_thread
 from studio.store import ledger, rows
 from studio.store.database import Database
+from studio.store.listing import Summary, summary_of
 from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS
 
 _KEPT_BY_A_FORK = ("max_iterations", "budget", "interrupt_before", "interrupt_after")

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 from studio.diagram.overlay import NodeRun, Overlay
 from studio.graph.model import Edge, Graph
-from studio.runtime.listing import Summary, summary_of
 from studio.runtime.threads import Threads
 from studio.runtime.trace.trace import Trace
 from studio.store import ledger, rows
 from studio.store.database import Database
+from studio.store.listing import Summary, summary_of
 
 # In the order in which they win, where several branches are at one node.
 _STATUSES = ("failed", "paused", "retrying", "running")

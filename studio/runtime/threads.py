@@ -16,16 +16,16 @@ from studio.engine.records import Path, Record
 from studio.engine.values import State, thaw
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import answers, controls, editing, listing, starting, versions
+from studio.runtime import answers, controls, editing, starting, versions
 from studio.runtime.answers import PauseEntry
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
-from studio.runtime.listing import Filter, Summary
 from studio.runtime.queueing import NO_PROMISE, Promise
 from studio.runtime.run import Pause, Run
 from studio.runtime.trace.history import Step, history_of
-from studio.store import leases, rows
+from studio.store import leases, listing, rows
 from studio.store.database import Database
+from studio.store.listing import Filter, Summary
 from studio.store.tables import PAUSES
 
 _ALL = Filter()

@@ -14,10 +14,10 @@ from studio.graph.fields import Json
 from studio.runtime import versions
 from studio.runtime.answers import PauseEntry, entries
 from studio.runtime.costs import CostReport
-from studio.runtime.listing import Summary, summary_of
 from studio.runtime.revisions import Branches
 from studio.store import ledger, pauses, rows
 from studio.store.database import Database
+from studio.store.listing import Summary, summary_of
 from studio.store.tables import PAUSES, RECORDS, THREADS
 
 _ASKED_BY_THE_GRAPH = PAUSES.c.kind != "step"

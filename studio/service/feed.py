@@ -12,10 +12,10 @@ from collections.abc import AsyncGenerator, Callable, Hashable
 from itertools import count
 
 from studio.errors import StoreError
-from studio.runtime import tailing
-from studio.runtime.tailing import ThreadUpdate
 from studio.service.subscribers import Subscribers
+from studio.store import tailing
 from studio.store.database import Database
+from studio.store.tailing import ThreadUpdate
 
 TICK_SECONDS = 0.05
 PAGE = 500

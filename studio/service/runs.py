@@ -19,12 +19,12 @@ from studio.graph.model import Graph
 from studio.runtime import queueing
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
-from studio.runtime.listing import Summary
 from studio.runtime.run import Pause
 from studio.runtime.threads import Threads
-from studio.service.dispatch import Dispatcher
+from studio.service.dispatcher import Dispatcher
 from studio.service.workspace.project import Project
 from studio.service.workspace.python_graphs import PythonGraphs, is_python_graph
+from studio.store.listing import Summary
 
 _DEADLINE_SECONDS = 0.5
 

@@ -12,7 +12,7 @@ from studio.errors import InputError
 from studio.runtime.threads import Threads
 from studio.runtime.trace.pages import Histories
 from studio.service.cluster.client import Cluster
-from studio.service.dispatch import Dispatcher
+from studio.service.dispatcher import Dispatcher
 from studio.service.feed import Feed
 from studio.service.runs import Runs
 from studio.service.traces import Traces

@@ -11,15 +11,15 @@ from typing import Any
 from studio.engine.values import State
 from studio.errors import NotFound, StoreError, StudioError
 from studio.runtime.bundle import Bundle
-from studio.runtime.listing import Summary
 from studio.runtime.run import Pause
-from studio.runtime.tailing import ThreadUpdate
 from studio.runtime.threads import Threads
 from studio.runtime.trace.reader import JournalReader
 from studio.runtime.trace.trace import Change, Trace
 from studio.runtime.trace.visits import Place
 from studio.service.feed import Feed
 from studio.service.subscribers import Subscribers
+from studio.store.listing import Summary
+from studio.store.tailing import ThreadUpdate
 
 _MAY_BE_CHARGED = ("call", "failure", "end", "input")
 _BURST, _BURST_SECONDS = 20, 0.3  # a run at full speed is read in fewer, fuller pages

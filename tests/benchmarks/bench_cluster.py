@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from studio.runtime.bundle import Bundle
-from studio.runtime.listing import Filter
+from studio.store.listing import Filter
 from tests.cluster.deployment import Deployment
 from tests.servers import Absent, PostgresServer, TemporalServer
 

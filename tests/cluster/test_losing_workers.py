@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from studio.runtime.listing import Filter
 from studio.service.cluster import backlog
+from studio.store.listing import Filter
 from tests.cluster.deployment import CHAIN, PATIENCE
 from tests.live_server import until
 

@@ -6,14 +6,14 @@ from time import time
 import pytest
 
 from studio import START, Agent, Channel, StateGraph, Store
-from studio.runtime.listing import Filter
 from studio.runtime.overlays import drawn_run
 from studio.runtime.threads import Threads
 from studio.runtime.trace.comparison import side_of
 from studio.service.approvals import case_of, open_pauses
-from studio.service.thread_list import listed
 from studio.store.database import Database
+from studio.store.listing import Filter
 from studio.store.spending import breakdown
+from studio.store.thread_list import listed
 from tests.live_server import until
 
 

@@ -20,9 +20,9 @@ from threading import Event
 
 import psutil
 
-from studio.runtime.listing import Filter
 from studio.runtime.threads import Threads
 from studio.store.database import Database
+from studio.store.listing import Filter
 from tests.live_server import Server
 from tests.soak import audit
 from tests.soak.users import Api, Cli, Editor, Notes

@@ -15,9 +15,9 @@ from sqlalchemy import inspect, text
 
 from studio import Agent, Channel, RunFailed, Store, StoreError
 from studio.errors import AlreadyAnswered, InputError, NotFound, ThreadBusy
-from studio.runtime.listing import Filter
 from studio.store import rows
 from studio.store.database import Database
+from studio.store.listing import Filter
 from studio.store.migrations import VERSION_TABLE
 from studio.store.tables import Base
 from tests.agents.loopback import Loopback, Turn

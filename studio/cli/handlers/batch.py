@@ -17,10 +17,10 @@ from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import dollars as budget_of
-from studio.runtime.listing import Filter
 from studio.service.batch.batch import Batch, Result
 from studio.service.batch.results import check_target, write_results
 from studio.service.batch.rows import read_rows
+from studio.store.listing import Filter
 from studio.text.wording import counted
 
 

@@ -8,7 +8,7 @@ from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import list_threads
 from studio.errors import Conflict, InputError, NotFound
-from studio.runtime.listing import Filter, Summary
+from studio.store.listing import Filter, Summary
 from studio.text.wording import counted
 
 _PREVIEWED = 10

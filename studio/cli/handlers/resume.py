@@ -13,7 +13,7 @@ from studio.cli.values import ValueReader
 from studio.errors import NotFound, StudioError
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import Options
-from studio.runtime.listing import Summary
+from studio.store.listing import Summary
 
 
 def resume(

@@ -14,7 +14,7 @@ from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import Options, first_input
-from studio.runtime.listing import Summary
+from studio.store.listing import Summary
 
 
 def run(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import list_threads, summary_json
-from studio.runtime.listing import Filter
+from studio.store.listing import Filter
 
 _ON_A_TERMINAL = 50
 

@@ -10,11 +10,11 @@ from itertools import zip_longest
 from studio.engine.records import STEPS, Path, Record
 from studio.engine.values import thaw
 from studio.graph.fields import Json
-from studio.runtime.listing import Summary
 from studio.runtime.overlays import traced
 from studio.runtime.trace.visits import Visit
 from studio.store import rows
 from studio.store.database import Database
+from studio.store.listing import Summary
 from studio.store.spending import Spent, spent_by
 from studio.store.tables import LEDGER
 

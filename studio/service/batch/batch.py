@@ -18,12 +18,12 @@ from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
 from studio.runtime.costs import CostReport
 from studio.runtime.inputs import digest, thread_name
-from studio.runtime.listing import Filter
 from studio.runtime.run import Run
 from studio.runtime.threads import Threads
 from studio.service.batch.budget import BatchBudget
 from studio.service.batch.rows import Row
 from studio.store import leases, ledger
+from studio.store.listing import Filter
 from studio.store.rows import ThreadRow
 from studio.store.tables import LEDGER, THREADS
 

@@ -8,10 +8,10 @@ from typing import Literal
 from sqlalchemy import Connection, select
 
 from studio.engine.journal import Outcome
-from studio.runtime.listing import Filter, Summary, summary_of
 from studio.runtime.starting import idle_row
 from studio.store import leases, rows
 from studio.store.database import Database
+from studio.store.listing import Filter, Summary, summary_of
 from studio.store.tables import THREADS
 
 MAX_CRASHES = 5  # with no step in between

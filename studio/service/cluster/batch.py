@@ -8,7 +8,6 @@ from decimal import Decimal
 from sqlalchemy import Numeric, cast, func, select
 
 from studio.runtime.costs import cost_report
-from studio.runtime.listing import Filter, summary_of
 from studio.runtime.run import Run
 from studio.runtime.session import Session
 from studio.service.batch.budget import BatchBudget
@@ -16,6 +15,7 @@ from studio.service.cluster.backlog import is_owed
 from studio.service.cluster.client import Cluster
 from studio.store import rows
 from studio.store.database import Database
+from studio.store.listing import Filter, summary_of
 from studio.store.tables import LEDGER, THREADS
 
 _POLL_SECONDS = 0.05

@@ -12,14 +12,13 @@ from typing import TYPE_CHECKING
 
 from studio.engine.events import Event, events_of
 from studio.errors import StoreError
-from studio.runtime import tailing
-from studio.runtime.listing import refuse_unrunnable
 from studio.runtime.run import Run
 from studio.runtime.threads import Threads
 from studio.service.cluster.backlog import is_owed
 from studio.service.cluster.settings import Settings, TemporalError
-from studio.store import rows
+from studio.store import rows, tailing
 from studio.store.database import Database
+from studio.store.listing import refuse_unrunnable
 
 if TYPE_CHECKING:
     from temporalio.client import Client

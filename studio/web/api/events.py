@@ -17,11 +17,11 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from studio.engine.events import events_of
 from studio.errors import NotFound, StoreError
-from studio.runtime import tailing
-from studio.runtime.tailing import ThreadUpdate
 from studio.service.feed import PAGE
 from studio.service.runs import script_advice
+from studio.store import tailing
 from studio.store.codec import dumps
+from studio.store.tailing import ThreadUpdate
 from studio.web.api.progress import is_at_rest, until_rest
 from studio.web.api.wire import TheStudio, ThreadId, new_router
 

@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 from fastapi import Response
 
-from studio.runtime.listing import Summary
 from studio.runtime.run import as_json
-from studio.runtime.tailing import ThreadUpdate
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
+from studio.store.listing import Summary
+from studio.store.tailing import ThreadUpdate
 from studio.web.api.bodies import Waiting
 from studio.web.api.shapes import Thread
 from studio.web.api.wire import MAX_COUNT, JsonResponse

@@ -9,8 +9,8 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from studio.errors import NotFound, StudioError
-from studio.runtime.listing import Filter
 from studio.runtime.overlays import drawn_run
+from studio.store.listing import Filter
 from studio.web.api import bodies, diagrams
 from studio.web.api.progress import GOING_ON, as_it_stands, waited_for
 from studio.web.api.shapes import Page, Status, Step, Thread, ThreadSummary

@@ -12,8 +12,8 @@ from nicegui import ui
 
 from studio.errors import NotFound
 from studio.runtime.inputs import Options
-from studio.runtime.listing import Filter, Summary
 from studio.service.workspace.bookmarks import Bookmarks
+from studio.store.listing import Filter, Summary
 from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
 from studio.web.debugger.chat import Chat

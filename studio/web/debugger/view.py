@@ -16,10 +16,10 @@ from nicegui import background_tasks, ui
 
 from studio.errors import NotFound, StoreError
 from studio.graph.model import Graph
-from studio.runtime.listing import Summary
 from studio.runtime.trace.visits import Entry, Lane, Place
 from studio.service.studio import Studio
 from studio.service.traces import LiveTrace
+from studio.store.listing import Summary
 
 _FRAME_SECONDS = 0.12
 _BLUR_SECONDS = 1  # between frames

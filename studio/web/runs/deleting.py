@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from studio.errors import Conflict, NotFound, StudioError, ThreadBusy
-from studio.runtime.listing import Summary
 from studio.runtime.threads import Threads
+from studio.store.listing import Summary
 from studio.web.figures import counted, status_chip
 from studio.web.kit import Button, Dialog, Text, tag
 

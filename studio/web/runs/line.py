@@ -12,11 +12,11 @@ from nicegui import ui
 from studio.errors import StudioError
 from studio.graph.files.graph_file import SUFFIXES
 from studio.runtime.inputs import Options, dollars
-from studio.runtime.listing import Summary
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
-from studio.service.thread_list import Listed
+from studio.store.listing import Summary
 from studio.store.spending import Spent
+from studio.store.thread_list import Listed
 from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
 from studio.web.costs.amounts import amount

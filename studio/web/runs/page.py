@@ -8,9 +8,9 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
-from studio.runtime.listing import STATUSES, Filter
 from studio.service.studio import Studio
-from studio.service.thread_list import Listed, graphs_run, listed
+from studio.store.listing import STATUSES, Filter
+from studio.store.thread_list import Listed, graphs_run, listed
 from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Choice, LinkButton, Text, TextBox, empty_state, row, tag

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
-from studio.runtime.listing import Summary
+from studio.store.listing import Summary
 from studio.web.kit import Button, IconButton, Text, tag
 from studio.web.runs.compare import comparison_address
 

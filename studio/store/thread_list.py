@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Select, func, select
 
-from studio.runtime import listing
-from studio.runtime.listing import Filter, Summary
-from studio.store import rows
+from studio.store import listing, rows
 from studio.store.database import Database
+from studio.store.listing import Filter, Summary
 from studio.store.spending import Spent, spent_by
 from studio.store.tables import LEDGER, PAUSES, THREADS
 

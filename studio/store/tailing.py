@@ -9,9 +9,9 @@ from time import time
 from sqlalchemy import BigInteger, cast, func, select
 
 from studio.engine.records import Record
-from studio.runtime.listing import Summary, summary_of
 from studio.store import leases, rows
 from studio.store.database import Database
+from studio.store.listing import Summary, summary_of
 from studio.store.tables import PAUSES, RECORDS, THREADS
 
 _STOPPING_SECONDS = 5
