@@ -13,10 +13,59 @@ from studio.graph.fields import Json
 
 
 def replayed(records: Iterable[Record]) -> Progress:
+    """The progress after all the records.
+
+    Copying a growing list at each step would be quadratic. So while one branch runs alone, and nothing reads
+    the states in between, its appends are deferred and then applied at once.
+    """
     progress = Progress()
+    deferred: dict[str, list[Json]] = {}
     for record in records:
-        replay(progress, record)
+        reads_state = record["type"] in STEPS or "reduced" in record
+        replay(progress, _defer_appends(progress, record, deferred) if reads_state else record)
+    _apply_appends(progress, deferred)
     return progress
+
+
+def _defer_appends(progress: Progress, record: Record, deferred: dict[str, list[Json]]) -> Record:
+    """Move the record's appends to `deferred`, after applying the earlier ones if it needs them."""
+    writes = record.get("writes", ())
+    if not (deferred or any(map(_is_append, writes))):
+        return record
+    is_alone, others = _runs_alone(progress, record), [write for write in writes if not _is_append(write)]
+    if not is_alone or any(channel in deferred for channel, _, _, _ in others):
+        _apply_appends(progress, deferred)
+    if not is_alone:
+        return record
+    for channel, operation, value, _ in filter(_is_append, writes):
+        deferred.setdefault(channel, []).extend([value] if operation == "append" else value)
+    return {**record, "writes": others}
+
+
+def _is_append(stored: Sequence[Any]) -> bool:
+    _, operation, value, keep = stored
+    return keep is None if operation in ("append", "extend") else operation == "grow" and type(value) is list
+
+
+def _runs_alone(progress: Progress, record: Record) -> bool:
+    """Whether the step moves the newest cursor, which is its graph's only one, to one place in that graph."""
+    cursor = progress.cursors.get(progress.last_id)
+    if cursor is None or cursor.scope.call.cursors > 1 or cursor.scope.private or "reduced" in record:
+        return False
+    frame = cursor.scope.frame
+    returns = frame is not None and frame.kind != "subgraph" and record.get("closes") == frame.id
+    opens = record.get("opens", {}).get("kind")
+    takes = returns or record.get("took") == [cursor.id]
+    return takes and len(record["next"]) == 1 and opens not in ("map", "subgraph")
+
+
+def _apply_appends(progress: Progress, deferred: dict[str, list[Json]]) -> None:
+    if deferred:
+        cursor = progress.cursors[progress.last_id]
+        origin, _ = cursor.link
+        writes = [(channel, "extend", restored(items), None) for channel, items in deferred.items()]
+        cursor.state = origin.state = written(cursor.state, writes)
+        deferred.clear()
 
 
 def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], State] | None:

@@ -36,10 +36,9 @@ def _refuse(*_: object, **__: object) -> NoReturn:
 
 
 class FrozenList(list[Any]):
-    __slots__ = ("depth", "size", "spare")
+    __slots__ = ("depth", "size")
     depth: int
     size: int
-    spare: FrozenList | None  # the list that it grew from
 
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = extend = insert = pop = remove = clear = sort = reverse = _refuse

@@ -16,7 +16,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import is_
-from sys import getrefcount
 from typing import Any, TypeAlias
 
 from studio.engine.values import FrozenDict, FrozenList, State, depth_of, restored, size_of
@@ -27,14 +26,6 @@ Write: TypeAlias = tuple[str, str, Json, Any]
 
 _WORTH_SHARING = 512
 _put = dict.__setitem__
-
-
-def _count_of_a_lone_variable() -> int:
-    probe = object()
-    return min(getrefcount(probe), 2)
-
-
-_UNSHARED = _count_of_a_lone_variable()
 
 
 def written(state: State, writes: Sequence[Write]) -> State:
@@ -79,16 +70,8 @@ def _combined(old: Json, operation: str, values: Sequence[Json], extra: Any) -> 
 def _extended(old: Json, items: Sequence[Json]) -> FrozenList:
     if type(old) is not FrozenList:
         old = restored([])
-    # Copying a long list at every step would make a long run quadratic. The list that the old one grew
-    # from is usually held by nobody any more, and then it can catch up and serve instead of a copy.
-    new: FrozenList | None = getattr(old, "spare", None)
-    old.spare = None
-    if new is not None and getrefcount(new) <= _UNSHARED:
-        list.extend(new, old[len(new) :])
-    else:
-        new = FrozenList(old)
+    new = FrozenList(old)
     list.extend(new, items)
-    new.spare = old
     new.size = old.size + sum(map(size_of, items))
     new.depth = max(old.depth, max(map(depth_of, items), default=0) + 1)
     return new
