@@ -17,10 +17,10 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from studio.agents.background import call_off_loop
 from studio.agents.exchange import Model, OnText, Request, Response, Usage, as_text
 from studio.agents.messages import read_tool_call
 from studio.agents.prices import own_price
+from studio.engine.background import call_off_loop
 from studio.engine.node_api import NodeAttempt
 from studio.engine.values import thaw
 from studio.errors import AgentError

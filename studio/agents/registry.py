@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from studio.agents.background import wait_for
 from studio.agents.exchange import Message
 from studio.agents.failures import InvalidReply, ModelError
 from studio.agents.loop import AgentLoop, Reply
 from studio.agents.messages import read_conversation
 from studio.agents.schemas import ReplySchema
 from studio.agents.tool_calls import MakeContext
+from studio.engine.background import wait_for
 from studio.engine.node_api import NodeAttempt
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from studio.agents.background import on_network_loop
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
 from studio.agents.prices import listed_price, own_price
 from studio.agents.providers import PROVIDERS
+from studio.engine.background import on_network_loop
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
 from studio.secrets import key_status, secret, setting

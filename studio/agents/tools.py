@@ -14,9 +14,9 @@ from typing import Any
 
 from pydantic import PydanticUserError, ValidationError
 
-from studio.agents.background import call_off_loop
 from studio.agents.exchange import ToolSpec, as_text
 from studio.agents.schemas import describe
+from studio.engine.background import call_off_loop
 from studio.errors import AgentError
 from studio.graph.agent import Agent, Tool
 from studio.graph.fields import Json
