@@ -11,6 +11,7 @@ from studio.graph.expressions.operations import FUNCTIONS
 from studio.graph.expressions.sandbox import SANDBOX
 from studio.graph.kinds import KINDS
 from studio.graph.model import Graph
+from studio.text.files import MAX_FILE_BYTES
 from tests.graph.review import graph_of
 
 PAGE = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")
@@ -48,5 +49,5 @@ def test_every_setting_function_and_filter_is_listed():
 
 def test_the_limits_are_the_real_ones():
     stated = {int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", section("Limits"))}
-    real = {value for name, value in vars(limits).items() if name.startswith("MAX_")}
+    real = {value for name, value in vars(limits).items() if name.startswith("MAX_")} | {MAX_FILE_BYTES}
     assert stated == {value // 10**6 if value >= 10**7 else value for value in real}
