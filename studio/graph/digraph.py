@@ -38,17 +38,11 @@ def strong_components(successors: Mapping[T, Sequence[T]], members: Sequence[T])
             if target in sources:
                 sources[target].append(member)
     components = []
-    placed: set[T] = set()
+    unplaced = set(members)
     for root in reversed(postorder(successors, members, sources)):
-        if root not in placed:
-            placed.add(root)
-            component = [root]
-            for member in component:
-                for source in sources[member]:
-                    if source not in placed:
-                        placed.add(source)
-                        component.append(source)
-            components.append(component)
+        if root in unplaced:
+            components.append(postorder(sources, [root], unplaced))
+            unplaced.difference_update(components[-1])
     return components
 
 

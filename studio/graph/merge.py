@@ -86,11 +86,8 @@ def _describe(path: tuple[str, ...], was: object, ours: object, other: object) -
     place = f'"{".".join(path)}"'
     if path[0] in _NOUNS:
         place = f'{_NOUNS[path[0]]} "{path[1]}"'
-        place = (
-            f'"{".".join(part.rstrip("_") for part in path[2:])}" of the {place}'
-            if path[2:]
-            else f"The {place}"
-        )
+        setting = ".".join(part.rstrip("_") for part in path[2:])
+        place = f'"{setting}" of the {place}' if path[2:] else f"The {place}"
     if _ABSENT in (ours, other):
         return f"{place} was removed {'here' if ours is _ABSENT else 'elsewhere'}, but also changed."
     if isinstance(ours, str | int | float) and isinstance(other, str | int | float):

@@ -6,7 +6,7 @@ structure too. Nothing recurses, so nesting has no small limit.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from studio.graph.digraph import dominators, postorder, strong_components
@@ -77,6 +77,13 @@ class Structure:
         for place, dominator in dominators(flow, None).items():
             within[place] = place[0] if isinstance(place, tuple) else within[dominator]
         return {name: within[name] for name in self._nodes}
+
+    def maps_around(self, name: str) -> Iterator[MapNode]:
+        """The map nodes whose body holds a node, innermost first."""
+        while (owner := self.owner.get(name)) is not None:
+            if isinstance(node := self._nodes[owner], MapNode):
+                yield node
+            name = owner
 
     def _jump_entries(self) -> list[str]:
         """Where the parts that only an undeclared jump can reach are presumably entered."""

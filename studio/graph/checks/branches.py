@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from studio.errors import Problem
 from studio.graph.digraph import postorder
 from studio.graph.fields import START
-from studio.graph.kinds import FinishNode, MapNode, Node, WorkNode
+from studio.graph.kinds import FinishNode, Node, WorkNode
 from studio.graph.mentions import channels_written
 from studio.graph.model import Edge, Graph
 from studio.graph.structure import Structure
@@ -93,13 +93,9 @@ def _check_forks(graph: Graph, leaving: dict[str, list[Edge]], forks: list[list[
 
 def _check_map_bodies(graph: Graph, structure: Structure) -> Iterator[Problem]:
     for name in graph.nodes if structure.inside else ():
-        maps, owner = [], structure.owner.get(name)
         channels = list(_replaced(graph, graph.nodes[name]))
         finishes = isinstance(graph.nodes[name], FinishNode)
-        while owner is not None and (channels or finishes):
-            if isinstance(node := graph.nodes[owner], MapNode):
-                maps.append(node)
-            owner = structure.owner.get(owner)
+        maps = list(structure.maps_around(name)) if channels or finishes else []
         if finishes and any(each.concurrency != 1 for each in maps):
             yield Problem(_FINISH_BESIDE, "warning", name)
         for channel in channels if maps else ():

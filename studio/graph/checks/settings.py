@@ -122,9 +122,8 @@ class SettingsCheck:
             elif isinstance(agent.model, str) and agent.model != SCRIPTED and ":" not in agent.model:
                 example = agent.model.replace("/", ":", 1) if "/" in agent.model else f"openai:{agent.model}"
                 self.report(f'The model of the agent "{name}" needs a provider, as in "{example}".')
-            if (
-                agent.api_key_env and not agent.api_key_env.isidentifier()
-            ):  # It may be a key: never repeat it.
+            if agent.api_key_env and not agent.api_key_env.isidentifier():
+                # It may be a key: never repeat it.
                 self.report(
                     f'"api_key_env" of the agent "{name}" takes the name of a variable. '
                     "Put the key itself in the project's .env."
@@ -146,9 +145,8 @@ class SettingsCheck:
             if condition.channel is not None:
                 self.channel(condition.channel)
         lists = {"interrupt_before": graph.interrupt_before, "interrupt_after": graph.interrupt_after}
-        for field, names in (
-            lists | {f"groups.{name}": names for name, names in graph.groups.items()}
-        ).items():
+        groups = {f"groups.{name}": names for name, names in graph.groups.items()}
+        for field, names in (lists | groups).items():
             for name in names:
                 if name not in graph.nodes:
                     message = f'{field} names "{name}", which is not a node.{self.hint(name, graph.nodes)}'
@@ -285,9 +283,4 @@ class SettingsCheck:
             self.report(f'"{name}" is not a channel.{hint}')
 
     def is_item(self, name: str, node: str) -> bool:
-        owner = self.structure.owner.get(node)
-        while owner is not None:
-            if isinstance(each := self.graph.nodes[owner], MapNode) and name in (each.as_, *each.locals):
-                return True
-            owner = self.structure.owner.get(owner)
-        return False
+        return any(name in (each.as_, *each.locals) for each in self.structure.maps_around(node))

@@ -218,11 +218,8 @@ def _aliases(node: YamlNode) -> Iterator[YamlNode]:
 def _candidates(text: str, graph: Graph, data: dict[str, Any]) -> Iterator[str]:
     old, root = _parsed(text, graph.file)
     if root is None:
-        yield (
-            to_json(data)
-            if is_json(graph.file)
-            else text.rstrip("\n") + "\n" * bool(text.strip()) + to_yaml(data)
-        )
+        comments = text.rstrip("\n") + "\n" * bool(text.strip())
+        yield to_json(data) if is_json(graph.file) else comments + to_yaml(data)
         return
     if patched := _Patcher(text, root, is_json(graph.file)).patched(graph_to_data(old), data):
         yield patched
