@@ -7,7 +7,7 @@ from itertools import product
 
 from studio.diagram.fonts import MEDIUM, text_width
 from studio.diagram.geometry import CARD, Box
-from studio.diagram.outline import PILL_LABELS, Outline, visible
+from studio.diagram.outline import PILL_LABELS, Outline, interrupts_at, visible
 from studio.diagram.overlay import NodeRun, Overlay
 from studio.diagram.svg import SvgWriter, element, rectangle, shortened, tooltip, wrapped
 from studio.diagram.theme import Theme, mix
@@ -108,7 +108,7 @@ class Cards:
         """Small labels on the border, away from its middle, where the edges meet it."""
         badges = [
             self._badge(f"pause {when}", box.left + 8, box.top if when == "before" else box.bottom, True)
-            for when in self.outline.pauses(name)
+            for when in interrupts_at(self.outline.graph, name)
         ]
         if self.outline.is_scripted(name):
             badges.append(self._badge("stand-in", box.right - 58, box.top, False))

@@ -10,7 +10,6 @@ import os
 import string
 import unicodedata
 from base64 import b64encode
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -21,6 +20,17 @@ from fontTools.ttLib import TTFont
 
 REGULAR, MEDIUM = 400, 500
 _ROBOTO = {REGULAR: font_roboto.font_files["Roboto"], MEDIUM: font_roboto.font_files["RobotoMedium"]}
+_FOLDERS = (
+    "/usr/share/fonts",
+    "/usr/local/share/fonts",
+    "~/.fonts",
+    "~/.local/share/fonts",
+    "/System/Library/Fonts",
+    "/Library/Fonts",
+    "~/Library/Fonts",
+    "$SYSTEMROOT/Fonts",
+    "$LOCALAPPDATA/Microsoft/Windows/Fonts",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +110,8 @@ def _installed() -> list[str]:
     """The font files of this machine, those that sit best beside Roboto first."""
     paths = [
         path
-        for folder in _font_folders()
-        for path in folder.rglob("*")
+        for folder in _FOLDERS
+        for path in Path(os.path.expanduser(os.path.expandvars(folder))).rglob("*")
         # macOS's LastResort has a placeholder for every character.
         if path.suffix.lower() in (".ttf", ".otf", ".ttc") and "lastresort" not in path.name.lower()
     ]
@@ -112,18 +122,3 @@ def _installed() -> list[str]:
         return sum(word in name for word in unlike), "sans" not in name, name
 
     return [str(path) for path in sorted(paths, key=order)]
-
-
-def _font_folders() -> Iterator[Path]:
-    for folder in (
-        "/usr/share/fonts",
-        "/usr/local/share/fonts",
-        "~/.fonts",
-        "~/.local/share/fonts",
-        "/System/Library/Fonts",
-        "/Library/Fonts",
-        "~/Library/Fonts",
-        "$SYSTEMROOT/Fonts",
-        "$LOCALAPPDATA/Microsoft/Windows/Fonts",
-    ):
-        yield Path(os.path.expanduser(os.path.expandvars(folder)))

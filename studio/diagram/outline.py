@@ -50,20 +50,21 @@ class Outline:
     def is_scripted(self, name: str) -> bool:
         return self._model(name) == SCRIPTED
 
-    def pauses(self, name: str) -> list[str]:
-        """Which of `before` and `after` a run pauses at."""
-        interrupts = {"before": self.graph.interrupt_before, "after": self.graph.interrupt_after}
-        return [when for when, names in interrupts.items() if name in names]
-
     def notes(self, name: str) -> list[str]:
         """What the formats without badges say under a node's name."""
         notes = ["scripted stand-in"] if self.is_scripted(name) else []
-        return notes + [f"pauses {when}" for when in self.pauses(name)]
+        return notes + [f"pauses {when}" for when in interrupts_at(self.graph, name)]
 
     def _model(self, name: str) -> object:
         node = self.graph.nodes.get(name)
         agent = self.graph.agents.get(node.agent or "") if isinstance(node, LlmNode) else None
         return agent and agent.model
+
+
+def interrupts_at(graph: Graph, name: str) -> list[str]:
+    """When a run pauses at a node: `before` it, `after` it, both or neither."""
+    interrupts = {"before": graph.interrupt_before, "after": graph.interrupt_after}
+    return [when for when, names in interrupts.items() if name in names]
 
 
 def edge_label(edge: Edge) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from studio.graph.model import Edge
+from studio.text.wording import counted, duration, price
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class NodeRun:
 
     def __str__(self) -> str:
         parts = (
-            f"{self.visits:,} visit{'s' * (self.visits != 1)}" if self.visits else self.status,
+            counted(self.visits, "visit") if self.visits else self.status,
             "" if self.seconds is None else _duration(self.seconds),
             _price(self.cost, self.unpriced),
         )
@@ -46,16 +47,10 @@ class Overlay:
 
 
 def _duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+    return duration(seconds) if seconds < 120 else f"{seconds / 60:.0f} min"
 
 
 def _price(cost: float | None, unpriced: bool) -> str:
     if unpriced:
-        return f"over {_price(cost, False)}" if cost else "cost unknown"
-    if cost is None:
-        return ""
-    if 0 < cost < 0.0001:
-        return "<$0.0001"
-    return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+        return f"over {price(cost)}" if cost else "cost unknown"
+    return "" if cost is None else price(cost)

@@ -48,7 +48,7 @@ def flat(value: object) -> str:
         return brackets.opening + items + brackets.closing
     if isinstance(value, Code):
         return value.text
-    return _quoted(value, _quote_for(value)) if isinstance(value, str) else repr(value).replace("e+", "e")
+    return _quoted(value) if isinstance(value, str) else repr(value).replace("e+", "e")
 
 
 def _as_brackets(value: object) -> Brackets | None:
@@ -88,9 +88,6 @@ def _pieces(text: str, indent: int) -> Iterator[str]:
     yield piece
 
 
-def _quote_for(text: str) -> str:
-    return "'" if text.count('"') > text.count("'") else '"'
-
-
-def _quoted(text: str, quote: str) -> str:
+def _quoted(text: str) -> str:
+    quote = "'" if text.count('"') > text.count("'") else '"'
     return quote + "".join(f"\\{char}" if char == quote else repr(char)[1:-1] for char in text) + quote

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 from bisect import bisect_left
+from collections.abc import Mapping
 from difflib import SequenceMatcher
 from itertools import islice, takewhile
 
 from studio.graph.fields import Json
+from studio.graph.merge import same
 from studio.runtime.trace.trace import Change
 from studio.web.figures import counted
 from studio.web.kit import Text, tag
@@ -15,7 +17,9 @@ from studio.web.values import as_text
 
 DiffLine = tuple[str, str]  # a sign, which is "-", "+", " " or "…" for a remark, and the text
 
-_MOST_CHARACTERS, _MOST_LINES, _MOST_CHANNELS, _CONTEXT = 4000, 80, 30, 2
+Changes = dict[str, list[DiffLine]]
+_MOST_CHARACTERS, _MOST_LINES, _CONTEXT = 4000, 80, 2
+_MOST_WRITTEN, _MOST_CHANGED = 30, 100  # channels
 
 
 def changed_lines(old: Json, new: Json) -> list[DiffLine]:
@@ -27,17 +31,14 @@ def changed_lines(old: Json, new: Json) -> list[DiffLine]:
     if isinstance(old, dict) and isinstance(new, dict):
         old, new = _unlike(old, new) or None, _unlike(new, old) or None
     elif isinstance(old, list) and isinstance(new, list):
-        same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
-        lead = [("…", f"{counted(same, 'item')} as before")] if same else []
-        return (lead + _compared(_item_lines(old[same:]), _item_lines(new[same:])))[: _MOST_LINES + 1]
+        shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False)))
+        lead = [("…", f"{counted(shared, 'item')} as before")] if shared else []
+        return (lead + _compared(_item_lines(old[shared:]), _item_lines(new[shared:])))[: _MOST_LINES + 1]
     elif isinstance(old, str) and isinstance(new, str) and max(len(old), len(new)) > _MOST_CHARACTERS:
-        same = bisect_left(range(len(old)), True, key=lambda at: not new.startswith(old[: at + 1]))
-        if (skipped := max(old.rfind("\n", 0, same) + 1, same - 200)) > 0:
-            old, new, lead = (
-                old[skipped:],
-                new[skipped:],
-                [("…", f"{counted(skipped, 'character')} as before")],
-            )
+        shared = bisect_left(range(len(old)), True, key=lambda at: not new.startswith(old[: at + 1]))
+        if (skipped := max(old.rfind("\n", 0, shared) + 1, shared - 200)) > 0:
+            old, new = old[skipped:], new[skipped:]
+            lead = [("…", f"{counted(skipped, 'character')} as before")]
     after = _lines(new) or ([] if isinstance(old, dict) else [json.dumps(new)])
     return lead + _compared(_lines(old), after)
 
@@ -69,17 +70,26 @@ def _compared(old: list[str], new: list[str]) -> list[DiffLine]:
     return lines
 
 
-def changes_of(change: Change) -> dict[str, list[DiffLine]]:
-    """Blocks for as long as comparing large values takes."""
+def changes_of(change: Change) -> Changes:
+    """The diff of each channel that a step wrote. Large values are slow, so call it in a thread."""
     seen, writes, after = change
-    names = list(dict.fromkeys(write[0] for write in writes))
-    changes = {name: changed_lines(seen.get(name), after.get(name)) for name in names[:_MOST_CHANNELS]}
-    return changes | (
-        {f"and {counted(len(names) - len(changes), 'more channel')}": []} if names[_MOST_CHANNELS:] else {}
-    )
+    return _diffs(seen, after, list(dict.fromkeys(write[0] for write in writes)), _MOST_WRITTEN)
 
 
-def draw_changes(changes: dict[str, list[DiffLine]]) -> None:
+def changes_between(old: Mapping[str, Json], new: Mapping[str, Json]) -> Changes:
+    """The diff of each value that differs. Large values are slow, so call it in a thread."""
+    names = [name for name in {**new, **old} if not same(old.get(name), new.get(name))]
+    return _diffs(old, new, names, _MOST_CHANGED)
+
+
+def _diffs(old: Mapping[str, Json], new: Mapping[str, Json], names: list[str], most: int) -> Changes:
+    changes = {name: changed_lines(old.get(name), new.get(name)) for name in names[:most]}
+    if more := len(names) - len(changes):
+        changes[f"and {counted(more, 'more channel')}"] = []
+    return changes
+
+
+def draw_changes(changes: Changes) -> None:
     with tag("div", "s-code s-diff", tabindex="0"):
         for name, lines in changes.items():
             Text(as_text(name, 200), "s-diff-name")

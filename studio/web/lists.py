@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Generic, TypeVar
 
@@ -49,7 +49,7 @@ class KeyedList(Generic[T, E]):
 class Pager(ui.element):
     """Buttons that move `offset` and then call `reload`. It is hidden while one page holds everything."""
 
-    def __init__(self, size: int, reload: Callable[[], Awaitable[None]]) -> None:
+    def __init__(self, size: int, reload: Callable[[], object]) -> None:
         super().__init__()
         self.size, self.offset, self._total, self._reload = size, 0, 0, reload
         with self.classes("s-row s-pager"):
@@ -75,7 +75,7 @@ class Pager(ui.element):
             button.set_enabled(self.offset + self.size < total)
         return self.offset
 
-    async def _move(self, by: int) -> None:
+    def _move(self, by: int) -> object:
         self.offset += by
         self.fit(self._total)
-        await self._reload()
+        return self._reload()  # the button awaits it, if it is async

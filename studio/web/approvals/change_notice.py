@@ -2,29 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from nicegui import ui
 
-from studio.graph.fields import Json
-from studio.graph.merge import same
-from studio.web.diff import DiffLine, changed_lines, draw_changes
-from studio.web.figures import counted
+from studio.web.diff import Changes, draw_changes
 from studio.web.kit import Button, DelayedButtons, Dialog, Text, icon, row
 from studio.web.values import as_text
-
-Changes = dict[str, list[DiffLine]]
-
-_MOST_CHANGES = 100
-
-
-def changes_between(old: Mapping[str, Json], new: Mapping[str, Json]) -> Changes:
-    """Blocks for as long as comparing large values takes."""
-    names = [name for name in {**new, **old} if not same(old.get(name), new.get(name))]
-    changes = {name: changed_lines(old.get(name), new.get(name)) for name in names[:_MOST_CHANGES]}
-    if more := len(names) - len(changes):
-        changes[f"and {counted(more, 'more channel')}"] = []
-    return changes
 
 
 class ChangeNotice(ui.element):

@@ -8,7 +8,7 @@ from itertools import islice
 from studio.graph.fields import Json
 from studio.service.approvals import PauseView
 from studio.web.approvals import wording
-from studio.web.approvals.change_notice import Changes, changes_between
+from studio.web.diff import Changes, changes_between
 from studio.web.kit import Field, Text, stack
 from studio.web.value_fields import ValueFields
 from studio.web.values import ValueField, as_text, show_value

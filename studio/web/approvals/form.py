@@ -17,8 +17,9 @@ from studio.runtime.run import Pause
 from studio.service.approvals import PauseView
 from studio.service.runs import script_advice
 from studio.web.approvals import wording
-from studio.web.approvals.change_notice import ChangeNotice, Changes
+from studio.web.approvals.change_notice import ChangeNotice
 from studio.web.approvals.contents import PauseContents
+from studio.web.diff import Changes
 from studio.web.figures import clock, place, price, span
 from studio.web.kit import (
     Banner,

@@ -63,9 +63,7 @@ class BrowserTables:
             self._send(message)
 
     def _send_within(self, seconds: float) -> None:
-        if not self._listening:
-            return
-        if self._timer and seconds:
+        if not self._listening or (self._timer and seconds):
             return
         if self._timer:
             self._timer.cancel()

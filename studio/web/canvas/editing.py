@@ -125,13 +125,10 @@ class Editing:
             if not chosen:
                 raise InputError("Select the nodes to group first. Start and End cannot be in a group.")
             return [edits.SetGroup(name, list(dict.fromkeys([*graph.groups.get(name, []), *chosen])))]
-        rests = {
-            group: [node for node in members if node not in chosen] for group, members in graph.groups.items()
-        }
         return [
             edits.SetGroup(group, rest) if rest else edits.RemoveGroup(group)
-            for group, rest in rests.items()
-            if rest != graph.groups[group]
+            for group, members in graph.groups.items()
+            if (rest := [node for node in members if node not in chosen]) != members
         ]
 
     def _edge(self, key: str) -> Edge:

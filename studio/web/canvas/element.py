@@ -164,13 +164,12 @@ class Canvas(ui.element, component=BUNDLE):
     async def _perform(self, gesture: Mapping[str, Any]) -> str | None:
         match gesture:
             case {"do": "ready"}:
-                self._tables.call("select", **self.selection.row(), reveal=False)
+                self._send_selection(reveal=False)
                 self._tables.start()
             case {"do": "select", "nodes": nodes, "edges": ids, "group": group}:
                 edges = [self._sync.edges[key] for key in ids if key in self._sync.edges]
-                self.selection = Selection(
-                    [name for name in nodes if name in self._sync.places], edges, group
-                )
+                names = [name for name in nodes if name in self._sync.places]
+                self.selection = Selection(names, edges, group)
                 self._notify(self._on_select, self.selection)
             case {"do": "activate", "node": name}:
                 node = self.graph.nodes.get(name)
@@ -196,7 +195,7 @@ class Canvas(ui.element, component=BUNDLE):
         if made := await Editing(self.document, self._sync).perform(gesture):
             await self._jobs.catch_up()
             self.selection = Selection(made)
-            self._tables.call("select", **self.selection.row(), reveal=True)
+            self._send_selection(reveal=True)
             self._notify(self._on_select, self.selection)
 
     def _bind(self, breadcrumbs: Breadcrumbs) -> None:
@@ -254,22 +253,19 @@ class Canvas(ui.element, component=BUNDLE):
     def _select(self, selection: Selection, *, reveal: bool = False) -> None:
         changed, self.selection = selection != self.selection, selection
 
-        async def tell() -> None:
-            self._tables.call("select", **self.selection.row(), reveal=reveal)
-
-        self._jobs.soon(tell)
+        self._jobs.soon(lambda: self._send_selection(reveal=reveal))
         if changed:
             self._notify(self._on_select, selection)
+
+    def _send_selection(self, *, reveal: bool) -> None:
+        self._tables.call("select", **self.selection.row(), reveal=reveal)
 
     def _break_at(self, paths: set[NodePath]) -> None:
         self.set_breakpoints(paths)
         self._notify(self._on_breakpoints, set(paths))
 
     def _call(self, call: str, **arguments: Any) -> None:
-        async def tell() -> None:
-            self._tables.call(call, **arguments)
-
-        self._jobs.soon(tell)
+        self._jobs.soon(lambda: self._tables.call(call, **arguments))
 
     def _notify(self, callback: Callback[T], value: T) -> None:
         if callback is None or self.is_deleted:

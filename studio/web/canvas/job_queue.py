@@ -11,13 +11,13 @@ from contextlib import asynccontextmanager
 
 from nicegui import background_tasks, ui
 
-Job = Callable[[], Awaitable[None]]
+Job = Callable[[], Awaitable[None] | None]
 
 _QUIET_SECONDS = 0.3
 
 
 class JobQueue:
-    def __init__(self, draw: Job) -> None:
+    def __init__(self, draw: Callable[[], Awaitable[None]]) -> None:
         self._draw = draw
         self._lock = asyncio.Lock()
         self._stale = False
@@ -51,7 +51,8 @@ class JobQueue:
     def soon(self, job: Job) -> None:
         async def run() -> None:
             async with self.exclusive():
-                await job()
+                if pending := job():
+                    await pending
 
         background_tasks.create(run(), name=self._name)
 

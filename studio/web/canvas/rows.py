@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from studio.diagram.outline import PILL_LABELS, edge_label
+from studio.diagram.outline import PILL_LABELS, edge_label, interrupts_at
 from studio.errors import Problem
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import END, FINISH, START
@@ -31,8 +31,7 @@ def shown_target(edge: Edge) -> str:
 def node_row(graph: Graph, name: str) -> Row:
     node = graph.nodes[name]
     ports, extras = ports_of(node)
-    interrupts = {"before": graph.interrupt_before, "after": graph.interrupt_after}
-    pauses = " and ".join(when for when, names in interrupts.items() if name in names)
+    pauses = " and ".join(interrupts_at(graph, name))
     return {
         "shape": "card",
         "kind": node.kind,
@@ -57,11 +56,8 @@ def placeholder_row(name: str) -> Row:
     if name not in PILL_LABELS:
         look = {"title": "No such node", "icon": BrokenNode.icon, "hue": BrokenNode.hue}
         return {**_BARE, **look, "shape": "card", "kind": "missing"}
-    look = {
-        "title": PILL_LABELS[name],
-        "icon": "play_arrow" if name == START else "stop",
-        "hue": FinishNode.hue,
-    }
+    icon = "play_arrow" if name == START else "stop"
+    look = {"title": PILL_LABELS[name], "icon": icon, "hue": FinishNode.hue}
     return {**_BARE, **look, "shape": "pill", "kind": name, "ports": [NEXT] if name == START else []}
 
 

@@ -11,7 +11,6 @@ from nicegui import ui
 
 from studio.graph.agent import SCRIPTED
 from studio.runtime.costs import STAND_IN_NOTE
-from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.view import View
@@ -27,15 +26,6 @@ KEYS = {
     "Step": "F10",
     "Stop": "Shift+F8",
 }
-
-
-def spending(run: LiveTrace) -> str:
-    trace = run.trace
-    return price(trace.spent, trace.unpriced) if trace.ledger else ""
-
-
-def has_stand_ins(run: LiveTrace) -> bool:
-    return any(entry.provider == SCRIPTED for entry in run.trace.ledger)
 
 
 class _Keys(ui.element, component="keys.js"):
@@ -62,24 +52,15 @@ class Controls:
                 IconButton("More actions", "more_vert").props("aria-haspopup=menu"),
                 Menu("More actions") as menu,
             ):
-                starters = [
-                    menu.item("Start a new run", commands.run, "restart_alt"),
-                    menu.item("Run with input…", partial(commands.run, ask=True), "input"),
-                ]
+                ask = partial(commands.run, ask=True)
+                menu.item("Start a new run", commands.run, "restart_alt").visible = commands.can_start
+                menu.item("Run with input…", ask, "input").visible = commands.can_start
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
                 listed = "/runs?" + urlencode({"graph": editor.path})
                 menu.item("All runs of this graph", lambda: ui.navigate.to(listed), "history")
                 self._close = menu.item("Close this run", close, "close")
-            actions = (
-                commands.go,
-                partial(commands.run, ask=True),
-                self._press_main,
-                commands.step,
-                commands.stop,
-            )
+            actions = (commands.go, ask, self._press_main, commands.step, commands.stop)
             self._keys = _Keys(dict(zip(KEYS.values(), actions, strict=True)))
-        for item in starters:
-            item.visible = commands.can_start
         self._step.props["title"] = "Run one node (F10)"
         self._stop.props["title"] = "Stop the run (Shift+F8)"
         self._new.props["title"] = "Start a new run"
@@ -104,19 +85,16 @@ class Controls:
         self._status.visible = status is not None
         if run is not None and status is not None:
             seconds = run.trace.seconds(run.running)
-            parts = (status.capitalize(), duration(seconds) if seconds else "", spending(run))
+            spent = price(run.trace.spent, run.trace.unpriced) if run.trace.ledger else ""
+            parts = (status.capitalize(), duration(seconds) if seconds else "", spent)
             self._status.show(" · ".join(filter(None, parts)))
         if commands.is_over:
             label = "Run"
+        elif self._is_pausable():
+            label = "Pause"
         else:
-            label = (
-                "Pause"
-                if self._is_pausable()
-                else "Continue"
-                if commands.is_going or status == "paused"
-                else "Resume"
-            )
-        examples = run is not None and has_stand_ins(run)
+            label = "Continue" if commands.is_going or status == "paused" else "Resume"
+        examples = run is not None and any(entry.provider == SCRIPTED for entry in run.trace.ledger)
         if (drawn := (status, label, loading, examples)) == self._drawn:
             return
         self._drawn, can_go = drawn, not loading and (commands.can_start or not commands.is_over)

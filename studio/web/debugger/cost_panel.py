@@ -65,10 +65,8 @@ def _table(keys: tuple[str, ...], lines: list[dict[str, Any]]) -> None:
             for line in lines[:_MOST_ROWS]:
                 with tag("tr"):
                     for key in keys:
-                        Text(
-                            as_text("stand-in" if key == "model" and line["stand_in"] else line[key], 200),
-                            tag="td",
-                        )
+                        is_stand_in = key == "model" and line["stand_in"]
+                        Text(as_text("stand-in" if is_stand_in else line[key], 200), tag="td")
                     for name in _FIGURES.values():
                         Text(f"{line[name]:,}", "s-figure", tag="td")
                     Text(price(line["known_cost"], line["unpriced_calls"]), "s-figure", tag="td")

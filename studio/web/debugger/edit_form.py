@@ -16,8 +16,9 @@ from studio.graph.fields import Json
 from studio.graph.merge import same
 from studio.runtime.bundle import Bundle
 from studio.runtime.editing import own_values, parts_of
-from studio.web.approvals.change_notice import ChangeNotice, changes_between
+from studio.web.approvals.change_notice import ChangeNotice
 from studio.web.debugger.state_form import StateForm
+from studio.web.diff import changes_between
 from studio.web.figures import place
 from studio.web.kit import Choice, Field, Text, stack
 from studio.web.value_fields import ValueFields

@@ -16,7 +16,7 @@ from studio.web.debugger.conversation import opening, user_message
 from studio.web.debugger.file_fields import FileOffers
 from studio.web.debugger.state_form import StateForm, Use
 from studio.web.kit import Text, fold
-from studio.web.values import MOST_EDITED, ValueField
+from studio.web.values import MOST_EDITED
 
 
 class InputForm(StateForm):
@@ -47,14 +47,11 @@ class InputForm(StateForm):
                         self._ask(name, channels[name])
             if not graph.state:
                 self.add_extra("Input")
-        for field in self._all_fields():
+        for field in self.all_fields():
             if field.draft is not None and type(draft := remembered.get(field.name)) is type(field.draft):
                 field.draft = draft
-        if fields := self._all_fields():
+        if fields := self.all_fields():
             self.on("show", fields[0].focus, args=[])
-
-    def _all_fields(self) -> list[ValueField]:
-        return [*self.fields, *([self.extra] if self.extra else [])]
 
     def _ask(self, name: str, channel: Channel) -> None:
         if channel.type == "messages":
@@ -88,7 +85,7 @@ class InputForm(StateForm):
 
     async def _begin(self, start: Use, values: Mapping[str, Json]) -> None:
         drafts = {
-            f.name: f.draft for f in self._all_fields() if f.changed and len(str(f.draft)) <= MOST_EDITED
+            f.name: f.draft for f in self.all_fields() if f.changed and len(str(f.draft)) <= MOST_EDITED
         }
         await asyncio.to_thread(self._bookmarks.keep, input=drafts)
         await start(values)

@@ -31,10 +31,7 @@ class Items:
         self._view, self._navigator, self._visit, self._items = view, navigator, visit, visit.items or ()
         with section("Items"):
             self._lines = KeyedList(tag("div"), self._line)
-            self._pager = Pager(_PAGE, self._turned)
-
-    async def _turned(self) -> None:
-        self.draw()
+            self._pager = Pager(_PAGE, self.draw)
 
     def draw(self) -> None:
         start = self._pager.fit(len(self._items))

@@ -90,11 +90,8 @@ class Navigator:
         if run is not None and (entry is not None or not self._is_file):
             version = (entry or run.trace).version
             # A graph built in Python is run as its file stands, so its latest version is the one shown.
-            wanted = (
-                None
-                if version == (run.trace.version if self._version is None else self._version)
-                else version
-            )
+            shown = run.trace.version if self._version is None else self._version
+            wanted = None if version == shown else version
         if wanted == self._pinned:
             return
         self._pinned = wanted

@@ -37,9 +37,8 @@ class Notice(Banner):
 
     def draw(self) -> None:
         message = self._message()
-        if (
-            drawn := message and (message.text, message.about, [label for label, _ in message.actions])
-        ) == self._drawn:
+        drawn = message and (message.text, message.about, [label for label, _ in message.actions])
+        if drawn == self._drawn:
             return
         self._drawn = drawn
         if message is None:
@@ -60,11 +59,8 @@ class Notice(Banner):
             return _Message(f"{_why_not_going(run) or ''} {advice}".strip(), "warning")
         if len(held) > 1:
             first = nsmallest(_MOST_BRANCHES, held, key=lambda pause: pause.path)
-            shared = len(
-                list(
-                    takewhile(lambda parts: len(set(parts)) == 1, zip(*(p.path for p in first), strict=False))
-                )
-            )
+            columns = zip(*(pause.path for pause in first), strict=False)
+            shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, columns)))
             picks = tuple(
                 (place(pause.path[shared:], pause.node), partial(commands.go_on, step=pause.id))
                 for pause in first

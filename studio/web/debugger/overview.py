@@ -24,19 +24,17 @@ def draw_overview(run: LiveTrace, commands: Commands, folder: Path) -> None:
         facts = {
             "Reason": summary.reason if summary.status != "failed" else None,
             "Thread": summary.thread_id,
+            "Started": clock(summary.created),
         }
-        for name, value in (facts | {"Started": clock(summary.created)}).items():
+        for name, value in facts.items():
             if value:
                 Text(name, tag="dt")
                 Text(as_text(value, 500), "s-wrap", tag="dd")
         if summary.parent is not None:
             Text("Fork of", tag="dt")
             with tag("dd", "s-wrap"):
-                text, address = (
-                    f"{summary.parent}, after step {summary.parent_step}",
-                    run_address(summary.parent, summary.parent_step),
-                )
-                Text(text, tag="a", href=address)
+                address = run_address(summary.parent, summary.parent_step)
+                Text(f"{summary.parent}, after step {summary.parent_step}", tag="a", href=address)
     if commands.status == "queued":
         Text("It starts as soon as a worker is free.", "s-muted")
     if summary.status == "failed" and summary.error:

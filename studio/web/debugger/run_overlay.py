@@ -143,11 +143,8 @@ class RunOverlay:
         self._canvas.show_run(self._nodes, edges | dict.fromkeys(active, "active"))
 
     def _node(self, tally: _Tally, name: str, live: dict[str, list[Place]]) -> NodeRun:
-        total, here, is_now = (
-            replace(tally.totals.get(name) or _Total()),
-            live.get(name, []),
-            self._view.entry is None,
-        )
+        total = replace(tally.totals.get(name) or _Total())
+        here, is_now = live.get(name, []), self._view.entry is None
         for place in here if is_now else ():
             if place.visit is not None and place.standing != "inside":
                 total.charge(tally.trace, place.visit)

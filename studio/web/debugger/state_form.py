@@ -41,10 +41,13 @@ class StateForm(Dialog):
         """A field for any values at all, as open state takes."""
         self.extra = ValueField(label, None, _OPEN_STATE, on_enter=self.send)
 
+    def all_fields(self) -> list[ValueField]:
+        return [*self.fields, self.extra] if self.extra else self.fields
+
     def values(self) -> dict[str, Json]:
         """Raises `InputError` at the first field that does not fit, which takes the focus."""
         values: dict[str, Json] = {}
-        for field in filter(None, [*self.fields, self.extra]):
+        for field in self.all_fields():
             try:
                 if field is self.extra:
                     values.update(field.read() or {})

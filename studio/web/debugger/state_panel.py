@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections.abc import Callable
 
 from nicegui import ui
 
@@ -16,6 +17,10 @@ from studio.web.debugger.view import View
 from studio.web.figures import place
 from studio.web.kit import Button, IconButton, Text, row
 from studio.web.values import as_text
+
+
+def _download_button(stem: str, value: Callable[[], object]) -> None:
+    IconButton(f"Download the {stem}", "download", lambda: _download(value(), stem)).classes("s-small")
 
 
 async def _download(value: object, stem: str) -> None:
@@ -32,9 +37,7 @@ class StatePanel:
         with row("s-panel-head"):
             self._about = Text("", "s-muted s-small s-grow s-clip")
             self._edit = Button("Edit state", commands.edit_state, "edit").classes("s-small")
-            IconButton("Download the state", "download", lambda: _download(self._state, "state")).classes(
-                "s-small"
-            )
+            _download_button("state", lambda: self._state)
         self._contents = ValueTree()
 
     async def draw(self) -> None:
@@ -65,9 +68,7 @@ class OutputPanel:
         self._value: object = None
         with row("s-panel-head"):
             self._about = Text("", "s-muted s-small s-grow s-clip")
-            IconButton("Download the output", "download", lambda: _download(self._value, "output")).classes(
-                "s-small"
-            )
+            _download_button("output", lambda: self._value)
         self._contents = ValueTree()
 
     def draw(self) -> None:

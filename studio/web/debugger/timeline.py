@@ -43,7 +43,7 @@ def cost_of(trace: Trace, visit: Visit | None) -> str:
 class Timeline(ui.element, component="timeline.js"):
     def __init__(self, view: View, commands: Commands, navigator: Navigator, side: Tabs) -> None:
         super().__init__()
-        self._view, self._commands, self._navigator, self._side = view, commands, navigator, side
+        self._view, self._navigator, self._side = view, navigator, side
         self._subject: tuple[Trace, Lane | None] | None = None
         self._steps: list[Entry] = []
         self._scanned = 0
@@ -108,32 +108,21 @@ class Timeline(ui.element, component="timeline.js"):
         if index >= len(self._steps):
             node, lane, standing, visit = self._unfinished[index - len(self._steps)]
             assert visit is not None
-            row = self._named(lane, node, trace.version) | {
-                "step": None,
-                "state": standing,
-                "time": _WORDS[standing],
-            }
+            row = self._named(lane, node, trace.version)
+            row |= {"step": None, "state": standing, "time": _WORDS[standing]}
             return row | {"from": visit.started, "to": now, "cost": cost_of(trace, visit)}
         entry = self._steps[index]
         if (visit := entry.visit) is None:
             row = self._named(entry.lane, entry.kind, None)
             return row | {"step": entry.step, "from": entry.time, "to": entry.time, "time": "", "cost": ""}
-        row, ended = (
-            self._named(entry.lane, visit.node, entry.version),
-            now if visit.ended is None else visit.ended,
-        )
+        row = self._named(entry.lane, visit.node, entry.version)
+        ended = now if visit.ended is None else visit.ended
         if routes := dict.fromkeys(move.route for move in map(Move._make, entry.moves) if move.route):
             row["route"] = as_text(", ".join(routes), 60)
         if visit.failure is not None or visit.ended is None:
             row["state"] = "failed" if visit.failure else "inside"
-        took = "failed" if visit.failure else duration(ended - visit.started)
-        return row | {
-            "step": entry.step,
-            "from": visit.started,
-            "to": ended,
-            "time": took,
-            "cost": cost_of(trace, visit),
-        }
+        row["time"] = "failed" if visit.failure else duration(ended - visit.started)
+        return row | {"step": entry.step, "from": visit.started, "to": ended, "cost": cost_of(trace, visit)}
 
     def _named(self, lane: Lane, node: str, version: str | None) -> dict[str, Any]:
         graph = self._view.graph_at(lane.address, version) if version else None

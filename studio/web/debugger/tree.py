@@ -50,9 +50,6 @@ class ValueTree(ui.element):
             self._value, self._marked = value, marked
             self._fill()
 
-    async def _page_changed(self) -> None:
-        self._fill()
-
     def _fill(self) -> None:
         value = self._value
         has_entries = isinstance(value, list | Mapping) and bool(value)
@@ -60,7 +57,7 @@ class ValueTree(ui.element):
         size = _ENTRIES if has_entries else _CHARACTERS
         if self._pager is None and len(whole) > size:
             with self:
-                self._pager = Pager(size, self._page_changed)
+                self._pager = Pager(size, self._fill)
         start = 0
         if self._pager is not None:
             self._pager.size = size

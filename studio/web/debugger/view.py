@@ -54,12 +54,8 @@ class View:
 
     @property
     def entry(self) -> Entry | None:
-        run = self.run
-        return (
-            run.trace.steps[self.step]
-            if run and self.step is not None and self.step < len(run.trace.steps)
-            else None
-        )
+        steps = self.run.trace.steps if self.run else []
+        return steps[self.step] if self.step is not None and self.step < len(steps) else None
 
     @property
     def places(self) -> list[Place]:

@@ -20,7 +20,7 @@ from studio.web.debugger.notes import draw_notes, section
 from studio.web.debugger.overview import draw_overview
 from studio.web.debugger.timeline import cost_of
 from studio.web.debugger.view import View
-from studio.web.diff import DiffLine, changes_of, draw_changes
+from studio.web.diff import Changes, changes_of, draw_changes
 from studio.web.figures import duration, place
 from studio.web.kit import Button, IconButton, Text, empty_state, row, stack
 from studio.web.values import as_text
@@ -101,12 +101,9 @@ class VisitPanel:
         self._earlier.set_enabled(self._index > 0)
         self._later.set_enabled(self._index + 1 < len(self._visits))
         tokens = f"{sum(c.input_tokens for c in charges):,} in, {sum(c.output_tokens for c in charges):,} out"
+        unfinished = "Failed" if visit.failure else "Not finished"
         facts = (
-            f"Step {visit.step:,}"
-            if visit.step is not None
-            else "Failed"
-            if visit.failure
-            else "Not finished",
+            unfinished if visit.step is None else f"Step {visit.step:,}",
             place(visit.lane.path, visit.node) if visit.lane.path else "",
             duration((trace.seconds(run.running) if visit.ended is None else visit.ended) - visit.started),
             tokens if charges else "",
@@ -119,7 +116,7 @@ class VisitPanel:
     async def _fill(self, run: LiveTrace, node: str | None, visit: Visit | None, entry: Entry | None) -> None:
         numbers = visit.notes if visit else ()
         records = await asyncio.to_thread(run.reader.records, numbers[-_MOST_NOTES:]) if numbers else []
-        changes: dict[str, list[DiffLine]] = {}
+        changes: Changes = {}
         if entry is not None and entry.step is not None:
             changes = await asyncio.to_thread(changes_of, await run.change(entry.step))
         self._items = None
@@ -133,10 +130,8 @@ class VisitPanel:
                     )
                 return
             if visit is None and entry is not None:
-                Text(
-                    f"Step {entry.step} · {'the input' if entry.kind == 'input' else 'an edit'}",
-                    "s-muted s-small",
-                )
+                what = "the input" if entry.kind == "input" else "an edit"
+                Text(f"Step {entry.step} · {what}", "s-muted s-small")
             if visit is not None:
                 self._draw_actions(run, visit)
             if len(numbers) > _MOST_NOTES:
@@ -158,7 +153,7 @@ class VisitPanel:
         elif visit.items:
             self._items = Items(self._view, self._navigator, visit)
 
-    def _draw_step(self, entry: Entry, changes: dict[str, list[DiffLine]]) -> None:
+    def _draw_step(self, entry: Entry, changes: Changes) -> None:
         with section("State changes"):
             if changes:
                 draw_changes(changes)

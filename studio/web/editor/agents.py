@@ -20,8 +20,7 @@ from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import QuickActions, setting
 from studio.web.editor.part_list import Entry
 from studio.web.forms.control import Control
-from studio.web.forms.inputs import Refreshable, TextInput
-from studio.web.forms.text_formats import NAME
+from studio.web.forms.inputs import Refreshable, name_input
 from studio.web.kit import Button, Text, fold, row
 from studio.web.kit.buttons import Action
 from studio.web.kit.parts import Tone
@@ -65,9 +64,7 @@ class AgentEntry(Entry):
         Control(
             context.bind(part_ref, "model"),
             "Model",
-            lambda: TextInput(
-                "Model", NAME, words=lambda: _MODELS, placeholder="openai:gpt-5.4-mini", mono=True
-            ),
+            name_input("openai:gpt-5.4-mini", lambda: _MODELS),
             "PROVIDER:NAME, or scripted for an offline stand-in.",
         )
         _ConnectionStatus(context, part_ref)
@@ -101,7 +98,7 @@ class AgentEntry(Entry):
         Control(
             replace(binding, put=put),
             "Key variable",
-            lambda: TextInput("Key variable", NAME, placeholder="The provider's usual one", mono=True),
+            name_input("The provider's usual one"),
             "The environment variable that holds the key.",
             until_done=True,
         )

@@ -120,8 +120,8 @@ class CodePane:
                 self._control.refresh()
 
     def _build(self, file: _File) -> None:
-        def source() -> _Source:
-            self._source = _Source(file.path)
+        def source(path: str) -> _Source:
+            self._source = _Source(path)
             return self._source
 
         self._file = file

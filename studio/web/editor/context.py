@@ -62,10 +62,8 @@ def scoped_names(graph: Graph) -> set[str]:
 
 def names_in_use(graph: Graph) -> list[str]:
     """The channels that nodes' settings read or write, declared or not."""
-    used, scoped = (
-        (name for node in graph.nodes.values() for name in channels_used(node)),
-        scoped_names(graph),
-    )
+    used = (name for node in graph.nodes.values() for name in channels_used(node))
+    scoped = scoped_names(graph)
     return [name for name in dict.fromkeys(used) if name not in scoped]
 
 
@@ -185,10 +183,8 @@ class EditorContext:
             extra = scoped_names(self.graph)
             if node is None or not isinstance(self.part(node), HttpNode):
                 extra.remove("env")
-            if not any(
-                node and edge.target == node.name and edge.kind in ("error", "timeout")
-                for edge in self.graph.edges
-            ):
+            handlers = (edge.target for edge in self.graph.edges if edge.kind in ("error", "timeout"))
+            if node is None or node.name not in handlers:
                 extra.remove("error")
             return [*self.channels(), *sorted(extra)]
 

@@ -7,11 +7,9 @@ from studio.graph import edits
 from studio.graph.fields import END, START, Json
 from studio.graph.model import Edge
 from studio.web.editor.context import EditorContext
-from studio.web.editor.form import GeneralProblems, form
+from studio.web.editor.form import GeneralProblems, form, form_button
 from studio.web.forms.control import Binding, Control
-from studio.web.forms.inputs import SelectInput, TextInput
-from studio.web.forms.text_formats import NAME
-from studio.web.kit import Button, row
+from studio.web.forms.inputs import SelectInput, name_input
 
 _KINDS = {
     "plain": "When it succeeds",
@@ -28,24 +26,21 @@ class EdgeForm:
             GeneralProblems(context, self._is_here)
             self._end("source", "From", START)
             self._end("target", "To", END)
-            Control(self._bind("kind"), "Followed", lambda: SelectInput("Followed", lambda: _KINDS, "plain"))
+            Control(self._bind("kind"), "Followed", lambda label: SelectInput(label, lambda: _KINDS, "plain"))
             Control(
                 self._bind("route"),
                 "Route",
-                lambda: TextInput("Route", NAME, words=self._routes, placeholder="always", mono=True),
+                name_input("always", self._routes),
                 'Followed only when the node picks this route. "default" takes those with no edge.',
                 until_done=True,
             )
-            with row("s-offers"):
-                Button(
-                    "Delete edge", lambda: context.apply(edits.Remove(edges=[self.edge])), "delete"
-                ).classes("s-small")
+            form_button("Delete edge", lambda: context.apply(edits.Remove(edges=[self.edge])), "delete")
 
     def _end(self, attribute: str, label: str, pill: str) -> None:
         def options() -> dict[str, str]:
             return {name: name for name in (pill, *self._context.graph.nodes)}
 
-        Control(self._bind(attribute), label, lambda: SelectInput(label, options))
+        Control(self._bind(attribute), label, lambda label: SelectInput(label, options))
 
     def _bind(self, attribute: str) -> Binding:
         async def put(value: Json) -> None:

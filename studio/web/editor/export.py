@@ -12,6 +12,7 @@ from studio.diagram.export import FORMATS, render
 from studio.diagram.overlay import Overlay
 from studio.graph.model import Graph
 from studio.web.kit import Button, Menu, tag, toast
+from studio.web.kit.buttons import MenuOption
 
 _ITEMS = {
     "svg": ("SVG", "polyline"),
@@ -30,8 +31,8 @@ class ExportMenu:
             for suffix, (label, icon) in _ITEMS.items():
                 menu.item(label, partial(self._export, suffix), icon)
             tag("hr")
-            self._dark = menu.option("Dark colours")
-            self._with_run = menu.option("Show the run")
+            self._dark = MenuOption("Dark colours")
+            self._with_run = MenuOption("Show the run")
         self._with_run.visible = False
         menu.on("before-show", lambda: self._with_run.set_visibility(overlay() is not None), args=[])
 
@@ -47,8 +48,7 @@ class ExportMenu:
         )
         stem = graph.file.name.partition(".")[0] if graph.file else "graph"
         # Plain `steps.py` or `graph.py` could take the place of the code that the graph calls.
-        ui.download.content(
-            content, f"{stem}_graph.py" if suffix == "py" else f"{stem}.{suffix}", FORMATS[suffix]
-        )
+        name = f"{stem}_graph.py" if suffix == "py" else f"{stem}.{suffix}"
+        ui.download.content(content, name, FORMATS[suffix])
         for warning in warnings:
             toast(warning, "warning")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from nicegui import ui
 
@@ -13,7 +14,7 @@ from studio.web.forms.control import Control, tone_of
 from studio.web.forms.fields import hint_of, input_for, key_of, label_of
 from studio.web.forms.inputs import Refreshable, TextInput
 from studio.web.forms.text_formats import NAME
-from studio.web.kit import Button, Text, tag
+from studio.web.kit import Button, Text, row, tag
 from studio.web.kit.buttons import Action
 
 
@@ -30,14 +31,20 @@ def setting(
     return Control(
         context.bind(part_ref, key) if part_ref else context.bind_graph(key),
         label_of(key),
-        lambda: input_for(settings, name, words),
+        partial(input_for, settings, name, words),
         hint or hint_of(settings.model_fields[name]),
         until_done=key in ("as", "choices"),  # These rename a variable and routes, so half a name is wrong.
     )
 
 
 def name_setting(context: EditorContext, part_ref: PartRef, label: str = "Name") -> Control:
-    return Control(context.bind_name(part_ref), label, lambda: TextInput(label, NAME), until_done=True)
+    return Control(context.bind_name(part_ref), label, partial(TextInput, text_format=NAME), until_done=True)
+
+
+def form_button(label: str, action: Action, icon: str | None = None) -> None:
+    """A small button on a line of its own."""
+    with row("s-offers"):
+        Button(label, action, icon).classes("s-small")
 
 
 class GeneralProblems(Refreshable):

@@ -7,37 +7,28 @@ from functools import partial
 from studio.graph import edits
 from studio.graph.model import Graph
 from studio.web.editor.context import EditorContext, PartRef
-from studio.web.editor.form import form, name_setting, setting
+from studio.web.editor.form import form, form_button, name_setting, setting
 from studio.web.forms.control import Control
-from studio.web.forms.inputs import ListInput, TextInput
+from studio.web.forms.inputs import ListInput, TextInput, name_input
 from studio.web.forms.text_formats import NAME
-from studio.web.kit import Button, empty_state, fold, row
+from studio.web.kit import Button, empty_state, fold
 
 
 def graph_form(context: EditorContext) -> None:
-    words = context.completions()
-
+    graph, graph_setting = context.graph, partial(setting, context, None, Graph)
     with form(context):
-        setting(context, None, Graph, "name")
-        setting(context, None, Graph, "description")
-        Control(
-            context.bind_graph("output"),
-            "Output",
-            lambda: TextInput("Output", NAME, words=words.channels, placeholder="the whole state", mono=True),
-            "The channel that is the run's result.",
-        )
+        graph_setting("name")
+        graph_setting("description")
+        output = name_input("the whole state", context.channels)
+        Control(context.bind_graph("output"), "Output", output, "The channel that is the run's result.")
         with fold("Limits", is_open=True):
-            setting(context, None, Graph, "max_iterations")
-            setting(context, None, Graph, "budget")
-            setting(
-                context, None, Graph, "termination", hint="Completes the run early. Tested after each step."
-            )
-        with fold(
-            "Interrupts", is_open=bool(context.graph.interrupt_before or context.graph.interrupt_after)
-        ):
+            graph_setting("max_iterations")
+            graph_setting("budget")
+            graph_setting("termination", hint="Completes the run early. Tested after each step.")
+        with fold("Interrupts", is_open=bool(graph.interrupt_before or graph.interrupt_after)):
             for when in ("before", "after"):
                 label = f"Wait for approval {when}"
-                Control(context.bind_graph(f"interrupt_{when}"), label, partial(_nodes, context, label))
+                Control(context.bind_graph(f"interrupt_{when}"), label, partial(_nodes, context))
 
 
 def group_form(context: EditorContext, group: PartRef) -> None:
@@ -46,9 +37,8 @@ def group_form(context: EditorContext, group: PartRef) -> None:
     )
     with form(context):
         name_setting(context, group)
-        Control(members, "Members", lambda: _nodes(context, "Members"), until_done=True)
-        with row("s-offers"):
-            Button("Ungroup", lambda: context.apply(edits.RemoveGroup(group.name))).classes("s-small")
+        Control(members, "Members", partial(_nodes, context), until_done=True)
+        form_button("Ungroup", lambda: context.apply(edits.RemoveGroup(group.name)))
 
 
 def selection_form(context: EditorContext, names: list[str]) -> None:

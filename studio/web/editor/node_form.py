@@ -96,20 +96,15 @@ class NodeForm:
 
     def _kind(self, hint: str = "") -> None:
         titles = {name: kind.title for name, kind in KINDS.items()}
-        Control(
-            self._context.bind(self._part_ref, "kind"),
-            "Kind",
-            lambda: SelectInput("Kind", lambda: titles),
-            hint,
-        )
+        binding = self._context.bind(self._part_ref, "kind")
+        Control(binding, "Kind", partial(SelectInput, options=lambda: titles), hint)
 
     def _interrupt(self, when: Literal["before", "after"]) -> None:
         binding = self._context.bind_custom(
             lambda: self._part_ref.name in getattr(self._context.graph, f"interrupt_{when}") or None,
             lambda is_on: edits.SetInterrupt(self._part_ref.name, when, bool(is_on)),
         )
-        label = f"Wait for approval {when} it runs"
-        Control(binding, label, lambda: SwitchInput(label))
+        Control(binding, f"Wait for approval {when} it runs", SwitchInput)
 
     def _broken(self) -> None:
         def get() -> Json:
@@ -124,9 +119,8 @@ class NodeForm:
         Text("This node cannot be read. Its settings stay in the file until you change them.", "s-muted")
         self._kind()
         binding = self._context.bind_custom(get, edit)
-        Control(
-            binding, "Settings", lambda: TextInput("Settings", VALUE, lines=4, mono=True), until_done=True
-        )
+        json_box = partial(TextInput, text_format=VALUE, lines=4, mono=True)
+        Control(binding, "Settings", json_box, until_done=True)
 
     def _quick_actions(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:
         context, actions, value = self._context, self._actions, getattr(self._node, name)
@@ -138,9 +132,8 @@ class NodeForm:
             return {"Open subgraph": partial(actions.open_subgraph, self._part_ref.name)} if value else {}
         if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
             return {"New function": partial(actions.write_function, self._part_ref)}
-        if isinstance(
-            ref := value if role in (Role.FUNCTION, Role.SCHEMA) else getattr(value, "call", 0), str
-        ):
+        ref = value if role in (Role.FUNCTION, Role.SCHEMA) else getattr(value, "call", None)
+        if isinstance(ref, str):
             return {"Edit code": partial(actions.edit_code, ref)}
         only: dict[str, Any] = {name: value}
         alone = kind.model_construct(**only)

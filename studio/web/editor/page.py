@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -45,18 +46,13 @@ class Editor:
         self._is_stale = False
         self._offered: list[ProjectFunction] = []
         self._flagged: tuple[object, ...] = ()
-        self._listeners = {
-            name: list[Callable[..., object]]() for name in ("select", "navigate", "breakpoints", "change")
-        }
+        self._listeners: defaultdict[str, list[Callable[..., object]]] = defaultdict(list)
         self._lay_out()
         self._leave_shown: Callable[[], None] = lambda: None
-        leave: list[Callable[[], object]] = [
-            studio.watcher.subscribe(self._files_changed),
-            lambda: self._leave_shown(),
-        ]
+        self._client.on_delete(studio.watcher.subscribe(self._files_changed))
+        self._client.on_delete(lambda: self._leave_shown())
         if isinstance(source, Document):
-            leave.append(source.subscribe(self._root_changed))
-        self._client.on_delete(lambda: [each() for each in leave])
+            self._client.on_delete(source.subscribe(self._root_changed))
         self._client.on_disconnect(studio.drafts.flush)
         self._catch_up()
         self._load_info()
@@ -160,16 +156,13 @@ class Editor:
                 self.canvas.set_problems(context.problems)
 
     def _root_changed(self, change: Change) -> None:
-        self._shown_changed(change)
+        self._soon()
         if change.kind == "graph":
             self._tell("change")
         elif change.kind == "path" and self._root.document:
             self.path = self._root.document.path
             with self._client:
                 ui.navigate.history.replace(graph_address(self.path))
-
-    def _shown_changed(self, _: Change) -> None:
-        self._soon()
 
     def _files_changed(self, changes: list[FileChange]) -> None:
         for context in (self._root, self._context):
@@ -193,7 +186,7 @@ class Editor:
         self._leave_shown()
         self._context = self._root if shown is self.source else EditorContext(self.studio, shown)
         if self._context is not self._root and self._context.document:
-            self._leave_shown = self._context.document.subscribe(self._shown_changed)
+            self._leave_shown = self._context.document.subscribe(lambda _: self._soon())
         self._soon()
         self._load_info()
         self._tell("navigate", path)

@@ -8,7 +8,7 @@ from typing import ClassVar
 from studio.errors import InputError
 from studio.graph import edits
 from studio.web.editor.context import EditorContext, PartRef
-from studio.web.editor.form import form, name_setting
+from studio.web.editor.form import form, form_button, name_setting
 from studio.web.forms.inputs import Refreshable
 from studio.web.kit import Button, Field, Text, TextBox, empty_state, icon, row, stack, tag
 
@@ -63,11 +63,7 @@ class Entry(Refreshable):
             with self._body, form(self.context):
                 name_setting(self.context, self.part_ref, f"{self.noun.capitalize()} name")
                 self.build()
-                with row("s-offers"):
-                    delete = Button(
-                        f"Delete {self.noun}", lambda: self.context.apply(self.removal()), "delete"
-                    )
-                    delete.classes("s-small")
+                form_button(f"Delete {self.noun}", lambda: self.context.apply(self.removal()), "delete")
 
 
 class PartList(Refreshable):

@@ -9,7 +9,7 @@ from studio.errors import Conflict, GraphError, Problem, StudioError
 from studio.graph.fields import Json
 from studio.graph.merge import same
 from studio.service.workspace.drafts import Drafts
-from studio.web.forms.inputs import Input
+from studio.web.forms.inputs import Input, MakeInput
 from studio.web.kit import Button, Field, row, toast
 from studio.web.kit.parts import Tone
 
@@ -37,13 +37,7 @@ class Control(Input):
     """A labelled input. With `until_done`, as for a name, half-typed text is not applied."""
 
     def __init__(
-        self,
-        binding: Binding,
-        label: str,
-        make: Callable[[], Input],
-        hint: str = "",
-        *,
-        until_done: bool = False,
+        self, binding: Binding, label: str, make: MakeInput, hint: str = "", *, until_done: bool = False
     ) -> None:
         super().__init__()
         self._binding, self._label, self._until_done = binding, label, until_done
@@ -52,7 +46,7 @@ class Control(Input):
         self._refusal: str | None = None
         self._in_conflict = self._is_done = False
         with self, Field(label, hint) as self.field:
-            self.input = make()
+            self.input = make(label)
             self._choices = row("s-offers")
         self.field.head.visible = not self.input.shows_label
         self._take_theirs()

@@ -5,7 +5,6 @@ So a new kind of node, or a new setting, gets its form without a line of code he
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from types import UnionType
@@ -25,6 +24,7 @@ from studio.web.forms.inputs import (
     SwitchInput,
     TextInput,
     Words,
+    name_input,
 )
 from studio.web.forms.text_formats import EXPRESSION, NAME, NUMBER, TEXT, VALUE
 from studio.web.forms.variants import ConditionInput, ToolInput
@@ -58,7 +58,7 @@ def hint_of(field: FieldInfo) -> str:
     return (field.description or "").replace("`", "")
 
 
-def input_for(settings: type[Settings], name: str, words: Completions, label: str | None = None) -> Input:
+def input_for(settings: type[Settings], name: str, words: Completions, label: str = "") -> Input:
     field, key = settings.model_fields[name], key_of(settings, name)
     label = label or label_of(key)
     types = _alternatives(field.annotation)
@@ -82,12 +82,12 @@ def input_for(settings: type[Settings], name: str, words: Completions, label: st
     if isinstance(first, type) and issubclass(first, Settings):
         return _group(first, label, words)
     if get_origin(first) is dict:
-        return MappingInput(label, partial(_name, placeholder="name"), _value)
+        return MappingInput(label, name_input("name"), _value)
     if get_origin(first) is list:
         items = _alternatives(get_args(first)[0])
         if Tool in items:
             return ListInput(label, lambda item: ToolInput(item, words.functions))
-        return ListInput(label, _name if items[0] is str else _value, default)
+        return ListInput(label, name_input() if items[0] is str else _value, default)
     if key in _PROSE:
         return TextInput(label, TEXT, lines=2)
     return TextInput(label, NAME, placeholder=default or "") if first is str else _value(label)
@@ -95,23 +95,16 @@ def input_for(settings: type[Settings], name: str, words: Completions, label: st
 
 def _for_role(role: Role, label: str, types: list[Any], words: Completions, *, is_prose: bool) -> Input:
     origins = {get_origin(each) for each in types}
-    channel = partial(_name, words=words.channels, placeholder="channel")
-    theirs = partial(_name, words=words.subgraph_channels, placeholder="its channel")
-    expression: Callable[[str], Input] = partial(
-        TextInput,
-        text_format=EXPRESSION,
-        words=words.readable,
-        mode="word",
-        placeholder="expression",
-        lines=1,
-        mono=True,
-    )
-    template = partial(TextInput, words=words.readable, mode="template", lines=1, mono=not is_prose)
+    channel = name_input("channel", words.channels)
+    theirs = name_input("its channel", words.subgraph_channels)
+    box = partial(TextInput, words=words.readable, lines=1)
+    expression = partial(box, text_format=EXPRESSION, mode="word", placeholder="expression", mono=True)
+    template = partial(box, mode="template", mono=not is_prose)
     match role:
         case Role.EXPRESSION:
             return expression(label)
         case Role.TEMPLATE if dict in origins:
-            return MappingInput(label, partial(_name, placeholder="name"), template, blank="")
+            return MappingInput(label, name_input("name"), template, blank="")
         case Role.TEMPLATE if str not in types:
             return template(label, VALUE, lines=3, placeholder='{"text": "{{ channel }}"}')
         case Role.TEMPLATE if is_prose:
@@ -129,11 +122,11 @@ def _for_role(role: Role, label: str, types: list[Any], words: Completions, *, i
         case Role.SCHEMA:
             return TextInput(label, VALUE, lines=2, mono=True)
         case Role.AGENT:
-            return _name(label, words=words.agents, placeholder="agent")
+            return name_input("agent", words.agents)(label)
         case Role.FUNCTION:
-            return _name(label, words=words.functions, placeholder="file.py:function")
+            return name_input("file.py:function", words.functions)(label)
         case Role.GRAPH:
-            return _name(label, words=words.graphs, placeholder="other.graph.yaml")
+            return name_input("other.graph.yaml", words.graphs)(label)
 
 
 def _group(settings: type[Settings], label: str, words: Completions) -> Input:
@@ -144,10 +137,6 @@ def _group(settings: type[Settings], label: str, words: Completions) -> Input:
     }
     first = {name: 0 if field.is_required() else field.default for name, field in fields.items()}
     return GroupInput(label, parts, first)
-
-
-def _name(label: str, *, words: Words | None = None, placeholder: str = "") -> Input:
-    return TextInput(label, NAME, words=words, placeholder=placeholder, mono=True)
 
 
 def _value(label: str) -> Input:

@@ -8,7 +8,7 @@ from nicegui import ui
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.web.forms.text_formats import TEXT, TextFormat
+from studio.web.forms.text_formats import NAME, TEXT, TextFormat
 from studio.web.kit import Button, Choice, Field, IconButton, Switch, TextBox, row, stack
 from studio.web.kit.inputs import CompletionMode
 from studio.web.kit.typed_text import MOST_TYPED
@@ -48,6 +48,9 @@ class Input(Refreshable):
             box.focus()
 
 
+MakeInput = Callable[[str], Input]  # builds an input from its label
+
+
 class TextInput(Input):
     """A text box. `words` are offered as completions."""
 
@@ -85,6 +88,11 @@ class TextInput(Input):
 
     def read(self) -> Json:
         return self._format.read(self._box.value)
+
+
+def name_input(placeholder: str = "", words: Words | None = None) -> MakeInput:
+    """A one-line box for a name in code, such as a channel's or a function's."""
+    return lambda label: TextInput(label, NAME, words=words, placeholder=placeholder, mono=True)
 
 
 class SelectInput(Input):
@@ -130,9 +138,9 @@ class SwitchInput(Input):
 
 
 class ListInput(Input):
-    """A list. `make` builds the input of one item from its label; items left empty are passed over."""
+    """A list, with an input for each item. Items left empty are skipped."""
 
-    def __init__(self, label: str, make: Callable[[str], Input], default: Json = None) -> None:
+    def __init__(self, label: str, make: MakeInput, default: Json = None) -> None:
         super().__init__()
         self._label, self._make, self._default = label, make, default or []
         self._items: list[Input] = []
@@ -166,7 +174,7 @@ class ListInput(Input):
 
 
 class _Pair(Input):
-    def __init__(self, label: str, key: Callable[[str], Input], value: Callable[[str], Input]) -> None:
+    def __init__(self, label: str, key: MakeInput, value: MakeInput) -> None:
         super().__init__()
         with self.classes("s-pair"):
             self._key, self._value = key(f"{label} name"), value(f"{label} value")
@@ -185,9 +193,7 @@ class _Pair(Input):
 class MappingInput(ListInput):
     """A mapping. `blank` stands for a value that is left empty."""
 
-    def __init__(
-        self, label: str, key: Callable[[str], Input], value: Callable[[str], Input], blank: Json = None
-    ) -> None:
+    def __init__(self, label: str, key: MakeInput, value: MakeInput, blank: Json = None) -> None:
         super().__init__(label, lambda item: _Pair(item, key, value))
         self._blank = blank
 

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.web.forms.inputs import Input, ListInput, SwitchInput, TextInput, Words
-from studio.web.forms.text_formats import NAME, NUMBER
+from studio.web.forms.inputs import Input, ListInput, SwitchInput, TextInput, Words, name_input
+from studio.web.forms.text_formats import NUMBER
 from studio.web.kit import Choice, stack
 
 _CONDITIONS = {
@@ -27,8 +27,8 @@ class ToolInput(Input):
             kinds = {"call": "Python function", "mcp": "MCP server"}
             self._kind = Choice(f"{label} source", kinds, "call", self._kind_changed)
             self._sources = {
-                "call": TextInput(label, NAME, words=functions, placeholder="tools.py:look_up", mono=True),
-                "mcp": TextInput(f"{label} server", NAME, placeholder="A command or an address", mono=True),
+                "call": name_input("tools.py:look_up", functions)(label),
+                "mcp": name_input("A command or an address")(f"{label} server"),
             }
             self._approval = SwitchInput("A person approves each call")
 
@@ -86,17 +86,9 @@ class ConditionInput(Input):
                 self._parts[kind] = TextInput(f"{label} steps", NUMBER, placeholder="Number of steps")
             elif kind == "text_match":
                 self._parts[kind] = TextInput(f"{label} text", placeholder="DONE")
-                self._parts["channel"] = TextInput(
-                    f"{label} channel", NAME, words=self._channels, placeholder="In any channel", mono=True
-                )
+                self._parts["channel"] = name_input("In any channel", self._channels)(f"{label} channel")
             elif kind == "call":
-                self._parts[kind] = TextInput(
-                    f"{label} function",
-                    NAME,
-                    words=self._functions,
-                    placeholder="steps.py:is_done",
-                    mono=True,
-                )
+                self._parts[kind] = name_input("steps.py:is_done", self._functions)(f"{label} function")
             elif kind:
                 self._parts[kind] = ListInput(label, self._nested)
         for key, part in self._parts.items():

@@ -4,7 +4,7 @@ Whatever text they are given is shown as text, never as markup.
 """
 
 from studio.web.kit.buttons import Button, IconButton, LinkButton, Menu
-from studio.web.kit.dialogs import DelayedButtons, Dialog, ask_name, confirm
+from studio.web.kit.dialogs import DelayedButtons, Dialog, ask_name
 from studio.web.kit.inputs import Choice, Field, Switch, TextBox
 from studio.web.kit.notices import Banner, empty_state, reporting, toast
 from studio.web.kit.parts import Text, chip, code_block, fold, icon, row, stack, tag, tile
@@ -27,7 +27,6 @@ __all__ = [
     "ask_name",
     "chip",
     "code_block",
-    "confirm",
     "empty_state",
     "fold",
     "icon",

@@ -80,10 +80,6 @@ class Menu(ui.menu):
         with self:
             return Button(label, action, icon, look="quiet").props("role=menuitem")
 
-    def option(self, label: str) -> MenuOption:
-        with self:
-            return MenuOption(label)
-
 
 class MenuOption(Button):
     """A menu item that is on or off, and leaves its menu open."""

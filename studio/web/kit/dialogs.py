@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from nicegui import ui
 
 from studio.errors import StudioError
-from studio.web.kit.buttons import Button, Look
+from studio.web.kit.buttons import Button
 from studio.web.kit.inputs import Field, TextBox
 from studio.web.kit.parts import Text, row, stack
 
@@ -34,16 +34,6 @@ class Dialog(ui.dialog):
 
 class DelayedButtons(ui.element, component="delayed_buttons.js"):
     """Holds buttons that must not get a press which was meant for what stood in their place before."""
-
-
-async def confirm(title: str, message: str, yes: str, *, look: Look = "primary") -> bool:
-    dialog = Dialog(title)
-    with dialog.body:
-        Text(message, "s-wrap")
-    with dialog.actions:
-        Button("Cancel", dialog.close)
-        Button(yes, lambda: dialog.submit(True), look=look)
-    return bool(await dialog)
 
 
 def ask_name(title: str, yes: str, use: Callable[[str], Awaitable[object]], value: str = "") -> None:
