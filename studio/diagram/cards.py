@@ -80,7 +80,7 @@ class Cards:
         return looks.get(run.status, ("autorenew", theme.accent)) if run else (None, theme.border)
 
     def _words(self, name: str, summary: str, left: float, box: Box, margin: float) -> list[str]:
-        """The name over the summary."""
+        """The node's name, with its summary below."""
         lines, size = self._name_lines(name, box.right - margin - left)
         pitch = 17 if len(lines) == 1 else 13.5
         y = box.top + CARD[1] / 2 - pitch * (len(lines) + bool(summary) - 1) / 2
@@ -94,7 +94,7 @@ class Cards:
         return words
 
     def _name_lines(self, name: str, room: float) -> tuple[list[str], int]:
-        """The name and its size: smaller, or on two lines, if it must be."""
+        """The name's lines and font size. A long name is made smaller, or wrapped onto two lines."""
         for size in (14, 13, 12):
             if text_width(name, size, MEDIUM) <= room:
                 return [name], size

@@ -1,6 +1,6 @@
 """The fonts of the pictures: Roboto, and for what it lacks, the first installed font that has it.
 
-We choose the font of each character ourselves, since the PNG renderer would drop it without a word.
+We choose the font of each character ourselves, since the PNG renderer would drop it silently.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class Face:
     path: str
     family: str
     widths: dict[int, float]
-    """For each character that it has, in ems."""
+    """The width of each character that the font has, in ems."""
 
 
 def roboto(weight: int) -> Face:
@@ -107,7 +107,7 @@ def _read(path: str) -> Face:
 
 @cache
 def _installed() -> list[str]:
-    """The font files of this machine, those that sit best beside Roboto first."""
+    """The font files of this machine, those most like Roboto first."""
     paths = [
         path
         for folder in _FOLDERS

@@ -79,12 +79,12 @@ class Box(NamedTuple):
 
     @property
     def x(self) -> float:
-        """Of the centre."""
+        """The x of the centre."""
         return (self.left + self.right) / 2
 
     @property
     def y(self) -> float:
-        """Of the centre."""
+        """The y of the centre."""
         return (self.top + self.bottom) / 2
 
     def grown(self, by: float) -> Box:
@@ -103,7 +103,7 @@ class Box(NamedTuple):
 
 
 class BoxIndex:
-    """Boxes filed by the cells that they touch, so that a look-up does not read them all."""
+    """A spatial index: boxes are kept by grid cell, so that a look-up does not read them all."""
 
     def __init__(self, boxes: Iterable[Box] = ()) -> None:
         self._cells: defaultdict[tuple[int, int], list[Box]] = defaultdict(list)
@@ -132,7 +132,7 @@ class BoxIndex:
 
 
 def _cells_under(box: Box) -> Iterator[tuple[int, int]] | None:
-    """`None` if they are too many to go through, as between nodes that were placed far apart."""
+    """The grid cells that a box touches, or `None` if too many, as between nodes placed far apart."""
     left, top, right, bottom = (int(side // _CELL) for side in box)
     if (right - left + 1) * (bottom - top + 1) > _MOST_CELLS:
         return None

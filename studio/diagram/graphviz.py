@@ -9,7 +9,7 @@ from functools import lru_cache
 from studio.errors import StudioError
 
 TIME_LIMIT = 60.0
-LARGE = 150  # nodes, beyond which Graphviz is told to hurry
+LARGE = 150  # nodes, beyond which Graphviz trades quality for speed
 
 _CANNOT_LOAD = 3
 _PROGRAM = f"""

@@ -1,4 +1,4 @@
-"""The last resort for an edge among nodes placed by hand: a search for any way between them."""
+"""A grid search for an edge's path: the last resort among nodes that were placed by hand."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ _MOST_OBSTACLES = 60
 
 
 def shortest_path(source: Box, target: Box, nodes: BoxIndex) -> list[Point] | None:
-    """The shortest way along lines that skirt the nodes nearby, if there is one and they are not too many."""
+    """The shortest path around the nearby nodes, or `None` if there is none or they are too many."""
     near = nodes.overlapping(Box.around((source, target)).grown(250))
     if len(near) > _MOST_OBSTACLES:
         return None

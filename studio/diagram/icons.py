@@ -26,7 +26,7 @@ def nicegui_folder() -> Path:
 
 @cache
 def icon_path(name: str) -> str:
-    """SVG path data in a square of `SIZE`."""
+    """An icon's SVG path data, in a square of `SIZE`."""
     font = _font()
     characters = font.getBestCmap()
     # The font draws an icon as the ligature of the letters of its name.

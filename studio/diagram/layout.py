@@ -57,7 +57,7 @@ def positions(graph: Graph) -> dict[str, Point]:
     if not placed:
         return auto_layout(graph)
     direction = direction_of(graph, placed)
-    # A few newcomers go one step from a neighbour. Many keep the shape of the automatic layout.
+    # A few unplaced nodes go one step from a neighbour. Many keep the shape of the automatic layout.
     guide = auto_layout(graph, direction) if len(placed) < len(names) / 2 else None
     taken = BoxIndex(Box.at(corner, size_of(name, CARD_IN_A_RUN)) for name, corner in placed.items())
     for name, neighbour, sign in _unplaced(graph, names, placed):
@@ -77,7 +77,7 @@ def positions(graph: Graph) -> dict[str, Point]:
 
 
 def direction_of(graph: Graph, corners: Mapping[str, Point]) -> Direction:
-    """The way that most edges point."""
+    """The direction in which most edges point."""
     votes: Counter[Direction] = Counter()
     for edge in graph.edges:
         if edge.source in corners and edge.target in corners:
@@ -100,7 +100,7 @@ def group_members(graph: Graph) -> dict[str, list[str]]:
 
 
 def _dot_source(graph: Graph, names: list[str], direction: Direction) -> str:
-    """The graph as Graphviz should see it: top down, and so mirrored if it is to run left to right."""
+    """The DOT text to lay out. It is always top down, so a left-to-right graph is transposed."""
     number = {name: index for index, name in enumerate(names)}
     ranks = Ranks(graph)
     longest_label = max((len(edge.route or "") for edge in graph.edges), default=0)
@@ -137,7 +137,7 @@ def _moved(point: Point, by: Point, times: float = 1) -> Point:
 def _unplaced(
     graph: Graph, names: list[str], placed: Mapping[str, Point]
 ) -> Iterator[tuple[str, str | None, int]]:
-    """Each unplaced node, after a neighbour that it follows (1) or precedes (-1), if it has one."""
+    """Each unplaced node, with a placed neighbour (if any) that it follows (1) or precedes (-1)."""
     neighbours: dict[str, list[tuple[str, int]]] = {name: [] for name in names}
     for edge in graph.edges:
         if edge.source in neighbours and edge.target in neighbours:
@@ -163,7 +163,7 @@ def _unplaced(
 
 
 def _free_place(preferred: Point, size: Point, direction: Direction, taken: BoxIndex) -> Box:
-    """The nearest place to one side of the wished one where the node touches no other."""
+    """The nearest position, sideways from the preferred one, where the node touches no other."""
     aside = (130, 0) if direction == "TD" else (0, 60)
     places = (_moved(preferred, aside, distance * side) for distance in count() for side in (1, -1))
     boxes = (Box.at(on_grid(place, size), size) for place in places)

@@ -87,7 +87,7 @@ def _node(outline: Outline, name: str, identifier: str) -> Node:
 
 
 def _styles(outline: Outline, nodes: dict[str, Node], groups: list[Node], theme: Theme) -> list[str]:
-    """Written here, since mermaid-py would write them in an order that changes from run to run."""
+    """The style lines. mermaid-py would write them in an order that changes from run to run."""
     members: dict[Style, list[str]] = {}
     for name, drawn in nodes.items():
         if node := outline.graph.nodes.get(name):

@@ -1,7 +1,7 @@
-"""Ways round the nodes, for loop-backs and other edges that cannot go straight down.
+"""Routes edges around the nodes with right angles: loop-backs, and others that cannot go straight down.
 
-A detour leaves by a side or the bottom, follows one free vertical lane, and enters by a side or the top.
-Of the few such ways, it takes the one that is shortest and crosses the least.
+A path leaves by a side or the bottom, follows one free vertical lane, and enters by a side or the top.
+Of the few such paths, the router takes the one that is shortest and crosses the least.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ _CLEARANCE = 30  # between a lane and a node
 _SPACING = 18  # between two lanes
 _STUB = 22  # from the top or bottom of a node to the first corner
 
-# What each fault costs, in pixels of length.
+# The penalty for each flaw of a path, in pixels of length.
 _CORNER, _CROSSING, _SHARED, _THROUGH_A_NODE = 70, 260, 800, 100_000
 
 
@@ -43,7 +43,7 @@ class OrthogonalRouter:
             )
 
     def find(self, source: Box, target: Box, label: Point) -> list[Point]:
-        """The corners of the best way."""
+        """The corners of the best path from `source` to `target`, with room for a label of that size."""
         paths = sorted(map(_without_needless_corners, self._candidates(source, target, label)), key=_length)
         best, lowest = paths[0], inf
         for path in paths:
@@ -125,7 +125,7 @@ class OrthogonalRouter:
         return lane
 
     def _arm(self, box: Box, lane: float, by_side: bool, face: int, outer: int) -> list[Point] | None:
-        """From a node to a lane. `face` is 1 for the bottom and -1 for the top.
+        """The points from a node to a lane. `face` is 1 for the bottom and -1 for the top.
 
         On a side, later lines take ports towards `outer`, so that they nest round the earlier ones.
         """

@@ -1,4 +1,4 @@
-"""What every format shows of a graph, and in which words."""
+"""The nodes, edges and labels that every diagram format shows."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class Outline:
         return self._model(name) == SCRIPTED
 
     def notes(self, name: str) -> list[str]:
-        """What the formats without badges say under a node's name."""
+        """The notes under a node's name, in the formats that have no badges."""
         notes = ["scripted stand-in"] if self.is_scripted(name) else []
         return notes + [f"pauses {when}" for when in interrupts_at(self.graph, name)]
 

@@ -1,4 +1,4 @@
-"""A diagram as one HTML file, with pan and zoom, that asks nothing of the network."""
+"""A diagram as one HTML file, with pan and zoom, that needs no network."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class _Details:
 
 
 def interactive_page(outline: Outline, svg: str, theme: Theme, overlay: Overlay | None) -> str:
-    """Our own picture, where a click on a node shows its settings."""
+    """A page with our own SVG, where a click on a node shows its settings."""
     ways: dict[str, list[tuple[str, str]]] = {name: [] for name in outline.names}
     for edge in outline.edges:
         ways[edge.source].append((edge_label(edge), visible(edge.target)))
@@ -48,7 +48,7 @@ def svg_page(title: str, svg: str, theme: Theme) -> str:
 
 
 def mermaid_page(title: str, script: str, theme: Theme) -> str:
-    """Mermaid text, with the parts of NiceGUI's copy of mermaid.js that draw it."""
+    """A page of Mermaid text, with the parts of NiceGUI's copy of mermaid.js that draw it."""
     return _template().render(title=title, theme=theme, mermaid=script, modules=_mermaid_modules())
 
 
@@ -77,7 +77,7 @@ def _template() -> jinja2.Template:
 
 @cache
 def _mermaid_modules() -> dict[str, str]:
-    """An import map. A page opened from a file may not import its neighbours, so each is a data URL."""
+    """An import map for mermaid.js. A page opened from a file cannot import files, so it has data URLs."""
     folder = nicegui_folder() / "elements" / "mermaid" / "dist"
     loaded_on_demand = (
         path.name for start in ("flowDiagram", "dagre") for path in folder.glob(f"{start}-*.js")

@@ -24,7 +24,7 @@ MAX_SIDE = 16_384
 MAX_PIXELS = 64_000_000
 
 _MARGIN = 36
-_SHARP = 2  # pixels of a PNG to one of the canvas
+_SHARP = 2  # PNG pixels for each canvas pixel
 _LEGIBLE = 0.55
 _DASHES = {"error": "6 4", "timeout": "6 4", "jump": "0.5 4.5"}
 
@@ -197,7 +197,7 @@ def _placed(outline: Outline, direction: Direction | None) -> tuple[dict[str, Po
 
 
 def _lined_up_pills(edges: list[Edge], boxes: dict[str, Box], direction: Direction) -> dict[str, Box]:
-    """A pill placed by hand, or beside a card that a run made taller, is a little off the card's middle."""
+    """Centres pills that are just off a card's middle: placed by hand, or by a card a run made taller."""
     pills = {}
     for edge in edges:
         for name, other in ((edge.source, edge.target), (edge.target, edge.source)):

@@ -83,7 +83,7 @@ class _Module:
         self._variables = {"graph"}
 
     def add_graph(self, data: dict[str, Any], variable: str) -> None:
-        """Subgraphs that have no file of their own are built first."""
+        """Adds the code that builds a graph, after that of its subgraphs that have no file."""
         nodes = [self._node(variable, name, dict(fields)) for name, fields in data.get("nodes", {}).items()]
         edges = [self._edge(variable, dict(fields)) for fields in data.get("edges", [])]
         self.blocks.append(statement(self._graph(data), f"{variable} = "))
@@ -119,7 +119,7 @@ class _Module:
         return call(f"{variable}.add_edge", *ends, **{key: as_name(value) for key, value in fields.items()})
 
     def _termination(self, data: dict[str, Any]) -> object:
-        """With `|` or `&` where that is exact and fits on a line, and else in the shape of the file."""
+        """A termination condition, with `|` or `&` if that is exact and fits a line, else as plain data."""
         parts = data.get("any") or data.get("all") or [data]
         conditions = [condition for part in parts if (condition := _condition(part))]
         written = (" | " if "any" in data else " & ").join(flat(call(*condition)) for condition in conditions)

@@ -1,4 +1,4 @@
-"""Which node is drawn after which. The picture should read in the order in which a run goes."""
+"""Orders the nodes for layout, so that the picture reads in the order in which a run goes."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ _RANKS_CROSSED = 4000  # Graphviz makes a node for each rank that an edge crosse
 
 
 class Ranks:
-    """`links` holds, with no cycle, the pairs to draw in order, and how straight each should be.
+    """The order constraints that Graphviz is given.
 
+    `links` holds, with no cycle, the pairs to draw in order, and how straight each should be.
     `beside` maps an error handler to the node in whose row it sits.
     """
 
@@ -55,7 +56,7 @@ class Ranks:
         return order
 
     def _put_branches_first(self, graph: Graph) -> None:
-        """What a control node's plain edge leads to runs after its branches, so it is drawn after them."""
+        """Ranks the target of a control node's plain edge after its branches, since it runs after them."""
         insides = Structure(graph).inside
         for edge in graph.edges:
             inside = insides.get(edge.source)
@@ -68,7 +69,7 @@ class Ranks:
                         self._after[name].setdefault(edge.target, 0)
 
     def _without_longest(self, order: list[str]) -> dict[tuple[str, str], int]:
-        """The links, but for as many of the longest as would make a large graph slow to lay out."""
+        """The links, without the longest ones if they would make a large graph slow to lay out."""
         links = {
             (name, target): weight for name in self._after for target, weight in self._after[name].items()
         }

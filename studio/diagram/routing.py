@@ -1,6 +1,6 @@
-"""The lines of the edges, and the places of their labels.
+"""Computes the path of each edge and the position of its label.
 
-An edge that points down and has a clear way is a curve. Any other is a detour, with square corners.
+An edge that points down and has a clear path is a curve. Any other goes around, with right angles.
 All is worked out top down; a graph that runs left to right is mirrored on the way in and out.
 """
 
@@ -26,7 +26,7 @@ _SIDES = ((1, 0), (-1, 0), (0, -1), (0, 1))
 @dataclass(frozen=True)
 class EdgePath:
     points: Sequence[Point]
-    """The corners of a detour, or the four points of a cubic curve followed by the arrow's tip."""
+    """The corners of a right-angled path, or the four points of a cubic curve followed by the arrow's tip."""
     curved: bool
     label: Box | None = None
 

@@ -1,6 +1,6 @@
 """Writes SVG elements. All text goes through here, where it is escaped and checked against the fonts.
 
-Looks are given as attributes, with no style sheet or filter, since slide programs read little else.
+Styles are given as attributes, with no style sheet or filter, since slide programs read little else.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ def number(value: float) -> str:
 
 
 def element(tag: str, content: str = "", **attributes: str | float | None) -> str:
-    """`content` is markup. In the name of an attribute, `_` stands for `-`."""
+    """An SVG element around the markup `content`. In an attribute's name, `_` stands for `-`."""
     written = "".join(
         f' {name.replace("_", "-")}="{escape(value) if isinstance(value, str) else number(value)}"'
         for name, value in attributes.items()
@@ -47,7 +47,7 @@ def shortened(text: str, room: float, size: float, weight: int = REGULAR) -> str
 
 
 def wrapped(text: str, room: float, size: float, weight: int, at_a_word: bool) -> tuple[str, str]:
-    """A first line that fits, and the rest."""
+    """Splits the text into a first line that fits, and the rest."""
     end = _fitting(text, room, size, weight)
     if at_a_word:
         words = re.finditer(r"[\s_/.:-]|[a-z](?=[A-Z])", text[: end + 1])
@@ -64,7 +64,7 @@ def _fitting(text: str, room: float, size: float, weight: int) -> int:
 
 
 class SvgWriter:
-    """Remembers what one picture needs: its icons, its fonts, and what the user must be told."""
+    """Writes one picture's text and icons, and collects the fonts, icons and warnings that they bring."""
 
     def __init__(self) -> None:
         self.faces: set[Face] = set()
@@ -75,7 +75,7 @@ class SvgWriter:
     def text(
         self, text: str, at: Point, size: float, fill: str, weight: int = REGULAR, centred: bool = False
     ) -> str:
-        """One line, whose middle is at the height of `at`."""
+        """One line of text, centred vertically on `at`."""
         self._characters[weight].update(text)
         roboto = fonts.roboto(weight)
         spans = []
@@ -96,7 +96,7 @@ class SvgWriter:
         )
 
     def fit(self, text: str, room: float, size: float, weight: int = REGULAR, *, of: str = "") -> str:
-        """Text that matters in full (a part `of` a name, perhaps): if it must be cut, the user is told."""
+        """The text shortened to fit, with a warning if it is cut. `of` is the name that it is part of."""
         fitted = shortened(text, room, size, weight)
         if fitted != text:
             name = shortened(of or text, 600, 10)

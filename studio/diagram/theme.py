@@ -34,7 +34,7 @@ class Theme:
         return mix(colour, "#ffffff", self.lift)
 
     def tint(self, colour: str) -> str:
-        """A wash of the colour, to put behind it."""
+        """A pale version of the colour, to use as its background."""
         return mix(self.card, colour, 0.11 + self.lift / 5)
 
     def edge(self, kind: str) -> str:

@@ -11,7 +11,7 @@ T = TypeVar("T", bound=Hashable)
 def postorder(
     successors: Mapping[T, Sequence[T]], roots: Iterable[T], within: Container[T] | None = None
 ) -> list[T]:
-    """What the roots lead to, each after all that was first reached through it."""
+    """The vertices that the roots lead to, in depth-first postorder."""
     order: list[T] = []
     seen: set[T] = set()
     for root in roots:
@@ -47,7 +47,7 @@ def strong_components(successors: Mapping[T, Sequence[T]], members: Sequence[T])
 
 
 def dominators(successors: Mapping[T, Sequence[T]], root: T) -> dict[T, T]:
-    """For each place, the last one that every path to it passes; dominators are listed first.
+    """Each vertex's immediate dominator: the last that every path to it passes. Dominators come first.
 
     This is the iterative method of Cooper, Harvey and Kennedy.
     """

@@ -1,4 +1,4 @@
-"""The folder that the editor and the API may read and write, and nothing else."""
+"""Confines the editor's and the API's file access to the project folder."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from studio.errors import InputError
 
 
 def is_private(name: str) -> bool:
-    """Secrets, the store and git's own files. Windows ignores case, and dots and spaces at the end."""
-    name = name.partition(":")[0].rstrip(". ").lower()
+    """Whether a file name is that of secrets, the store or git's own files."""
+    name = name.partition(":")[0].rstrip(". ").lower()  # Windows ignores case, and final dots and spaces.
     return name in (".env", ".studio", ".git") or name.startswith(".env.")
 
 
 @dataclass(frozen=True)
 class Fence:
-    """With no folder, every path passes. A fence plays no part in comparing graphs."""
+    """The folder that paths must stay within; with none, any passes. Comparing graphs ignores it."""
 
     folder: Path | None = field(default=None, compare=False)
 

@@ -41,7 +41,7 @@ class Role(Enum):
 
 
 class Settings(BaseModel):
-    """A part of a graph file. Parts are values: an edit makes a changed copy."""
+    """The base of every part of a graph file. Parts are immutable: an edit makes a changed copy."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -85,7 +85,7 @@ class Call(Settings):
 
 
 def as_name(value: object) -> object:
-    """YAML reads `true` and `404` as a boolean and a number, but names and routes are text."""
+    """A name or a route as text, since YAML reads `true` and `404` as a boolean and a number."""
     if type(value) is str:
         return value
     if isinstance(value, Enum):

@@ -1,4 +1,4 @@
-"""How much a graph file, an expression and a template may ask for. Past a limit comes a clear refusal."""
+"""The size and work limits of graph files, expressions and templates. Passing one raises a clear error."""
 
 MAX_FILE_NODES = 20_000
 MAX_FILE_VALUES = 1_000_000  # with aliases expanded, so that a small file cannot stand for a huge one

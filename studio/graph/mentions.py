@@ -1,4 +1,4 @@
-"""Where a node mentions channels, and how a rename follows through. Text is changed by token."""
+"""Finds the channels that a node mentions, and renames them. Text is changed token by token."""
 
 from __future__ import annotations
 
@@ -76,8 +76,9 @@ def _splice(text: str, spans: list[tuple[int, int]], word: str) -> str:
 
 
 def _rename(text: str, old: str, new: str, reads: Callable[[str], list[tuple[str, bool]]]) -> str:
-    """`reads` lists a text's variables in order, each with whether it is free there.
+    """Renames a free variable in an expression or a template.
 
+    `reads` lists a text's variables in order, each with whether it is free there.
     Each occurrence of the word is replaced in turn, and the parser shows whether a free variable changed.
     That tells a channel from a key, a string, a filter or a loop's variable of the same spelling.
     """

@@ -1,4 +1,4 @@
-"""Three-way merge of graphs: what two sides did to one base, setting by setting."""
+"""Three-way merge of two graphs that have a common base, setting by setting."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LISTS = ("edges", "groups", "interrupt_before", "interrupt_after")
 
 
 def same(a: object, b: object) -> bool:
-    """Equal, and not merely as `1` is to `True`."""
+    """Whether two values are equal, with `1` and `True` counted as different."""
     if a is b or a != b:
         return a is b
     if isinstance(a, Settings):
@@ -63,7 +63,7 @@ def merge(base: Graph, mine: Graph, theirs: Graph, prefer: Side = "mine") -> tup
                 return [
                     x for x in _in_order(other, ours) if not counts[0][x] or (counts[1][x] and counts[2][x])
                 ]
-        if path[0] == "layout":  # not worth a question
+        if path[0] == "layout":  # not worth asking the user
             return _ABSENT if _ABSENT in (ours, other) else ours if prefer == "mine" else other
         clashes.append(_describe(path, was, ours, other))
         return ours if prefer == "mine" else other

@@ -1,4 +1,4 @@
-"""Names for what is added without one, or under one that is taken."""
+"""Finds a free name for a node or other part that has none, or whose name is taken."""
 
 from __future__ import annotations
 

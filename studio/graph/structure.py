@@ -86,7 +86,7 @@ class Structure:
             name = owner
 
     def _jump_entries(self) -> list[str]:
-        """Where the parts that only an undeclared jump can reach are presumably entered."""
+        """The likely entry node of each part of the graph that only an undeclared jump can reach."""
         apart = {name: self.successors[name] for name in self._nodes if name not in self.reachable}
         entries: list[str] = []
         entered: set[str] = set()
@@ -177,7 +177,7 @@ class Structure:
         return any(known[place] if place in known else self._search(place, join, known) for place in places)
 
     def _barriers(self, join: str) -> list[str]:
-        """A path through one of these leads to a later round or a later visit, not to this one."""
+        """The nodes through which a path reaches the join only in a later round or visit."""
         barriers = [] if (control := self.owner[join]) is None else [control]
         above = self._nesting[2]
         head = above[join]

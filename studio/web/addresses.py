@@ -1,4 +1,4 @@
-"""Where a run is shown."""
+"""The URL of a run's page."""
 
 from __future__ import annotations
 
@@ -6,5 +6,5 @@ from urllib.parse import urlencode
 
 
 def run_address(thread_id: str, step: int | None = None) -> str:
-    """Leads to the run in its graph's editor or, if there is no such file, on the graph that it ran."""
+    """The URL of a run. It opens in its graph's editor or, with no such file, on the graph that it ran."""
     return "/run?" + urlencode({"thread": thread_id} | ({} if step is None else {"step": str(step)}))

@@ -22,7 +22,7 @@ _SECTIONS = (
 )
 
 made: Subscribers[Frame] = Subscribers()
-"""Hears of each frame as its page is built."""
+"""Subscribers are called with each frame as its page is built."""
 
 
 def graph_address(path: str) -> str:
@@ -69,7 +69,9 @@ class Frame:
     def set_waiting(self, count: int) -> None:
         """Show how many approvals wait, in the header and in the tab's title."""
         self._waiting = count
-        self._count.text = f" {count}" if count else ""  # The space parts it from the label when read aloud.
+        self._count.text = (
+            f" {count}" if count else ""
+        )  # The space separates it from the label when read aloud.
         self._inbox.props["aria-label"] = f"Approvals {count} waiting" if count else "Approvals"
         self._show_title()
 
@@ -100,14 +102,14 @@ def dead_end(title: str, message: str, status: int = 404) -> None:
 
 
 async def store_failed(request: Request, error: Exception) -> Response:
-    """The answer of any page that the database keeps from being built."""
+    """The response for any page that cannot be built because the database failed."""
     with Client(ui.page(""), request=request) as client:
         dead_end("The database cannot be read", str(error))
     return client.build_response(request, 503)
 
 
 def not_found(request: Request) -> Response | None:
-    """The answer at every address that has no page."""
+    """The response at every address that has no page."""
     if request.url.path.startswith(("/api/", "/_")):
         return JSONResponse({"detail": "Not Found"}, 404)
     dead_end("No such page", f"There is nothing at {request.url.path}.")

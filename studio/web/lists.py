@@ -64,7 +64,7 @@ class Pager(ui.element):
             ]
 
     def fit(self, total: int) -> int:
-        """Take the length of the list. Gives the offset, moved back if its page is gone."""
+        """Set the length of the list. Returns the offset, moved back if its page is gone."""
         self._total = total
         self.offset = max(min(self.offset, (total - 1) // self.size * self.size), 0)
         self.visible = total > self.size

@@ -15,7 +15,7 @@ from studio.web.values import MOST_EDITED, ValueField, as_text
 
 
 class ValueFields(ui.element):
-    """`note` stands beside each name."""
+    """A field for each value, with `note` beside its name."""
 
     def __init__(
         self, channels: Mapping[str, Channel], *, note: str = "", on_enter: Callable[[], Any] | None = None
@@ -27,7 +27,7 @@ class ValueFields(ui.element):
         self.fields: list[ValueField] = []
 
     def show(self, values: Mapping[str, Json]) -> None:
-        """A field whose value has changed takes the new one, and offers what was typed. The others stay."""
+        """Show the values. A field whose value has changed offers back what was typed. Others stay."""
         before = {field.name: field for field in self.fields}
         self._lines.show({name: (name, value) for name, value in values.items()})
         self.fields = [self._lines[name] for name in values]

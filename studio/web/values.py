@@ -26,7 +26,7 @@ _STRUCTURES = ("list", "object", "messages")
 
 
 def as_text(value: Json, most: int = MOST_SHOWN) -> str:
-    """Text as it is and anything else as JSON, cut off after so many characters."""
+    """A value for display: text as it is and anything else as JSON, cut off after `most` characters."""
     text = value if isinstance(value, str) else _json(value, most)
     return plain(text if len(text) <= most else f"{text[:most]}…")
 
@@ -131,7 +131,7 @@ class ValueField(Field):
                 Button("Put mine back", take).classes("s-small")
 
     def read(self) -> Json:
-        """The value. One that does not fit raises `InputError`, whose message is also shown in place."""
+        """The entered value. An invalid one raises `InputError`, whose message is also shown in place."""
         if self._is_refused:
             raise InputError(f'The text for "{self.name}" was not taken.')  # as its box says
         if not self.changed:

@@ -1,4 +1,4 @@
-"""Warnings about what can run side by side. Sets of nodes are integers, a bit each, to stay near-linear."""
+"""Warnings about parallel branches. Sets of nodes are bit masks, which keeps the checks near-linear."""
 
 from __future__ import annotations
 

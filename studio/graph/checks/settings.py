@@ -55,7 +55,7 @@ _SCOPED = {
 
 
 class SettingsCheck:
-    """Holds the node and field being checked, so that each complaint lands there."""
+    """Checks one graph's settings. Each problem is reported at the current `node` and `field`."""
 
     def __init__(self, graph: Graph, structure: Structure, agents: frozenset[str]) -> None:
         self.graph, self.structure, self.folder = graph, structure, graph.folder
@@ -268,7 +268,7 @@ class SettingsCheck:
         if not self.graph.state or name in self.graph.state:
             return
         if self.node is not None:
-            # A node with no path to it yet has no scope to hold against it.
+            # A node with no path to it yet has no scope, so any scoped name is allowed.
             loose = self.node not in self.structure.reachable
             if read and name == "error" and (loose or self.node in self.handlers):
                 return

@@ -1,4 +1,4 @@
-"""What all edits share."""
+"""The `Edit` protocol, and the functions that all edits share."""
 
 from __future__ import annotations
 

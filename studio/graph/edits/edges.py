@@ -45,7 +45,7 @@ class Connect:
 
 @dataclass(frozen=True)
 class Reconnect:
-    """The new edge takes the old one's place, since the order of edges is the order of branches."""
+    """Replaces an edge at the same index, since the order of edges is the order of branches."""
 
     old: Edge
     new: Edge
@@ -56,7 +56,7 @@ class Reconnect:
 
 @dataclass(frozen=True)
 class InsertOnEdge:
-    """Leads an edge through a node, which goes on by its first route if it picks between routes."""
+    """Splits an edge in two at a node. A node that picks between routes continues by its first."""
 
     name: str
     edge: Edge

@@ -47,7 +47,7 @@ class AddNode:
 
 @dataclass(frozen=True)
 class UpdateNode:
-    """A change of kind keeps the settings that both kinds have. A broken node is mended bit by bit."""
+    """Changes a node's settings. A new kind keeps those it shares, and a broken node may stay broken."""
 
     name: str
     fields: Mapping[str, Json]

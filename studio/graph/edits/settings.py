@@ -33,7 +33,7 @@ class SetChannel:
 
 @dataclass(frozen=True)
 class RemoveChannel:
-    """Nodes that still use the channel are left for the checks to point out."""
+    """Removes a channel. Nodes that still use it are left for the checks to point out."""
 
     name: str
 
@@ -63,7 +63,7 @@ class RemoveAgent:
 
 @dataclass(frozen=True)
 class SetGroup:
-    """A node is in one group at most, so the members leave their others. An emptied group goes."""
+    """Sets a group's members, who leave any other group. A group that is left empty is removed."""
 
     name: str
     members: Sequence[str]

@@ -136,7 +136,7 @@ class _Rewriter(ast.NodeTransformer):
         return call
 
     def _option(self, option: ast.keyword) -> ast.expr:
-        """`key=len` and `key=lambda x: x.score` are the one place where a function is a value."""
+        """Rewrites a keyword argument. Only in `key=len` or `key=lambda x: ...` is a function a value."""
         match option:
             case ast.keyword(arg="key", value=ast.Name(id=name)) if name in FUNCTIONS:
                 return _lambda(
@@ -204,7 +204,7 @@ def parse(text: str) -> ast.expr:
 
 
 class CompiledExpression:
-    """Call it with the state. `names` are the channels that it reads."""
+    """A checked expression, to be called with the state. `names` are the channels that it reads."""
 
     def __init__(self, text: str) -> None:
         self.text = text

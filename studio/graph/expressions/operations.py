@@ -37,7 +37,7 @@ def kind_of(value: object) -> str:
 
 
 def key(value: Any, name: str) -> Any:
-    """`value.name`."""
+    """Evaluates `value.name`, which reads a key and never an attribute."""
     if type(value) is not dict and not isinstance(value, Mapping):
         raise ExpressionError(f'Cannot read the key "{name}" of {kind_of(value)}.')
     try:
@@ -175,7 +175,7 @@ def call_function(meter: Meter, name: str, /, *args: Any, **options: Any) -> Any
 
 
 def explain(error: Exception) -> str:
-    """A failure of Python's, as a sentence about the graph's values."""
+    """A Python exception, as a sentence about the graph's values."""
     if isinstance(error, ExpressionError):
         return str(error)
     if isinstance(error, KeyError):

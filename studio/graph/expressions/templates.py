@@ -16,7 +16,7 @@ _RESULT = "studio_result"
 
 
 class _Template:
-    """Jinja is imported here, on first use, so that graphs without templates never pay for it."""
+    """A compiled template. Jinja is imported on first use, so graphs without templates never pay for it."""
 
     def __init__(self, text: str, typed: bool) -> None:
         from jinja2 import TemplateSyntaxError, meta, nodes

@@ -16,7 +16,7 @@ REDUCER_TYPES = {"append": "list", "extend": "list", "merge": "object", "add": "
 
 
 def fits(given: str, wanted: str) -> bool:
-    """False only if a value of the first type can never be one of the second."""
+    """Whether a value of the type `given` could be one of the type `wanted`."""
     return "any" in (given, wanted) or given == wanted or {given, wanted} in _COMPATIBLE
 
 
@@ -38,7 +38,7 @@ _parsed = lru_cache(maxsize=4096)(parse)
 
 
 def type_of_expression(expression: object, state: Mapping[str, Channel]) -> str:
-    """The expression must be well formed."""
+    """The type of a well-formed expression's result."""
     if not isinstance(expression, str):
         return type_of(expression)
     match _parsed(expression):

@@ -17,7 +17,7 @@ _NAME = {"type": ["string", "number", "boolean"]}
 
 
 def _tidy(part: Any) -> Any:
-    """Without the titles and null defaults that pydantic adds, which only clutter completions."""
+    """A schema without the titles and null defaults that pydantic adds, which clutter completions."""
     if isinstance(part, list):
         return list(map(_tidy, part))
     if not isinstance(part, dict):

@@ -1,4 +1,4 @@
-"""From the graph model to plain JSON data in the shape of a file, with defaults left out."""
+"""Converts the graph model to plain JSON data in the shape of a file, with defaults left out."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _SECONDS_AND_DOLLARS = (float, float | None)
 
 @cache
 def _fields(settings: type[Settings]) -> list[tuple[str, str, Any, bool]]:
-    """Attribute, key, default, and whether a function is written as `{call: ...}`; in a file's order."""
+    """Each field in file order: attribute, key, default, and whether a function becomes `{call: ...}`."""
     fields = []
     for name, field in settings.model_fields.items():
         always = name in ("format", "kind", "attempts") and settings is not Edge
@@ -121,8 +121,9 @@ def _whole(number: float) -> float:
 
 
 def graph_to_data(graph: Graph, lenient: bool = False) -> dict[str, Json]:
-    """Functions become references; with `lenient`, `<python>:NAME` where none would import.
+    """A graph as plain data in the shape of a file.
 
+    Functions become references; with `lenient`, `<python>:NAME` where none would import.
     A subgraph that is a `Graph` is written in place, which `graph_from_data` reads back.
     """
     return Writer(graph.folder, graph.folder, lenient=lenient).graph(graph)

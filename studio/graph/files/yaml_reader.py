@@ -1,7 +1,7 @@
 """Reads YAML and JSON text into JSON values, remembering where each one stands.
 
 libyaml does the parsing. Values are resolved as in YAML 1.2, so `yes`, `no`, `on` and dates stay text,
-and keys are always text. The places serve error messages and saves that change only what was edited.
+and keys are always text. The positions serve error messages and saves that change only what was edited.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ _TOO_DEEP = f"Values are nested more than {MAX_NESTING} deep."
 
 @dataclass(slots=True, eq=False)
 class YamlNode:
-    """One value and its place. A mapping's `items` go with its `keys`."""
+    """One value and its position in the text. A mapping's `items` go with its `keys`."""
 
     kind: Literal["scalar", "list", "mapping", "alias"]
     start: int

@@ -1,4 +1,4 @@
-"""What happened elsewhere while a dialog was open. It stands at the top, far from the answers."""
+"""A notice of what changed elsewhere while a dialog was open. It is at the top, far from the answers."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ class ChangeNotice(ui.element):
             super().__init__()
         self.classes("s-stack s-news").props("role=alert tabindex=-1 data-tone=warning").move(target_index=1)
         self.is_unread = False
-        """It shows changes, and the person has not yet said that they have seen them."""
+        """Whether it shows changes that the person has not yet confirmed seeing."""
         self.visible = False
 
     def tell(self, text: str) -> ui.element:
-        """Buttons go in what it returns."""
+        """Show a message, and return the element that takes its buttons."""
         self.visible, self.is_unread = True, False
         with self.clear(), row():
             icon("warning")

@@ -1,4 +1,4 @@
-"""What a pause puts before a person: its message, and the values that they can edit or only read."""
+"""The body of a pause's dialog: its message, and the values that they can edit or only read."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _read_only(view: PauseView) -> Mapping[str, Json]:
 
 
 def changes_of(old: PauseView, new: PauseView) -> Changes:
-    """Blocks for as long as comparing large values takes."""
+    """The diff between two views of a pause. Large values are slow, so call it in a thread."""
     messages = ({"The message": view.entry.pause.message} for view in (old, new))
     values = ({**view.editable, **_read_only(view)} for view in (old, new))
     return changes_between(*messages) | changes_between(*values)

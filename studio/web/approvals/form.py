@@ -50,7 +50,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Draft:
-    """What a form showed and what was typed into it, kept while its pause is put off."""
+    """What a form showed and what was typed into it, kept while the answer is postponed."""
 
     view: PauseView
     seen: PauseView
@@ -60,8 +60,9 @@ class Draft:
 
 
 class Form(Dialog):
-    """`send` gets a reply whose edits fit their channels. `turn` gets -1 or 1, to go to another pause.
+    """The dialog that answers one pause.
 
+    `send` gets a reply whose edits fit their channels. `turn` gets -1 or 1, to go to another pause.
     With `unasked` it opens by itself, and so takes no keys that were meant for something else.
     """
 
@@ -76,7 +77,7 @@ class Form(Dialog):
     ) -> None:
         self.view, self._send = view, send
         self.seen = draft.seen if draft else view
-        """The last that the person is known to have seen of it."""
+        """The latest view of the pause that the person is known to have seen."""
         self.is_settled = self._is_busy = False
         super().__init__(wording.title_of(self.pause), width=520)
         self.props.update({"data-pause": self.pause.id, "no-backdrop-dismiss": True, "no-shake": True})
@@ -136,7 +137,7 @@ class Form(Dialog):
             self._take_as_seen()
 
     def settle(self, fate: str, go_on: Callable[[], Awaitable[None]]) -> None:
-        """Say why it can no longer be answered. It stays, so that no other is answered in its place."""
+        """Say why the pause is over. The dialog stays, so that no other pause is answered by mistake."""
         self.is_settled, self._later.text = True, "Close"
         self._turns.visible = self._deadline_note.visible = False
         with self._notice.tell(fate):
@@ -191,7 +192,7 @@ class Form(Dialog):
             self._deadline.text = f"{wording.time_left(deadline)} ({clock(deadline)})"
 
     def _choices(self) -> list[Button]:
-        """The first choice is the main one, and stands last."""
+        """A button for each choice. The first choice is the primary one, and is placed last."""
         choices = self.pause.choices
         return [
             Button(
@@ -220,7 +221,7 @@ class Form(Dialog):
             await self._send(self, reply)
 
     def _reply(self, choice: str | None) -> Reply | None:
-        """`None` if a field is not fit to be sent. That field says why, and takes the focus."""
+        """The reply to send, or `None` if a field is invalid. That field says why, and takes the focus."""
         for box in (self._answer, self._comment):
             if box and box.is_refused:
                 box.focus()

@@ -1,4 +1,4 @@
-"""How a pause, its deadline and its fate are put to a person."""
+"""The wording of a pause's title, choices, deadline and outcome."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def title_of(pause: Pause) -> str:
 
 
 def label_of(choice: str, choices: list[str]) -> str:
-    """With a capital, unless only that tells it from another choice."""
+    """A choice's label: capitalised, unless that would make it the same as another choice."""
     label = choice[:1].upper() + choice[1:]
     return as_text(choice if label in choices else label, _TITLE)
 

@@ -1,4 +1,4 @@
-"""The way from the root graph down to the subgraph that is shown."""
+"""The path from the root graph down to the subgraph that is shown."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Breadcrumbs:
     async def follow(
         cls, root: Source, path: tuple[str, ...], open_document: OpenDocument | None
     ) -> Breadcrumbs:
-        """A subgraph can be edited if its parent can, and it has a file of its own."""
+        """Open the subgraph at `path`. It is editable if its parent is and it has a file of its own."""
         shown = root
         for name in path:
             graph = graph_of(shown)

@@ -25,7 +25,7 @@ class BrowserTables:
         return self._timer is not None
 
     def start(self) -> None:
-        """The browser has an empty canvas ready: send it everything."""
+        """Send everything, once the browser has an empty canvas ready."""
         self._listening = True
         self._unsent = defaultdict(dict, {name: dict(rows) for name, rows in self._tables.items()})
         self.flush()

@@ -23,7 +23,7 @@ _CLEARANCE = 30
 
 @dataclass(frozen=True)
 class _PasteBeside:
-    """Pastes, then steps the new nodes aside until they cover none of the old."""
+    """Pastes, then shifts the new nodes until they cover none of the old."""
 
     paste: Paste
     step: Point
@@ -43,7 +43,7 @@ class Editing:
         self._sync = sync
 
     async def perform(self, gesture: Mapping[str, Any]) -> list[str]:
-        """Returns the nodes that the gesture made. The gestures are listed in static/src/protocol.ts."""
+        """Apply a gesture (see static/src/protocol.ts), and return the nodes that it made."""
         document = self._document
         before = document.graph
         match gesture["do"]:
@@ -100,7 +100,7 @@ class Editing:
         return steps
 
     def _move(self, moves: list[Any], *, pin: bool = False) -> edits.Edit:
-        """Nodes with no saved position get the one they are shown at, or they would shift on reopening."""
+        """An edit that moves nodes. It saves unsaved positions too, or those would shift on reopening."""
         graph, places = self._document.graph, self._sync.places
         positions: dict[str, Point] = {name: (x, y) for name, (x, y) in moves}
         unsaved = places.keys() - graph.layout.keys()

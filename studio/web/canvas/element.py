@@ -73,7 +73,7 @@ class Canvas(ui.element, component=BUNDLE):
 
     @property
     def document(self) -> Document | None:
-        """What edits go to; `None` when the graph shown is read-only."""
+        """The document that takes edits; `None` when the graph shown is read-only."""
         return self._breadcrumbs.shown if isinstance(self._breadcrumbs.shown, Document) else None
 
     @property
@@ -246,7 +246,7 @@ class Canvas(ui.element, component=BUNDLE):
         )
 
     async def _read_python(self) -> None:
-        """This reads files, so it waits for a quiet moment rather than hold up the drawing of an edit."""
+        """Find the jumps in the graph's Python. It reads files, so it is debounced and delays no edit."""
         if await self._sync.find_jumps(self.graph):
             self._jobs.redraw()
 

@@ -1,6 +1,6 @@
 """Keeps the browser's rows in step with a graph.
 
-Graphs are values whose unchanged parts are shared, so a row is made again only for a part that is new.
+Graphs are immutable and share their unchanged parts, so a row is rebuilt only for a part that is new.
 """
 
 from __future__ import annotations
@@ -78,11 +78,11 @@ class GraphSync:
         return self._jumped != before
 
     def forget(self) -> None:
-        """The next graph is another one, not a version of this one."""
+        """Drop the positions and jumps, before a different graph is drawn."""
         self.places, self._given, self._found, self._jumped = {}, {}, [], []
 
     def keep_places(self) -> None:
-        """The next graph is another version of this one: its unplaced nodes stay where they are shown."""
+        """Keep unplaced nodes where they are shown, before another version of this graph is drawn."""
         self._given = {}
 
     def show_problems(self, graph: Graph, problems: Iterable[Problem]) -> None:
@@ -99,7 +99,7 @@ class GraphSync:
         return graph.model_copy(update={"edges": [*graph.edges, *self._found]})
 
     async def _place(self, graph: Graph, names: list[str]) -> dict[str, Point]:
-        """The saved positions; else the ones given or shown so far; else new ones."""
+        """Each node's position: the saved one, else the one given or shown so far, else a new one."""
         known = {**({} if graph.nodes else _EMPTY_GRAPH), **self.places, **self._given, **graph.layout}
         unplaced = [name for name in names if name not in known]
         if len(unplaced) == 1 and len(renamed := self.places.keys() - names) == 1:

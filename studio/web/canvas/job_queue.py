@@ -1,4 +1,4 @@
-"""The canvas's work takes turns, in order, and a turn begins and ends with the picture up to date.
+"""Runs the canvas's jobs one at a time, in order. The drawing is brought up to date before and after each.
 
 So a gesture acts on the result of the one before, and the browser never hears of a node that it lacks.
 """
@@ -26,7 +26,7 @@ class JobQueue:
 
     @property
     def is_waiting(self) -> bool:
-        """Whether a job waits for a quiet moment."""
+        """Whether a debounced job is still to run."""
         return self._waiting is not None
 
     @asynccontextmanager
@@ -39,7 +39,7 @@ class JobQueue:
                 await self.catch_up()
 
     async def catch_up(self) -> None:
-        """Within a turn: draw now what has changed."""
+        """Draw what has changed. Call it only within a job or an `exclusive` block."""
         while self._stale:
             self._stale = False
             await self._draw()
@@ -57,7 +57,7 @@ class JobQueue:
         background_tasks.create(run(), name=self._name)
 
     def when_quiet(self, job: Job) -> None:
-        """Run a job once this has not been called for a moment."""
+        """Debounce a job: run it once this has not been called for a moment."""
 
         def begin() -> None:
             self._waiting = None

@@ -16,7 +16,7 @@ _LONGEST_LINE = 300
 
 @dataclass(frozen=True)
 class NodeRun(overlay.NodeRun):
-    """The totals that a diagram shows, and what only a live view can."""
+    """A node's part in a run: the totals that a diagram shows, and the live details."""
 
     status: str = "idle"
     waits_for: Sequence[str] = ()
@@ -26,7 +26,7 @@ class NodeRun(overlay.NodeRun):
     """A map's items done, and their total."""
     error: str | None = None
     note: str | None = None
-    """Such as `attempt 2 of 3`."""
+    """A short remark, such as `attempt 2 of 3`."""
     heat: float | None = None
     """From 0 to 1: how strongly the card is tinted."""
 

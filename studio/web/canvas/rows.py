@@ -24,7 +24,7 @@ def edge_id(edge: Edge) -> str:
 
 
 def shown_target(edge: Edge) -> str:
-    """A jump to `FINISH` completes the run, which the picture says with an edge to its end."""
+    """The node that an edge is drawn to. A jump to `FINISH` completes the run, so it leads to `END`."""
     return END if edge.target == FINISH else edge.target
 
 
@@ -47,12 +47,12 @@ def node_row(graph: Graph, name: str) -> Row:
 
 
 def card_context(graph: Graph) -> tuple[object, ...]:
-    """What a card shows besides its own node."""
+    """The parts of the graph, besides its own node, that a card depends on."""
     return graph.agents, graph.interrupt_before, graph.interrupt_after
 
 
 def placeholder_row(name: str) -> Row:
-    """The look of `START`, of `END`, or of a node that only an edge names."""
+    """The row of `START`, of `END`, or of a node that only an edge names."""
     if name not in PILL_LABELS:
         look = {"title": "No such node", "icon": BrokenNode.icon, "hue": BrokenNode.hue}
         return {**_BARE, **look, "shape": "card", "kind": "missing"}

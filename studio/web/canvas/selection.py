@@ -20,7 +20,7 @@ class Selection:
     group: str | None = None
 
     def after(self, old: Graph, new: Graph) -> Selection:
-        """Without what is gone, and with what was renamed or reconnected as it now is."""
+        """The selection after a change: removed parts drop out, and renames and reconnections follow."""
         nodes = [name if name in RESERVED else successor(name, old.nodes, new.nodes) for name in self.nodes]
         edges: list[Edge | None] = [*self.edges]
         if edges and new.edges is not old.edges:
@@ -36,7 +36,7 @@ class Selection:
 
 
 def successor(key: T, before: Collection[T], now: Collection[T]) -> T | None:
-    """The key itself; or if it is gone, the one that took its place, when nothing else came or went."""
+    """What a key has become: itself, or its replacement if nothing else was added or removed."""
     if key in now or key not in before:
         return key
     newcomers = [other for other in now if other not in before]

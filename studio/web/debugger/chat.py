@@ -37,7 +37,7 @@ def _image(_: Any, tokens: Any, index: int, *__: Any) -> str:
     return escape(f"[image: {tokens[index].content or tokens[index].attrs['src']}]")
 
 
-# A model's text is anyone's text: it gets no HTML, and no image, whose address could carry the chat away.
+# A model's text is untrusted: it gets no HTML, and no image, whose URL could leak the chat.
 _MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True})
 _MARKDOWN.add_render_rule("link_open", _link)
 _MARKDOWN.add_render_rule("image", _image)

@@ -1,4 +1,4 @@
-"""The middle of the header: how the run stands, the buttons that drive it, and their keys."""
+"""The middle of the header: the run's status, the buttons that drive it, and their keys."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which channel of a graph is a conversation, and the input that speaks in it."""
+"""Finds the channel of a graph that holds a conversation, and builds the user's messages for it."""
 
 from __future__ import annotations
 

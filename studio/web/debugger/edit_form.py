@@ -39,7 +39,7 @@ def name_of(path: Path) -> str:
 
 
 def parts_near(progress: Progress, bundle: Bundle, near: Path) -> list[Part]:
-    """What can be edited, outermost first. Of a large map that is the first items, and the one `near`."""
+    """The editable parts of a run, outermost first. A large map gives its first items and that `near`."""
     return [
         Part(path, own_values(progress, scope), bundle.graph_at(address(path, "")[:-1]).state)
         for index, (path, scope) in enumerate(sorted(parts_of(progress).items()))
@@ -48,8 +48,9 @@ def parts_near(progress: Progress, bundle: Bundle, near: Path) -> list[Part]:
 
 
 class EditForm(StateForm):
-    """Opens on the innermost part that holds `near`. `use` gets the edits, and their part as it was shown.
+    """Edits one part of a run's state at a time.
 
+    It opens on the innermost part that holds `near`. `use` gets the edits, and their part as it was shown.
     For a state that others can change, `reread` gives the parts near a path as they now stand.
     """
 
@@ -94,7 +95,7 @@ class EditForm(StateForm):
         self.fields = self._fields.fields
 
     async def _save(self, updates: Mapping[str, Json]) -> None:
-        """Values that were not touched here are left as they are, and none is overwritten unseen."""
+        """Save the edited values only. One that has changed elsewhere is shown, and not overwritten."""
         seen = self._part
         if self._notice.is_unread:
             raise Conflict(_NOT_SAVED)

@@ -20,7 +20,7 @@ from studio.web.values import MOST_EDITED
 
 
 class InputForm(StateForm):
-    """`given` is input that is settled already."""
+    """Asks for each channel that is not in `given`, and then calls `start`."""
 
     def __init__(
         self,

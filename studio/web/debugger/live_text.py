@@ -6,9 +6,9 @@ from nicegui import ui
 
 
 class LiveText(ui.element, component="live_text.js"):
-    """Any change to an ordinary element has the browser render the whole page again, and a call does not.
+    """Text that is updated by a method call, since changing an element renders the whole page again.
 
-    So it must be made with its page: one made later may not be there yet to hear the first call.
+    It must be made with its page: one made later may not be there yet to receive the first call.
     """
 
     def __init__(self, classes: str = "", tag: str = "div") -> None:

@@ -1,4 +1,4 @@
-"""Which graph the canvas shows during a run, and leading the eye to what needs it.
+"""Chooses the graph that the canvas shows during a run, and reveals the nodes that need attention.
 
 The graph stays editable whenever it can: only going back to a step that ran on another version pins that one.
 """
@@ -22,7 +22,7 @@ THIS_RUN = "This run"
 
 
 class Navigator:
-    """`version` is that of the editor's graph, if that is not a file's and so cannot change."""
+    """Steers the canvas. `version` is given if the editor's graph has no file, and so cannot change."""
 
     def __init__(self, editor: Editor, view: View, version: str | None) -> None:
         self._editor, self._view, self._canvas = editor, view, editor.canvas
@@ -98,7 +98,7 @@ class Navigator:
         self._canvas.show(
             self._editor.source if run is None or wanted is None else run.bundles[wanted].nested()
         )
-        await asyncio.sleep(0)  # so that the canvas takes this turn before any other
+        await asyncio.sleep(0)  # so that the canvas runs this job before any other
 
     async def _notice(self, run: LiveTrace) -> None:
         failure = (run, run.summary.updated) if run.summary.status == "failed" else None

@@ -1,4 +1,4 @@
-"""On a phone the canvas, the bottom panel and the inspector take turns, and a bar picks among them."""
+"""The bar that switches between the canvas, the bottom panel and the inspector on a phone."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _ICONS = {"Graph": "hub", "Panels": "view_timeline", "Details": "info"}
 
 
 class Panes:
-    """`panes.css` shows the bar, and heeds the choice, only in a narrow window."""
+    """The bar and its choice, which `panes.css` applies only in a narrow window."""
 
     def __init__(self, editor: Editor, redraw: Callable[[], None]) -> None:
         self._editor, self._redraw = editor, redraw

@@ -51,7 +51,7 @@ class _Total:
 
 
 class _Tally:
-    """The finished visits and taken edges of one graph, counted on from where it left off."""
+    """The finished visits and taken edges of one graph, counted incrementally."""
 
     def __init__(self, trace: Trace, address: Address, lane: Lane | None) -> None:
         self.trace, self.address, self.lane = trace, address, lane
@@ -61,7 +61,7 @@ class _Tally:
         self.seq = self._counted = 0
 
     def name_of(self, lane: Lane, node: str) -> str | None:
-        """The node of this graph that a node is, or lies in."""
+        """The name in this graph of a node, or of the subgraph node that contains it."""
         depth, wanted = len(self.address), self.lane
         if lane.address[:depth] != self.address or (
             wanted and not (lane.lies_in(wanted) or wanted.lies_in(lane))

@@ -20,7 +20,7 @@ _OPEN_STATE = Channel(type="object", description='Channels and their values: {"n
 
 
 class StateForm(Dialog):
-    """Gives `use` the values that were changed. If that raises, the dialog stays open and says why."""
+    """A dialog that passes the changed values to `use`. If that raises, it stays open and says why."""
 
     def __init__(self, title: str, yes: str, use: Use) -> None:
         super().__init__(as_text(title, 120), width=520)
@@ -38,14 +38,14 @@ class StateForm(Dialog):
         return field
 
     def add_extra(self, label: str) -> None:
-        """A field for any values at all, as open state takes."""
+        """Add a JSON field for channels that have no field of their own, as in open state."""
         self.extra = ValueField(label, None, _OPEN_STATE, on_enter=self.send)
 
     def all_fields(self) -> list[ValueField]:
         return [*self.fields, self.extra] if self.extra else self.fields
 
     def values(self) -> dict[str, Json]:
-        """Raises `InputError` at the first field that does not fit, which takes the focus."""
+        """The changed values. The first invalid field takes the focus, and raises `InputError`."""
         values: dict[str, Json] = {}
         for field in self.all_fields():
             try:

@@ -23,7 +23,7 @@ def preview(value: Json) -> str:
 
 
 def _size(value: Json) -> str:
-    """How much there is to open; nothing if a glimpse shows it all."""
+    """A value's size, such as "3 items"; empty if the preview shows all of it."""
     if isinstance(value, str):
         return counted(len(value), "character") if len(value) > 40 or "\n" in value else ""
     if isinstance(value, list | dict) and value:
@@ -45,7 +45,7 @@ class ValueTree(ui.element):
             self._entries = tag("div")
 
     def show(self, value: Json, marked: Collection[str] = ()) -> None:
-        """The entries named in `marked` stand out."""
+        """Show a value, highlighting the entries named in `marked`."""
         if value is not self._value or marked != self._marked:
             self._value, self._marked = value, marked
             self._fill()

@@ -1,4 +1,4 @@
-"""What one tab looks at: a run, a moment in it, and perhaps one item or call. And the pace of its drawing.
+"""The run, step and map item or subgraph call that one tab shows, and the loop that redraws its panels.
 
 Panels never hear of single events. They are asked to draw, and then read the view as it stands.
 """
@@ -38,7 +38,7 @@ class View:
         self.lane: Lane | None = None
         """The map item or subgraph call that is open."""
         self.is_blurred = False
-        """Steps come too fast to be followed by eye."""
+        """Whether steps come too fast to be followed by eye."""
         self._past: tuple[Entry, list[Place]] | None = None
         self._drawers: list[Callable[[], object]] = []
         self._stale, self._urgent = asyncio.Event(), asyncio.Event()
@@ -90,11 +90,11 @@ class View:
         self.redraw()
 
     def draws(self, *drawers: Callable[[], object]) -> None:
-        """These are called in this order for each frame. They may be async."""
+        """Add functions to call, in this order, for each frame. They may be async."""
         self._drawers += drawers
 
     def redraw(self) -> None:
-        """At once, as the answer to something that the user did."""
+        """Draw a frame at once, in response to something that the user did."""
         self._stale.set()
         self._urgent.set()
 
@@ -123,7 +123,7 @@ class View:
                     wait.cancel()
 
     async def _rest(self, began: float, least: float) -> None:
-        """A frame's time includes the browser's, so a slow one gets fewer frames and never a backlog."""
+        """Wait between frames. The browser's time counts, so a slow one gets fewer and no backlog."""
         with suppress(TimeoutError):
             mark = f"document.body.toggleAttribute('data-blurred', {json.dumps(self.is_blurred)})"
             await self._client.run_javascript(mark, timeout=_LONGEST_REST)

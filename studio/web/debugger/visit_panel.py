@@ -174,5 +174,5 @@ class VisitPanel:
 
 
 def _count_to(visits: Sequence[Visit], seq: int) -> int:
-    """How many had begun by that record."""
+    """How many of the visits had begun by the record `seq`."""
     return bisect_right(visits, seq, key=lambda each: each.first)

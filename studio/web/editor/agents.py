@@ -44,7 +44,7 @@ class AgentEntry(Entry):
 
     @staticmethod
     def addition(name: str) -> edits.Edit:
-        """A new agent is a stand-in, so that the graph runs before there is any key."""
+        """The edit that adds an agent: a stand-in, so that the graph runs before there is any key."""
         return edits.SetAgent(name, {"model": SCRIPTED, "replies": ["This is a scripted reply."]})
 
     def removal(self) -> edits.Edit:

@@ -111,7 +111,7 @@ class CodePane:
         self._source.reveal(line or 1, focus=focus)
 
     async def reload(self) -> None:
-        """Take in what was saved from outside. A file that has gone keeps its text here."""
+        """Load changes that were saved elsewhere. A deleted file keeps its text here."""
         if self._file:
             with suppress(StudioError):
                 if self._studio.project.resolve(self._file.path).exists():

@@ -39,7 +39,7 @@ _RENAMES: dict[str, Callable[[str, str], edits.Edit]] = {
 
 @dataclass
 class PartRef:
-    """A named part of a graph. A form holds one, so that it outlives a rename."""
+    """A reference to a node, channel, agent or group. A rename updates it, so its form stays open."""
 
     section: str
     name: str
@@ -47,7 +47,7 @@ class PartRef:
 
 @dataclass(frozen=True)
 class ProjectInfo:
-    """What takes time to find out about a graph and the files around it, and so arrives after the graph."""
+    """Facts about a graph and its project's files that are slow to find, and so load after the graph."""
 
     functions: list[ProjectFunction] = field(default_factory=list)
     graphs: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ class ProjectInfo:
 
 
 def scoped_names(graph: Graph) -> set[str]:
-    """Names that can be read in places, without being channels."""
+    """The names that some nodes can read although they are not channels."""
     return {"error", "env"} | {node.as_ for node in graph.nodes.values() if type(node) is MapNode}
 
 
@@ -68,7 +68,7 @@ def names_in_use(graph: Graph) -> list[str]:
 
 
 class EditorContext:
-    """A document checks itself. For a bare graph, `problems` are those that were found in it."""
+    """Binds forms to a document, or to a read-only graph with the `problems` that were found in it."""
 
     def __init__(self, studio: Studio, source: Document | Graph, problems: Sequence[Problem] = ()) -> None:
         self.studio, self.source, self._problems = studio, source, problems
@@ -103,7 +103,7 @@ class EditorContext:
         return found
 
     def bind(self, part_ref: PartRef, key: str) -> Binding:
-        """One setting of a node, a channel or an agent."""
+        """The binding for one setting of a node, a channel or an agent."""
 
         def get() -> Json:
             part = self.part(part_ref)
@@ -121,7 +121,7 @@ class EditorContext:
         return self.bind_custom(get, edit, is_here)
 
     def _with_routes(self, name: str, update: edits.Edit) -> edits.Edit:
-        """The update, with the edges of a route that it renames following."""
+        """The update, plus edits that move the edges of any route that it renames."""
         before, after = (graph.nodes[name].routes() or () for graph in (self.graph, update.apply(self.graph)))
         if len(before) != len(after):
             return update
@@ -198,7 +198,7 @@ class EditorContext:
         )
 
     def note(self, changes: list[FileChange]) -> None:
-        """Saving this graph is no reason to walk the whole project again."""
+        """Mark the project's files for another scan, unless the only change is this graph's own save."""
         own = self.document and self.document.path
         self._files_are_known &= all(change.own and change.path == own for change in changes)
 

@@ -10,7 +10,7 @@ from studio.web.kit import IconButton, Tabs
 
 
 class Grip(ui.element, component="grip.js"):
-    """Sets the CSS `variable` to the distance from the window's right or bottom edge."""
+    """A resize handle. It sets the CSS `variable` to its distance from the window's right or bottom edge."""
 
     def __init__(self, label: str, variable: str, axis: Literal["x", "y"], initial: int, least: int) -> None:
         super().__init__()

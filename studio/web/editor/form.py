@@ -1,4 +1,4 @@
-"""What the inspector's forms share: a control for any setting, and buttons that mend what it lacks."""
+"""What the inspector's forms share: a control for any setting, and buttons for quick fixes."""
 
 from __future__ import annotations
 
@@ -83,5 +83,5 @@ class QuickActions(Refreshable):
                     self._button(label)
 
     def _button(self, label: str) -> None:
-        # Looked up on the click, since what an offer does may have changed while its label has not.
+        # Looked up on the click, since what a button does may have changed while its label has not.
         Button(label, lambda: self._actions().get(label, self.refresh)()).classes("s-small")

@@ -85,7 +85,7 @@ class Inspector:
         return "graph", context.is_editable
 
     def _showing(self) -> tuple[object, ...]:
-        """As `_wanted` gave it, but following what the form itself has changed since."""
+        """What is shown, in the form of `_wanted`, including the form's own renames and reconnections."""
         if self._shown and self._part_ref:
             return self._shown[0], self._part_ref.name, *self._shown[2:]
         if self._shown and isinstance(self._form, EdgeForm):

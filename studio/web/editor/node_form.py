@@ -137,7 +137,7 @@ class NodeForm:
             return {"Edit code": partial(actions.edit_code, ref)}
         only: dict[str, Any] = {name: value}
         alone = kind.model_construct(**only)
-        # With open state any name may be read, so only writes are worth an offer.
+        # With open state any name may be read, so only writes are worth a button.
         names = channels_used(alone) if context.graph.state else channels_written(alone)
         scoped = scoped_names(context.graph)
         unknown = [each for each in names if each and each not in {*context.graph.state, *scoped}]

@@ -34,7 +34,7 @@ NodePath = tuple[str, ...]
 
 
 class Editor:
-    """`source` is a file's document, or a graph built in Python with the `problems` found there."""
+    """The editor page for a file's document, or for a graph built in Python with its `problems`."""
 
     def __init__(
         self, studio: Studio, path: str, source: Document | Graph, problems: Sequence[Problem] = ()
@@ -134,7 +134,7 @@ class Editor:
                     background_tasks.create(result, name=event, context=self._client)
 
     def _soon(self) -> None:
-        """One gesture brings several changes, and the panels should see only where they end."""
+        """Schedule one refresh of the panels, so that they see only the last of a gesture's changes."""
         if not self._is_stale:
             self._is_stale = True
             asyncio.get_running_loop().call_soon(self._catch_up)

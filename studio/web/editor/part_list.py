@@ -14,7 +14,7 @@ from studio.web.kit import Button, Field, Text, TextBox, empty_state, icon, row,
 
 
 class Entry(Refreshable):
-    """One part. Its form is made when it is first opened."""
+    """One channel or agent in the list. Its form is made when it is first opened."""
 
     section: ClassVar[str]
     noun: ClassVar[str]

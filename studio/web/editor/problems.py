@@ -30,7 +30,7 @@ class _Row(ui.element):
         self.on("click", lambda: go_to(self._problem), args=[])
 
     def follow(self, problem: Problem) -> None:
-        """An edit elsewhere may have moved it to another line or edge."""
+        """Update the problem, which an edit elsewhere may have moved to another line or edge."""
         self._problem = problem
         self._place.text = problem.severity + (f", line {problem.line}" if problem.line else "")
 

@@ -1,4 +1,4 @@
-"""How a document stands with its file: a word and undo in the header, and a banner when it needs the user."""
+"""A document's save status with undo and redo in the header, and a banner when the user must act."""
 
 from __future__ import annotations
 

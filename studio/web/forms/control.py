@@ -18,13 +18,13 @@ _CHANGED_ELSEWHERE = "This was changed elsewhere while you typed."
 
 @dataclass(frozen=True)
 class Binding:
-    """Where a value is kept, and what is wrong with it there."""
+    """How a control gets and puts its value, and finds that value's problems."""
 
     drafts: Drafts
     get: Callable[[], Json]
     put: Callable[[Json], Awaitable[object]]
     problems: Callable[[], Sequence[Problem]] = tuple
-    finish: Callable[[], object] = lambda: None  # called when an edit is over: the next one undoes by itself
+    finish: Callable[[], object] = lambda: None  # ends an edit, so that the next is a new undo step
 
 
 def tone_of(problems: Sequence[Problem]) -> Tone:
@@ -64,7 +64,7 @@ class Control(Input):
         super()._handle_delete()
 
     def _warn_of_loss(self) -> None:
-        """The form is gone, and with it what it says under the field."""
+        """Show a toast for an unsaved value, since the form and its message under the field are gone."""
         reason = _CHANGED_ELSEWHERE if self._in_conflict else self._refusal
         if reason and self._tab.has_socket_connection and not self._tab.is_deleted:
             with self._tab:

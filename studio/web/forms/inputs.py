@@ -17,10 +17,10 @@ Words = Callable[[], Iterable[str]]
 
 
 class Refreshable(ui.element):
-    """An element that follows the graph."""
+    """An element that is refreshed whenever the graph changes."""
 
     def refresh(self) -> None:
-        """The graph, its problems or the project's files have changed."""
+        """Catch up with a change to the graph, its problems or the project's files."""
 
 
 def refresh_all(panel: ui.element) -> None:
@@ -96,7 +96,7 @@ def name_input(placeholder: str = "", words: Words | None = None) -> MakeInput:
 
 
 class SelectInput(Input):
-    """One of `options`. A value that is not among them is still shown, so that it is not lost."""
+    """A drop-down of `options`. A value that is not among them is still shown, so that it is not lost."""
 
     def __init__(
         self,
@@ -191,7 +191,7 @@ class _Pair(Input):
 
 
 class MappingInput(ListInput):
-    """A mapping. `blank` stands for a value that is left empty."""
+    """A mapping, with a row for each key and value. `blank` stands for a value that is left empty."""
 
     def __init__(self, label: str, key: MakeInput, value: MakeInput, blank: Json = None) -> None:
         super().__init__(label, lambda item: _Pair(item, key, value))

@@ -1,4 +1,4 @@
-"""How each sort of value is spelled in a text box, and read back. An empty box is `None`."""
+"""How each type of value is written in a text box, and read back. An empty box is `None`."""
 
 from __future__ import annotations
 

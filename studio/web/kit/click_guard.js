@@ -1,5 +1,5 @@
-// No press acts on a control that has only just come to be where it is pressed, for it was aimed at what was
-// there before. Such a control is guarded for a moment: it says that it is disabled, and presses on it are dropped.
+// Ignores a press on a control that has only just appeared or moved there, since it was aimed at what was there
+// before. Such a control is guarded for a moment: it says that it is disabled, and presses on it are dropped.
 //
 // A mouse shows where it aims, so only what changes under it or slides into place beside it is guarded. A finger
 // may come down anywhere, so on a touch screen all that changes is. What the user scrolls has not changed.

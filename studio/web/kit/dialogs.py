@@ -33,7 +33,7 @@ class Dialog(ui.dialog):
 
 
 class DelayedButtons(ui.element, component="delayed_buttons.js"):
-    """Holds buttons that must not get a press which was meant for what stood in their place before."""
+    """Holds buttons that ignore presses at first, which may be meant for what was there before."""
 
 
 def ask_name(title: str, yes: str, use: Callable[[str], Awaitable[object]], value: str = "") -> None:

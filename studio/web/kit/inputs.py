@@ -18,7 +18,7 @@ _MOST_IN_A_LINE = 10_000  # characters: plenty for a name or a search
 
 
 class TextBox(TypedText, component="text_box.js"):
-    """A line of text, or with `lines` an area that grows from so many.
+    """A one-line text box, or with `lines` a text area that starts so tall and grows.
 
     `on_edit` hears every change, `on_done` the end of one (Enter, or leaving), `on_enter` only Enter.
     `most` is how many characters it holds.

@@ -1,4 +1,4 @@
-"""Telling the user something: for a moment, until it is dealt with, or in the place of missing content."""
+"""Messages to the user: toasts, banners and empty states."""
 
 from __future__ import annotations
 

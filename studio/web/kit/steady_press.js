@@ -1,5 +1,5 @@
-// A press often ends an edit, whose messages then move the control from under the pointer before it is
-// released. The browser would drop that click. If the pointer itself has stayed put, it is made here instead.
+// Delivers a click whose control moved away during the press, if the pointer stayed put. A press often ends an
+// edit, whose messages then shift the control before the release, and the browser would drop that click.
 const CONTROLS = "button, summary, label, a[href]";
 const SLACK = 6; // pixels
 let press = null;

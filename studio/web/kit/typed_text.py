@@ -17,7 +17,7 @@ class TypedText(ui.element, dependencies=["typed_text.js"]):
         super().__init__()
         self._value, self._pieces = value, list[str]()
         self.is_refused = False
-        """More was put in than it holds. It says so, and `value` is the text from before: do not use that."""
+        """Whether too much text was entered. The box says so, and `value` is then stale: do not use it."""
         self.props.update(text=value, stamp=0, most=most)
         self.on("piece", self._take_piece)
         self.on("refuse", self._take_refusal)
@@ -33,7 +33,7 @@ class TypedText(ui.element, dependencies=["typed_text.js"]):
             self.props.update(text=text, stamp=self.props["stamp"] + 1)
 
     def edited(self) -> Any:
-        """The user has changed `value`."""
+        """Called when the user has changed `value`."""
 
     def _take_piece(self, event: GenericEventArguments) -> Any:
         piece, is_first, is_last, repeated_at = event.args
