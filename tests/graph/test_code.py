@@ -150,3 +150,14 @@ def test_jumps_are_found_in_callables(tmp_path):
 
     found = [jump_targets(call, tmp_path) for call in (partial(nested), left, right, len)]
     assert found == [("a",), ("l",), ("r",), ()]
+
+
+def test_reloading_adds_no_finder_and_older_loads_can_still_import(tmp_path):
+    source = "def late():\n    import sibling\n    return sibling.WORD\n"
+    first = import_function("steps.py:late", write(tmp_path, steps=source, sibling="WORD = 'here'"))
+    finders = list(sys.meta_path)
+
+    for edit in range(1, 4):
+        assert import_function("steps.py:late", write(tmp_path, steps=source + "#" * edit)) is not first
+
+    assert (sys.meta_path, first()) == (finders, "here")

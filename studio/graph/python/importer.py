@@ -46,9 +46,28 @@ class _Loader(SourceFileLoader):
         super().exec_module(module)
 
 
+class _Finder:
+    """The one entry in `sys.meta_path`, which finds the modules of every package."""
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        top, dot, _ = name.partition(".")
+        if not dot or (package := _named.get(top)) is None:
+            return None
+        PathFinder.invalidate_caches()
+        file = package.files.get(name)
+        spec = spec_from_file_location(name, file) if file else PathFinder.find_spec(name, path)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = loader = _Loader(name, spec.loader.path)
+            loader.package = package
+        return spec
+
+
+_finder = _Finder()
+
+
 @dataclass(eq=False)
 class _Package:
-    """The modules of some folders, and the finder that `importlib` asks for them."""
+    """One load of the Python files in some folders, under a package name of its own."""
 
     name: str
     folders: _Folders
@@ -67,20 +86,10 @@ class _Package:
         spec = ModuleSpec(self.name, None, is_package=True)
         spec.submodule_search_locations = [str(folder) for folder in self.folders]
         sys.modules[self.name] = module_from_spec(spec)
-        sys.meta_path.insert(0, self)
+        if _finder not in sys.meta_path:
+            sys.meta_path.insert(0, _finder)
         _named[self.name] = self
         call_in_children(_inherit, dict(_named), dict(_latest))
-
-    def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        if not name.startswith(f"{self.name}."):
-            return None
-        PathFinder.invalidate_caches()
-        file = self.files.get(name)
-        spec = spec_from_file_location(name, file) if file else PathFinder.find_spec(name, path)
-        if spec and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = loader = _Loader(name, spec.loader.path)
-            loader.package = self
-        return spec
 
     def load(self, file: Path) -> ModuleType:
         if file not in self.modules:
