@@ -1,5 +1,6 @@
 import asyncio
 import os
+import subprocess
 import sys
 from textwrap import dedent
 
@@ -213,3 +214,17 @@ def test_runs_go_on_after_the_workers_parent_is_killed(tmp_path):
         await holds(lambda: all(map(has_ended, started)))
 
     at_work(tmp_path, scenario)
+
+
+def test_a_worker_runs_atexit_handlers_and_does_not_wait_for_threads():
+    code = """
+        import atexit, threading
+        from studio.service.workers.processes import exit_promptly
+        atexit.register(print, "tidied")
+        threading.Thread(target=threading.Event().wait).start()
+        exit_promptly(3)
+    """
+
+    ended = subprocess.run([sys.executable, "-c", dedent(code)], capture_output=True, text=True, timeout=60)
+
+    assert (ended.returncode, ended.stdout) == (3, "tidied\n")

@@ -15,7 +15,7 @@ import psutil
 
 from studio.store.processes import birth
 
-_TIDYING_SECONDS = 1.0
+_ATEXIT_SECONDS = 1.0
 
 
 def has_ended(pid: int) -> bool:
@@ -26,23 +26,19 @@ def has_ended(pid: int) -> bool:
 
 
 def end_tree(pid: int, born: int) -> None:
-    """`pid` is a child that has not been waited for, and leads its own session. `born` is its `birth`."""
-    children: dict[int, list[psutil.Process]] = {}
-    for process in psutil.process_iter(["ppid"]):
-        with suppress(psutil.Error):
-            # Windows keeps a dead parent's id in its children, and gives that id out again.
-            if not psutil.WINDOWS or birth(process.pid) >= born:
-                children.setdefault(process.info["ppid"], []).append(process)
-    tree = children.pop(pid, [])
-    for process in tree:
-        tree += children.pop(process.pid, [])
-    with suppress(psutil.Error):
+    """Kill a process and its descendants. It must lead its own session, and `born` is its `birth`."""
+    try:
         if birth(pid) != born:
             return  # its id has gone to another process
-        tree.insert(0, psutil.Process(pid))
-    for process in tree:
+        roots = [psutil.Process(pid)]
+    except psutil.Error:  # It has ended. Windows has no sessions, but its children still name it as parent.
+        roots = [process for process in psutil.process_iter(["ppid"]) if process.info["ppid"] == pid]
+    for root in roots:
         with suppress(psutil.Error):
-            process.kill()
+            if not psutil.WINDOWS or birth(root.pid) >= born:  # or its parent was an earlier owner of the id
+                for process in (root, *root.children(recursive=True)):
+                    with suppress(psutil.Error):
+                        process.kill()
     if sys.platform != "win32":
         with suppress(OSError):
             os.killpg(pid, signal.SIGKILL)  # those whose parents have died
@@ -50,7 +46,7 @@ def end_tree(pid: int, born: int) -> None:
 
 @cache
 def let_forks_be_terminated() -> None:
-    """A fork would inherit our handler for SIGTERM, and a pool that ends it so would wait for ever."""
+    """Reset SIGTERM in forked children. With our handler, a pool that terminates one would wait for ever."""
     if sys.platform == "win32":
         return
     # The signal is held back meanwhile, since Python forgets one that reaches a fork as it starts.
@@ -73,9 +69,13 @@ def how_it_ended(code: int) -> str:
 
 
 def exit_promptly(code: int) -> NoReturn:
-    """Let the user's code tidy up, but wait neither for that nor for threads that nodes have left behind."""
+    """Exit once the `atexit` handlers have run, or after a second, without waiting for other threads.
+
+    `sys.exit` cannot do this. It waits for every thread before it runs the handlers, and in a fork it would
+    unwind into the parent's code. Python has no public call that runs only the handlers.
+    """
     try:
-        threading.Timer(_TIDYING_SECONDS, os._exit, [code]).start()
+        threading.Timer(_ATEXIT_SECONDS, os._exit, [code]).start()
         atexit._run_exitfuncs()
         sys.stdout.flush()
         sys.stderr.flush()
