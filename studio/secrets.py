@@ -11,18 +11,14 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Literal
 from urllib.parse import quote, quote_plus
 
-from studio.agents.providers import PROVIDERS
 from studio.errors import AgentError, GraphError
-from studio.graph.agent import Agent
 from studio.graph.fields import Json
 from studio.graph.python.projects import projects_around
-from studio.text.files import decode
+from studio.text.decoding import decode
 
 _SECRET_NAME = re.compile(
     r"SECRET|API_?KEY|PASSWORD|(KEY|TOKEN|PASSWD|_PASS|_PAT|CREDENTIALS?|_AUTH)(_?\d+|_ID)?$", re.IGNORECASE
@@ -33,36 +29,6 @@ _PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _Pairs = tuple[tuple[str, str], ...]
 
 _seen: dict[str, str] = {}  # value -> the name of its variable
-
-
-@dataclass(frozen=True)
-class KeyStatus:
-    """Whether an agent has its key. It never holds the key itself."""
-
-    state: Literal["found", "missing", "not needed"]
-    variable: str | None = None
-    source: Literal["environment", ".env"] | None = None
-
-    def __str__(self) -> str:
-        if self.state == "found":
-            return f"{self.variable} is set in {'.env' if self.source == '.env' else 'the environment'}."
-        if self.state == "missing" and not (self.variable or "").isidentifier():  # it may be the key itself
-            return "`api_key_env` takes the name of a variable. Put the key itself in the project's .env."
-        if self.state == "missing":
-            return f"The key is missing. Set {self.variable} in the environment or in the project's .env."
-        return "No key is needed."
-
-
-def key_status(agent: Agent, folder: Path) -> KeyStatus:
-    provider = PROVIDERS.get(agent.model.partition(":")[0]) if isinstance(agent.model, str) else None
-    if provider is None:
-        return KeyStatus("not needed")
-    names = (agent.api_key_env,) if agent.api_key_env else provider.key_variables
-    for name in names:
-        if setting(name, folder):
-            return KeyStatus("found", name, "environment" if os.environ.get(name, "").strip() else ".env")
-    own_server = agent.base_url or setting(provider.address_variable, folder) or provider.local_address
-    return KeyStatus("not needed" if own_server and not agent.api_key_env else "missing", names[0])
 
 
 def setting(name: str, folder: Path) -> str | None:
@@ -103,7 +69,7 @@ def _parse(content: bytes) -> dict[str, str]:
 
     try:
         text, _ = decode(content)
-    except (GraphError, UnicodeError):
+    except GraphError:
         text = content.decode("latin-1")  # Keys are ASCII: a comment in a legacy encoding does not matter.
     values = dotenv_values(stream=io.StringIO(text, newline=None))
     return {name: value.strip() for name, value in values.items() if value}
@@ -164,17 +130,16 @@ def _hide(text: str, secrets: Mapping[str, str]) -> str:
 
 def _secrets() -> Mapping[str, str]:
     """Every spelling of every secret, longest first, with its variable's name."""
-    # Decoding the whole environment for every print and token would cost more than they do.
-    undecoded = getattr(os.environ, "_data", os.environ).copy()
-    return _spell_out(tuple(undecoded.items()), tuple(_seen.copy().items()))
+    # With `get`, since another thread may remove a variable meanwhile.
+    environment = tuple([(name, os.environ.get(name, "")) for name in os.environ])
+    return _spell_out(environment, tuple(_seen.copy().items()))
 
 
 @lru_cache(maxsize=1)
-def _spell_out(environment: object, seen: _Pairs) -> Mapping[str, str]:
-    """`environment` only tells the cache when that has changed."""
+def _spell_out(environment: _Pairs, seen: _Pairs) -> Mapping[str, str]:
     names = {
         spelling: name
-        for value, name in (*_secret_looking(os.environ.copy().items()), *seen)
+        for value, name in (*_secret_looking(environment), *seen)
         if not _is_plain(value)
         for spelling in _spellings(value)
     }

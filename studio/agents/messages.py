@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from uuid import uuid4
@@ -11,6 +10,7 @@ from studio.agents.exchange import Message, as_text
 from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.fields import Json
+from studio.text.strict_json import parse_json
 
 ROLES = ("system", "user", "assistant", "tool")
 
@@ -71,12 +71,5 @@ def read_tool_call(call: Json) -> Message:
 
 
 def read_json(text: str | bytes) -> Json:
-    """Raises `ValueError` for all that the state could not hold, `NaN` included."""
-
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is not a JSON value")
-
-    try:
-        return json.loads(text, parse_constant=refuse)
-    except RecursionError:
-        raise ValueError("it is nested too deeply") from None
+    """Parse JSON from a model or a server, where a repeated key is no reason to fail: its last value wins."""
+    return parse_json(text, unique_keys=False)

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
+from studio.agents.keys import key_status
 from studio.agents.prices import listed_price, own_price
 from studio.agents.providers import PROVIDERS
 from studio.engine.background import on_network_loop
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
-from studio.secrets import key_status, secret, setting
+from studio.secrets import secret, setting
 
 if TYPE_CHECKING:
     from studio.agents.streaming import Connection

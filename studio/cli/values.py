@@ -14,8 +14,11 @@ from studio.errors import InputError, NotFound, did_you_mean
 from studio.graph.channels import Channel
 from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
-from studio.service.typed_text import parse_json, quoted, typed
-from studio.text.decoding import MAX_DATA_BYTES, decode_data, read_data, unfenced
+from studio.service.typed_text import typed
+from studio.text.decoding import decode_data, unfenced
+from studio.text.files import MAX_DATA_BYTES, read_data
+from studio.text.strict_json import parse_json
+from studio.text.wording import quoted
 
 
 @dataclass(frozen=True)

@@ -2,49 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from typing import NoReturn
 
 from studio.errors import InputError
 from studio.graph.channels import Channel
 from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
+from studio.text.strict_json import parse_json
+from studio.text.wording import quoted
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 # Spreadsheets save a boolean in their own language.
 _TRUE = re.compile("true|yes|y|on|1|wahr|vrai|verdadero|verdadeiro|vero|waar|sant|sand|prawda", re.IGNORECASE)
 _FALSE = re.compile("false|no|n|off|0|falsch|faux|falso|onwaar|falskt|falsk|usann|fałsz", re.IGNORECASE)
 _EXAMPLES = {"list": 'a list in JSON, such as ["a", "b"]', "object": 'an object in JSON, such as {"a": 1}'}
-
-
-def quoted(text: str) -> str:
-    return json.dumps(text if len(text) <= 40 else f"{text[:37]}...", ensure_ascii=False)
-
-
-def parse_json(text: str) -> Json:
-    """Raises `ValueError`, also for what Python's own reader lets pass."""
-
-    def refuse(name: str) -> NoReturn:
-        raise ValueError(f"{name} is not a JSON value")
-
-    def finite(written: str) -> float:
-        return number if math.isfinite(number := float(written)) else refuse(written[:40])
-
-    def unique(pairs: list[tuple[str, Json]]) -> dict[str, Json]:
-        found: dict[str, Json] = {}
-        for key, value in pairs:
-            if found.setdefault(key, value) is not value:
-                raise ValueError(f"The key {quoted(key)} is there twice")
-        return found
-
-    try:
-        return json.loads(text, parse_constant=refuse, parse_float=finite, object_pairs_hook=unique)
-    except RecursionError:
-        raise ValueError("It is nested too deeply") from None
 
 
 def plain_number(text: str) -> Decimal:

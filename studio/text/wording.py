@@ -1,7 +1,8 @@
-"""Counts, times and money, worded alike on the pages and in the terminal."""
+"""Counts, times, money and quoted values, worded alike on the pages and in the terminal."""
 
 from __future__ import annotations
 
+import json
 from datetime import datetime
 from decimal import Decimal
 
@@ -10,6 +11,11 @@ _SPANS = (("day", 86400), ("hour", 3600), ("minute", 60))
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def quoted(text: str) -> str:
+    """A user's text for a message: in quotes, escaped, and cut to 40 characters."""
+    return json.dumps(text if len(text) <= 40 else f"{text[:37]}...", ensure_ascii=False)
 
 
 def span(seconds: float) -> str:

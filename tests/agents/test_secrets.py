@@ -4,7 +4,8 @@ import traceback
 import pytest
 
 from studio import Agent, RunFailed, Store
-from studio.secrets import key_status, redact, secret
+from studio.agents.keys import key_status
+from studio.secrets import redact, secret
 from tests.agents.graphs import data_of, one_node
 from tests.agents.loopback import Refusal, Turn
 

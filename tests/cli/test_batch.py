@@ -214,3 +214,13 @@ def test_the_graph_is_checked_planned_and_imported_once(batch, monkeypatch):
 
     assert batch("chain", "mode\n" + "plain\n" * 12).code == 0
     assert (done, calls().count("import"), calls().count("second")) == (["validate", "plan_of"], 1, 12)
+
+
+def test_a_guessed_encoding_is_reported_and_can_be_corrected(studio):
+    Path("rows.csv").write_bytes("text\nErdoğan\n".encode("cp1254"))
+
+    guessed = studio("batch", "typed.graph.yaml", "rows.csv", "--json")
+    named = studio("batch", "typed.graph.yaml", "rows.csv", "--json", "--name", "tr", "--encoding", "cp1254")
+
+    assert 'read as Windows-1252, which gives "Erdoðan" on line 2' in guessed.err
+    assert (named.json["rows"][0]["output"], named.err) == ("Erdoğan", "")

@@ -259,3 +259,13 @@ def test_db_and_json_may_stand_anywhere(studio, folder):
     assert studio("resume", "--db=runs.db", "--json", "t", "--choice", "approve").json["output"]
     assert studio("show", "t", "--db", "runs.db").code == 0
     assert not (folder / ".studio").exists()
+
+
+def test_the_encoding_of_a_value_from_a_file_is_reported_or_named(studio, folder):
+    (folder / "notes.txt").write_bytes("Dvořák".encode("cp1250"))
+    command = ("run", "typed.graph.yaml", "--set", "text=@notes.txt", "--json")
+
+    assert (
+        'notes.txt is not UTF-8, so it was read as Windows-1252, which gives "Dvoøák"' in studio(*command).err
+    )
+    assert studio(*command, "--encoding", "cp1250").json["state"]["text"] == "Dvořák"

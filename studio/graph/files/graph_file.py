@@ -13,7 +13,8 @@ from studio.graph.files.yaml_writer import to_json, to_yaml
 from studio.graph.kinds import SubgraphNode
 from studio.graph.limits import MAX_FILE_NODES
 from studio.graph.model import Graph, LineNumbers
-from studio.text.files import MAX_FILE_BYTES, decode, read_bytes, write_bytes
+from studio.text.decoding import decode
+from studio.text.files import MAX_FILE_BYTES, read_bytes, write_bytes
 
 __all__ = [
     "SUFFIXES",

@@ -11,7 +11,7 @@ from itertools import count, islice
 
 from studio.errors import InputError
 from studio.service.batch.table import Line, Table, loosely
-from studio.text.decoding import MAX_DATA_BYTES
+from studio.text.files import MAX_DATA_BYTES
 
 ONE_COLUMN = "\x1f"  # a delimiter that is not there, so that a lone column may hold commas
 

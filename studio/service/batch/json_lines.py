@@ -8,7 +8,7 @@ from contextlib import suppress
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.service.batch.table import Line, Table
-from studio.service.typed_text import parse_json
+from studio.text.strict_json import parse_json
 
 
 def read_json(text: str, file: str) -> Table:

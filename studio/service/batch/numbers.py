@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 
 from studio.errors import InputError
-from studio.service.typed_text import plain_number, quoted
+from studio.service.typed_text import plain_number
+from studio.text.wording import quoted
 
 MARKS = {"point": ".", "comma": ","}
 

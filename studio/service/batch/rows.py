@@ -17,8 +17,10 @@ from studio.service.batch.delimited import read_delimited
 from studio.service.batch.json_lines import read_json
 from studio.service.batch.numbers import MARKS, mark_shown_by, read_number
 from studio.service.batch.table import Line, Table, loosely
-from studio.service.typed_text import quoted, type_wanted, typed
-from studio.text.decoding import decode_data, read_data, unfenced
+from studio.service.typed_text import type_wanted, typed
+from studio.text.decoding import decode_data, unfenced
+from studio.text.files import read_data
+from studio.text.wording import quoted
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 

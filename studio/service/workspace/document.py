@@ -25,7 +25,7 @@ from studio.graph.model import Graph
 from studio.service.subscribers import Subscribers
 from studio.service.workspace.project import Project
 from studio.service.workspace.undo import DEPTH, History, Step, Version
-from studio.text.files import Encoding, decode
+from studio.text.decoding import Encoding, decode
 
 Status = Literal["saved", "saving", "invalid", "conflict", "deleted", "failed"]
 _PAUSE = 0.15  # lets the edit reach the page first, and gathers a burst into one save

@@ -27,7 +27,8 @@ from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.model import FORMAT, Graph
 from studio.graph.python.projects import open_project
 from studio.graph.python.references import relative_path
-from studio.text.files import Stamp, decode, read_bytes, stamp, write_bytes
+from studio.text.decoding import decode
+from studio.text.files import Stamp, read_bytes, stamp, write_bytes
 
 SCHEMA = ".studio/graph.schema.json"
 _SKIPPED = frozenset({"__pycache__", "node_modules", "site-packages", "venv"})

@@ -11,7 +11,7 @@ import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
 
-from studio.errors import Conflict, InputError, NotFound, StudioError
+from studio.errors import Conflict, GraphError, InputError, NotFound, StudioError
 from studio.graph.edits import free_name
 from studio.graph.python.references import relative_path
 from studio.graph.python.source import (
@@ -22,7 +22,7 @@ from studio.graph.python.source import (
     split_reference,
 )
 from studio.service.workspace.project import Project
-from studio.text.files import Encoding, decode
+from studio.text.decoding import Encoding, decode
 
 _STUB = '''def {name}(state):
     """Read channels as state["name"], and return those to change."""
@@ -68,11 +68,10 @@ def _read(project: Project, path: str) -> tuple[str, Encoding]:
     if file.suffix != ".py":
         raise InputError(f"{path} does not lead to a Python file.")
     content = project.read(file) if file.exists() else b""
-    with suppress(SyntaxError, UnicodeError):  # Without a usable coding line, it is read as any text is.
+    with suppress(SyntaxError, GraphError):  # Without a usable coding line, it must be Unicode.
         codec = tokenize.detect_encoding(io.BytesIO(content).readline)[0]
         if "utf-8" not in codec:
-            text, found = decode(content.decode(codec).encode(), path)
-            return text, Encoding(codec, b"", found.newline)
+            return decode(content, path, codec)
     return decode(content, path)
 
 

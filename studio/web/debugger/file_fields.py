@@ -11,7 +11,7 @@ from nicegui import events, ui
 from studio.errors import GraphError, InputError
 from studio.graph.python.references import relative_path
 from studio.service.workspace.project import Project
-from studio.text.files import decode
+from studio.text.decoding import decode
 from studio.web.kit import Button, Dialog, IconButton, Text, TextBox, icon, row, stack
 from studio.web.values import MOST_EDITED, ValueField, as_text
 

@@ -8,6 +8,7 @@ from functools import partial
 
 from nicegui import background_tasks
 
+from studio.agents.keys import key_status
 from studio.agents.probe import probe
 from studio.agents.providers import PROVIDERS
 from studio.errors import InputError, StudioError
@@ -15,7 +16,6 @@ from studio.graph import edits
 from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
 from studio.graph.kinds import caption
-from studio.secrets import key_status
 from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import QuickActions, setting
 from studio.web.editor.part_list import Entry

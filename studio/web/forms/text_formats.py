@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.service.typed_text import parse_json
+from studio.text.strict_json import parse_json
 
 _REFERENCE = re.compile(r"[\w./\\-]+:[^\W\d][\w.]*")
 _ONE_LINE = 40

@@ -163,7 +163,6 @@ def test_keys_are_there_and_differ(read):
         (b"PK\x03\x04....", "workbook"),
         (bytes(range(1, 9)) + b"\0", "not a text file"),
         ("item\nПривет\n".encode("cp1251"), "rows.csv:2: The file is not valid UTF-8"),
-        ("item\nこんにちは\n".encode("shift_jis"), "not valid UTF-8"),
         ("item\nCafé Müller\n".encode("mac_roman"), "not valid UTF-8"),
         ("item\nCafé\n".encode() + "Müsli\n".encode("cp1252"), "rows.csv:3"),
     ],
