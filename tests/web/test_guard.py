@@ -121,7 +121,7 @@ def test_pages_may_load_nothing_from_outside_and_may_not_be_framed(server, stran
 
 def test_a_body_past_the_limit_is_refused(server, stranger):
     answer = stranger.post("/api/threads", headers=server.headers, content=b" " * (MAX_BODY_BYTES + 1))
-    assert answer.status_code == 413
+    assert (answer.status_code, "32 MiB" in answer.json()["detail"]) == (413, True)
 
 
 @pytest.mark.parametrize(

@@ -9,15 +9,18 @@ from urllib.parse import quote, unquote_to_bytes
 
 from anyio import BrokenResourceError
 from fastapi import FastAPI
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from studio.service.studio import Studio
 from studio.web.api import costs, errors, events, graphs, pauses, threads
+from studio.web.api.wire import MAX_BODY_BYTES
 
 _ABOUT = (
     "Run the graphs of a project folder, and follow, answer, edit and fork their threads. "
     "In a graph's path or a thread's id, write a slash as %2F."
 )
+_TOO_LARGE = f"The body is over {MAX_BODY_BYTES // 2**20} MiB. Keep large data in a file."
 
 
 class _Api(FastAPI):
@@ -50,6 +53,7 @@ class ApiInFront:
             generate_unique_id_function=lambda route: route.name,
         )
         self._api.state.studio = studio
+        self._api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
         errors.install(self._api)
         # A thread's own route takes any path, so it comes after all that lie under it.
         for routes in (graphs, pauses, costs, events, threads):
@@ -61,12 +65,15 @@ class ApiInFront:
             return
         # Routes see the path still escaped, which tells the thread "a%2Fhistory" from the history of "a".
         parts = (quote(unquote_to_bytes(part), safe="") for part in scope["raw_path"].split(b"/"))
-        has_begun = False
+        status: int | None = None
 
         async def sending(message: Message) -> None:
-            nonlocal has_begun
-            has_begun = True
-            await send(message)
+            nonlocal status
+            status = message.get("status", status)
+            if status != 413:
+                await send(message)
+            elif "status" in message:  # Starlette's own refusal is plain text, and the API's are JSON
+                await errors.refusal(413, _TOO_LARGE)(scope, receive, send)
 
         try:
             try:
@@ -74,7 +81,7 @@ class ApiInFront:
             except* BrokenResourceError:  # FastAPI's, when a client leaves a stream with events on their way
                 pass
         except asyncio.CancelledError:  # by the server as it shuts down, which would print a traceback
-            if has_begun:
+            if status is not None:
                 await send({"type": "http.response.body"})
             else:
                 await errors.refusal(503, "The server is shutting down.")(scope, receive, send)

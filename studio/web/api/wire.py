@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import json
 import re
 import sys
 from collections.abc import Callable, Collection, Coroutine, Iterable
@@ -21,8 +20,9 @@ from studio.engine.values import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
 from studio.errors import InputError, did_you_mean
 from studio.graph.fields import Json
 from studio.service.studio import Studio
-from studio.service.typed_text import parse_json, quoted
 from studio.store.codec import dumps
+from studio.text.strict_json import parse_json
+from studio.text.wording import quoted
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_COUNT = 2**31 - 1
@@ -101,25 +101,15 @@ class _Parsed(Request):
 
 
 async def _read(request: Request) -> bytes:
-    too_large = HTTPException(
-        413, f"The body is over {MAX_BODY_BYTES // 2**20} MiB. Keep large data in a file."
-    )
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
-    body = bytearray()
     try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_BODY_BYTES:
-                raise too_large
+        return await request.body()
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short.") from None
-    return bytes(body)
 
 
 def _parse(body: bytes) -> Json:
     try:
-        value = parse_json(body.decode(json.detect_encoding(body))) if body.strip() else {}
+        value = parse_json(body) if body.strip() else {}
         if not isinstance(value, dict):
             raise ValueError("It must be an object")
         _check(value)
