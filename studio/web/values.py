@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -18,6 +18,7 @@ from studio.runtime.inputs import checked
 from studio.store.codec import plain
 from studio.web.forms.text_formats import NUMBER, VALUE
 from studio.web.kit import Button, Field, Switch, Text, TextBox, code_block, row, tag
+from studio.web.lists import KeyedList
 
 MOST_SHOWN = 20_000  # characters
 MOST_EDITED = 100_000  # A form may have a hundred fields, and all are sent to the browser.
@@ -167,3 +168,32 @@ class ValueField(Field):
             example = '{"key": "value"}' if self._type == "object" else '["one", "two"]'
             raise InputError(f"Give JSON, such as {example}.")
         return value
+
+
+class ValueFields(ui.element):
+    """A field for each of some values that may change elsewhere. `note` is shown beside each name."""
+
+    def __init__(
+        self, channels: Mapping[str, Channel], *, note: str = "", on_enter: Callable[[], Any] | None = None
+    ) -> None:
+        super().__init__()
+        self.classes("s-stack s-value-fields")
+        self._channels, self._note, self._on_enter = channels, note, on_enter
+        self._lines = KeyedList(self, self._draw, lambda item: (type(item[1]), as_text(item[1], MOST_EDITED)))
+        self.fields: list[ValueField] = []
+
+    def show(self, values: Mapping[str, Json]) -> None:
+        """Show the values. A field whose value has changed offers back what was typed. Others stay."""
+        before = {field.name: field for field in self.fields}
+        self._lines.show({name: (name, value) for name, value in values.items()})
+        self.fields = [self._lines[name] for name in values]
+        for field in self.fields:
+            if (old := before.get(field.name, field)) is not field:
+                field.offer(old.draft if old.changed else old.offered)
+
+    def _draw(self, item: tuple[str, Json]) -> ValueField:
+        field = ValueField(*item, self._channels.get(item[0]), on_enter=self._on_enter)
+        if self._note:
+            with field.head:
+                Text(self._note, "s-muted s-small")
+        return field

@@ -10,8 +10,7 @@ from studio.service.approvals import PauseView
 from studio.web.approvals import wording
 from studio.web.diff import Changes, changes_between
 from studio.web.kit import Field, Text, stack
-from studio.web.value_fields import ValueFields
-from studio.web.values import ValueField, as_text, show_value
+from studio.web.values import ValueField, ValueFields, as_text, show_value
 
 _MOST_FIELDS = 100
 

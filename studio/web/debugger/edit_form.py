@@ -21,8 +21,7 @@ from studio.web.debugger.state_form import StateForm
 from studio.web.diff import changes_between
 from studio.web.figures import place
 from studio.web.kit import Choice, Field, Text, stack
-from studio.web.value_fields import ValueFields
-from studio.web.values import as_text
+from studio.web.values import ValueFields, as_text
 
 _MOST_FIELDS, _MOST_PARTS = 100, 50
 _NOT_SAVED = "Nothing was saved. Look at what has changed first."
