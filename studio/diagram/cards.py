@@ -29,7 +29,9 @@ class Cards:
             label = self.svg.text(PILL_LABELS[name], (box.x, box.y), 12, self.theme.background, MEDIUM, True)
             return element("g", rectangle(box, box.height / 2, fill=self.theme.text) + label, data_node=name)
         theme, node = self.theme, self.outline.graph.nodes[name]
-        run = self._run_of(name)
+        run = self.overlay.nodes.get(name) if self.overlay else None
+        if run and run.status == "idle":
+            run = None  # not reached
         icon, colour = self._status(run)
         flagged = theme.danger if isinstance(node, BrokenNode) else None
         ring = flagged or (colour if run and run.status != "done" else None)
@@ -63,11 +65,6 @@ class Cards:
         ]
         status = (run.status if run else "idle") if self.overlay else None
         return element("g", "".join(parts), data_node=visible(name), data_status=status)
-
-    def _run_of(self, name: str) -> NodeRun | None:
-        """What the run did at a node, if it got there."""
-        run = self.overlay.nodes.get(name) if self.overlay else None
-        return run if run and run.status != "idle" else None
 
     def _status(self, run: NodeRun | None) -> tuple[str | None, str]:
         theme = self.theme

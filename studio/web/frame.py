@@ -94,9 +94,9 @@ class Frame:
                 ui.page_title(title)
 
 
-def dead_end(title: str, message: str, status: int = 404) -> None:
+def dead_end(title: str, message: str) -> None:
     """A whole page that says why there is nothing to show."""
-    ui.context.client.status_code = status
+    ui.context.client.status_code = 404
     with Frame(title, "Graphs").sheet(), empty_state("explore_off", title, message):
         LinkButton("All graphs", "/", look="primary")
 

@@ -9,6 +9,7 @@ from textwrap import dedent
 
 from studio.errors import GraphError, InputError
 from studio.graph.edits import MoveNodes
+from studio.graph.edits.base import changed, without
 from studio.graph.files.graph_file import parse_graph
 from studio.graph.files.to_data import graph_to_data
 from studio.graph.files.yaml_writer import to_yaml
@@ -69,15 +70,15 @@ class Paste:
         ]
         # Declaring a channel would close an open state, and with it all the channels in use.
         channels = part.state if graph.state or not graph.nodes else {}
-        update = {
-            "nodes": nodes,
-            "edges": graph.edges + edges,
-            "groups": groups,
-            "state": graph.state | {name: one for name, one in channels.items() if name not in graph.state},
-            "agents": graph.agents
-            | {name: one for name, one in part.agents.items() if name not in graph.agents},
-        }
-        return MoveNodes(self._positions(part, names)).apply(graph.model_copy(update=update))
+        pasted = changed(
+            graph,
+            nodes=nodes,
+            edges=graph.edges + edges,
+            groups=groups,
+            state=graph.state | without(channels, graph.state),
+            agents=graph.agents | without(part.agents, graph.agents),
+        )
+        return MoveNodes(self._positions(part, names)).apply(pasted)
 
     def _read(self, graph: Graph) -> Graph:
         # As it is copied from a chat or a page: in a Markdown fence, or indented as a whole.

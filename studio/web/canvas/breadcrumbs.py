@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,7 @@ from studio.graph.model import Graph
 from studio.service.workspace.document import Document
 
 Source = Document | Graph
-OpenDocument = Callable[[Path], Document | Awaitable[Document]]
+OpenDocument = Callable[[Path], Awaitable[Document]]
 
 
 def graph_of(source: Source) -> Graph:
@@ -29,9 +28,7 @@ class Breadcrumbs:
     path: tuple[str, ...] = ()
 
     @classmethod
-    async def follow(
-        cls, root: Source, path: tuple[str, ...], open_document: OpenDocument | None
-    ) -> Breadcrumbs:
+    async def follow(cls, root: Source, path: tuple[str, ...], open_document: OpenDocument) -> Breadcrumbs:
         """Open the subgraph at `path`. It is editable if its parent is and it has a file of its own."""
         shown = root
         for name in path:
@@ -40,9 +37,8 @@ class Breadcrumbs:
             if not isinstance(node, SubgraphNode):
                 raise NotFound(f'There is no subgraph node "{name}". It may have been renamed or removed.')
             child = await asyncio.to_thread(subgraph_of, graph, node)
-            if open_document and isinstance(shown, Document) and isinstance(node.graph, str) and child.file:
-                opened = open_document(child.file)
-                shown = await opened if inspect.isawaitable(opened) else opened
+            if isinstance(shown, Document) and isinstance(node.graph, str) and child.file:
+                shown = await open_document(child.file)
             else:
                 shown = child
         return cls(root, shown, path)

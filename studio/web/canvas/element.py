@@ -28,7 +28,7 @@ from studio.web.canvas.selection import Selection, successor
 
 T = TypeVar("T")
 NodePath = tuple[str, ...]
-Callback = Callable[[T], object] | None
+Callback = Callable[[T], object]
 
 _HERE = Path(__file__).parent
 # A wheel holds the bundle; a checkout has it where it was built.
@@ -43,11 +43,11 @@ class Canvas(ui.element, component=BUNDLE):
         self,
         source: Source,
         *,
-        open_document: OpenDocument | None = None,
-        on_select: Callback[Selection] = None,
-        on_activate: Callback[str] = None,
-        on_navigate: Callback[NodePath] = None,
-        on_breakpoints: Callback[set[NodePath]] = None,
+        open_document: OpenDocument,
+        on_select: Callback[Selection],
+        on_activate: Callback[str],
+        on_navigate: Callback[NodePath],
+        on_breakpoints: Callback[set[NodePath]],
     ) -> None:
         if self.component is None:
             raise StudioError("The canvas has not been built. Run `pip install -e .` in the checkout.")
@@ -268,7 +268,7 @@ class Canvas(ui.element, component=BUNDLE):
         self._jobs.soon(lambda: self._tables.call(call, **arguments))
 
     def _notify(self, callback: Callback[T], value: T) -> None:
-        if callback is None or self.is_deleted:
+        if self.is_deleted:
             return
         # The change may have come from another tab, in whose context this runs.
         with self.client:
