@@ -1,4 +1,4 @@
-"""Crossing between threads and event loops, so that no caller depends on the loop it happens to be on."""
+"""Background threads and event loops, so that no caller depends on the loop that it happens to be on."""
 
 from __future__ import annotations
 
@@ -9,21 +9,52 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process, since a forked child inherits no thread
+_network_loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process: a forked child inherits no thread
 _starting = threading.Lock()
+
+
+def start_thread(function: Callable[[], T]) -> Future[T]:
+    """Call the function in a daemon thread, which unlike a pool's cannot keep the process alive by hanging."""
+    outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(
+        target=contextvars.copy_context().run, args=(run,), name="studio-call", daemon=True
+    ).start()
+    return outcome
+
+
+def start_loop(name: str) -> asyncio.AbstractEventLoop:
+    """Start an event loop that runs in a daemon thread for as long as the process does."""
+    loop = asyncio.new_event_loop()
+
+    def run() -> None:
+        while (
+            True
+        ):  # A task that calls `sys.exit` stops its loop, and whatever awaits it would wait for ever.
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    threading.Thread(target=run, name=name, daemon=True).start()
+    return loop
 
 
 async def on_network_loop(work: Coroutine[Any, Any, T]) -> T:
     """Await `work` on the one loop that owns the connections, so that they outlive a run."""
     with _starting:
-        if (loop := _loops.get(os.getpid())) is None:
-            loop = _loops[os.getpid()] = asyncio.new_event_loop()
-            threading.Thread(target=loop.run_forever, name="studio-network", daemon=True).start()
+        if (loop := _network_loops.get(os.getpid())) is None:
+            loop = _network_loops[os.getpid()] = start_loop("studio-network")
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
 
 
@@ -36,7 +67,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         with asyncio.Runner(loop_factory=lambda: loop):
             return loop.run_until_complete(task)
 
-    outcome = _in_thread(run)
+    outcome = start_thread(run)
     try:
         return outcome.result()
     finally:
@@ -48,22 +79,12 @@ async def call_off_loop(function: Callable[..., Any], /, *args: Any, **kwargs: A
     """Call a function, sync or async, without blocking the loop."""
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
-    result = await asyncio.wrap_future(_in_thread(partial(function, *args, **kwargs)))
-    return await result if inspect.isawaitable(result) else result
 
-
-def _in_thread(function: Callable[[], T]) -> Future[T]:
-    """Unlike a pool's thread, this one cannot keep the process alive by hanging."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
+    def call() -> Any:
         try:
-            outcome.set_result(function())
+            return function(*args, **kwargs)
         except StopIteration as error:  # An asyncio future refuses it, and would never be done.
-            outcome.set_exception(RuntimeError(f"the function raised {error!r}"))
-        except BaseException as error:
-            outcome.set_exception(error)
+            raise RuntimeError(f"the function raised {error!r}") from None
 
-    threading.Thread(target=contextvars.copy_context().run, args=(run,), daemon=True).start()
-    return outcome
+    result = await asyncio.wrap_future(start_thread(call))
+    return await result if inspect.isawaitable(result) else result

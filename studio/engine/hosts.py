@@ -12,9 +12,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from contextvars import copy_context
-from threading import Event, Thread
+from threading import Event
 from typing import Any, TypeVar
+
+from studio.engine.background import start_loop, start_thread
 
 T = TypeVar("T")
 
@@ -26,11 +27,11 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle_loops.clear)
 
 
-def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
-    """A task that calls `sys.exit` ends its loop, and whatever awaits that task would then wait for ever."""
-    while True:
-        with suppress(SystemExit, KeyboardInterrupt):
-            loop.run_forever()
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
 
 
 class Host:
@@ -69,7 +70,7 @@ class ThreadHost(Host):
     def __init__(self) -> None:
         super().__init__()
         # In a notebook this thread has a running loop, under which a node could not use asyncio.run.
-        self.may_block = asyncio._get_running_loop() is None
+        self.may_block = _running_loop() is None
         self._mail = Event()
         self._loop: asyncio.AbstractEventLoop | None = None
 
@@ -87,8 +88,7 @@ class ThreadHost(Host):
             try:
                 self._loop = _idle_loops.pop()
             except IndexError:
-                self._loop = asyncio.new_event_loop()
-                Thread(target=_keep_running, args=(self._loop,), name="studio-loop", daemon=True).start()
+                self._loop = start_loop("studio-loop")
         self._loop.call_soon_threadsafe(action)
 
     def close(self) -> None:
@@ -121,26 +121,21 @@ class LoopHost(Host):
             self._mail.clear()
 
     def _on_loop(self, action: Callable[[], object]) -> None:
-        if asyncio._get_running_loop() is self._loop:
+        if _running_loop() is self._loop:
             action()
         else:
-            with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
-                self._loop.call_soon_threadsafe(action)
+            _call_soon(self._loop, action)
 
 
 async def in_thread(function: Callable[[], T]) -> tuple[T | None, BaseException | None]:
-    """The result or the error. In a daemon thread, so a function that hangs cannot keep Python alive."""
-    loop = asyncio.get_running_loop()
-    future: asyncio.Future[tuple[T | None, BaseException | None]] = loop.create_future()
+    """Call the function in a daemon thread, and return its result or its error."""
+    loop, done, outcome = asyncio.get_running_loop(), asyncio.Event(), start_thread(function)
+    outcome.add_done_callback(lambda _: _call_soon(loop, done.set))
+    await done.wait()
+    error = outcome.exception()
+    return outcome.result() if error is None else None, error
 
-    def run() -> None:
-        outcome: tuple[T | None, BaseException | None]
-        try:
-            outcome = function(), None
-        except BaseException as error:
-            outcome = None, error
-        with suppress(RuntimeError):
-            loop.call_soon_threadsafe(lambda: None if future.done() else future.set_result(outcome))
 
-    Thread(target=copy_context().run, args=(run,), name="studio-node", daemon=True).start()
-    return await future
+def _call_soon(loop: asyncio.AbstractEventLoop, action: Callable[[], object]) -> None:
+    with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+        loop.call_soon_threadsafe(action)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from types import CoroutineType
 from typing import Any, TypeAlias
 
+from studio.engine.background import wait_for
 from studio.engine.channels import Channels
 from studio.engine.node_api import NodeAttempt
 from studio.engine.records import Move
@@ -45,10 +44,7 @@ def evaluator(expression: object, folder: Path) -> Evaluate:
 
     def evaluate(state: Mapping[str, Any]) -> Any:
         value = function(state)
-        if type(value) is CoroutineType:
-            with ThreadPoolExecutor(1) as elsewhere:  # this thread may have a running loop
-                return elsewhere.submit(asyncio.run, value).result()
-        return value
+        return wait_for(value) if type(value) is CoroutineType else value
 
     return evaluate
 

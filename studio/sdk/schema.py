@@ -5,16 +5,17 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping, Sequence
 from types import UnionType
-from typing import Annotated, Any, ForwardRef, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, ForwardRef, Literal, NotRequired, Required, Union, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
-from typing_extensions import get_type_hints, is_typeddict
+from typing_extensions import ReadOnly, get_type_hints, is_typeddict
 
 from studio.errors import GraphError
 from studio.graph.channels import Channel, ReducerName
 from studio.graph.files.from_data import make
 
+_QUALIFIERS = (Required, NotRequired, ReadOnly)
 _TYPES = (
     (bool, "boolean"),
     (int, "integer"),
@@ -86,10 +87,7 @@ def _channel(hint: Any, marks: list[Any], **fields: Any) -> Channel:
         origin, parts = get_origin(hint), [part for part in get_args(hint) if part is not type(None)]
         if origin is Annotated:
             marks = [*marks, *parts[1:]]
-        elif not (
-            getattr(origin, "_name", "") in ("Required", "NotRequired", "ReadOnly")
-            or (origin in (Union, UnionType) and len(parts) == 1)
-        ):
+        elif origin not in _QUALIFIERS and not (origin in (Union, UnionType) and len(parts) == 1):
             break
         hint = get_args(hint)[0] if origin is Annotated else parts[0]
     fields["type"] = _type_of(hint)
