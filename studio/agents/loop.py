@@ -13,8 +13,8 @@ from studio.agents.offline import FunctionModel, ScriptedModel
 from studio.agents.remote import RemoteModel
 from studio.agents.schemas import ReplySchema
 from studio.agents.scope import scoped
-from studio.agents.tool_calls import MakeContext, ToolRound
-from studio.agents.tools import ReadyTool, Toolbox
+from studio.agents.tool_calls import MakeContext, ReadyTool, ToolRound
+from studio.agents.tools import Toolbox
 from studio.engine.node_api import NodeAttempt, RecordedCall
 from studio.engine.values import thaw
 from studio.errors import AgentError

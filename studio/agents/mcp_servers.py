@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from studio.agents.exchange import ToolSpec
-from studio.agents.tools import ReadyTool, Work, tool_name
+from studio.agents.tool_calls import ReadyTool, ToolWork, tool_name
 from studio.errors import AgentError, install_advice
 from studio.graph.fields import Json
 from studio.secrets import dotenv, redact
@@ -72,7 +72,7 @@ def _client(server: str, folder: Path, log: TextIO) -> Client:
     return Client(stdio_client(parameters, errlog=log))
 
 
-def _bind(client: Client, name: str, arguments: dict[str, Json]) -> Work:
+def _bind(client: Client, name: str, arguments: dict[str, Json]) -> ToolWork:
     async def work(context: object) -> Json:
         result = await client.call_tool(name, arguments)
         text = "\n".join(

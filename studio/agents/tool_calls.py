@@ -7,20 +7,37 @@ retry repeat the calls that did work, side effects and all.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pydantic_core import from_json, to_json
 
-from studio.agents.exchange import Message, as_text
+from studio.agents.exchange import Message, ToolSpec, as_text
 from studio.agents.scope import scoped
-from studio.agents.tools import BadCall, ReadyTool, Work
 from studio.engine.node_api import NodeAttempt, Question, RecordedCall
 from studio.errors import StoreError, did_you_mean
 from studio.graph.fields import Json
 from studio.secrets import redact, redact_json
 
 MakeContext = Callable[[NodeAttempt, str], object]
+ToolWork = Callable[[Callable[[], object]], Awaitable[Json]]  # takes a function that makes its `ctx`
+
+
+class BadCall(Exception):
+    """The model asked for something that cannot be called. It is told why, and may try again."""
+
+
+@dataclass(frozen=True)
+class ReadyTool:
+    spec: ToolSpec
+    approval: bool
+    bind: Callable[[dict[str, Json]], ToolWork]  # checks the arguments
+
+
+def tool_name(name: str) -> str:
+    """The name in a form that every provider accepts."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
 
 
 @dataclass(frozen=True)
@@ -46,7 +63,7 @@ class ToolRound:
             for call, result in zip(calls, results, strict=True)
         ]
 
-    def _plan(self, call: Message, record: RecordedCall) -> Work | str:
+    def _plan(self, call: Message, record: RecordedCall) -> ToolWork | str:
         """The work to do, or what to tell the model in its place."""
         name, arguments = call["name"], call["arguments"]
         try:
@@ -72,13 +89,13 @@ class ToolRound:
         comment = f" Their comment: {answer.comment}" if answer.comment else ""
         return f"A person rejected this call, so it was not made.{comment}"
 
-    async def _result(self, call: Message, record: RecordedCall, plan: Work | str | None) -> Json:
+    async def _result(self, call: Message, record: RecordedCall, plan: ToolWork | str | None) -> Json:
         if plan is None:
             return record.result
         result = plan if isinstance(plan, str) else await self._perform(call["name"], plan, record.key)
         return record.finish(redact_json(result), request=call["arguments"])
 
-    async def _perform(self, name: str, work: Work, key: str) -> Json:
+    async def _perform(self, name: str, work: ToolWork, key: str) -> Json:
         try:
             result = await work(lambda: self.context(scoped(self.attempt, key), key))
         except StoreError:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import inspect
-import re
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +14,7 @@ from pydantic import PydanticUserError, ValidationError
 
 from studio.agents.exchange import ToolSpec, as_text
 from studio.agents.schemas import describe
+from studio.agents.tool_calls import BadCall, ReadyTool, ToolWork, tool_name
 from studio.engine.background import call_off_loop
 from studio.errors import AgentError
 from studio.graph.agent import Agent, Tool
@@ -24,19 +23,6 @@ from studio.graph.python.annotations import signature_of, type_of
 from studio.graph.python.references import import_function
 
 CONTEXT = "ctx"
-
-Work = Callable[[Callable[[], object]], Awaitable[Json]]  # takes what makes its `ctx`
-
-
-class BadCall(Exception):
-    """The model asked for something that cannot be called. It is told why, and may try again."""
-
-
-@dataclass(frozen=True)
-class ReadyTool:
-    spec: ToolSpec
-    approval: bool
-    bind: Callable[[dict[str, Json]], Work]  # checks the arguments
 
 
 class Toolbox:
@@ -75,11 +61,6 @@ class Toolbox:
         ]
 
 
-def tool_name(name: str) -> str:
-    """A name that every provider takes."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
-
-
 def _function_tool(function: Callable[..., Any], approval: bool) -> ReadyTool:
     from pydantic_ai import exceptions, tools
 
@@ -94,7 +75,7 @@ def _function_tool(function: Callable[..., Any], approval: bool) -> ReadyTool:
             f'The parameters of the tool "{name}" cannot be described as JSON: {reason}'
         ) from None
 
-    def bind(arguments: dict[str, Json]) -> Work:
+    def bind(arguments: dict[str, Json]) -> ToolWork:
         try:
             values = schema.validator.validate_json(as_text(arguments))
         except ValidationError as error:
