@@ -15,7 +15,7 @@ from studio.engine.values import (
     freeze,
     size_of,
 )
-from studio.engine.writes import Write, folded, kept
+from studio.engine.writes import Write, folded, kept, updates_of
 from studio.errors import StateError, did_you_mean
 from studio.graph.channels import Channel
 from studio.graph.fields import Call, Json
@@ -69,7 +69,7 @@ class Channels:
 
     def defaults(self) -> dict[str, Json]:
         values = {name: channel.default for name, channel in self.declared.items()}
-        return {write[0]: write[2] for write in self.writes("A default", values, {}, "replace")}
+        return updates_of(self.writes("A default", values, {}, "replace"))
 
     def missing(self, given: Mapping[str, Json]) -> list[str]:
         return [

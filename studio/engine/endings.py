@@ -19,7 +19,7 @@ def ending(
         return "max_steps" if work >= condition.max_steps else None
     if condition.text_match is not None:
         if condition.channel is None:
-            values = [write[2] for write in writes]
+            values = [value for _, _, value, _ in writes]
         else:
             values = [state.get(condition.channel)]
         return "text_match" if any(condition.text_match in _text(value) for value in values) else None

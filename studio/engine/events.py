@@ -72,7 +72,7 @@ def _ending(record: Record) -> dict[str, Any]:
         "step": record["step"],
         "seconds": record["time"] - record["started"],
     }
-    if grown := {write[0]: write[2] for write in writes if write[1] == "grow"}:
+    if grown := {channel: value for channel, operation, value, _ in writes if operation == "grow"}:
         data["grown"] = grown  # read from the store, a long value that only grew is given as its new part
     if "printed" in record:
         data["printed"] = record["printed"]

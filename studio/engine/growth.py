@@ -19,8 +19,7 @@ def check_growth(
 ) -> None:
     """Raises `StateError` if a write does not fit on top of what the other branches have written."""
     bounds = scope.call.bounds
-    for write in writes:
-        name, value = write[0], write[2]
+    for name, _, value, _ in writes:
         key = name, scope.private.get(name)
         if key in bounds and bounds[key] + weight_of(value) > MAX_VALUE_SIZE:
             owner = _owner(scope, name)

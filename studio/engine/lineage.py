@@ -50,7 +50,7 @@ def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channe
     by_channel: dict[str, list[tuple[Origin, Write]]] = {}
     for step in steps:
         for write in step.writes:
-            name = write[0]
+            name, _, _, _ = write
             if step.private.get(name) is private.get(name) and (
                 name not in edits or edits[name][0] < step.number
             ):
@@ -60,12 +60,14 @@ def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channe
     for name, entries in by_channel.items():
         value = values[name] if name in values else base.state.get(name)
         writes = [write for _, write in entries]
-        if any(write[1] == "edit" for write in writes):
+        if any(operation == "edit" for _, operation, _, _ in writes):
             writes = _context_edits(entries, base)
         if channels and channels.can_reduce(name):
             for write in writes:
-                custom = write[1] == "custom"
-                value = channels.reduce(name, value, write[2]) if custom else folded(value, [write])
+                _, operation, operand, _ = write
+                value = (
+                    channels.reduce(name, value, operand) if operation == "custom" else folded(value, [write])
+                )
             values[name] = merged.reduced[name] = value
         else:
             values[name] = folded(value, writes)
@@ -76,7 +78,8 @@ def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channe
 
 
 def _replaces(write: Write) -> bool:
-    return write[1] == "replace" or (write[1] == "edit" and write[3] is None)
+    _, operation, _, addition = write
+    return operation == "replace" or (operation == "edit" and addition is None)
 
 
 def _context_edits(entries: list[tuple[Origin, Write]], base: Origin) -> list[Write]:
@@ -84,10 +87,14 @@ def _context_edits(entries: list[tuple[Origin, Write]], base: Origin) -> list[Wr
 
     An edit that only adds counts as that addition. Of the others the last wins, and is folded first.
     """
-    last = next((entry for entry in reversed(entries) if _replaces(entry[1])), None)
-    seen = _ancestors(last[0], base.number) if last else set()
-    rest = [write for step, write in entries if step not in seen and not _replaces(write)]
-    return ([last[1]] if last else []) + [write[3] if write[1] == "edit" else write for write in rest]
+    replacing = [(step, write) for step, write in entries if _replaces(write)][-1:]
+    seen = {earlier for step, _ in replacing for earlier in _ancestors(step, base.number)}
+    writes = [write for _, write in replacing]
+    for step, write in entries:
+        if step not in seen and not _replaces(write):
+            _, operation, _, addition = write
+            writes.append(addition if operation == "edit" else write)
+    return writes
 
 
 def _since_common_origin(links: Sequence[Link], private: Private) -> tuple[Origin, list[Origin]]:

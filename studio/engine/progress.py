@@ -246,17 +246,15 @@ class Progress:
         made: list[Cursor],
     ) -> None:
         broke = False
-        way = -1
-        for move in moves:
-            place, up = scope, move[2]
-            way += 1
+        for way, (node, stage, up, _, _) in enumerate(moves):
+            place = scope
             while up:
                 up -= 1
                 assert place.frame is not None
                 broke = place.frame.broke = True
                 place = place.frame.scope
             self.last_id += 1
-            cursor = Cursor(self.last_id, move[0], move[1], place, (origin, way), state, carry)
+            cursor = Cursor(self.last_id, node, stage, place, (origin, way), state, carry)
             self.cursors[cursor.id] = place.cursors[cursor.id] = cursor
             place.call.cursors += 1
             made.append(cursor)

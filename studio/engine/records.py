@@ -23,6 +23,8 @@ ENDED: Final = "ended"
 
 
 class Move(NamedTuple):
+    """Where a branch goes next. In a record that was read from the store it is a list, so unpack it."""
+
     to: str
     stage: str
     up: int = 0  # how many control nodes it breaks out of

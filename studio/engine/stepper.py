@@ -15,7 +15,7 @@ from studio.engine.lineage import MergeResult
 from studio.engine.outbox import Outbox
 from studio.engine.plan import Plan
 from studio.engine.progress import Cursor, Frame, Progress, Unfinished
-from studio.engine.records import FAILED, ROUTE, Carry, Move, Path, Record
+from studio.engine.records import ENDED, FAILED, ROUTE, Carry, Move, Path, Record
 from studio.engine.replay import pack_reduced
 from studio.engine.schedule import Schedule
 from studio.engine.settings import Settings
@@ -73,7 +73,9 @@ class Stepper:
         for channel, loser, winner in merged.clashes:
             if (channel, winner.number) not in self._warned:
                 self._warned.add((channel, winner.number))
-                by_answer = any(write[:2] == (channel, "edit") for write in winner.writes)
+                by_answer = (channel, "edit") in (
+                    (name, operation) for name, operation, _, _ in winner.writes
+                )
                 advice = (
                     "What nodes wrote is kept." if by_answer else "Give the channel a reducer to keep both."
                 )
@@ -160,7 +162,7 @@ class Stepper:
             if compiled.executor or compiled.child or compiled.returns:
                 return routing.onward(compiled, scope)
             if compiled.spec.kind == "finish":
-                return (Move(FINISH, "ended"),)
+                return (Move(FINISH, ENDED),)
             return routing.onward(compiled, scope, routing.control_routes(compiled, self.shown(task)))
         if "error" in task.carry:
             return routing.picked(compiled, scope, router(written(self.shown(task), writes)))
@@ -185,7 +187,7 @@ class Stepper:
         state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
         made, frame = progress.advance(record, area.scope, task.cursors, writes, state)
         for move in record["next"]:
-            if move[0] == FINISH:
+            if move.to == FINISH:
                 record["finish"] = (getattr(task.compiled.spec, "reason", None) or "finished", None)
                 self._complete(self.schedule.root, record["finish"][0])
         if task.compiled.child is not None and task.compiled.child.graph.termination:

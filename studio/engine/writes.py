@@ -41,13 +41,18 @@ def written(state: State, writes: Sequence[Write]) -> State:
 
 def folded(value: Json, writes: Sequence[Write]) -> Json:
     """One channel's value after many writes. Like writes are taken together, so that it is copied once."""
-    for (operation, single), group in groupby(writes, lambda write: (write[1], write[3] is not None)):
+    for (operation, single), group in groupby(writes, _likeness):
         if single:
-            for write in group:
-                value = _combined(value, operation, (write[2],), write[3])
+            for _, _, operand, extra in group:
+                value = _combined(value, operation, (operand,), extra)
         else:
-            value = _combined(value, operation, [write[2] for write in group], None)
+            value = _combined(value, operation, [operand for _, _, operand, _ in group], None)
     return value
+
+
+def _likeness(write: Write) -> tuple[str, bool]:
+    _, operation, _, extra = write
+    return operation, extra is not None
 
 
 def _combined(old: Json, operation: str, values: Sequence[Json], extra: Any) -> Json:
@@ -135,7 +140,7 @@ def _changed_keys(old: Mapping[str, Json], new: Mapping[str, Json]) -> Json:
 
 
 def updates_of(writes: Sequence[Sequence[Any]]) -> dict[str, Json]:
-    return {write[0]: write[2] for write in writes if write[1] != "grow"}
+    return {channel: value for channel, operation, value, _ in writes if operation != "grow"}
 
 
 def packed(writes: Sequence[Write], seen: Mapping[str, Json]) -> list[Write]:
@@ -157,7 +162,8 @@ def unpacked(stored: Sequence[Sequence[Any]], seen: Mapping[str, Json]) -> list[
         if operation == "grow":
             operation, value = "replace", _grown(seen[channel], value)
         elif operation == "custom":
-            extra = _grown(seen[channel], extra[1]) if extra[0] == "grow" else restored(extra[1])
+            how, result = extra
+            extra = _grown(seen[channel], result) if how == "grow" else restored(result)
         elif operation == "edit" and extra:
             (extra,) = unpacked([extra], seen)
         writes.append((channel, operation, restored(value), extra))

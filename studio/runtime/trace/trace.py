@@ -136,7 +136,8 @@ class Trace:
 
     def _step(self, record: Record) -> None:
         progress, moves, opening = self.progress, record.get("next", ()), record.get("opens")
-        visit, lane, abandons = None, self.root, record["type"] == "input" or any(move[2] for move in moves)
+        visit, lane = None, self.root
+        abandons = record["type"] == "input" or any(up for _, _, up, _, _ in moves)
         if "closes" in record:
             visit = self._framed.pop(record["closes"])
             lane = visit.lane
