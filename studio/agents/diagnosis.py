@@ -81,7 +81,7 @@ def _cause(
     if status:
         return "refused", f"The request was refused by {place}."
     if isinstance(error, raised.ModelConnectionError):
-        return "dropped", _dropped(callee)
+        return "dropped", _dropped(place)
     return "unreadable", f"The reply from {place} could not be read."
 
 
@@ -92,10 +92,8 @@ def _retry_after(error: Exception) -> float | None:
     return float(header) if seconds is None and re.fullmatch(r"\d+\.\d+", header) else seconds
 
 
-def _dropped(callee: CallTarget) -> str:
-    return (
-        f"The stream from {callee.place} was dropped before the reply's end. A `retry` on the node may help."
-    )
+def _dropped(place: str) -> str:
+    return f"The stream from {place} was dropped before the reply's end. A `retry` on the node may help."
 
 
 def _said(error: Exception) -> str:
@@ -120,4 +118,4 @@ def check_ending(reply: ModelResponse, response: Response, callee: CallTarget) -
         message = f'The model "{callee.model}" gave up on its reply ({reason or "no reason was given"}).'
         raise ModelError(message, "failed", usage=response.usage)
     if reply.state != "complete" or not (reply.finish_reason or reason):
-        raise ModelError(_dropped(callee), "dropped")
+        raise ModelError(_dropped(callee.place), "dropped")

@@ -53,9 +53,8 @@ class ModelCall:
             except AgentError:
                 raise
             except (Exception, asyncio.CancelledError) as error:
-                self.attempt.charge(
-                    self._charge(None, "failed" if isinstance(error, Exception) else "abandoned")
-                )
+                outcome = "failed" if isinstance(error, Exception) else "abandoned"
+                self.attempt.charge(self._charge(None, outcome))
                 raise
             tokens.finish()
             charge = self._charge(response.usage, "ok")

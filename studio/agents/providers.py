@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -45,22 +46,14 @@ def _compatible() -> OpenAIModelProfile:
     }
 
 
-def _openai(to: Endpoint) -> Model:
-    if to.address is None:
-        return _openai_responses(to)
-    from pydantic_ai.models.openai import OpenAIChatModel
+def _openai(to: Endpoint, responses: bool = False) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
     provider = OpenAIProvider(base_url=to.address, api_key=to.key, http_client=to.client)
+    if responses or to.address is None:
+        return OpenAIResponsesModel(to.model, provider=provider)
     return OpenAIChatModel(to.model, provider=provider, profile=_compatible())
-
-
-def _openai_responses(to: Endpoint) -> Model:
-    from pydantic_ai.models.openai import OpenAIResponsesModel
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    provider = OpenAIProvider(base_url=to.address, api_key=to.key, http_client=to.client)
-    return OpenAIResponsesModel(to.model, provider=provider)
 
 
 def _anthropic(to: Endpoint) -> Model:
@@ -93,11 +86,12 @@ def _ollama(to: Endpoint) -> Model:
     return OllamaModel(to.model, provider=provider, profile=_compatible())
 
 
+_OPENAI = Provider("openai", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", _openai)
 _GOOGLE = Provider("google", ("GEMINI_API_KEY", "GOOGLE_API_KEY"), "GOOGLE_GEMINI_BASE_URL", _gemini)
 
 PROVIDERS = {
-    "openai": Provider("openai", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", _openai),
-    "openai-responses": Provider("openai", ("OPENAI_API_KEY",), "OPENAI_BASE_URL", _openai_responses),
+    "openai": _OPENAI,
+    "openai-responses": replace(_OPENAI, connect=partial(_openai, responses=True)),
     "anthropic": Provider("anthropic", ("ANTHROPIC_API_KEY",), "ANTHROPIC_BASE_URL", _anthropic),
     "gemini": _GOOGLE,
     "google": _GOOGLE,

@@ -34,9 +34,6 @@ class AgentRegistry:
         with suppress(AgentError):
             dotenv(folder)
 
-    def bound(self, attempt: NodeAttempt) -> Agents:
-        return Agents(self, attempt)
-
     def require(self, name: str) -> None:
         if name not in self.agents:
             hint = did_you_mean(str(name), self.agents) or " Add it to the graph's `agents`."

@@ -73,13 +73,7 @@ class Attempt:
 
     def record(self, kind: Literal["event", "call"]) -> Record:
         path = self.task.area.scope.path
-        return {
-            "type": kind,
-            "node": self.node,
-            "iteration": self._visit.iteration,
-            "path": path,
-            "time": time(),
-        }
+        return {"type": kind, "node": self.node, "iteration": self.iteration, "path": path, "time": time()}
 
     def _number(self, kind: str, name: str) -> int:
         return next(self._numbers.setdefault((kind, name), count()))
@@ -107,14 +101,8 @@ class Attempt:
         identity = (kind, name, self._number(kind, name))
         if self.given_up:
             raise Suspended
-        calls = self._visit.calls
-        return Recording(
-            self,
-            identity,
-            _digest(self.idempotency_key, *identity),
-            identity in calls,
-            thaw(calls.get(identity)),
-        )
+        calls, key = self._visit.calls, _digest(self.idempotency_key, *identity)
+        return Recording(self, identity, key, identity in calls, thaw(calls.get(identity)))
 
     def keep(
         self, identity: tuple[str, str, int], result: Json, request: Json, charge: Charge | None

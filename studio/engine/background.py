@@ -19,7 +19,7 @@ _starting = threading.Lock()
 
 
 def start_thread(function: Callable[[], T]) -> Future[T]:
-    """Call the function in a daemon thread, which unlike a pool's cannot keep the process alive by hanging."""
+    """Call the function in a daemon thread. Unlike a pool's, it cannot keep Python alive by hanging."""
     outcome: Future[T] = Future()
     outcome.set_running_or_notify_cancel()
 

@@ -39,6 +39,7 @@ _NAMES: dict[type, str] = {
     FrozenDict: "an object",
     type(None): "null",
 }
+_WANTED = {"integer": "an integer", "object": "an object", "messages": "a list of messages"}
 # For each built-in reducer: the type of the channel's value, and of a write to it.
 _OPERANDS = {
     "append": ("list", "any"),
@@ -169,11 +170,7 @@ class Channels:
 
 
 def _a(type_name: str) -> str:
-    return (
-        "a list of messages"
-        if type_name == "messages"
-        else f"{'an' if type_name[0] in 'io' else 'a'} {type_name}"
-    )
+    return _WANTED.get(type_name, f"a {type_name}")
 
 
 def _fitted(value: Json, channel: Channel) -> Json:

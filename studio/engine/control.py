@@ -159,13 +159,8 @@ def _first_error(cursors: list[Cursor]) -> dict[str, Json] | None:
 def _items(task: Task, state: State) -> Json:
     name, over = task.compiled.name, task.compiled.expressions["over"](state)
     if not isinstance(over, list | tuple | range):
-        what = (
-            "null"
-            if over is None
-            else "an object"
-            if isinstance(over, Mapping)
-            else f"a {type(over).__name__}"
-        )
+        what = "an object" if isinstance(over, Mapping) else f"a {type(over).__name__}"
+        what = "null" if over is None else what
         raise ControlError(f'Node "{name}": `over` is {what}. It must be a list.')
     if len(over) > MAX_MAP_ITEMS:
         raise ControlError(

@@ -29,18 +29,11 @@ class Event:
 
 def events_of(record: Record, thread_id: str) -> list[Event]:
     node, iteration, path = record.get("node"), record.get("iteration"), tuple(record.get("path", ()))
-    return [
-        Event(
-            kind,
-            START if kind == "edge" and node is None else node,
-            iteration,
-            data,
-            thread_id,
-            path,
-            record["time"],
-        )
-        for kind, data in _happenings(record)
-    ]
+    events = []
+    for kind, data in _happenings(record):
+        source = START if kind == "edge" and node is None else node
+        events.append(Event(kind, source, iteration, data, thread_id, path, record["time"]))
+    return events
 
 
 def _happenings(record: Record) -> Iterator[tuple[str, Any]]:

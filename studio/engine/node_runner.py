@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from functools import partial
 from inspect import isawaitable
 from time import time
@@ -16,11 +16,9 @@ from studio.engine.failures import NodeTimeout, clipped, rest_of, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host, in_thread
 from studio.engine.journal import Journal, Outcome
-from studio.engine.plan import Executor
 from studio.engine.records import Carry, Record
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Inside, Task
-from studio.engine.values import State
 from studio.graph.fields import Json
 
 MAX_THREADS = 256  # sync nodes at once in one run; further ones wait their turn
@@ -57,11 +55,11 @@ class NodeRunner:
             return
         if start is not None:
             stepper.outbox.announce(start)
-        state = task.state if task.state and "error" not in task.carry else stepper.shown(task)
+        state = stepper.shown(task)
         attempt = Attempt(task, stepper.progress.unfinished[task.key], self._context)
         task.attempts += 1
         if not inline:
-            self._spawn(attempt, partial(self._produce, executor, state, attempt), not executor.is_async)
+            self._spawn(attempt, partial(executor.run, state, attempt), threaded=not executor.is_async)
             return
         attempt.inline = True
         previous = current_attempt.set(attempt)
@@ -73,11 +71,11 @@ class NodeRunner:
         current_attempt.reset(previous)
         if type(result) is not dict and isawaitable(result):
             attempt.inline = False
-            self._spawn(attempt, partial(_awaited, result), False)
+            self._spawn(attempt, lambda: result, threaded=False)
         else:
             self._settle(attempt, result, error)
 
-    def _spawn(self, attempt: Attempt, produce: Callable[[], Awaitable[Any]], threaded: bool) -> None:
+    def _spawn(self, attempt: Attempt, call: Callable[[], Any], threaded: bool) -> None:
         async def run() -> None:
             current_attempt.set(attempt)
             timeout, timer = attempt.task.compiled.timeout, None
@@ -85,7 +83,9 @@ class NodeRunner:
                 # By a timer and not by cancelling alone, which a node may swallow.
                 timer = asyncio.get_running_loop().call_later(timeout, expire, timeout)
             try:
-                result, error = await produce()
+                result, error = await in_thread(call) if threaded else (call(), None)
+                if isawaitable(result):
+                    result = await result
             except BaseException as raised:
                 result, error = None, raised
             if timer is not None:
@@ -102,14 +102,6 @@ class NodeRunner:
         attempt.cancel = self._host.spawn(run)
         if attempt.given_up:  # its time ran out before there was a way to cancel it
             attempt.cancel()
-
-    async def _produce(
-        self, executor: Executor, state: State, attempt: Attempt
-    ) -> tuple[Any, BaseException | None]:
-        if executor.is_async:
-            return await executor.run(state, attempt), None
-        result, error = await in_thread(partial(executor.run, state, attempt))
-        return (await result if isawaitable(result) else result), error
 
     def _report(self, attempt: Attempt, result: object, error: BaseException | None) -> None:
         if self.running.get(attempt.task) is attempt:
@@ -226,7 +218,3 @@ class NodeRunner:
                 cancel()
         if self._queue:  # or the run could end before anything reports that there is room
             self._host.post(self._start_queued)
-
-
-async def _awaited(result: Awaitable[Any]) -> tuple[Any, None]:
-    return await result, None

@@ -160,7 +160,7 @@ class Progress:
         self.root = Scope(Call(None), None, (), {})
         for table in (self.cursors, self.frames, self.unfinished):
             table.clear()
-        state = (OpenState if record.get("open") else State)({**frozen(record.get("defaults", {})), **seen})
+        state = (OpenState if record.get("open") else State)({**restored(record.get("defaults", {})), **seen})
         state = written(state, writes)
         self.advance(record, self.root, (), writes, state)
         return state
@@ -172,7 +172,7 @@ class Progress:
         """Replace values for every live branch of one graph, or of one map item."""
         scope = self.edited_by(record)
         self._origins += 1
-        for name, value in {**frozen(record.get("defaults", {})), **updates_of(writes)}.items():
+        for name, value in {**restored(record.get("defaults", {})), **updates_of(writes)}.items():
             key = name, scope.private.get(name)
             scope.call.edits.pop(key, None)
             scope.call.edits[key] = (self._origins, value)
@@ -275,7 +275,7 @@ class Progress:
         if frame.kind == "subgraph":
             self._move([Move(frame.node, CALL)], scope, origin, state, _NO_CARRY, made)
             frame.caller = made[-1]
-            inner = (OpenState if opening["open"] else State)(frozen(opening["state"]))
+            inner = (OpenState if opening["open"] else State)(restored(opening["state"]))
             frame.lanes.append(Scope(Call(frame), frame, (*scope.path, frame.node), {}))
             starts.append((self._lane_origin((), frame.lanes[0], inner), inner))
         for index, item in enumerate(opening.get("items", ())):
@@ -306,7 +306,3 @@ def _raise_bounds(scope: Scope, writes: Sequence[Write], state: State) -> None:
         if operation != "replace":
             key = name, scope.private.get(name)
             bounds[key] = max(bounds.get(key, 0) + weight_of(value), weight_of(state[name]))
-
-
-def frozen(values: dict[str, Json]) -> dict[str, Json]:
-    return {name: restored(value) for name, value in values.items()}

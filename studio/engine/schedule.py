@@ -222,14 +222,11 @@ class Schedule:
 
     def _drop(self, inside: Inside) -> list[Task]:
         """Forget whatever is left inside a frame. Gives the joins that waited for it."""
-        lanes, left = list(inside.lanes), []
-        for lane in lanes:
+        for lane in inside.areas():
             self.areas.pop(lane.scope, None)
-            for task in lane.live:
-                task.gone = True
-                left.append(task)
-                if task.inside is not None:
-                    lanes.extend(task.inside.lanes)
+        left = inside.tasks()
+        for task in left:
+            task.gone = True
         for task in left:
             self.rest(task)
         return [join for task in left for join in task.watchers or ()]

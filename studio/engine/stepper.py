@@ -25,6 +25,8 @@ from studio.engine.writes import Write, packed, written
 from studio.errors import StateError
 from studio.graph.fields import FINISH, Json
 
+StepKind = Literal["node", "pass", "edit"]
+
 
 class Stepper:
     def __init__(self, plan: Plan, progress: Progress, outbox: Outbox, settings: Settings) -> None:
@@ -94,8 +96,7 @@ class Stepper:
     def start(self, task: Task) -> Record | None:
         """Number the visit, if it is new, and give the record of its start if anyone reads it."""
         progress = self.progress
-        visit = progress.unfinished.get(task.key)
-        if visit is None:
+        if (visit := progress.unfinished.get(task.key)) is None:
             visit = progress.unfinished[task.key] = Unfinished()
         if not visit.iteration:
             visit.iteration = progress.iterations = progress.iterations + 1
@@ -134,7 +135,7 @@ class Stepper:
         task: Task,
         writes: Sequence[Write],
         carry: Carry,
-        kind: Literal["node", "pass"] = "node",
+        kind: StepKind = "node",
         more: Record | None = None,
     ) -> None:
         """The node has done its work. Route now or, after an interrupt, on resume."""
@@ -148,8 +149,7 @@ class Stepper:
                 record["carry"] = carry
         else:
             record["next"] = self.moves(task, writes, carry)
-        made, frame = self.record(task, kind, record, writes)
-        self.schedule.settle(task, made, frame)
+        self.step(task, kind, record, writes)
 
     def moves(self, task: Task, writes: Sequence[Write], carry: Carry) -> Sequence[Move]:
         compiled, scope = task.compiled, task.area.scope
@@ -164,20 +164,17 @@ class Stepper:
             if compiled.spec.kind == "finish":
                 return (Move(FINISH, ENDED),)
             return routing.onward(compiled, scope, routing.control_routes(compiled, self.shown(task)))
-        if "error" in task.carry:
-            return routing.picked(compiled, scope, router(written(self.shown(task), writes)))
-        after = written(task.state or self.seen(task), writes)
-        task.after = writes, after
+        after = written(self.shown(task), writes)
+        if "error" not in task.carry:  # which is no part of the state that the step leaves
+            task.after = writes, after
         return routing.picked(compiled, scope, router(after))
 
-    def step(
-        self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
-    ) -> Inside | None:
+    def step(self, task: Task, kind: StepKind, record: Record, writes: Sequence[Write] = ()) -> Inside | None:
         made, frame = self.record(task, kind, record, writes)
         return self.schedule.settle(task, made, frame)
 
     def record(
-        self, task: Task, kind: Literal["node", "pass", "edit"], record: Record, writes: Sequence[Write] = ()
+        self, task: Task, kind: StepKind, record: Record, writes: Sequence[Write] = ()
     ) -> tuple[list[Cursor], Frame | None]:
         progress, area, seen = self.progress, task.area, task.state or self.seen(task)
         is_read = self.outbox.is_read
@@ -206,7 +203,7 @@ class Stepper:
         self.outbox.add(record, (record["node"], state, record["iteration"]) if is_news else None, stored)
         return made, frame
 
-    def _stamp(self, task: Task, kind: Literal["node", "pass", "edit"], record: Record) -> None:
+    def _stamp(self, task: Task, kind: StepKind, record: Record) -> None:
         record["type"], record["time"] = kind, time()
         if task.reduced:
             record["reduced"] = pack_reduced(task.reduced, task.cursors)

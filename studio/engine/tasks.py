@@ -52,14 +52,15 @@ class Inside:
     timeout: BaseException | None = None  # of a subgraph that ran past it
     queue: deque[Area] = field(default_factory=deque)
 
-    def tasks(self) -> Iterator[Task]:
-        """What is live in it, at any depth."""
-        lanes = list(self.lanes)
-        for lane in lanes:
-            for task in lane.live:
-                yield task
-                if task.inside is not None:
-                    lanes.extend(task.inside.lanes)
+    def areas(self) -> list[Area]:
+        """Its lanes, and those of the frames nested in it."""
+        areas = list(self.lanes)
+        for area in areas:
+            areas += [lane for task in area.live if task.inside for lane in task.inside.lanes]
+        return areas
+
+    def tasks(self) -> list[Task]:
+        return [task for area in self.areas() for task in area.live]
 
 
 @dataclass(slots=True, eq=False)

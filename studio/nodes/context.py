@@ -47,7 +47,7 @@ class Context:
 
     @property
     def agents(self) -> Agents:
-        return self._registry.bound(self._attempt)
+        return Agents(self._registry, self._attempt)
 
     def emit(self, data: Any) -> None:
         """Send a `custom` event."""

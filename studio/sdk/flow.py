@@ -124,9 +124,7 @@ class _Wiring:
 
     def __init__(self, graph: StateGraph) -> None:
         self.graph = graph
-        self._names: dict[
-            str, Iterator[str]
-        ] = {}  # kept, so that a long chain is not numbered from 1 each time
+        self._names: dict[str, Iterator[str]] = {}  # kept, or a long chain would count from 1 at each step
 
     def lay(self, steps: list[_Step], exits: list[Exit]) -> list[Exit]:
         for step in steps:

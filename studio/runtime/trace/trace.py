@@ -61,7 +61,8 @@ class Trace:
         self.seq, kind = seq, record["type"]
         self._keep_time(record)
         if kind in STEPS:
-            return self._step(record)
+            self._step(record)
+            return
         replay(self.progress, record)
         if kind == "start":
             visit = self._visit(record)
@@ -74,7 +75,6 @@ class Trace:
             self._log(record, kind, record["data"])
         else:
             self._note(record)
-        return None
 
     def places(self, running: bool, pending: Collection[str]) -> list[Place]:
         """Where the branches are now. `pending` are the ids of the open pauses."""
@@ -136,8 +136,8 @@ class Trace:
 
     def _step(self, record: Record) -> None:
         progress, moves, opening = self.progress, record.get("next", ()), record.get("opens")
-        visit, lane = None, self.root
-        abandons = record["type"] == "input" or any(up for _, _, up, _, _ in moves)
+        kind, visit, lane = record["type"], None, self.root
+        abandons = kind == "input" or any(up for _, _, up, _, _ in moves)
         if "closes" in record:
             visit = self._framed.pop(record["closes"])
             lane = visit.lane
@@ -150,7 +150,7 @@ class Trace:
             lane = self._lane(progress.edited_by(record))
         frame = progress.last_id + 1
         change = replay(progress, record)
-        node = START if record["type"] == "input" else record.get("node")
+        node = START if kind == "input" else record.get("node")
         if visit is not None:
             self._advance(visit, record, frame)
         if visit is not None and opening is not None and opening["kind"] == "subgraph":
@@ -159,16 +159,7 @@ class Trace:
             moves = ()
         step = record.get("step")
         entry = Entry(
-            self.seq,
-            step,
-            record["type"],
-            node,
-            lane,
-            visit,
-            moves,
-            self._driven,
-            progress.last_id,
-            self.version,
+            self.seq, step, kind, node, lane, visit, moves, self._driven, progress.last_id, self.version
         )
         self.entries.append(entry)
         if step is not None and change is not None:
