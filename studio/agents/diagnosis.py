@@ -26,18 +26,18 @@ class CallTarget:
     has_key: bool
 
 
-def explain(error: Exception, callee: CallTarget, started: bool) -> StudioError:
-    """`started` tells whether any of the reply had arrived."""
+def explain(error: Exception, target: CallTarget, started: bool) -> StudioError:
+    """Our error for a provider's. `started` tells whether any of the reply had arrived."""
     if isinstance(error, StudioError):
         return error
     if isinstance(error, raised.UserError):
-        return AgentError(redact(f'The model "{callee.model}" cannot take this request: {error}'))
-    said = _said(error)
+        return AgentError(redact(f'The model "{target.model}" cannot take this request: {error}'))
+    reported = _provider_message(error)
     status = error.status_code if isinstance(error, raised.ModelHTTPError) and not started else None
     unsent = isinstance(error, raised.ModelConnectionError) and error.phase in ("pool", "connect")
-    outcome, message = _cause(error, callee, status, unsent, said)
+    outcome, message = _cause(error, target, status, unsent, reported)
     return ModelError(
-        redact(f"{message} ({f'HTTP {status}: ' if status else ''}{said})"),
+        redact(f"{message} ({f'HTTP {status}: ' if status else ''}{reported})"),
         outcome,
         refused=unsent or status is not None,
         retry_after=_retry_after(error),
@@ -45,9 +45,9 @@ def explain(error: Exception, callee: CallTarget, started: bool) -> StudioError:
 
 
 def _cause(
-    error: Exception, callee: CallTarget, status: int | None, unsent: bool, said: str
+    error: Exception, target: CallTarget, status: int | None, unsent: bool, reported: str
 ) -> tuple[str, str]:
-    place, model = callee.place, callee.model
+    place, model = target.place, target.model
     if unsent:
         return "unreachable", f"There is no connection to {place}. Check the address, and that it is up."
     if isinstance(error, raised.ModelQuotaExceededError):
@@ -55,13 +55,13 @@ def _cause(
     if isinstance(error, raised.ModelRateLimitError) or status == 429:
         return RATE_LIMITED, f"The rate limit of {place} was reached."
     if isinstance(error, raised.ModelAuthenticationError) or status in (401, 403):
-        if callee.has_key:
-            return "bad_key", f"The key in {callee.variable} was not accepted by {place}."
+        if target.has_key:
+            return "bad_key", f"The key in {target.variable} was not accepted by {place}."
         return (
             "bad_key",
-            f"The key for {place} is missing. Set {callee.variable}, or name one in `api_key_env`.",
+            f"The key for {place} is missing. Set {target.variable}, or name one in `api_key_env`.",
         )
-    if isinstance(error, raised.ModelContextWindowExceededError) or _OVERLONG.search(said):
+    if isinstance(error, raised.ModelContextWindowExceededError) or _OVERLONG.search(reported):
         return "too_long", (
             f'The request is too long for the context window of "{model}". '
             "Shorten the prompt, or set `keep` on the messages channel."
@@ -86,7 +86,7 @@ def _cause(
 
 
 def _retry_after(error: Exception) -> float | None:
-    """Some servers send a fraction of a second, which HTTP does not allow and pydantic-ai does not read."""
+    """The wait that the server asks for, even a fraction, which HTTP forbids and pydantic-ai ignores."""
     seconds: float | None = getattr(error, "retry_after", None)
     header = (getattr(error, "headers", None) or {}).get("retry-after", "")
     return float(header) if seconds is None and re.fullmatch(r"\d+\.\d+", header) else seconds
@@ -96,7 +96,7 @@ def _dropped(place: str) -> str:
     return f"The stream from {place} was dropped before the reply's end. A `retry` on the node may help."
 
 
-def _said(error: Exception) -> str:
+def _provider_message(error: Exception) -> str:
     """The provider's own words, out of the envelope that each wraps them in."""
     words = getattr(error, "body", None) or str(error) or type(error).__name__
     while isinstance(words, Mapping) and (inner := words.get("error") or words.get("message")):
@@ -105,17 +105,17 @@ def _said(error: Exception) -> str:
     return " ".join(redact(str(words)).split())[:400]
 
 
-def check_ending(reply: ModelResponse, response: Response, callee: CallTarget) -> None:
-    """A reply that did not end of its own accord is an error, never a short answer."""
+def check_ending(reply: ModelResponse, response: Response, target: CallTarget) -> None:
+    """Raise if the reply was cut short, so that it is never taken for a short answer."""
     reason = (reply.provider_details or {}).get("finish_reason")
     if reply.finish_reason == "length":
         message = "The reply was cut off at the token limit. Raise `max_tokens` in the agent's settings."
         raise ModelError(message, "cut_off", usage=response.usage)
     if reply.finish_reason == "content_filter":
-        message = f"The reply was withheld by the content filter of {callee.place}, or the model declined."
+        message = f"The reply was withheld by the content filter of {target.place}, or the model declined."
         raise ModelError(message, "filtered", usage=response.usage)
     if reply.finish_reason == "error":
-        message = f'The model "{callee.model}" gave up on its reply ({reason or "no reason was given"}).'
+        message = f'The model "{target.model}" gave up on its reply ({reason or "no reason was given"}).'
         raise ModelError(message, "failed", usage=response.usage)
     if reply.state != "complete" or not (reply.finish_reason or reason):
-        raise ModelError(_dropped(callee.place), "dropped")
+        raise ModelError(_dropped(target.place), "dropped")

@@ -1,4 +1,4 @@
-"""The one small interface behind which every model stands: a request in, a response out.
+"""The interface of every model: a request in, a response out.
 
 Messages are the JSON objects of a `messages` channel. A tool call is `{id, name, arguments}`.
 """
@@ -71,7 +71,7 @@ class Model(ABC):
 
     @contextmanager
     def turn(self, attempt: NodeAttempt) -> Iterator[int]:
-        """Held until the response is recorded. Only a model that follows a script needs the number."""
+        """Number a request, until its response is recorded. Only a scripted model needs the number."""
         yield 0
 
 

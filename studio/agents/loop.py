@@ -1,4 +1,4 @@
-"""An agent at work: the loop of model calls and tool calls that ends in a reply."""
+"""An agent's loop of model calls and tool calls, which ends in a reply."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ class AgentLoop:
     async def answer(
         self, attempt: NodeAttempt, messages: Sequence[Message], schema: ReplySchema | None, *, alone: bool
     ) -> Reply:
-        """`alone` says that this is the node's only conversation."""
+        """Get the agent's reply. `alone` says that this is the node's only conversation."""
         first = attempt.call("model", self._name)  # before any await, while the order is still certain
         attempt = attempt if alone else scoped(attempt, first.key)
         # Closed by hand: an error passed to an MCP client would come back out in an exception group.
@@ -70,7 +70,7 @@ class AgentLoop:
     async def _converse(
         self,
         attempt: NodeAttempt,
-        record: RecordedCall,
+        recorded: RecordedCall,
         messages: Sequence[Message],
         schema: ReplySchema | None,
         tools: Mapping[str, ReadyTool],
@@ -83,7 +83,7 @@ class AgentLoop:
         rounds = 0
         while True:
             request = Request([*messages, *added], self._agent.instructions, specs, json_schema)
-            message = thaw(await model.reply(record, request))
+            message = thaw(await model.reply(recorded, request))
             added.append(message)
             if "tool_calls" not in message:
                 return added
@@ -94,4 +94,4 @@ class AgentLoop:
                 )
             rounds += 1
             added += await tool_round.run(message["tool_calls"])
-            record = attempt.call("model", self._name)
+            recorded = attempt.call("model", self._name)

@@ -43,8 +43,8 @@ async def connect(server: str, approval: bool, folder: Path, stack: AsyncExitSta
                 offered += page.tools
     except Exception as error:
         log.seek(0)
-        last_words = "".join(log.readlines()[-3:]).strip()
-        reason = last_words or _reason(error)
+        crash_output = "".join(log.readlines()[-3:]).strip()
+        reason = crash_output or _reason(error)
         raise AgentError(
             redact(f'The MCP server "{server}" could not be reached or started: {reason}')
         ) from None

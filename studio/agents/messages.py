@@ -1,4 +1,4 @@
-"""Reading a conversation out of the state, as one agent should hear it."""
+"""Reading a conversation out of the state, as one agent should see it."""
 
 from __future__ import annotations
 
@@ -15,31 +15,31 @@ from studio.text.strict_json import parse_json
 ROLES = ("system", "user", "assistant", "tool")
 
 
-def read_conversation(value: Json, listener: str) -> list[Message]:
-    """Other agents' messages are heard as a user's, under their names and without their tool calls.
+def read_conversation(value: Json, reader: str) -> list[Message]:
+    """The messages for `reader`, with other agents' as a user's: named, and without their tool calls.
 
     A model that met them in its own role would take them for its own words.
     """
     if isinstance(value, str | Mapping) or not isinstance(value, Sequence | None):
         raise AgentError("A conversation is a list of messages, each with a role and content.")
-    heard: list[Message] = []
+    messages: list[Message] = []
     open_calls: dict[str, str] = {}
     for number, item in enumerate(value or (), 1):
         message = _read_message(item, number)
-        agent_loop = message.get("name")
+        author = message.get("name")
         if message["role"] == "tool":
             # Providers refuse a result whose call they are not shown.
             if tool := open_calls.pop(str(message.get("tool_call_id")), None):
-                heard.append({**message, "name": tool})
-        elif message["role"] == "assistant" and agent_loop not in (None, listener):
+                messages.append({**message, "name": tool})
+        elif message["role"] == "assistant" and author not in (None, reader):
             if message["content"]:
-                heard.append(
-                    {"role": "user", "name": agent_loop, "content": f"{agent_loop}: {message['content']}"}
+                messages.append(
+                    {"role": "user", "name": author, "content": f"{author}: {message['content']}"}
                 )
         else:
             open_calls |= {call["id"]: call["name"] for call in message.get("tool_calls", ())}
-            heard.append(message)
-    return heard
+            messages.append(message)
+    return messages
 
 
 def _read_message(item: Json, number: int) -> Message:
@@ -55,7 +55,10 @@ def _read_message(item: Json, number: int) -> Message:
 
 
 def read_tool_call(call: Json) -> Message:
-    """Ours, OpenAI's or LangChain's. Arguments that are not JSON stay text, for the tool loop to refuse."""
+    """Read a tool call in our form, OpenAI's or LangChain's.
+
+    Arguments that are not JSON stay text, for the tool loop to refuse.
+    """
     body = call.get("function", call) if isinstance(call, Mapping) else None
     if not isinstance(body, Mapping) or not isinstance(body.get("name"), str):
         raise AgentError(f"A tool call needs a name and arguments, but this is {as_text(call)[:200]}.")

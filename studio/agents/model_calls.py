@@ -24,10 +24,10 @@ class ModelCall:
     model: Model
     attempt: NodeAttempt
 
-    async def reply(self, record: RecordedCall, request: Request) -> Message:
+    async def reply(self, recorded: RecordedCall, request: Request) -> Message:
         """The model's message, from the record if it is there."""
-        if record.done:
-            return {"role": "assistant", **record.result}
+        if recorded.done:
+            return {"role": "assistant", **recorded.result}
         await self.model.prepare()
         if self.attempt.budgeted and self.model.cost(Usage(1, 1)) is None:
             raise AgentError(
@@ -38,11 +38,11 @@ class ModelCall:
         while True:
             self.attempt.check_budget()
             try:
-                return {"role": "assistant", **await self._request(record, request)}
+                return {"role": "assistant", **await self._request(recorded, request)}
             except ModelError as error:
                 await self._wait_out(error, next(waits))
 
-    async def _request(self, record: RecordedCall, request: Request) -> Json:
+    async def _request(self, recorded: RecordedCall, request: Request) -> Json:
         tokens = RedactedStream(self._token)
         with self.model.turn(self.attempt) as turn:
             try:
@@ -58,7 +58,7 @@ class ModelCall:
                 raise
             tokens.finish()
             charge = self._charge(response.usage, "ok")
-            result = record.finish(_stored(response), request=_news(request), charge=charge)
+            result = recorded.finish(_stored(response), request=_new_input(request), charge=charge)
         if charge.cost is None and self.attempt.budgeted:
             message = f'The model "{self.model.name}" reported no usage, so the budget misses this call.'
             self.attempt.emit("warning", {"message": message})
@@ -107,15 +107,15 @@ def _stored(response: Response) -> Json:
     return redact_json({"content": response.text} | {key: value for key, value in extras.items() if value})
 
 
-def _news(request: Request) -> Json:
-    """What the model hears for the first time. The whole history on every call would grow quadratically."""
+def _new_input(request: Request) -> Json:
+    """The part of a request that is new. Storing the whole history with every call would be quadratic."""
     messages = request.messages
     start = len(messages)
     while start and messages[start - 1]["role"] != "assistant":
         start -= 1
-    news: dict[str, Json] = {"prompt": "\n\n".join(message["content"] for message in messages[start:])}
+    shown: dict[str, Json] = {"prompt": "\n\n".join(message["content"] for message in messages[start:])}
     if start:
-        news["earlier_messages"] = start
+        shown["earlier_messages"] = start
     elif request.instructions:
-        news["instructions"] = request.instructions
-    return redact_json(news)
+        shown["instructions"] = request.instructions
+    return redact_json(shown)

@@ -31,7 +31,7 @@ EXAMPLE_PRICE = Price(input=1, output=4)
 
 
 class ScriptedModel(Model):
-    """Gives its replies in order through a thread, and then starts over."""
+    """A stand-in that gives its replies in order within each thread, and then starts over."""
 
     provider = name = SCRIPTED
 
@@ -44,21 +44,24 @@ class ScriptedModel(Model):
         self._agent_name = agent_name
         self._agent = agent
         # By thread: how many calls are under way, and so not in its ledger yet, and the next turn.
-        self._speaking: dict[str, tuple[int, int]] = {}
+        self._in_flight: dict[str, tuple[int, int]] = {}
         self._lock = threading.Lock()
 
     @contextmanager
     def turn(self, attempt: NodeAttempt) -> Iterator[int]:
         with self._lock:
-            calls, number = self._speaking.get(attempt.thread_id) or (0, attempt.calls_made(self._agent_name))
-            self._speaking[attempt.thread_id] = (calls + 1, number + 1)
+            calls, number = self._in_flight.get(attempt.thread_id) or (
+                0,
+                attempt.calls_made(self._agent_name),
+            )
+            self._in_flight[attempt.thread_id] = (calls + 1, number + 1)
         try:
             yield number
         finally:
             with self._lock:
-                calls, following = self._speaking.pop(attempt.thread_id)
+                calls, following = self._in_flight.pop(attempt.thread_id)
                 if calls > 1:
-                    self._speaking[attempt.thread_id] = (calls - 1, following)
+                    self._in_flight[attempt.thread_id] = (calls - 1, following)
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         response = _response(self._agent.replies[request.turn % len(self._agent.replies)], request)

@@ -23,7 +23,7 @@ class Probe:
 
 
 async def probe(agent: Agent, folder: Path) -> Probe:
-    """The request belongs to no thread, so it is in no ledger."""
+    """Send the agent one tiny request. It belongs to no thread, so it is in no ledger."""
     if callable(agent.model):
         return Probe(True, "This model is a Python function. There is no provider to try.")
     # A thinking budget would not fit under the token limit.

@@ -29,7 +29,7 @@ class AgentRegistry:
         self.agents = agents
         self.folder = folder
         self._context = context
-        self._speakers: dict[str, AgentLoop] = {}
+        self._loops: dict[str, AgentLoop] = {}
         # Reading `.env` now hides its secrets from the start. An unreadable one matters only if it is needed.
         with suppress(AgentError):
             dotenv(folder)
@@ -50,11 +50,9 @@ class AgentRegistry:
     ) -> Reply:
         self.require(name)
         try:
-            if name not in self._speakers:
-                self._speakers.setdefault(
-                    name, AgentLoop(name, self.agents[name], self.folder, self._context)
-                )
-            return await self._speakers[name].answer(attempt, messages, schema, alone=alone)
+            if name not in self._loops:
+                self._loops.setdefault(name, AgentLoop(name, self.agents[name], self.folder, self._context))
+            return await self._loops[name].answer(attempt, messages, schema, alone=alone)
         except (AgentError, ModelError, InvalidReply) as error:
             error.args = (f'Agent "{name}": {error}',)
             raise

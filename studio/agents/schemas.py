@@ -19,7 +19,7 @@ _FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
 
 
 class ReplySchema:
-    """From a JSON Schema, a class that pydantic can validate, or a reference to one."""
+    """A reply's schema, made from a JSON Schema, a class that pydantic can validate, or its reference."""
 
     def __init__(self, source: Any, folder: Path) -> None:
         if isinstance(source, str):

@@ -48,7 +48,7 @@ class Connection:
     ) -> None:
         self._settings = _checked(settings)
         self._model = provider.connect(Endpoint(model, address, key or NO_KEY, _client(os.getpid())))
-        self._callee = CallTarget(model, address or provider.id, variable, has_key=key is not None)
+        self._target = CallTarget(model, address or provider.id, variable, has_key=key is not None)
 
     async def stream(self, request: Request, on_text: OnText) -> Response:
         messages = wire.to_messages(request.messages)
@@ -72,9 +72,9 @@ class Connection:
                 reply: ModelResponse = events.get()
         except Exception as error:
             # Not chained: a provider's error may quote the key.
-            raise explain(error, self._callee, started) from None
+            raise explain(error, self._target, started) from None
         response = wire.from_response(reply, request.schema)
-        check_ending(reply, response, self._callee)
+        check_ending(reply, response, self._target)
         return response
 
     def _parameters(self, request: Request) -> ModelRequestParameters:
@@ -97,7 +97,7 @@ class Connection:
 
 
 def _checked(settings: Mapping[str, Any]) -> ModelSettings:
-    """pydantic-ai ignores a setting that it does not know, so a typo would go unnoticed."""
+    """Refuse unknown settings, which pydantic-ai would ignore, so that a typo is noticed."""
     known = ModelSettings.__optional_keys__
     for name in settings:
         if name == "max_retries":

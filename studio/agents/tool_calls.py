@@ -48,13 +48,13 @@ class ToolRound:
     context: MakeContext
 
     async def run(self, calls: Sequence[Message]) -> list[Message]:
-        records = [self.attempt.call("tool", call["name"]) for call in calls]
+        recordings = [self.attempt.call("tool", call["name"]) for call in calls]
         plans = [
-            None if record.done else self._plan(call, record)
-            for call, record in zip(calls, records, strict=True)
+            None if recorded.done else self._plan(call, recorded)
+            for call, recorded in zip(calls, recordings, strict=True)
         ]
         # If one call pauses, the others still finish and are recorded.
-        results = await asyncio.gather(*map(self._result, calls, records, plans), return_exceptions=True)
+        results = await asyncio.gather(*map(self._result, calls, recordings, plans), return_exceptions=True)
         for result in results:
             if isinstance(result, BaseException):
                 raise result
@@ -63,7 +63,7 @@ class ToolRound:
             for call, result in zip(calls, results, strict=True)
         ]
 
-    def _plan(self, call: Message, record: RecordedCall) -> ToolWork | str:
+    def _plan(self, call: Message, recorded: RecordedCall) -> ToolWork | str:
         """The work to do, or what to tell the model in its place."""
         name, arguments = call["name"], call["arguments"]
         try:
@@ -83,17 +83,17 @@ class ToolRound:
             {"agent": self.agent, "tool": name, "arguments": arguments},
         )
         # An answer holds for these very arguments, and not for others that a later attempt comes up with.
-        answer = scoped(self.attempt, record.key + as_text(arguments)).ask(question)
+        answer = scoped(self.attempt, recorded.key + as_text(arguments)).ask(question)
         if answer.choice == "approve":
             return work
         comment = f" Their comment: {answer.comment}" if answer.comment else ""
         return f"A person rejected this call, so it was not made.{comment}"
 
-    async def _result(self, call: Message, record: RecordedCall, plan: ToolWork | str | None) -> Json:
+    async def _result(self, call: Message, recorded: RecordedCall, plan: ToolWork | str | None) -> Json:
         if plan is None:
-            return record.result
-        result = plan if isinstance(plan, str) else await self._perform(call["name"], plan, record.key)
-        return record.finish(redact_json(result), request=call["arguments"])
+            return recorded.result
+        result = plan if isinstance(plan, str) else await self._perform(call["name"], plan, recorded.key)
+        return recorded.finish(redact_json(result), request=call["arguments"])
 
     async def _perform(self, name: str, work: ToolWork, key: str) -> Json:
         try:

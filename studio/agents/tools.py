@@ -68,7 +68,9 @@ def _function_tool(function: Callable[..., Any], approval: bool) -> ReadyTool:
     name = tool_name(getattr(original, "__name__", type(original).__name__))
     takes_context = CONTEXT in signature_of(function).parameters
     try:
-        schema = tools.Tool(_face(function, original, name), name=name, takes_ctx=False).function_schema
+        schema = tools.Tool(
+            _stub_for_model(function, original, name), name=name, takes_ctx=False
+        ).function_schema
     except (PydanticUserError, exceptions.UserError, NameError) as error:
         reason = str(error).splitlines()[0]
         raise AgentError(
@@ -87,19 +89,21 @@ def _function_tool(function: Callable[..., Any], approval: bool) -> ReadyTool:
     return ReadyTool(ToolSpec(name, schema.description, schema.json_schema), approval, bind)
 
 
-def _face(function: Callable[..., Any], original: Callable[..., Any], name: str) -> Callable[..., Any]:
+def _stub_for_model(
+    function: Callable[..., Any], original: Callable[..., Any], name: str
+) -> Callable[..., Any]:
     """The function as the model sees it: without `ctx`, and without what a `partial` has fixed."""
     hidden = {CONTEXT, *(function.keywords if isinstance(function, partial) else ())}
     parameters = signature_of(function).parameters.values()
     shown = [_typed(part, function, name) for part in parameters if part.name not in hidden]
 
-    def face() -> None: ...
+    def stub() -> None: ...
 
-    face.__doc__ = original.__doc__
-    face.__module__ = original.__module__
-    face.__annotations__ = {part.name: part.annotation for part in shown if part.annotation is not part.empty}
-    vars(face).update(__signature__=inspect.Signature(shown))
-    return face
+    stub.__doc__ = original.__doc__
+    stub.__module__ = original.__module__
+    stub.__annotations__ = {part.name: part.annotation for part in shown if part.annotation is not part.empty}
+    vars(stub).update(__signature__=inspect.Signature(shown))
+    return stub
 
 
 def _typed(parameter: inspect.Parameter, function: Callable[..., Any], name: str) -> inspect.Parameter:

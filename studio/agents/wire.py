@@ -76,7 +76,7 @@ def from_response(reply: ModelResponse, schema: dict[str, Json] | None) -> Respo
 
 
 def as_object(schema: dict[str, Json]) -> dict[str, Json]:
-    """Providers take only the schema of an object, so any other is wrapped in one."""
+    """Wrap a schema in an object's unless it is one, since providers take no other."""
     if schema.get("type") == "object":
         return schema
     shared: dict[str, Json] = {key: schema[key] for key in ("$defs", "definitions") if key in schema}

@@ -1,4 +1,4 @@
-"""One attempt at a work node: the engine's side of `NodeAttempt`."""
+"""One attempt at a work node: the engine's implementation of `NodeAttempt`."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from typing import Literal
 
 from studio.engine.journal import Journal, PauseStatus
 from studio.engine.node_api import Answer, Charge, Question, Suspended
-from studio.engine.progress import Unfinished
+from studio.engine.progress import UnfinishedVisit
 from studio.engine.records import Record
 from studio.engine.settings import Settings
 from studio.engine.tasks import Task
@@ -22,7 +22,7 @@ from studio.errors import Conflict, StateError, StoreError, StudioError
 from studio.graph.fields import Json
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("studio_attempt", default=None)
-_making: ContextVar[Recording | None] = ContextVar("studio_call", default=None)
+_enclosing_call: ContextVar[Recording | None] = ContextVar("studio_call", default=None)
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ class Attempt:
     given_up = False
     inline = threaded = False
     over_budget = False
-    broken: Exception | None = None  # the store failed under it
+    broken: Exception | None = None  # the store's error, if it failed meanwhile
     questions: tuple[tuple[str, Question], ...] = ()
     printed: str = ""
     cancel: Callable[[], None] | None = None
 
-    def __init__(self, task: Task, visit: Unfinished, context: RunContext) -> None:
+    def __init__(self, task: Task, visit: UnfinishedVisit, context: RunContext) -> None:
         self.task, self._visit, self._context = task, visit, context
         self.node = task.compiled.name
         self.number = visit.failures + 1
@@ -78,9 +78,9 @@ class Attempt:
     def _number(self, kind: str, name: str) -> int:
         return next(self._numbers.setdefault((kind, name), count()))
 
-    def _placed(self, name: str) -> str:
-        """A replayed call skips those made within it, so they must not be numbered with the others."""
-        outer = _making.get()
+    def _scoped_name(self, name: str) -> str:
+        """Give a nested call a name of its own: a replay skips it, which would shift the others' numbers."""
+        outer = _enclosing_call.get()
         return f"{name} #{outer.key[:8]}" if outer is not None and outer._attempt is self else name
 
     def storable(self, value: object, what: str) -> Json:
@@ -97,7 +97,7 @@ class Attempt:
             self._context.announce(self, record)
 
     def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> Recording:
-        name = self._placed(name)
+        name = self._scoped_name(name)
         identity = (kind, name, self._number(kind, name))
         if self.given_up:
             raise Suspended
@@ -136,7 +136,7 @@ class Attempt:
                 f'Node "{self.node}" asks a person, which needs a store to wait in. '
                 "Compile the graph with checkpointer=Store()."
             )
-        name = self._placed(question.name)
+        name = self._scoped_name(question.name)
         slot = f"ask {self.number} {self._number('ask', name)} {_digest(name)}"
         pause = self._context.asked.get((self.task.key, slot))
         self.storable(question.data, "a question's data")
@@ -170,12 +170,12 @@ class Recording:
     result: Json
 
     @contextmanager
-    def making(self) -> Iterator[None]:
-        previous = _making.set(self)
+    def nesting(self) -> Iterator[None]:
+        previous = _enclosing_call.set(self)
         try:
             yield
         finally:
-            _making.reset(previous)
+            _enclosing_call.reset(previous)
 
     def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
         try:

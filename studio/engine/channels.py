@@ -1,4 +1,4 @@
-"""A graph's channels at work: they check an update and turn it into writes."""
+"""Checking an update against a graph's channels, and turning it into writes."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ Mode = Literal["reduce", "replace", "turn"]
 
 
 class Channels:
-    """Without a `folder`, no user code is run: a write that needs a custom reducer is refused."""
+    """A graph's channels. Without a `folder` no user code runs, so a custom reducer is refused."""
 
     def __init__(self, declared: Mapping[str, Channel], folder: Path | None = None) -> None:
         self.declared = declared
@@ -85,7 +85,7 @@ class Channels:
         mode: Mode = "reduce",
         variables: Mapping[str, object] | None = None,
     ) -> list[Write]:
-        """`variables` are names that are no channels, but may be written here: the items of maps."""
+        """Turn an update into writes. It may also name `variables`, which hold the items of maps."""
         writes: list[Write] = []
         for name, value in update.items():
             rule = self._rules.get(name)

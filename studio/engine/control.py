@@ -10,7 +10,7 @@ from studio.engine.failures import retry_wait
 from studio.engine.progress import Cursor
 from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, Record
 from studio.engine.stepper import Stepper, retries_left
-from studio.engine.tasks import Inside, Task
+from studio.engine.tasks import Body, Task
 from studio.engine.values import State, Unstorable, freeze
 from studio.engine.writes import updates_of
 from studio.errors import StateError, StudioError
@@ -28,7 +28,7 @@ class Control:
     def __init__(self, stepper: Stepper) -> None:
         self._stepper = stepper
 
-    def enter(self, task: Task) -> Inside | None:
+    def enter(self, task: Task) -> Body | None:
         stepper, compiled, scope = self._stepper, task.compiled, task.area.scope
         spec, state = compiled.spec, stepper.shown(task)
         if isinstance(spec, SubgraphNode):
@@ -52,21 +52,21 @@ class Control:
             stepper.conclude(task, (), {})
         return None
 
-    def close(self, task: Task, inside: Inside) -> None:
-        """No branch is left inside."""
-        stepper, spec, opening = self._stepper, task.compiled.spec, inside.frame.record["opens"]
+    def close(self, task: Task, body: Body) -> None:
+        """Return from a control node or a subgraph, once no branch is left in its body."""
+        stepper, spec, opening = self._stepper, task.compiled.spec, body.frame.record["opens"]
         stepper.seen(task)
         if isinstance(spec, SubgraphNode):
-            self._return(task, inside, spec)
+            self._return(task, body, spec)
         elif error := _first_error(task.cursors):
             stepper.fail(task, error)
-        elif isinstance(spec, LoopNode) and not inside.frame.broke:
+        elif isinstance(spec, LoopNode) and not body.frame.broke:
             self._next_pass(task, spec, opening["passes"], opening["times"])
         else:
             stepper.conclude(task, (), {}, "pass")
 
     def release(self, task: Task) -> None:
-        """Let a scope's undeclared jumps go, those to one node as one."""
+        """Follow a scope's undeclared jumps. Those that go to the same node are joined."""
         stepper, area = self._stepper, task.area
         groups: dict[str, Task] = {}
         for cursor in task.cursors:
@@ -74,7 +74,7 @@ class Control:
                 groups[cursor.node] = Task(area, area.plan.nodes[cursor.node], ENTER, cursor.id, {}, {}, [])
             groups[cursor.node].cursors.append(cursor)
         for group in groups.values():
-            stepper.seen(group)  # a reducer may fail, and then none must have gone
+            stepper.seen(group)  # first, since no jump may have been followed if a reducer fails
         made = [
             cursor
             for name, group in groups.items()
@@ -107,7 +107,7 @@ class Control:
         record: Record = {"opens": {"kind": "loop", "passes": passes + 1, "times": times}, "next": moves}
         stepper.step(task, "pass" if passes else "node", record)
 
-    def _call(self, task: Task, spec: SubgraphNode, state: State) -> Inside | None:
+    def _call(self, task: Task, spec: SubgraphNode, state: State) -> Body | None:
         compiled, child = task.compiled, task.compiled.child
         assert child is not None
         who = f'Node "{compiled.name}", in its inputs,'
@@ -129,23 +129,23 @@ class Control:
             record["carry"] = {"error": task.carry["error"]}
         return self._stepper.step(task, "pass", record)
 
-    def _return(self, task: Task, inside: Inside, spec: SubgraphNode) -> None:
-        stepper, lane = self._stepper, inside.lanes[0]
+    def _return(self, task: Task, body: Body, spec: SubgraphNode) -> None:
+        stepper, lane = self._stepper, body.lanes[0]
         cursors = lane.scope.all_cursors()
         merged = stepper.progress.view(cursors, lane.scope, lane.plan.channels)
         stepper.warn_of_clashes(merged, None, lane.scope.path)
-        error = inside.timeout or (
+        error = body.timeout or (
             not lane.scope.call.finished and _first_error([cursors[i] for i in merged.order])
         )
         if not error:
             update = {ours: merged.state[theirs] for ours, theirs in spec.outputs.items()}
             stepper.conclude(task, stepper.writes(task, update), {}, more={"work": True})
-        elif spec.retry is not None and retries_left(inside):
-            failures = inside.frame.record["opens"].get("failures", 0) + 1
+        elif spec.retry is not None and retries_left(body):
+            failures = body.frame.record["opens"].get("failures", 0) + 1
             wait = retry_wait(spec.retry, failures)
             described = stepper.described(task, error)
             stepper.failure(task, described, attempt=failures, attempts=spec.retry.attempts, wait=wait)
-            carry: Carry = {**inside.frame.record.get("carry", {}), "failures": failures, "passed": True}
+            carry: Carry = {**body.frame.record.get("carry", {}), "failures": failures, "passed": True}
             carry["failed"] = time()
             stepper.step(task, "pass", {"next": (Move(task.compiled.name, ENTER),), "carry": carry})
         else:

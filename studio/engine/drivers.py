@@ -45,7 +45,10 @@ def blocking(execution: Execution, host: ThreadHost) -> Generator[Finished, None
 
 
 class Awaiting:
-    """Not a generator: a loop that ends closes all of those at once, and so would close this one twice."""
+    """Drives an execution by awaiting.
+
+    It is no async generator, since an event loop that ends closes them all, and would close this one twice.
+    """
 
     def __init__(self, execution: Execution, host: LoopHost) -> None:
         self._execution, self._host, self._needs = execution, host, execution.run()

@@ -11,7 +11,7 @@ from studio.graph.fields import Call, Json
 from studio.graph.termination import Termination
 
 
-def ending(
+def termination_reason(
     condition: Termination, plan: Plan, state: State, writes: Sequence[Write], work: int
 ) -> str | None:
     """The reason to complete the run, if the condition holds."""
@@ -28,7 +28,7 @@ def ending(
         return "custom_condition" if evaluator(call, plan.folder)(state) else None
     reasons = []
     for part in condition.any or condition.all or ():
-        reason = ending(part, plan, state, writes, work)
+        reason = termination_reason(part, plan, state, writes, work)
         if (reason is None) == (condition.any is None):
             return reason
         reasons.append(reason or "")

@@ -30,13 +30,13 @@ class Event:
 def events_of(record: Record, thread_id: str) -> list[Event]:
     node, iteration, path = record.get("node"), record.get("iteration"), tuple(record.get("path", ()))
     events = []
-    for kind, data in _happenings(record):
+    for kind, data in _event_data(record):
         source = START if kind == "edge" and node is None else node
         events.append(Event(kind, source, iteration, data, thread_id, path, record["time"]))
     return events
 
 
-def _happenings(record: Record) -> Iterator[tuple[str, Any]]:
+def _event_data(record: Record) -> Iterator[tuple[str, Any]]:
     kind = record["type"]
     if kind == "start":
         yield "node_start", {}
@@ -50,7 +50,7 @@ def _happenings(record: Record) -> Iterator[tuple[str, Any]]:
         yield _TYPES[kind], thaw(record["data"])
     elif kind in STEPS:
         if kind == "node" and "error" not in record:
-            yield "node_end", _ending(record)
+            yield "node_end", _end_data(record)
         if record.get("opens", {}).get("kind") != "subgraph":
             source = record.get("node", START)
             for target, _, _, route, edge in record.get("next", ()):
@@ -58,7 +58,7 @@ def _happenings(record: Record) -> Iterator[tuple[str, Any]]:
                     yield "edge", {"from": source, "to": target, "route": route, "kind": edge}
 
 
-def _ending(record: Record) -> dict[str, Any]:
+def _end_data(record: Record) -> dict[str, Any]:
     writes = record.get("writes", ())
     data = {
         "updates": thaw(updates_of(writes)),

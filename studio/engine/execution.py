@@ -13,7 +13,7 @@ from time import time
 from typing import TypeAlias
 
 from studio.engine.control import Control
-from studio.engine.failures import NodeTimeout, describe, rest_of, retry_wait
+from studio.engine.failures import NodeTimeout, describe, remaining, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host
 from studio.engine.journal import Journal, Outcome, Requests
@@ -25,12 +25,12 @@ from studio.engine.records import ENTER, ROUTE, Record
 from studio.engine.replay import pack_reduced
 from studio.engine.settings import Settings
 from studio.engine.stepper import Stepper, retries_left
-from studio.engine.tasks import Inside, Task
+from studio.engine.tasks import Body, Task
 from studio.engine.values import State
 from studio.errors import StudioError
 from studio.graph.kinds import ApprovalNode
 
-# Wait for the inbox; make this blocking call; hand this finished node to the stream's reader.
+# What the driver must do: make a blocking call, hand a finished node to the stream, or wait for the inbox.
 Need: TypeAlias = Callable[[], object] | Finished | None
 
 STOPPED = Outcome("stopped", "requested", "Stopped on request. Resume to go on.")
@@ -47,7 +47,7 @@ class Execution:
         self._control = Control(self._stepper)
         self._gates = Gates(self._stepper)
         self._runner = NodeRunner(self._stepper, self._gates, journal, host)
-        self._timers: dict[Inside, Callable[[], None]] = {}
+        self._timers: dict[Body, Callable[[], None]] = {}
         self.outcome: Outcome | None = None
         self.state = State()
 
@@ -81,12 +81,12 @@ class Execution:
                 yield from self._end()
 
     def wind_down(self) -> None:
-        """The stream's reader has left: save what is running, and start nothing."""
+        """Start no more nodes, but save those that are running, as when a stream's reader has left."""
         self._outbox.finished.clear()
         self._stepper.stop(Outcome("ready"))
 
     def abandon(self, outcome: Outcome) -> None:
-        """Let the thread go at once, after an error that is no node's."""
+        """Release the thread at once, after an error that did not come from a node."""
         if self.outcome is None:
             self.outcome = outcome
             self._cancel()
@@ -95,7 +95,7 @@ class Execution:
 
     def _begin(self) -> None:
         self._journal.listen(
-            lambda requests: self._host.post(partial(self._hear, requests)),
+            lambda requests: self._host.post(partial(self._receive, requests)),
             lambda error: self._host.post(partial(_raise, error)),
         )
         self._outbox.add({"type": "begin", "time": time(), "data": {}})
@@ -105,17 +105,17 @@ class Execution:
             self._stepper.stop(STOPPED)
         for area in list(self._stepper.schedule.areas.values()):
             if area.owner is not None:
-                self._time(area.owner)
+                self._start_timer(area.owner)
 
-    def _hear(self, requests: Requests) -> None:
-        self._gates.hear(requests)
+    def _receive(self, requests: Requests) -> None:
+        self._gates.receive(requests)
         if requests.stop:
             self._stepper.stop(STOPPED)
             if self._settings.cancel_on_stop:
                 self._runner.give_up()
 
     def _advance(self) -> list[tuple[Task, Record | None]]:
-        """Do whatever is ready and takes no time. Gives the work nodes to start once that is saved."""
+        """Run the ready tasks that take no time. Return the work nodes to start once those are saved."""
         stepper, outbox = self._stepper, self._outbox
         ready, starting = stepper.schedule.ready, []
         most = _STEPS_A_COMMIT + len(ready)
@@ -123,23 +123,23 @@ class Execution:
         while ready and most and stepper.halt is None and not (self._settings.streaming and outbox):
             most -= 1
             task = ready.popleft()
-            if task.gone or (stepper.completing and stepper.is_cut_off(task)):
+            if task.gone or (stepper.completing and stepper.in_completed_subgraph(task)):
                 continue
             try:
                 if task.stage != ENTER:
-                    self._go_on(task)
+                    self._continue(task)
                 elif not self._gates.admit(task):
                     continue
                 elif task.compiled.executor is None:
                     self._enter(task)
-                elif self._runner.retries and self._runner.wait_on(task):
+                elif self._runner.retries and self._runner.resume_retry_wait(task):
                     continue
                 else:
                     stepper.seen(task)
                     start = None if task.attempts else stepper.start(task)
                     starting.append((task, start))
                     if start is not None and outbox.durable:
-                        self._mark(start)
+                        self._store_start(start)
             except Exception as error:
                 stepper.fail(task, error)
         return starting
@@ -152,7 +152,7 @@ class Execution:
             if stepper.halt is None and not task.gone:
                 runner.launch(task, start, alone)
 
-    def _mark(self, start: Record) -> None:
+    def _store_start(self, start: Record) -> None:
         if self._outbox.unsaved:
             self._outbox.unsaved.append(start)
         else:
@@ -165,47 +165,47 @@ class Execution:
         elif "failures" in task.carry and compiled.retry is not None and not task.attempts:
             task.attempts = 1
             wait = retry_wait(compiled.retry, task.carry["failures"])
-            self._runner.delay(task, rest_of(wait, task.carry.get("failed", time())))
+            self._runner.delay(task, remaining(wait, task.carry.get("failed", time())))
         else:
             stepper.enter(task)
-            if inside := self._control.enter(task):
-                self._time(inside)
+            if body := self._control.enter(task):
+                self._start_timer(body)
 
-    def _go_on(self, task: Task) -> None:
-        if task.inside is not None:
-            if cancel := self._timers.pop(task.inside, None):
+    def _continue(self, task: Task) -> None:
+        if task.body is not None:
+            if cancel := self._timers.pop(task.body, None):
                 cancel()
-            self._control.close(task, task.inside)
+            self._control.close(task, task.body)
         elif task.stage != ROUTE:
             self._control.release(task)
         elif "passed" in task.carry or self._gates.interrupt(task, "after"):
             self._stepper.step(task, "pass", {"next": self._stepper.moves(task, (), task.carry)})
 
-    def _time(self, inside: Inside) -> None:
-        if (seconds := inside.task.compiled.timeout) is not None:
-            self._timers[inside] = self._runner.after(seconds, partial(self._time_out, inside, seconds))
+    def _start_timer(self, body: Body) -> None:
+        if (seconds := body.task.compiled.timeout) is not None:
+            self._timers[body] = self._runner.after(seconds, partial(self._time_out, body, seconds))
 
-    def _time_out(self, inside: Inside, seconds: float) -> None:
-        task, stepper = inside.task, self._stepper
-        if self._timers.pop(inside, None) is None or task.gone or not inside.pending:
+    def _time_out(self, body: Body, seconds: float) -> None:
+        task, stepper = body.task, self._stepper
+        if self._timers.pop(body, None) is None or task.gone or not body.pending:
             return
-        self._runner.give_up(inside)
+        self._runner.give_up(body)
         error = NodeTimeout(task.compiled.name, seconds)
-        if retries_left(inside) or stepper.is_caught(task, timed_out=True):
-            inside.timeout = error
-            stepper.schedule.abandon(inside)
+        if retries_left(body) or stepper.is_caught(task, timed_out=True):
+            body.timeout = error
+            stepper.schedule.abandon(body)
         else:
             stepper.fail(task, error)  # the frame stays, so a resume goes on inside it
 
     def _complete_subgraphs(self) -> bool:
         stepper = self._stepper
         due, stepper.due = stepper.due, []
-        idle = [inside for inside in due if not self._runner.waits_in(inside)]
-        for inside in idle:
-            stepper.completing.discard(inside)
-            if not inside.task.gone:
-                self._runner.give_up(inside)
-                stepper.schedule.abandon(inside)
+        idle = [body for body in due if not self._runner.runs_nodes_in(body)]
+        for body in idle:
+            stepper.completing.discard(body)
+            if not body.task.gone:
+                self._runner.give_up(body)
+                stepper.schedule.abandon(body)
         return bool(idle)
 
     def _end(self) -> Generator[Need, None, None]:

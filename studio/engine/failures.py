@@ -33,8 +33,8 @@ def retry_wait(retry: Retry, failures: int) -> float:
         return 86_400 if retry.wait else 0
 
 
-def rest_of(wait: float, since: float) -> float:
-    """What is left of a wait that began then: never more than all of it, however the clock was set."""
+def remaining(wait: float, since: float) -> float:
+    """The seconds left of a wait that began at `since`. Never more than `wait`, even if the clock moved."""
     return min(max(since + wait - time(), 0), wait)
 
 
@@ -44,7 +44,7 @@ def clipped(text: str) -> str:
 
 
 def describe(node: str, error: BaseException, redact: Callable[[str], str]) -> dict[str, Json]:
-    """`node`, `type` and `message`; and `traceback`, if the user's own code has a part in it."""
+    """An error as `node`, `type` and `message`, with a `traceback` if the user's code has a part in it."""
     try:
         message = f"The node exited with code {error.code}." if isinstance(error, SystemExit) else str(error)
     except Exception:

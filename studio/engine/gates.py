@@ -1,4 +1,4 @@
-"""What holds a branch: the cycle guard, the debugger, interrupts, approvals and questions."""
+"""What can make a branch wait: the cycle guard, the debugger, interrupts, approvals and questions."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ INTERRUPT_CHOICES = ("approve", "reject")
 
 
 def address(path: Path, node: str) -> tuple[str, ...]:
-    """A node's place whatever the map item: the subgraph nodes that lead to it, then its name."""
+    """A node's path without its map items: the subgraph nodes that lead to it, then its name."""
     parts = (*path, node, None)
     return tuple(
         part for part, after in pairwise(parts) if isinstance(part, str) and not isinstance(after, int)
@@ -41,19 +41,19 @@ class Gates:
         self._stepper = stepper
         settings = stepper.settings
         self.requests = settings.requests
-        self._free_pass = settings.step
+        self._skip_debugger_once = settings.step
         self.asked: dict[tuple[int, str], PauseStatus] = {
             (p.key, p.slot): p for p in settings.requests.pauses
         }
         self._refused_before = {p.id for p in self.asked.values() if p.state != "open" and settings.ask_again}
-        self._asked_within: dict[int, list[str]] = {}  # by nodes, before this call
+        self._asked_within: dict[int, list[str]] = {}  # what nodes asked before this call
         for key, slot in self.asked:
             if slot.startswith("ask "):
                 self._asked_within.setdefault(key, []).append(slot)
         self.waiting: dict[Task, list[PauseStatus]] = {}
         self._held: dict[Task, Outcome] = {}
 
-    def hear(self, requests: Requests) -> None:
+    def receive(self, requests: Requests) -> None:
         """Take in new answers, and wake the branches that they are for."""
         self.requests = requests
         settled = set()
@@ -69,14 +69,14 @@ class Gates:
                     self._stepper.schedule.offer(task)
 
     def outcome(self) -> Outcome | None:
-        """How the run stands when nothing can run, unless it is complete."""
+        """The run's outcome if a branch is paused or held here, for when nothing else can run."""
         if any(not task.gone for task in self.waiting):
             return Outcome("paused")
         held = sorted((task for task in self._held if not task.gone), key=lambda task: task.key)
         return self._held[held[0]] if held else None
 
     def admit(self, task: Task) -> bool:
-        """Whether the node may start now. If not, the task waits or has given way to an edited one."""
+        """Whether the node may start now. If not, the task waits, or an edit has replaced it."""
         if task.admitted:
             return True
         area, compiled, stepper = task.area, task.compiled, self._stepper
@@ -90,7 +90,7 @@ class Gates:
             return False
         if "passed" not in carry:
             requests = self.requests
-            if (requests.hold or requests.breakpoints or self.asked) and not self._debugger_lets(task):
+            if (requests.hold or requests.breakpoints or self.asked) and not self._debugger_allows(task):
                 return False
             interrupted = compiled.before or (
                 area.plan is stepper.plan and name in stepper.settings.interrupt_before
@@ -110,7 +110,7 @@ class Gates:
         return not (self._asked_within and self._still_asks(task))
 
     def _still_asks(self, task: Task) -> bool:
-        """A node that has had no answer would only ask the same again, unless the state was edited."""
+        """Keep an unanswered node waiting: unless the state was edited, it would only ask again."""
         pauses = [self.asked[task.key, slot] for slot in self._asked_within.pop(task.key, ())]
         if (
             not pauses
@@ -121,8 +121,8 @@ class Gates:
         self._wait(task, pauses)
         return True
 
-    def _debugger_lets(self, task: Task) -> bool:
-        free, self._free_pass = self._free_pass, False
+    def _debugger_allows(self, task: Task) -> bool:
+        free, self._skip_debugger_once = self._skip_debugger_once, False
         name, pause = task.compiled.name, self.asked.get((task.key, "step"))
         if pause is None:
             marked = address(task.area.scope.path, name) in self.requests.breakpoints
@@ -156,7 +156,7 @@ class Gates:
     def approve(self, task: Task, spec: ApprovalNode) -> None:
         stepper, compiled = self._stepper, task.compiled
         pause = self.asked.get((task.key, "approval"))
-        if pause is None or (pause.id in self._refused_before and not self._leads_on(task, spec, pause)):
+        if pause is None or (pause.id in self._refused_before and not self._has_way_on(task, spec, pause)):
             stepper.enter(task)
             state = stepper.shown(task)
             message = approval_message(compiled.name, spec, state)
@@ -168,7 +168,7 @@ class Gates:
             pause = self._ask(task, "approval", "approval", message, spec.choices, data, deadline)
         if pause.state == "open":
             self._wait(task, [pause])
-        elif not self._leads_on(task, spec, pause):
+        elif not self._has_way_on(task, spec, pause):
             self._refuse(task, "expired" if pause.answer is None else "rejected")
         elif pause.answer is None:
             message = f'Nobody answered "{compiled.name}" before its deadline.'
@@ -178,7 +178,7 @@ class Gates:
         else:
             self._follow(task, spec, pause.answer)
 
-    def _leads_on(self, task: Task, spec: ApprovalNode, pause: PauseStatus) -> bool:
+    def _has_way_on(self, task: Task, spec: ApprovalNode, pause: PauseStatus) -> bool:
         if pause.answer is None:
             return bool(task.compiled.handlers(True))
         choice = pause.answer.choice or spec.choices[0]
@@ -205,7 +205,7 @@ class Gates:
         ]
 
     def question(self, task: Task, questions: Sequence[tuple[str, Question]]) -> None:
-        """The node has asked from within, and runs again once it has an answer."""
+        """Pause for the questions that a node's code asked. The node runs again once it has an answer."""
         replaced = self._drop_outdated(task, dict(questions))
         pauses = [
             self.asked.get((task.key, slot))
@@ -269,14 +269,14 @@ class Gates:
         return pause
 
     def _reduced(self, task: Task) -> dict[str, Json] | None:
-        """What reducers written in Python make of a join's branches, for readers that cannot run them."""
+        """The results of custom reducers at a join, stored for readers that cannot run user code."""
         if task.state is not None or len(task.cursors) == 1:
             return task.reduced
         return self._stepper.progress.view(task.cursors, task.area.scope, task.area.plan.channels).reduced
 
     def _wait(self, task: Task, pauses: list[PauseStatus]) -> None:
         self.waiting[task] = pauses
-        self._stepper.schedule.rest(task)
+        self._stepper.schedule.free_slots(task)
 
     def _refuse(self, task: Task, reason: str) -> None:
         what = "was rejected" if reason == "rejected" else "was not answered in time"
@@ -286,4 +286,4 @@ class Gates:
 
     def _hold(self, task: Task, outcome: Outcome) -> None:
         self._held[task] = outcome
-        self._stepper.schedule.rest(task)
+        self._stepper.schedule.free_slots(task)

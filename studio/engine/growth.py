@@ -1,4 +1,4 @@
-"""Holding parallel branches to the limit of one value, which none of them may reach alone.
+"""Checking that what parallel branches write to a channel stays within its size limit once merged.
 
 Merging all branches at every write would be quadratic. So a bound on the merged size is kept, and they are
 merged only once that passes the limit.

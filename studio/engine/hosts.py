@@ -43,14 +43,14 @@ class Host:
         self._tasks: set[asyncio.Task[None]] = set()
 
     def post(self, action: Callable[[], None]) -> None:
-        """Have the engine do this, from any thread."""
+        """Queue an action for the engine to run. Any thread may call this."""
         raise NotImplementedError
 
     def _on_loop(self, action: Callable[[], object]) -> None:
         raise NotImplementedError
 
     def spawn(self, work: Callable[[], Coroutine[Any, Any, None]]) -> Callable[[], None]:
-        """Start the work. Gives a way to cancel it."""
+        """Start the work on the event loop, and return a function that cancels it."""
         started: list[asyncio.Task[None]] = []
 
         def start() -> None:
@@ -71,17 +71,17 @@ class ThreadHost(Host):
         super().__init__()
         # In a notebook this thread has a running loop, under which a node could not use asyncio.run.
         self.may_block = _running_loop() is None
-        self._mail = Event()
+        self._wakeup = Event()
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def post(self, action: Callable[[], None]) -> None:
         self.inbox.append(action)
-        self._mail.set()
+        self._wakeup.set()
 
     def wait(self) -> None:
         while not self.inbox:
-            self._mail.wait(0.25)  # on Windows, Ctrl-C does not interrupt a wait
-            self._mail.clear()
+            self._wakeup.wait(0.25)  # on Windows, Ctrl-C does not interrupt a wait
+            self._wakeup.clear()
 
     def _on_loop(self, action: Callable[[], object]) -> None:
         if self._loop is None:
@@ -92,15 +92,17 @@ class ThreadHost(Host):
         self._loop.call_soon_threadsafe(action)
 
     def close(self) -> None:
-        """Cancelled nodes get a moment to unwind, or an exit could lose the charge for their request."""
+        """Give cancelled nodes a moment to unwind, or an exit could lose the charge for their request."""
         if self._loop is None:
             return
         if self._has_cancelled and not sys.is_finalizing():
             with suppress(TimeoutError):
-                asyncio.run_coroutine_threadsafe(self._unwound(), self._loop).result(UNWINDING_SECONDS)
+                asyncio.run_coroutine_threadsafe(self._await_unwinding(), self._loop).result(
+                    UNWINDING_SECONDS
+                )
         _idle_loops.append(self._loop)
 
-    async def _unwound(self) -> None:
+    async def _await_unwinding(self) -> None:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=UNWINDING_SECONDS)
 
@@ -109,16 +111,16 @@ class LoopHost(Host):
     def __init__(self) -> None:
         super().__init__()
         self._loop = asyncio.get_running_loop()
-        self._mail = asyncio.Event()
+        self._wakeup = asyncio.Event()
 
     def post(self, action: Callable[[], None]) -> None:
         self.inbox.append(action)
-        self._on_loop(self._mail.set)
+        self._on_loop(self._wakeup.set)
 
     async def wait(self) -> None:
         while not self.inbox:
-            await self._mail.wait()
-            self._mail.clear()
+            await self._wakeup.wait()
+            self._wakeup.clear()
 
     def _on_loop(self, action: Callable[[], object]) -> None:
         if _running_loop() is self._loop:

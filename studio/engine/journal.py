@@ -1,4 +1,4 @@
-"""What the engine asks of whatever keeps a thread, and what it hears back."""
+"""The interface between the engine and the store that keeps a thread."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Outcome:
 
 
 class Journal(Protocol):
-    """Every method may be called from any thread."""
+    """Where a run's records and charges go. Every method may be called from any thread."""
 
     durable: bool
 
@@ -80,7 +80,7 @@ class Journal(Protocol):
     def calls_made(self, agent: str) -> int: ...
 
     def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
-        """Let the thread go, withdrawing the pauses of visits that are not `live`.
+        """Release the thread, withdrawing the pauses of visits that are not `live`.
 
         If a request came in meanwhile, pass it on instead and return false. Without `live`, close anyway.
         """

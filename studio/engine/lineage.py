@@ -1,6 +1,6 @@
 """Which steps led to which, and the state where branches meet.
 
-All steps have one order: depth first, each fork's edges in order, a join after the last branch that
+All steps have a canonical order: depth first, each fork's edges in order, a join after the last branch that
 reached it. A state is the fold of the steps that led to it, in that order, so timing never shows in it.
 """
 
@@ -27,7 +27,7 @@ class Origin:
 
     number: int  # in the order of commits
     node: str | None
-    parents: Sequence[Link]  # in the one order; the step is placed after the last
+    parents: Sequence[Link]  # in canonical order; the step is placed after the last
     writes: Sequence[Write]
     private: Private
     state: State | None  # kept only where a fold may have to start
@@ -36,12 +36,14 @@ class Origin:
 @dataclass(slots=True)
 class MergeResult:
     state: State
-    order: list[int]  # the places of the given links, in the one order
+    order: list[int]  # the places of the given links, in canonical order
     reduced: dict[str, Json] = field(default_factory=dict)  # what custom reducers made of it
     clashes: list[tuple[str, Origin, Origin]] = field(default_factory=list)  # channel, loser, winner
 
 
-def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channels | None) -> MergeResult:
+def merge_branches(
+    links: Sequence[Link], private: Private, edits: Edits, channels: Channels | None
+) -> MergeResult:
     """Fold the branches that end in `links`, for a reader to whom the names in `private` are visible."""
     base, region = _since_common_origin(links, private)
     assert base.state is not None
@@ -61,7 +63,7 @@ def meet(links: Sequence[Link], private: Private, edits: Edits, channels: Channe
         value = values[name] if name in values else base.state.get(name)
         writes = [write for _, write in entries]
         if any(operation == "edit" for _, operation, _, _ in writes):
-            writes = _context_edits(entries, base)
+            writes = _with_edits_resolved(entries, base)
         if channels and channels.can_reduce(name):
             for write in writes:
                 _, operation, operand, _ = write
@@ -82,10 +84,10 @@ def _replaces(write: Write) -> bool:
     return operation == "replace" or (operation == "edit" and addition is None)
 
 
-def _context_edits(entries: list[tuple[Origin, Write]], base: Origin) -> list[Write]:
-    """One channel's writes, such that an edit drops none that its author did not see.
+def _with_edits_resolved(entries: list[tuple[Origin, Write]], base: Origin) -> list[Write]:
+    """Order one channel's writes so that an edit drops only those that its author saw.
 
-    An edit that only adds counts as that addition. Of the others the last wins, and is folded first.
+    An edit that only adds counts as that addition. Of the other edits the last wins, and is folded first.
     """
     replacing = [(step, write) for step, write in entries if _replaces(write)][-1:]
     seen = {earlier for step, _ in replacing for earlier in _ancestors(step, base.number)}
@@ -135,7 +137,7 @@ def _in_order(base: Origin, region: list[Origin], links: Sequence[Link]) -> tupl
 
 
 def _clash(name: str, replacers: list[Origin]) -> Iterator[tuple[str, Origin, Origin]]:
-    """The last replacement that overrode one that it never saw, if there is any."""
+    """Find the last step that replaced a value which a parallel branch had replaced too."""
     for index in range(len(replacers) - 1, 0, -1):
         earlier, later = replacers[index - 1], replacers[index]
         if earlier not in _ancestors(later, earlier.number):

@@ -60,8 +60,8 @@ class RecordedCall(Protocol):
     done: bool  # it finished before: use `result` and do not call again
     result: Json
 
-    def making(self) -> AbstractContextManager[None]:
-        """Calls and questions within belong to this call, and are skipped with it on replay."""
+    def nesting(self) -> AbstractContextManager[None]:
+        """Nest the calls and questions of a `with` block in this call, so that a replay skips them too."""
 
     def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
         """Commit the result, with its charge, and return it normalised. `request` is for the debugger."""
@@ -78,7 +78,7 @@ class NodeAttempt(Protocol):
 
     @property
     def error(self) -> Mapping[str, Json] | None:
-        """In an error handler: `node`, `type` and `message`."""
+        """The `node`, `type` and `message` of the error that this node handles, if any."""
 
     @property
     def idempotency_key(self) -> str: ...
@@ -89,10 +89,10 @@ class NodeAttempt(Protocol):
     def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None: ...
 
     def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> RecordedCall:
-        """The next call of this name. Calls of one name are told apart by their order."""
+        """Begin the next recorded call of this name. Calls of one name are told apart by their order."""
 
     def ask(self, question: Question) -> Answer:
-        """The stored answer; raises `Suspended` until there is one."""
+        """Return the stored answer to the question, or raise `Suspended` until there is one."""
 
     def charge(self, charge: Charge) -> None:
         """Write a request that gave no result to the ledger."""

@@ -12,13 +12,13 @@ from typing import Any
 
 from studio.engine.attempt import Attempt, RunContext, current_attempt
 from studio.engine.command import Command
-from studio.engine.failures import NodeTimeout, clipped, rest_of, retry_wait
+from studio.engine.failures import NodeTimeout, clipped, remaining, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host, in_thread
 from studio.engine.journal import Journal, Outcome
 from studio.engine.records import Carry, Record
 from studio.engine.stepper import Stepper
-from studio.engine.tasks import Inside, Task
+from studio.engine.tasks import Body, Task
 from studio.graph.fields import Json
 
 MAX_THREADS = 256  # sync nodes at once in one run; further ones wait their turn
@@ -30,10 +30,10 @@ class NodeRunner:
         self._context = RunContext(stepper.settings, journal, gates.asked, self._announce)
         self.running: dict[Task, Attempt] = {}
         self.delayed: dict[Task, Callable[[], None]] = {}  # waiting to be tried again
-        # The failures whose waits an earlier call began, by their visits.
+        # By visit, the failures whose retry waits began in an earlier call.
         self.retries = {key: visit.retry for key, visit in stepper.progress.unfinished.items() if visit.retry}
         self._threads = 0
-        self._awaited: dict[Inside, set[Task]] = {}  # what still runs in each subgraph that is complete
+        self._awaited: dict[Body, set[Task]] = {}  # what still runs in each subgraph that is complete
         self._queue: deque[tuple[Task, Record | None]] = deque()
 
     def _announce(self, attempt: Attempt, record: Record) -> None:
@@ -112,22 +112,22 @@ class NodeRunner:
     def _start_queued(self) -> None:
         while self._queue and self._threads < MAX_THREADS and self._stepper.halt is None:
             task, start = self._queue.popleft()
-            if not (task.gone or self._stepper.is_cut_off(task)):
+            if not (task.gone or self._stepper.in_completed_subgraph(task)):
                 self.launch(task, start, False)
 
     def _forget(self, attempt: Attempt) -> None:
         del self.running[attempt.task]
         self._threads -= attempt.threaded
-        for inside in attempt.task.area.enclosing() if self._awaited else ():
-            if tasks := self._awaited.get(inside):
+        for body in attempt.task.area.enclosing() if self._awaited else ():
+            if tasks := self._awaited.get(body):
                 tasks.discard(attempt.task)
                 if not tasks:
-                    del self._awaited[inside]
-                    self._stepper.due.append(inside)
+                    del self._awaited[body]
+                    self._stepper.due.append(body)
 
     def _settle(self, attempt: Attempt, result: object, error: BaseException | None) -> None:
         stepper, task = self._stepper, attempt.task
-        attempt.given_up = True  # whatever it left running has no more say
+        attempt.given_up = True  # so that whatever it left running is ignored
         if attempt.broken is not None:
             raise attempt.broken
         if attempt.over_budget:
@@ -168,17 +168,17 @@ class NodeRunner:
         stepper.failure(task, described, attempt=attempts, attempts=retry.attempts, wait=wait, **more)
         self.delay(task, wait)
 
-    def wait_on(self, task: Task) -> bool:
-        """Sit out the rest of a retry's wait that a stop or a crash cut short, if there is any."""
+    def resume_retry_wait(self, task: Task) -> bool:
+        """Delay the task for the rest of a retry's wait that a stop or a crash cut short, if any is left."""
         failure, retry = self.retries.pop(task.key, None), task.compiled.retry
         if failure is None or retry is None:
             return False
         data = failure["data"]
         wait = min(data["wait"], retry_wait(retry, data["attempt"]))  # a newer graph may wait less
-        if not (rest := rest_of(wait, failure["time"])):
+        if not (rest := remaining(wait, failure["time"])):
             return False
-        told = {key: data[key] for key in ("node", "type", "message", "attempt", "attempts")}
-        event: Record = {"type": "event", "event": "node_retry", "data": {**told, "wait": round(rest, 1)}}
+        details = {key: data[key] for key in ("node", "type", "message", "attempt", "attempts")}
+        event: Record = {"type": "event", "event": "node_retry", "data": {**details, "wait": round(rest, 1)}}
         self._stepper.outbox.add(failure | event | {"time": time()})
         self.delay(task, rest)
         return True
@@ -202,15 +202,15 @@ class NodeRunner:
 
         return self._host.spawn(sleep)
 
-    def waits_in(self, inside: Inside) -> bool:
-        """Whether nodes run in it. If so, it is due again once they have ended."""
-        if tasks := self.running.keys() & inside.tasks():
-            self._awaited[inside] = tasks
+    def runs_nodes_in(self, body: Body) -> bool:
+        """Whether nodes still run in the subgraph. If so, it becomes due again once they have ended."""
+        if tasks := self.running.keys() & body.tasks():
+            self._awaited[body] = tasks
         return bool(tasks)
 
-    def give_up(self, inside: Inside | None = None) -> None:
-        """Cancel what runs or waits to, in a frame or everywhere. A late result is dropped."""
-        for task in [*self.running, *self.delayed] if inside is None else inside.tasks():
+    def give_up(self, body: Body | None = None) -> None:
+        """Cancel the running and delayed nodes, in one body or everywhere. A late result is dropped."""
+        for task in [*self.running, *self.delayed] if body is None else body.tasks():
             if attempt := self.running.get(task):
                 self._forget(attempt)
                 attempt.give_up()

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.engine.channels import Channels
-from studio.engine.lineage import Edits, Link, MergeResult, Origin, Private, meet
+from studio.engine.lineage import Edits, Link, MergeResult, Origin, Private, merge_branches
 from studio.engine.records import CALL, ENDED, Carry, Move, Opening, Path, Record
 from studio.engine.values import OpenState, State, restored, weight_of
 from studio.engine.writes import Write, updates_of, written
@@ -23,8 +23,8 @@ _NO_EDITS: Edits = {}
 
 
 @dataclass(slots=True, eq=False)
-class Call:
-    """One graph at work on a state of its own: the thread's graph, or a subgraph."""
+class GraphCall:
+    """One run of a graph on a state of its own: the thread's graph, or a call of a subgraph."""
 
     frame: Frame | None
     cursors: int = 0
@@ -38,7 +38,7 @@ class Call:
 
 @dataclass(slots=True, eq=False)
 class Scope:
-    call: Call
+    call: GraphCall
     frame: Frame | None
     path: Path
     private: Private
@@ -77,7 +77,7 @@ class Frame:
     broke: bool = False
 
     def cursors(self) -> list[Cursor]:
-        """What the step that closes it continues from."""
+        """The cursors from which the run goes on when the frame closes."""
         return (
             [self.caller] if self.caller else [cursor for lane in self.lanes for cursor in lane.all_cursors()]
         )
@@ -95,7 +95,7 @@ class Cursor:
 
 
 @dataclass(slots=True)
-class Unfinished:
+class UnfinishedVisit:
     """What is known of a visit that has started."""
 
     iteration: int = 0
@@ -103,7 +103,7 @@ class Unfinished:
     failures: int = 0
     retries: int = 0  # since it last failed for good
     calls: dict[tuple[Any, ...], Json] = field(default_factory=dict)
-    retry: Record | None = None  # the failure that it is to be tried again after
+    retry: Record | None = None  # its last failure, if a retry is to follow
 
     def fail(self, failure: Record) -> None:
         self.failures += 1
@@ -114,10 +114,10 @@ class Unfinished:
 
 class Progress:
     def __init__(self) -> None:
-        self.root = Scope(Call(None), None, (), {})
+        self.root = Scope(GraphCall(None), None, (), {})
         self.cursors: dict[int, Cursor] = {}
         self.frames: dict[int, Frame] = {}
-        self.unfinished: dict[int, Unfinished] = {}
+        self.unfinished: dict[int, UnfinishedVisit] = {}
         self.steps = 0  # as history counts them
         self.iterations = 0
         self.last_id = 0
@@ -128,7 +128,7 @@ class Progress:
         """The state that a node in `scope` sees when these branches reach it."""
         origin, edits = cursors[0].link[0], scope.edits() if scope.call.edits else _NO_EDITS
         if len(cursors) > 1 or origin.private is not scope.private:
-            return meet([cursor.link for cursor in cursors], scope.private, edits, channels)
+            return merge_branches([cursor.link for cursor in cursors], scope.private, edits, channels)
         state = cursors[0].state
         if edits:
             state = state.changed(
@@ -146,18 +146,18 @@ class Progress:
         return merged
 
     def state_in(self, scope: Scope) -> State:
-        """All finished steps of the thread, a subgraph call or a map item, merged."""
+        """The merged state of one scope: the thread, a subgraph call or a map item."""
         return (self.overall() if scope is self.root else self.view(scope.all_cursors(), scope)).state
 
     def readable(self, channels: Channels | None) -> State:
-        """The thread's state. If a reducer fails to merge the branches, it has what the last one made."""
+        """The thread's state. If a reducer fails to merge the branches, the last branch's value is used."""
         try:
             return self.overall(channels).state
         except Exception:
             return self.overall().state
 
     def begin_turn(self, record: Record, seen: State, writes: Sequence[Write]) -> State:
-        self.root = Scope(Call(None), None, (), {})
+        self.root = Scope(GraphCall(None), None, (), {})
         for table in (self.cursors, self.frames, self.unfinished):
             table.clear()
         state = (OpenState if record.get("open") else State)({**restored(record.get("defaults", {})), **seen})
@@ -183,7 +183,7 @@ class Progress:
     def advance(
         self, record: Record, scope: Scope, taken: Sequence[Cursor], writes: Sequence[Write], state: State
     ) -> tuple[list[Cursor], Frame | None]:
-        """Apply a step, given its cursors in the one order and the state after it. Gives what it made."""
+        """Apply a step, and return the cursors and the frame that it makes. `taken` is in canonical order."""
         call = scope.call
         alone = call.cursors == len(taken) and not scope.private  # so nothing earlier is needed again
         if not alone:
@@ -258,7 +258,7 @@ class Progress:
             self.cursors[cursor.id] = place.cursors[cursor.id] = cursor
             place.call.cursors += 1
             made.append(cursor)
-        # A frame that every branch broke out of has nothing to return to.
+        # Once every branch has broken out of a frame, none is left to return to it.
         while (
             broke and (frame := scope.frame) and not any(lane.cursors or lane.frames for lane in frame.lanes)
         ):
@@ -276,7 +276,7 @@ class Progress:
             self._move([Move(frame.node, CALL)], scope, origin, state, _NO_CARRY, made)
             frame.caller = made[-1]
             inner = (OpenState if opening["open"] else State)(restored(opening["state"]))
-            frame.lanes.append(Scope(Call(frame), frame, (*scope.path, frame.node), {}))
+            frame.lanes.append(Scope(GraphCall(frame), frame, (*scope.path, frame.node), {}))
             starts.append((self._lane_origin((), frame.lanes[0], inner), inner))
         for index, item in enumerate(opening.get("items", ())):
             own = dict.fromkeys((opening["variable"], *opening["locals"]), object())

@@ -38,7 +38,7 @@ class Carry(TypedDict, total=False):
     error: dict[str, Json]
     goto: list[str]
     choice: str
-    passed: bool  # the node's pauses and its join lie behind
+    passed: bool  # the branch is past the node's pauses and its join
     failures: int  # of a subgraph node that is tried again
     failed: float  # and when it last failed
 
@@ -60,7 +60,7 @@ class Record(TypedDict, total=False):
         "input",  # the steps that history shows
         "node",
         "edit",
-        "pass",  # a step that it does not: a return, a routing, the call of a subgraph
+        "pass",  # a step that history hides: a return, a routing, the call of a subgraph
         "start",
         "call",
         "failure",

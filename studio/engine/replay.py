@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from studio.engine.progress import Cursor, Progress, Unfinished
+from studio.engine.progress import Cursor, Progress, UnfinishedVisit
 from studio.engine.records import STEPS, Record
 from studio.engine.values import State, restored
 from studio.engine.writes import Write, packed, unpacked, updates_of, written
@@ -74,14 +74,14 @@ def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], 
     if kind in STEPS:
         return _replay_step(progress, record)
     if kind == "start":
-        visit = progress.unfinished.setdefault(record["key"], Unfinished())
+        visit = progress.unfinished.setdefault(record["key"], UnfinishedVisit())
         visit.iteration, visit.started = record["iteration"], record["time"]
         progress.iterations = max(progress.iterations, visit.iteration)
     elif kind == "call":
-        visit = progress.unfinished.setdefault(record["key"], Unfinished())
+        visit = progress.unfinished.setdefault(record["key"], UnfinishedVisit())
         visit.calls[tuple(record["name"])] = restored(record["result"])
     elif kind == "failure":
-        progress.unfinished.setdefault(record["key"], Unfinished()).fail(record)
+        progress.unfinished.setdefault(record["key"], UnfinishedVisit()).fail(record)
     elif kind == "end" and "reduced" in record:
         progress.reduced = unpack_reduced(record["reduced"], progress.root.all_cursors())
     return None

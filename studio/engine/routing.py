@@ -53,7 +53,7 @@ def route_edges(compiled: CompiledNode, route: str) -> list[Edge]:
 
 
 def choice_edges(compiled: CompiledNode, choice: str) -> list[Edge]:
-    """An approval's plain edges are read as its first choice."""
+    """The edges for an approval's choice. Those without a route belong to its first choice."""
     is_first = choice == (compiled.spec.routes() or ("",))[0]
     own = [
         e
@@ -64,7 +64,7 @@ def choice_edges(compiled: CompiledNode, choice: str) -> list[Edge]:
 
 
 def control_routes(compiled: CompiledNode, state: State) -> tuple[str, ...]:
-    """What a decision, a switch or a parallel node picks."""
+    """The routes that a decision, a switch or a parallel node picks."""
     kind = compiled.spec.kind
     if kind == "decision":
         return ("true",) if compiled.expressions["condition"](state) else ("false",)
@@ -74,7 +74,7 @@ def control_routes(compiled: CompiledNode, state: State) -> tuple[str, ...]:
 
 
 def picked(compiled: CompiledNode, scope: Scope, value: object) -> tuple[Move, ...]:
-    """The moves for what a router gave."""
+    """The moves for the value that a router returned."""
     if scope.frame is None and (type(value) is str or type(value) is bool):
         if (moves := compiled.known_moves.get(value)) is None:
             moves = _remember(compiled, value, onward(compiled, scope, route_names(value)))
@@ -92,7 +92,7 @@ def onward(
     plain: bool = True,
     opening: str | None = None,
 ) -> tuple[Move, ...]:
-    """The moves along the picked routes and the plain edges; from within a new frame, if one is `opening`."""
+    """The moves along the picked routes and the plain edges. `opening` is the kind of a frame they enter."""
     memo = (routes, plain, opening, scope.frame and scope.frame.node)
     if (moves := compiled.known_moves.get(memo)) is not None:
         return moves
@@ -140,7 +140,7 @@ def along(
 
 
 def jumps(compiled: CompiledNode, scope: Scope, targets: Sequence[object]) -> tuple[Move, ...]:
-    """A jump to where one of the node's edges leads is declared, and counts as that edge."""
+    """The moves for a `goto`. A jump to where one of the node's edges leads counts as that edge."""
     nodes = compiled.plan.nodes
     for target in targets:
         if not isinstance(target, str) or (target not in nodes and target not in (END, FINISH)):

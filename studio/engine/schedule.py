@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from studio.engine.plan import Plan
 from studio.engine.progress import Cursor, Frame, Progress, Scope
 from studio.engine.records import CALL, ENDED, ENTER, FAILED, JUMP
-from studio.engine.tasks import RELEASE, RETURN, Area, Inside, Task
+from studio.engine.tasks import RELEASE, RETURN, Area, Body, Task
 from studio.graph.kinds import MapNode
 from studio.graph.structure import is_route
 
@@ -31,10 +31,10 @@ class Schedule:
         self._review(joins, list(self.areas.values()))
         self.ready = deque(sorted(self.ready, key=lambda task: task.key))
 
-    def settle(self, task: Task, made: Sequence[Cursor], frame: Frame | None) -> Inside | None:
-        """Take the task off, and put what its step made in its place."""
+    def settle(self, task: Task, made: Sequence[Cursor], frame: Frame | None) -> Body | None:
+        """Replace a finished task with tasks for the cursors and the frame that its step made."""
         area, visits = task.area, task.visits
-        if len(made) == 1 and not (frame or task.inside or task.watchers or task.slots):
+        if len(made) == 1 and not (frame or task.body or task.watchers or task.slots):
             cursor = made[0]
             goes_on = cursor.stage == ENTER and cursor.scope is area.scope  # as most branches do
             if goes_on and (len(area.live) == 1 or cursor.node not in area.plan.structure.joins):
@@ -46,8 +46,8 @@ class Schedule:
                 area.live[after] = None
                 self.ready.append(after)
                 return None
-        joins = [] if task.inside is None else self._drop(task.inside)
-        inside = None if frame is None else self._open(frame, visits)
+        joins = [] if task.body is None else self._drop(task.body)
+        body = None if frame is None else self._open(frame, visits)
         for cursor in made:
             if cursor.scope is area.scope:
                 self._place(cursor, area, visits if len(made) == 1 else dict(visits), joins)
@@ -55,14 +55,14 @@ class Schedule:
                 place = self.areas[cursor.scope]
                 self._place(cursor, place, self._visits_on_break(area, place, visits), joins)
         self._retire(task, joins)
-        if joins or inside or not area.active:
-            self._review(joins, [area, *(inside.lanes if inside else ())])
+        if joins or body or not area.active:
+            self._review(joins, [area, *(body.lanes if body else ())])
         if task.slots:
-            self.rest(task)
-        return inside
+            self.free_slots(task)
+        return body
 
     def _visits_on_break(self, area: Area, place: Area, visits: dict[str, int]) -> dict[str, int]:
-        """A branch that breaks out counts on from where it went in. One that enters starts afresh."""
+        """The visit counts of a branch that changes area: none going in, and its earlier ones coming out."""
         if place.owner is not None and place.owner.task.area is area:
             return {}
         for owner in area.enclosing():
@@ -70,20 +70,20 @@ class Schedule:
                 return dict(owner.task.visits)
         return dict(visits)
 
-    def _open(self, frame: Frame, visits: dict[str, int]) -> Inside:
+    def _open(self, frame: Frame, visits: dict[str, int]) -> Body:
         area = self.areas[frame.scope]
         compiled = area.plan.nodes[frame.node]
         task = Task(area, compiled, RETURN, frame.id, {}, visits, [])
         area.live[task] = None
         area.active += 1
         limit = compiled.spec.concurrency if isinstance(compiled.spec, MapNode) else None
-        inside = task.inside = Inside(frame, task, limit or 0, pending=len(frame.lanes))
+        body = task.body = Body(frame, task, limit or 0, pending=len(frame.lanes))
         for scope in frame.lanes:
-            lane = self.areas[scope] = Area(scope, compiled.child or area.plan, inside, area.limited)
+            lane = self.areas[scope] = Area(scope, compiled.child or area.plan, body, area.limited)
             if limit:
                 lane.limited += (lane,)
-            inside.lanes.append(lane)
-        return inside
+            body.lanes.append(lane)
+        return body
 
     def _place(self, cursor: Cursor, area: Area, visits: dict[str, int], joins: list[Task]) -> None:
         stage = cursor.stage
@@ -168,14 +168,14 @@ class Schedule:
                     [at] if task.stage == ENTER and at != name else structure.successors[at], name
                 ):
                     continue
-                if task.inside is None or self._follows(task.inside, name):
+                if task.body is None or self._follows(task.body, name):
                     yield task
                 else:
-                    areas.extend(task.inside.lanes)
+                    areas.extend(task.body.lanes)
 
-    def _follows(self, inside: Inside, join: str) -> bool:
+    def _follows(self, body: Body, join: str) -> bool:
         """Whether the join waits for the frame as a whole, and not just for branches that may break out."""
-        frame, compiled = inside.frame, inside.task.compiled
+        frame, compiled = body.frame, body.task.compiled
         if frame.kind == "subgraph" or (frame.kind == "loop" and not frame.broke):
             return True
         after = [e.target for e in compiled.edges if not is_route(e) and e.target in compiled.plan.nodes]
@@ -198,8 +198,8 @@ class Schedule:
             task.slots += 1
         self.ready.append(task)
 
-    def rest(self, task: Task) -> None:
-        """The task is over, or waits for a person: another item may have its place."""
+    def free_slots(self, task: Task) -> None:
+        """Let another map item run in the place of a task that is over, or that waits for a person."""
         while task.slots:
             task.slots -= 1
             lane = task.area.limited[task.slots]
@@ -213,20 +213,20 @@ class Schedule:
                         if not other.gone:
                             self.offer(other)
 
-    def abandon(self, inside: Inside) -> None:
+    def abandon(self, body: Body) -> None:
         """Give up what is left inside a subgraph, and make its return ready."""
-        if inside.pending:
-            inside.pending = 0
-            self.offer(inside.task)
-        self._drop(inside)
+        if body.pending:
+            body.pending = 0
+            self.offer(body.task)
+        self._drop(body)
 
-    def _drop(self, inside: Inside) -> list[Task]:
-        """Forget whatever is left inside a frame. Gives the joins that waited for it."""
-        for lane in inside.areas():
+    def _drop(self, body: Body) -> list[Task]:
+        """Forget the tasks that are left in a body, and return the joins that waited for them."""
+        for lane in body.areas():
             self.areas.pop(lane.scope, None)
-        left = inside.tasks()
+        left = body.tasks()
         for task in left:
             task.gone = True
         for task in left:
-            self.rest(task)
+            self.free_slots(task)
         return [join for task in left for join in task.watchers or ()]

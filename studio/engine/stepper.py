@@ -1,4 +1,4 @@
-"""Making steps: a task's result becomes a record, moves the progress on, and gives way to the next tasks."""
+"""Making steps: recording a task's result, advancing the progress, and scheduling the next tasks."""
 
 from __future__ import annotations
 
@@ -7,19 +7,19 @@ from time import time
 from typing import Literal
 
 from studio.engine import routing
-from studio.engine.endings import ending
+from studio.engine.endings import termination_reason
 from studio.engine.failures import NodeTimeout, describe, headline
 from studio.engine.growth import check_growth
 from studio.engine.journal import Outcome
 from studio.engine.lineage import MergeResult
 from studio.engine.outbox import Outbox
 from studio.engine.plan import Plan
-from studio.engine.progress import Cursor, Frame, Progress, Unfinished
+from studio.engine.progress import Cursor, Frame, Progress, UnfinishedVisit
 from studio.engine.records import ENDED, FAILED, ROUTE, Carry, Move, Path, Record
 from studio.engine.replay import pack_reduced
 from studio.engine.schedule import Schedule
 from studio.engine.settings import Settings
-from studio.engine.tasks import Area, Inside, Task
+from studio.engine.tasks import Area, Body, Task
 from studio.engine.values import State, freeze
 from studio.engine.writes import Write, packed, written
 from studio.errors import StateError
@@ -33,27 +33,27 @@ class Stepper:
         self.plan, self.progress, self.outbox, self.settings = plan, progress, outbox, settings
         self.schedule = Schedule(plan, progress)
         self.halt: Outcome | None = None  # once set, nothing new starts
-        self.completing: set[Inside] = set()  # subgraphs whose own termination condition has held
-        self.due: list[Inside] = []  # those of them in which nothing may be running any more
+        self.completing: set[Body] = set()  # subgraphs whose own termination condition has held
+        self.due: list[Body] = []  # those of them in which nothing may be running any more
         self._warned: set[tuple[str, int]] = set()
-        self._has_endings = any(area.plan.graph.termination for area in self.schedule.areas.values())
+        self._has_termination = any(area.plan.graph.termination for area in self.schedule.areas.values())
         for area in self.schedule.areas.values():
             if area.scope.call.finished and area.scope.frame is area.scope.call.frame:
                 self._complete(area, area.scope.call.finished)
 
     def stop(self, outcome: Outcome) -> None:
-        """Cut the run short. Completion outranks a failure, and that a stop, whichever came first."""
+        """Cut the run short. Completion outranks a failure, and a failure a stop, in any order."""
         ranks = ("ready", "stopped", "failed", "completed")
         if self.halt is None or ranks.index(outcome.status) > ranks.index(self.halt.status):
             self.halt = outcome
 
     def seen(self, task: Task) -> State:
-        """The state that led to the task."""
+        """The state before the task, merged if several branches led to it."""
         if task.state is not None:
             return task.state
         scope = task.area.scope
-        if task.inside is not None:
-            task.cursors = task.inside.frame.cursors()
+        if task.body is not None:
+            task.cursors = task.body.frame.cursors()
         cursor = task.cursors[0]
         if len(task.cursors) == 1 and not scope.call.edits and cursor.link[0].private is scope.private:
             task.state = cursor.state
@@ -61,7 +61,7 @@ class Stepper:
         merged = self.progress.view(task.cursors, scope, task.area.plan.channels)
         task.state, task.reduced = merged.state, merged.reduced
         task.cursors = [task.cursors[place] for place in merged.order]
-        if task.inside is None and len(task.cursors) > 1:
+        if task.body is None and len(task.cursors) > 1:
             task.carry = next((t.carry for t in task.cursors if "error" in t.carry), Carry())
         self.warn_of_clashes(merged, task.compiled.name, scope.path)
         return merged.state
@@ -94,10 +94,10 @@ class Stepper:
             self.outbox.add(record)
 
     def start(self, task: Task) -> Record | None:
-        """Number the visit, if it is new, and give the record of its start if anyone reads it."""
+        """Number the visit, if it is new, and return the record of its start if anyone reads records."""
         progress = self.progress
         if (visit := progress.unfinished.get(task.key)) is None:
-            visit = progress.unfinished[task.key] = Unfinished()
+            visit = progress.unfinished[task.key] = UnfinishedVisit()
         if not visit.iteration:
             visit.iteration = progress.iterations = progress.iterations + 1
         if not self.outbox.is_read:
@@ -138,7 +138,7 @@ class Stepper:
         kind: StepKind = "node",
         more: Record | None = None,
     ) -> None:
-        """The node has done its work. Route now or, after an interrupt, on resume."""
+        """Record a node's result and route from it. With an interrupt after the node, routing waits."""
         record: Record = more or {}
         compiled = task.compiled
         if compiled.after or (compiled.name in self.settings.interrupt_after and compiled.plan is self.plan):
@@ -169,7 +169,7 @@ class Stepper:
             task.after = writes, after
         return routing.picked(compiled, scope, router(after))
 
-    def step(self, task: Task, kind: StepKind, record: Record, writes: Sequence[Write] = ()) -> Inside | None:
+    def step(self, task: Task, kind: StepKind, record: Record, writes: Sequence[Write] = ()) -> Body | None:
         made, frame = self.record(task, kind, record, writes)
         return self.schedule.settle(task, made, frame)
 
@@ -179,7 +179,7 @@ class Stepper:
         progress, area, seen = self.progress, task.area, task.state or self.seen(task)
         is_read = self.outbox.is_read
         record["node"] = task.compiled.name
-        if is_read or task.inside is not None or "opens" in record:
+        if is_read or task.body is not None or "opens" in record:
             self._stamp(task, kind, record)
         state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
         made, frame = progress.advance(record, area.scope, task.cursors, writes, state)
@@ -188,9 +188,9 @@ class Stepper:
                 record["finish"] = (getattr(task.compiled.spec, "reason", None) or "finished", None)
                 self._complete(self.schedule.root, record["finish"][0])
         if task.compiled.child is not None and task.compiled.child.graph.termination:
-            self._has_endings = True
-        if self._has_endings and kind == "node" and "finish" not in record:
-            self._test_endings(task, record, state, writes)
+            self._has_termination = True
+        if self._has_termination and kind == "node" and "finish" not in record:
+            self._test_termination(task, record, state, writes)
         if not is_read:
             return made, frame
         stored = None
@@ -199,15 +199,15 @@ class Stepper:
             if self.outbox.durable:
                 stored = record.copy()
                 stored["writes"] = packed(writes, seen)
-        is_news = kind == "node" and "error" not in record
-        self.outbox.add(record, (record["node"], state, record["iteration"]) if is_news else None, stored)
+        is_streamed = kind == "node" and "error" not in record
+        self.outbox.add(record, (record["node"], state, record["iteration"]) if is_streamed else None, stored)
         return made, frame
 
     def _stamp(self, task: Task, kind: StepKind, record: Record) -> None:
         record["type"], record["time"] = kind, time()
         if task.reduced:
             record["reduced"] = pack_reduced(task.reduced, task.cursors)
-        if task.inside is None:
+        if task.body is None:
             record["took"] = [cursor.id for cursor in task.cursors]
         else:
             record["closes"] = task.key
@@ -222,19 +222,21 @@ class Stepper:
                 del record["iteration"]
 
     def _visit(self, task: Task) -> tuple[int, float]:
-        if task.inside is not None:
-            return task.inside.frame.record["iteration"], task.inside.frame.record["started"]
+        if task.body is not None:
+            return task.body.frame.record["iteration"], task.body.frame.record["started"]
         visit = self.progress.unfinished.get(task.key)
         return (visit.iteration, visit.started) if visit else (0, 0.0)
 
-    def _test_endings(self, task: Task, record: Record, state: State, writes: Sequence[Write]) -> None:
-        """Test the condition of the step's graph, and of each graph that called it."""
+    def _test_termination(self, task: Task, record: Record, state: State, writes: Sequence[Write]) -> None:
+        """Test the termination condition of the step's graph, and of each graph that called it."""
         area, call = task.area, task.area.scope.call
         while True:
             condition = area.plan.graph.termination
             try:
                 reason = (
-                    condition and not call.finished and ending(condition, area.plan, state, writes, call.work)
+                    condition
+                    and not call.finished
+                    and termination_reason(condition, area.plan, state, writes, call.work)
                 )
             except Exception as error:
                 described = describe(task.compiled.name, error, self.settings.redact)
@@ -259,8 +261,8 @@ class Stepper:
             self.completing.add(area.owner)
             self.due.append(area.owner)
 
-    def is_cut_off(self, task: Task) -> bool:
-        """Whether it lies in a subgraph that is complete, and only waits for its running nodes."""
+    def in_completed_subgraph(self, task: Task) -> bool:
+        """Whether the task lies in a subgraph that is complete but for its running nodes."""
         return not self.completing.isdisjoint(task.area.enclosing())
 
     def failure(self, task: Task, error: dict[str, Json], **more: Json) -> None:
@@ -276,7 +278,7 @@ class Stepper:
             "time": time(),
             "data": {**error, **more},
         }
-        self.progress.unfinished.setdefault(task.key, Unfinished()).fail(record)
+        self.progress.unfinished.setdefault(task.key, UnfinishedVisit()).fail(record)
         self.outbox.add(record)
 
     def described(self, task: Task, cause: BaseException | dict[str, Json]) -> dict[str, Json]:
@@ -288,7 +290,7 @@ class Stepper:
         )
 
     def fail(self, task: Task, cause: BaseException | dict[str, Json], **more: Json) -> None:
-        """The node has failed for good, by an error of its own or one that came up from inside it."""
+        """Fail the node for good, and go to a handler or stop the run. The error may come from its body."""
         compiled, scope = task.compiled, task.area.scope
         exception = None if isinstance(cause, dict) else cause
         error = self.described(task, cause)
@@ -307,9 +309,9 @@ class Stepper:
         self.step(task, "node", record)
 
 
-def retries_left(inside: Inside) -> bool:
-    retry = inside.task.compiled.retry
-    return retry is not None and inside.frame.record["opens"].get("failures", 0) + 1 < retry.attempts
+def retries_left(body: Body) -> bool:
+    retry = body.task.compiled.retry
+    return retry is not None and body.frame.record["opens"].get("failures", 0) + 1 < retry.attempts
 
 
 def _fields_of(update: object, who: str) -> Mapping[str, object]:

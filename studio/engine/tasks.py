@@ -20,9 +20,11 @@ RELEASE: Final = "release"  # the undeclared jumps of a scope, which go together
 
 @dataclass(slots=True, eq=False)
 class Area:
+    """The tasks of one scope."""
+
     scope: Scope
     plan: Plan
-    owner: Inside | None
+    owner: Body | None
     limited: tuple[Area, ...]  # the map items that it lies in, where their map has a concurrency
     live: dict[Task, None] = field(default_factory=dict)
     active: int = 0  # live tasks that neither wait at a join nor have failed
@@ -33,7 +35,7 @@ class Area:
     busy: int = 0
     parked: list[Task] = field(default_factory=list)
 
-    def enclosing(self) -> Iterator[Inside]:
+    def enclosing(self) -> Iterator[Body]:
         owner = self.owner
         while owner is not None:
             yield owner
@@ -41,22 +43,22 @@ class Area:
 
 
 @dataclass(slots=True, eq=False)
-class Inside:
-    """The lanes of an open frame."""
+class Body:
+    """The scheduler's side of an open frame: the lanes of a control node or a subgraph."""
 
     frame: Frame
     task: Task
     free: int  # how many more items may run now
     lanes: list[Area] = field(default_factory=list)
     pending: int = 0
-    timeout: BaseException | None = None  # of a subgraph that ran past it
+    timeout: BaseException | None = None  # the error, if a subgraph ran past its timeout
     queue: deque[Area] = field(default_factory=deque)
 
     def areas(self) -> list[Area]:
         """Its lanes, and those of the frames nested in it."""
         areas = list(self.lanes)
         for area in areas:
-            areas += [lane for task in area.live if task.inside for lane in task.inside.lanes]
+            areas += [lane for task in area.live if task.body for lane in task.body.lanes]
         return areas
 
     def tasks(self) -> list[Task]:
@@ -74,10 +76,10 @@ class Task:
     carry: Carry
     visits: dict[str, int]  # for the cycle guard: this branch's own counts, beside those of its area
     cursors: list[Cursor]
-    state: State | None = None  # that led to it
+    state: State | None = None  # the state before it, once known
     reduced: dict[str, Json] | None = None  # what custom reducers made of its branches
     after: tuple[object, State] | None = None  # writes, and the state that the router saw with them
-    inside: Inside | None = None
+    body: Body | None = None
     watchers: list[Task] | None = None  # joins that wait for it
     slots: int = 0  # how many of its area's limited items it keeps busy
     attempts: int = 0

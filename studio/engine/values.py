@@ -102,7 +102,7 @@ def size_of(value: Json) -> int:
 
 
 def weight_of(value: Json) -> int:
-    """Its size, except that a number so large that a sum may overflow weighs as much as a value may."""
+    """A value's size, or the size limit itself for a number so large that a sum may overflow."""
     return MAX_VALUE_SIZE if type(value) in (int, float) and abs(value) > 1e300 else size_of(value)
 
 
@@ -173,7 +173,7 @@ def _too_deep() -> NoReturn:
 
 
 def _freeze_all(items: Iterable[Any], room: int) -> list[Json]:
-    """Stops at the limit: a small value that holds one list many times has no room for all the copies."""
+    """Freeze the items, stopping at the size limit: a value that repeats one list could fill the memory."""
     frozen, size = [], 0
     for item in items:
         if type(item) is not str:

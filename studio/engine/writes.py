@@ -40,7 +40,7 @@ def written(state: State, writes: Sequence[Write]) -> State:
 
 
 def folded(value: Json, writes: Sequence[Write]) -> Json:
-    """One channel's value after many writes. Like writes are taken together, so that it is copied once."""
+    """One channel's value after many writes. Similar ones are applied together, to copy it only once."""
     for (operation, single), group in groupby(writes, _likeness):
         if single:
             for _, _, operand, extra in group:
@@ -103,7 +103,10 @@ def _merged(old: Json, values: Sequence[Json]) -> FrozenDict:
 
 
 def kept(items: Json, keep: int | None) -> Json:
-    """The last `keep` items. A tool's result goes with its call, and stays with it if nothing else would."""
+    """The last `keep` items, never starting with a tool's result whose call was cut off.
+
+    Such results are dropped too. If that would leave nothing, their call is kept instead.
+    """
     if keep is None or type(items) is not FrozenList or len(items) <= keep:
         return items
     start = len(items) - keep
@@ -121,7 +124,7 @@ def _is_tool_result(item: Json) -> bool:
 
 
 def edit_of(name: str, old: Json, new: Json, keep: int | None) -> Write:
-    """An edit that only adds to a list or an object also says what, so that it can join other branches'."""
+    """The write for an edit. If it only adds, it holds the addition too, to merge with other branches."""
     addition: Write | None = None
     if type(new) is FrozenList and (old is None or type(old) is FrozenList):
         addition = name, "extend", restored(new[len(old or ()) :]), keep

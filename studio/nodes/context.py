@@ -32,17 +32,17 @@ class Context:
 
     @property
     def attempt(self) -> int:
-        """From 1. It counts on when a failed run is resumed."""
+        """The number of this attempt, from 1. It counts on when a failed run is resumed."""
         return self._attempt.number
 
     @property
     def error(self) -> Mapping[str, Any] | None:
-        """In the handler of an error or a timeout: its `node`, `type` and `message`."""
+        """The `node`, `type` and `message` of the error or timeout that this node handles, if any."""
         return self._attempt.error
 
     @property
     def idempotency_key(self) -> str:
-        """The same on every attempt of one visit, and its own for each tool call."""
+        """A key that is the same on every attempt of one visit. Each tool call has its own."""
         return self._key or self._attempt.idempotency_key
 
     @property
@@ -59,8 +59,8 @@ class Context:
         """Call `fn` and record its result, so no crash or pause repeats it. Await an async one."""
         call = self._attempt.call("once", name)
         if call.done:
-            return _given(call.result["value"]) if call.result["awaited"] else call.result["value"]
-        with call.making():
+            return _resolved(call.result["value"]) if call.result["awaited"] else call.result["value"]
+        with call.nesting():
             result = fn()
         if isawaitable(result):
             return _recorded(call, result)
@@ -71,22 +71,22 @@ class Context:
         if isinstance(choices, str):
             raise InputError("ctx.ask takes its choices as a list of texts.")
         shown = {redact(name): name for name in (str(as_name(choice)) for choice in choices or ())}
-        answer = self._attempt.ask(Question("question", redact(_worded(message)), tuple(shown)))
+        answer = self._attempt.ask(Question("question", redact(_as_message(message)), tuple(shown)))
         return shown.get(answer.choice or "", answer.choice) if shown else answer.value
 
 
-def _worded(message: object) -> str:
+def _as_message(message: object) -> str:
     try:
         return as_text(freeze(message))
     except Unstorable:
         return str(message)
 
 
-async def _given(value: Any) -> Any:
+async def _resolved(value: Any) -> Any:
     return value
 
 
 async def _recorded(call: RecordedCall, result: Awaitable[Any]) -> Any:
-    with call.making():
+    with call.nesting():
         value = await result
     return call.finish({"value": value, "awaited": True})["value"]

@@ -62,7 +62,7 @@ class HttpExecutor(Executor):
 
 
 class _Environment(Mapping[str, str]):
-    """Variables can be read by name, but not listed."""
+    """The environment's variables, which a template can read by name but not list."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -81,7 +81,7 @@ class _Environment(Mapping[str, str]):
         return 0
 
     def masked(self, text: str) -> str:
-        """Unlike `redact` alone, this hides short values too."""
+        """Hide the values that were read, even those too short for `redact`."""
         for value in sorted(self._read, key=len, reverse=True):
             text = text.replace(value, f"[{self._read[value]}]")
         return redact(text)
@@ -126,7 +126,7 @@ def _certificates() -> SSLContext:
 
 
 async def _follow(client: AsyncClient, request: Request, own_headers: list[str]) -> Response:
-    """Left to follow redirects itself, httpx would read their bodies and pass our headers to any host."""
+    """Follow redirects here, since httpx would read their bodies and pass our headers to any host."""
     for _ in range(MAX_REDIRECTS + 1):
         response = await client.send(request, stream=True)
         if (following := response.next_request) is None:

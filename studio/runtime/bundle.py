@@ -30,7 +30,7 @@ class Version:
 
 
 class Bundle:
-    """`graphs[0]` is the graph itself. For each graph, `children` has the places of its subgraphs."""
+    """A graph, at `graphs[0]`, and its subgraphs. For each, `children` has the places of its own."""
 
     def __init__(self, graphs: list[Graph], children: list[dict[str, int]]) -> None:
         self.graphs, self.children = graphs, children
@@ -38,7 +38,7 @@ class Bundle:
 
     @classmethod
     def checked(cls, graph: Graph, agents: Mapping[str, Agent] | None = None) -> Bundle:
-        """Raises `GraphError` if the graph cannot run. `agents` replace those of their names at any depth."""
+        """Bundle a graph, or raise `GraphError` if it cannot run. `agents` replace namesakes at any depth."""
         problems = validate(graph, agents=agents or ())
         if errors := [problem for problem in problems if problem.severity == "error"]:
             raise GraphError(errors)
@@ -46,7 +46,7 @@ class Bundle:
 
     @classmethod
     def gathered(cls, graph: Graph, agents: Mapping[str, Agent] | None = None) -> Bundle:
-        """For a graph that has been checked already, perhaps in the process that holds its functions."""
+        """Bundle a graph that has been checked already, perhaps in the process that holds its functions."""
         graphs: list[Graph] = [graph]
         children: list[dict[str, int]] = []
         places: dict[object, int] = {}
@@ -78,7 +78,7 @@ class Bundle:
         return self._versions[folder]
 
     def place(self, subgraph_nodes: Iterable[str]) -> int | None:
-        """Which graph these nested subgraph nodes lead to."""
+        """The index of the graph that these nested subgraph nodes lead to."""
         place = 0
         for name in subgraph_nodes:
             if name not in self.children[place]:

@@ -20,7 +20,7 @@ class _Tap:
 
     def write(self, text: str) -> int:
         attempt = current_attempt.get() if os.getpid() == self._pid else None  # a fork's copy is not stored
-        if attempt is None or attempt.given_up:  # on import, or from what a node left running: this is a log
+        if attempt is None or attempt.given_up:  # on import, or by what a node left running: log it
             self._stream.write(redact(text))
             return len(text)
         attempt.printed += text

@@ -1,1 +1,1 @@
-"""What Python users hold."""
+"""The Python interface: building graphs and running them."""

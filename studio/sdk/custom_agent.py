@@ -37,8 +37,9 @@ def build_custom_agent(
     subgraphs: Mapping[str, Sequence[str]] | None = None,
     style: bool = True,
 ) -> Any:
-    """Functions return a dict or `make_command(goto, update)`, and `"__end__"` ends the run.
+    """Build a graph from functions and edges, and return it as a function, a diagram or both.
 
+    Functions return a dict or `make_command(goto, update)`, and `"__end__"` ends the run.
     `checkpointer(state, node)` is called after each transition, with the node about to run. `subgraphs`
     are named visual groups. The agent takes a state, and the options of `invoke` as keywords.
     """

@@ -28,7 +28,7 @@ class _Step:
 
 
 class Flow:
-    """Takes what `StateGraph` takes. Wherever a flow is asked for, one function serves too."""
+    """A chain of steps, with `StateGraph`'s arguments. One function serves wherever a flow is asked for."""
 
     def __init__(self, channels: object = None, **settings: Any) -> None:
         self._empty = StateGraph(channels, **settings)
@@ -46,9 +46,9 @@ class Flow:
     ) -> Self:
         """Run a function. A handler runs in its place when it fails, and rejoins the chain after it."""
         handlers: dict[EdgeKind, Part | None] = {"error": on_error, "timeout": on_timeout}
-        laid = [(kind, _steps_of(handler)) for kind, handler in handlers.items() if handler is not None]
+        given = [(kind, _steps_of(handler)) for kind, handler in handlers.items() if handler is not None]
         fields = {"fn": fn, "retry": retry, "timeout": timeout}
-        return self._add(_Step(name or name_for(fn, "step"), fields, handlers=laid))
+        return self._add(_Step(name or name_for(fn, "step"), fields, handlers=given))
 
     def add_conditional_branch(
         self, condition: object, then: Part | None, otherwise: Part | None = None, *, name: str | None = None
@@ -66,7 +66,7 @@ class Flow:
         *,
         name: str | None = None,
     ) -> Self:
-        """With no `default`, a value that has no case fails the run."""
+        """Run the case that `value` names. With no `default`, a value that has no case fails the run."""
         branches = [*cases.items(), *([] if default is None else [(DEFAULT_ROUTE, default)])]
         return self._control(name or name_for(value, "switch"), branches, kind="switch", value=value)
 
@@ -82,7 +82,7 @@ class Flow:
         max_passes: int | None = None,
         name: str | None = None,
     ) -> Self:
-        """`until` is tested before each pass."""
+        """Repeat `body`. `until` is tested before each pass."""
         if max_passes is None:
             max_passes = max(LoopNode().max_passes, times if isinstance(times, int) else 0)
         return self._control(
@@ -99,7 +99,7 @@ class Flow:
     def to_graph(self) -> StateGraph:
         """The same graph as a `StateGraph`, to change or save."""
         wiring = _Wiring(StateGraph()._adopt(self._empty.model))
-        wiring.lead(wiring.lay(self._steps, [(START, None, "plain")]), END)
+        wiring.connect(wiring.add_steps(self._steps, [(START, None, "plain")]), END)
         return wiring.graph
 
     @property
@@ -107,7 +107,7 @@ class Flow:
         return self.to_graph().model
 
     def compile(self, checkpointer: Store | None = None, **options: Any) -> GraphRunner:
-        """Takes what `StateGraph.compile` takes."""
+        """Check the flow and give its runner. The options are those of `StateGraph.compile`."""
         return self.to_graph().compile(checkpointer, **options)
 
 
@@ -120,24 +120,26 @@ def _steps_of(part: Part | None) -> list[_Step]:
 
 
 class _Wiring:
-    """Adds steps to a graph, each led to from the exits of the one before."""
+    """Adds steps to a graph, connecting each to the exits of the one before."""
 
     def __init__(self, graph: StateGraph) -> None:
         self.graph = graph
         self._names: dict[str, Iterator[str]] = {}  # kept, or a long chain would count from 1 at each step
 
-    def lay(self, steps: list[_Step], exits: list[Exit]) -> list[Exit]:
+    def add_steps(self, steps: list[_Step], exits: list[Exit]) -> list[Exit]:
         for step in steps:
             name = next(self._names.setdefault(step.name, free_names(step.name, self.graph._nodes)))
             self.graph.add_node(name, **step.fields)
-            self.lead(exits, name)
+            self.connect(exits, name)
             exits = [(name, None, "plain")]
             for route, branch in step.branches:
-                self.lead(self.lay(branch, [(name, "null" if route is None else route, "plain")]), END)
+                self.connect(
+                    self.add_steps(branch, [(name, "null" if route is None else route, "plain")]), END
+                )
             for kind, handler in step.handlers:
-                exits += self.lay(handler, [(name, None, kind)])
+                exits += self.add_steps(handler, [(name, None, kind)])
         return exits
 
-    def lead(self, exits: list[Exit], target: str) -> None:
+    def connect(self, exits: list[Exit], target: str) -> None:
         for source, route, kind in exits:
             self.graph.add_edge(source, target, route=route, kind=kind)

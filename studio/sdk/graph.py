@@ -194,7 +194,7 @@ class StateGraph:
             raise GraphError(f'There is no node "{name}".{did_you_mean(str(name), self._nodes)}')
 
     def edges_from(self, name: str) -> list[Edge]:
-        """Each has `.source`, `.target`, `.route` and `.kind`."""
+        """The edges that leave a node. Each has `.source`, `.target`, `.route` and `.kind`."""
         self._require(name, {*self._nodes, *RESERVED})
         return [edge for edge in self._edges if edge.source == name]
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Store:
-    """A SQLite path, `":memory:"` or a database URL. With none, the store that the editor shows."""
+    """A database of threads: a SQLite path, `":memory:"` or a URL. By default, the one the editor shows."""
 
     def __init__(self, target: str | os.PathLike[str] | None = None) -> None:
         if not isinstance(target, str | os.PathLike | None):
@@ -27,7 +27,7 @@ class Store:
             self._open(None)
 
     def _open(self, graph_file: Path | None) -> Database:
-        """The project is looked for from the first graph that uses the store, as the command line does."""
+        """Open the database once. As on the command line, the first graph's file locates the project."""
         with self._opening:  # Runs that start together must not each open a database.
             if self._database is None:
                 from studio.store.database import Database

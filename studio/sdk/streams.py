@@ -1,4 +1,4 @@
-"""Async streams that their readers have left.
+"""Waiting for an async stream to close after its reader has left it.
 
 After a `break`, Python closes an async generator only some time later, and its thread is busy until then.
 """

@@ -65,7 +65,7 @@ class Step:
 
 
 def history_of(records: Sequence[Record]) -> list[Step]:
-    folder = Replayer(records)
+    replayer = Replayer(records)
     return [
         Step(
             record["step"],
@@ -75,7 +75,7 @@ def history_of(records: Sequence[Record]) -> list[Step]:
             record.get("iteration"),
             record["time"],
             record.get("error"),
-            folder,
+            replayer,
         )
         for record in records
         if "step" in record

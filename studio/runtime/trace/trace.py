@@ -1,6 +1,6 @@
 """A run as a debugger sees it: its visits and steps, and where its branches are, now or after any step.
 
-It is fed the journal a record at a time. Of prompts, replies and old states it keeps only where they are.
+It is fed the journal a record at a time. It keeps no prompts, replies or old states, only their positions.
 """
 
 from __future__ import annotations
@@ -34,9 +34,9 @@ class Trace:
         self.entries: list[Entry] = []
         self.steps: list[Entry] = []
         self.visits: defaultdict[tuple[str, ...], list[Visit]] = defaultdict(list)
-        """By the subgraph nodes and the node."""
+        """The visits of each node, by its address."""
         self.open: dict[int, Visit] = {}
-        """By iteration."""
+        """The visits that have not ended, by iteration."""
         self.recent: dict[int, Change] = {}
         self.log: deque[LogLine] = deque(maxlen=LOG_LINES)
         self.ledger: list[ledger.Entry] = []

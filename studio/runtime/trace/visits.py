@@ -32,7 +32,7 @@ class Lane:
 
 @dataclass(slots=True, eq=False)
 class Visit:
-    """One run of a node, with all its attempts. That of a map, loop or subgraph lasts until it returns."""
+    """One run of a node, with all its attempts. For a map, loop or subgraph it lasts until the return."""
 
     node: str
     lane: Lane
@@ -66,7 +66,7 @@ class Visit:
 
 
 class Entry(NamedTuple):
-    """One move of the run. Those with a `step` are its history; the others only take edges."""
+    """One step record of the run. Those with a `step` make up its history; the others only follow edges."""
 
     seq: int
     step: int | None
@@ -82,7 +82,7 @@ class Entry(NamedTuple):
 
 Standing = Literal["failed", "retrying", "running", "paused", "cut", "inside", "next"]
 STANDINGS: tuple[Standing, ...] = get_args(Standing)
-"""The most telling first."""
+"""The standings, the most important first."""
 
 
 class Place(NamedTuple):
