@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from pydantic_ai import exceptions as raised
 from pydantic_ai.messages import ModelResponse
 
 from studio.agents.exchange import Response
 from studio.agents.failures import RATE_LIMITED, ModelError
+from studio.agents.providers import Endpoint
 from studio.errors import AgentError, StudioError
 from studio.secrets import redact
 
@@ -18,24 +18,16 @@ from studio.secrets import redact
 _OVERLONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class CallTarget:
-    model: str
-    place: str  # the provider's name, or its address
-    variable: str
-    has_key: bool
-
-
-def explain(error: Exception, target: CallTarget, started: bool) -> StudioError:
+def explain(error: Exception, endpoint: Endpoint, started: bool) -> StudioError:
     """Our error for a provider's. `started` tells whether any of the reply had arrived."""
     if isinstance(error, StudioError):
         return error
     if isinstance(error, raised.UserError):
-        return AgentError(redact(f'The model "{target.model}" cannot take this request: {error}'))
+        return AgentError(redact(f'The model "{endpoint.model}" cannot take this request: {error}'))
     reported = _provider_message(error)
     status = error.status_code if isinstance(error, raised.ModelHTTPError) and not started else None
     unsent = isinstance(error, raised.ModelConnectionError) and error.phase in ("pool", "connect")
-    outcome, message = _cause(error, target, status, unsent, reported)
+    outcome, message = _cause(error, endpoint, status, unsent, reported)
     return ModelError(
         redact(f"{message} ({f'HTTP {status}: ' if status else ''}{reported})"),
         outcome,
@@ -45,9 +37,9 @@ def explain(error: Exception, target: CallTarget, started: bool) -> StudioError:
 
 
 def _cause(
-    error: Exception, target: CallTarget, status: int | None, unsent: bool, reported: str
+    error: Exception, endpoint: Endpoint, status: int | None, unsent: bool, reported: str
 ) -> tuple[str, str]:
-    place, model = target.place, target.model
+    place, model = endpoint.place, endpoint.model
     if unsent:
         return "unreachable", f"There is no connection to {place}. Check the address, and that it is up."
     if isinstance(error, raised.ModelQuotaExceededError):
@@ -55,11 +47,11 @@ def _cause(
     if isinstance(error, raised.ModelRateLimitError) or status == 429:
         return RATE_LIMITED, f"The rate limit of {place} was reached."
     if isinstance(error, raised.ModelAuthenticationError) or status in (401, 403):
-        if target.has_key:
-            return "bad_key", f"The key in {target.variable} was not accepted by {place}."
+        if endpoint.key is not None:
+            return "bad_key", f"The key in {endpoint.variable} was not accepted by {place}."
         return (
             "bad_key",
-            f"The key for {place} is missing. Set {target.variable}, or name one in `api_key_env`.",
+            f"The key for {place} is missing. Set {endpoint.variable}, or name one in `api_key_env`.",
         )
     if isinstance(error, raised.ModelContextWindowExceededError) or _OVERLONG.search(reported):
         return "too_long", (
@@ -105,17 +97,17 @@ def _provider_message(error: Exception) -> str:
     return " ".join(redact(str(words)).split())[:400]
 
 
-def check_ending(reply: ModelResponse, response: Response, target: CallTarget) -> None:
+def check_ending(reply: ModelResponse, response: Response, endpoint: Endpoint) -> None:
     """Raise if the reply was cut short, so that it is never taken for a short answer."""
     reason = (reply.provider_details or {}).get("finish_reason")
     if reply.finish_reason == "length":
         message = "The reply was cut off at the token limit. Raise `max_tokens` in the agent's settings."
         raise ModelError(message, "cut_off", usage=response.usage)
     if reply.finish_reason == "content_filter":
-        message = f"The reply was withheld by the content filter of {target.place}, or the model declined."
+        message = f"The reply was withheld by the content filter of {endpoint.place}, or the model declined."
         raise ModelError(message, "filtered", usage=response.usage)
     if reply.finish_reason == "error":
-        message = f'The model "{target.model}" gave up on its reply ({reason or "no reason was given"}).'
+        message = f'The model "{endpoint.model}" gave up on its reply ({reason or "no reason was given"}).'
         raise ModelError(message, "failed", usage=response.usage)
     if reply.state != "complete" or not (reply.finish_reason or reason):
-        raise ModelError(_dropped(target.place), "dropped")
+        raise ModelError(_dropped(endpoint.place), "dropped")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -22,8 +22,9 @@ NO_KEY = "none"  # The SDKs insist on a key, even for a server that wants none.
 class Endpoint:
     model: str
     address: str | None
-    key: str
-    client: AsyncClient
+    place: str  # for messages: the address, or else the provider's name
+    variable: str  # that holds the key
+    key: str | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Provider:
     id: str  # as the ledger and genai-prices know it
     key_variables: tuple[str, ...]
     address_variable: str
-    connect: Callable[[Endpoint], Model]
+    connect: Callable[[Endpoint, AsyncClient], Model]
     local_address: str | None = None
 
 
@@ -46,26 +47,26 @@ def _compatible() -> OpenAIModelProfile:
     }
 
 
-def _openai(to: Endpoint, responses: bool = False) -> Model:
+def _openai(to: Endpoint, client: AsyncClient, responses: bool = False) -> Model:
     from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
 
-    provider = OpenAIProvider(base_url=to.address, api_key=to.key, http_client=to.client)
+    provider = OpenAIProvider(base_url=to.address, api_key=to.key or NO_KEY, http_client=client)
     if responses or to.address is None:
         return OpenAIResponsesModel(to.model, provider=provider)
     return OpenAIChatModel(to.model, provider=provider, profile=_compatible())
 
 
-def _anthropic(to: Endpoint) -> Model:
+def _anthropic(to: Endpoint, client: AsyncClient) -> Model:
     from pydantic_ai.models.anthropic import AnthropicModel
     from pydantic_ai.providers.anthropic import AnthropicProvider
 
     address = to.address and to.address.removesuffix("/v1")  # the SDK adds it
-    provider = AnthropicProvider(base_url=address, api_key=to.key, http_client=to.client)
+    provider = AnthropicProvider(base_url=address, api_key=to.key or NO_KEY, http_client=client)
     return AnthropicModel(to.model, provider=provider)
 
 
-def _gemini(to: Endpoint) -> Model:
+def _gemini(to: Endpoint, client: AsyncClient) -> Model:
     try:
         from pydantic_ai.models.google import GoogleModel
         from pydantic_ai.providers.google import GoogleProvider
@@ -73,16 +74,16 @@ def _gemini(to: Endpoint) -> Model:
         raise AgentError(f"Gemini needs an extra. {install_advice('gemini')}") from None
 
     address = to.address and to.address.removesuffix("/v1beta")
-    provider = GoogleProvider(base_url=address, api_key=to.key, http_client=to.client)
+    provider = GoogleProvider(base_url=address, api_key=to.key or NO_KEY, http_client=client)
     return GoogleModel(to.model, provider=provider)
 
 
-def _ollama(to: Endpoint) -> Model:
+def _ollama(to: Endpoint, client: AsyncClient) -> Model:
     from pydantic_ai.models.ollama import OllamaModel
     from pydantic_ai.providers.ollama import OllamaProvider
 
     address = to.address if urlsplit(to.address).path else f"{to.address}/v1"
-    provider = OllamaProvider(base_url=address, api_key=to.key, http_client=to.client)
+    provider = OllamaProvider(base_url=address, api_key=to.key or NO_KEY, http_client=client)
     return OllamaModel(to.model, provider=provider, profile=_compatible())
 
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
 from studio.agents.keys import key_status
 from studio.agents.prices import listed_price, own_price
-from studio.agents.providers import PROVIDERS
+from studio.agents.providers import PROVIDERS, Endpoint
 from studio.engine.background import on_network_loop
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class RemoteModel(Model):
     _connection: Connection
-    _connected_with: tuple[str, str | None] | None = None
+    _endpoint: Endpoint | None = None
 
     def __init__(self, agent: Agent, folder: Path) -> None:
         prefix, _, self.name = str(agent.model).partition(":")
@@ -51,16 +51,17 @@ class RemoteModel(Model):
         key = secret(variable, self._folder)
         if key and not (key.isascii() and key.isprintable()):
             raise AgentError(f"{variable} holds characters that no key has. Copy the key again.")
-        if self._connected_with == (variable, key):
+        endpoint = Endpoint(self.name, self._address, self._address or self.provider, variable, key)
+        if endpoint == self._endpoint:
             return
 
         async def connect() -> Connection:
             from studio.agents.streaming import Connection  # slow to import, so not on the engine's loop
 
-            return Connection(self._provider, self.name, self._address, variable, key, self._agent.settings)
+            return Connection(self._provider, endpoint, self._agent.settings)
 
         self._connection = await on_network_loop(connect())
-        self._connected_with = (variable, key)
+        self._endpoint = endpoint
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         return await on_network_loop(self._connection.stream(request, on_text))

@@ -23,9 +23,9 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from studio.agents import wire
-from studio.agents.diagnosis import CallTarget, check_ending, explain
+from studio.agents.diagnosis import check_ending, explain
 from studio.agents.exchange import OnText, Request, Response
-from studio.agents.providers import NO_KEY, Endpoint, Provider
+from studio.agents.providers import Endpoint, Provider
 from studio.errors import AgentError, did_you_mean
 
 
@@ -37,18 +37,9 @@ def _client(process: int) -> httpx2.AsyncClient:
 
 
 class Connection:
-    def __init__(
-        self,
-        provider: Provider,
-        model: str,
-        address: str | None,
-        variable: str,
-        key: str | None,
-        settings: Mapping[str, Any],
-    ) -> None:
-        self._settings = _checked(settings)
-        self._model = provider.connect(Endpoint(model, address, key or NO_KEY, _client(os.getpid())))
-        self._target = CallTarget(model, address or provider.id, variable, has_key=key is not None)
+    def __init__(self, provider: Provider, endpoint: Endpoint, settings: Mapping[str, Any]) -> None:
+        self._endpoint, self._settings = endpoint, _checked(settings)
+        self._model = provider.connect(endpoint, _client(os.getpid()))
 
     async def stream(self, request: Request, on_text: OnText) -> Response:
         messages = wire.to_messages(request.messages)
@@ -72,9 +63,9 @@ class Connection:
                 reply: ModelResponse = events.get()
         except Exception as error:
             # Not chained: a provider's error may quote the key.
-            raise explain(error, self._target, started) from None
+            raise explain(error, self._endpoint, started) from None
         response = wire.from_response(reply, request.schema)
-        check_ending(reply, response, self._target)
+        check_ending(reply, response, self._endpoint)
         return response
 
     def _parameters(self, request: Request) -> ModelRequestParameters:

@@ -8,7 +8,6 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
-from time import time
 from typing import Literal
 
 from studio.engine.journal import Journal, PauseStatus
@@ -72,8 +71,7 @@ class Attempt:
         return _digest(self._context.settings.salt, self.task.key)
 
     def record(self, kind: Literal["event", "call"]) -> Record:
-        path = self.task.area.scope.path
-        return {"type": kind, "node": self.node, "iteration": self.iteration, "path": path, "time": time()}
+        return {**self.task.record(kind), "iteration": self.iteration}
 
     def _number(self, kind: str, name: str) -> int:
         return next(self._numbers.setdefault((kind, name), count()))

@@ -15,10 +15,8 @@ from studio.engine.outbox import Finished
 INTERRUPTED = Outcome("stopped", "interrupted", "Interrupted. Resume to go on.")
 
 
-def _after(error: BaseException) -> Outcome:
-    if isinstance(error, Exception):
-        return Outcome("crashed", None, str(error))
-    return INTERRUPTED
+def _outcome_of(error: BaseException) -> Outcome:
+    return Outcome("crashed", None, str(error)) if isinstance(error, Exception) else INTERRUPTED
 
 
 def blocking(execution: Execution, host: ThreadHost) -> Generator[Finished, None, None]:
@@ -38,7 +36,7 @@ def blocking(execution: Execution, host: ThreadHost) -> Generator[Finished, None
                     has_reader = False
                     execution.wind_down()
     except BaseException as error:
-        execution.abandon(_after(error))
+        execution.abandon(_outcome_of(error))
         raise
     finally:
         host.close()
@@ -66,7 +64,7 @@ class Awaiting:
                 else:
                     await asyncio.to_thread(need)
         except BaseException as error:
-            self._execution.abandon(_after(error))
+            self._execution.abandon(_outcome_of(error))
             self._needs.close()
             raise
         raise StopAsyncIteration

@@ -241,23 +241,15 @@ class Gates:
         replaces: Sequence[str] = (),
     ) -> PauseStatus:
         pause = PauseStatus(uuid4().hex[:12], task.key, slot)
-        record: Record = {
-            "type": "pause",
-            "key": task.key,
-            "slot": slot,
-            "revision": 1,
-            "node": task.compiled.name,
-            "path": task.area.scope.path,
-            "time": time(),
-            "data": {
-                "id": pause.id,
-                "kind": kind,
-                "message": message,
-                "choices": list(choices),
-                "data": data,
-                "deadline": deadline,
-            },
+        asked = {
+            "kind": kind,
+            "message": message,
+            "choices": list(choices),
+            "data": data,
+            "deadline": deadline,
         }
+        record = task.record("pause")
+        record |= {"key": task.key, "slot": slot, "revision": 1, "data": {"id": pause.id, **asked}}
         if visit := self._stepper.progress.unfinished.get(task.key):
             record["iteration"] = visit.iteration
         if replaces:

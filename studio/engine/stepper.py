@@ -75,9 +75,8 @@ class Stepper:
         for channel, loser, winner in merged.clashes:
             if (channel, winner.number) not in self._warned:
                 self._warned.add((channel, winner.number))
-                by_answer = (channel, "edit") in (
-                    (name, operation) for name, operation, _, _ in winner.writes
-                )
+                edited = [name for name, operation, _, _ in winner.writes if operation == "edit"]
+                by_answer = channel in edited
                 advice = (
                     "What nodes wrote is kept." if by_answer else "Give the channel a reducer to keep both."
                 )
@@ -269,15 +268,8 @@ class Stepper:
         """Record that an attempt failed. With a `wait`, there will be another."""
         if not self._visit(task)[0]:
             self.enter(task)
-        record: Record = {
-            "type": "failure",
-            "key": task.key,
-            "node": task.compiled.name,
-            "iteration": self._visit(task)[0],
-            "path": task.area.scope.path,
-            "time": time(),
-            "data": {**error, **more},
-        }
+        record = task.record("failure")
+        record |= {"key": task.key, "iteration": self._visit(task)[0], "data": {**error, **more}}
         self.progress.unfinished.setdefault(task.key, UnfinishedVisit()).fail(record)
         self.outbox.add(record)
 
