@@ -1,6 +1,6 @@
 """A file's prose: its paragraphs, without markup, code or addresses."""
 
-import codecs
+import json
 import re
 import unicodedata
 from itertools import pairwise
@@ -30,15 +30,7 @@ def paragraphs_in(file):
 
 
 def _decoded(content):
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encodings = ["utf-32"]
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encodings = ["utf-16"]
-    elif b"\0" in content[:2]:
-        encodings = ["utf-16-le" if content[0] else "utf-16-be"]
-    else:
-        encodings = ["utf-8-sig", "cp1252"]
-    for encoding in encodings:
+    for encoding in (json.detect_encoding(content), "cp1252"):  # the first is UTF-8, 16 or 32
         try:
             text = content.decode(encoding)
         except UnicodeDecodeError:
