@@ -1,4 +1,4 @@
-"""Secrets: read from the environment or the project's `.env`, and kept out of all that is stored or shown.
+"""Reading secrets from the environment or `.env`, and redacting them from whatever is stored or shown.
 
 A value is hidden if it was looked up here, or if its variable's name looks secret. A short or word-like
 value (`ollama`, `8080`) is not, since hiding it would garble ordinary text.
@@ -37,19 +37,19 @@ def setting(name: str, folder: Path) -> str | None:
 
 
 def secret(name: str, folder: Path) -> str | None:
-    """A variable's value, which is hidden from now on."""
+    """Look up a variable, and redact its value from now on."""
     if value := setting(name, folder):
         _seen[value] = name
     return value
 
 
 def dotenv(folder: Path) -> dict[str, str]:
-    """What the `.env` files between a graph and its project folder set. The nearest wins."""
+    """The variables of each `.env` from a graph's folder up to its project's. The nearest file wins."""
     values: dict[str, str] = {}
-    for place in _project_path(folder):
+    for place in _folders_up_to_project(folder):
         file = place / ".env"
         try:
-            if file.is_file():  # a virtual environment may bear the same name
+            if file.is_file():  # a virtual environment may have the same name
                 values = _parse(file.read_bytes()) | values
         except OSError as error:
             raise AgentError(f"{file} cannot be read: {error.strerror}.") from None
@@ -57,7 +57,7 @@ def dotenv(folder: Path) -> dict[str, str]:
     return values
 
 
-def _project_path(folder: Path) -> list[Path]:
+def _folders_up_to_project(folder: Path) -> list[Path]:
     upwards = [folder.absolute(), *folder.absolute().parents]
     root = next(iter(projects_around(folder)), None) or Path.cwd()
     return upwards[: upwards.index(root) + 1] if root in upwards else [upwards[0], root]
@@ -95,7 +95,7 @@ def redact_json(value: Json) -> Json:
 
 
 class RedactedStream:
-    """Passes text on as it comes, but holds back an ending that may be the start of a secret."""
+    """Redacts text that arrives in pieces, holding back a suffix that may be the start of a secret."""
 
     def __init__(self, send: Callable[[str], None]) -> None:
         self._send = send
@@ -115,7 +115,7 @@ class RedactedStream:
 
 
 def _start_of(secret: str, text: str) -> int:
-    """Where the longest ending of `text` that begins the secret starts; else the text's length."""
+    """The index of the longest suffix of `text` that is a prefix of the secret, or else `len(text)`."""
     at = text.find(secret[0], max(len(text) - len(secret), 0))
     while at >= 0 and not secret.startswith(text[at:]):
         at = text.find(secret[0], at + 1)
@@ -132,15 +132,15 @@ def _secrets() -> Mapping[str, str]:
     """Every spelling of every secret, longest first, with its variable's name."""
     # With `get`, since another thread may remove a variable meanwhile.
     environment = tuple([(name, os.environ.get(name, "")) for name in os.environ])
-    return _spell_out(environment, tuple(_seen.copy().items()))
+    return _names_by_spelling(environment, tuple(_seen.copy().items()))
 
 
 @lru_cache(maxsize=1)
-def _spell_out(environment: _Pairs, seen: _Pairs) -> Mapping[str, str]:
+def _names_by_spelling(environment: _Pairs, seen: _Pairs) -> Mapping[str, str]:
     names = {
         spelling: name
         for value, name in (*_secret_looking(environment), *seen)
-        if not _is_plain(value)
+        if not _is_too_common(value)
         for spelling in _spellings(value)
     }
     return {spelling: names[spelling] for spelling in sorted(names, key=len, reverse=True)}
@@ -154,7 +154,7 @@ def _secret_looking(variables: Iterable[tuple[str, str]]) -> Iterator[tuple[str,
             yield password[1], name
 
 
-def _is_plain(value: str) -> bool:
+def _is_too_common(value: str) -> bool:
     return len(value) < 6 or (len(value) < 12 and (value.isalpha() or value.isdigit()))
 
 

@@ -25,7 +25,7 @@ from studio.text.wording import quoted
 class ValueReader:
     """Reads values from the command line and from the files that it names."""
 
-    terminal: Terminal  # is told when a file's encoding was guessed
+    terminal: Terminal  # for the note on a file whose encoding was guessed
     encoding: str | None  # from `--encoding`
 
     def input(self, written: str | None) -> dict[str, Json]:
@@ -50,7 +50,7 @@ class ValueReader:
         return value
 
     def assignments(self, settings: Iterable[str] | None) -> dict[str, str]:
-        """Each `KEY=VALUE`, with its value as text."""
+        """Parse `KEY=VALUE` settings, leaving each value as text."""
         texts = {}
         for setting in settings or ():
             key, equals, written = setting.partition("=")
@@ -60,7 +60,7 @@ class ValueReader:
         return texts
 
     def _text(self, written: str) -> str:
-        """`@FILE` stands for a file's text and `@-` for stdin's. `@@` is a plain `@`."""
+        """Expand `@FILE` to a file's text, `@-` to stdin's, and `@@` to a plain `@`."""
         if not written.startswith("@") or written.startswith("@@"):
             return written.removeprefix("@")
         if written == "@-":

@@ -1,4 +1,4 @@
-"""Text as a value of a channel's type: what a person typed after `--set`, or a spreadsheet's cell."""
+"""Converting text, from `--set` or a spreadsheet's cell, to a value of a channel's type."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def plain_number(text: str) -> Decimal:
 
 
 def type_wanted(channel: Channel | None) -> str:
-    """A channel with no type of its own holds text if its default does."""
+    """The type to read a channel's value as. An untyped channel whose default is text counts as text."""
     if channel is None:
         return "any"
     if channel.type != "any":
@@ -37,7 +37,7 @@ def type_wanted(channel: Channel | None) -> str:
 
 
 def typed(text: str, channel: Channel | None, number: Callable[[str], Decimal] | None = None) -> Json:
-    """Without a type to go by, the value is JSON where it reads as JSON, and else text."""
+    """Convert text to the channel's type. With no type, it is parsed as JSON if possible, or kept as text."""
     wanted = type_wanted(channel)
     if wanted == "string":
         return text

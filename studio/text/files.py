@@ -20,7 +20,7 @@ _REPLACE_WAITS = (0.01, 0.05, 0.2, 0.5)
 
 
 def stamp(path: str | Path) -> Stamp:
-    """A value that changes when the file does; `None` if there is no such file."""
+    """A value that changes whenever the file changes, or `None` if there is no such file."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -57,31 +57,31 @@ def _read(path: Path, size: int) -> bytes:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from None
 
 
-def _replace(draft: Path, target: Path) -> None:
+def _replace(temporary: Path, target: Path) -> None:
     """`os.replace` with retries. Windows refuses it while a reader or a virus scanner has the file open."""
     for wait in _REPLACE_WAITS:
         with suppress(PermissionError):
-            return os.replace(draft, target)
+            return os.replace(temporary, target)
         time.sleep(wait)
-    return os.replace(draft, target)
+    return os.replace(temporary, target)
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """Replace the file in one step. A reader, or a crash, finds either the old content or the new."""
+    """Replace the file atomically. A reader, or a crash, finds either the old content or the new."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex[:12]}.tmp")
+    temporary = target.with_name(f".{uuid.uuid4().hex[:12]}.tmp")
     try:
         if target.exists() and not os.access(target, os.W_OK):
             raise PermissionError(0, "The file is read-only")
         target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
-            shutil.copymode(target, draft)
-        _replace(draft, target)
+            shutil.copymode(target, temporary)
+        _replace(temporary, target)
     except OSError as error:
         with suppress(OSError):
-            draft.unlink()
+            temporary.unlink()
         raise InputError(f"Cannot save {path}: {error.strerror}. The file is as it was.") from None

@@ -1,8 +1,8 @@
-"""Who may reach the server.
+"""Access control for the server.
 
 The editor runs code, so every request needs the token: pages, files, sockets and the API alike. A browser
-trades the token in its address for a cookie. The Host check stops DNS rebinding, and the Origin check stops
-other sites, among them other ports of this machine, from spending that cookie.
+exchanges the token in its address for a cookie. The Host check stops DNS rebinding, and the Origin check
+stops other sites, among them other ports of this machine, from using that cookie.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ _NO_TOKEN = (
 
 
 class Guard:
-    """ASGI middleware that admits only the token's holder, and keeps pages from calling out."""
+    """ASGI middleware that admits only the token's holder, and forbids pages to contact other hosts."""
 
     def __init__(self, app: ASGIApp, *, token: str, host: str, port: int) -> None:
         self.app = app
@@ -45,7 +45,7 @@ class Guard:
             await self.app(scope, receive, send)
             return
         request = HTTPConnection(scope)
-        answer = self._answer_in_place(request)
+        answer = self._intercept(request)
         if answer is not None and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
             return
@@ -59,8 +59,8 @@ class Guard:
 
         await (answer or self.app)(scope, receive, send_with_policy)
 
-    def _answer_in_place(self, request: HTTPConnection) -> Response | None:
-        """A refusal, or the trade of a token for its cookie. `None` lets the request through."""
+    def _intercept(self, request: HTTPConnection) -> Response | None:
+        """A response that refuses the request or sets the token's cookie, or `None` to let it through."""
         if not self._is_our_host(request.headers.get("host", "")):
             return _refusal(request, 403, "Graph Studio does not answer under this host name. See --host.")
         if _is_from_another_site(request):
@@ -69,7 +69,7 @@ class Guard:
         if scheme.lower() == "bearer" and self._is_token(bearer.strip()):
             return None
         if request.scope.get("method") == "GET" and self._is_token(request.query_params.get("token", "")):
-            return self._trade(request)
+            return self._exchange_token(request)
         if self._is_token(request.cookies.get(self._cookie, "")):
             return None
         return _refusal(request, 401, _NO_TOKEN)
@@ -88,7 +88,7 @@ class Guard:
         except ValueError:
             return False
 
-    def _trade(self, request: HTTPConnection) -> Response:
+    def _exchange_token(self, request: HTTPConnection) -> Response:
         query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
         target = "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
         response: Response = RedirectResponse(target, status_code=303)

@@ -53,7 +53,7 @@ def serve(
         address = f"http://{_name_in_address(host)}:{port}/?token={token}"
 
         def announce() -> None:
-            gc.freeze()  # what is loaded by now stays, and each full collection would walk through it all
+            gc.freeze()  # or each full collection would scan all the modules, which are never freed
             print(f"Graph Studio is open on {studio.folder}\n\n    {address}\n", flush=True)
             if host not in {"127.0.0.1", "localhost", "::1"}:
                 print("Whoever has this address can run code here, and it travels unencrypted.", flush=True)

@@ -1,1 +1,1 @@
-"""The commands' arguments and help. Each imports its work when it is called, so that `--help` is quick."""
+"""The commands' arguments and help. Each imports its handler only when called, to keep `--help` quick."""

@@ -18,7 +18,7 @@ Search = Annotated[str, typer.Option(metavar="TEXT", help="Only those with this 
 
 
 def _names(values: list[str] | None) -> list[str]:
-    """Of an option that may be repeated, or list its values with commas."""
+    """The values of an option that may be repeated, or given as a comma-separated list."""
     return [name.strip() for value in values or () for name in value.split(",")]
 
 

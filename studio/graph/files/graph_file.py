@@ -46,7 +46,7 @@ def _graph_of(content: bytes, file: Path) -> Graph:
 
 
 def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
-    """The graph in `text`, and where its values stand."""
+    """Parse a graph. Also returns the YAML tree, which has each value's position."""
     shown = shown_path(file)
     if len(text) > MAX_FILE_BYTES:
         raise GraphError(Problem(f"The graph is larger than {MAX_FILE_BYTES // 10**6} MB.", file=shown))
@@ -63,23 +63,23 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
             if key.text in ("from", "to") and end.text and not isinstance(end.value, str):
                 edge.value[key.text] = end.text  # as its node's key is spelled: 1.10 is not 1.1
     lines = LineNumbers()
-    _note_lines(root, (), lines)
+    _record_lines(root, (), lines)
     graph = graph_from_data(root.value, file, lines=lines)
     # By value too, since an edge's index changes when the graph is edited.
     lines.of.update({(edge,): spot.line for edge, spot in zip(graph.edges, edges, strict=False)})
     return graph, root
 
 
-def _note_lines(spot: YamlNode, path: tuple[object, ...], lines: LineNumbers) -> None:
+def _record_lines(spot: YamlNode, path: tuple[object, ...], lines: LineNumbers) -> None:
     for index, item in enumerate(spot.items):
         place = (*path, spot.keys[index].text if spot.keys else index)
         lines.of[place] = spot.keys[index].line if spot.keys else item.line
         if len(place) < 4 and item.items and not (item.flow and item.items[-1].line == item.line):
-            _note_lines(item, place, lines)
+            _record_lines(item, place, lines)
 
 
 def write_graph(graph: Graph, path: str | Path) -> None:
-    """Write the whole file in one step. Paths are adjusted so that they lead to the same files from there."""
+    """Write a graph file atomically, adjusting its relative paths to the new folder."""
     file = Path(path).absolute()
     data = Writer(graph.folder, file.parent, copied=True).graph(graph)
     text = to_json(data) if is_json(file) else to_yaml(data)
@@ -87,7 +87,7 @@ def write_graph(graph: Graph, path: str | Path) -> None:
     write_bytes(file, text.encode())
 
 
-# By content, since many nodes may name one file, and a clock can miss an edit.
+# Cached by content, since many nodes may name one file, and a clock can miss an edit.
 _cached_graph = lru_cache(maxsize=32)(_graph_of)
 
 

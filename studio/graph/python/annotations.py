@@ -13,7 +13,7 @@ from typing_extensions import get_type_hints
 
 
 def signature_of(function: Callable[..., Any]) -> inspect.Signature:
-    """An annotation that names something undefined is left as text or as a `ForwardRef`."""
+    """A function's signature, with undefined names in annotations left as text or as `ForwardRef`s."""
     if sys.version_info >= (3, 14):
         from annotationlib import Format
 

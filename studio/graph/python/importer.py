@@ -71,15 +71,15 @@ class _Package:
 
     name: str
     folders: _Folders
-    projects: list[_Package]  # asked for what the folders lack
-    adopt: bool
+    projects: list[_Package]  # searched for modules that the folders lack
+    adopt: bool  # whether to reuse modules that the program has already imported from these folders
     adopted: set[str] = field(default_factory=set)
     files: dict[str, Path] = field(default_factory=dict)
     stamps: dict[str, Stamp] = field(default_factory=dict)
     modules: dict[Path, ModuleType] = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """In another process it adopts just what it has adopted here, so that classes keep their names."""
+        """Pickle with the adopted modules fixed, so that classes keep their names in another process."""
         return _Package, (self.name, self.folders, self.projects, False, set(self.adopted), dict(self.files))
 
     def install(self) -> None:
@@ -103,7 +103,7 @@ class _Package:
         return importlib.import_module(name)
 
     def _imported_already(self, file: Path) -> ModuleType | None:
-        """A script that has imported the file itself shares its classes and globals with the graph."""
+        """The file's module if the script has imported it, so that both share its classes and globals."""
         for name, module in list(sys.modules.items()) if self.adopt else ():
             if not name.startswith(PREFIX) and self._adopts(name, file):
                 return module
@@ -118,8 +118,8 @@ class _Package:
             return True
         return False
 
-    def _holder_of(self, name: str) -> _Package | None:
-        """The package in which a top-level name is found. `None` leaves it to Python."""
+    def _package_for(self, name: str) -> _Package | None:
+        """The package in which a top-level name is found. `None` means an ordinary import."""
         if name in sys.stdlib_module_names or name == "studio":
             return None
         places = [(package, folder) for package in (self, *self.projects) for folder in package.folders]
@@ -137,7 +137,7 @@ class _Package:
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> ModuleType:
         top = name.partition(".")[0]
-        if level or (holder := self._holder_of(top)) is None:
+        if level or (holder := self._package_for(top)) is None:
             return builtins.__import__(name, globals, locals, fromlist, level)
         module = builtins.__import__(f"{holder.name}.{name}", globals, locals, fromlist)
         return module if fromlist else sys.modules[f"{holder.name}.{top}"]

@@ -1,4 +1,4 @@
-"""Python's parser, made quiet and safe to call from any thread. Every parse goes through here."""
+"""Parsing Python without warnings, safely from any thread. Every parse goes through here."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ QUIET = "<studio>"
 warnings.filterwarnings("ignore", module=QUIET)
 
 _RETRIES = 5
-_turn = threading.RLock()
+_lock = threading.RLock()
 
 
 def parse_module(source: str | bytes) -> ast.Module:
@@ -33,7 +33,7 @@ def _parse(source: str | bytes, mode: str) -> Any:
     that happen (CPython gh-106905). Our own parses take turns. Those of libraries and of the `traceback`
     module cannot be made to, so a parse that one of them disturbed is repeated.
     """
-    with _turn:
+    with _lock:
         for _ in range(_RETRIES):
             with suppress(SystemError):
                 return ast.parse(source, QUIET, mode)

@@ -1,4 +1,4 @@
-"""The project folder that a graph lies in: its Python can be imported, and its `.env` is read."""
+"""Finding a graph's project folder, whose Python it can import and whose `.env` it reads."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def open_project(folder: Path) -> None:
 
 
 def projects_around(folder: Path) -> list[Path]:
-    """The projects that hold the folder, nearest first. One may have been opened around another."""
+    """The projects that hold the folder, nearest first. Projects may be nested."""
     upwards = [folder.absolute(), *folder.absolute().parents]
     marked = next((place for place in upwards if os.path.isdir(place / ".studio")), None)
     found = [place for place in upwards if place == marked or place in _opened]
@@ -23,7 +23,7 @@ def projects_around(folder: Path) -> list[Path]:
 
 
 def is_installed_too(name: str, file: Path) -> bool:
-    """Whether Python finds another module of this name, which then comes before the project folder's file."""
+    """Whether another module of this name is importable. If so, it takes precedence over `file`."""
     try:
         spec = find_spec(name)
     except ValueError:  # it was put into `sys.modules` by hand

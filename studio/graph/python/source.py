@@ -1,4 +1,4 @@
-"""What a project's Python holds, learned by parsing it. Nothing here imports or runs it."""
+"""Finding the functions and jumps in a project's Python by parsing it. Nothing here imports or runs it."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class FunctionInfo:
 
 
 def split_reference(ref: str) -> tuple[str, str]:
-    """`steps.py:grade` as the file or module, and the name within it."""
+    """Split a reference such as `steps.py:grade` into the file or module, and the name within it."""
     where, _, name = ref.strip().rpartition(":")
     if where == UNIMPORTABLE:
         raise GraphError(f'"{name}" exists only in the script that built this graph. Run that script again.')
@@ -105,7 +105,7 @@ def functions_in(path: Path) -> list[FunctionInfo]:
 
 
 def find_definition(ref: str, folder: Path, fence: Fence = _OPEN) -> ast.AST | None:
-    """Where `ref` is defined, or `None` if only an import could tell. Raises if it surely names nothing."""
+    """The definition of `ref`, or `None` if only an import could find it. Raises if there is surely none."""
     where, name = split_reference(ref)
     file = file_of(where, folder)
     if file is None:
@@ -186,7 +186,7 @@ def _targets_of_code(code: CodeType, file: str) -> tuple[str, ...]:
 
 
 def jump_targets(call: object, folder: Path, fence: Fence = _OPEN) -> tuple[str, ...]:
-    """Where a function's `Command(goto=...)` and `make_command(...)` calls go, as far as they are literal."""
+    """The literal targets of a function's `Command(goto=...)` and `make_command(...)` calls."""
     try:
         if isinstance(call, str):
             definition = find_definition(call, folder, fence)
@@ -204,7 +204,7 @@ def jump_targets(call: object, folder: Path, fence: Fence = _OPEN) -> tuple[str,
 
 
 def literal_jumps(graph: Graph) -> Iterator[tuple[str, str]]:
-    """Each function node with each place that its source says it may jump to."""
+    """A pair of node and target for each literal jump in the function nodes' source."""
     folder = graph.folder
     known: dict[str | int, tuple[str, ...]] = {}
     for name, node in graph.nodes.items():

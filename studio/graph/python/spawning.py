@@ -1,6 +1,7 @@
 """Setting up the processes that `multiprocessing` spawns, which inherit nothing that is in memory.
 
-There is no public hook for this. A new process unpickles its parent's `_config` before its target.
+Users create their own pools, so we cannot pass an `initializer`, and there is no other public hook.
+A new process unpickles its parent's `_config` before its target.
 """
 
 from __future__ import annotations
@@ -28,7 +29,7 @@ def _inherited() -> dict[str, object]:
 
 def _make(key: str, function: Callable[..., None], arguments: tuple[object, ...]) -> object:
     function(*arguments)
-    return _inherited().get(key)  # what the call has left for the next generation
+    return _inherited().get(key)  # the call registers itself again, for this process's children
 
 
 def call_in_children(function: Callable[..., None], *arguments: object) -> None:

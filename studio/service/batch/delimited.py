@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from itertools import count, islice
 
 from studio.errors import InputError
-from studio.service.batch.table import Line, Table, loosely
+from studio.service.batch.table import Line, Table, normalized
 from studio.text.files import MAX_DATA_BYTES
 
-ONE_COLUMN = "\x1f"  # a delimiter that is not there, so that a lone column may hold commas
+ONE_COLUMN = "\x1f"  # a delimiter that never occurs, so that a single column may hold commas
 
 _DELIMITERS = (ONE_COLUMN, ",", ";", "\t", "|")
 _DECLARED = re.compile(r'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
@@ -36,7 +36,10 @@ class _Record:
 
 
 def read_delimited(text: str, names: Collection[str], file: str) -> Table:
-    """The header is the first record that holds the most of `names`. Without any, the file's shape tells."""
+    """Parse CSV or similar text, taking as its header the first record that holds the most of `names`.
+
+    If no record holds any, the records' widths decide the delimiter and the header.
+    """
     csv.field_size_limit(MAX_DATA_BYTES)
     declared = _DECLARED.match(text)
     lines = [f"{line}\n" for line in text.split("\n")]
@@ -46,7 +49,7 @@ def read_delimited(text: str, names: Collection[str], file: str) -> Table:
     samples = {each: list(islice(_records(lines, each), _SAMPLED)) for each in delimiters}
     if not any(samples.values()):
         raise InputError(f"{file} is empty. It needs a header, and a line for each row.")
-    delimiter, header = _by_names(samples, {loosely(name) for name in names}) or _by_shape(samples)
+    delimiter, header = _by_names(samples, {normalized(name) for name in names}) or _by_shape(samples)
     titles = [cell.strip() for cell in header.cells]
     records = [
         record
@@ -60,7 +63,7 @@ def read_delimited(text: str, names: Collection[str], file: str) -> Table:
 
 
 def _records(lines: list[str], delimiter: str, is_padded: bool = False) -> Iterator[_Record]:
-    """Those that hold anything. After a quote that does not close, reading goes on at the next line."""
+    """The records that are not blank. After an unclosed quote, reading goes on at the next line."""
     start = 0
     while start < len(lines):
         offset = start
@@ -78,25 +81,27 @@ def _records(lines: list[str], delimiter: str, is_padded: bool = False) -> Itera
 
 
 def _by_names(samples: dict[str, list[_Record]], names: set[str]) -> tuple[str, _Record] | None:
-    def merit(candidate: tuple[str, _Record]) -> tuple[int, bool]:
+    def score(candidate: tuple[str, _Record]) -> tuple[int, bool]:
         record = candidate[1]
-        return len(names.intersection(map(loosely, record.cells))), record.filled > 1  # a title is one cell
+        return len(
+            names.intersection(map(normalized, record.cells))
+        ), record.filled > 1  # a title is one cell
 
     candidates = [(delimiter, record) for delimiter, records in samples.items() for record in records]
-    best = max(candidates, key=merit)
-    return best if merit(best)[0] else None
+    best = max(candidates, key=score)
+    return best if score(best)[0] else None
 
 
 def _by_shape(samples: dict[str, list[_Record]]) -> tuple[str, _Record]:
-    def merit(delimiter: str) -> tuple[float, int]:
-        """How many of the records are equally wide, if that is wider than one cell."""
+    def score(delimiter: str) -> tuple[float, int]:
+        """How many records have the commonest width above one cell, and that width."""
         widths = Counter(len(record.cells) for record in samples[delimiter] if len(record.cells) > 1)
         width, agreeing = max(widths.items(), key=lambda pair: (pair[1], pair[0]), default=(1, 0))
         is_table = agreeing > 1 or agreeing == len(samples[delimiter]) == 1
         return (agreeing if is_table else 0), (width if is_table else 0)
 
-    delimiter = max((each for each in samples if samples[each]), key=merit)
-    records, width = samples[delimiter], merit(delimiter)[1]
+    delimiter = max((each for each in samples if samples[each]), key=score)
+    records, width = samples[delimiter], score(delimiter)[1]
     full = [record for record in records if len(record.cells) == width and record.filled > 1]
     header = (full or records)[0]
     if len(records[0].cells) == 1 and header.is_padded:  # not a title and a table, but a column of phrases
@@ -105,10 +110,10 @@ def _by_shape(samples: dict[str, list[_Record]]) -> tuple[str, _Record]:
 
 
 def _columns(titles: list[str], records: list[_Record], names: Collection[str], file: str) -> dict[int, str]:
-    """Each column's place and name. One with neither a title nor a value is left out."""
+    """The columns' names by index. A column with neither a title nor a value is left out."""
     columns: dict[int, str] = {}
     for place, title in enumerate(titles):
-        if title in columns.values() and loosely(title) in map(loosely, names):
+        if title in columns.values() and normalized(title) in map(normalized, names):
             raise InputError(f'{file} has two columns called "{title}". Rename or remove one.')
         if title or any("".join(record.cells[place : place + 1]).strip() for record in records):
             title = title or f"column {place + 1}"

@@ -1,4 +1,4 @@
-"""Rows as JSON: an object on each line, or one list of objects."""
+"""Reading rows from JSON: an object on each line, or one list of objects."""
 
 from __future__ import annotations
 
@@ -11,16 +11,16 @@ from studio.service.batch.table import Line, Table
 from studio.text.strict_json import parse_json
 
 
-def read_json(text: str, file: str) -> Table:
-    lines = _whole(text, file)
+def read_json_rows(text: str, file: str) -> Table:
+    lines = _document_rows(text, file)
     if lines is None:
         # Not `splitlines`, which also breaks at characters that JSON allows within a string.
         lines = [_parsed(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     return Table(list(dict.fromkeys(name for line in lines for name in line.cells)), lines, None)
 
 
-def _whole(text: str, file: str) -> list[Line] | None:
-    """The rows of a file that is one JSON document. They have no lines of their own."""
+def _document_rows(text: str, file: str) -> list[Line] | None:
+    """The rows of a file that is one JSON document, or else `None`. These rows have no line numbers."""
     first = text.lstrip().partition("\n")[0].strip()
     with suppress(ValueError):
         if isinstance(parse_json(first), dict) or first != text.strip():

@@ -36,8 +36,8 @@ def _readings(text: str) -> dict[str, Decimal]:
     return found
 
 
-def mark_shown_by(cells: Iterable[str]) -> str | None:
-    """The decimal mark, if those of the cells that can be read in only one way agree on it."""
+def infer_decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that all unambiguous cells use, or `None` if there are none or they disagree."""
     shown: set[str] = set()
     for cell in cells:
         if len(readings := _readings(cell)) == 1:
@@ -45,18 +45,21 @@ def mark_shown_by(cells: Iterable[str]) -> str | None:
     return shown.pop() if len(shown) == 1 else None
 
 
-def read_number(text: str, mark: str | None, delimiter: str | None, insist: bool) -> Decimal:
-    """`mark` settles what could be read in two ways. If `insist`, no cell may use the other."""
+def read_number(text: str, mark: str | None, delimiter: str | None, strict: bool) -> Decimal:
+    """Parse a number, using the decimal `mark` if it is ambiguous. `strict` refuses the other mark."""
     readings = _readings(text)
     if mark in readings:
         return readings[mark]
-    if not readings or insist:
+    if not readings or strict:
         advice = " Write it without the sign, as 12 or as 0.12." if "%" in text else ""
         style = f" with a decimal {'comma' if mark == ',' else 'point'}" if readings else ""
         raise InputError(f"{quoted(text)} is not a number{style}.{advice}")
     if len(set(readings.values())) == 1:
         return next(iter(readings.values()))
-    if "." in text and delimiter in (",", None):  # where commas part the cells, the point is the decimal mark
+    if "." in text and delimiter in (
+        ",",
+        None,
+    ):  # where commas separate the cells, the point is the decimal mark
         return readings["."]
     low, high = sorted(readings.values())
     raise InputError(

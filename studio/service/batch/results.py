@@ -21,7 +21,7 @@ _ADDED = ("status", "output", "cost")
 
 
 def check_target(path: Path, sources: Iterable[Path]) -> None:
-    """Before any row is paid for."""
+    """Refuse an unusable `--out` path, before any money is spent on rows."""
     # So that a slip of the shell's completion cannot replace a graph or its code.
     if path.suffix.lower() not in (".csv", ".txt", *JSON_SUFFIXES) or path.name.lower().endswith(SUFFIXES):
         raise InputError(f"--out {path}: results are CSV or JSON Lines. End the name in .csv or .jsonl.")
@@ -35,7 +35,7 @@ def check_target(path: Path, sources: Iterable[Path]) -> None:
 
 
 def write_results(path: Path, columns: Sequence[str], results: Sequence[Result]) -> None:
-    titles = [*(_apart(name, columns) for name in columns), *_ADDED]
+    titles = [*(_distinct_title(name, columns) for name in columns), *_ADDED]
     table = [
         [*(result.row.cells.get(name) for name in columns), result.status, result.output, result.cost]
         for result in results
@@ -58,8 +58,8 @@ def write_results(path: Path, columns: Sequence[str], results: Sequence[Result])
     write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
-def _apart(name: str, columns: Sequence[str]) -> str:
-    """A name for one of the input's columns that no added column has."""
+def _distinct_title(name: str, columns: Sequence[str]) -> str:
+    """An input column's title, with the prefix `input_` if it clashes with a column that is added."""
     if name.casefold() not in _ADDED:
         return name
     while name in columns:

@@ -1,4 +1,4 @@
-"""A batch's rows: each line of the file as a thread's key and its input, or as what is wrong with it."""
+"""Reading a batch's file: each row becomes a thread's key and input, or a problem to report."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime.inputs import first_input, thread_name
 from studio.service.batch.delimited import read_delimited
-from studio.service.batch.json_lines import read_json
-from studio.service.batch.numbers import MARKS, mark_shown_by, read_number
-from studio.service.batch.table import Line, Table, loosely
+from studio.service.batch.json_lines import read_json_rows
+from studio.service.batch.numbers import MARKS, infer_decimal_mark, read_number
+from studio.service.batch.table import Line, Table, normalized
 from studio.service.typed_text import type_wanted, typed
 from studio.text.decoding import decode_data, unfenced
 from studio.text.files import read_data
@@ -27,7 +27,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 @dataclass
 class Row:
-    number: int  # from 1, among the rows that hold anything
+    number: int  # from 1, not counting blank rows
     line: int  # in the file; 0 if it has none of its own
     cells: dict[str, Json]  # as the file has them
     key: str = ""
@@ -46,14 +46,14 @@ class Rows:
 def read_rows(
     path: Path, graph: Graph, key: str | None = None, decimal: str | None = None, encoding: str | None = None
 ) -> Rows:
-    """A fault of the whole file raises `InputError`. That of one row becomes its `problem`."""
+    """Read a file of rows. A fault in the whole file raises `InputError`; one in a row is its `problem`."""
     if decimal is not None and decimal not in MARKS:
         raise InputError(f'--decimal is "{decimal}". Give comma or point.')
     file = str(path)
     decoded = decode_data(read_data(path), file, encoding)
     text = unfenced(decoded.text)
     if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith('{"'):
-        table = read_json(text, file)
+        table = read_json_rows(text, file)
     else:
         table = read_delimited(text, [*graph.state, *([key] if key else [])], file)
     if not table.lines:
@@ -62,8 +62,8 @@ def read_rows(
         raise InputError(f"{file} has no row that can be read. {table.lines[0].problem or ''}".strip())
     reader = _Reader(table, graph, file, key, decimal)
     notes = []
-    if table.late_header:
-        notes.append(f"The header is on line {table.late_header}. What stands above it is left out.")
+    if table.header_line:
+        notes.append(f"The header is on line {table.header_line}. What stands above it is left out.")
     if carried := [name for name in table.columns if name not in reader.channels and name != reader.key]:
         unfilled = graph.state.keys() - reader.channels.values()
         hints = "".join(did_you_mean(name, unfilled) for name in carried)
@@ -72,10 +72,10 @@ def read_rows(
     return Rows(table.columns, rows, notes, decoded.note)
 
 
-def _named(name: str, among: Collection[str]) -> str | None:
+def _matching_name(name: str, among: Collection[str]) -> str | None:
     if name in among:
         return name
-    alike = [other for other in among if loosely(other) == loosely(name)]
+    alike = [other for other in among if normalized(other) == normalized(name)]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -84,10 +84,12 @@ class _Reader:
         self._table, self._graph = table, graph
         self._keys: dict[str, int] = {}
         listed = f"Its columns are: {', '.join(table.columns)}."
-        self.key = None if key is None else _named(key, table.columns)
+        self.key = None if key is None else _matching_name(key, table.columns)
         if key is not None and self.key is None:
             raise InputError(f'{file} has no column "{key}" for --key. {listed}')
-        found = {column: _named(column, graph.state) if graph.state else column for column in table.columns}
+        found = {
+            column: _matching_name(column, graph.state) if graph.state else column for column in table.columns
+        }
         self.channels = {column: channel for column, channel in found.items() if channel is not None}
         for name, channel in graph.state.items():
             columns = [column for column, target in self.channels.items() if target == name]
@@ -103,19 +105,19 @@ class _Reader:
         self._numbers = self._number_readers(decimal)
 
     def _number_readers(self, decimal: str | None) -> dict[str, Callable[[str], Decimal]]:
-        """A column's own cells tell its decimal mark; failing that, those of the other numeric columns do."""
+        """A parser for each numeric column, with the decimal mark of its own cells or else the file's."""
         texts = {
             column: [cell for line in self._table.lines if isinstance(cell := line.cells.get(column), str)]
             for column, channel in self.channels.items()
             if type_wanted(self._graph.state.get(channel)) in ("number", "integer")
         }
-        of_file = mark_shown_by(cell for cells in texts.values() for cell in cells)
+        of_file = infer_decimal_mark(cell for cells in texts.values() for cell in cells)
         return {
             column: partial(
                 read_number,
-                mark=MARKS[decimal] if decimal else mark_shown_by(cells) or of_file,
+                mark=MARKS[decimal] if decimal else infer_decimal_mark(cells) or of_file,
                 delimiter=self._table.delimiter,
-                insist=decimal is not None,
+                strict=decimal is not None,
             )
             for column, cells in texts.items()
         }
@@ -140,7 +142,7 @@ class _Reader:
         return key
 
     def _input(self, line: Line) -> dict[str, Json]:
-        """An empty cell leaves its channel at the default."""
+        """A row's input values. An empty cell leaves its channel at the default."""
         values, is_json = {}, self._table.delimiter is None
         for column, name in self.channels.items():
             cell, channel = line.cells.get(column), self._graph.state.get(name)

@@ -1,4 +1,4 @@
-"""A file of rows, before anything is known of its types."""
+"""A file of rows as it was parsed, before its cells are converted to the channels' types."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ class Table:
     columns: list[str]
     lines: list[Line]
     delimiter: str | None  # none in JSON, whose cells have types of their own
-    late_header: int | None = None  # the header's line, if anything stands above it
+    header_line: int | None = None  # set only if something stands above the header
 
 
-def loosely(name: str) -> str:
-    """A column's name without what people vary: `Max Words`, `max-words` and `maxWords` are `max_words`."""
+def normalized(name: str) -> str:
+    """A column's name without case or separators, so that `Max Words` and `maxWords` match `max_words`."""
     return re.sub(r"[\s_\-\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -1,4 +1,4 @@
-"""What the debugger remembers of a graph and keeps out of its file: breakpoints, and the last input."""
+"""A graph's breakpoints and last input, which the debugger stores outside the graph file."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _writing = Lock()
 
 
 class Bookmarks:
-    """Both methods block. These are conveniences, so a file that cannot be used counts as empty."""
+    """One graph's bookmarks, read and written with blocking calls. An unusable file counts as empty."""
 
     def __init__(self, folder: Path, graph: str) -> None:
         self._file = (

@@ -1,7 +1,7 @@
 """One open graph file, shared by every tab that shows it.
 
-An edit changes the graph in memory at once. A task then settles it with the disk, off the event loop: it
-takes in what others have saved, saves what is ours, and checks the result. The file is written only while
+An edit changes the graph in memory at once. A task then syncs it with the disk, off the event loop: it
+merges what others have saved, saves what is ours, and checks the result. The file is written only while
 it still holds what was last read, so neither side's edits are lost and a broken file is never overwritten.
 """
 
@@ -28,8 +28,8 @@ from studio.service.workspace.undo import DEPTH, History, Step, Version
 from studio.text.decoding import Encoding, decode
 
 Status = Literal["saved", "saving", "invalid", "conflict", "deleted", "failed"]
-_PAUSE = 0.15  # lets the edit reach the page first, and gathers a burst into one save
-_RETRY = 3.0
+_SAVE_DELAY = 0.15  # lets the edit reach the page first, and gathers a burst into one save
+_RETRY_DELAY = 3.0
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Document:
         self._content: bytes | None = None
         self._encoding = Encoding()
         self._lines = self.graph.lines
-        self._trouble: Status | None = None
-        self._told: tuple[object, ...] = ()
+        self._error_status: Status | None = None
+        self._last_notified: tuple[object, ...] = ()
         self._recent: deque[Graph] = deque([self.graph], maxlen=DEPTH)
         self._history = History()
         self._subscribers = Subscribers[Change]()
@@ -71,7 +71,7 @@ class Document:
 
     @property
     def status(self) -> Status:
-        return self._trouble or ("saving" if self.unsaved else "saved")
+        return self._error_status or ("saving" if self.unsaved else "saved")
 
     @property
     def unsaved(self) -> bool:
@@ -79,13 +79,13 @@ class Document:
 
     @property
     def is_idle(self) -> bool:
-        """Whether no tab shows it and nothing is left to save. It is kept for its history."""
+        """Whether no tab shows it and nothing is left to save. It stays open for its undo history."""
         return not (self._subscribers or self.unsaved)
 
     @property
     def is_busy(self) -> bool:
         """Whether a save or a check is under way or due. The wait before another try does not count."""
-        return bool(self._tasks) or (self._timer is not None and self._trouble != "failed")
+        return bool(self._tasks) or (self._timer is not None and self._error_status != "failed")
 
     @property
     def can_undo(self) -> bool:
@@ -101,14 +101,14 @@ class Document:
         return self._subscribers.add(function)
 
     def note_change(self) -> None:
-        """A file has changed. An idle document catches up only once it is opened or shown again."""
+        """Sync after a project file has changed. An idle document waits until it is opened or shown again."""
         if self.is_idle:
             self._has_missed_a_change = True
         else:
             self.refresh(0)
 
     def apply(self, edit: Edit, base: int | None = None, *, gesture: object = None) -> Graph:
-        """Make an edit. `base` is the revision that its maker saw, if that may not be the latest."""
+        """Apply an edit. `base` is the revision that it was made on, if that may not be the latest."""
         if not self.loaded:
             raise Conflict(
                 f"{self.path} cannot be edited here until it can be read. Mend it in a text editor."
@@ -127,16 +127,16 @@ class Document:
         return self.graph
 
     def undo(self) -> bool:
-        """Take back the last edit, leaving what was saved from outside since."""
-        return self._turn(self._history.done, self._history.undone)
+        """Undo the last edit, keeping any changes that other programs have saved since."""
+        return self._move_in_history(self._history.done, self._history.undone)
 
     def redo(self) -> bool:
-        return self._turn(self._history.undone, self._history.done)
+        return self._move_in_history(self._history.undone, self._history.done)
 
     def forget_history(self) -> None:
         self._history = History()
 
-    def _turn(self, source: deque[Step], target: deque[Step]) -> bool:
+    def _move_in_history(self, source: deque[Step], target: deque[Step]) -> bool:
         if not source:
             return False
         step = source.pop()
@@ -161,20 +161,20 @@ class Document:
         if not outside:
             self.refresh()
         self._subscribers.tell(Change("graph", before, outside))
-        self._tell_status()
+        self._notify_status()
 
-    def _tell_status(self) -> None:
-        if self._told != (now := (self.status, str(self.error), self.conflicts)):
-            self._told = now
+    def _notify_status(self) -> None:
+        if self._last_notified != (now := (self.status, str(self.error), self.conflicts)):
+            self._last_notified = now
             self._subscribers.tell(Change("status", self.graph))
 
-    def refresh(self, delay: float = _PAUSE) -> None:
-        """Settle with the disk soon."""
+    def refresh(self, delay: float = _SAVE_DELAY) -> None:
+        """Sync with the disk soon."""
         loop = asyncio.get_running_loop()
         if self._timer is None or self._due > loop.time() + delay:
             self._cancel_timer()
-            self._due = loop.time() + delay  # uvloop's handles do not always tell
-            self._timer = loop.call_later(delay, self._start_settling)
+            self._due = loop.time() + delay  # uvloop's timer handles do not always have `when()`
+            self._timer = loop.call_later(delay, self._start_sync)
 
     def _cancel_timer(self) -> None:
         if self._timer:
@@ -182,23 +182,23 @@ class Document:
         self._timer = None
 
     async def flush(self) -> None:
-        """Settle with the disk now. Afterwards `status` says whether all earlier edits are saved."""
+        """Sync with the disk now. Afterwards `status` says whether all earlier edits are saved."""
         # A caller that is cancelled, as when its tab closes, must not leave a save half accounted for.
-        await asyncio.shield(self._start_settling())
+        await asyncio.shield(self._start_sync())
 
-    def _start_settling(self) -> asyncio.Task[None]:
-        self._tasks.add(task := asyncio.create_task(self._settle()))
+    def _start_sync(self) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(self._sync()))
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _settle(self) -> None:
+    async def _sync(self) -> None:
         async with self.lock:
             self._cancel_timer()
             self._has_missed_a_change = False
-            await self._take_in()
-            while self._trouble in (None, "failed") and not await self._save():
-                await self._take_in()
-            self._tell_status()
+            await self._merge_from_disk()
+            while self._error_status in (None, "failed") and not await self._save():
+                await self._merge_from_disk()
+            self._notify_status()
             graph = self.graph
             problems = await asyncio.to_thread(self._check, graph) if self.loaded else []
             if graph is self.graph and problems != self.problems:
@@ -212,24 +212,24 @@ class Document:
     def _relative(self, problem: Problem) -> Problem:
         return replace(problem, file=self.path) if problem.file == shown_path(self.file) else problem
 
-    async def _take_in(self) -> None:
+    async def _merge_from_disk(self) -> None:
         try:
             theirs = await asyncio.to_thread(self._read)
         except NotFound as error:
-            self._trouble, self.error, self._content = "deleted", error, None
+            self._error_status, self.error, self._content = "deleted", error, None
         except StudioError as error:
             shown = (
                 GraphError(list(map(self._relative, error.problems)))
                 if isinstance(error, GraphError)
                 else error
             )
-            self._trouble, self.error, self._content = "invalid", shown, None
+            self._error_status, self.error, self._content = "invalid", shown, None
         else:
             if theirs := theirs or self._theirs:
-                self._join(theirs, None)
+                self._merge_version(theirs, None)
 
     def _read(self) -> Version | None:
-        """What is on disk, unless it is what was there before. That is how our own saves are known."""
+        """The version on disk, or `None` if the file is as we last read or saved it."""
         content = self.project.read(self.file)
         if content == self._content:
             return None
@@ -240,26 +240,26 @@ class Document:
         self._content, self._encoding, self._lines = content, encoding, graph.lines
         return Version(graph, text)
 
-    def _join(self, theirs: Version, prefer: Side | None) -> None:
+    def _merge_version(self, theirs: Version, prefer: Side | None) -> None:
         graph, clashes = merge(self._saved.graph, self.graph, theirs.graph, prefer or "mine")
         self.loaded, self.error = True, None
         if clashes and not prefer:
-            self._trouble, self.conflicts, self._theirs = "conflict", clashes, theirs
+            self._error_status, self.conflicts, self._theirs = "conflict", clashes, theirs
             return
-        self._trouble, self.conflicts, self._theirs, self._saved = None, [], None, theirs
+        self._error_status, self.conflicts, self._theirs, self._saved = None, [], None, theirs
         self._show(theirs if same(graph, theirs.graph) else Version(graph, theirs.text), outside=True)
 
     async def _save(self) -> bool:
-        """False if the file changed meanwhile, and so was not written."""
+        """Save any unsaved edits. Returns False if the file changed meanwhile, and so was not written."""
         version = self._version
         try:
             if version is not self._saved and not await asyncio.to_thread(self._write, version):
                 return False
         except StudioError as error:
-            self._trouble, self.error = "failed", error
-            self.refresh(_RETRY)
+            self._error_status, self.error = "failed", error
+            self.refresh(_RETRY_DELAY)
         else:
-            self._trouble, self.error, self._saved = None, None, version
+            self._error_status, self.error, self._saved = None, None, version
         return True
 
     def _write(self, version: Version) -> bool:
@@ -276,14 +276,14 @@ class Document:
     async def resolve(self, keep: Side) -> None:
         """End a conflict. What does not clash is kept from both sides."""
         async with self.lock:
-            if self._theirs and self._trouble == "conflict":
-                self._join(self._theirs, keep)
+            if self._theirs and self._error_status == "conflict":
+                self._merge_version(self._theirs, keep)
         await self.flush()
 
     async def restore(self) -> None:
         """Write a deleted file again, as it is shown."""
         async with self.lock:
-            if self._trouble == "deleted":
+            if self._error_status == "deleted":
                 await asyncio.to_thread(self._write, self._version)
                 self._content = None  # so that it is read back like any file that has come back
         await self.flush()

@@ -39,13 +39,13 @@ class Documents:
         return document
 
     def files_changed(self, changes: list[FileChange]) -> None:
-        """A change to any file can mend or break a graph that calls or includes it."""
+        """Recheck the open graphs, since a change to any file can mend or break one that uses it."""
         for document in self._open.values():
             if not all(change.own and change.path == document.path for change in changes):
                 document.note_change()
 
     async def rename(self, path: str, name: str) -> str:
-        """Rename a graph and its file. The graphs that include it follow."""
+        """Rename a graph and its file. The graphs that include it are updated."""
         document = await self.open(path)
         old = document.file
         async with document.lock:

@@ -1,6 +1,6 @@
 """Text that has been typed but not yet applied.
 
-Every keystroke reaches the server at once, and is applied after a short quiet spell. The wait belongs to the
+Every keystroke reaches the server at once, and is applied once typing pauses. The wait belongs to the
 server and not to the tab, so closing or reloading the tab loses nothing.
 """
 
@@ -15,12 +15,12 @@ Apply = Callable[[], Awaitable[object]]
 
 
 class Drafts:
-    """A draft is known by the function that applies it, such as a field's bound method."""
+    """The pending drafts, each identified by the function that applies it, such as a field's method."""
 
     def __init__(self) -> None:
         self._waiting: dict[Apply, asyncio.TimerHandle | None] = {}
         self._applying: dict[asyncio.Task[None], Apply] = {}
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def hold(self, apply: Apply, *, until_done: bool = False) -> None:
         """Apply once typing pauses, or with `until_done` only on `finish` or `flush`."""
@@ -51,7 +51,7 @@ class Drafts:
 
     async def _apply(self, apply: Apply) -> None:
         try:
-            async with self._turn:  # In the order of typing.
+            async with self._lock:  # In the order of typing.
                 await apply()
         finally:
             if task := asyncio.current_task():

@@ -47,7 +47,7 @@ def copy_sample(project: Project, name: str) -> str:
     parts = (file.relative_to(source) for file in sorted(source.rglob("*")) if file.is_file())
     files = [part for part in parts if not any(map(is_skipped, part.parts))]
 
-    def serves(folder: Path) -> bool:
+    def is_usable(folder: Path) -> bool:
         if folder.is_symlink() or not folder.is_dir():
             return not os.path.lexists(folder)
         present = [part for part in files if os.path.lexists(folder / part)]
@@ -59,7 +59,7 @@ def copy_sample(project: Project, name: str) -> str:
 
     with project.lock:
         names = itertools.chain([name], (f"{name}_{number}" for number in itertools.count(2)))
-        target = next(project.folder / each for each in names if serves(project.folder / each))
+        target = next(project.folder / each for each in names if is_usable(project.folder / each))
         for part in sorted(files, key=lambda part: part.name == graph):
             if not os.path.lexists(target / part):
                 project.write(target / part, (source / part).read_bytes())

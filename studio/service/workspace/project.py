@@ -67,7 +67,7 @@ def file_stem(name: str) -> str:
 
 
 @contextmanager
-def _explained(action: str) -> Iterator[None]:
+def _as_input_error(action: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -82,19 +82,19 @@ class Project:
         self.fence = Fence(self.folder)
         open_project(self.folder)
         self.lock = RLock()
-        """Held from looking at a file until changing it."""
+        """Held between checking a file and changing it."""
         self._own: dict[Path, Stamp] = {}
         self._entry = lru_cache(maxsize=4096)(self._read_entry)
 
     def resolve(self, path: str | Path) -> Path:
-        """The real file. Raises `InputError` if it lies outside the folder, or is private."""
+        """Resolve a path and its links. Raises `InputError` if it is outside the folder, or is private."""
         return self.fence.check(self.folder / path, str(path))
 
     def relative(self, file: str | Path) -> str:
         return self.resolve(file).relative_to(self.folder).as_posix()
 
     def files(self, suffixes: tuple[str, ...], under: Path | None = None) -> Iterator[Path]:
-        """The user's files with these endings, in order."""
+        """The user's files that have one of these suffixes, sorted within each folder."""
         for folder, subfolders, names in os.walk(under or self.folder):
             subfolders[:] = sorted(
                 name
@@ -124,7 +124,7 @@ class Project:
             self._own[file] = stamp(file)
 
     def wrote(self, file: Path) -> bool:
-        """Whether the file is as this object last left it."""
+        """Whether the file's latest change was made through this object."""
         with self.lock:
             return file in self._own and self._own[file] == stamp(file)
 
@@ -137,7 +137,7 @@ class Project:
         return parse_graph(text, file)[0].model_copy(update={"fence": self.fence})
 
     def read_graph(self, path: str | Path) -> Graph:
-        """A graph whose subgraphs and functions are looked for inside the folder only."""
+        """Read a graph, confining its subgraphs and functions to the project folder."""
         file = self.graph_file(path)
         return self.parse(decode(self.read(file), self.relative(file))[0], file)
 
@@ -154,14 +154,14 @@ class Project:
             return GraphEntry(path, stem, None, 0, modified, str(error))
         return GraphEntry(path, graph.name or stem, graph.description, len(graph.nodes), modified)
 
-    def _free(self, folder: Path, stem: str, suffix: str) -> Path:
+    def _unused_path(self, folder: Path, stem: str, suffix: str) -> Path:
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         return next(file for name in names if not os.path.lexists(file := folder / f"{name}{suffix}"))
 
     def create(self, name: str, folder: str = "") -> str:
-        """A new, empty graph. Its file is named after it, with a number if that name is taken."""
+        """Create an empty graph in a file named after it, with a number added if that name is taken."""
         with self.lock:
-            file = self._free(self.resolve(folder), file_stem(name), SUFFIXES[0])
+            file = self._unused_path(self.resolve(folder), file_stem(name), SUFFIXES[0])
             # Text editors with YAML support read this comment, and then complete and check the file.
             hint = f"# yaml-language-server: $schema={relative_path(self.folder / SCHEMA, file.parent)}\n"
             self.write(file, (hint + to_yaml({"format": FORMAT, "name": name.strip()})).encode())
@@ -169,15 +169,15 @@ class Project:
         return self.relative(file)
 
     def write_schema(self) -> None:
-        """Keep the JSON Schema of this release where graph files point to. It is a nicety, so it may fail."""
+        """Write the JSON Schema that graph files point to. It is optional, so a failure is ignored."""
         content = json.dumps(graph_schema(), indent=1).encode()
         with suppress(StudioError):
-            file = self._kept(Path(SCHEMA).name)
+            file = self._private_path(Path(SCHEMA).name)
             if not file.exists() or read_bytes(file) != content:
                 write_bytes(file, content)
 
     def duplicate(self, path: str) -> str:
-        """A copy beside the original, so that its paths still hold."""
+        """Copy a graph file into the same folder, so that its relative paths still work."""
         file = self.graph_file(path)
         content, (stem, suffix) = self.read(file), split_name(file)
         with suppress(GraphError):  # A broken file is copied as it is.
@@ -187,7 +187,7 @@ class Project:
                     patch_text(text, graph.model_copy(update={"name": f"{graph.name} copy"}))[0]
                 )
         with self.lock:
-            copy = self._free(file.parent, f"{stem}_copy", suffix)
+            copy = self._unused_path(file.parent, f"{stem}_copy", suffix)
             self.write(copy, content)
         return self.relative(copy)
 
@@ -195,7 +195,7 @@ class Project:
         """Give the file the name `name`, in the same folder."""
         file = self.graph_file(path)
         target = file.with_name(file_stem(name) + split_name(file)[1])
-        with self.lock, _explained(f"rename {path}"):
+        with self.lock, _as_input_error(f"rename {path}"):
             self.read(file)
             if os.path.lexists(target) and not (target.exists() and target.samefile(file)):
                 raise Conflict(f"{target.name} exists already. Choose another name.")
@@ -205,32 +205,32 @@ class Project:
     def delete(self, path: str) -> str:
         """Move a graph file to the project's trash. Gives the token that `restore` takes."""
         file, token = self.graph_file(path), uuid.uuid4().hex
-        with self.lock, _explained(f"delete {path}"):
+        with self.lock, _as_input_error(f"delete {path}"):
             if not file.is_file():
                 raise NotFound(f"There is no file {path} in the project.")
-            self._move(file, self._kept("trash") / token / self.relative(file))
+            self._move(file, self._private_path("trash") / token / self.relative(file))
         return token
 
     def restore(self, token: str) -> str:
         """Undo a deletion; under a new name, if the old one has been taken since."""
-        bin_ = self._kept("trash") / token
-        with self.lock, _explained("restore the graph"):
+        bin_ = self._private_path("trash") / token
+        with self.lock, _as_input_error("restore the graph"):
             files = bin_.rglob("*") if re.fullmatch(r"[0-9a-f]{32}", token) else ()
             if (kept := next((file for file in files if file.is_file()), None)) is None:
                 raise NotFound("That graph is no longer in the trash.")
             original = self.resolve(kept.relative_to(bin_))
-            self._move(kept, file := self._free(original.parent, *split_name(original)))
+            self._move(kept, file := self._unused_path(original.parent, *split_name(original)))
             shutil.rmtree(bin_, ignore_errors=True)
         return self.relative(file)
 
     def set_aside(self, path: str, content: bytes) -> Path:
-        """Keep edits that cannot go into their own file, where the user can find them."""
+        """Write edits that cannot be saved in their own file to `.studio/unsaved/`."""
         with self.lock:
-            file = self._free(self._kept("unsaved"), *split_name(Path(path)))
+            file = self._unused_path(self._private_path("unsaved"), *split_name(Path(path)))
             write_bytes(file, content)
         return file
 
-    def _kept(self, name: str) -> Path:
+    def _private_path(self, name: str) -> Path:
         folder = self.folder / ".studio" / name
         if not folder.resolve().is_relative_to(self.folder):
             raise InputError(".studio leads out of the project folder. Make it an ordinary folder.")

@@ -1,4 +1,4 @@
-"""A project's Python functions, listed, read and written in their real files. None of them is run."""
+"""Listing, reading and writing a project's Python functions, without running them."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ _STUB = '''def {name}(state):
 
 @dataclass(frozen=True)
 class ProjectFunction:
-    ref: str  # as the graph that asked would write it
+    ref: str  # relative to the graph's folder
     name: str
     file: str
     line: int
@@ -107,7 +107,7 @@ def locate_function(project: Project, graph_path: str, ref: str) -> tuple[str, i
 
 
 def create_function(project: Project, graph_path: str, name: str, where: str = "steps.py") -> str:
-    """Add a function that runs as it is to a file beside the graph, and give its reference."""
+    """Add a runnable stub function to a file beside the graph, and return its reference."""
     wanted = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_").lower()
     if not wanted.isidentifier() or keyword.iskeyword(wanted) or hasattr(builtins, wanted):
         wanted = f"step_{wanted}" if wanted and f"step_{wanted}".isidentifier() else "step"
@@ -121,7 +121,7 @@ def create_function(project: Project, graph_path: str, name: str, where: str = "
 
 
 def ensure_function(project: Project, graph_path: str, ref: str, node: str) -> str:
-    """`ref` if its function is there. Else a new one, named as in `ref` or, failing that, after the node."""
+    """Return `ref` if its function exists. Otherwise create one, named as in `ref` or after the node."""
     where, _, name = ref.rpartition(":")
     if not where.endswith(".py"):
         return create_function(project, graph_path, name or node)

@@ -46,7 +46,7 @@ class PythonGraphs:
     def __init__(self, project: Project) -> None:
         self._project = project
         self.built: dict[str, Built] = {}
-        """By path: those whose files the user has agreed to run."""
+        """The graphs whose files the user has agreed to run, by path."""
 
     def find(self) -> list[str]:
         """The path of each top-level name that is given a `StateGraph(...)` or a `Flow(...)`."""
@@ -69,7 +69,7 @@ class PythonGraphs:
         return file
 
     async def build(self, path: str) -> Built:
-        """Run the file. Call this only when the user has agreed to that."""
+        """Build a graph by running its file. Call this only when the user has agreed to that."""
         self.built[path] = await asyncio.to_thread(self._build, path)
         return self.built[path]
 
@@ -77,7 +77,7 @@ class PythonGraphs:
         file = self.file_of(path)
         seen, name = stamp(file), path.rpartition(":")[2]
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            # Not through its output, where the user's code may print.
+            # The child answers in a file, since the user's code may print to its stdout.
             answer = Path(scratch, "answer.json")
             arguments = [str(self._project.folder), str(file), name, str(answer)]
             command = [sys.executable, "-P", "-m", f"{__name__}_child", *arguments]

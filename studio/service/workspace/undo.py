@@ -14,7 +14,7 @@ _GESTURE_SECONDS = 2
 
 @dataclass(eq=False)
 class Version:
-    """A graph, and the text to patch when saving it. So undoing a removal brings its comments back too."""
+    """A graph with the text to patch when saving it, so that undoing a removal restores its comments."""
 
     graph: Graph
     text: str
@@ -34,10 +34,10 @@ class History:
         self._at = 0.0
 
     def record(self, before: Version, after: Version, gesture: object) -> None:
-        goes_on = (
+        is_same_gesture = (
             gesture is not None and gesture == self._gesture and monotonic() - self._at < _GESTURE_SECONDS
         )
-        if goes_on and self.done and not self.undone and self.done[-1].after is before:
+        if is_same_gesture and self.done and not self.undone and self.done[-1].after is before:
             self.done[-1].after = after
         else:
             self.done.append(Step(before, after))

@@ -20,7 +20,7 @@ _WATCHED = (*SUFFIXES, ".py", ".env")
 
 @dataclass(frozen=True)
 class FileChange:
-    path: str  # a folder's, if it came or went as a whole
+    path: str  # of a folder, if the whole folder was added or removed
     exists: bool
     own: bool  # made through the project, not by another program
 
@@ -29,16 +29,16 @@ class Watcher:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._subscribers = Subscribers[list[FileChange]]()
-        self._observers, self._stopping = asyncio.Event(), asyncio.Event()
+        self._ready, self._stopping = asyncio.Event(), asyncio.Event()
         self._task: asyncio.Task[None] | None = None
 
     def subscribe(self, function: Callable[[list[FileChange]], object]) -> Callable[[], None]:
         return self._subscribers.add(function)
 
     async def start(self) -> None:
-        """Returns once no change can be missed."""
+        """Start watching, and return once no change can be missed."""
         self._task = asyncio.create_task(self._run())
-        await self._observers.wait()
+        await self._ready.wait()
 
     async def stop(self) -> None:
         self._stopping.set()
@@ -55,7 +55,7 @@ class Watcher:
                     then = "Outside edits will show on the next save" if polling else "Polling it instead"
                     logging.getLogger("studio").warning("Cannot watch the folder (%s). %s.", error, then)
         finally:
-            self._observers.set()
+            self._ready.set()
 
     async def _watch(self, polling: bool | None) -> None:
         async for changes in awatch(
@@ -68,7 +68,7 @@ class Watcher:
             force_polling=polling,
             ignore_permission_denied=True,
         ):
-            self._observers.set()
+            self._ready.set()
             if changes:
                 files = sorted({Path(path) for _, path in changes})
                 self._subscribers.tell(await asyncio.to_thread(self._describe, files))

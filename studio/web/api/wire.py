@@ -1,4 +1,4 @@
-"""What crosses the wire: bodies that are checked before any route sees them, and names that hold slashes."""
+"""What the API's routes share: checks on request bodies, parameter types, and the JSON response."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ Offset = Annotated[int, Query(ge=0, le=MAX_COUNT, description="How many items to
 
 
 class JsonResponse(JSONResponse):
-    """JSON of whatever a thread can hold, half a surrogate pair and a very long integer included."""
+    """A JSON response that can hold any value of a thread, even a lone surrogate or a huge integer."""
 
     def render(self, content: Any) -> bytes:
         return dumps(content).encode()
@@ -71,21 +71,21 @@ class _CheckedRoute(APIRoute):
             if request.method in ("POST", "PATCH"):
                 body = await asyncio.to_thread(_parse, await _read(request))
                 _refuse_unknown("field", body, fields)
-                request = _Parsed(request, body)
+                request = _ParsedRequest(request, body)
             return await handle(request)
 
         return checked
 
 
 def _refuse_unknown(noun: str, given: Iterable[str], known: Collection[str]) -> None:
-    """An unknown name is most likely misspelled, and passing over a filter would give a wrong answer."""
+    """Refuse an unknown name. It is likely misspelled, and ignoring a filter would give a wrong answer."""
     if (name := next((each for each in given if each not in known), None)) is not None:
         advice = did_you_mean(name[:80], known) or f" It takes {', '.join(known) or 'none'}."
         raise InputError(f"This route has no {noun} {quoted(name)}.{advice}")
 
 
-class _Parsed(Request):
-    """Its body counts as JSON under any Content-Type, so that a bare `curl -d` works."""
+class _ParsedRequest(Request):
+    """A request whose body is already parsed as JSON, under any Content-Type, so that `curl -d` works."""
 
     def __init__(self, request: Request, value: Json) -> None:
         others = [header for header in request.scope["headers"] if header[0] != b"content-type"]
@@ -94,7 +94,7 @@ class _Parsed(Request):
         self._value = value
 
     async def body(self) -> bytes:
-        return b"{}"  # only asked whether there is one
+        return b"{}"  # FastAPI only checks that there is a body
 
     async def json(self) -> Json:
         return self._value
@@ -112,14 +112,14 @@ def _parse(body: bytes) -> Json:
         value = parse_json(body) if body.strip() else {}
         if not isinstance(value, dict):
             raise ValueError("It must be an object")
-        _check(value)
+        _check_storable(value)
     except ValueError as error:
         reason = str(error).partition("; use sys.")[0]
         raise HTTPException(400, f"The body cannot be read as JSON. {reason}.") from None
     return value
 
 
-def _check(body: Json) -> None:
+def _check_storable(body: Json) -> None:
     level = [body]
     for _ in range(MAX_VALUE_DEPTH):
         inner: list[Json] = []

@@ -1,4 +1,4 @@
-"""Filling a text field from a file: with the content of any on this computer, or the path of a project's."""
+"""Buttons that fill a text field with an uploaded file's content, or with a project file's path."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class FileOffers:
             self._held = row("s-held-file")
 
     def check_arrived(self) -> None:
-        """Raises `InputError`, whose message is also shown in place, while a file is on its way."""
+        """Raise `InputError` if a file is still uploading, and show its message by the field."""
         if self._is_sending or self._is_decoding:
             self._field.say(message := "The file is still being read. Try again once it is here.")
             raise InputError(message)
@@ -86,7 +86,7 @@ class FileOffers:
             ]
 
         def narrow(text: str) -> None:
-            found = sorted((path for path in paths if text.casefold() in path.casefold()), key=_distance)
+            found = sorted((path for path in paths if text.casefold() in path.casefold()), key=_depth)
             with listed.clear():
                 for path in found[:_MOST_LISTED]:
                     Button(as_text(path), lambda path=path: dialog.submit(path), "description", look="quiet")  # type: ignore[misc]
@@ -103,5 +103,5 @@ class FileOffers:
             self._fill(path)
 
 
-def _distance(path: str) -> int:
+def _depth(path: str) -> int:
     return path.count("/")
