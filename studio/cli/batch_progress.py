@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from studio.cli.terminal import Terminal, printable, styled
-from studio.service.batch.batch import Result
-from studio.service.batch.budget import BatchBudget
+from studio.errors import StoreError
+from studio.service.batch.batch import Batch, Result
 from studio.text.wording import price
 
 _SECONDS_BETWEEN_LINES = 10
@@ -22,8 +23,8 @@ def tell_row(terminal: Terminal, result: Result) -> None:
 
 
 class BatchProgress:
-    def __init__(self, terminal: Terminal, name: str, total: int, due: int, purse: BatchBudget) -> None:
-        self._terminal, self._purse = terminal, purse
+    def __init__(self, terminal: Terminal, batch: Batch, total: int, due: int) -> None:
+        self._terminal, self._batch, self._spent = terminal, batch, batch.spent()
         self._total, self._done, self._failed = total, total - due, 0
         self._told = time.monotonic()
         self._bar = Progress(
@@ -34,14 +35,16 @@ class BatchProgress:
             TimeRemainingColumn(),
             console=terminal.err,
         )
-        self._task = self._bar.add_task(printable(name), total=total, completed=self._done, figures=self)
+        self._task = self._bar.add_task(
+            printable(batch.name), total=total, completed=self._done, figures=self
+        )
 
     def __str__(self) -> str:
-        budget = "" if self._purse.budget is None else f" of ${self._purse.budget}"
+        with suppress(StoreError):  # the rows meet it too, and end the batch
+            self._spent = self._batch.spent()
+        budget = "" if self._batch.budget is None else f" of ${self._batch.budget}"
         return (
-            price(self._purse.spent, precise=True)
-            + budget
-            + (f", {self._failed:,} failed" if self._failed else "")
+            price(self._spent, precise=True) + budget + (f", {self._failed:,} failed" if self._failed else "")
         )
 
     def __rich__(self) -> Progress:

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from studio.cli import answering, exit_codes, report
-from studio.cli.driver import Driver, interruptible
 from studio.cli.progress import Progress
 from studio.cli.project import Project
+from studio.cli.signals import interruptible
 from studio.cli.terminal import Terminal
 from studio.cli.values import ValueReader
 from studio.cli.wording import in_full
 from studio.errors import StoreError
 from studio.runtime.bundle import Bundle
 from studio.runtime.run import Run, as_json
+from studio.service.dispatcher import Dispatcher
 from studio.store.listing import Summary
 
 
 def warn_if_graph_changed(terminal: Terminal, project: Project, thread: Summary, bundle: Bundle) -> None:
-    if ".py:" not in thread.graph and not project.runs_on(thread, bundle):
+    if thread.source != "python" and not project.runs_on(thread, bundle):
         terminal.note(
             f"{thread.graph} has changed. The thread keeps its own version, unless you add --latest.",
             "yellow",
@@ -24,19 +25,19 @@ def warn_if_graph_changed(terminal: Terminal, project: Project, thread: Summary,
 
 
 def drive_and_report(
-    terminal: Terminal, project: Project, driver: Driver, thread_id: str, reader: ValueReader
+    terminal: Terminal, project: Project, dispatcher: Dispatcher, thread_id: str, reader: ValueReader
 ) -> int:
     try:
         with interruptible():
             if not terminal.as_json:
                 terminal.note(f"Thread {thread_id}", "dim")
-            run = _drive(terminal, driver, thread_id)
+            run = _drive(terminal, dispatcher, thread_id)
             while run.status == "paused" and run.pending and terminal.can_ask:
                 if not answering.prompt(terminal, project.threads, thread_id, run.pending[0], reader):
                     run = project.threads.get(thread_id)
                     break
                 project.threads.resume(thread_id, passing=False)
-                run = _drive(terminal, driver, thread_id)
+                run = _drive(terminal, dispatcher, thread_id)
     except KeyboardInterrupt:
         terminal.note()
         run = project.threads.get(thread_id)
@@ -48,10 +49,10 @@ def drive_and_report(
     return exit_codes.of(run.status)
 
 
-def _drive(terminal: Terminal, driver: Driver, thread_id: str) -> Run:
+def _drive(terminal: Terminal, dispatcher: Dispatcher, thread_id: str) -> Run:
     progress = Progress(terminal)
     with terminal.redrawing(progress):
-        return driver.drive(thread_id, progress.hear)
+        return dispatcher.run(thread_id, progress.hear, lambda text: terminal.note(text, "yellow"))
 
 
 def _report(terminal: Terminal, project: Project, run: Run) -> None:

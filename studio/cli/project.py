@@ -8,10 +8,11 @@ from pathlib import Path
 from studio.cli.graph_file import GraphFile, names_graph
 from studio.cli.wording import command_line
 from studio.errors import InputError, NotFound, did_you_mean
-from studio.runtime import versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.threads import Threads
-from studio.store import rows
+from studio.service.cluster.client import Cluster
+from studio.service.dispatcher import Dispatcher
+from studio.service.in_process import InProcess
 from studio.store.database import Database
 from studio.store.listing import Summary
 from studio.store.location import default_target, project_folder
@@ -35,9 +36,15 @@ class Project:
         own_project = db is not None and Path(db).parent.name == ".studio"
         self.database = Database(MEMORY if is_missing else target, None if own_project else folder)
         self.threads = Threads(self.database)
-        self.temporal: str | None = None  # as given on the command line
+        self._temporal: str | None = None  # as given on the command line
         self._absent = target if is_missing else None
         self._needs_db = db is not None or target != default_target(project_folder())
+
+    def dispatcher(self, temporal: str | None) -> Dispatcher:
+        """Whoever is to drive threads. With Temporal, all that is made ready from here on is the workers'."""
+        dispatcher = Cluster.configured(self.database, temporal) or InProcess(self.database)
+        self.threads, self._temporal = dispatcher.threads, temporal
+        return dispatcher
 
     def thread(self, thread_id: str) -> Summary:
         """The thread that the command line names."""
@@ -61,27 +68,22 @@ class Project:
         """A command line for this thread that works from the working directory."""
         if self._needs_db:
             options += ("--db", self.database.backend.shown)
-        if self.temporal and name == "resume":
-            options += ("--temporal", self.temporal)
+        if self._temporal and name == "resume":
+            options += ("--temporal", self._temporal)
         words = (*options, "--", thread_id) if thread_id.startswith("-") else (thread_id, *options)
         return command_line(("studio", name, *words))
 
-    def home(self, thread_id: str) -> Path:
-        """The folder whose files a thread runs on."""
-        with self.database.read() as connection:
-            return versions.home_of(self.database, rows.require(connection, thread_id), connection)
-
     def file_of(self, thread: Summary) -> GraphFile:
         """The file that a thread began from."""
-        if not thread.graph or thread.graph.endswith(".py"):
+        if thread.source == "script":
             raise InputError(
                 f'Thread "{thread.thread_id}" was started by {thread.graph or "a program"}, '
                 "which alone holds the latest version of its graph. Run that again, with this thread's id."
             )
-        return GraphFile.named(str(self.home(thread.thread_id) / thread.graph))
+        return GraphFile.named(str(self.threads.home(thread.thread_id) / thread.graph))
 
     def began_from(self, thread: Summary, file: GraphFile) -> bool:
-        return thread.graph == file.source(self.home(thread.thread_id))
+        return thread.graph == file.source(self.threads.home(thread.thread_id))
 
     def runs_on(self, thread: Summary, bundle: Bundle) -> bool:
-        return thread.version == bundle.version(self.home(thread.thread_id)).digest
+        return thread.version == bundle.version(self.threads.home(thread.thread_id)).digest

@@ -9,7 +9,8 @@ from studio.cli.terminal import Terminal
 from studio.cli.wording import coloured
 from studio.errors import InputError, did_you_mean
 from studio.graph.fields import Json
-from studio.store.listing import STATUSES, Filter, Summary
+from studio.store.lifecycle import STATUSES
+from studio.store.listing import Filter, Summary
 from studio.text.wording import clock
 
 _LISTED = (

@@ -1,4 +1,4 @@
-"""Pauses as people meet them: listing them, and answering each once, with no lease and no user code."""
+"""Listing pauses, checking answers, and enforcing deadlines. None of it runs user code."""
 
 from __future__ import annotations
 
@@ -7,10 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path as FilePath
-from time import time
 from typing import Any
-
-from sqlalchemy import Connection, select
 
 from studio.engine.channels import Channels
 from studio.engine.gates import address
@@ -22,19 +19,16 @@ from studio.graph.kinds import MapNode
 from studio.graph.model import Graph
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import as_values, checked
-from studio.runtime.queueing import Promise
+from studio.runtime.inputs import checked
 from studio.runtime.revisions import Branches
 from studio.runtime.run import Pause
-from studio.store import leases, pauses, rows
-from studio.store.codec import plain
-from studio.store.database import Database
-from studio.store.tables import PAUSES, RECORDS, THREADS
+from studio.store import lifecycle, pauses, rows
+from studio.store.database import Connection, Database
 
 
 @dataclass(frozen=True)
 class PauseEntry:
-    """A pause with its thread and its fate."""
+    """A pause, with its thread and whether it has been answered."""
 
     pause: Pause
     thread_id: str
@@ -45,17 +39,9 @@ class PauseEntry:
     answer: dict[str, Json] | None  # choice, value, updates, comment, by
 
 
-def entries(
-    connection: Connection, *where: Any, newest: bool = False, limit: int | None = None, offset: int = 0
-) -> list[PauseEntry]:
-    query = (
-        select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
-        .join(RECORDS, pauses.ITS_RECORD)
-        .join(THREADS, THREADS.c.key == PAUSES.c.thread)
-        .where(*where)
-        .order_by(*([PAUSES.c.settled.desc()] if newest else [PAUSES.c.asked, PAUSES.c.seq]))
-    )
-    found = list(connection.execute(query.limit(limit).offset(offset)))
+def entries(connection: Connection, *states: str, **wanted: Any) -> list[PauseEntry]:
+    """Takes what `pauses.find` does."""
+    found = pauses.find(connection, *states, **wanted)
     caught_up = _caught_up(connection, found)
     return [
         PauseEntry(
@@ -81,26 +67,24 @@ def _caught_up(connection: Connection, found: list[Any]) -> dict[str, Record]:
     for thread_id, its in old.items():
         if rows.last_edit(connection, its[0].thread, after=min(pause.seq for pause in its)):
             row = rows.require(connection, thread_id)
-            bundle = Bundle.unpinned(versions.stored(connection, row.version), FilePath(row.folder))
+            bundle = Bundle.unpinned(rows.version(connection, row.version), FilePath(row.folder))
             branches = Branches(versions.progress_of(connection, row), bundle)
             records |= {pause.id: branches.followed(pause.data) for pause in its}
     return records
 
 
-def pending(connection: Connection, key: int) -> list[Pause]:
-    return [entry.pause for entry in entries(connection, PAUSES.c.thread == key, PAUSES.c.state == "open")]
+def pending(connection: Connection, thread_id: str) -> list[Pause]:
+    return [entry.pause for entry in entries(connection, "open", thread_id=thread_id)]
 
 
 def enforce_deadlines(database: Database, thread_id: str | None = None) -> list[str]:
     """Expire the approvals that are past their deadlines. Gives their threads."""
-    query = select(THREADS.c.id).join(PAUSES, PAUSES.c.thread == THREADS.c.key).distinct()
-    query = query.where(PAUSES.c.state == "open", PAUSES.c.deadline <= time())
     with database.read() as connection:
-        due = list(connection.scalars(query if thread_id is None else query.where(THREADS.c.id == thread_id)))
+        due = pauses.overdue_threads(connection, thread_id)
     expired = []
     for each in due:
         with database.write() as connection:
-            if (row := rows.find(connection, each, lock=True)) and pauses.expire(connection, row):
+            if (row := rows.find(connection, each, lock=True)) and lifecycle.expire(connection, row):
                 expired.append(each)
     return expired
 
@@ -112,41 +96,6 @@ def signed(choice: str | None, by: str | None = None, **more: Json) -> dict[str,
     return {"choice": choice, "by": by, **more}
 
 
-def answer(
-    database: Database,
-    thread_id: str,
-    choice: object,
-    *,
-    value: object,
-    pause: str | None,
-    revision: int | None,
-    updates: object,
-    comment: str | None,
-    by: str | None,
-    promise: Promise,
-) -> Pause:
-    if not all(text is None or isinstance(text, str) for text in (comment, by, pause)):
-        raise InputError("An answer's comment, its `by` and the pause's id are text.")
-    if revision is not None and type(revision) is not int:
-        raise InputError(f"The revision is {revision!r:.80}. Give the whole number that the pause has.")
-    enforce_deadlines(database, thread_id)
-    with database.write() as connection:
-        row = rows.require(connection, thread_id, lock=True)
-        asked = _chosen(connection, row, pause)
-        check_revision(row.id, asked, revision)
-        picked, value = _reply(asked, choice, value)
-        edits = _edits(database, connection, row, asked, as_values(updates, "The answer's updates"))
-        given = signed(picked, by, value=value, updates=edits, comment=comment)
-        pauses.settle(connection, row.key, PAUSES.c.id == asked.id, state="answered", answer=given)
-        if leases.status_of(row) == "running":
-            rows.change(connection, row.key)
-        else:
-            ready = promise.columns(row.control, row.status)
-            rows.change(connection, row.key, reason=None, detail=None, lease=None, **ready)
-    leases.nudge(row.lease)
-    return asked
-
-
 def check_revision(thread_id: str, pause: Pause, revision: int | None) -> None:
     if revision not in (None, pause.revision):
         raise Conflict(
@@ -155,11 +104,10 @@ def check_revision(thread_id: str, pause: Pause, revision: int | None) -> None:
         )
 
 
-def _chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> Pause:
-    here = PAUSES.c.thread == row.key
-    found = entries(
-        connection, here, PAUSES.c.state == "open" if pause is None else PAUSES.c.id == plain(pause)
-    )
+def chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> Pause:
+    """The open pause with this id or, with none given, the thread's only one."""
+    states = ["open"] if pause is None else []
+    found = entries(connection, *states, thread_id=row.id, pause_id=pause)
     if len(found) > 1:
         found = [entry for entry in found if entry.pause.kind != "step"] or found
     if len(found) > 1:
@@ -168,7 +116,7 @@ def _chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> P
             f'Thread "{row.id}" waits at {len(found)} pauses. Say which one to answer: {listed}.'
         )
     if not found and pause is None:
-        found = entries(connection, here, PAUSES.c.kind != "step", newest=True, limit=1)
+        found = entries(connection, thread_id=row.id, steps=False, newest=True, limit=1)
     if not found:
         raise NotFound(
             f'Thread "{row.id}" has no pause' + (" to answer." if pause is None else f' "{pause}".')
@@ -186,14 +134,14 @@ def _chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> P
     )
 
 
-def _reply(pause: Pause, choice: object, value: object) -> tuple[str | None, Json]:
+def checked_reply(pause: Pause, choice: object, value: object) -> tuple[str | None, Json]:
     if pause.kind == "step":
         return None, None
     if not pause.choices:
         value = choice if value is None else value
         if value is None:
             raise InputError(f'"{pause.node}" asks: {pause.message} Give the answer as a value.')
-        return None, checked(Channels({}), "The answer", {"value": value}, {}, "replace")[0][2]
+        return None, updates_of(checked(Channels({}), "The answer", {"value": value}, {}, "replace"))["value"]
     picked = as_name(value if choice is None and pause.kind == "question" else choice)
     if not isinstance(picked, str) or picked not in pause.choices:
         what = "needs a choice" if picked is None else f'has no choice "{picked}"'
@@ -204,7 +152,7 @@ def _reply(pause: Pause, choice: object, value: object) -> tuple[str | None, Jso
     return picked, None
 
 
-def _edits(
+def checked_edits(
     database: Database, connection: Connection, row: rows.ThreadRow, pause: Pause, updates: Mapping[str, Json]
 ) -> dict[str, Json]:
     if not updates:

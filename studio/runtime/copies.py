@@ -29,11 +29,8 @@ def copy_around(store: str, original: Path) -> Path | None:
     return None
 
 
-def is_copy_of(
-    folder: Path, original: Path, source: str, graphs: Callable[[], list[dict[str, Json]]]
-) -> bool:
+def is_copy_of(folder: Path, original: Path, file: str, graphs: Callable[[], list[dict[str, Json]]]) -> bool:
     """Whether `folder` has a thread's graph file, under any name, or a function that the thread calls."""
-    file = source.rpartition(":")[0] if ".py:" in source else source
     if file and (os.path.exists(folder / file) or _has_renamed(folder, original, file)):
         return True
     return any(

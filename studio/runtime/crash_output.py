@@ -1,4 +1,4 @@
-"""What running nodes have printed, kept where it outlasts their process.
+"""What is known of a worker that has died: how it ended, and what its nodes had printed.
 
 A node's prints are stored with its step, and a node that is killed makes none. So a worker also keeps their
 ends in a file of its parent's, and the server stores them if the worker dies.
@@ -13,10 +13,11 @@ from typing import BinaryIO
 
 from studio.engine.attempt import Attempt
 from studio.engine.failures import MAX_TEXT
-from studio.engine.records import Record
+from studio.engine.progress import Progress
+from studio.engine.records import ENTER, Record
 from studio.runtime import versions
 from studio.secrets import redact
-from studio.store import leases, rows
+from studio.store import lifecycle, rows
 from studio.store.database import Database
 
 MAX_NODES = 8
@@ -45,14 +46,33 @@ class CrashOutput:
             self._file.write(f"{line}\n".encode())
 
 
-def store(database: Database, thread_id: str, line: str) -> None:
-    """Add to a thread that has lost its driver what its unfinished nodes had printed."""
-    try:
-        warnings = json.loads(line)
-    except ValueError:  # nothing was printed, or the process died within the write
-        return
+def record_exit(database: Database, thread_id: str, how: str, output: str, *, unstarted: bool) -> None:
+    """Store that a thread's worker has ended, if it did not let the thread go by itself.
+
+    `how` is a clause, such as "The process exited with code 3", and `output` is its `CrashOutput`.
+    With `unstarted`, a thread that is still ready has crashed too: its process died before taking it.
+    """
     with database.write() as connection:
         row = rows.find(connection, thread_id, lock=True)
-        if row is not None and row.status == "running" and not leases.is_alive(row):
-            live = versions.progress_of(connection, row).cursors
-            rows.append(connection, row.key, [warning for key, warning in warnings if key in live])
+        if row is None or row.queue is not None:
+            return
+        if row.phase in lifecycle.DRIVEN and lifecycle.has_crashed(row):
+            progress = versions.progress_of(connection, row)
+            with suppress(ValueError):  # nothing was printed, or the process died within the write
+                warnings = [warning for key, warning in json.loads(output) if key in progress.cursors]
+                rows.append(connection, row.key, warnings)
+            how += _where(progress)
+        elif not (unstarted and row.phase in lifecycle.WAITING):
+            return
+        if row.phase == "stopping":
+            lifecycle.recover(connection, row)
+        else:
+            lifecycle.crash(connection, row, f"{how}. Every finished step is kept: resume to go on.")
+
+
+def _where(progress: Progress) -> str:
+    entering = [cursor for cursor in progress.cursors.values() if cursor.stage == ENTER]
+    # A start is stored a moment late, so the only branch may have died without one.
+    started = [cursor for cursor in entering if cursor.id in progress.unfinished or len(entering) == 1]
+    names = list(dict.fromkeys(f'"{cursor.node}"' for cursor in started))
+    return f" in {', '.join(names[:5])}" if names else ""

@@ -15,56 +15,56 @@ from studio.engine.records import Record
 from studio.engine.replay import replay
 from studio.engine.writes import packed
 from studio.errors import StudioError
+from studio.graph.fields import Json
 from studio.runtime import answers, versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import checked, input_record
-from studio.runtime.planning import plan_of
+from studio.runtime.inputs import LIMITS, checked, input_record
+from studio.runtime.plan_loader import PlanLoader
+from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause, Run
 from studio.runtime.session import Observers, Session
-from studio.runtime.starting import idle_row
-from studio.runtime.threads import Threads
 from studio.secrets import redact
-from studio.store import pauses, rows
+from studio.store import lifecycle, rows
 from studio.store.database import Database
 from studio.store.journal import StoredJournal
-from studio.store.listing import refuse_unrunnable
-
-Load = Callable[[rows.ThreadRow], Plan]
 
 
-def take(database: Database, thread_id: str, load: Load, bundle: Bundle | None = None) -> Session | None:
+def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | None:
     """Take the lease of a thread that is ready or has crashed. `None` if there is nothing to drive.
 
-    With a `bundle`, the thread goes on with that graph. Raises `ThreadBusy` if it has a driver.
+    Raises `ThreadBusy` if it has a driver.
     """
+    database, latest = loader.database, loader.latest(thread_id)
     with database.write() as connection:
-        row = idle_row(connection, thread_id)
-        pauses.expire(connection, row)
-        if rows.require(connection, thread_id).status not in ("ready", "crashed"):
+        row = lifecycle.lock_idle(connection, thread_id)
+        row = lifecycle.expire(connection, row) or row
+        if not lifecycle.may("take", row):
             return None
-        if bundle is not None:
-            versions.adopt(database, connection, row, bundle)
-        row = rows.require(connection, thread_id)
+        if isinstance(latest, Bundle):
+            row = versions.adopt(database, connection, row, latest)
+        row = lifecycle.take(connection, row, database.lease_seconds, server)
         journal = StoredJournal(database, connection, row)
 
     def pending() -> list[Pause]:
         with database.read() as connection:
-            return answers.pending(connection, row.key)
+            return answers.pending(connection, row.id)
 
     try:
         journal.keep_alive()
-        plan = load(row)
+        plan = loader.plan(row, latest)  # under the lease, so that the thread shows a failure to load
         progress, last = Progress(), None
         with database.read() as connection:
             for _, last in rows.records(connection, row.key, kinds=rows.REPLAYED):
                 replay(progress, last)
-        if "turn" in row.control:
-            last = _begin_turn(journal, plan, progress, row.control["turn"])
+        if row.next_input is not None:
+            last = _begin_turn(journal, plan, progress, row.next_input)
     except BaseException as error:
         _give_back(journal, error)
         raise
     opening = [last] if last and last["type"] == "input" else []
-    return Session(plan, progress, journal, row.id, row.salt, row.control, journal.requests, pending, opening)
+    settings = {name: getattr(row, name) for name in (*LIMITS, "step", "ask_again")}
+    settings["requests"] = journal.requests
+    return Session(plan, progress, journal, row.id, row.salt, settings, pending, opening, row.batch_budget)
 
 
 def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> Record:
@@ -101,38 +101,17 @@ def drive(
     cancel_on_stop: bool = False,
     built: Callable[[str], Bundle] | None = None,
     leave: Future[None] | None = None,
-    on_taken: Callable[[Session], object] = lambda session: None,
+    server: Json = None,
 ) -> Run:
     """Drive a thread on its pinned graph until it ends or pauses. A failed run is returned, not raised.
 
     `built` imports a graph that is built in Python, given its `file.py:name`. A process that drives many
     threads gives each a `leave`. Once that is done, the running nodes finish and the thread is left `ready`.
+    A server's worker names its `server`, as `leases.this_process` does.
     """
-
-    def load(row: rows.ThreadRow) -> Plan:
-        if bundle is not None:
-            return plan_of(bundle)
-        if failure is not None:
-            raise failure
-        with database.read() as connection:
-            pinned = versions.pinned(database, connection, row)
-        return plan_of(pinned)
-
-    threads = Threads(database)
-    summary = threads.summary(thread_id)
-    refuse_unrunnable(summary)
-    bundle = failure = None
-    if built is not None and ".py:" in summary.graph:
-        with database.read() as connection:
-            home = versions.home_of(database, rows.require(connection, thread_id))
-        try:
-            bundle = built(str(home / summary.graph))
-        except StudioError as error:
-            failure = error  # raised under the lease, so that the thread shows it
-    session = take(database, thread_id, load, bundle)
+    session = take(PlanLoader(database, built), thread_id, server)
     if session is None:
-        return threads.get(thread_id)
-    on_taken(session)
+        return ThreadReader(database).get(thread_id)
     for _ in session.blocking(
         Observers([on_event] if on_event else [], cancel_on_stop=cancel_on_stop), leave
     ):

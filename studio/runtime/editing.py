@@ -1,13 +1,10 @@
-"""Changing an idle thread's state, forking a thread, and removing one."""
+"""Changing an idle thread's state, and copying a thread up to a step."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
 from time import time
-from typing import Any
-
-from sqlalchemy import Connection, delete, update
 
 from studio.engine.channels import Channels
 from studio.engine.gates import address
@@ -19,16 +16,10 @@ from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
 from studio.graph.merge import same
 from studio.runtime import revisions, versions
-from studio.runtime.bundle import Bundle, Version
-from studio.runtime.inputs import NO_OPTIONS, BadValue, Options, as_values, checked, thread_name
-from studio.runtime.queueing import NO_PROMISE, Promise
-from studio.runtime.starting import idle_row, new_thread
-from studio.store import ledger, rows
-from studio.store.database import Database
-from studio.store.listing import Summary, summary_of
-from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS
-
-_KEPT_BY_A_FORK = ("max_iterations", "budget", "interrupt_before", "interrupt_after")
+from studio.runtime.bundle import Version
+from studio.runtime.inputs import LIMITS, BadValue, as_values, checked
+from studio.store import ledger, lifecycle, rows
+from studio.store.database import Connection, Database
 
 
 def parts_of(progress: Progress) -> dict[Path, Scope]:
@@ -53,27 +44,7 @@ def own_values(progress: Progress, part: Scope) -> dict[str, Json]:
     }
 
 
-def update_state(
-    database: Database,
-    thread_id: str,
-    updates: object,
-    reduce: bool = False,
-    channels: Channels | None = None,
-    within: Path = (),
-    seen: Mapping[str, Json] | None = None,
-) -> list[str]:
-    """Gives the ids of the pauses that now show something else.
-
-    `channels` are those of a runner's own graph, with its reducers; else the pinned graph's serve.
-    `within` is the path of a subgraph call or a map item, whose own values are then the ones edited.
-    `seen` are the values that the editor showed: a channel that holds another by now is not overwritten.
-    """
-    with database.write() as connection:
-        row = idle_row(connection, thread_id)
-        return _edit(database, connection, row, updates, reduce, channels, within, seen)
-
-
-def _edit(
+def edit(
     database: Database,
     connection: Connection,
     row: rows.ThreadRow,
@@ -83,6 +54,7 @@ def _edit(
     within: Path,
     seen: Mapping[str, Json] | None = None,
 ) -> list[str]:
+    """Store an edit of the state as a step. Gives the ids of the pauses that now show something else."""
     progress = versions.progress_of(connection, row)
     if (part := parts_of(progress).get(within) if within else progress.root) is None:
         raise Conflict(
@@ -106,55 +78,39 @@ def _edit(
         if seen is not None and not same(seen.get(name), state.get(name)):
             raise Conflict(f'"{name}" was changed elsewhere, so nothing was saved.')
     after = written(state, writes)
-    record["writes"] = [(write[0], "replace", after[write[0]], None) for write in writes]
+    record["writes"] = [(name, "replace", after[name], None) for name, *_ in writes]
     rows.append(connection, row.key, [record])
     rows.change(connection, row.key, steps=progress.steps)
     return revisions.follow_edit(connection, row.key, progress, bundle, record)
 
 
-def fork(
-    database: Database,
-    thread_id: str,
-    step: int,
-    updates: object = None,
-    *,
-    bundle: Bundle | None = None,
-    channels: Channels | None = None,
-    new_id: str | None = None,
-    within: Path = (),
-    options: Options = NO_OPTIONS,
-    promise: Promise = NO_PROMISE,
-) -> str:
-    """The records are copied, so a fork outlives the thread that it came from."""
-    name = thread_name(new_id)
-    with database.write() as connection:
-        parent = rows.require(connection, thread_id)
-        records = _up_to(connection, parent, step)
-        progress = replayed(records)
-        records = [record for record in records if "key" not in record or _is_over(record["key"], progress)]
-        digest = [record["version"] for record in records if record["type"] == "version"][-1]
-        kept: Any = {key: value for key, value in parent.control.items() if key in _KEPT_BY_A_FORK}
-        row = new_thread(
-            connection,
-            name,
-            **{column: getattr(parent, column) for column in ("graph", "name", "folder", "input")},
-            version=digest,
-            runnable=versions.is_runnable(Version(versions.stored(connection, digest)), parent.graph),
-            steps=step,
-            parent=parent.id,
-            parent_step=step,
-            **promise.columns(kept | options.control()),
-        )
-        if row is None:
-            raise Conflict(f'There is already a thread "{name}". Choose another id for the fork.')
-        rows.append(connection, row.key, records)
-        paid = [entry for entry in ledger.entries(connection, parent.id) if _is_over(entry.visit, progress)]
-        ledger.add(connection, [replace(entry, thread=name, inherited=True) for entry in paid])
-        if bundle is not None:
-            versions.adopt(database, connection, row, bundle)
-        if updates:
-            _edit(database, connection, rows.require(connection, name), updates, False, channels, within)
-    return name
+def copy(
+    connection: Connection, thread_id: str, step: int, new_id: str, given: rows.Changes
+) -> rows.ThreadRow:
+    """A new thread with its own copies of the records up to `step`, so that it outlives its parent."""
+    parent = rows.require(connection, thread_id)
+    records = _up_to(connection, parent, step)
+    progress = replayed(records)
+    records = [record for record in records if "key" not in record or _is_over(record["key"], progress)]
+    digest = [record["version"] for record in records if record["type"] == "version"][-1]
+    kept = {name: getattr(parent, name) for name in ("graph", "source", "name", "folder", "input", *LIMITS)}
+    row = lifecycle.create(
+        connection,
+        new_id,
+        lifecycle.UNASSIGNED,
+        version=digest,
+        runnable=versions.is_runnable(Version(rows.version(connection, digest)), parent.source),
+        steps=step,
+        parent=parent.id,
+        parent_step=step,
+        **kept | given,
+    )
+    if row is None:
+        raise Conflict(f'There is already a thread "{new_id}". Choose another id for the fork.')
+    rows.append(connection, row.key, records)
+    paid = [entry for entry in ledger.entries(connection, parent.id) if _is_over(entry.visit, progress)]
+    ledger.add(connection, [replace(entry, thread=new_id, inherited=True) for entry in paid])
+    return row
 
 
 def _is_over(visit: int, progress: Progress) -> bool:
@@ -170,22 +126,3 @@ def _up_to(connection: Connection, row: rows.ThreadRow, step: object) -> list[Re
             return records
     last = rows.last_step(connection, row.key)
     raise NotFound(f'Thread "{row.id}" has no step {step!r}. Its steps are 0 to {last}.')
-
-
-def remove(database: Database, thread_id: str, seen: Summary | None = None) -> None:
-    """What the thread spent stays in the ledger. Its forks have their own copies of its steps.
-
-    With the summary that a person has `seen`, a thread that has changed since is kept.
-    """
-    with database.write() as connection:
-        now = summary_of(rows.require(connection, thread_id, lock=True))
-        row = idle_row(connection, thread_id)
-        if seen and (now.updated, now.status) != (seen.updated, seen.status):
-            raise Conflict(f'Thread "{row.id}" was not deleted, because it changed while you were asked.')
-        connection.execute(delete(RECORDS).where(RECORDS.c.thread == row.key))
-        connection.execute(delete(PAUSES).where(PAUSES.c.thread == row.key))
-        connection.execute(delete(THREADS).where(THREADS.c.key == row.key))
-        connection.execute(delete(LEDGER).where(LEDGER.c.thread == row.id, LEDGER.c.inherited))
-        connection.execute(
-            update(LEDGER).where(LEDGER.c.thread == row.id).values(thread=f"{row.id} (deleted)")
-        )

@@ -16,13 +16,13 @@ from pydantic import BaseModel
 from studio.engine.channels import Channels, Mode
 from studio.engine.records import Record
 from studio.engine.routing import first_moves
-from studio.engine.writes import Write
+from studio.engine.writes import Write, updates_of
 from studio.errors import InputError, StateError, StudioError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 
 if TYPE_CHECKING:
-    from studio.store.rows import Control
+    from studio.store.rows import Changes
 
 MAX_ID_LENGTH = 500
 
@@ -40,25 +40,31 @@ class Options:
     breakpoints: Collection[Sequence[str]] | None = None  # each is the subgraph nodes, then the node
     interrupt_before: Sequence[str] | None = None
     interrupt_after: Sequence[str] | None = None
+    batch: str | None = None  # that it is a row of
+    batch_budget: Decimal | None = None  # which holds for the next run alone
 
-    def control(self) -> Control:
-        control: Control = {}
+    def checked(self) -> Changes:
+        """Those that are given, as a thread stores them. Raises `InputError`."""
+        given: Changes = {}
         if (limit := self.max_iterations) is not None:
             if type(limit) is not int or limit < 1:
                 raise InputError(f"max_iterations is {limit!r}. It must be a whole number, 1 or more.")
-            control["max_iterations"] = limit
+            given["max_iterations"] = min(limit, 2**63 - 1)  # the most that a database holds
         if self.budget is not None:
-            control["budget"] = str(dollars(self.budget))
+            given["budget"] = dollars(self.budget)
         if self.breakpoints is not None:
-            control["breakpoints"] = sorted(map(list, self.breakpoints))
+            given["breakpoints"] = sorted(map(list, self.breakpoints))
         if self.interrupt_before is not None:
-            control["interrupt_before"] = list(self.interrupt_before)
+            given["interrupt_before"] = list(self.interrupt_before)
         if self.interrupt_after is not None:
-            control["interrupt_after"] = list(self.interrupt_after)
-        return control
+            given["interrupt_after"] = list(self.interrupt_after)
+        if self.batch is not None:
+            given["batch"], given["batch_budget"] = self.batch, self.batch_budget
+        return given
 
 
 NO_OPTIONS = Options()
+LIMITS = ("max_iterations", "budget", "interrupt_before", "interrupt_after")  # a fork keeps these
 
 
 def dollars(budget: object) -> Decimal:
@@ -117,7 +123,7 @@ def checked(
 def digest(values: Mapping[str, Json]) -> str:
     """Tells whether a script that is run again gives the same input."""
     writes = checked(Channels({}), "The input", values, {}, "replace")
-    return sha256(json.dumps({write[0]: write[2] for write in writes}, sort_keys=True).encode()).hexdigest()
+    return sha256(json.dumps(updates_of(writes), sort_keys=True).encode()).hexdigest()
 
 
 def first_input(graph: Graph, values: Mapping[str, Json]) -> Record:

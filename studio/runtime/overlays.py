@@ -7,28 +7,15 @@ from dataclasses import replace
 
 from studio.diagram.overlay import NodeRun, Overlay
 from studio.graph.model import Edge, Graph
-from studio.runtime.threads import Threads
-from studio.runtime.trace.trace import Trace
-from studio.store import ledger, rows
-from studio.store.database import Database
-from studio.store.listing import Summary, summary_of
+from studio.runtime.reading import ThreadReader
+from studio.runtime.trace.reader import traced
+from studio.store import ledger
 
 # In the order in which they win, where several branches are at one node.
 _STATUSES = ("failed", "paused", "retrying", "running")
 
 
-def traced(database: Database, thread_id: str) -> tuple[Summary, Trace]:
-    """The whole thread, read at one moment."""
-    trace = Trace()
-    with database.read() as connection:
-        row = rows.require(connection, thread_id)
-        for seq, record in rows.records(connection, row.key):
-            trace.add(seq, record)
-        trace.charge(ledger.entries(connection, row.id))
-    return summary_of(row), trace
-
-
-def drawn_run(threads: Threads, thread_id: str) -> tuple[Graph, Overlay]:
+def drawn_run(threads: ThreadReader, thread_id: str) -> tuple[Graph, Overlay]:
     """What happens inside a subgraph counts for its node. The graph has no layout."""
     thread, trace = traced(threads.database, thread_id)
     charges: dict[str, list[ledger.Entry]] = defaultdict(list)
@@ -38,10 +25,10 @@ def drawn_run(threads: Threads, thread_id: str) -> tuple[Graph, Overlay]:
     nodes = {}
     for name, paid in charges.items():
         times = [visit.ended - visit.started for visit in trace.visits[name,] if visit.ended is not None]
-        costs = [entry.cost for entry in paid if entry.cost is not None]
+        priced = sum(entry.cost is not None for entry in paid)
         status = "idle" if not times else "failed" if trace.visits[name,][-1].failure else "done"
-        seconds, cost = sum(times) if times else None, float(sum(costs)) if costs else None
-        nodes[name] = NodeRun(status, len(times), seconds, cost, unpriced=len(costs) < len(paid))
+        seconds, cost = sum(times) if times else None, float(ledger.known_cost(paid)) if priced else None
+        nodes[name] = NodeRun(status, len(times), seconds, cost, unpriced=priced < len(paid))
     pending = [pause.id for pause in threads.pending(thread_id)]
     places = [] if thread.status == "completed" else trace.places(thread.status == "running", pending)
     for status in reversed(_STATUSES):

@@ -8,8 +8,6 @@ from __future__ import annotations
 
 from time import time
 
-from sqlalchemy import Connection
-
 from studio.engine.gates import address, approval_message
 from studio.engine.progress import Cursor, Progress
 from studio.engine.records import Record
@@ -22,6 +20,7 @@ from studio.graph.model import Graph
 from studio.graph.structure import Structure
 from studio.runtime.bundle import Bundle
 from studio.store import pauses
+from studio.store.database import Connection
 
 
 class Branches:

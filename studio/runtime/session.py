@@ -1,4 +1,4 @@
-"""One call's hold on a thread, from which an execution is made and a `Run` is read afterwards."""
+"""One run of a thread in this process: all that the engine needs for it, and its result afterwards."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from studio.engine import drivers
 from studio.engine.events import Event
 from studio.engine.execution import Execution
 from studio.engine.hosts import Host, LoopHost, ThreadHost
-from studio.engine.journal import Journal, Requests
+from studio.engine.journal import Journal
 from studio.engine.node_api import Charge
 from studio.engine.outbox import Finished
 from studio.engine.plan import Plan
@@ -23,7 +23,7 @@ from studio.engine.replay import replayed
 from studio.engine.settings import Settings
 from studio.engine.tally import NoJournal
 from studio.engine.values import State, thaw
-from studio.runtime.inputs import Options, as_values, first_input
+from studio.runtime.inputs import LIMITS, Options, as_values, first_input
 from studio.runtime.run import Pause, Run
 from studio.secrets import redact
 
@@ -45,10 +45,10 @@ class Session:
     journal: Journal
     thread_id: str
     salt: str
-    control: Mapping[str, Any]
-    requests: Requests
+    settings: Mapping[str, Any]  # fields of `Settings`. Those that are `None` keep their defaults.
     pending: Callable[[], list[Pause]] = list
     opening: Sequence[Record] = ()  # stored before this call, and still to be announced
+    fallback_budget: Decimal | None = None  # if neither the thread nor its graph has one
     _execution: Execution | None = None
 
     @classmethod
@@ -61,9 +61,9 @@ class Session:
         on_charge: Callable[[Charge, str, int], None],
     ) -> Session:
         record = first_input(plan.graph, as_values(given, "The input"))
-        journal, control = NoJournal(on_charge), options.control()
+        settings = {name: value for name, value in options.checked().items() if name in LIMITS}
         return cls(
-            plan, replayed([record]), journal, thread_id, uuid4().hex, control, Requests(), opening=[record]
+            plan, replayed([record]), NoJournal(on_charge), thread_id, uuid4().hex, settings, opening=[record]
         )
 
     def blocking(
@@ -86,21 +86,12 @@ class Session:
         self._execute(ThreadHost(), Observers()).abandon(drivers.INTERRUPTED)
 
     def _execute(self, host: Host, observers: Observers) -> Execution:
-        control = self.control
-        budget = control.get("budget", self.plan.graph.budget)
+        given = {name: value for name, value in self.settings.items() if value is not None}
+        if "budget" not in given and (budget := self.plan.graph.budget) is not None:
+            given["budget"] = Decimal(str(budget))
+        given.setdefault("budget", self.fallback_budget)
         settings = Settings(
-            self.thread_id,
-            self.salt,
-            max_iterations=control.get("max_iterations"),
-            budget=None if budget is None else Decimal(str(budget)),
-            interrupt_before=frozenset(control.get("interrupt_before", ())),
-            interrupt_after=frozenset(control.get("interrupt_after", ())),
-            requests=self.requests,
-            ask_again=control.get("ask_again", False),
-            step=control.get("step", False),
-            redact=redact,
-            opening=self.opening,
-            **vars(observers),
+            self.thread_id, self.salt, redact=redact, opening=self.opening, **given, **vars(observers)
         )
         self._execution = Execution(self.plan, self.progress, self.journal, settings, host)
         return self._execution

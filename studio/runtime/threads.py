@@ -1,55 +1,40 @@
-"""All that can be done to threads without running user code: the one path of the editor, the CLI and the API.
+"""Every change that a person or a program can make to a thread, short of driving it.
 
-Every method blocks on the database. A thread that a method leaves `ready` still needs a driver.
+Each method is one transaction, blocks on the database and runs no user code. A thread that it leaves ready
+still needs a driver.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-
-from sqlalchemy import Connection, func, select
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from studio.engine.channels import Channels
-from studio.engine.events import Event, events_of
-from studio.engine.progress import Progress
-from studio.engine.records import Path, Record
-from studio.engine.values import State, thaw
+from studio.engine.records import Path
+from studio.errors import Conflict, InputError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import answers, controls, editing, starting, versions
-from studio.runtime.answers import PauseEntry
+from studio.runtime import answers, editing, starting, versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
-from studio.runtime.queueing import NO_PROMISE, Promise
-from studio.runtime.run import Pause, Run
-from studio.runtime.trace.history import Step, history_of
-from studio.store import leases, listing, rows
-from studio.store.database import Database
-from studio.store.listing import Filter, Summary
-from studio.store.tables import PAUSES
-
-_ALL = Filter()
-_ASKED_BY_THE_GRAPH = PAUSES.c.kind != "step"
-
-
-def run_of(connection: Connection, row: rows.ThreadRow, state: State, output: str | None) -> Run:
-    plain = thaw(state)
-    pending = answers.pending(connection, row.key)
-    result = None if output is None else plain.get(output)
-    return Run(row.id, leases.status_of(row), row.reason, plain, result, pending, row.detail, row.error)
+from studio.runtime.inputs import NO_OPTIONS, Options, as_values, digest, thread_name
+from studio.runtime.reading import ThreadReader
+from studio.runtime.run import Pause
+from studio.store import leases, lifecycle, pauses, rows
+from studio.store.database import Connection, Database
+from studio.store.lifecycle import DRIVEN, UNASSIGNED, Assignment
+from studio.store.listing import Summary, summary_of
 
 
 def _bundle(graph: Graph | Bundle) -> Bundle:
     return graph if isinstance(graph, Bundle) else Bundle.checked(graph)
 
 
-class Threads:
-    def __init__(self, database: Database, queue: str | None = None, *, queued: bool = False) -> None:
-        """What is started, resumed or answered is left to the Temporal workers of the `queue`, if given.
+class Threads(ThreadReader):
+    """The `assignment` says who will drive the threads that are started, resumed or answered here."""
 
-        With `queued`, it is stored as owed a driver by a server.
-        """
-        self.database, self.queue, self._promise = database, queue, Promise(queue, queued)
+    def __init__(self, database: Database, assignment: Assignment = UNASSIGNED) -> None:
+        super().__init__(database)
+        self.assignment = assignment
 
     def start(
         self,
@@ -64,25 +49,36 @@ class Threads:
         channels: Channels | None = None,
         options: Options = NO_OPTIONS,
     ) -> str:
-        """What `invoke` does short of driving: a new thread, another turn or a resume. Gives the id.
+        """Begin a new thread, another turn or a resume, as `invoke` does. Gives the thread's id.
 
-        A thread that exists keeps its version of the graph unless `latest`. `source` names a graph that is
-        built in Python, as `file.py:name`. A runner's `channels` reduce a turn's input at once.
+        A thread that exists keeps its version of the graph unless `latest`. `source` is the graph's path,
+        such as `file.py:name`. A runner's `channels` put a turn's input through their reducers at once.
         """
-        name = thread_name(thread_id)
-        starting.start(
-            self.database,
-            _bundle(graph),
-            input,
-            name,
-            options,
-            once=once,
-            latest=latest,
-            step=step,
-            source=source,
-            channels=channels,
-            promise=self._promise,
-        )
+        name, bundle, database = thread_name(thread_id), _bundle(graph), self.database
+        values, changes = as_values(input, "The input"), options.checked()
+        fingerprint = digest(values)
+        bundle.version(database.folder)  # worked out before the transaction, which holds other writers up
+        with database.write() as connection:
+            first: rows.Changes = {**changes, "input": fingerprint, "hold": step, "step": step}
+            if rows.find(connection, name) is None and starting.new_thread(
+                database, connection, name, bundle, values, source, self.assignment, first
+            ):
+                return name
+            row = lifecycle.lock_idle(connection, name)
+            if row.phase == "completed" and (once or not values):
+                return name
+            if row.phase != "completed" and values and fingerprint != row.input:
+                raise InputError(
+                    f'Thread "{name}" is {"ready" if row.phase == "queued" else row.phase}, '
+                    "and this input is not the one that it was started with. Give no input to resume it, "
+                    "use update_state to change its state, or start another thread."
+                )
+            if latest:
+                row = versions.adopt(database, connection, row, bundle)
+            if row.phase == "completed":
+                changes["input"] = fingerprint
+                changes["next_input"] = starting.next_turn(database, connection, row, values, channels)
+            starting.make_ready(connection, row, self.assignment, changes, passing=not values, step=step)
         return name
 
     def resume(
@@ -98,16 +94,15 @@ class Threads:
 
         The debugger (not `passing`) may do this while other branches still run.
         """
-        if passing or latest or not controls.step_while_running(self.database, thread_id, step):
-            starting.resume(
-                self.database,
-                thread_id,
-                _bundle(latest) if latest else None,
-                options,
-                passing=passing,
-                step=step,
-                promise=self._promise,
-            )
+        bundle, changes = _bundle(latest) if latest else None, options.checked()
+        with self._changing(thread_id, idle=passing or bundle is not None) as (connection, row):
+            if row.phase in DRIVEN:
+                starting.release_steps(connection, row, step)
+                rows.change(connection, row.key, hold=bool(step))
+            elif row.phase != "completed":
+                if bundle is not None:
+                    row = versions.adopt(self.database, connection, row, bundle)
+                starting.make_ready(connection, row, self.assignment, changes, passing=passing, step=step)
 
     def answer(
         self,
@@ -121,29 +116,41 @@ class Threads:
         comment: str | None = None,
         by: str | None = None,
     ) -> Pause:
-        return answers.answer(
-            self.database,
-            thread_id,
-            choice,
-            value=value,
-            pause=pause,
-            revision=revision,
-            updates=updates,
-            comment=comment,
-            by=by,
-            promise=self._promise,
-        )
+        """Answer a pause, once. A driver picks the answer up, and an idle thread is made ready."""
+        if not all(text is None or isinstance(text, str) for text in (comment, by, pause)):
+            raise InputError("An answer's comment, its `by` and the pause's id are text.")
+        if revision is not None and type(revision) is not int:
+            raise InputError(f"The revision is {revision!r:.80}. Give the whole number that the pause has.")
+        answers.enforce_deadlines(self.database, thread_id)
+        with self._changing(thread_id) as (connection, row):
+            asked = answers.chosen(connection, row, pause)
+            answers.check_revision(row.id, asked, revision)
+            picked, value = answers.checked_reply(asked, choice, value)
+            edits = answers.checked_edits(
+                self.database, connection, row, asked, as_values(updates, "The answer's updates")
+            )
+            given = answers.signed(picked, by, value=value, updates=edits, comment=comment)
+            pauses.answer(connection, row.key, [asked.id], given)
+            if row.phase in DRIVEN:
+                rows.change(connection, row.key)
+            else:
+                lifecycle.resume(connection, row, self.assignment)
+        return asked
 
     def stop(self, thread_id: str) -> None:
-        controls.stop(self.database, thread_id)
+        """A running thread stops after its current nodes. Any other that could go on is stopped at once."""
+        with self._changing(thread_id) as (connection, row):
+            lifecycle.stop(connection, row)
 
-    def pause(self, thread_id: str) -> None:
-        """Hold every branch before its next node."""
-        controls.request(self.database, thread_id, NO_OPTIONS, hold=True)
+    def pause(self, thread_id: str, hold: bool = True) -> None:
+        """Hold every branch before its next node, or cease to."""
+        with self._changing(thread_id) as (connection, row):
+            rows.change(connection, row.key, hold=hold)
 
     def set_options(self, thread_id: str, options: Options) -> None:
         """Breakpoints take effect at once, and limits when the thread is next driven."""
-        controls.request(self.database, thread_id, options)
+        with self._changing(thread_id) as (connection, row):
+            rows.change(connection, row.key, **options.checked())
 
     def update_state(
         self,
@@ -151,11 +158,18 @@ class Threads:
         updates: object,
         reduce: bool = False,
         *,
+        channels: Channels | None = None,
         within: Path = (),
         seen: Mapping[str, Json] | None = None,
     ) -> list[str]:
-        """As `editing.update_state`, with the channels of the thread's own graph."""
-        return editing.update_state(self.database, thread_id, updates, reduce, within=within, seen=seen)
+        """Edit an idle thread's state. Gives the ids of the pauses that now show something else.
+
+        `channels` are those of a runner's own graph, with its reducers; else the pinned graph's serve.
+        `within` is the path of a subgraph call or a map item, whose own values are then the ones edited.
+        `seen` are the values that the editor showed: a channel that holds another by now is not overwritten.
+        """
+        with self._changing(thread_id, idle=True) as (connection, row):
+            return editing.edit(self.database, connection, row, updates, reduce, channels, within, seen)
 
     def fork(
         self,
@@ -164,92 +178,45 @@ class Threads:
         updates: object = None,
         *,
         latest: Graph | None = None,
+        channels: Channels | None = None,
         new_id: str | None = None,
         within: Path = (),
         go_on: bool = False,
         options: Options = NO_OPTIONS,
     ) -> str:
-        """Only with `go_on` is the fork left to a queue or a server, as a resumed thread is."""
-        return editing.fork(
-            self.database,
-            thread_id,
-            step,
-            updates,
-            bundle=_bundle(latest) if latest else None,
-            new_id=new_id,
-            within=within,
-            options=options,
-            promise=self._promise if go_on else NO_PROMISE,
-        )
+        """Make a new thread from the steps up to `step`. Only with `go_on` is it assigned a driver."""
+        bundle, name = _bundle(latest) if latest else None, thread_name(new_id)
+        assignment = self.assignment if go_on else UNASSIGNED
+        with self.database.write() as connection:
+            row = editing.copy(connection, thread_id, step, name, options.checked())
+            if bundle is not None:
+                row = versions.adopt(self.database, connection, row, bundle)
+            if updates:
+                editing.edit(self.database, connection, row, updates, False, channels, within)
+            lifecycle.resume(connection, row, assignment)
+        return name
 
     def delete(self, thread_id: str, *, seen: Summary | None = None) -> None:
-        editing.remove(self.database, thread_id, seen)
+        """Delete an idle thread. With the summary that a person has `seen`, one that has changed is kept."""
+        with self.database.write() as connection:
+            now = summary_of(rows.require(connection, thread_id, lock=True))
+            row = lifecycle.lock_idle(connection, thread_id)
+            if seen and (now.updated, now.status) != (seen.updated, seen.status):
+                raise Conflict(f'Thread "{row.id}" was not deleted, because it changed while you were asked.')
+            rows.remove(connection, row)
+
+    def enqueue(self, thread_id: str) -> bool:
+        """Queue a thread that is ready for the server or for Temporal. False if they cannot have it."""
+        with self.database.write() as connection:
+            row = rows.find(connection, thread_id, lock=True)
+            return row is not None and lifecycle.enqueue(connection, row, self.assignment.queue)
 
     def enforce_deadlines(self) -> list[str]:
         return answers.enforce_deadlines(self.database)
 
-    def get(self, thread_id: str, channels: Channels | None = None) -> Run:
-        """A runner's `channels` merge the branches that no run has yet put through their reducers."""
-        answers.enforce_deadlines(self.database, thread_id)
-        with self.database.read() as connection:
-            row = rows.require(connection, thread_id)
-            output = versions.stored(connection, row.version)[0]["graph"].get("output")
-            return run_of(connection, row, versions.progress_of(connection, row).readable(channels), output)
-
-    def summary(self, thread_id: str) -> Summary:
-        with self.database.read() as connection:
-            return listing.summary_of(rows.require(connection, thread_id))
-
-    def summaries(self, wanted: Filter = _ALL, *, limit: int | None = None, offset: int = 0) -> list[Summary]:
-        """Newest first."""
-        return listing.summaries(self.database, wanted, limit, offset)
-
-    def count(self, wanted: Filter = _ALL) -> int:
-        return listing.count(self.database, wanted)
-
-    def pending(self, thread_id: str) -> list[Pause]:
-        with self.database.read() as connection:
-            return answers.pending(connection, rows.require(connection, thread_id).key)
-
-    def inbox(self, *, settled: bool = False, limit: int | None = None, offset: int = 0) -> list[PauseEntry]:
-        """What waits for a person, oldest first; or past answers and expiries, newest first."""
-        state = PAUSES.c.state.in_(("answered", "expired") if settled else ("open",))
-        with self.database.read() as connection:
-            return answers.entries(
-                connection, state, _ASKED_BY_THE_GRAPH, newest=settled, limit=limit, offset=offset
-            )
-
-    def inbox_size(self) -> int:
-        query = select(func.count()).where(PAUSES.c.state == "open", _ASKED_BY_THE_GRAPH)
-        with self.database.read() as connection:
-            return connection.scalar(query) or 0
-
-    def graph(self, thread_id: str, version: str | None = None) -> Graph:
-        """The version that the thread runs on, or an earlier one: with its subgraphs, without a layout."""
-        with self.database.read() as connection:
-            return versions.pinned(
-                self.database, connection, rows.require(connection, thread_id), version
-            ).nested()
-
-    def progress(self, thread_id: str) -> Progress:
-        with self.database.read() as connection:
-            return versions.progress_of(connection, rows.require(connection, thread_id))
-
-    def records(
-        self, thread_id: str, *, after: int = 0, kinds: Iterable[str] | None = None, limit: int | None = None
-    ) -> list[tuple[int, Record]]:
-        with self.database.read() as connection:
-            key = rows.require(connection, thread_id).key
-            return list(rows.records(connection, key, after=after, kinds=kinds, limit=limit))
-
-    def events(
-        self, thread_id: str, *, after: int = 0, limit: int | None = None
-    ) -> list[tuple[int, list[Event]]]:
-        """The events of each record after the given sequence number."""
-        return [
-            (seq, events_of(record, thread_id))
-            for seq, record in self.records(thread_id, after=after, limit=limit)
-        ]
-
-    def history(self, thread_id: str) -> list[Step]:
-        return history_of([record for _, record in self.records(thread_id, kinds=rows.REPLAYED)])
+    @contextmanager
+    def _changing(self, thread_id: str, *, idle: bool = False) -> Iterator[tuple[Connection, rows.ThreadRow]]:
+        with self.database.write() as connection:
+            row = (lifecycle.lock_idle if idle else lifecycle.lock)(connection, thread_id)
+            yield connection, row
+        leases.nudge(row.lease)

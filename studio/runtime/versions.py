@@ -3,83 +3,68 @@
 from __future__ import annotations
 
 import os
-from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from time import time
-
-from sqlalchemy import Connection, select
 
 from studio.engine.channels import Channels
 from studio.engine.gates import address
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import ENDED, Record
 from studio.engine.replay import replayed
-from studio.errors import GraphError, NotFound
-from studio.graph.fields import Json
+from studio.errors import GraphError
 from studio.graph.model import Graph
 from studio.graph.python.projects import open_project
 from studio.runtime.bundle import Bundle, Version
 from studio.runtime.copies import copy_around, is_copy_of
 from studio.store import rows
-from studio.store.database import Database
-from studio.store.tables import VERSIONS
+from studio.store.database import Connection, Database
 
 
 def progress_of(connection: Connection, row: rows.ThreadRow) -> Progress:
     return replayed(record for _, record in rows.records(connection, row.key, kinds=rows.REPLAYED))
 
 
-def pin(connection: Connection, version: Version) -> None:
-    connection.execute(
-        rows.insert_new(connection, VERSIONS),
-        {"digest": version.digest, "graphs": version.graphs},
-    )
+def is_python_graph(path: str) -> bool:
+    """Whether the path names a graph that is built in Python, as `file.py:name` does."""
+    return path.rpartition(":")[0].endswith(".py")
 
 
 def is_runnable(version: Version, source: str) -> bool:
-    return version.importable or ".py:" in source
+    """Whether a process other than the thread's own script can load this graph."""
+    return version.importable or source == "python"
 
 
-def home_of(database: Database, row: rows.ThreadRow, connection: Connection | None = None) -> Path:
+def home_of(database: Database, connection: Connection, row: rows.ThreadRow) -> Path:
     """Where a thread's paths start from: this project, unless it only uses the store of another folder."""
-
-    def graphs() -> list[dict[str, Json]]:
-        with nullcontext(connection) if connection else database.read() as reading:
-            return stored(reading, row.version)
-
+    graphs = partial(rows.version, connection, row.version)
     here, began = database.folder, Path(row.folder)
-    if began == here or not os.path.isdir(began) or is_copy_of(here, began, row.graph, graphs):
+    file = row.graph.rpartition(":")[0] if row.source == "python" else row.graph
+    if began == here or not os.path.isdir(began) or is_copy_of(here, began, file, graphs):
         return here
     home = copy_around(database.target, began) or began
     open_project(home)
     return home
 
 
-def stored(connection: Connection, digest: str) -> list[dict[str, Json]]:
-    graphs: list[dict[str, Json]] | None = connection.scalar(
-        select(VERSIONS.c.graphs).where(VERSIONS.c.digest == digest)
-    )
-    if graphs is None:
-        raise NotFound(f'There is no graph version "{digest}" in this database.')
-    return graphs
-
-
 def pinned(
     database: Database, connection: Connection, row: rows.ThreadRow, digest: str | None = None
 ) -> Bundle:
-    return Bundle.unpinned(stored(connection, digest or row.version), home_of(database, row, connection))
+    return Bundle.unpinned(
+        rows.version(connection, digest or row.version), home_of(database, connection, row)
+    )
 
 
-def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundle: Bundle) -> None:
+def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundle: Bundle) -> rows.ThreadRow:
     """Have an idle thread go on with this graph, if every node that it waits at still exists."""
-    version = bundle.version(home_of(database, row, connection))
+    version = bundle.version(home_of(database, connection, row))
     if version.digest == row.version:
-        return
+        return row
     progress = progress_of(connection, row)
     records: list[Record] = [{"type": "version", "time": time(), "version": version.digest}]
-    for scope in progress.root.within(calls=True) if row.status != "completed" else [progress.root]:
+    for scope in progress.root.within(calls=True) if row.phase != "completed" else [progress.root]:
         graph = bundle.graph_at(address(scope.path, "")[:-1])
-        if row.status != "completed":
+        if row.phase != "completed":
             _check_waiting(row, scope, graph)
         if scope.frame is scope.call.frame:
             state = progress.view(scope.all_cursors(), scope).state
@@ -89,9 +74,10 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
                 records.append({"type": "edit", "time": time(), "defaults": new})
                 if scope.frame is not None:
                     records[-1]["frame"] = scope.frame.id
-    pin(connection, version)
+    rows.add_version(connection, version.digest, version.graphs)
     rows.append(connection, row.key, records)
-    rows.change(connection, row.key, version=version.digest, runnable=is_runnable(version, row.graph))
+    rows.change(connection, row.key, version=version.digest, runnable=is_runnable(version, row.source))
+    return rows.require(connection, row.id)
 
 
 def _check_waiting(row: rows.ThreadRow, scope: Scope, graph: Graph) -> None:

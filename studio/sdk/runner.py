@@ -129,7 +129,7 @@ class GraphRunner:
         """
         call, threads, name = CallOptions.of(None, options), self._threads(), _named(thread_id)
         limits = self._options(call)
-        limits.control()
+        limits.checked()
         self._planned()
         threads.answer(
             name, choice, value=value, pause=pause, revision=revision, updates=updates, comment=comment, by=by
@@ -158,9 +158,7 @@ class GraphRunner:
 
     def update_state(self, thread_id: str, updates: Mapping[str, Any], reduce: bool = False) -> None:
         """Replace values, or put them through the reducers. All pending work is kept."""
-        from studio.runtime import editing
-
-        editing.update_state(self._threads().database, _named(thread_id), updates, reduce, self._channels())
+        self._threads().update_state(_named(thread_id), updates, reduce, channels=self._channels())
 
     def stop(self, thread_id: str) -> None:
         """Stop the thread, after its current nodes if it is running. It can be resumed."""
@@ -172,11 +170,7 @@ class GraphRunner:
 
     def fork(self, thread_id: str, step: int, updates: Mapping[str, Any] | None = None) -> str:
         """A new thread from the steps up to `step`, which are not run again. Gives its id."""
-        from studio.runtime import editing
-
-        return editing.fork(
-            self._threads().database, _named(thread_id), step, updates, channels=self._channels()
-        )
+        return self._threads().fork(_named(thread_id), step, updates, channels=self._channels())
 
     def cost_report(self, thread_id: str | None = None, by: str | Sequence[str] = "agent") -> CostReport:
         """What one thread cost, or all in the store: by agent, node, model, thread, graph or day."""
@@ -304,11 +298,11 @@ class GraphRunner:
 
     def _take(self, thread_id: str) -> Session | Run:
         from studio.runtime.driving import take
+        from studio.runtime.plan_loader import PlanLoader
 
         threads = self._threads()
-        return take(threads.database, thread_id, lambda row: self._planned(), self._bundle) or threads.get(
-            thread_id
-        )
+        loader = PlanLoader(threads.database, own=self._bundle, plans={self._bundle: self._planned()})
+        return take(loader, thread_id) or threads.get(thread_id)
 
     def _through(self, session: Session | Run, call: CallOptions) -> Run:
         if isinstance(session, Session):

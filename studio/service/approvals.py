@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from sqlalchemy import func, select
-
 from studio.engine.gates import address
 from studio.engine.values import thaw
 from studio.graph.channels import Channel
@@ -18,9 +16,6 @@ from studio.runtime.revisions import Branches
 from studio.store import ledger, pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
-from studio.store.tables import PAUSES, RECORDS, THREADS
-
-_ASKED_BY_THE_GRAPH = PAUSES.c.kind != "step"
 
 
 @dataclass(frozen=True)
@@ -37,38 +32,28 @@ class PauseView:
 
 def open_pauses(database: Database, thread_id: str | None = None) -> list[str]:
     """The ids of what waits for a person in one thread or in all, oldest first."""
-    query = select(PAUSES.c.id).where(PAUSES.c.state == "open", _ASKED_BY_THE_GRAPH)
-    if thread_id is not None:
-        query = query.join(THREADS, THREADS.c.key == PAUSES.c.thread).where(THREADS.c.id == thread_id)
     with database.read() as connection:
-        return list(connection.scalars(query.order_by(PAUSES.c.asked, PAUSES.c.seq)))
+        return list(pauses.open_ids(connection, thread_id))
 
 
-def settled_count(database: Database) -> int:
-    query = select(func.count()).where(PAUSES.c.state.in_(("answered", "expired")), _ASKED_BY_THE_GRAPH)
+def entry_of(database: Database, pause_id: str) -> PauseEntry | None:
+    """A pause in any state, or `None` once its thread is deleted."""
     with database.read() as connection:
-        return connection.scalar(query) or 0
-
-
-def fate_of(database: Database, pause_id: str) -> PauseEntry | None:
-    """`None` once its thread is deleted."""
-    with database.read() as connection:
-        return next(iter(entries(connection, PAUSES.c.id == pause_id)), None)
+        return next(iter(entries(connection, pause_id=pause_id)), None)
 
 
 def view_of(database: Database, pause_id: str) -> PauseView | None:
-    """`None` if the pause is no longer open."""
+    """What an open pause shows, or `None` if it is no longer open."""
     with database.read() as connection:
-        found = entries(connection, PAUSES.c.id == pause_id, PAUSES.c.state == "open")
+        found = entries(connection, "open", pause_id=pause_id)
         if not found:
             return None
         pause, row = found[0].pause, rows.require(connection, found[0].thread_id)
         bundle = versions.pinned(database, connection, row)
         channels = bundle.graph_at(address(pause.path, pause.node)[:-1]).state
         if pause.kind == "interrupt":
-            query = select(RECORDS.c.data).join(PAUSES, pauses.ITS_RECORD).where(PAUSES.c.id == pause_id)
             branches = Branches(versions.progress_of(connection, row), bundle)
-            state = thaw(branches.state(connection.execute(query).scalar_one()))
+            state = thaw(branches.state(pauses.find(connection, pause_id=pause_id)[0].data))
             editable = {name: value for name, value in state.items() if name in channels or not channels}
         else:
             state, editable = pause.data.get("show", {}), pause.data.get("edit", {})

@@ -1,7 +1,7 @@
-"""The one tailer of the store, which serves every tab and every event stream, whoever drives the runs.
+"""Following the store, for every tab, event stream and waiting command, whoever drives the runs.
 
-It keeps no records. It only wakes followers, and each reads on from its own place a page at a time, so a
-slow one falls behind and costs no memory.
+The feed keeps no records. It only wakes followers, and each reads on from its own place a page at a time, so
+a slow one falls behind and costs no memory.
 """
 
 from __future__ import annotations
@@ -9,24 +9,26 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable, Hashable
-from itertools import count
+from contextlib import aclosing, suppress
 
 from studio.errors import StoreError
 from studio.service.subscribers import Subscribers
 from studio.store import tailing
 from studio.store.database import Database
+from studio.store.listing import Summary
 from studio.store.tailing import ThreadUpdate
 
 TICK_SECONDS = 0.05
 PAGE = 500
-_TICKS_A_LISTING = 5
+END = 2**62  # a sequence number after every record
+_LIST_SECONDS = 0.25
 
 
 class Feed:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._followers: dict[str, set[asyncio.Event]] = {}
-        self._marks: dict[str, Hashable] = {}
+        self._waking: asyncio.Task[None] | None = None
         self._list_mark: Hashable = None
         self._inbox_mark: Hashable = None
         self._threads: Subscribers[None] = Subscribers()
@@ -44,6 +46,8 @@ class Feed:
         """
         changed = asyncio.Event()
         self._followers.setdefault(thread_id, set()).add(changed)
+        if self._waking is None or self._waking.done():
+            self._waking = asyncio.create_task(self._wake_followers())
         try:
             summary = None
             while True:
@@ -59,6 +63,24 @@ class Feed:
             if not self._followers[thread_id]:
                 del self._followers[thread_id]
 
+    async def until_rest(self, thread_id: str, after: int) -> AsyncGenerator[ThreadUpdate, None]:
+        """As `follow`, but ends once the thread is at rest and all its records are given."""
+        async with aclosing(self.follow(thread_id, after)) as following:
+            async for update in following:
+                yield update
+                if update.summary.is_at_rest and not update.behind:
+                    return
+
+    async def wait(
+        self, thread_id: str, until: Callable[[Summary], bool], seconds: float | None = None
+    ) -> None:
+        """Wait until the thread's summary passes the test, or for so many seconds at most."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds), aclosing(self.follow(thread_id, END)) as following:
+                async for update in following:
+                    if until(update.summary):
+                        return
+
     def on_threads(self, function: Callable[[], object]) -> Callable[[], None]:
         """Hear that a thread has come, gone, paused or changed its status. Gives the way to unsubscribe."""
         return self._threads.add(lambda _: function())
@@ -71,36 +93,38 @@ class Feed:
         """Hear why the store fails, and `None` when it works again."""
         return self._troubles.add(function)
 
-    async def tail(self) -> None:
-        """Runs until it is cancelled."""
-        for tick in count():
+    async def _wake_followers(self) -> None:
+        """Runs for as long as there are any. One query serves them all."""
+        marks: dict[str, Hashable] = {}
+        while self._followers:
+            # A follower that has been woken already will read on by itself.
+            idle = [
+                key for key, events in self._followers.items() if not all(each.is_set() for each in events)
+            ]
+            found: dict[str, Hashable] = {}
+            with suppress(StoreError):  # then all are woken, and meet it themselves
+                found = await asyncio.to_thread(tailing.thread_marks, self._database, idle) if idle else {}
+            for thread_id in idle:
+                if thread_id not in found or found[thread_id] != marks.get(thread_id):
+                    for changed in self._followers.get(thread_id, ()):
+                        changed.set()
+            marks = {key: mark for key, mark in (marks | found).items() if key in self._followers}
+            await asyncio.sleep(TICK_SECONDS)
+
+    async def watch_lists(self) -> None:
+        """Serve `on_threads`, `on_inbox` and `on_trouble`, until cancelled."""
+        while True:
             trouble = None
             try:
-                await self._look_at_threads()
-                if tick % _TICKS_A_LISTING == 0 or self.trouble:
-                    await self._look_at_list()
-                    await asyncio.to_thread(self._database.check)
+                await self._look_at_list()
+                await asyncio.to_thread(self._database.check)
             except StoreError as error:
                 trouble = str(error)
             if trouble != self.trouble:
                 self.trouble = trouble
                 logging.getLogger("studio").warning("%s", trouble or "The database works again.")
                 self._troubles.tell(trouble)
-                self._wake(list(self._followers))
-            await asyncio.sleep(1 if trouble else TICK_SECONDS)
-
-    async def _look_at_threads(self) -> None:
-        # A follower that has been woken already will read on by itself.
-        idle = [key for key, events in self._followers.items() if not all(each.is_set() for each in events)]
-        found = await asyncio.to_thread(tailing.thread_marks, self._database, idle) if idle else {}
-        before = {key: mark for key, mark in self._marks.items() if key in self._followers}
-        self._marks = before | found
-        self._wake([each for each in idle if each not in found or found[each] != before.get(each)])
-
-    def _wake(self, thread_ids: list[str]) -> None:
-        for thread_id in thread_ids:
-            for changed in self._followers.get(thread_id, ()):
-                changed.set()
+            await asyncio.sleep(1 if trouble else _LIST_SECONDS)
 
     async def _look_at_list(self) -> None:
         mark = await asyncio.to_thread(tailing.list_mark, self._database)

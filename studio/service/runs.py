@@ -1,4 +1,4 @@
-"""Starting, resuming, answering, stopping and forking runs: the one path of the pages and the HTTP API.
+"""All that the pages and the HTTP API can do to a thread. Reading needs only a `ThreadReader`.
 
 Each method changes the store off the event loop. One transaction makes a thread ready and queues it, so a
 server that dies at any moment has either refused a request or takes it up when it starts again.
@@ -8,22 +8,23 @@ None waits for the run, and none runs user code in this process.
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
 from studio.engine.records import Path
 from studio.errors import Conflict, GraphError, StoreError
+from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import queueing
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
 from studio.runtime.run import Pause
-from studio.runtime.threads import Threads
+from studio.runtime.versions import is_python_graph
 from studio.service.dispatcher import Dispatcher
 from studio.service.workspace.project import Project
-from studio.service.workspace.python_graphs import PythonGraphs, is_python_graph
+from studio.service.workspace.python_graphs import PythonGraphs
+from studio.store import listing
 from studio.store.listing import Summary
 
 _DEADLINE_SECONDS = 0.5
@@ -44,13 +45,12 @@ def script_advice(summary: Summary) -> str | None:
 class Runs:
     def __init__(
         self,
-        threads: Threads,
         dispatcher: Dispatcher,
         project: Project,
         python_graphs: PythonGraphs,
         flush: Callable[[], Awaitable[None]],
     ) -> None:
-        self._threads, self._dispatcher = Threads(threads.database, threads.queue, queued=True), dispatcher
+        self._threads, self._dispatcher = dispatcher.threads, dispatcher
         self._project, self._python_graphs, self._flush = project, python_graphs, flush
 
     async def start(
@@ -110,6 +110,18 @@ class Runs:
         await asyncio.to_thread(self._threads.stop, thread_id)
         await self._dispatcher.cancel(thread_id)
 
+    async def pause(self, thread_id: str, hold: bool = True) -> None:
+        await asyncio.to_thread(self._threads.pause, thread_id, hold)
+
+    async def set_breakpoints(self, thread_id: str, paths: Collection[Sequence[str]]) -> None:
+        await asyncio.to_thread(self._threads.set_options, thread_id, Options(breakpoints=paths))
+
+    async def update_state(self, thread_id: str, updates: Mapping[str, Json], **how: Any) -> None:
+        await asyncio.to_thread(self._threads.update_state, thread_id, updates, **how)
+
+    async def delete(self, thread_id: str, seen: Summary | None = None) -> None:
+        await asyncio.to_thread(self._threads.delete, thread_id, seen=seen)
+
     async def fork(
         self,
         thread_id: str,
@@ -138,38 +150,36 @@ class Runs:
         )
         return await (self._accept(name, fork) if go_on else asyncio.to_thread(fork))
 
-    async def attend(self) -> None:
+    async def take_up_waiting(self) -> None:
         """Take up what was queued before a restart, then enforce deadlines. Runs until it is cancelled."""
         restored = False
         while True:
             with suppress(StoreError):  # the feed tells of it
                 if not restored:
-                    for thread_id in await asyncio.to_thread(queueing.queued, self._threads.database):
-                        await self._hand_over(thread_id)
+                    for thread_id in await asyncio.to_thread(
+                        listing.queued_for_server, self._threads.database
+                    ):
+                        await self._dispatcher.hand_over(thread_id)
                     restored = True
                 for thread_id in await asyncio.to_thread(self._expired):
-                    await self._hand_over(thread_id)
+                    await self._dispatcher.hand_over(thread_id)
             await asyncio.sleep(_DEADLINE_SECONDS)
 
     def _expired(self) -> list[str]:
-        return self._threads.enforce_deadlines() + queueing.left_expired(self._threads.database)
+        return self._threads.enforce_deadlines() + listing.left_expired(self._threads.database)
 
     async def _accept(self, thread_id: str, change: Callable[[], T]) -> T:
         async def accept() -> T:
             result = await asyncio.to_thread(change)
-            await self._hand_over(thread_id)
+            await self._dispatcher.hand_over(thread_id)
             return result
 
         return await asyncio.shield(accept())  # a run belongs to no request, so it outlives a cancelled one
 
-    async def _hand_over(self, thread_id: str) -> None:
-        if await asyncio.to_thread(queueing.enqueue, self._threads.database, thread_id, self._threads.queue):
-            await self._dispatcher.dispatch(thread_id)
-
     async def _latest(self, summary: Summary, wanted: bool) -> Graph | None:
         await self._flush()
         # A worker builds a Python graph afresh, so such a thread always goes on with the latest.
-        if not wanted or is_python_graph(summary.graph):
+        if not wanted or summary.source == "python":
             return None
         return await asyncio.to_thread(self._project.read_graph, summary.graph)
 

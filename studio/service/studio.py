@@ -9,14 +9,13 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 from studio.errors import InputError
-from studio.runtime.threads import Threads
+from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.pages import Histories
 from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
-from studio.service.feed import Feed
 from studio.service.runs import Runs
 from studio.service.traces import Traces
-from studio.service.workers.pool import Workers
+from studio.service.workers.pool import WorkerPool
 from studio.service.workspace.documents import Documents
 from studio.service.workspace.drafts import Drafts
 from studio.service.workspace.project import Project
@@ -35,12 +34,10 @@ class Studio:
         self.watcher = Watcher(self.project)
         self.watcher.subscribe(self.documents.files_changed)
         self.database = Database(db, self.folder)
-        cluster = Cluster.configured(self.database, temporal)
-        self.threads = cluster.threads if cluster else Threads(self.database)
-        self.dispatcher: Dispatcher = cluster or Workers(self.database)
-        self.runs = Runs(self.threads, self.dispatcher, self.project, self.python_graphs, self.flush)
+        self.dispatcher: Dispatcher = Cluster.configured(self.database, temporal) or WorkerPool(self.database)
+        self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
+        self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.histories = Histories(self.database)
-        self.feed = Feed(self.database)
         self.traces = Traces(self.threads, self.feed)
 
     @asynccontextmanager
@@ -48,7 +45,10 @@ class Studio:
         """Keeps the background work going for as long as the server runs."""
         await self.watcher.start()
         await self.dispatcher.start()
-        chores = [asyncio.create_task(self.feed.tail()), asyncio.create_task(self.runs.attend())]
+        chores = [
+            asyncio.create_task(self.feed.watch_lists()),
+            asyncio.create_task(self.runs.take_up_waiting()),
+        ]
         try:
             yield
         finally:

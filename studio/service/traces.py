@@ -11,8 +11,8 @@ from typing import Any
 from studio.engine.values import State
 from studio.errors import NotFound, StoreError, StudioError
 from studio.runtime.bundle import Bundle
+from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
-from studio.runtime.threads import Threads
 from studio.runtime.trace.reader import JournalReader
 from studio.runtime.trace.trace import Change, Trace
 from studio.runtime.trace.visits import Place
@@ -28,7 +28,7 @@ _BURST, _BURST_SECONDS = 20, 0.3  # a run at full speed is read in fewer, fuller
 class LiveTrace:
     """One thread, kept up to date. All of it belongs to the event loop."""
 
-    def __init__(self, threads: Threads, feed: Feed, summary: Summary) -> None:
+    def __init__(self, threads: ThreadReader, feed: Feed, summary: Summary) -> None:
         self.thread_id, self.summary = summary.thread_id, summary
         self.trace, self.reader = Trace(), JournalReader(threads.database, summary.thread_id)
         self.pending: list[Pause] = []
@@ -101,7 +101,7 @@ class LiveTrace:
 
 
 class Traces:
-    def __init__(self, threads: Threads, feed: Feed) -> None:
+    def __init__(self, threads: ThreadReader, feed: Feed) -> None:
         self._threads, self._feed = threads, feed
         self._watched: dict[tuple[str, float], LiveTrace] = {}
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import Connection, make_url
+from sqlalchemy import Connection as Connection
+from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
 from studio.errors import StoreError
-from studio.store import migrations
-from studio.store.leases import lease_seconds
+from studio.store import leases, migrations
 from studio.store.location import default_target, project_folder
 from studio.store.postgres import Postgres
 from studio.store.sqlite import MEMORY, Sqlite
@@ -28,7 +28,7 @@ class Database:
     def __init__(self, target: str | os.PathLike[str] | None = None, folder: Path | None = None) -> None:
         self.folder = (folder or project_folder()).resolve()
         self.target = default_target(self.folder) if target is None else os.fspath(target)
-        self.lease_seconds = lease_seconds()
+        self.lease_seconds = leases.lease_seconds()
         self.backend = self._open(folder is None)
         self.failures: tuple[type[Exception], ...] = (SQLAlchemyError, *self.backend.errors)
         weakref.finalize(self, self.backend.close)
@@ -64,16 +64,33 @@ class Database:
 
     def _migrate(self) -> None:
         with self.read() as connection:
-            revision = migrations.revision_of(connection)
+            if self._revision(connection) == migrations.REVISIONS[-1]:
+                return
+        with self.write() as connection:
+            self.backend.lock_schema(connection)
+            revision = self._revision(connection)  # again, since another process may have upgraded it
+            if revision not in (None, migrations.REVISIONS[-1]):
+                self._refuse_if_driven(connection)
+            migrations.upgrade(connection)
+
+    def _revision(self, connection: Connection) -> str | None:
+        revision = migrations.revision_of(connection)
         if revision is not None and revision not in migrations.REVISIONS:
             raise StoreError(
                 f"The database {self.backend.shown} was written by a newer release of Graph Studio, "
                 "and was left as it is. Upgrade Graph Studio, or choose another database."
             )
-        if revision != migrations.REVISIONS[-1]:
-            with self.write() as connection:
-                self.backend.lock_schema(connection)
-                migrations.upgrade(connection)
+        return revision
+
+    def _refuse_if_driven(self, connection: Connection) -> None:
+        """An upgrade would keep an older release's run from storing the calls that it has paid for."""
+        self.backend.lock_threads(connection)
+        for thread_id, pid in leases.alive(connection):
+            raise StoreError(
+                f"The database {self.backend.shown} needs an upgrade, but an older release of Graph Studio "
+                f'is running thread "{thread_id}" in process {pid}. Nothing was changed. '
+                "Let that run finish or stop it, then try again."
+            )
 
     def failure(self, error: Exception) -> StoreError:
         cause = getattr(error, "orig", None) or error

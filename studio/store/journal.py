@@ -8,21 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
 from threading import Event, RLock, Thread
 from time import monotonic, sleep, time
-from uuid import uuid4
 
-from sqlalchemy import Connection, delete, select, text, tuple_, update
+from sqlalchemy import Connection, update
 
 from studio.engine.journal import Outcome, Requests
 from studio.engine.node_api import Charge
 from studio.engine.records import Record
 from studio.engine.tally import Tally
 from studio.errors import StoreError, ThreadBusy
-from studio.store import leases, ledger, pauses, rows
+from studio.store import batches, leases, ledger, lifecycle, pauses, rows
 from studio.store.codec import dumps
 from studio.store.database import Database
-from studio.store.tables import RECORDS, THREADS
+from studio.store.tables import THREADS
 
 TICK_SECONDS = 0.1
 TOKENS_KEPT_SECONDS = 600
@@ -30,17 +31,17 @@ TOKENS_KEPT_SECONDS = 600
 _LAST = "SELECT max(seq) FROM studio_records WHERE thread = ?"
 _CHECK = f"SELECT lease, signal, ({_LAST}) FROM studio_threads WHERE key = ?"
 _APPEND = "INSERT INTO studio_records (thread, seq, kind, step, time, data) VALUES (?, ?, ?, ?, ?, ?)"
-_ONE_CALL = ("stop", "step", "ask_again", "queued")
 
 
 class StoredJournal(Tally):
     durable = True
 
     def __init__(self, database: Database, connection: Connection, row: rows.ThreadRow) -> None:
-        """Take the lease, in a transaction that has locked the row and found nobody driving."""
+        """Made in the transaction in which `lifecycle.take` has given this process the row's lease."""
         super().__init__()
         self._database, self._key, self._id, self._graph = database, row.key, row.id, row.graph
-        self._lease, self._signal = uuid4().hex, row.signal + 1
+        self._lease, self._signal = str(row.lease), row.signal
+        self._batch, self._batch_budget = row.batch, row.batch_budget
         backend = database.backend
         self._check = _CHECK.replace("?", backend.placeholder) + backend.row_lock
         self._append = _APPEND.replace("?", backend.placeholder)
@@ -58,12 +59,6 @@ class StoredJournal(Tally):
         self._deadlines = [pause.deadline for pause in waiting if pause.deadline and pause.state == "open"]
         for entry in ledger.entries(connection, row.id):
             self.count(entry.agent, entry.outcome, None if entry.inherited else entry.cost)
-        lease = {
-            "lease": self._lease,
-            "holder": leases.this_process(),
-            "expires": time() + self._lease_seconds,
-        }
-        rows.change(connection, row.key, status="running", reason=None, detail=None, error=None, **lease)
         leases.held[self._lease] = self._look
 
     def listen(
@@ -79,9 +74,8 @@ class StoredJournal(Tally):
     def begin_turn(self, record: Record | None) -> None:
         """Store the input that waited for its reducers, or drop it."""
         with self._lock, self._database.write() as connection:
-            control = self._write(connection, [record] if record else []).control
-            control.pop("turn")
-            rows.change(connection, self._key, control=control)
+            self._write(connection, [record] if record else [])
+            rows.change(connection, self._key, next_input=None)
 
     def note(self, record: Record) -> None:
         with self._notes_lock:
@@ -147,12 +141,10 @@ class StoredJournal(Tally):
         records = [*self._take_notes(), *records]
         first = rows.last_seq(connection, self._key) + 1
         rows.append(connection, self._key, records)
-        if asking := [
-            (seq, record) for seq, record in enumerate(records, first) if record["type"] == "pause"
-        ]:
-            pauses.add(connection, self._key, asking)
+        if asked := [(seq, record) for seq, record in enumerate(records, first) if record["type"] == "pause"]:
+            pauses.add(connection, self._key, asked)
             self._deadlines += [
-                record["data"]["deadline"] for _, record in asking if record["data"]["deadline"]
+                record["data"]["deadline"] for _, record in asked if record["data"]["deadline"]
             ]
             connection.execute(update(THREADS).where(THREADS.c.key == self._key).values(updated=time()))
         return row
@@ -178,8 +170,19 @@ class StoredJournal(Tally):
             except ThreadBusy as error:
                 lost = error  # the money was spent all the same
             ledger.add(connection, [ledger.Entry.of(charge, self._id, self._graph, node, key)])
+            if self._batch is not None and charge.cost:
+                batches.charge(connection, self._batch, charge.cost)
         if lost is not None:
             raise lost
+
+    def spent(self) -> Decimal:
+        return Decimal("Infinity") if self._batch_is_spent() else super().spent()
+
+    def _batch_is_spent(self) -> bool:
+        if self._batch is None or self._batch_budget is None:
+            return False
+        with self._database.read() as connection:
+            return batches.spent(connection, self._batch) >= self._batch_budget
 
     def _look(self) -> None:
         with self._lock:
@@ -217,7 +220,7 @@ class StoredJournal(Tally):
                 return
             now, began = time(), monotonic()
             with self._database.write() as connection:
-                pauses.expire(connection, self._own_row(connection))
+                lifecycle.expire(connection, self._own_row(connection))
                 renewal = {"expires": now + self._lease_seconds}
                 connection.execute(update(THREADS).where(THREADS.c.key == self._key).values(renewal))
             self._renewed = began
@@ -226,6 +229,8 @@ class StoredJournal(Tally):
     def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
         with self._lock:
             try:
+                if outcome.reason == "budget" and self._batch_budget is not None and self._batch_is_spent():
+                    outcome = replace(outcome, detail=batches.budget_advice(self._batch_budget))
                 with self._database.write() as connection:
                     row = self._own_row(connection)
                     closing = live is None or (row.signal == self._signal and not self._passed_on)
@@ -266,25 +271,6 @@ class StoredJournal(Tally):
     ) -> None:
         if live is not None:
             pauses.retire(connection, self._key, live)
-        if outcome.reason == "requested":
-            pauses.settle(connection, self._key, state="withdrawn")
         if self._streamed:
-            old = RECORDS.c.time < time() - TOKENS_KEPT_SECONDS
-            place = RECORDS.c.thread, RECORDS.c.seq
-            stale = select(*place).where(text("kind = 'token'"), old).with_for_update(skip_locked=True)
-            connection.execute(delete(RECORDS).where(tuple_(*place).in_(stale)))
-        # Another worker takes over from one that drains or crashes, and is held to the same budget.
-        spent = _ONE_CALL if outcome.status in ("ready", "crashed") else (*_ONE_CALL, "batch_budget")
-        rows.change(
-            connection,
-            self._key,
-            status=outcome.status,
-            reason=outcome.reason,
-            detail=outcome.detail,
-            error=outcome.error,
-            steps=rows.last_step(connection, self._key),
-            control={name: value for name, value in row.control.items() if name not in spent},
-            lease=None,
-            holder=None,
-            expires=None,
-        )
+            rows.drop_streamed_text(connection, time() - TOKENS_KEPT_SECONDS)
+        lifecycle.release(connection, row, outcome)

@@ -1,4 +1,4 @@
-"""Who drives a thread. Every commit checks the lease's token, so a replaced driver stores nothing."""
+"""Leases say which process drives a thread. Every commit checks one, so a replaced driver stores nothing."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from contextlib import suppress
 from time import time
 from typing import Any
 
-import psutil
+from sqlalchemy import Connection, select
 
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.store import processes
+from studio.store.tables import THREADS
 
 # The leases of this process, each with a way to make its driver look for requests at once.
 held: dict[str, Callable[[], None]] = {}
@@ -29,8 +30,15 @@ def lease_seconds() -> float:
 
 def this_process() -> dict[str, Json]:
     pid = os.getpid()
-    since = psutil.Process().create_time()  # which only the first release reads
-    return {"machine": processes.machine(), "pid": pid, "birth": processes.birth(pid), "since": since}
+    return {"machine": processes.machine(), "pid": pid, "birth": processes.birth(pid)}
+
+
+def is_supervised(row: Any) -> bool:
+    """Whether a running server started the lease's holder, and so will store how that process ended."""
+    server = row.lease and row.holder.get("server")
+    if not server or server["machine"] != processes.machine():
+        return False
+    return processes.state_of(server["pid"], server["birth"]) == "running"
 
 
 def is_alive(row: Any) -> bool:
@@ -51,17 +59,14 @@ def is_alive(row: Any) -> bool:
     return bool(row.expires > time())
 
 
-def has_crashed(row: Any) -> bool:
-    return bool(row.status == "crashed" or (row.status == "running" and not is_alive(row)))
-
-
-def status_of(row: Any) -> str:
-    """A thread that is left to Temporal's workers has not crashed for good: another will take it."""
-    if not has_crashed(row):
-        return str(row.status)
-    return "crashed" if row.queue is None else "ready"
+def alive(connection: Connection) -> list[tuple[str, int]]:
+    """The threads whose leases hold, each with its driver's process id. It works on every revision."""
+    column = THREADS.c
+    query = select(column.id, column.lease, column.holder, column.expires).where(column.lease.is_not(None))
+    return [(row.id, row.holder["pid"]) for row in connection.execute(query) if is_alive(row)]
 
 
 def nudge(lease: str | None) -> None:
+    """Have the driver look for requests at once, if it is in this process."""
     if lease is not None and (look := held.get(lease)):
         look()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from decimal import Decimal
 from time import time
@@ -37,15 +38,16 @@ class Entry:
 
 def add(connection: Connection, new: list[Entry]) -> None:
     if new:
-        rows = [{**vars(entry), "cost": None if entry.cost is None else str(entry.cost)} for entry in new]
-        connection.execute(insert(LEDGER), rows)
+        connection.execute(insert(LEDGER), [vars(entry) for entry in new])
 
 
-def entries(connection: Connection, thread_id: str | None = None, *where: Any) -> list[Entry]:
+def entries(connection: Connection, thread_id: str | None = None, *where: Any, skip: int = 0) -> list[Entry]:
     """A thread's entries, inherited ones included; or those of all threads, each payment once."""
     query = select(*(LEDGER.c[field.name] for field in fields(Entry))).where(*where).order_by(LEDGER.c.id)
     query = query.where(~LEDGER.c.inherited if thread_id is None else LEDGER.c.thread == thread_id)
-    return [
-        Entry(**{**row, "cost": None if row["cost"] is None else Decimal(row["cost"])})
-        for row in connection.execute(query).mappings()
-    ]
+    return [Entry(*row) for row in connection.execute(query.offset(skip))]
+
+
+def known_cost(paid: Iterable[Entry]) -> Decimal:
+    """The exact sum of the costs that are known."""
+    return sum((entry.cost for entry in paid if entry.cost is not None), Decimal(0))

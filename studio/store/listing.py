@@ -1,20 +1,22 @@
-"""Threads in brief, as their rows tell them: no journal is read."""
+"""Finding threads, and summing each up from its row alone."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from time import time
+from typing import cast
 
 from sqlalchemy import ColumnElement, Connection, and_, false, func, or_, select
 
 from studio.errors import GraphError
 from studio.graph.fields import Json
-from studio.store import leases, rows
+from studio.store import lifecycle, rows
 from studio.store.codec import plain
 from studio.store.database import Database
-from studio.store.tables import THREADS
+from studio.store.tables import PAUSES, THREADS, Phase, Source
 
-STATUSES = ("ready", "running", "paused", "completed", "stopped", "failed", "crashed")
+_HAND_OVER_SECONDS = 1.0  # for which a waiting thread is left to whoever made it ready
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Summary:
     detail: str | None
     error: dict[str, Json] | None
     graph: str  # relative to the project: its file, `file.py:name`, or the script that ran it
+    source: Source
     name: str | None
     version: str
     runnable: bool  # if not, only its script can drive it
@@ -35,21 +38,33 @@ class Summary:
     created: float
     updated: float
     pid: int | None  # of its driver
-    queued: bool  # a server has promised it a driver
+    queued: bool  # it is ready, and a server or Temporal will drive it
     stepping: bool
     breakpoints: frozenset[tuple[str, ...]]
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether it has a driver, or is queued for one."""
+        return self.status == "running" or self.queued
+
+    @property
+    def is_at_rest(self) -> bool:
+        """Whether to give up waiting for it. Any process may be about to take a thread that is ready."""
+        return not (self.goes_on or (self.status == "ready" and self.runnable))
+
 
 def summary_of(row: rows.ThreadRow) -> Summary:
-    status = leases.status_of(row)
-    copied = "reason detail error graph name version runnable queue steps parent parent_step created updated"
+    status = lifecycle.status_of(row)
+    copied = "reason detail error graph source name version runnable queue steps parent parent_step"
     return Summary(
         thread_id=row.id,
         status=status,
+        created=row.created,
+        updated=row.updated,
         pid=row.holder["pid"] if status == "running" else None,
-        queued=row.runnable and ("queued" in row.control or row.queue is not None),
-        stepping=row.control.get("hold", False),
-        breakpoints=frozenset(map(tuple, row.control.get("breakpoints", ()))),
+        queued=status == "ready" and row.runnable and (row.phase == "queued" or row.queue is not None),
+        stepping=row.hold,
+        breakpoints=frozenset(map(tuple, row.breakpoints or ())),
         **{column: getattr(row, column) for column in copied.split()},
     )
 
@@ -89,17 +104,21 @@ class Filter:
         return where + ([column.updated < self.before] if self.before is not None else [])
 
     def _status(self, connection: Connection) -> ColumnElement[bool]:
-        uncertain = THREADS.c.status.in_(("running", "crashed"))
-        found = connection.execute(select(THREADS).where(uncertain))
-        keys = [row.key for row in found if leases.status_of(row) in self.statuses]
-        stored = and_(THREADS.c.status.in_(self.statuses), ~uncertain)
-        return or_(stored, THREADS.c.key.in_(keys) if keys else false())
+        """The status of a thread that has, or has lost, a driver depends on more than its phase."""
+        uncertain = THREADS.c.phase.in_(lifecycle.DRIVEN | {"crashed"})
+        found = rows.where(connection, uncertain)
+        keys = [row.key for row in found if lifecycle.status_of(row) in self.statuses]
+        phases = [*self.statuses, *(lifecycle.WAITING if "ready" in self.statuses else ())]
+        return or_(
+            and_(THREADS.c.phase.in_(phases), ~uncertain), THREADS.c.key.in_(keys) if keys else false()
+        )
 
 
 def summaries(database: Database, wanted: Filter, limit: int | None, offset: int) -> list[Summary]:
     with database.read() as connection:
         query = select(THREADS).where(*wanted.where(connection)).order_by(THREADS.c.key.desc())
-        return [summary_of(row) for row in connection.execute(query.limit(limit).offset(offset))]
+        found = connection.execute(query.limit(limit).offset(offset))
+        return [summary_of(cast(rows.ThreadRow, row)) for row in found]
 
 
 def count(database: Database, wanted: Filter) -> int:
@@ -107,3 +126,36 @@ def count(database: Database, wanted: Filter) -> int:
         return (
             connection.scalar(select(func.count()).select_from(THREADS).where(*wanted.where(connection))) or 0
         )
+
+
+def phases(database: Database, thread_ids: Collection[str]) -> dict[str, Phase]:
+    query = select(THREADS.c.id, THREADS.c.phase).where(THREADS.c.id.in_(thread_ids))
+    with database.read() as connection:
+        return dict(connection.execute(query).all())
+
+
+def queued_for_server(database: Database) -> list[str]:
+    """The threads that a server is to drive, oldest first."""
+    query = select(THREADS.c.id).where(THREADS.c.phase == "queued", THREADS.c.queue.is_(None))
+    with database.read() as connection:
+        return list(connection.scalars(query.order_by(THREADS.c.updated)))
+
+
+def queued_for_temporal(database: Database, queue: str, limit: int) -> list[tuple[str, int]]:
+    """The threads that have waited longest, each with a number that is new whenever it is ready anew."""
+    query = select(THREADS.c.id, THREADS.c.signal).where(THREADS.c.queue == queue, *_left_alone())
+    with database.read() as connection:
+        query = query.where(*Filter(statuses=("ready",)).where(connection)).order_by(THREADS.c.updated)
+        return [(row.id, row.signal) for row in connection.execute(query.limit(limit))]
+
+
+def left_expired(database: Database) -> list[str]:
+    """Threads whose deadline was enforced by a process that only looked, and that nobody has taken up."""
+    query = select(THREADS.c.id).join(PAUSES, PAUSES.c.thread == THREADS.c.key).distinct()
+    query = query.where(PAUSES.c.state == "expired", ~PAUSES.c.used, THREADS.c.phase == "ready")
+    with database.read() as connection:
+        return list(connection.scalars(query.where(*_left_alone())))
+
+
+def _left_alone() -> list[ColumnElement[bool]]:
+    return [THREADS.c.runnable, THREADS.c.updated < time() - _HAND_OVER_SECONDS]

@@ -1,4 +1,4 @@
-"""The state of each pause. What it asks stands in its record; its row is what can be answered, once."""
+"""Stored pauses. A pause's record holds what it asks, and its row whether it has been answered."""
 
 from __future__ import annotations
 
@@ -6,20 +6,23 @@ from collections.abc import Collection
 from time import time
 from typing import Any
 
-from sqlalchemy import Connection, and_, insert, select, update
+from sqlalchemy import Connection, and_, func, insert, select, update
 
 from studio.engine.journal import PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
 from studio.engine.records import Record
 from studio.graph.fields import Json
 from studio.store import rows
-from studio.store.tables import PAUSES, RECORDS
+from studio.store.codec import plain
+from studio.store.tables import PAUSES, RECORDS, THREADS
 
-ITS_RECORD = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq)
+_ITS_RECORD = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq)
+_ITS_THREAD = THREADS.c.key == PAUSES.c.thread
+FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
 _FROM_NODES = ("question", "tool")
 
 
-def add(connection: Connection, key: int, asking: list[tuple[int, Record]]) -> None:
+def add(connection: Connection, key: int, asked: list[tuple[int, Record]]) -> None:
     values = [
         {
             "id": record["data"]["id"],
@@ -33,10 +36,10 @@ def add(connection: Connection, key: int, asking: list[tuple[int, Record]]) -> N
             "asked": record["time"],
             "deadline": record["data"]["deadline"],
         }
-        for seq, record in asking
+        for seq, record in asked
     ]
     connection.execute(insert(PAUSES), values)
-    put_away(connection, key, [each for _, record in asking for each in record.get("replaces", ())])
+    put_away(connection, key, [each for _, record in asked for each in record.get("replaces", ())])
 
 
 def revise(connection: Connection, key: int, revisions: list[Record]) -> None:
@@ -54,7 +57,7 @@ def unused(connection: Connection, key: int) -> list[Any]:
 
 def with_records(connection: Connection, key: int, kinds: Collection[str]) -> list[tuple[Any, Record]]:
     """The unused pauses of these kinds, each with the record that asks."""
-    query = select(PAUSES, RECORDS.c.data).join(RECORDS, ITS_RECORD).order_by(PAUSES.c.seq)
+    query = select(PAUSES, RECORDS.c.data).join(RECORDS, _ITS_RECORD).order_by(PAUSES.c.seq)
     query = query.where(PAUSES.c.thread == key, ~PAUSES.c.used, PAUSES.c.kind.in_(kinds))
     return [(row, row.data) for row in connection.execute(query)]
 
@@ -71,12 +74,11 @@ def _asked_before_an_edit(connection: Connection, key: int, pauses: list[Any]) -
 
 
 def requests(connection: Connection, row: rows.ThreadRow, pauses: list[Any]) -> Requests:
-    control: rows.Control = row.control
     earlier = _asked_before_an_edit(connection, row.key, pauses)
     return Requests(
-        control.get("stop", False),
-        control.get("hold", False),
-        frozenset(map(tuple, control.get("breakpoints", ()))),
+        row.phase == "stopping",
+        row.hold,
+        frozenset(map(tuple, row.breakpoints or ())),
         [
             PauseStatus(
                 p.id,
@@ -91,7 +93,7 @@ def requests(connection: Connection, row: rows.ThreadRow, pauses: list[Any]) -> 
     )
 
 
-def settle(
+def _settle(
     connection: Connection, key: int, *where: Any, state: str, answer: dict[str, Json] | None = None
 ) -> int:
     """Close the thread's open pauses that match. Gives their number."""
@@ -100,12 +102,17 @@ def settle(
     return connection.execute(query.values(values)).rowcount
 
 
-def expire(connection: Connection, row: rows.ThreadRow) -> bool:
-    """Enforce the deadlines of a thread whose row is locked."""
-    if not settle(connection, row.key, PAUSES.c.deadline <= time(), state="expired"):
-        return False
-    rows.change(connection, row.key, status="ready" if row.status == "paused" else row.status)
-    return True
+def answer(connection: Connection, key: int, ids: Collection[str], given: dict[str, Json]) -> None:
+    for some in _in_chunks(ids):
+        _settle(connection, key, some, state="answered", answer=given)
+
+
+def withdraw(connection: Connection, key: int) -> None:
+    _settle(connection, key, state="withdrawn")
+
+
+def expire(connection: Connection, key: int) -> int:
+    return _settle(connection, key, PAUSES.c.deadline <= time(), state="expired")
 
 
 def retire(connection: Connection, key: int, live: Collection[int]) -> None:
@@ -115,7 +122,60 @@ def retire(connection: Connection, key: int, live: Collection[int]) -> None:
 
 def put_away(connection: Connection, key: int, ids: list[str]) -> None:
     """Withdraw those that are open. An answer to any other stays in the history, and counts no more."""
-    for start in range(0, len(ids), 500):
-        these = PAUSES.c.id.in_(ids[start : start + 500])
-        settle(connection, key, these, state="withdrawn")
-        connection.execute(update(PAUSES).where(these).values(used=True))
+    for some in _in_chunks(ids):
+        _settle(connection, key, some, state="withdrawn")
+        connection.execute(update(PAUSES).where(some).values(used=True))
+
+
+def _in_chunks(ids: Collection[str]) -> list[Any]:
+    """Conditions that match these pauses. A statement takes only so many parameters."""
+    listed = list(ids)
+    return [PAUSES.c.id.in_(listed[start : start + 500]) for start in range(0, len(listed), 500)]
+
+
+def _matching(thread_id: str | None, pause_id: str | None, states: Collection[str], steps: bool) -> list[Any]:
+    return [
+        *([] if thread_id is None else [THREADS.c.id == thread_id]),
+        *([] if pause_id is None else [PAUSES.c.id == plain(pause_id)]),
+        *([PAUSES.c.state.in_(states)] if states else []),
+        *([] if steps else [FOR_PEOPLE]),
+    ]
+
+
+def find(
+    connection: Connection,
+    *states: str,
+    thread_id: str | None = None,
+    pause_id: str | None = None,
+    steps: bool = True,
+    newest: bool = False,
+    limit: int | None = None,
+    offset: int = 0,
+) -> list[Any]:
+    """Pauses with their records and threads: the oldest first, or the `newest` to be settled.
+
+    Without `steps`, the debugger's are left out.
+    """
+    query = select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
+    query = query.join(RECORDS, _ITS_RECORD).join(THREADS, _ITS_THREAD)
+    query = query.order_by(*([PAUSES.c.settled.desc()] if newest else [PAUSES.c.asked, PAUSES.c.seq]))
+    query = query.where(*_matching(thread_id, pause_id, states, steps))
+    return list(connection.execute(query.limit(limit).offset(offset)))
+
+
+def count(connection: Connection, *states: str) -> int:
+    """How many of the pauses for people are in these states."""
+    return connection.scalar(select(func.count()).where(PAUSES.c.state.in_(states), FOR_PEOPLE)) or 0
+
+
+def open_ids(connection: Connection, thread_id: str | None = None) -> dict[str, int]:
+    """What waits for a person, oldest first: each id, with a number that changes with its revision."""
+    query = (
+        select(PAUSES.c.id, PAUSES.c.seq).join(THREADS, _ITS_THREAD).order_by(PAUSES.c.asked, PAUSES.c.seq)
+    )
+    return dict(connection.execute(query.where(*_matching(thread_id, None, ["open"], False))).all())
+
+
+def overdue_threads(connection: Connection, thread_id: str | None = None) -> list[str]:
+    query = select(THREADS.c.id).join(PAUSES, _ITS_THREAD).distinct().where(PAUSES.c.deadline <= time())
+    return list(connection.scalars(query.where(*_matching(thread_id, None, ["open"], True))))

@@ -128,6 +128,9 @@ class Postgres:
             )
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('graph-studio schema'))")
 
+    def lock_threads(self, connection: Connection) -> None:
+        connection.exec_driver_sql("LOCK TABLE studio_threads")
+
     def evict_frozen(self) -> None:
         """End the connections that have a thread locked and whose processes froze within a statement.
 

@@ -1,46 +1,52 @@
-"""Reading and writing a thread's row and its records, within a transaction."""
+"""Reading and writing a thread's row, its records and its graph's versions, within a transaction."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from time import time
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypedDict, Unpack, cast
 
-from sqlalchemy import Connection, Insert, Row, Table, func, insert, select, update
+from sqlalchemy import Connection, Insert, Table, delete, func, insert, select, text, tuple_, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from studio.engine.records import Record
 from studio.errors import NotFound
 from studio.graph.fields import Json
-from studio.store.tables import RECORDS, THREADS
+from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS, VERSIONS
+from studio.store.tables import ThreadRow as ThreadRow
 
-ThreadRow: TypeAlias = Row[*tuple[Any, ...]]
-
-# What a replay needs. Events and tokens are only for watching.
+# What a replay needs. Events and streamed text are only for watching.
 REPLAYED = ("input", "node", "edit", "pass", "start", "call", "failure", "end")
 
 
-class Control(TypedDict, total=False):
-    """What the next driver of a thread, or its present one, is to do."""
+class Changes(TypedDict, total=False):
+    """The columns of a thread that may be set freely. Its phase and its lease belong to `lifecycle`."""
 
-    stop: bool
-    hold: bool  # pause before every node
-    step: bool  # but run the first one
-    breakpoints: list[list[str]]
+    version: str
+    runnable: bool
+    input: str
+    steps: int
+    batch: str | None
+    max_iterations: int | None
+    budget: Decimal | None
+    interrupt_before: list[str] | None
+    interrupt_after: list[str] | None
+    breakpoints: list[list[str]] | None
+    hold: bool
+    step: bool
     ask_again: bool
-    queued: bool  # a server owes it a driver
-    turn: dict[str, Json]  # input that is still to go through a reducer written in Python
-    crashes: tuple[int, int]  # a step, and how many Temporal workers the thread has lost since
-    batch_budget: str | None  # which a Temporal worker is to hold this row of a batch to
-    max_iterations: int
-    budget: str
-    interrupt_before: list[str]
-    interrupt_after: list[str]
+    next_input: dict[str, Json] | None
+    batch_budget: Decimal | None
+
+
+def where(connection: Connection, *conditions: Any) -> Sequence[ThreadRow]:
+    return cast(Sequence[ThreadRow], connection.execute(select(THREADS).where(*conditions)).all())
 
 
 def find(connection: Connection, thread_id: str, *, lock: bool = False) -> ThreadRow | None:
     query = select(THREADS).where(THREADS.c.id == str(thread_id))
-    return connection.execute(query.with_for_update() if lock else query).first()
+    return cast(ThreadRow | None, connection.execute(query.with_for_update() if lock else query).first())
 
 
 def require(connection: Connection, thread_id: str, *, lock: bool = False) -> ThreadRow:
@@ -57,13 +63,30 @@ def insert_new(connection: Connection, table: Table) -> Insert:
     return query
 
 
-def change(connection: Connection, key: int, **values: Any) -> None:
+def change(connection: Connection, key: int, **changes: Unpack[Changes]) -> None:
     """Update a thread, and let its driver and whoever lists threads know."""
-    connection.execute(
-        update(THREADS)
-        .where(THREADS.c.key == key)
-        .values(updated=time(), signal=THREADS.c.signal + 1, **values)
-    )
+    query = update(THREADS).where(THREADS.c.key == key)
+    connection.execute(query.values(updated=time(), signal=THREADS.c.signal + 1, **changes))
+
+
+def remove(connection: Connection, row: ThreadRow) -> None:
+    """Delete a thread. What it spent stays in the ledger, under a name that no new thread will take."""
+    connection.execute(delete(RECORDS).where(RECORDS.c.thread == row.key))
+    connection.execute(delete(PAUSES).where(PAUSES.c.thread == row.key))
+    connection.execute(delete(THREADS).where(THREADS.c.key == row.key))
+    connection.execute(delete(LEDGER).where(LEDGER.c.thread == row.id, LEDGER.c.inherited))
+    connection.execute(update(LEDGER).where(LEDGER.c.thread == row.id).values(thread=f"{row.id} (deleted)"))
+
+
+def add_version(connection: Connection, digest: str, graphs: list[dict[str, Json]]) -> None:
+    connection.execute(insert_new(connection, VERSIONS), {"digest": digest, "graphs": graphs})
+
+
+def version(connection: Connection, digest: str) -> list[dict[str, Json]]:
+    graphs = connection.scalar(select(VERSIONS.c.graphs).where(VERSIONS.c.digest == digest))
+    if graphs is None:
+        raise NotFound(f'There is no graph version "{digest}" in this database.')
+    return cast(list[dict[str, Json]], graphs)
 
 
 def last_seq(connection: Connection, key: int) -> int:
@@ -106,3 +129,20 @@ def records(
     if kinds is not None:
         query = query.where(RECORDS.c.kind.in_(kinds))
     yield from connection.execute(query.order_by(RECORDS.c.seq).limit(limit))
+
+
+def records_numbered(connection: Connection, key: int, numbers: Sequence[int]) -> list[Record]:
+    query = select(RECORDS.c.data).where(RECORDS.c.thread == key, RECORDS.c.seq.in_(numbers))
+    return list(connection.scalars(query.order_by(RECORDS.c.seq)))
+
+
+def steps(connection: Connection, key: int, first: int, limit: int) -> list[Record]:
+    # No step's number exceeds its record's, so the index skips most of what lies before the first.
+    later = RECORDS.c.thread == key, RECORDS.c.seq >= first, RECORDS.c.step >= first
+    return list(connection.scalars(select(RECORDS.c.data).where(*later).order_by(RECORDS.c.seq).limit(limit)))
+
+
+def drop_streamed_text(connection: Connection, before: float) -> None:
+    place = RECORDS.c.thread, RECORDS.c.seq
+    stale = select(*place).where(text("kind = 'token'"), RECORDS.c.time < before)
+    connection.execute(delete(RECORDS).where(tuple_(*place).in_(stale.with_for_update(skip_locked=True))))

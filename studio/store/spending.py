@@ -65,6 +65,11 @@ def spent_by(
     return dict(found)
 
 
+def spent_by_node(connection: Connection, thread_id: str) -> dict[str, Spent]:
+    found = spent_by(connection, (LEDGER.c.node,), LEDGER.c.thread == thread_id)
+    return {node: spent for (node,), spent in found.items()}
+
+
 def spent_by_day(connection: Connection, *where: ColumnElement[bool]) -> dict[date, Spent]:
     """The days are this machine's."""
     quarter = func.floor(LEDGER.c.time / literal_column(f"{_QUARTER_HOUR}.0", Double))

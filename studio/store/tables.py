@@ -5,7 +5,8 @@ JSON is kept as text, since PostgreSQL's own JSON type refuses NUL characters. T
 
 from __future__ import annotations
 
-from typing import Any
+from decimal import Decimal
+from typing import Any, Literal
 
 from sqlalchemy import BigInteger, Dialect, Index, Integer, MetaData, Table, Text, TypeDecorator, text
 from sqlmodel import Double, Field, SQLModel
@@ -32,6 +33,25 @@ class PlainText(TypeDecorator[str]):
         return None if value is None else plain(value)
 
 
+class Dollars(TypeDecorator[Decimal]):
+    """A decimal kept as text, so that sums are exact."""
+
+    impl, cache_ok = Text, True
+
+    def process_bind_param(self, value: Decimal | None, dialect: Dialect) -> str | None:
+        return None if value is None else str(value)
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Decimal | None:
+        return None if value is None else Decimal(value)
+
+
+Phase = Literal[
+    "ready", "queued", "running", "stopping", "paused", "completed", "stopped", "failed", "crashed"
+]
+
+# Where a thread's graph came from: a graph file, `file.py:name`, or the script that ran it.
+Source = Literal["file", "python", "script"]
+
 # 64 bits on both. SQLite numbers rows by itself only in a column that is called INTEGER.
 Whole: Any = BigInteger().with_variant(Integer, "sqlite")
 
@@ -44,30 +64,56 @@ class ThreadRow(Base, table=True):
     __tablename__ = "studio_threads"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
-    key: int | None = Field(sa_type=Whole, default=None, primary_key=True)
+    key: int = Field(sa_type=Whole, default=None, primary_key=True)
     id: str = Field(sa_type=PlainText, unique=True)
     salt: str = Field(sa_type=Text)
-    graph: str = Field(sa_type=PlainText, index=True)  # its file, `file.py:name`, or the script that ran it
+    graph: str = Field(sa_type=PlainText, index=True)  # the path of its source
+    source: Source = Field(sa_type=Text)
     name: str | None = Field(sa_type=PlainText)
     folder: str = Field(sa_type=PlainText)  # the project folder, when the thread began
     version: str = Field(sa_type=Text)
     runnable: bool  # by a process other than its script
-    status: str = Field(sa_type=Text, index=True)  # `running` under a lapsed lease is read as `crashed`
-    queue: str | None = Field(sa_type=PlainText)  # of the Temporal workers that are to drive it, if any
+    input: str = Field(sa_type=Text)  # a digest of this turn's
+    parent: str | None = Field(sa_type=PlainText)
+    parent_step: int | None = Field(sa_type=Whole)
+    batch: str | None = Field(sa_type=PlainText, index=True)
+    created: float = Field(sa_type=SharedTime)
+    updated: float = Field(sa_type=SharedTime, index=True)
+
+    phase: Phase = Field(sa_type=Text, index=True)  # only `lifecycle` writes it
     reason: str | None = Field(sa_type=PlainText)
     detail: str | None = Field(sa_type=PlainText)
     error: Any = Field(sa_type=JsonText, nullable=True)
-    input: str = Field(sa_type=Text)  # a digest of this turn's
     steps: int = Field(sa_type=Whole)
-    parent: str | None = Field(sa_type=PlainText)
-    parent_step: int | None = Field(sa_type=Whole)
-    created: float = Field(sa_type=SharedTime)
-    updated: float = Field(sa_type=SharedTime, index=True)
-    control: Any = Field(sa_type=JsonText, nullable=False)
+
+    # Options, which it keeps until they are given again.
+    max_iterations: int | None = Field(sa_type=Whole)
+    budget: Decimal | None = Field(sa_type=Dollars)
+    interrupt_before: list[str] | None = Field(sa_type=JsonText)
+    interrupt_after: list[str] | None = Field(sa_type=JsonText)
+    breakpoints: list[list[str]] | None = Field(sa_type=JsonText)
+    hold: bool = False  # pause before every node
+
+    # For its next run alone.
+    step: bool = False  # the first node runs despite `hold`
+    ask_again: bool = False  # rejected and expired pauses are asked anew
+    next_input: Any = Field(sa_type=JsonText, nullable=True)  # it has yet to pass a reducer written in Python
+    batch_budget: Decimal | None = Field(sa_type=Dollars)  # for all the threads of its batch together
+
+    queue: str | None = Field(sa_type=PlainText)  # of the Temporal workers that are to drive it, if any
+    crash_step: int = Field(sa_type=Whole, default=0)
+    crash_count: int = Field(sa_type=Whole, default=0)  # Temporal workers lost since `crash_step`
     signal: int = Field(sa_type=Whole)  # goes up whenever the driver has something to pick up
     lease: str | None = Field(sa_type=Text)
     holder: Any = Field(sa_type=JsonText, nullable=True)
     expires: float | None = Field(sa_type=SharedTime)
+
+
+class BatchRow(Base, table=True):
+    __tablename__ = "studio_batches"
+
+    name: str = Field(sa_type=PlainText, primary_key=True)
+    spent: Decimal = Field(sa_type=Dollars)  # a running total, so that no model call has to sum the ledger
 
 
 _TOKENS = text("kind = 'token'")
@@ -125,7 +171,7 @@ class LedgerRow(Base, table=True):
     input_tokens: int = Field(sa_type=Whole)
     cached_tokens: int = Field(sa_type=Whole)
     output_tokens: int = Field(sa_type=Whole)
-    cost: str | None = Field(sa_type=Text)  # a decimal, so that sums are exact; null is unknown
+    cost: Decimal | None = Field(sa_type=Dollars)  # null is unknown
     outcome: str = Field(sa_type=PlainText)
     inherited: bool  # paid for by the thread that this one was forked from
     time: float = Field(sa_type=SharedTime, index=True)
@@ -135,6 +181,6 @@ def _table(row: Any) -> Table:
     return Base.metadata.tables[str(row.__tablename__)]
 
 
-THREADS, RECORDS, PAUSES, VERSIONS, LEDGER = map(
-    _table, (ThreadRow, RecordRow, PauseRow, VersionRow, LedgerRow)
+THREADS, BATCHES, RECORDS, PAUSES, VERSIONS, LEDGER = map(
+    _table, (ThreadRow, BatchRow, RecordRow, PauseRow, VersionRow, LedgerRow)
 )

@@ -1,4 +1,4 @@
-"""A page of the list of threads, with what their rows do not tell. Its cost does not grow with the list."""
+"""A page of the list of threads, with their costs, forks and pauses. A long list is no slower to read."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection, Select, func, select
 
-from studio.store import listing, rows
+from studio.store import listing, pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Filter, Summary
 from studio.store.spending import Spent, spent_by
@@ -30,8 +30,8 @@ def listed(database: Database, wanted: Filter, limit: int, offset: int) -> list[
     with database.read() as connection:
         spent = spent_by(connection, (LEDGER.c.thread,), LEDGER.c.thread.in_(ids))
         forks = _counts(connection, select(column.parent).where(column.parent.in_(ids)))
-        entry = select(column.id).join(PAUSES, PAUSES.c.thread == column.key).where(column.id.in_(ids))
-        waiting = _counts(connection, entry.where(PAUSES.c.state == "open", PAUSES.c.kind != "step"))
+        asked = select(column.id).join(PAUSES, PAUSES.c.thread == column.key).where(column.id.in_(ids))
+        waiting = _counts(connection, asked.where(PAUSES.c.state == "open", pauses.FOR_PEOPLE))
         parents = [thread.parent for thread in threads if thread.parent is not None]
         born = dict(connection.execute(select(column.id, column.created).where(column.id.in_(parents))).all())
         return [

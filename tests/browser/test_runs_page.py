@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from studio import RunFailed
 from studio.graph.files.graph_file import read_graph
 from studio.runtime.threads import Threads
+from studio.store.lifecycle import Assignment
 from tests.browser.runs import REVIEW
 
 COUNT = """
@@ -104,7 +105,7 @@ def test_a_long_list_comes_in_pages(runs, project, page):
 def test_a_queued_run_keeps_its_stop_button_when_it_starts(runs, project, page):
     project.write("steps.py", "import time\n\ndef work(state):\n    time.sleep(600)\n")
     graph = read_graph(project.write("g.graph.yaml", WORK))
-    Threads(runs.threads.database, queued=True).start(graph, thread_id="t")
+    Threads(runs.threads.database, Assignment(server=True)).start(graph, thread_id="t")
     stop = project.visit(page, "/runs").get_by_role("button", name="Stop").element_handle()
 
     server = project.server

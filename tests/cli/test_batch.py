@@ -6,8 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from studio.runtime import bundle
-from studio.service.batch import local
+from studio.runtime import bundle, plan_loader
 from tests.cli.commands import calls
 
 
@@ -206,7 +205,7 @@ def test_bad_options_are_refused_before_any_row_runs(batch, options):
 def test_the_graph_is_checked_planned_and_imported_once(batch, monkeypatch):
     monkeypatch.setenv("LOG_IMPORTS", "1")
     done = []
-    for module, name in ((bundle, "validate"), (local, "plan_of")):
+    for module, name in ((bundle, "validate"), (plan_loader, "plan_of")):
         work = getattr(module, name)
         monkeypatch.setattr(
             module, name, lambda *a, work=work, **k: done.append(work.__name__) or work(*a, **k)

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from studio.service.cluster import backlog
+from studio.store.lifecycle import MAX_CRASHES
 from studio.store.listing import Filter
 from tests.cluster.deployment import CHAIN, PATIENCE
 from tests.live_server import until
@@ -147,13 +147,13 @@ def test_a_worker_frees_a_thread_that_a_frozen_process_has_locked(site):
 
 
 def test_a_node_that_ends_its_process_does_not_go_on_ending_workers(site):
-    workers = site.workers(backlog.MAX_CRASHES + 1)
+    workers = site.workers(MAX_CRASHES + 1)
 
     site.store("chain", "t", fate="exit in b")
 
     assert "lost its worker 5 times" in site.becomes("t", "crashed").detail
     assert [worker.poll() for worker in workers].count(None) == 1
-    assert site.path_of("t") == ["a", *["b"] * backlog.MAX_CRASHES]
+    assert site.path_of("t") == ["a", *["b"] * MAX_CRASHES]
     site.threads.update_state("t", {"fate": ""})
     assert site.studio("resume", "t", "--json").ends(0).json["output"] == CHAIN
 

@@ -9,6 +9,7 @@ import pytest
 from studio import load
 from studio.graph.files.graph_file import read_graph
 from studio.graph.kinds import KINDS
+from tests.compatibility import older
 from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy
 
 FIXTURES = sorted(file.parent for file in Path(__file__).parent.glob(f"*/{DATABASE}"))
@@ -69,10 +70,10 @@ def test_every_thread_resumes_to_its_end(copy, expected, pinned):
         assert thread["end"]["status"] == "completed"
 
 
-@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda folder: folder.name)
+@pytest.mark.parametrize("fixture", [*FIXTURES, older.FIXTURE], ids=lambda folder: folder.name)
 def test_a_fixture_names_no_machine_user_or_folder(fixture):
-    for name in (DATABASE, EXPECTED):
-        text = (fixture / name).read_text(encoding="latin-1")
-        assert set(re.findall(r'"by": ?"([^"]*)"', text)) == {"tester"}
+    for file in (*fixture.glob("*.db"), *fixture.glob(EXPECTED)):
+        text = file.read_text(encoding="latin-1")
+        assert set(re.findall(r'"by": ?"([^"]*)"', text)) == ({"tester"} if fixture in FIXTURES else set())
         assert set(re.findall(r'"machine": ?"([^"]*)"', text)) <= {"elsewhere"}
         assert not re.findall(r"/(?:home|root|tmp|Users|var|usr)/|site-packages|[A-Z]:\\\\", text)

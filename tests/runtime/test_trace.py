@@ -6,7 +6,7 @@ import pytest
 
 from studio import END, START, Channel, Retry, RunFailed, StateGraph, Store, load
 from studio.runtime.threads import Threads
-from studio.runtime.trace.reader import Recall
+from studio.runtime.trace.reader import JournalReader
 from studio.runtime.trace.trace import Trace
 from studio.store.database import Database
 
@@ -20,7 +20,7 @@ def traced(file, thread="t"):
     trace, threads = Trace(), Threads(Database(file))
     for seq, record in threads.records(thread):
         trace.add(seq, record)
-    history, recall = threads.history(thread), Recall(threads.database, thread)
+    history, recall = threads.history(thread), JournalReader(threads.database, thread)
     assert [(e.step, e.node, e.lane.path) for e in trace.steps] == [(s.step, s.node, s.path) for s in history]
     assert all(recall.change(step.step)[2] == step.state for step in reversed(history))
     return trace

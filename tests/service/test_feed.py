@@ -23,7 +23,7 @@ def test_a_follower_gets_every_record_once_from_its_place_and_hears_of_deletion(
                 seen += [seq for seq, _ in news.records]
                 if news.summary.status == "completed" and not news.behind:
                     assert seen == [seq for seq, _ in studio.threads.records(thread, after=2)]
-                    studio.threads.delete(thread)
+                    await studio.runs.delete(thread)
         assert len(seen) > 1200
 
     at_work(tmp_path, scenario)

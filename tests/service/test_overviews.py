@@ -9,7 +9,7 @@ from studio import START, Agent, Channel, StateGraph, Store
 from studio.runtime.overlays import drawn_run
 from studio.runtime.threads import Threads
 from studio.runtime.trace.comparison import side_of
-from studio.service.approvals import case_of, open_pauses
+from studio.service.approvals import open_pauses, view_of
 from studio.store.database import Database
 from studio.store.listing import Filter
 from studio.store.spending import breakdown
@@ -40,9 +40,9 @@ def threads(target):
 
 
 def test_an_interrupt_inside_a_subgraph_offers_that_calls_state_and_types(threads):
-    cases = [case_of(threads.database, pause) for pause in open_pauses(threads.database, "t")]
+    cases = [view_of(threads.database, pause) for pause in open_pauses(threads.database, "t")]
 
-    assert {case.asking.pause.path: case.editable for case in cases} == {
+    assert {case.entry.pause.path: case.editable for case in cases} == {
         ("each", 0, "call"): {"word": "ant", "text": "One"},
         ("each", 1, "call"): {"word": "bee", "text": "One"},
     }
@@ -50,7 +50,7 @@ def test_an_interrupt_inside_a_subgraph_offers_that_calls_state_and_types(thread
 
 
 def test_the_list_the_charts_and_the_diagram_agree_with_the_exact_cost(threads):
-    exact = pytest.approx(float(case_of(threads.database, open_pauses(threads.database)[0]).spent.total))
+    exact = pytest.approx(float(view_of(threads.database, open_pauses(threads.database)[0]).spent.total))
     threads.fork("t", threads.summary("t").steps, new_id="fork")
 
     fork, parent = listed(threads.database, Filter(), 10, 0)
@@ -90,7 +90,7 @@ def test_an_approval_shows_its_values_as_later_edits_left_them(target):
     Threads(database).update_state("t", {"draft": f"{draft}More."})
     Threads(database).update_state("t", {"notes": "b"}, True)
 
-    case = case_of(database, *open_pauses(database))
+    case = view_of(database, *open_pauses(database))
     database.close()
 
     assert (case.editable, case.shown) == ({"draft": f"{draft}More."}, {"notes": ["a", "b"]})

@@ -8,6 +8,7 @@ from studio import START, StateGraph, Store
 from studio.errors import Conflict
 from studio.runtime.driving import drive
 from studio.runtime.inputs import Options
+from studio.runtime.threads import Threads
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from tests.service.working import at_work, graph, holds, reaches
@@ -47,11 +48,11 @@ def test_a_request_that_was_stored_is_driven_though_the_server_died_right_after(
         await reaches(studio, ready.thread_id, "completed")
 
     dying, path = Studio(tmp_path), graph(tmp_path, "it", "{kind: set, values: {done: 'true'}}")
-    read = dying.project.read_graph(path)
-    drive(dying.database, dying.threads.start(read, thread_id="completed"))
+    read, threads = dying.project.read_graph(path), Threads(dying.database)
+    drive(dying.database, threads.start(read, thread_id="completed"))
     pausing = Options(interrupt_before=["it"])
-    drive(dying.database, dying.threads.start(read, thread_id="paused", options=pausing))
-    dying.threads.stop(dying.threads.start(read, thread_id="stopped"))
+    drive(dying.database, threads.start(read, thread_id="paused", options=pausing))
+    threads.stop(threads.start(read, thread_id="stopped"))
     after_each_commit(dying.database, die)
     with pytest.raises(Killed):
         asyncio.run(REQUESTS[kind](dying.runs, path))

@@ -9,7 +9,7 @@ import pytest
 
 from studio import START
 from studio.errors import InputError
-from studio.runtime import queueing
+from studio.runtime.threads import Threads
 from studio.service.studio import Studio
 from studio.service.workers.processes import has_ended
 from tests.live_server import Server, until
@@ -71,7 +71,7 @@ def test_a_stop_stored_by_another_process_ends_a_busy_worker_too(tmp_path):
     async def scenario(studio):
         busy = await studio.runs.start(graph(tmp_path, "spin"))
         await holds(lambda: pids(tmp_path))
-        studio.threads.stop(busy)
+        Threads(studio.database).stop(busy)
         assert (await reaches(studio, busy, "stopped")).reason == "requested"
 
     at_work(tmp_path, scenario)
@@ -191,8 +191,10 @@ def test_a_bad_limit_is_refused(tmp_path, monkeypatch):
 
 def test_a_killed_server_leaves_no_process_behind(tmp_path):
     studio = Studio(tmp_path)
-    thread = studio.threads.start(studio.project.read_graph(graph(tmp_path, "hold_the_interpreter")))
-    assert queueing.enqueue(studio.database, thread)
+    thread = Threads(studio.database).start(
+        studio.project.read_graph(graph(tmp_path, "hold_the_interpreter"))
+    )
+    assert Threads(studio.database).enqueue(thread)
     with Server(tmp_path) as server:
         until(lambda: pids(tmp_path))
         process = psutil.Process(server.process.pid)

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from studio.service.runs import Runs
 from studio.service.studio import Studio
-from studio.service.workers.pool import Workers
+from studio.service.workers.pool import WorkerPool
 
 STEPS = """
 import ctypes, os, re, subprocess, sys, time
@@ -78,10 +78,8 @@ def at_work(folder, scenario, **workers):
     async def main():
         studio = Studio(folder)
         if workers:
-            studio.dispatcher = Workers(studio.database, **workers)
-            studio.runs = Runs(
-                studio.threads, studio.dispatcher, studio.project, studio.python_graphs, studio.flush
-            )
+            studio.dispatcher = WorkerPool(studio.database, **workers)
+            studio.runs = Runs(studio.dispatcher, studio.project, studio.python_graphs, studio.flush)
         async with studio.at_work():
             return await asyncio.wait_for(scenario(studio), 120)
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from studio.cli import exit_codes, report
 from studio.cli.batch_progress import BatchProgress, tell_row
-from studio.cli.driver import driver_for, interruptible
 from studio.cli.graph_file import GraphFile, check_order
 from studio.cli.project import Project
+from studio.cli.signals import interruptible
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
@@ -20,6 +20,7 @@ from studio.runtime.inputs import dollars as budget_of
 from studio.service.batch.batch import Batch, Result
 from studio.service.batch.results import check_target, write_results
 from studio.service.batch.rows import read_rows
+from studio.store.batches import budget_advice
 from studio.store.listing import Filter
 from studio.text.wording import counted
 
@@ -50,9 +51,10 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
         check_target(request.out, (request.rows, file.path))
     project = Project(db, file, create=True)
     name = request.rows.stem if request.name is None else request.name
-    drive = driver_for(terminal, project, temporal).for_rows(bundle)
+    dispatcher = project.dispatcher(temporal)
     source = file.source(project.database.folder)
-    batch = Batch(project.threads, bundle, source, name, rows.rows, budget=budget, latest=request.latest)
+    dispatcher.prepare(bundle, source)
+    batch = Batch(dispatcher, bundle, source, name, rows.rows, budget=budget, latest=request.latest)
     if not request.latest:
         _check_graph(terminal, project, name, file, bundle)
     for note in rows.notes if not terminal.as_json else ():
@@ -62,10 +64,10 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
         if result.status in ("invalid", "changed"):
             tell_row(terminal, result)
     due = [result for result in before if result.is_due]
-    progress, interrupted = BatchProgress(terminal, name, len(before), len(due), batch.purse), False
+    progress, interrupted = BatchProgress(terminal, batch, len(before), len(due)), False
     try:
         with interruptible(), terminal.redrawing(progress):
-            asyncio.run(batch.run(due, drive, request.concurrency, progress.hear))
+            asyncio.run(batch.run(due, request.concurrency, progress.hear))
     except KeyboardInterrupt:
         interrupted = True
     except StoreError as error:
@@ -115,8 +117,8 @@ def _advise(
         terminal.note(f"Some rows wait for a person, in the editor or here: {command}", "yellow")
     if interrupted:
         terminal.note("Interrupted. The same command goes on from here.", "yellow")
-    elif batch.purse.is_empty and any(result.is_due for result in results):
-        terminal.note(batch.purse.advice, "yellow")
+    elif batch.budget is not None and batch.is_over_budget() and any(result.is_due for result in results):
+        terminal.note(budget_advice(batch.budget), "yellow")
 
 
 def _sum_up(

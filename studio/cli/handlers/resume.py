@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 
 from studio.cli import answering
-from studio.cli.driver import RemoteDriver, driver_for
 from studio.cli.foreground import drive_and_report, warn_if_graph_changed
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
@@ -26,35 +25,35 @@ def resume(
     latest: bool,
     options: Options,
 ) -> int:
-    options.control()
+    options.checked()
     project = Project(db)
-    driver = driver_for(terminal, project, temporal)
+    dispatcher = project.dispatcher(temporal)
     threads = project.threads
     threads.enforce_deadlines()
     thread = project.thread(thread_id)
     bundle = Bundle.checked(project.file_of(thread).read()) if latest else None
     if bundle is not None:
-        driver.prepare(bundle)
+        dispatcher.prepare(bundle, thread.graph)
     elif thread.status != "completed":
         _warn_if_file_changed(terminal, project, thread)
-    is_driven_here = thread.status != "completed" and not isinstance(driver, RemoteDriver)
-    if is_driven_here and (home := project.home(thread_id)) != project.database.folder:
+    is_driven_here = thread.status != "completed" and threads.assignment.queue is None
+    if is_driven_here and (home := project.threads.home(thread_id)) != project.database.folder:
         terminal.note(f"The thread runs on the files in {home}.", "yellow")
     answered = answering.give(threads, thread_id, reply)
     threads.resume(thread_id, latest=bundle, passing=not answered, options=options)
-    return drive_and_report(terminal, project, driver, thread_id, reader)
+    return drive_and_report(terminal, project, dispatcher, thread_id, reader)
 
 
 def _warn_if_file_changed(terminal: Terminal, project: Project, thread: Summary) -> None:
     """Say if the graph file is missing or has changed. The thread runs on its own copy either way."""
-    if ".py:" in thread.graph:
+    if thread.source == "python":
         return
     with suppress(StudioError):
         try:
             file = project.file_of(thread)
         except NotFound:
             terminal.note(
-                f"{thread.graph} is missing from {project.home(thread.thread_id)}. "
+                f"{thread.graph} is missing from {project.threads.home(thread.thread_id)}. "
                 "The thread keeps its own version of the graph.",
                 "yellow",
             )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from studio.cli.driver import driver_for
 from studio.cli.foreground import drive_and_report, warn_if_graph_changed
 from studio.cli.graph_file import GraphFile
 from studio.cli.project import Project
@@ -31,7 +30,7 @@ def run(
     latest: bool,
     options: Options,
 ) -> int:
-    options.control()
+    options.checked()
     file = GraphFile.named(reference)
     bundle = Bundle.checked(file.read())
     graph = bundle.graphs[0]
@@ -39,8 +38,9 @@ def run(
     if thread_id is None:
         _check_input(graph, values)  # so that bad input creates no store
     project = Project(db, file, create=True)
-    driver = driver_for(terminal, project, temporal)
-    driver.prepare(bundle)
+    dispatcher = project.dispatcher(temporal)
+    source = file.source(project.database.folder)
+    dispatcher.prepare(bundle, source)  # so that a graph which cannot run leaves no thread behind
     if thread_id is not None:
         try:
             thread = project.threads.summary(thread_id)
@@ -49,11 +49,10 @@ def run(
         else:
             if not latest:
                 _check_graph(terminal, project, thread, file, bundle)
-    source = file.source(project.database.folder)
     thread_id = project.threads.start(
         bundle, values, thread_id=thread_id, once=once, latest=latest, source=source, options=options
     )
-    return drive_and_report(terminal, project, driver, thread_id, reader)
+    return drive_and_report(terminal, project, dispatcher, thread_id, reader)
 
 
 def _check_input(graph: Graph, values: dict[str, Json]) -> None:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from studio.cli import report
-from studio.cli.driver import Driver
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.runtime.run import as_json
+from studio.service.in_process import InProcess
 
 _STOP_SECONDS = 10
 
@@ -14,8 +14,8 @@ _STOP_SECONDS = 10
 def stop(terminal: Terminal, db: str | None, thread_id: str) -> None:
     project = Project(db)
     project.threads.stop(project.thread(thread_id).thread_id)
-    Driver(project).wait(thread_id, _STOP_SECONDS)
-    if project.threads.summary(thread_id).status == "crashed":  # it was killed for not stopping
+    InProcess(project.database).wait_until_idle(thread_id, _STOP_SECONDS)
+    if project.threads.summary(thread_id).status == "crashed":  # it died before it could stop
         project.threads.stop(thread_id)
     run = project.threads.get(thread_id)
     terminal.document(as_json(run))

@@ -10,13 +10,12 @@ from itertools import zip_longest
 from studio.engine.records import STEPS, Path, Record
 from studio.engine.values import thaw
 from studio.graph.fields import Json
-from studio.runtime.overlays import traced
+from studio.runtime.trace.reader import traced
 from studio.runtime.trace.visits import Visit
 from studio.store import rows
 from studio.store.database import Database
 from studio.store.listing import Summary
-from studio.store.spending import Spent, spent_by
-from studio.store.tables import LEDGER
+from studio.store.spending import Spent, spent_by_node
 
 _MOST_MATCHED = 300  # Matching is cubic at worst. Past this, steps are paired by position.
 
@@ -55,14 +54,14 @@ def side_of(database: Database, thread_id: str) -> Side:
     with database.read() as connection:
         row = rows.require(connection, thread_id)
         records = [record for _, record in rows.records(connection, row.key, kinds=STEPS)]
-        spent = spent_by(connection, (LEDGER.c.node,), LEDGER.c.thread == row.id)
+        spent = spent_by_node(connection, row.id)
     visits = {entry.step: entry.visit for entry in trace.steps}
     return Side(
         thread,
-        [_stride(record, visits.get(record["step"])) for record in records if "step" in record],
+        [_step(record, visits.get(record["step"])) for record in records if "step" in record],
         thaw(trace.progress.overall().state),
         trace.seconds(),
-        {node: amount for (node,), amount in spent.items()},
+        spent,
         {address[-1] for address, each in trace.visits.items() if each},
     )
 
@@ -80,7 +79,7 @@ def lined_up(left: list[ComparedStep], right: list[ComparedStep]) -> list[Pair]:
     return pairs
 
 
-def _stride(record: Record, visit: Visit | None) -> ComparedStep:
+def _step(record: Record, visit: Visit | None) -> ComparedStep:
     seconds = None if visit is None or visit.ended is None else visit.ended - visit.started
     path, writes = tuple(record.get("path", ())), record.get("writes", ())
     return ComparedStep(record["step"], record["type"], path, record.get("node"), seconds, writes)

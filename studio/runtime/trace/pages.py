@@ -8,15 +8,12 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from sqlalchemy import select
-
 from studio.engine.values import thaw
 from studio.engine.writes import updates_of
 from studio.graph.fields import START, Json
 from studio.runtime.trace.reader import JournalReader
 from studio.store import rows
 from studio.store.database import Database
-from studio.store.tables import RECORDS
 
 _REPLAYS_KEPT = 4
 
@@ -31,14 +28,12 @@ class Histories:
         self, thread_id: str, limit: int, offset: int, *, with_state: bool
     ) -> tuple[list[dict[str, Json]], int]:
         """Some steps, with the fields of a `Step`, and the number of all. It blocks."""
-        column = RECORDS.c
         with self._database.read() as connection:
             thread = rows.require(connection, thread_id)
-            steps = select(column.step).where(column.thread == thread.key, column.step.is_not(None))
-            last = connection.scalar(steps.order_by(column.seq.desc()).limit(1))
-            # No step's number exceeds its record's, so the index skips most of what lies before the page.
-            wanted = steps.with_only_columns(column.data).where(column.seq >= offset, column.step >= offset)
-            records = connection.scalars(wanted.order_by(column.seq).limit(limit)).all()
+            last, records = (
+                rows.last_step(connection, thread.key),
+                rows.steps(connection, thread.key, offset, limit),
+            )
         reader, found = self._reader(thread_id, thread.created), []
         for record in records:
             _, writes, after = reader.change(record["step"])
@@ -55,4 +50,4 @@ class Histories:
                     "state": thaw(after) if with_state else None,
                 }
             )
-        return found, 0 if last is None else last + 1
+        return found, last + 1

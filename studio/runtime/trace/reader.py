@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from threading import Lock
 
-from sqlalchemy import select
-
 from studio.engine.progress import Progress
 from studio.engine.records import Record
 from studio.engine.replay import replay
@@ -14,16 +12,16 @@ from studio.errors import NotFound
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.trace.history import Replayer
-from studio.runtime.trace.trace import Change
+from studio.runtime.trace.trace import Change, Trace
 from studio.store import ledger, rows
 from studio.store.database import Database
-from studio.store.tables import LEDGER, RECORDS
+from studio.store.listing import Summary, summary_of
 
 _PAGE = 1000
 
 
 class JournalReader:
-    """Every method blocks, and may be called from any thread."""
+    """Reads one thread's journal. Every method blocks, and may be called from any thread."""
 
     def __init__(self, database: Database, thread_id: str) -> None:
         self._database, self._thread_id = database, thread_id
@@ -60,20 +58,26 @@ class JournalReader:
 
     def records(self, numbers: Sequence[int]) -> list[Record]:
         with self._database.read() as connection:
-            key = rows.require(connection, self._thread_id).key
-            query = select(RECORDS.c.data).where(RECORDS.c.thread == key, RECORDS.c.seq.in_(numbers))
-            return list(connection.scalars(query.order_by(RECORDS.c.seq)))
+            return rows.records_numbered(connection, rows.require(connection, self._thread_id).key, numbers)
 
     def charges(self, known: int) -> list[ledger.Entry]:
         """The thread's ledger, without its first `known` entries."""
-        later = (
-            select(LEDGER.c.id).where(LEDGER.c.thread == self._thread_id).order_by(LEDGER.c.id).offset(known)
-        )
         with self._database.read() as connection:
-            return ledger.entries(connection, self._thread_id, LEDGER.c.id.in_(later))
+            return ledger.entries(connection, self._thread_id, skip=known)
 
     def bundle(self, version: str) -> Bundle:
         with self._database.read() as connection:
             return versions.pinned(
                 self._database, connection, rows.require(connection, self._thread_id), version
             )
+
+
+def traced(database: Database, thread_id: str) -> tuple[Summary, Trace]:
+    """The whole thread, read at one moment."""
+    trace = Trace()
+    with database.read() as connection:
+        row = rows.require(connection, thread_id)
+        for seq, record in rows.records(connection, row.key):
+            trace.add(seq, record)
+        trace.charge(ledger.entries(connection, row.id))
+    return summary_of(row), trace

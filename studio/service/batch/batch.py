@@ -7,27 +7,21 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-
-from sqlalchemy import select
 
 from studio.errors import InputError, StoreError, StudioError, ThreadBusy
 from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
 from studio.runtime.costs import CostReport
-from studio.runtime.inputs import digest, thread_name
+from studio.runtime.inputs import Options, digest, thread_name
 from studio.runtime.run import Run
-from studio.runtime.threads import Threads
-from studio.service.batch.budget import BatchBudget
+from studio.runtime.versions import is_python_graph
 from studio.service.batch.rows import Row
-from studio.store import leases, ledger
-from studio.store.listing import Filter
+from studio.service.dispatcher import Dispatcher
+from studio.store import batches, ledger, lifecycle
 from studio.store.rows import ThreadRow
-from studio.store.tables import LEDGER, THREADS
-
-Drive = Callable[[str, BatchBudget], Awaitable[Run]]
 
 # Any other stop was a person's decision or the cycle guard's, which running the batch again must not undo.
 _STOPS_RESUMED = ("interrupted", "budget")
@@ -55,7 +49,7 @@ class Result:
 class Batch:
     def __init__(
         self,
-        threads: Threads,
+        dispatcher: Dispatcher,
         bundle: Bundle,
         source: str,
         name: str,
@@ -67,40 +61,49 @@ class Batch:
         """`source` is the graph's file as threads name it. With `latest`, rows that go on take this graph."""
         if not name.strip() or "/" in thread_name(name):
             raise InputError(f'A batch cannot be called "{name}". Give --name some text without "/".')
-        self._threads, self._bundle, self._source, self._rows = threads, bundle, source, rows
-        self._own, self._latest = Filter(prefix=f"{name}/"), latest
+        self.name, self.budget, self._latest = name, budget, latest
+        self._dispatcher, self._threads = dispatcher, dispatcher.threads
+        self._bundle, self._source, self._rows = bundle, source, rows
         self._outputs: dict[str, Json] = {}
         self._refusals: dict[str, str] = {}
-        threads.enforce_deadlines()
-        self.purse = BatchBudget(budget, self.costs().known_total)
-
-    def _stored(self) -> dict[str, ThreadRow]:
-        with self._threads.database.read() as connection:
-            found = connection.execute(select(THREADS).where(*self._own.where(connection)))
-            return {thread.id: thread for thread in found}
+        self._threads.enforce_deadlines()
+        with dispatcher.database.write() as connection:
+            batches.register(connection, name)
 
     def _entries(self) -> list[ledger.Entry]:
         with self._threads.database.read() as connection:
-            own = select(THREADS.c.id).where(*self._own.where(connection))
-            return ledger.entries(connection, None, LEDGER.c.thread.in_(own))
+            return batches.entries(connection, self.name)
+
+    def spent(self) -> Decimal:
+        """The known cost of all its rows so far."""
+        with self._threads.database.read() as connection:
+            return batches.spent(connection, self.name)
+
+    def is_over_budget(self) -> bool:
+        return self.budget is not None and self.spent() >= self.budget
 
     def costs(self) -> CostReport:
-        """Of every time that the batch was run."""
+        """What the batch has cost, over every time that it was run."""
         return CostReport(self._entries())
 
     def results(self) -> list[Result]:
         """Each row as the store has it now, without its output."""
-        stored, paid = self._stored(), defaultdict(list)
+        with self._threads.database.read() as connection:
+            stored = {thread.id: thread for thread in batches.threads(connection, self.name)}
+        paid = defaultdict(list)
         for entry in self._entries():
             paid[entry.thread].append(entry)
-        results = [self._result(row, stored.get(self._own.prefix + row.key)) for row in self._rows]
+        results = [self._result(row, stored.get(self._thread_id(row))) for row in self._rows]
         for result in results:
             if result.thread_id and result.thread_id in paid:
                 result.cost = CostReport(paid[result.thread_id]).total
         return results
 
+    def _thread_id(self, row: Row) -> str:
+        return f"{self.name}/{row.key}"
+
     def _result(self, row: Row, thread: ThreadRow | None) -> Result:
-        thread_id = self._own.prefix + row.key
+        thread_id = self._thread_id(row)
         if row.problem is not None:
             return Result(row, None, "invalid", detail=row.problem)
         if thread_id in self._refusals:
@@ -110,10 +113,10 @@ class Batch:
         if thread.input != digest(row.input):
             detail = f'Its input has changed since thread "{thread_id}" began, so it was not run.'
             return Result(row, thread_id, "changed", detail=detail)
-        return Result(row, thread_id, leases.status_of(thread), thread.reason, thread.detail, thread.error)
+        return Result(row, thread_id, lifecycle.status_of(thread), thread.reason, thread.detail, thread.error)
 
     def add_outputs(self, results: Sequence[Result]) -> None:
-        """To the rows that are complete. A graph that names no output has its state for one."""
+        """Fill in the output of each completed row: its whole state, if the graph names no output."""
         for result in results:
             if result.status == "completed" and (thread_id := result.thread_id):
                 if thread_id not in self._outputs:
@@ -125,14 +128,16 @@ class Batch:
             self._outputs[run.thread_id] = run.state if self._bundle.graphs[0].output is None else run.output
 
     async def run(
-        self, due: Sequence[Result], drive: Drive, concurrency: int, on_result: Callable[[Result], object]
+        self, due: Sequence[Result], concurrency: int, on_result: Callable[[Result], object]
     ) -> None:
-        """Cancelling this leaves the rows in flight stopped, and resumable."""
+        """Run the rows that are due. After this is cancelled, the same batch can go on."""
 
         async def work(queue: Iterator[Result]) -> None:
             for before in queue:
-                if not (self.purse.is_empty and (before.status == "unstarted" or before.reason == "budget")):
-                    on_result(await self._run_row(before, drive))
+                if not (
+                    (before.status == "unstarted" or before.reason == "budget") and self.is_over_budget()
+                ):
+                    on_result(await self._run_row(before))
                     await asyncio.sleep(0)  # a row that is refused awaits nothing, and Ctrl-C must be heard
 
         queue = iter(due)
@@ -143,17 +148,23 @@ class Batch:
         except* StoreError as errors:
             raise errors.exceptions[0] from None
 
-    async def _run_row(self, before: Result, drive: Drive) -> Result:
-        row, thread_id = before.row, self._own.prefix + before.row.key
+    async def _run_row(self, before: Result) -> Result:
+        row, thread_id = before.row, self._thread_id(before.row)
+        options = Options(batch=self.name, batch_budget=self.budget)
         try:
             if before.status == "unstarted":
                 self._threads.start(
-                    self._bundle, row.input, thread_id=thread_id, once=True, source=self._source
+                    self._bundle,
+                    row.input,
+                    thread_id=thread_id,
+                    once=True,
+                    source=self._source,
+                    options=options,
                 )
             else:
-                is_adopted = self._latest or ".py:" in self._source
-                self._threads.resume(thread_id, latest=self._bundle if is_adopted else None, passing=False)
-            run = await drive(thread_id, self.purse)
+                latest = self._bundle if self._latest or is_python_graph(self._source) else None
+                self._threads.resume(thread_id, latest=latest, passing=False, options=options)
+            run = await self._dispatcher.drive(thread_id)
         except StoreError:
             raise
         except ThreadBusy as error:

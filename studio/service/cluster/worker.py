@@ -26,9 +26,10 @@ from studio.runtime.driving import drive
 from studio.runtime.printing import keeping_prints
 from studio.sdk.built import bundle_of
 from studio.secrets import redact
-from studio.service.cluster import backlog, batch, temporal
+from studio.service.cluster import temporal
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import TemporalError
+from studio.store import lifecycle, listing, rows
 
 SWEEP_SECONDS = 2.0
 SWEEP_SIZE = 32
@@ -116,28 +117,40 @@ class Worker:
     def _drive(self, thread_id: str, leave: Future[None]) -> bool:
         while not leave.done():
             try:
-                standing = backlog.standing(self._database, self._cluster.settings.queue, thread_id)
-                if standing == "settled":
+                if (status := self._status(thread_id)) is None:
                     return False
-                if standing == "free":
-                    run = drive(
-                        self._database,
-                        thread_id,
-                        cancel_on_stop=True,
-                        built=bundle_of,
-                        leave=leave,
-                        on_taken=partial(batch.cover, self._database),
-                    )
+                if status == "ready":
+                    run = drive(self._database, thread_id, cancel_on_stop=True, built=bundle_of, leave=leave)
                     log.info("%s: %s", thread_id, "passed on" if run.status == "ready" else run.status)
                     return run.status == "ready"
             except ThreadBusy as error:
                 log.info("%s", error)
             except (GraphError, InputError) as error:
                 log.warning("%s: %s", thread_id, redact(str(error)))
-                backlog.refuse(self._database, thread_id, redact(str(error)))
+                self._give_up(thread_id, redact(str(error)))
                 return False
             sleep(_BUSY_SECONDS)
         return True
+
+    def _status(self, thread_id: str) -> str | None:
+        """`None` unless the thread is this queue's and goes on. The store decides that, and not Temporal."""
+        with self._database.read() as connection:  # with no lock, which a frozen driver may hold
+            row = rows.find(connection, thread_id)
+        if row is None or row.queue != self._cluster.settings.queue or not row.runnable:
+            return None
+        if lifecycle.has_crashed(row):
+            with self._database.write() as connection:
+                if lifecycle.may("retry", row := lifecycle.lock_idle(connection, thread_id)):
+                    row = lifecycle.retry(connection, row)
+        summary = listing.summary_of(row)
+        return summary.status if summary.goes_on else None
+
+    def _give_up(self, thread_id: str, detail: str) -> None:
+        """A thread that could not even be taken would otherwise be offered for ever."""
+        with self._database.write() as connection:
+            row = rows.find(connection, thread_id, lock=True)
+            if row is not None and row.phase in lifecycle.WAITING:
+                lifecycle.crash(connection, row, detail)
 
     async def _sweep(self) -> None:
         """Offer what Temporal may not know of: a thread never handed over, or one past its deadline."""
@@ -165,4 +178,4 @@ class Worker:
     def _undriven(self) -> list[tuple[str, int]]:
         self._database.backend.evict_frozen()
         self._cluster.threads.enforce_deadlines()
-        return backlog.undriven(self._database, self._cluster.settings.queue, SWEEP_SIZE)
+        return listing.queued_for_temporal(self._database, self._cluster.settings.queue, SWEEP_SIZE)

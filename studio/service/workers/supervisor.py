@@ -3,7 +3,7 @@ input closes: that is, however the server dies.
 
 It answers each line of JSON with one. `{"run": order}` hands the order to the spare worker and gives its
 process id and birth mark; `{"end": pid}` ends that worker with all it started, and gives its exit code
-and its nodes' last words.
+and what its nodes had printed.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ def _nameless_file() -> IO[bytes]:
         return open(os.devnull, "r+b")
 
 
-def keep(forks: bool) -> None:
+def supervise(forks: bool) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
     os.dup2(2, 1)  # what is printed must not be taken for an answer
     spare = Worker(forks, answers)
@@ -105,5 +105,5 @@ def keep(forks: bool) -> None:
 
 
 if __name__ == "__main__":
-    keep(sys.argv[1] == "fork")
+    supervise(sys.argv[1] == "fork")
     os._exit(0)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NoReturn, TextIO
 
 from studio.errors import StudioError, ThreadBusy
+from studio.graph.fields import Json
 from studio.graph.python.projects import open_project
 from studio.runtime import versions
 from studio.runtime.crash_output import CrashOutput
@@ -26,7 +27,7 @@ from studio.store.database import Database
 
 
 def work(orders: TextIO) -> NoReturn:
-    """Its standard output, as it starts, is the file for its nodes' last words."""
+    """Its standard output, as it starts, is the file for its `CrashOutput`."""
     code = 1
     try:
         crash_output = CrashOutput(os.fdopen(os.dup(1), "wb", buffering=0))
@@ -49,18 +50,18 @@ def work(orders: TextIO) -> NoReturn:
         exit_promptly(code)
 
 
-def _drive(crash_output: CrashOutput, target: str, folder: str, thread_id: str) -> None:
+def _drive(crash_output: CrashOutput, target: str, folder: str, thread_id: str, server: Json) -> None:
     database = Database(target, Path(folder))
     with database.read() as connection:
         if (row := rows.find(connection, thread_id)) is None:
             return
-        home = versions.home_of(database, row, connection)
+        home = versions.home_of(database, connection, row)
     open_project(home)
     with suppress(OSError):
         os.chdir((home / row.graph).parent if row.graph else folder)
     importlib.invalidate_caches()  # a package may have been installed since this process began
     with keeping_prints(crash_output.note):
-        drive(database, thread_id, cancel_on_stop=True, built=bundle_of)
+        drive(database, thread_id, cancel_on_stop=True, built=bundle_of, server=server)
 
 
 if __name__ == "__main__":

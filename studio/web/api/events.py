@@ -22,7 +22,6 @@ from studio.service.runs import script_advice
 from studio.store import tailing
 from studio.store.codec import dumps
 from studio.store.tailing import ThreadUpdate
-from studio.web.api.progress import is_at_rest, until_rest
 from studio.web.api.wire import TheStudio, ThreadId, new_router
 
 router = new_router("Threads")
@@ -58,7 +57,7 @@ async def _place(
     if (
         last_event_id
         and not follow
-        and is_at_rest(update.summary)
+        and update.summary.is_at_rest
         and not (update.behind or any(place.later(update)))
     ):
         raise HTTPException(204)
@@ -77,7 +76,7 @@ async def follow_events(
 ) -> AsyncIterator[ServerSentEvent]:
     """The events so far, or those after `Last-Event-ID`, and then new ones until the thread is at rest."""
     thread_id, after, why = place.thread_id, place.seq - 1, None
-    source = studio.feed.follow(thread_id, after) if place.follow else until_rest(studio, thread_id, after)
+    source = (studio.feed.follow if place.follow else studio.feed.until_rest)(thread_id, after)
     try:
         async with aclosing(source) as following:
             async for update in following:

@@ -6,7 +6,6 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from studio.service.approvals import settled_count
 from studio.web.api.shapes import Asking, Page, Pause
 from studio.web.api.wire import JsonResponse, Limit, Offset, TheStudio, new_router
 
@@ -22,7 +21,7 @@ def list_pauses(
 ) -> Response:
     """What waits for a person in any thread, oldest first."""
     found = studio.threads.inbox(settled=settled, limit=limit, offset=offset)
-    total = settled_count(studio.database) if settled else studio.threads.inbox_size()
+    total = studio.threads.inbox_size(settled=settled)
     return JsonResponse(
         {"items": [Asking.of(each, **Pause.of(each.pause)) for each in found], "total": total}
     )

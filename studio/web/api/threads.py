@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from contextlib import suppress
 from typing import Annotated
 
@@ -107,7 +106,7 @@ async def stop_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Waiti
 @router.patch(f"{_ONE}/state", response_model=Thread)
 async def edit_state(studio: TheStudio, thread_id: ThreadId, body: bodies.Edit) -> Response:
     """Change the state of a thread that is not running. The edit is recorded as a step."""
-    await asyncio.to_thread(studio.threads.update_state, thread_id, body.updates, body.reduce)
+    await studio.runs.update_state(thread_id, body.updates, reduce=body.reduce)
     return await as_it_stands(studio, thread_id)
 
 
@@ -132,6 +131,6 @@ async def read_thread(studio: TheStudio, thread_id: ThreadId) -> Response:
 
 
 @router.delete(_ONE, status_code=204)
-def delete_thread(studio: TheStudio, thread_id: ThreadId) -> None:
+async def delete_thread(studio: TheStudio, thread_id: ThreadId) -> None:
     """Its forks stay, and so does what it spent. A running thread must be stopped first."""
-    studio.threads.delete(thread_id)
+    await studio.runs.delete(thread_id)

@@ -11,7 +11,7 @@ from functools import partial
 from nicegui import ui
 
 from studio.errors import StudioError
-from studio.service.approvals import fate_of, open_pauses, view_of
+from studio.service.approvals import entry_of, open_pauses, view_of
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.web.approvals import wording
@@ -58,7 +58,7 @@ class Approvals:
                 await self._show([pause] if pause else self._queue)
             else:
                 self._remove()
-                toast(wording.fate(await asyncio.to_thread(fate_of, self._database, pause)))
+                toast(wording.fate(await asyncio.to_thread(entry_of, self._database, pause)))
 
     def close(self) -> None:
         self._closings += 1
@@ -126,7 +126,7 @@ class Approvals:
 
     async def _catch_up(self, form: Form) -> None:
         await self._reload()
-        entry = await asyncio.to_thread(fate_of, self._database, form.pause.id)
+        entry = await asyncio.to_thread(entry_of, self._database, form.pause.id)
         if form is not self._form:
             return
         if entry is None or entry.state != "open":

@@ -9,7 +9,6 @@ from functools import partial
 from nicegui import ui
 
 from studio.runtime.answers import PauseEntry
-from studio.service.approvals import settled_count
 from studio.service.studio import Studio
 from studio.web import frame
 from studio.web.addresses import run_address
@@ -90,7 +89,7 @@ class Inbox:
         threads = self._threads
         async with self._lock:
             count, past_count = await asyncio.to_thread(
-                lambda: (threads.inbox_size(), settled_count(threads.database))
+                lambda: (threads.inbox_size(), threads.inbox_size(settled=True))
             )
             at, past_at = self._waiting_pages.fit(count), self._past_pages.fit(past_count)
             waiting = await asyncio.to_thread(threads.inbox, limit=_PAGE, offset=at)

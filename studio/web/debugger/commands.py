@@ -10,7 +10,6 @@ from studio.engine.gates import address
 from studio.engine.records import Path
 from studio.errors import GraphError, InputError
 from studio.graph.fields import Json
-from studio.runtime import controls
 from studio.runtime.inputs import Options
 from studio.runtime.run import Pause
 from studio.runtime.trace.visits import Entry
@@ -49,11 +48,11 @@ class Commands:
         """That of the run in view; `queued` if it is ready and about to be driven."""
         if (run := self._view.run) is None or run.lost:
             return None
-        return "queued" if run.summary.status == "ready" and run.summary.queued else run.summary.status
+        return "queued" if run.summary.queued else run.summary.status
 
     @property
     def is_going(self) -> bool:
-        return self.status in ("running", "queued")
+        return (run := self._view.run) is not None and not run.lost and run.summary.goes_on
 
     @property
     def is_over(self) -> bool:
@@ -120,9 +119,7 @@ class Commands:
             return
         self._view.go_to(None)
         if self.status == "paused" and not self.held:
-            await asyncio.to_thread(
-                controls.request, self._studio.database, run.thread_id, Options(), hold=bool(step)
-            )
+            await self._studio.runs.pause(run.thread_id, hold=bool(step))
             await self._approvals.open(run.thread_id)
             return
         latest = latest and self._has_file(run) and not self.is_going
@@ -161,7 +158,7 @@ class Commands:
 
     async def pause(self) -> None:
         if self._view.run and self.is_going:
-            await asyncio.to_thread(self._studio.threads.pause, self._view.run.thread_id)
+            await self._studio.runs.pause(self._view.run.thread_id)
 
     async def stop(self) -> None:
         if (run := self._view.run) is None or self.is_over:
@@ -184,8 +181,7 @@ class Commands:
             return
 
         async def save(updates: Mapping[str, Json], part: Part) -> None:
-            edit = self._studio.threads.update_state
-            await asyncio.to_thread(edit, run.thread_id, updates, within=part.path, seen=part.values)
+            await self._studio.runs.update_state(run.thread_id, updates, within=part.path, seen=part.values)
             self._view.go_to(None)
 
         def reread(near: Path) -> list[Part]:

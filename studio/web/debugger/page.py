@@ -11,7 +11,6 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from studio.errors import NotFound
-from studio.runtime.inputs import Options
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.store.listing import Filter, Summary
 from studio.web.addresses import run_address
@@ -224,7 +223,5 @@ class Debugger:
     async def _break_at(self, paths: set[NodePath]) -> None:
         with reporting():
             if (run := self._view.run) is not None and not self._commands.is_over:
-                await asyncio.to_thread(
-                    self._studio.threads.set_options, run.thread_id, Options(breakpoints=paths)
-                )
+                await self._studio.runs.set_breakpoints(run.thread_id, paths)
         await asyncio.to_thread(self._bookmarks().keep, breakpoints=sorted(self._editor.canvas.breakpoints))

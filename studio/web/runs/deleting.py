@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from studio.errors import Conflict, NotFound, StudioError, ThreadBusy
-from studio.runtime.threads import Threads
+from studio.service.runs import Runs
 from studio.store.listing import Summary
 from studio.web.figures import counted, status_chip
 from studio.web.kit import Button, Dialog, Text, tag
@@ -28,12 +28,12 @@ async def confirm_deleting(named: Sequence[Summary]) -> bool:
     return bool(await dialog)
 
 
-def delete_unchanged(threads: Threads, named: Sequence[Summary]) -> list[str]:
-    """Gives the reason for each run that is kept."""
+async def delete_unchanged(runs: Runs, named: Sequence[Summary]) -> list[str]:
+    """Delete the runs that have not changed. Gives the reason for each run that is kept."""
     reasons = []
     for thread in named:
         try:
-            threads.delete(thread.thread_id, seen=thread)
+            await runs.delete(thread.thread_id, seen=thread)
         except NotFound:
             continue
         except ThreadBusy:

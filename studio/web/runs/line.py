@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from urllib.parse import urlencode
@@ -49,7 +48,7 @@ class Actions:
     async def delete(self, named: Sequence[Summary]) -> None:
         if not named or not await confirm_deleting(named):
             return
-        refusals = await asyncio.to_thread(delete_unchanged, self._studio.threads, named)
+        refusals = await delete_unchanged(self._studio.runs, named)
         await self._reload()
         if refusals:
             raise StudioError("\n".join(refusals))
@@ -81,7 +80,7 @@ def signature(listed: Listed) -> object:
     """A run keeps its line from the queue to its end, so that no click on Stop is lost."""
     thread = listed.thread
     going = thread.created, thread.runnable, listed.forks, listed.waiting, listed.has_parent
-    return going if _is_going(thread) else listed
+    return going if thread.goes_on else listed
 
 
 class Line(ui.element):
@@ -151,20 +150,16 @@ def _lineage(listed: Listed) -> None:
             )
 
 
-def _is_going(thread: Summary) -> bool:
-    return thread.status == "running" or (thread.status == "ready" and thread.queued)
-
-
 def _can_resume(listed: Listed) -> bool:
     thread = listed.thread
-    return thread.runnable and not (thread.status == "completed" or _is_going(thread) or listed.waiting)
+    return thread.runnable and not (thread.status == "completed" or thread.goes_on or listed.waiting)
 
 
 def _main_action(listed: Listed, actions: Actions) -> None:
     thread = listed.thread
     if listed.waiting:
         Button("Review", partial(actions.review, thread.thread_id)).classes("s-small")
-    elif _is_going(thread):
+    elif thread.goes_on:
         Button("Stop", partial(actions.stop, thread)).classes("s-small")
     elif _can_resume(listed):
         Button("Resume", partial(actions.resume, thread)).classes("s-small")

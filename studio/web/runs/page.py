@@ -9,7 +9,8 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from studio.service.studio import Studio
-from studio.store.listing import STATUSES, Filter
+from studio.store.lifecycle import STATUSES
+from studio.store.listing import Filter
 from studio.store.thread_list import Listed, graphs_run, listed
 from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame

@@ -1,0 +1,75 @@
+"""A thread's phase changes only by the table of transitions, and users see one of the documented statuses."""
+
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+import studio
+from studio.engine.journal import Outcome
+from studio.runtime.inputs import Options
+from studio.store import lifecycle, rows
+from studio.store.lifecycle import TRANSITIONS, WAITING
+from studio.store.tables import Phase
+from tests.engine.graphs import draw
+
+GRAPH = draw("START>a", a={"kind": "set", "values": {"log": 1}}).model
+
+
+def test_every_phase_can_be_reached_and_left():
+    assert WAITING.union(*(enters for _, enters in TRANSITIONS.values())) == set(get_args(Phase))
+    assert set().union(*(leaves for leaves, _ in TRANSITIONS.values())) == set(get_args(Phase))
+
+
+def test_only_the_lifecycle_writes_a_phase():
+    package = Path(studio.__file__).parent
+    writers = [
+        file.name
+        for file in package.rglob("*.py")
+        if re.search(r'\bphase=|"phase":', file.read_text(encoding="utf-8"))
+        and file.parent.name != "versions"
+    ]
+    assert writers == ["lifecycle.py"]
+
+
+def test_a_transition_that_the_table_lacks_is_refused_and_changes_nothing(threads):
+    threads.start(GRAPH, thread_id="t")
+    before = threads.summary("t")
+
+    with (
+        pytest.raises(RuntimeError, match="cannot release from ready"),
+        threads.database.write() as connection,
+    ):
+        lifecycle.release(connection, lifecycle.lock(connection, "t"), Outcome("completed"))
+
+    assert threads.summary("t") == before
+
+
+def test_a_transition_from_a_row_that_is_out_of_date_is_refused(threads):
+    threads.start(GRAPH, thread_id="t")
+    with threads.database.read() as connection:
+        ready = rows.require(connection, "t")
+    threads.stop("t")
+
+    with pytest.raises(RuntimeError, match="cannot take"), threads.database.write() as connection:
+        lifecycle.take(connection, ready, 10, None)
+
+    assert threads.summary("t").status == "stopped"
+
+
+def test_a_thread_whose_driver_dies_while_it_is_stopping_ends_as_stopped(threads):
+    threads.start(GRAPH, thread_id="t")
+    with threads.database.write() as connection:  # under a lease that no journal holds, as after a kill
+        lifecycle.stop(connection, lifecycle.take(connection, lifecycle.lock(connection, "t"), 10, None))
+    assert threads.summary("t").status == "crashed"
+
+    threads.update_state("t", {"log": [1]})
+
+    assert (threads.summary("t").status, threads.summary("t").reason) == ("stopped", "requested")
+
+
+def test_a_limit_beyond_what_a_column_holds_is_no_limit(threads):
+    threads.start(GRAPH, thread_id="t", options=Options(max_iterations=10**30))
+
+    assert threads.summary("t").status == "ready"
