@@ -21,9 +21,6 @@ _ADVICE = "name its encoding, as in --encoding cp1250"
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BINARY = re.compile(r"[\x01-\x08]|([^\0]\0){4}")
-# Almost any bytes fit Windows-1252. These show UTF-8, other alphabets and the Mac's old encoding under it.
-_UTF8_LETTER = re.compile(rb"[\xc2\xc3\xc5\xd0\xd1][\x80-\xbf]|\xe2[\x80-\x84][\x80-\xbf]")
-_GARBLED = re.compile(r"[À-ÿ]{4}|[^\x00-\x7f]{6}|[a-z][ŽŸŠšˆ‡†‰ƒ§¹³¿][a-z]|[a-z][ŽŸŠ]|\b[ˆ‡ŽŸ][a-z]*[ˆ‡ŽŸ]")
 
 
 @dataclass(frozen=True)
@@ -88,8 +85,7 @@ def _decode_data(content: bytes, name: str, named: str | None) -> tuple[str, str
             raise
         if named:
             return decode(content, name, named)[0], None
-        if (codec := _guess(content)) is None:
-            raise
+        codec = _guess(content)
         text, shown = decode(content, name, codec)[0], codec.upper().replace("CP1252", "Windows-1252")
         return text, (
             f"{name} is not UTF-8, so it was read as {shown}, which gives {_sample(text)}. "
@@ -103,16 +99,11 @@ def _decode_data(content: bytes, name: str, named: str | None) -> tuple[str, str
     return text, None
 
 
-def _guess(content: bytes) -> str | None:
-    """The likely legacy encoding, or `None` if that would plainly garble the text."""
+def _guess(content: bytes) -> str:
     import chardet  # only here, since it takes 0.2 s to load
 
     found = chardet.detect(content, include_encodings=_GUESSED, max_bytes=len(content), compat_names=False)
-    if found["encoding"] not in (None, "cp1252") and found["confidence"] > _LEAST_CONFIDENCE:
-        return found["encoding"]
-    text = content.decode("cp1252", "replace")
-    is_garbled = "\0" in text or "\ufffd" in text or _UTF8_LETTER.search(content) or _GARBLED.search(text)
-    return None if is_garbled else "cp1252"
+    return str(found["encoding"]) if found["confidence"] > _LEAST_CONFIDENCE else "cp1252"
 
 
 def _codec_named(encoding: str) -> str:

@@ -84,7 +84,7 @@ def test_a_unicode_file_stays_unicode_whatever_is_named(codec):
         (b"a\n\xe9", "utf-8", "f:2: The file is not valid UTF-8"),
         (b"\xef\xbb\xbfa\n\xe9", "cp1250", "f:2: The file is not valid UTF-8"),
         ("a\nb".encode("utf-16")[:-1], None, "f:2: The file is not valid UTF-16"),
-        ("a\nПривет".encode("cp1251"), None, "f:2: .*as in --encoding"),
+        (b"a\n\x81\xff", None, "f:2: .*as in --encoding"),
     ],
 )
 def test_what_cannot_be_read_is_explained(content, encoding, message):

@@ -162,9 +162,6 @@ def test_keys_are_there_and_differ(read):
         ("item,Item\na,b\n", 'both "item" and "Item"'),
         (b"PK\x03\x04....", "workbook"),
         (bytes(range(1, 9)) + b"\0", "not a text file"),
-        ("item\nПривет\n".encode("cp1251"), "rows.csv:2: The file is not valid UTF-8"),
-        ("item\nCafé Müller\n".encode("mac_roman"), "not valid UTF-8"),
-        ("item\nCafé\n".encode() + "Müsli\n".encode("cp1252"), "rows.csv:3"),
     ],
 )
 def test_a_fault_of_the_whole_file_names_its_cause(read, content, cause):
@@ -172,6 +169,20 @@ def test_a_fault_of_the_whole_file_names_its_cause(read, content, cause):
         read(content)
 
     assert cause in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("content", "quote"),
+    [
+        ("item\nПривет\n".encode("cp1251"), '"Ïðèâåò" on line 2'),
+        ("item\nCafé\n".encode("mac_roman"), '"CafŽ" on line 2'),
+        ("item\nCafé\n".encode() + "Müsli\n".encode("cp1252"), '"CafÃ©" on line 2'),
+    ],
+)
+def test_a_wrong_guess_at_the_encoding_shows_in_its_note(read, content, quote):
+    note = read(content).encoding_note
+
+    assert quote in note and "--encoding" in note
 
 
 def test_how_the_file_was_understood_is_said(read):
