@@ -218,15 +218,22 @@ def test_runs_go_on_after_the_workers_parent_is_killed(tmp_path):
     at_work(tmp_path, scenario)
 
 
-def test_a_worker_runs_atexit_handlers_and_does_not_wait_for_threads():
-    code = """
+@pytest.mark.parametrize(
+    ("left_behind", "printed"),
+    [
+        ("atexit.register(print, 'tidied')", "tidied\n"),
+        ("atexit.register(threading.Event().wait)", ""),
+        ("threading.Thread(target=threading.Event().wait).start()", ""),
+    ],
+)
+def test_a_worker_runs_atexit_handlers_and_nothing_keeps_it_from_exiting(left_behind, printed):
+    code = f"""
         import atexit, threading
         from studio.service.workers.processes import exit_promptly
-        atexit.register(print, "tidied")
-        threading.Thread(target=threading.Event().wait).start()
+        {left_behind}
         exit_promptly(3)
     """
 
     ended = subprocess.run([sys.executable, "-c", dedent(code)], capture_output=True, text=True, timeout=60)
 
-    assert (ended.returncode, ended.stdout) == (3, "tidied\n")
+    assert (ended.returncode, ended.stdout) == (3, printed)

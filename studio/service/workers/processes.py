@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import os
 import signal
 import sys
@@ -15,7 +14,7 @@ import psutil
 
 from studio.store.processes import birth
 
-_ATEXIT_SECONDS = 1.0
+_EXIT_SECONDS = 1.0
 
 
 def has_ended(pid: int) -> bool:
@@ -69,15 +68,9 @@ def how_it_ended(code: int) -> str:
 
 
 def exit_promptly(code: int) -> NoReturn:
-    """Exit once the `atexit` handlers have run, or after a second, without waiting for other threads.
-
-    `sys.exit` cannot do this. It waits for every thread before it runs the handlers, and in a fork it would
-    unwind into the parent's code. Python has no public call that runs only the handlers.
-    """
-    try:
-        threading.Timer(_ATEXIT_SECONDS, os._exit, [code]).start()
-        atexit._run_exitfuncs()
-        sys.stdout.flush()
-        sys.stderr.flush()
-    finally:
-        os._exit(code)
+    """Exit as Python does, but within a second, whatever threads or `atexit` handlers a node has left."""
+    deadline = threading.Timer(_EXIT_SECONDS, os._exit, [code])
+    deadline.daemon = True
+    deadline.start()
+    sys.stdout.flush()
+    sys.exit(code)

@@ -80,7 +80,7 @@ def _nameless_file() -> IO[bytes]:
 def supervise(forks: bool) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
     os.dup2(2, 1)  # what is printed must not be taken for an answer
-    spare = Worker(forks, answers)
+    pid, spare = os.getpid(), Worker(forks, answers)
     workers = {spare.pid: spare}
     try:
         while line := sys.stdin.readline():
@@ -100,7 +100,7 @@ def supervise(forks: bool) -> None:
     except BrokenPipeError:
         pass
     finally:
-        for worker in workers.values():
+        for worker in workers.values() if os.getpid() == pid else ():  # a fork exits through here
             worker.end()
 
 
