@@ -11,7 +11,7 @@ from pathlib import Path
 from studio.errors import InputError, NotFound
 from studio.graph.files.graph_file import SUFFIXES, read_graph
 from studio.graph.model import Graph
-from studio.graph.python.references import relative_path
+from studio.graph.python.references import is_python_graph, relative_path
 from studio.sdk.built import graph_of
 
 _LISTED = 5
@@ -27,7 +27,7 @@ class GraphFile:
     @classmethod
     def named(cls, reference: str) -> GraphFile:
         where, _, variable = reference.rpartition(":")
-        is_python = where.endswith(".py")
+        is_python = is_python_graph(reference)
         path = os.path.expanduser(where if is_python else reference)
         if not os.path.exists(path):
             raise NotFound(f"There is no file {path}.{_instead_of(path)}")
@@ -48,7 +48,7 @@ class GraphFile:
 
 
 def names_graph(word: str) -> bool:
-    return word.lower().endswith(SUFFIXES) or word.rpartition(":")[0].endswith(".py")
+    return word.lower().endswith(SUFFIXES) or is_python_graph(word)
 
 
 def check_order(graph: str, other: str, called: str) -> None:

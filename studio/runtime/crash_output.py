@@ -46,7 +46,9 @@ class CrashOutput:
             self._file.write(f"{line}\n".encode())
 
 
-def record_exit(database: Database, thread_id: str, how: str, output: str, *, unstarted: bool) -> None:
+def record_exit(
+    database: Database, thread_id: str, pid: int, how: str, output: str, *, unstarted: bool
+) -> None:
     """Store that a thread's worker has ended, if it did not let the thread go by itself.
 
     `how` is a clause, such as "The process exited with code 3", and `output` is its `CrashOutput`.
@@ -56,7 +58,8 @@ def record_exit(database: Database, thread_id: str, how: str, output: str, *, un
         row = rows.find(connection, thread_id, lock=True)
         if row is None or row.queue is not None:
             return
-        if row.phase in lifecycle.DRIVEN and lifecycle.has_crashed(row):
+        # By its id too, since a process that has just been killed may not be gone yet.
+        if row.phase in lifecycle.DRIVEN and (lifecycle.has_crashed(row) or row.holder["pid"] == pid):
             progress = versions.progress_of(connection, row)
             with suppress(ValueError):  # nothing was printed, or the process died within the write
                 warnings = [warning for key, warning in json.loads(output) if key in progress.cursors]
@@ -65,7 +68,7 @@ def record_exit(database: Database, thread_id: str, how: str, output: str, *, un
         elif not (unstarted and row.phase in lifecycle.WAITING):
             return
         if row.phase == "stopping":
-            lifecycle.recover(connection, row)
+            lifecycle.end_stopped(connection, row)
         else:
             lifecycle.crash(connection, row, f"{how}. Every finished step is kept: resume to go on.")
 

@@ -12,7 +12,7 @@ from studio.engine.writes import packed, updates_of
 from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.graph.python.references import relative_path
+from studio.graph.python.references import is_python_graph, relative_path
 from studio.runtime import versions
 from studio.runtime.answers import signed
 from studio.runtime.bundle import Bundle
@@ -59,7 +59,7 @@ def new_thread(
 def _source_of(graph: Graph, path: str | None, folder: Path) -> tuple[str, str]:
     """The kind of the graph's source, and its path. A graph with no file has the running script for one."""
     if path is not None:
-        return "python" if versions.is_python_graph(path) else "file", path
+        return "python" if is_python_graph(path) else "file", path
     if graph.file and graph.file.is_file():
         return "file", relative_path(graph.file, folder)
     script = getattr(sys.modules["__main__"], "__file__", None)

@@ -25,11 +25,6 @@ def progress_of(connection: Connection, row: rows.ThreadRow) -> Progress:
     return replayed(record for _, record in rows.records(connection, row.key, kinds=rows.REPLAYED))
 
 
-def is_python_graph(path: str) -> bool:
-    """Whether the path names a graph that is built in Python, as `file.py:name` does."""
-    return path.rpartition(":")[0].endswith(".py")
-
-
 def is_runnable(version: Version, source: str) -> bool:
     """Whether a process other than the thread's own script can load this graph."""
     return version.importable or source == "python"

@@ -17,10 +17,10 @@ from studio.engine.records import Path
 from studio.errors import Conflict, GraphError, StoreError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
+from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
 from studio.runtime.run import Pause
-from studio.runtime.versions import is_python_graph
 from studio.service.dispatcher import Dispatcher
 from studio.service.workspace.project import Project
 from studio.service.workspace.python_graphs import PythonGraphs

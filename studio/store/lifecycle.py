@@ -98,8 +98,13 @@ def create(
 
 
 def lock(connection: Connection, thread_id: str) -> ThreadRow:
-    """Lock a thread's row. If its driver has died, that is stored first."""
-    return recover(connection, rows.require(connection, thread_id, lock=True))
+    """Lock a thread's row. If its driver has died, it has crashed, or has stopped if it was asked to."""
+    row = rows.require(connection, thread_id, lock=True)
+    if row.phase not in DRIVEN or leases.is_alive(row):
+        return row
+    if row.phase == "stopping":
+        return end_stopped(connection, row)
+    return _move(connection, row, "crash", "crashed", **_NO_LEASE)
 
 
 def lock_idle(connection: Connection, thread_id: str) -> ThreadRow:
@@ -109,15 +114,6 @@ def lock_idle(connection: Connection, thread_id: str) -> ThreadRow:
             f'Thread "{row.id}" is running in process {row.holder["pid"]}. Wait for it, or stop it.'
         )
     return row
-
-
-def recover(connection: Connection, row: ThreadRow) -> ThreadRow:
-    """Take the lease from a dead driver. Its thread has crashed, or has stopped if it was asked to."""
-    if row.phase not in DRIVEN or leases.is_alive(row):
-        return row
-    if row.phase == "stopping":
-        return _end_stopped(connection, row)
-    return _move(connection, row, "crash", "crashed", **_NO_LEASE)
 
 
 def resume(
@@ -186,10 +182,10 @@ def stop(connection: Connection, row: ThreadRow) -> ThreadRow:
     """Ask a thread's driver to stop. An idle thread that could go on is stopped at once."""
     if may("request stop", row):
         return _move(connection, row, "request stop", "stopping")
-    return _end_stopped(connection, row) if may("stop", row) and row.phase != "stopping" else row
+    return end_stopped(connection, row) if may("stop", row) and row.phase != "stopping" else row
 
 
-def _end_stopped(connection: Connection, row: ThreadRow) -> ThreadRow:
+def end_stopped(connection: Connection, row: ThreadRow) -> ThreadRow:
     pauses.withdraw(connection, row.key)
     return _end(connection, row, "stop", STOPPED)
 

@@ -7,8 +7,8 @@ import asyncio
 from nicegui import ui
 
 from studio.errors import StudioError
+from studio.graph.python.references import is_python_graph
 from studio.service.studio import Studio
-from studio.service.workspace.python_graphs import is_python_graph
 from studio.web.debugger.opening import step_in
 from studio.web.debugger.page import Debugger
 from studio.web.editor.page import Editor

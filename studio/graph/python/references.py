@@ -86,3 +86,8 @@ def relative_path(file: Path, folder: Path) -> str:
         return Path(os.path.relpath(file.resolve(), Path(folder).resolve())).as_posix()
     except ValueError:  # on another drive
         return file.as_posix()
+
+
+def is_python_graph(path: str) -> bool:
+    """Whether the path names a graph that is built in Python, as `file.py:name` does."""
+    return path.rpartition(":")[0].endswith(".py")

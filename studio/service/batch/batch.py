@@ -13,11 +13,11 @@ from decimal import Decimal
 
 from studio.errors import InputError, StoreError, StudioError, ThreadBusy
 from studio.graph.fields import Json
+from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.costs import CostReport
 from studio.runtime.inputs import Options, digest, thread_name
 from studio.runtime.run import Run
-from studio.runtime.versions import is_python_graph
 from studio.service.batch.rows import Row
 from studio.service.dispatcher import Dispatcher
 from studio.store import batches, ledger, lifecycle

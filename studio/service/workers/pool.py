@@ -184,7 +184,7 @@ class WorkerPool(Dispatcher):
             self._try_again(worker.thread_id)
 
     def _record(self, worker: _Worker, how: str, *, unstarted: bool, printed: str = "") -> None:
-        record = partial(record_exit, self.database, worker.thread_id, how, printed)
+        record = partial(record_exit, self.database, worker.thread_id, worker.pid, how, printed)
         try:
             record(unstarted=unstarted)
         except (StoreError, InputError) as error:

@@ -27,10 +27,6 @@ BUILD_SECONDS = 120
 _BUILDERS = frozenset({"StateGraph", "Flow"})
 
 
-def is_python_graph(path: str) -> bool:
-    return path.rpartition(":")[0].endswith(".py")
-
-
 @dataclass(frozen=True)
 class Built:
     graph: Graph

@@ -11,8 +11,8 @@ from studio.errors import Conflict
 from studio.graph.checks.validation import validate
 from studio.graph.files.graph_file import graph_to_data
 from studio.graph.model import Graph
+from studio.graph.python.references import is_python_graph
 from studio.service.studio import Studio
-from studio.service.workspace.python_graphs import is_python_graph
 from studio.web.api import diagrams, shapes
 from studio.web.api.wire import GraphPath, JsonResponse, Limit, Offset, TheStudio, new_router
 
