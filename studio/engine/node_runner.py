@@ -76,36 +76,37 @@ class NodeRunner:
             self._settle(attempt, result, error)
 
     def _spawn(self, attempt: Attempt, call: Callable[[], Any], threaded: bool) -> None:
-        async def run() -> None:
-            current_attempt.set(attempt)
-            timeout, timer = attempt.task.compiled.timeout, None
-            if timeout is not None:
-                # By a timer and not by cancelling alone, which a node may swallow.
-                timer = asyncio.get_running_loop().call_later(timeout, expire, timeout)
-            try:
-                result, error = await in_thread(call) if threaded else (call(), None)
-                if isawaitable(result):
-                    result = await result
-            except BaseException as raised:
-                result, error = None, raised
-            if timer is not None:
-                timer.cancel()
-            self._host.post(partial(self._report, attempt, result, error))
-
-        def expire(timeout: float) -> None:
-            attempt.give_up()
-            self._host.post(partial(self._report, attempt, None, NodeTimeout(attempt.node, timeout)))
-
         self.running[attempt.task] = attempt
         attempt.threaded = threaded
         self._threads += threaded
-        attempt.cancel = self._host.spawn(run)
+        attempt.cancel = self._host.spawn(partial(self._run, attempt, call))
         if attempt.given_up:  # its time ran out before there was a way to cancel it
             attempt.cancel()
+
+    async def _run(self, attempt: Attempt, call: Callable[[], Any]) -> None:
+        current_attempt.set(attempt)
+        timeout, timer = attempt.task.compiled.timeout, None
+        if timeout is not None:
+            # By a timer and not by cancelling alone, which a node may swallow.
+            timer = asyncio.get_running_loop().call_later(timeout, self._expire, attempt, timeout)
+        try:
+            result, error = await in_thread(call) if attempt.threaded else (call(), None)
+            if isawaitable(result):
+                result = await result
+        except BaseException as raised:
+            result, error = None, raised
+        if timer is not None:
+            timer.cancel()
+        self._host.post(partial(self._report, attempt, result, error))
+
+    def _expire(self, attempt: Attempt, timeout: float) -> None:
+        attempt.give_up()
+        self._host.post(partial(self._report, attempt, None, NodeTimeout(attempt.node, timeout)))
 
     def _report(self, attempt: Attempt, result: object, error: BaseException | None) -> None:
         if self.running.get(attempt.task) is attempt:
             self._forget(attempt)
+            attempt.cancel = None  # it refers back to the attempt: a cycle that only the collector could free
             self._settle(attempt, result, error)
         self._start_queued()
 
