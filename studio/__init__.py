@@ -26,36 +26,43 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from studio.engine.command import Command, make_command
-    from studio.engine.events import Event
-    from studio.errors import (
-        AlreadyAnswered,
-        Conflict,
-        ExpressionError,
-        GraphError,
-        InputError,
-        NotFound,
-        Problem,
-        StateError,
-        StoreError,
-        StudioError,
-        ThreadBusy,
-    )
-    from studio.graph.agent import Agent
-    from studio.graph.channels import Channel
-    from studio.graph.fields import END, FINISH, START
-    from studio.graph.kinds import Retry
-    from studio.graph.termination import custom_condition, max_steps, text_match
-    from studio.nodes.context import Context
-    from studio.runtime.run import Pause, Run, RunFailed
-    from studio.sdk.custom_agent import build_custom_agent
-    from studio.sdk.flow import Flow
-    from studio.sdk.graph import StateGraph, load
-    from studio.sdk.runner import GraphRunner
-    from studio.sdk.store import Store
+    from studio.engine.command import Command as Command
+    from studio.engine.command import make_command as make_command
+    from studio.engine.events import Event as Event
+    from studio.errors import AlreadyAnswered as AlreadyAnswered
+    from studio.errors import Conflict as Conflict
+    from studio.errors import ExpressionError as ExpressionError
+    from studio.errors import GraphError as GraphError
+    from studio.errors import InputError as InputError
+    from studio.errors import NotFound as NotFound
+    from studio.errors import Problem as Problem
+    from studio.errors import StateError as StateError
+    from studio.errors import StoreError as StoreError
+    from studio.errors import StudioError as StudioError
+    from studio.errors import ThreadBusy as ThreadBusy
+    from studio.graph.agent import Agent as Agent
+    from studio.graph.channels import Channel as Channel
+    from studio.graph.fields import END as END
+    from studio.graph.fields import FINISH as FINISH
+    from studio.graph.fields import START as START
+    from studio.graph.kinds import Retry as Retry
+    from studio.graph.termination import custom_condition as custom_condition
+    from studio.graph.termination import max_steps as max_steps
+    from studio.graph.termination import text_match as text_match
+    from studio.nodes.context import Context as Context
+    from studio.runtime.run import Pause as Pause
+    from studio.runtime.run import Run as Run
+    from studio.runtime.run import RunFailed as RunFailed
+    from studio.sdk.custom_agent import build_custom_agent as build_custom_agent
+    from studio.sdk.flow import Flow as Flow
+    from studio.sdk.graph import StateGraph as StateGraph
+    from studio.sdk.graph import load as load
+    from studio.sdk.runner import GraphRunner as GraphRunner
+    from studio.sdk.store import Store as Store
 
     __version__: str
 else:
+    __all__ = sorted(" ".join(_HOMES.values()).split())
 
     def __getattr__(name: str) -> object:
         for home, names in _HOMES.items():
@@ -70,40 +77,3 @@ else:
 
     def __dir__() -> list[str]:
         return list(__all__)
-
-
-__all__ = [
-    "END",
-    "FINISH",
-    "START",
-    "Agent",
-    "AlreadyAnswered",
-    "Channel",
-    "Command",
-    "Conflict",
-    "Context",
-    "Event",
-    "ExpressionError",
-    "Flow",
-    "GraphError",
-    "GraphRunner",
-    "InputError",
-    "NotFound",
-    "Pause",
-    "Problem",
-    "Retry",
-    "Run",
-    "RunFailed",
-    "StateError",
-    "StateGraph",
-    "Store",
-    "StoreError",
-    "StudioError",
-    "ThreadBusy",
-    "build_custom_agent",
-    "custom_condition",
-    "load",
-    "make_command",
-    "max_steps",
-    "text_match",
-]
