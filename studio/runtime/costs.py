@@ -158,8 +158,7 @@ def _key(entry: Entry, key: str) -> str:
 
 
 def _sums(entries: Sequence[Entry]) -> dict[str, Any]:
-    exact = sum((entry.cost for entry in entries if entry.cost is not None), Decimal(0))
-    known = Decimal(f"{exact.normalize():f}")  # without trailing zeros
+    known = Decimal(f"{ledger.known_cost(entries).normalize():f}")  # without trailing zeros
     unpriced = sum(entry.cost is None for entry in entries)
     return {
         "calls": len(entries),

@@ -13,13 +13,12 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
-from studio.engine.records import Path
 from studio.errors import Conflict, GraphError, StoreError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
+from studio.runtime.inputs import Options, thread_name
 from studio.runtime.run import Pause
 from studio.service.dispatcher import Dispatcher
 from studio.service.workspace.project import Project
@@ -54,51 +53,20 @@ class Runs:
         self._project, self._python_graphs, self._flush = project, python_graphs, flush
 
     async def start(
-        self,
-        path: str,
-        input: object = None,
-        *,
-        thread_id: str | None = None,
-        once: bool = False,
-        latest: bool = False,
-        step: bool = False,
-        options: Options = NO_OPTIONS,
+        self, path: str, input: object = None, *, thread_id: str | None = None, **how: Any
     ) -> str:
-        """Run the project's graph at `path`, as `invoke` would: a new thread, another turn or a resume."""
-        name = thread_name(thread_id)
-        start = partial(
-            self._threads.start,
-            await self._graph(path),
-            input,
-            thread_id=name,
-            once=once,
-            latest=latest,
-            step=step,
-            source=path if is_python_graph(path) else None,
-            options=options,
-        )
-        return await self._accept(name, start)
+        """As `Threads.start`, for the project's graph at `path`."""
+        name, graph = thread_name(thread_id), await self._graph(path)
+        how |= {"thread_id": name, "source": path if is_python_graph(path) else None}
+        return await self._accept(name, partial(self._threads.start, graph, input, **how))
 
-    async def resume(
-        self,
-        thread_id: str,
-        *,
-        latest: bool = False,
-        passing: bool = True,
-        step: bool | str = False,
-        options: Options = NO_OPTIONS,
-    ) -> None:
-        """Go on, with the graph as its file now stands if `latest`. Edited Python is picked up either way."""
+    async def resume(self, thread_id: str, *, latest: bool = False, **how: Any) -> None:
+        """As `Threads.resume`. With `latest`, the thread takes the graph as its file now stands."""
         summary = await asyncio.to_thread(self._threads.summary, thread_id)
         if advice := script_advice(summary):
             raise Conflict(advice)
         graph = await self._latest(summary, latest)
-        await self._accept(
-            thread_id,
-            partial(
-                self._threads.resume, thread_id, latest=graph, passing=passing, step=step, options=options
-            ),
-        )
+        await self._accept(thread_id, partial(self._threads.resume, thread_id, latest=graph, **how))
 
     async def answer(self, thread_id: str, choice: object = None, **answer: Any) -> Pause:
         """As `Threads.answer`. A thread that only its script can drive is left ready: see `script_advice`."""
@@ -129,40 +97,23 @@ class Runs:
         updates: object = None,
         *,
         latest: bool = False,
-        new_id: str | None = None,
-        within: Path = (),
         go_on: bool = True,
-        options: Options = NO_OPTIONS,
+        **how: Any,
     ) -> str:
-        """A new thread from the steps up to `step`. Without `go_on` it is left ready."""
+        """As `Threads.fork`. Without `go_on`, the new thread is left ready."""
         graph = await self._latest(await asyncio.to_thread(self._threads.summary, thread_id), latest)
-        name = thread_name(new_id)
-        fork = partial(
-            self._threads.fork,
-            thread_id,
-            step,
-            updates,
-            latest=graph,
-            new_id=name,
-            within=within,
-            go_on=go_on,
-            options=options,
-        )
+        how["new_id"] = name = thread_name(how.get("new_id"))
+        fork = partial(self._threads.fork, thread_id, step, updates, latest=graph, go_on=go_on, **how)
         return await (self._accept(name, fork) if go_on else asyncio.to_thread(fork))
 
     async def take_up_waiting(self) -> None:
-        """Take up what was queued before a restart, then enforce deadlines. Runs until it is cancelled."""
-        restored = False
+        """Hand over what was queued before a restart, then each thread whose deadline passes, for ever."""
+        waiting: Callable[[], list[str]] = partial(listing.queued_for_server, self._threads.database)
         while True:
             with suppress(StoreError):  # the feed tells of it
-                if not restored:
-                    for thread_id in await asyncio.to_thread(
-                        listing.queued_for_server, self._threads.database
-                    ):
-                        await self._dispatcher.hand_over(thread_id)
-                    restored = True
-                for thread_id in await asyncio.to_thread(self._expired):
+                for thread_id in await asyncio.to_thread(waiting):
                     await self._dispatcher.hand_over(thread_id)
+                waiting = self._expired
             await asyncio.sleep(_DEADLINE_SECONDS)
 
     def _expired(self) -> list[str]:

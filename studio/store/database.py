@@ -84,7 +84,6 @@ class Database:
 
     def _refuse_if_driven(self, connection: Connection) -> None:
         """An upgrade would keep an older release's run from storing the calls that it has paid for."""
-        self.backend.lock_threads(connection)
         for thread_id, pid in leases.alive(connection):
             raise StoreError(
                 f"The database {self.backend.shown} needs an upgrade, but an older release of Graph Studio "

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from time import time
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy import URL, Connection, create_engine, inspect
 from sqlalchemy.exc import SQLAlchemyError
 
 from studio.errors import StoreError, install_advice
@@ -127,9 +127,8 @@ class Postgres:
                 "Create one with `createdb --encoding=UTF8 --template=template0`."
             )
         connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('graph-studio schema'))")
-
-    def lock_threads(self, connection: Connection) -> None:
-        connection.exec_driver_sql("LOCK TABLE studio_threads")
+        if inspect(connection).has_table("studio_threads"):  # so that no process takes a lease meanwhile
+            connection.exec_driver_sql("LOCK TABLE studio_threads")
 
     def evict_frozen(self) -> None:
         """End the connections that have a thread locked and whose processes froze within a statement.

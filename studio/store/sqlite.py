@@ -208,9 +208,6 @@ class Sqlite:
     def lock_schema(self, connection: Connection) -> None:
         """A writing transaction already excludes every other."""
 
-    def lock_threads(self, connection: Connection) -> None:
-        """A writing transaction already excludes every other."""
-
     def evict_frozen(self) -> None:
         """The lock is the system's, and only the end of its process frees it."""
 
