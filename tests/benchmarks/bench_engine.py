@@ -95,6 +95,10 @@ def main():
             name, median(seconds(workloads.uneven, 3, False) for _ in range(ROUNDS)) / 0.3, "", at_most=1.1
         )
 
+    # As in a worker, what is loaded by now is kept out of the collector's passes. Here that is mostly the
+    # peers' libraries, which only the larger size would pay for walking.
+    gc.collect()
+    gc.freeze()
     growing = {
         "loop in memory": (workloads.loop, 2000, False),
         "durable loop": (workloads.loop, 2000, True),
