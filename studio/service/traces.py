@@ -13,8 +13,9 @@ from studio.errors import NotFound, StoreError, StudioError
 from studio.runtime.bundle import Bundle
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
+from studio.runtime.trace.history import Change
 from studio.runtime.trace.reader import JournalReader
-from studio.runtime.trace.trace import Change, Trace
+from studio.runtime.trace.trace import Trace
 from studio.runtime.trace.visits import Place
 from studio.service.feed import Feed
 from studio.service.subscribers import Subscribers

@@ -10,7 +10,7 @@ from itertools import islice, takewhile
 
 from studio.graph.fields import Json
 from studio.graph.merge import same
-from studio.runtime.trace.trace import Change
+from studio.runtime.trace.history import Change
 from studio.web.figures import counted
 from studio.web.kit import Text, tag
 from studio.web.values import as_text
@@ -73,7 +73,7 @@ def _compared(old: list[str], new: list[str]) -> list[DiffLine]:
 def changes_of(change: Change) -> Changes:
     """The diff of each channel that a step wrote. Large values are slow, so call it in a thread."""
     seen, writes, after = change
-    return _diffs(seen, after, list(dict.fromkeys(write[0] for write in writes)), _MOST_WRITTEN)
+    return _diffs(seen, after, list(dict.fromkeys(channel for channel, *_ in writes)), _MOST_WRITTEN)
 
 
 def changes_between(old: Mapping[str, Json], new: Mapping[str, Json]) -> Changes:

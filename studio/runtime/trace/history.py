@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,8 @@ from studio.engine.replay import replay
 from studio.engine.values import State, thaw
 from studio.engine.writes import Write, updates_of
 from studio.graph.fields import START
+
+Change = tuple[State, Sequence[Write], State]  # what a step saw, what it wrote, and the state after it
 
 _REMEMBERED = 256
 
@@ -25,10 +27,9 @@ class Replayer:
 
     def _rewind(self) -> None:
         self._progress, self._rest = Progress(), iter(self._records)
-        self._known: dict[int, tuple[State, Sequence[Write], State]] = {}
+        self._known: dict[int, Change] = {}
 
-    def at(self, step: int) -> tuple[State, Sequence[Write], State]:
-        """The state that the step saw, its writes, and the state after it."""
+    def at(self, step: int) -> Change:
         if step not in self._known and step < self._progress.steps:
             self._rewind()
         while step not in self._known:
@@ -50,33 +51,26 @@ class Step:
     iteration: int | None
     time: float
     error: dict[str, Any] | None  # the node failed, and an error edge took over
-    _replayer: Replayer = field(repr=False)
+    _change: Callable[[int], Change] = field(repr=False)
+
+    @classmethod
+    def of(cls, record: Record, change: Callable[[int], Change]) -> Step:
+        node = START if record["type"] == "input" else record.get("node")
+        where = node, tuple(record.get("path", ())), record.get("iteration")
+        return cls(record["step"], record["type"], *where, record["time"], record.get("error"), change)
 
     @property
     def updates(self) -> dict[str, Any]:
-        updates: dict[str, Any] = thaw(updates_of(self._replayer.at(self.step)[1]))
+        updates: dict[str, Any] = thaw(updates_of(self._change(self.step)[1]))
         return updates
 
     @property
     def state(self) -> dict[str, Any]:
         """As this step's branch saw it afterwards. Within a subgraph, that is the subgraph's."""
-        state: dict[str, Any] = thaw(self._replayer.at(self.step)[2])
+        state: dict[str, Any] = thaw(self._change(self.step)[2])
         return state
 
 
 def history_of(records: Sequence[Record]) -> list[Step]:
     replayer = Replayer(records)
-    return [
-        Step(
-            record["step"],
-            record["type"],
-            START if record["type"] == "input" else record.get("node"),
-            tuple(record.get("path", ())),
-            record.get("iteration"),
-            record["time"],
-            record.get("error"),
-            replayer,
-        )
-        for record in records
-        if "step" in record
-    ]
+    return [Step.of(record, replayer.at) for record in records if "step" in record]

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from studio.engine.values import thaw
-from studio.engine.writes import updates_of
-from studio.graph.fields import START, Json
+from studio.runtime.trace.history import Step
 from studio.runtime.trace.reader import JournalReader
 from studio.store import rows
 from studio.store.database import Database
@@ -24,30 +22,11 @@ class Histories:
         # With its time of creation, since a deleted thread's id may be used again.
         self._reader = lru_cache(_REPLAYS_KEPT)(lambda thread_id, created: JournalReader(database, thread_id))
 
-    def page(
-        self, thread_id: str, limit: int, offset: int, *, with_state: bool
-    ) -> tuple[list[dict[str, Json]], int]:
-        """Some steps, with the fields of a `Step`, and the number of all. It blocks."""
+    def page(self, thread_id: str, limit: int, offset: int) -> tuple[list[Step], int]:
+        """Some steps, and the number of all. It blocks, and so does reading a step's updates or state."""
         with self._database.read() as connection:
             thread = rows.require(connection, thread_id)
-            last, records = (
-                rows.last_step(connection, thread.key),
-                rows.steps(connection, thread.key, offset, limit),
-            )
-        reader, found = self._reader(thread_id, thread.created), []
-        for record in records:
-            _, writes, after = reader.change(record["step"])
-            found.append(
-                {
-                    "step": record["step"],
-                    "kind": record["type"],
-                    "node": START if record["type"] == "input" else record.get("node"),
-                    "path": record.get("path", []),
-                    "iteration": record.get("iteration"),
-                    "time": record["time"],
-                    "error": record.get("error"),
-                    "updates": thaw(updates_of(writes)),
-                    "state": thaw(after) if with_state else None,
-                }
-            )
-        return found, last + 1
+            records = rows.steps(connection, thread.key, offset, limit)
+            total = rows.last_step(connection, thread.key) + 1
+        reader = self._reader(thread_id, thread.created)
+        return [Step.of(record, reader.change) for record in records], total

@@ -11,8 +11,8 @@ from studio.engine.replay import replay
 from studio.errors import NotFound
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.trace.history import Replayer
-from studio.runtime.trace.trace import Change, Trace
+from studio.runtime.trace.history import Change, Replayer
+from studio.runtime.trace.trace import Trace
 from studio.store import ledger, rows
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of

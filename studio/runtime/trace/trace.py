@@ -14,13 +14,10 @@ from typing import Any
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import CALL, ENDED, FAILED, STEPS, Record
 from studio.engine.replay import replay
-from studio.engine.values import State
-from studio.engine.writes import Write
 from studio.graph.fields import START
+from studio.runtime.trace.history import Change
 from studio.runtime.trace.visits import Entry, Lane, LogLine, Place, Standing, Visit
 from studio.store import ledger
-
-Change = tuple[State, Sequence[Write], State]  # what a step saw, what it wrote, and the state after it
 
 LOG_LINES = 300
 _RECENT_STEPS = 32

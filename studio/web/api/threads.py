@@ -59,8 +59,10 @@ def read_history(
     offset: Offset = 0,
 ) -> Response:
     """Oldest first. Step 0 is the input."""
-    steps, total = studio.histories.page(thread_id, limit, offset, with_state=state)
-    return JsonResponse({"items": [Step.of(None, **step) for step in steps], "total": total})
+    steps, total = studio.histories.page(thread_id, limit, offset)
+    return JsonResponse(
+        {"items": [Step.of(step, state=step.state if state else None) for step in steps], "total": total}
+    )
 
 
 @router.get(f"{_ONE}/diagram", response_class=Response, responses=diagrams.RESPONSES)

@@ -54,7 +54,7 @@ class StatePanel:
             self._state, about = run.state, "Now, with all finished steps merged"
         else:
             _, writes, self._state = await run.change(step)
-            marked, shown = [write[0] for write in writes], run.trace.steps[step]
+            marked, shown = [channel for channel, *_ in writes], run.trace.steps[step]
             branch = f", as {place(shown.lane.path, shown.visit.node)} left it" if shown.visit else ""
             about = f"After step {step:,}{branch}"
         self._about.text = as_text(about, 300)
