@@ -38,7 +38,7 @@ class Attempt:
     # Most attempts use none of these, so they cost nothing until they are set.
     given_up = False
     inline = threaded = False
-    over_budget = False
+    over_budget: str | None = None  # why it may spend no more
     broken: Exception | None = None  # the store's error, if it failed meanwhile
     questions: tuple[tuple[str, Question], ...] = ()
     printed: str = ""
@@ -64,7 +64,7 @@ class Attempt:
 
     @property
     def budgeted(self) -> bool:
-        return self._context.settings.budget is not None
+        return self._context.settings.budget is not None or self._context.journal.batch_budget is not None
 
     @property
     def idempotency_key(self) -> str:
@@ -144,14 +144,14 @@ class Attempt:
         raise Suspended
 
     def check_budget(self) -> None:
-        budget = self._context.settings.budget
-        if budget is not None and self._context.journal.spent() >= budget:
-            self.over_budget = True
+        self.over_budget = self.over_budget or self._context.journal.over_budget(
+            self._context.settings.budget
+        )
         if self.over_budget or self.given_up:
             raise Suspended
 
     def calls_made(self, agent: str) -> int:
-        return self._context.journal.calls_made(agent)
+        return self._context.journal.replies[agent]
 
     def give_up(self) -> None:
         self.given_up = True

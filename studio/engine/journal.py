@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from threading import Lock
 from time import time
-from typing import Literal, Protocol
+from typing import Literal
 
 from studio.engine.node_api import Answer, Charge, Question
 from studio.engine.records import Record
@@ -57,14 +59,23 @@ class Outcome:
         return {"type": "end", "time": time(), "data": {"status": self.status, "reason": self.reason}}
 
 
-class Journal(Protocol):
-    """Where a run's records and charges go. Every method may be called from any thread."""
+class Journal:
+    """Where a run's records and charges go. Every method may be called from any thread.
 
-    durable: bool
+    This one, for a run with no store, keeps only totals and hands each charge to `on_charge`.
+    """
+
+    durable = False
+    batch_budget: Decimal | None = None  # which the thread shares with others
+
+    def __init__(self, on_charge: Callable[[Charge, str, int], None] = lambda *_: None) -> None:
+        self._on_charge, self._spent, self._counting = on_charge, Decimal(0), Lock()
+        self.replies: Counter[str] = Counter()  # by agent
 
     def listen(
         self, on_requests: Callable[[Requests], None], on_failure: Callable[[Exception], None]
-    ) -> None: ...
+    ) -> None:
+        """Pass on what people ask of the run, and the loss of its lease."""
 
     def commit(self, records: Sequence[Record]) -> None:
         """Store the records, and all that was noted before, in one transaction."""
@@ -74,13 +85,23 @@ class Journal(Protocol):
 
     def charge(self, charge: Charge, node: str, key: int, call: Record | None) -> None:
         """Write to the ledger, with the recorded call that was paid for if there is one."""
+        self.count(charge.agent, charge.outcome, charge.cost)
+        self._on_charge(charge, node, key)
 
-    def spent(self) -> Decimal: ...
+    def count(self, agent: str, outcome: str, cost: Decimal | None) -> None:
+        with self._counting:
+            self._spent += cost or 0
+            self.replies[agent] += outcome == "ok"
 
-    def calls_made(self, agent: str) -> int: ...
+    def over_budget(self, budget: Decimal | None) -> str | None:
+        """Why no more may be spent, if that is so."""
+        if budget is None or self._spent < budget:
+            return None
+        return f"The thread has spent its budget of ${budget}. Resume with a higher one to go on."
 
     def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
         """Release the thread, withdrawing the pauses of visits that are not `live`.
 
         If a request came in meanwhile, pass it on instead and return false. Without `live`, close anyway.
         """
+        return True

@@ -132,9 +132,7 @@ class NodeRunner:
         if attempt.broken is not None:
             raise attempt.broken
         if attempt.over_budget:
-            budget = stepper.settings.budget
-            detail = f"The thread has spent its budget of ${budget}. Resume with a higher one to go on."
-            stepper.stop(Outcome("stopped", "budget", detail))
+            stepper.stop(Outcome("stopped", "budget", attempt.over_budget))
             return
         if attempt.questions:
             task.attempts -= 1

@@ -64,7 +64,7 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
     opening = [last] if last and last["type"] == "input" else []
     settings = {name: getattr(row, name) for name in (*LIMITS, "step", "ask_again")}
     settings["requests"] = journal.requests
-    return Session(plan, progress, journal, row.id, row.salt, settings, pending, opening, row.batch_budget)
+    return Session(plan, progress, journal, row.id, row.salt, settings, pending, opening)
 
 
 def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> Record:

@@ -21,7 +21,6 @@ from studio.engine.progress import Progress
 from studio.engine.records import Record
 from studio.engine.replay import replayed
 from studio.engine.settings import Settings
-from studio.engine.tally import NoJournal
 from studio.engine.values import State, thaw
 from studio.runtime.inputs import LIMITS, Options, as_values, first_input
 from studio.runtime.run import Pause, Run
@@ -48,7 +47,6 @@ class Session:
     settings: Mapping[str, Any]  # fields of `Settings`. Those that are `None` keep their defaults.
     pending: Callable[[], list[Pause]] = list
     opening: Sequence[Record] = ()  # stored before this call, and still to be announced
-    fallback_budget: Decimal | None = None  # if neither the thread nor its graph has one
     _execution: Execution | None = None
 
     @classmethod
@@ -63,7 +61,7 @@ class Session:
         record = first_input(plan.graph, as_values(given, "The input"))
         settings = {name: value for name, value in options.checked().items() if name in LIMITS}
         return cls(
-            plan, replayed([record]), NoJournal(on_charge), thread_id, uuid4().hex, settings, opening=[record]
+            plan, replayed([record]), Journal(on_charge), thread_id, uuid4().hex, settings, opening=[record]
         )
 
     def blocking(
@@ -89,7 +87,6 @@ class Session:
         given = {name: value for name, value in self.settings.items() if value is not None}
         if "budget" not in given and (budget := self.plan.graph.budget) is not None:
             given["budget"] = Decimal(str(budget))
-        given.setdefault("budget", self.fallback_budget)
         settings = Settings(
             self.thread_id, self.salt, redact=redact, opening=self.opening, **given, **vars(observers)
         )

@@ -8,17 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from decimal import Decimal
 from threading import Event, RLock, Thread
 from time import monotonic, sleep, time
 
 from sqlalchemy import Connection, update
 
-from studio.engine.journal import Outcome, Requests
+from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.node_api import Charge
 from studio.engine.records import Record
-from studio.engine.tally import Tally
 from studio.errors import StoreError, ThreadBusy
 from studio.store import batches, leases, ledger, lifecycle, pauses, rows
 from studio.store.codec import dumps
@@ -33,7 +31,7 @@ _CHECK = f"SELECT lease, signal, ({_LAST}) FROM studio_threads WHERE key = ?"
 _APPEND = "INSERT INTO studio_records (thread, seq, kind, step, time, data) VALUES (?, ?, ?, ?, ?, ?)"
 
 
-class StoredJournal(Tally):
+class StoredJournal(Journal):
     durable = True
 
     def __init__(self, database: Database, connection: Connection, row: rows.ThreadRow) -> None:
@@ -41,7 +39,7 @@ class StoredJournal(Tally):
         super().__init__()
         self._database, self._key, self._id, self._graph = database, row.key, row.id, row.graph
         self._lease, self._signal = str(row.lease), row.signal
-        self._batch, self._batch_budget = row.batch, row.batch_budget
+        self._batch, self.batch_budget = row.batch, row.batch_budget
         backend = database.backend
         self._check = _CHECK.replace("?", backend.placeholder) + backend.row_lock
         self._append = _APPEND.replace("?", backend.placeholder)
@@ -175,14 +173,12 @@ class StoredJournal(Tally):
         if lost is not None:
             raise lost
 
-    def spent(self) -> Decimal:
-        return Decimal("Infinity") if self._batch_is_spent() else super().spent()
-
-    def _batch_is_spent(self) -> bool:
-        if self._batch is None or self._batch_budget is None:
-            return False
-        with self._database.read() as connection:
-            return batches.spent(connection, self._batch) >= self._batch_budget
+    def over_budget(self, budget: Decimal | None) -> str | None:
+        if self._batch is not None and self.batch_budget is not None:
+            with self._database.read() as connection:
+                if batches.spent(connection, self._batch) >= self.batch_budget:
+                    return batches.budget_advice(self.batch_budget)
+        return super().over_budget(budget)
 
     def _look(self) -> None:
         with self._lock:
@@ -229,8 +225,6 @@ class StoredJournal(Tally):
     def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
         with self._lock:
             try:
-                if outcome.reason == "budget" and self._batch_budget is not None and self._batch_is_spent():
-                    outcome = replace(outcome, detail=batches.budget_advice(self._batch_budget))
                 with self._database.write() as connection:
                     row = self._own_row(connection)
                     closing = live is None or (row.signal == self._signal and not self._passed_on)
