@@ -78,9 +78,11 @@ def test_a_limit_beyond_what_a_column_holds_is_no_limit(threads):
 def test_the_manual_describes_the_real_transitions():
     page = (Path(__file__).parents[2] / "docs/architecture.md").read_text(encoding="utf-8")
     section = page.split("## A thread's statuses")[1].split("\n## ")[0]
-    drawn = re.findall(r"(\w+) --> (\w+): (.+)", section)
+    drawn = re.findall(r"(\w+) -- (.+) --> (\w+)", section)
+    boxes = {"waiting": WAITING, "resting": lifecycle.RESTING}
 
     assert re.findall(r"^\| `([a-z ]+)` \|", section, re.MULTILINE) == list(TRANSITIONS)
-    assert {phase for arrow in drawn for phase in arrow[:2]} == set(get_args(Phase))
-    for before, after, name in drawn:
-        assert before in TRANSITIONS[name][0] and after in TRANSITIONS[name][1]
+    assert {word for arrow in drawn for word in arrow} > set(get_args(Phase))
+    for before, name, after in drawn:
+        leaves, enters = TRANSITIONS[name]
+        assert boxes.get(before, {before}) <= leaves and boxes.get(after, {after}) <= enters
