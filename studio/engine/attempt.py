@@ -8,12 +8,13 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import count
+from time import time
 from typing import Literal
 
 from studio.engine.journal import Journal, PauseStatus
 from studio.engine.node_api import Answer, Charge, Question, Suspended
 from studio.engine.progress import UnfinishedVisit
-from studio.engine.records import Record
+from studio.engine.records import CallRecord, EventRecord
 from studio.engine.settings import Settings
 from studio.engine.tasks import Task
 from studio.engine.values import Unstorable, freeze, thaw
@@ -31,7 +32,7 @@ class RunContext:
     settings: Settings
     journal: Journal
     asked: Mapping[tuple[int, str], PauseStatus]
-    announce: Callable[[Attempt, Record], None]
+    announce: Callable[[Attempt, EventRecord], None]
 
 
 class Attempt:
@@ -70,8 +71,16 @@ class Attempt:
     def idempotency_key(self) -> str:
         return _digest(self._context.settings.salt, self.task.key)
 
-    def record(self, kind: Literal["event", "call"]) -> Record:
-        return {**self.task.record(kind), "iteration": self.iteration}
+    def event(self, name: str, data: Json) -> EventRecord:
+        return {
+            "type": "event",
+            "node": self.node,
+            "path": self.task.area.scope.path,
+            "time": time(),
+            "iteration": self.iteration,
+            "event": name,
+            "data": data,
+        }
 
     def _number(self, kind: str, name: str) -> int:
         return next(self._numbers.setdefault((kind, name), count()))
@@ -89,8 +98,7 @@ class Attempt:
 
     def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None:
         if not self.given_up:
-            record = self.record("event")
-            record["event"], record["data"] = type, self.storable(data, "an event's data")
+            record = self.event(type, self.storable(data, "an event's data"))
             self._context.journal.note(record)
             self._context.announce(self, record)
 
@@ -105,10 +113,18 @@ class Attempt:
     def keep(
         self, identity: tuple[str, str, int], result: Json, request: Json, charge: Charge | None
     ) -> None:
-        record = None
+        record: CallRecord | None = None
         if not self.given_up:
-            record = self.record("call")
-            record["key"], record["name"], record["result"] = self.task.key, identity, result
+            record = {
+                "type": "call",
+                "node": self.node,
+                "path": self.task.area.scope.path,
+                "time": time(),
+                "iteration": self.iteration,
+                "key": self.task.key,
+                "name": identity,
+                "result": result,
+            }
             if request is not None:
                 record["request"] = self.storable(request, "a call's request")
         self._store(charge, record)
@@ -118,7 +134,7 @@ class Attempt:
     def charge(self, charge: Charge) -> None:
         self._store(charge, None)
 
-    def _store(self, charge: Charge | None, record: Record | None) -> None:
+    def _store(self, charge: Charge | None, record: CallRecord | None) -> None:
         try:
             if charge is not None:
                 self._context.journal.charge(charge, self.node, self.task.key, record)

@@ -8,7 +8,7 @@ from time import time
 from studio.engine import routing
 from studio.engine.failures import retry_wait
 from studio.engine.progress import Cursor
-from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, Record
+from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, StepDraft
 from studio.engine.stepper import Stepper, retries_left
 from studio.engine.tasks import Body, Task
 from studio.engine.values import State, Unstorable, freeze
@@ -104,8 +104,8 @@ class Control:
                 "Check its condition, or raise max_passes."
             )
         moves = routing.onward(compiled, task.area.scope, ("body",), plain=False, opening="loop")
-        record: Record = {"opens": {"kind": "loop", "passes": passes + 1, "times": times}, "next": moves}
-        stepper.step(task, "pass" if passes else "node", record)
+        draft: StepDraft = {"opens": {"kind": "loop", "passes": passes + 1, "times": times}, "next": moves}
+        stepper.step(task, "pass" if passes else "node", draft)
 
     def _call(self, task: Task, spec: SubgraphNode, state: State) -> Body | None:
         compiled, child = task.compiled, task.compiled.child
@@ -124,10 +124,10 @@ class Control:
         }
         if "failures" in task.carry:
             opening["failures"] = task.carry["failures"]
-        record: Record = {"opens": opening, "next": routing.first_moves(child.structure.edges_from[START])}
+        draft: StepDraft = {"opens": opening, "next": routing.first_moves(child.structure.edges_from[START])}
         if "error" in task.carry:
-            record["carry"] = {"error": task.carry["error"]}
-        return self._stepper.step(task, "pass", record)
+            draft["carry"] = {"error": task.carry["error"]}
+        return self._stepper.step(task, "pass", draft)
 
     def _return(self, task: Task, body: Body, spec: SubgraphNode) -> None:
         stepper, lane = self._stepper, body.lanes[0]

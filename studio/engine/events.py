@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from studio.engine.records import STEPS, Path, Record
+from studio.engine.records import STEPS, Path, Record, Report, StartRecord, StepRecord
 from studio.engine.values import thaw
 from studio.engine.writes import updates_of
 from studio.graph.fields import START
-
-_TYPES = {"begin": "run_start", "end": "run_end"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +26,11 @@ class Event:
 
 
 def events_of(record: Record, thread_id: str) -> list[Event]:
+    if record["type"] in ("begin", "end"):
+        kind = "run_start" if record["type"] == "begin" else "run_end"
+        return [Event(kind, None, None, thaw(record["data"]), thread_id, (), record["time"])]
+    if record["type"] in ("call", "version"):
+        return []
     node, iteration, path = record.get("node"), record.get("iteration"), tuple(record.get("path", ()))
     events = []
     for kind, data in _event_data(record):
@@ -36,29 +39,26 @@ def events_of(record: Record, thread_id: str) -> list[Event]:
     return events
 
 
-def _event_data(record: Record) -> Iterator[tuple[str, Any]]:
-    kind = record["type"]
-    if kind == "start":
-        yield "node_start", {}
-    elif kind == "event":
-        yield record["event"], thaw(record["data"])
-    elif kind == "failure":
-        yield "node_retry" if "wait" in record["data"] else "node_error", thaw(record["data"])
-    elif kind == "pause":
-        yield "pause", {**thaw(record["data"]), "revision": record.get("revision", 1)}
-    elif kind in _TYPES:
-        yield _TYPES[kind], thaw(record["data"])
-    elif kind in STEPS:
-        if kind == "node" and "error" not in record:
+def _event_data(record: StepRecord | StartRecord | Report) -> Iterator[tuple[str, Any]]:
+    if record["type"] in STEPS:
+        if record["type"] == "node" and "error" not in record:
             yield "node_end", _end_data(record)
-        if record.get("opens", {}).get("kind") != "subgraph":
+        if "opens" not in record or record["opens"]["kind"] != "subgraph":
             source = record.get("node", START)
             for target, _, _, route, edge in record.get("next", ()):
                 if edge is not None:
                     yield "edge", {"from": source, "to": target, "route": route, "kind": edge}
+    elif record["type"] == "start":
+        yield "node_start", {}
+    elif record["type"] == "event":
+        yield record["event"], thaw(record["data"])
+    elif record["type"] == "failure":
+        yield "node_retry" if "wait" in record["data"] else "node_error", thaw(record["data"])
+    elif record["type"] == "pause":
+        yield "pause", {**thaw(record["data"]), "revision": record.get("revision", 1)}
 
 
-def _end_data(record: Record) -> dict[str, Any]:
+def _end_data(record: StepRecord) -> dict[str, Any]:
     writes = record.get("writes", ())
     data = {
         "updates": thaw(updates_of(writes)),

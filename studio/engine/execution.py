@@ -21,7 +21,7 @@ from studio.engine.node_runner import NodeRunner
 from studio.engine.outbox import Finished, Outbox
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
-from studio.engine.records import ENTER, ROUTE, Record
+from studio.engine.records import ENTER, ROUTE, StartRecord
 from studio.engine.replay import pack_reduced
 from studio.engine.settings import Settings
 from studio.engine.stepper import Stepper, retries_left
@@ -114,7 +114,7 @@ class Execution:
             if self._settings.cancel_on_stop:
                 self._runner.give_up()
 
-    def _advance(self) -> list[tuple[Task, Record | None]]:
+    def _advance(self) -> list[tuple[Task, StartRecord | None]]:
         """Run the ready tasks that take no time. Return the work nodes to start once those are saved."""
         stepper, outbox = self._stepper, self._outbox
         ready, starting = stepper.schedule.ready, []
@@ -144,7 +144,7 @@ class Execution:
                 stepper.fail(task, error)
         return starting
 
-    def _launch(self, starting: list[tuple[Task, Record | None]]) -> None:
+    def _launch(self, starting: list[tuple[Task, StartRecord | None]]) -> None:
         stepper, runner = self._stepper, self._runner
         waiting = runner.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
         alone = len(starting) == 1 and not (runner.running or waiting)
@@ -152,7 +152,7 @@ class Execution:
             if stepper.halt is None and not task.gone:
                 runner.launch(task, start, alone)
 
-    def _store_start(self, start: Record) -> None:
+    def _store_start(self, start: StartRecord) -> None:
         if self._outbox.unsaved:
             self._outbox.unsaved.append(start)
         else:

@@ -11,7 +11,7 @@ from uuid import uuid4
 from studio.engine import routing
 from studio.engine.journal import Outcome, PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
-from studio.engine.records import Carry, Move, Path, Record
+from studio.engine.records import Carry, Move, Path, PauseRecord, StepDraft
 from studio.engine.replay import pack_reduced
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Task
@@ -147,8 +147,8 @@ class Gates:
         elif pause.answer.choice == "reject":
             self._refuse(task, "rejected")
         elif pause.answer.updates:
-            record: Record = {"next": (Move(name, task.stage),), "carry": {**task.carry, "passed": True}}
-            self._stepper.step(task, "edit", record, self._edits(task, pause.answer))
+            draft: StepDraft = {"next": (Move(name, task.stage),), "carry": {**task.carry, "passed": True}}
+            self._stepper.step(task, "edit", draft, self._edits(task, pause.answer))
         else:
             return True
         return False
@@ -242,14 +242,23 @@ class Gates:
     ) -> PauseStatus:
         pause = PauseStatus(uuid4().hex[:12], task.key, slot)
         asked = {
+            "id": pause.id,
             "kind": kind,
             "message": message,
             "choices": list(choices),
             "data": data,
             "deadline": deadline,
         }
-        record = task.record("pause")
-        record |= {"key": task.key, "slot": slot, "revision": 1, "data": {"id": pause.id, **asked}}
+        record: PauseRecord = {
+            "type": "pause",
+            "node": task.compiled.name,
+            "path": task.area.scope.path,
+            "time": time(),
+            "key": task.key,
+            "slot": slot,
+            "revision": 1,
+            "data": asked,
+        }
         if visit := self._stepper.progress.unfinished.get(task.key):
             record["iteration"] = visit.iteration
         if replaces:

@@ -11,7 +11,7 @@ from time import time
 from typing import Literal
 
 from studio.engine.node_api import Answer, Charge, Question
-from studio.engine.records import Record
+from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord
 from studio.engine.values import freeze
 from studio.graph.fields import Json
 from studio.graph.merge import same
@@ -55,7 +55,7 @@ class Outcome:
     error: dict[str, Json] | None = None
     cause: BaseException | None = field(default=None, compare=False)
 
-    def record(self) -> Record:
+    def record(self) -> RunRecord:
         return {"type": "end", "time": time(), "data": {"status": self.status, "reason": self.reason}}
 
 
@@ -80,10 +80,10 @@ class Journal:
     def commit(self, records: Sequence[Record]) -> None:
         """Store the records, and all that was noted before, in one transaction."""
 
-    def note(self, record: Record) -> None:
+    def note(self, record: StartRecord | EventRecord) -> None:
         """Store the record soon. Losing it in a crash does no harm."""
 
-    def charge(self, charge: Charge, node: str, key: int, call: Record | None) -> None:
+    def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
         """Write to the ledger, with the recorded call that was paid for if there is one."""
         self.count(charge.agent, charge.outcome, charge.cost)
         self._on_charge(charge, node, key)
@@ -99,7 +99,7 @@ class Journal:
             return None
         return f"The thread has spent its budget of ${budget}. Resume with a higher one to go on."
 
-    def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
+    def close(self, outcome: Outcome, end: RunRecord, live: Collection[int] | None) -> bool:
         """Release the thread, withdrawing the pauses of visits that are not `live`.
 
         If a request came in meanwhile, pass it on instead and return false. Without `live`, close anyway.

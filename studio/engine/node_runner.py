@@ -16,7 +16,7 @@ from studio.engine.failures import NodeTimeout, clipped, remaining, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host, in_thread
 from studio.engine.journal import Journal, Outcome
-from studio.engine.records import Carry, Record
+from studio.engine.records import Carry, EventRecord, StartRecord, StepDraft
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Body, Task
 from studio.graph.fields import Json
@@ -34,16 +34,16 @@ class NodeRunner:
         self.retries = {key: visit.retry for key, visit in stepper.progress.unfinished.items() if visit.retry}
         self._threads = 0
         self._awaited: dict[Body, set[Task]] = {}  # what still runs in each subgraph that is complete
-        self._queue: deque[tuple[Task, Record | None]] = deque()
+        self._queue: deque[tuple[Task, StartRecord | None]] = deque()
 
-    def _announce(self, attempt: Attempt, record: Record) -> None:
+    def _announce(self, attempt: Attempt, record: EventRecord) -> None:
         outbox = self._stepper.outbox
         if attempt.inline:
             outbox.announce(record)
         elif outbox.is_watched:
             self._host.post(partial(outbox.announce, record))
 
-    def launch(self, task: Task, start: Record | None, alone: bool) -> None:
+    def launch(self, task: Task, start: StartRecord | None, alone: bool) -> None:
         executor = task.compiled.executor
         assert executor is not None
         stepper = self._stepper
@@ -138,7 +138,7 @@ class NodeRunner:
             task.attempts -= 1
             self._gates.question(task, attempt.questions)
             return
-        more: Record = {"work": True}
+        more: StepDraft = {"work": True}
         if attempt.printed:
             more["printed"] = clipped(stepper.settings.redact(attempt.printed))
         if error is None:
@@ -177,8 +177,10 @@ class NodeRunner:
         if not (rest := remaining(wait, failure["time"])):
             return False
         details = {key: data[key] for key in ("node", "type", "message", "attempt", "attempts")}
-        event: Record = {"type": "event", "event": "node_retry", "data": {**details, "wait": round(rest, 1)}}
-        self._stepper.outbox.add(failure | event | {"time": time()})
+        details["wait"] = round(rest, 1)
+        self._stepper.outbox.add(
+            {**failure, "type": "event", "event": "node_retry", "data": details, "time": time()}
+        )
         self.delay(task, rest)
         return True
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from studio.engine.events import events_of
 from studio.engine.journal import Journal
-from studio.engine.records import Path, Record
+from studio.engine.records import EventRecord, Path, Record, StepRecord
 from studio.engine.settings import Settings
 from studio.engine.values import State
 from studio.graph.fields import Json
@@ -34,18 +34,24 @@ class Outbox:
     def __len__(self) -> int:
         return len(self.unsaved) or len(self._unannounced)
 
-    def add(self, record: Record, finished: Finished | None = None, stored: Record | None = None) -> None:
+    def add(self, record: Record, finished: Finished | None = None, stored: StepRecord | None = None) -> None:
         if self.durable:
             self.unsaved.append(stored or record)
         if self.is_watched:
             self._unannounced.append((record, finished))
 
-    def add_stored(self, record: Record) -> None:
+    def add_stored(self, record: StepRecord) -> None:
         if self.is_watched:
             self._unannounced.append((record, None))
 
     def warn(self, node: str | None, path: Path, data: Json) -> None:
-        record: Record = {"type": "event", "event": "warning", "path": path, "data": data, "time": time()}
+        record: EventRecord = {
+            "type": "event",
+            "event": "warning",
+            "path": path,
+            "data": data,
+            "time": time(),
+        }
         if node is not None:
             record["node"] = node
         self.add(record)

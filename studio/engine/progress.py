@@ -13,7 +13,17 @@ from typing import Any
 
 from studio.engine.channels import Channels
 from studio.engine.lineage import Edits, Link, MergeResult, Origin, Private, merge_branches
-from studio.engine.records import CALL, ENDED, Carry, Move, Opening, Path, Record
+from studio.engine.records import (
+    CALL,
+    ENDED,
+    Carry,
+    FailureRecord,
+    Move,
+    Opening,
+    Path,
+    StepDraft,
+    StepRecord,
+)
 from studio.engine.values import OpenState, State, restored, weight_of
 from studio.engine.writes import Write, updates_of, written
 from studio.graph.fields import Json
@@ -71,7 +81,7 @@ class Frame:
     node: str
     kind: str
     scope: Scope
-    record: Record  # the step that opened it
+    record: StepDraft  # the step that opened it
     lanes: list[Scope] = field(default_factory=list)
     caller: Cursor | None = None
     broke: bool = False
@@ -103,9 +113,9 @@ class UnfinishedVisit:
     failures: int = 0
     retries: int = 0  # since it last failed for good
     calls: dict[tuple[Any, ...], Json] = field(default_factory=dict)
-    retry: Record | None = None  # its last failure, if a retry is to follow
+    retry: FailureRecord | None = None  # its last failure, if a retry is to follow
 
-    def fail(self, failure: Record) -> None:
+    def fail(self, failure: FailureRecord) -> None:
         self.failures += 1
         self.retry = failure if "wait" in failure["data"] else None
         self.retries = self.retries + 1 if self.retry else 0
@@ -156,7 +166,7 @@ class Progress:
         except Exception:
             return self.overall().state
 
-    def begin_turn(self, record: Record, seen: State, writes: Sequence[Write]) -> State:
+    def begin_turn(self, record: StepRecord, seen: State, writes: Sequence[Write]) -> State:
         self.root = Scope(GraphCall(None), None, (), {})
         for table in (self.cursors, self.frames, self.unfinished):
             table.clear()
@@ -165,10 +175,10 @@ class Progress:
         self.advance(record, self.root, (), writes, state)
         return state
 
-    def edited_by(self, record: Record) -> Scope:
+    def edited_by(self, record: StepRecord) -> Scope:
         return self.frames[record["frame"]].lanes[record.get("item", 0)] if "frame" in record else self.root
 
-    def edit(self, record: Record, writes: Sequence[Write]) -> None:
+    def edit(self, record: StepRecord, writes: Sequence[Write]) -> None:
         """Replace values for every live branch of one graph, or of one map item."""
         scope = self.edited_by(record)
         self._origins += 1
@@ -181,7 +191,7 @@ class Progress:
         self.steps += "step" in record
 
     def advance(
-        self, record: Record, scope: Scope, taken: Sequence[Cursor], writes: Sequence[Write], state: State
+        self, record: StepDraft, scope: Scope, taken: Sequence[Cursor], writes: Sequence[Write], state: State
     ) -> tuple[list[Cursor], Frame | None]:
         """Apply a step, and return the cursors and the frame that it makes. `taken` is in canonical order."""
         call = scope.call
@@ -266,7 +276,13 @@ class Progress:
             scope = frame.scope
 
     def _open(
-        self, record: Record, opening: Opening, scope: Scope, origin: Origin, state: State, made: list[Cursor]
+        self,
+        record: StepDraft,
+        opening: Opening,
+        scope: Scope,
+        origin: Origin,
+        state: State,
+        made: list[Cursor],
     ) -> Frame:
         self.last_id += 1
         frame = Frame(self.last_id, record["node"], opening["kind"], scope, record)

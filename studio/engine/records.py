@@ -7,7 +7,7 @@ in the order that the steps create them, so their ids need not be stored.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Final, Literal, NamedTuple, TypeAlias, TypedDict
+from typing import Any, Final, Literal, NamedTuple, NotRequired, TypeAlias, TypedDict, final
 
 from studio.graph.fields import Json
 
@@ -55,32 +55,13 @@ class Opening(TypedDict, total=False):
     failures: int
 
 
-class Record(TypedDict, total=False):
-    type: Literal[
-        "input",  # the steps that history shows
-        "node",
-        "edit",
-        "pass",  # a step that history hides: a return, a routing, the call of a subgraph
-        "start",
-        "call",
-        "failure",
-        "pause",
-        "event",
-        "begin",
-        "end",
-        "version",
-    ]
-    time: float
+class StepDraft(TypedDict, total=False):
+    """All of a step but its type and its time, which are not needed where nobody reads the records."""
+
     node: str
     path: Path
     iteration: int
-    key: int  # the visit: its lowest cursor, or the frame that it closes
-
-    slot: str  # which of the visit's pauses
-    revision: int  # of a pause; the first release stored none, and did not revise its pauses
-    replaces: list[str]  # the pauses that a question takes the place of
-
-    step: int
+    step: int  # its number in history, if it shows there
     took: list[int]
     closes: int
     reduced: Sequence[Any]  # what custom reducers gave where its branches met, as writes
@@ -99,12 +80,93 @@ class Record(TypedDict, total=False):
     frame: int  # an edit of the state of this subgraph call or map
     item: int  # and which of the map's items
 
-    version: str  # the graph that runs from here on
-    event: str
-    data: Any
-    name: Sequence[Any]  # of a recorded call: its kind, its name and its number
-    request: Json
+
+@final
+class StepRecord(StepDraft):
+    type: Literal["input", "node", "edit", "pass"]  # history hides a pass: a return, routing or subgraph call
+    time: float
+
+
+class _VisitRecord(TypedDict):
+    key: int  # the visit: its lowest cursor, or the frame that it closes
+    node: str
+    time: float
+
+
+@final
+class StartRecord(_VisitRecord):
+    type: Literal["start"]
+    path: NotRequired[Path]
+    iteration: int
+
+
+@final
+class CallRecord(_VisitRecord):
+    type: Literal["call"]
+    path: Path
+    iteration: int
+    name: Sequence[Any]  # the call's kind, its name and its number
+    request: NotRequired[Json]
     result: Json
 
 
-STEPS: Final = frozenset({"input", "node", "edit", "pass"})
+@final
+class FailureRecord(_VisitRecord):
+    type: Literal["failure"]
+    path: Path
+    iteration: int
+    data: dict[str, Json]
+
+
+@final
+class PauseRecord(_VisitRecord):
+    type: Literal["pause"]
+    path: Path
+    iteration: NotRequired[int]
+    slot: str  # which of the visit's pauses
+    revision: NotRequired[int]  # the first release stored none, and did not revise its pauses
+    replaces: NotRequired[list[str]]  # the pauses that a question takes the place of
+    reduced: NotRequired[Sequence[Any]]
+    data: dict[str, Json]
+
+
+@final
+class EventRecord(TypedDict):
+    type: Literal["event"]
+    key: NotRequired[int]  # of a retry whose wait is resumed
+    node: NotRequired[str]
+    path: Path
+    iteration: NotRequired[int]
+    time: float
+    event: str
+    data: Json
+
+
+@final
+class RunRecord(TypedDict):
+    type: Literal["begin", "end"]
+    time: float
+    data: dict[str, Json]
+    reduced: NotRequired[Sequence[Any]]  # at an end, for the state as a whole
+
+
+@final
+class VersionRecord(TypedDict):
+    type: Literal["version"]
+    time: float
+    version: str  # the graph that runs from here on
+
+
+Report: TypeAlias = FailureRecord | PauseRecord | EventRecord  # its `data` is given out as an event's
+Record: TypeAlias = (
+    StepRecord
+    | StartRecord
+    | CallRecord
+    | FailureRecord
+    | PauseRecord
+    | EventRecord
+    | RunRecord
+    | VersionRecord
+)
+
+STEPS: Final = ("node", "pass", "input", "edit")

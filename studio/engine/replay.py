@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from studio.engine.progress import Cursor, Progress, UnfinishedVisit
-from studio.engine.records import STEPS, Record
+from studio.engine.records import STEPS, Record, StepRecord
 from studio.engine.values import State, restored
 from studio.engine.writes import Write, packed, unpacked, updates_of, written
 from studio.graph.fields import Json
@@ -21,13 +21,16 @@ def replayed(records: Iterable[Record]) -> Progress:
     progress = Progress()
     deferred: dict[str, list[Json]] = {}
     for record in records:
-        reads_state = record["type"] in STEPS or "reduced" in record
-        replay(progress, _defer_appends(progress, record, deferred) if reads_state else record)
+        if record["type"] in STEPS:
+            record = _defer_appends(progress, record, deferred)
+        elif "reduced" in record:
+            _apply_appends(progress, deferred)
+        replay(progress, record)
     _apply_appends(progress, deferred)
     return progress
 
 
-def _defer_appends(progress: Progress, record: Record, deferred: dict[str, list[Json]]) -> Record:
+def _defer_appends(progress: Progress, record: StepRecord, deferred: dict[str, list[Json]]) -> StepRecord:
     """Move the record's appends to `deferred`, after applying the earlier ones if it needs them."""
     writes = record.get("writes", ())
     if not (deferred or any(map(_is_append, writes))):
@@ -47,7 +50,7 @@ def _is_append(stored: Sequence[Any]) -> bool:
     return keep is None if operation in ("append", "extend") else operation == "grow" and type(value) is list
 
 
-def _runs_alone(progress: Progress, record: Record) -> bool:
+def _runs_alone(progress: Progress, record: StepRecord) -> bool:
     """Whether the step moves the newest cursor, which is its graph's only one, to one place in that graph."""
     cursor = progress.cursors.get(progress.last_id)
     if cursor is None or cursor.scope.call.cursors > 1 or cursor.scope.private or "reduced" in record:
@@ -70,24 +73,23 @@ def _apply_appends(progress: Progress, deferred: dict[str, list[Json]]) -> None:
 
 def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], State] | None:
     """Apply one stored record. For a step, give the state that it saw, its writes and the state after it."""
-    kind = record["type"]
-    if kind in STEPS:
+    if record["type"] in STEPS:
         return _replay_step(progress, record)
-    if kind == "start":
+    if record["type"] == "start":
         visit = progress.unfinished.setdefault(record["key"], UnfinishedVisit())
         visit.iteration, visit.started = record["iteration"], record["time"]
         progress.iterations = max(progress.iterations, visit.iteration)
-    elif kind == "call":
+    elif record["type"] == "call":
         visit = progress.unfinished.setdefault(record["key"], UnfinishedVisit())
         visit.calls[tuple(record["name"])] = restored(record["result"])
-    elif kind == "failure":
+    elif record["type"] == "failure":
         progress.unfinished.setdefault(record["key"], UnfinishedVisit()).fail(record)
-    elif kind == "end" and "reduced" in record:
+    elif record["type"] == "end" and "reduced" in record:
         progress.reduced = unpack_reduced(record["reduced"], progress.root.all_cursors())
     return None
 
 
-def _replay_step(progress: Progress, record: Record) -> tuple[State, Sequence[Write], State]:
+def _replay_step(progress: Progress, record: StepRecord) -> tuple[State, Sequence[Write], State]:
     if "took" not in record and "closes" not in record:
         scope = progress.edited_by(record)
         seen = progress.state_in(scope)

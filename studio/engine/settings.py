@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from studio.engine.events import Event
 from studio.engine.journal import Requests
-from studio.engine.records import Record
+from studio.engine.records import StepRecord
 from studio.engine.values import State
 
 
@@ -27,5 +27,5 @@ class Settings:
     streaming: bool = False
     listeners: Sequence[Callable[[Event], object]] = ()
     on_step: Callable[[str, State], object] | None = None
-    opening: Sequence[Record] = ()  # stored before this call, and still to be announced
+    opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
     redact: Callable[[str], str] = str

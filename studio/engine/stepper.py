@@ -15,7 +15,18 @@ from studio.engine.lineage import MergeResult
 from studio.engine.outbox import Outbox
 from studio.engine.plan import Plan
 from studio.engine.progress import Cursor, Frame, Progress, UnfinishedVisit
-from studio.engine.records import ENDED, FAILED, ROUTE, Carry, Move, Path, Record
+from studio.engine.records import (
+    ENDED,
+    FAILED,
+    ROUTE,
+    Carry,
+    FailureRecord,
+    Move,
+    Path,
+    StartRecord,
+    StepDraft,
+    StepRecord,
+)
 from studio.engine.replay import pack_reduced
 from studio.engine.schedule import Schedule
 from studio.engine.settings import Settings
@@ -92,7 +103,7 @@ class Stepper:
         if (record := self.start(task)) is not None:
             self.outbox.add(record)
 
-    def start(self, task: Task) -> Record | None:
+    def start(self, task: Task) -> StartRecord | None:
         """Number the visit, if it is new, and return the record of its start if anyone reads records."""
         progress = self.progress
         if (visit := progress.unfinished.get(task.key)) is None:
@@ -102,7 +113,7 @@ class Stepper:
         if not self.outbox.is_read:
             return None
         visit.started = time()
-        record: Record = {
+        record: StartRecord = {
             "type": "start",
             "key": task.key,
             "node": task.compiled.name,
@@ -135,20 +146,20 @@ class Stepper:
         writes: Sequence[Write],
         carry: Carry,
         kind: StepKind = "node",
-        more: Record | None = None,
+        more: StepDraft | None = None,
     ) -> None:
         """Record a node's result and route from it. With an interrupt after the node, routing waits."""
-        record: Record = more or {}
+        draft: StepDraft = more or {}
         compiled = task.compiled
         if compiled.after or (compiled.name in self.settings.interrupt_after and compiled.plan is self.plan):
-            record["next"] = (Move(task.compiled.name, ROUTE),)
+            draft["next"] = (Move(task.compiled.name, ROUTE),)
             if "error" in task.carry:
                 carry = {**carry, "error": task.carry["error"]}
             if carry:
-                record["carry"] = carry
+                draft["carry"] = carry
         else:
-            record["next"] = self.moves(task, writes, carry)
-        self.step(task, kind, record, writes)
+            draft["next"] = self.moves(task, writes, carry)
+        self.step(task, kind, draft, writes)
 
     def moves(self, task: Task, writes: Sequence[Write], carry: Carry) -> Sequence[Move]:
         compiled, scope = task.compiled, task.area.scope
@@ -168,42 +179,42 @@ class Stepper:
             task.after = writes, after
         return routing.picked(compiled, scope, router(after))
 
-    def step(self, task: Task, kind: StepKind, record: Record, writes: Sequence[Write] = ()) -> Body | None:
-        made, frame = self.record(task, kind, record, writes)
+    def step(self, task: Task, kind: StepKind, draft: StepDraft, writes: Sequence[Write] = ()) -> Body | None:
+        made, frame = self.record(task, kind, draft, writes)
         return self.schedule.settle(task, made, frame)
 
     def record(
-        self, task: Task, kind: StepKind, record: Record, writes: Sequence[Write] = ()
+        self, task: Task, kind: StepKind, draft: StepDraft, writes: Sequence[Write] = ()
     ) -> tuple[list[Cursor], Frame | None]:
         progress, area, seen = self.progress, task.area, task.state or self.seen(task)
-        is_read = self.outbox.is_read
-        record["node"] = task.compiled.name
-        if is_read or task.body is not None or "opens" in record:
-            self._stamp(task, kind, record)
+        record = None
+        draft["node"] = task.compiled.name
+        if self.outbox.is_read or task.body is not None or "opens" in draft:
+            draft = record = self._stamped(task, kind, draft)
         state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
-        made, frame = progress.advance(record, area.scope, task.cursors, writes, state)
-        for move in record["next"]:
+        made, frame = progress.advance(draft, area.scope, task.cursors, writes, state)
+        for move in draft["next"]:
             if move.to == FINISH:
-                record["finish"] = (getattr(task.compiled.spec, "reason", None) or "finished", None)
-                self._complete(self.schedule.root, record["finish"][0])
+                draft["finish"] = (getattr(task.compiled.spec, "reason", None) or "finished", None)
+                self._complete(self.schedule.root, draft["finish"][0])
         if task.compiled.child is not None and task.compiled.child.graph.termination:
             self._has_termination = True
-        if self._has_termination and kind == "node" and "finish" not in record:
-            self._test_termination(task, record, state, writes)
-        if not is_read:
+        if self._has_termination and kind == "node" and "finish" not in draft:
+            self._test_termination(task, draft, state, writes)
+        if record is None or not self.outbox.is_read:
             return made, frame
         stored = None
         if writes:
             record["writes"] = writes
             if self.outbox.durable:
-                stored = record.copy()
+                stored = record.copy() if self.outbox.is_watched else record
                 stored["writes"] = packed(writes, seen)
         is_streamed = kind == "node" and "error" not in record
         self.outbox.add(record, (record["node"], state, record["iteration"]) if is_streamed else None, stored)
         return made, frame
 
-    def _stamp(self, task: Task, kind: StepKind, record: Record) -> None:
-        record["type"], record["time"] = kind, time()
+    def _stamped(self, task: Task, kind: StepKind, draft: StepDraft) -> StepRecord:
+        record: StepRecord = {**draft, "type": kind, "time": time()}
         if task.reduced:
             record["reduced"] = pack_reduced(task.reduced, task.cursors)
         if task.body is None:
@@ -214,11 +225,11 @@ class Stepper:
             record["path"] = task.area.scope.path
         if kind != "pass":
             record["step"] = self.progress.steps
-        record["iteration"], record["started"] = self._visit(task)
-        if kind != "node" and "opens" not in record:
-            del record["started"]
-            if not record["iteration"]:
-                del record["iteration"]
+        if kind == "node" or "opens" in record:
+            record["iteration"], record["started"] = self._visit(task)
+        elif iteration := self._visit(task)[0]:
+            record["iteration"] = iteration
+        return record
 
     def _visit(self, task: Task) -> tuple[int, float]:
         if task.body is not None:
@@ -226,7 +237,7 @@ class Stepper:
         visit = self.progress.unfinished.get(task.key)
         return (visit.iteration, visit.started) if visit else (0, 0.0)
 
-    def _test_termination(self, task: Task, record: Record, state: State, writes: Sequence[Write]) -> None:
+    def _test_termination(self, task: Task, draft: StepDraft, state: State, writes: Sequence[Write]) -> None:
         """Test the termination condition of the step's graph, and of each graph that called it."""
         area, call = task.area, task.area.scope.call
         while True:
@@ -243,7 +254,7 @@ class Stepper:
                 self.stop(Outcome("failed", detail, None, described, error))
                 return
             if reason:
-                record["finish"] = (reason, call.frame.id if call.frame else None)
+                draft["finish"] = (reason, call.frame.id if call.frame else None)
                 self._complete(
                     self.schedule.areas[call.frame.lanes[0]] if call.frame else self.schedule.root, reason
                 )
@@ -268,8 +279,15 @@ class Stepper:
         """Record that an attempt failed. With a `wait`, there will be another."""
         if not self._visit(task)[0]:
             self.enter(task)
-        record = task.record("failure")
-        record |= {"key": task.key, "iteration": self._visit(task)[0], "data": {**error, **more}}
+        record: FailureRecord = {
+            "type": "failure",
+            "node": task.compiled.name,
+            "path": task.area.scope.path,
+            "time": time(),
+            "key": task.key,
+            "iteration": self._visit(task)[0],
+            "data": {**error, **more},
+        }
         self.progress.unfinished.setdefault(task.key, UnfinishedVisit()).fail(record)
         self.outbox.add(record)
 
@@ -295,10 +313,10 @@ class Stepper:
         brief = {key: error[key] for key in ("node", "type", "message")}
         edges = compiled.handlers(timed_out)
         moves = routing.along(compiled, scope, edges) if edges else (Move(compiled.name, FAILED),)
-        record: Record = {"next": moves, "error": brief, "carry": {"error": brief}}
+        draft: StepDraft = {"next": moves, "error": brief, "carry": {"error": brief}}
         if compiled.executor or compiled.child:
-            record["work"] = True
-        self.step(task, "node", record)
+            draft["work"] = True
+        self.step(task, "node", draft)
 
 
 def retries_left(body: Body) -> bool:

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from time import time
-from typing import Final, Literal
+from typing import Final
 
 from studio.engine.plan import CompiledNode, Plan
 from studio.engine.progress import Cursor, Frame, Scope
-from studio.engine.records import Carry, Record
+from studio.engine.records import Carry
 from studio.engine.values import State
 from studio.graph.fields import Json
 
@@ -86,10 +85,6 @@ class Task:
     attempts: int = 0
     admitted: bool = False  # it has passed the gates
     gone: bool = False  # it is done or abandoned
-
-    def record(self, kind: Literal["call", "event", "failure", "pause"]) -> Record:
-        """Begin a record of something that happens at this task now."""
-        return {"type": kind, "node": self.compiled.name, "path": self.area.scope.path, "time": time()}
 
     def absorb(self, cursor: Cursor, visits: dict[str, int]) -> None:
         self.cursors.append(cursor)

@@ -11,7 +11,7 @@ from typing import Any
 
 from studio.engine.channels import Channels
 from studio.engine.gates import address
-from studio.engine.records import Path, Record
+from studio.engine.records import Path, PauseRecord
 from studio.engine.writes import updates_of
 from studio.errors import AlreadyAnswered, Conflict, InputError, NotFound, did_you_mean
 from studio.graph.fields import Json, as_name
@@ -52,18 +52,18 @@ def entries(connection: Connection, *states: str, **wanted: Any) -> list[PauseEn
     ]
 
 
-def _pause_of(record: Record) -> Pause:
+def _pause_of(record: PauseRecord) -> Pause:
     revision = record.get("revision", 1)
     return Pause(node=record["node"], path=tuple(record["path"]), revision=revision, **record["data"])
 
 
-def _caught_up(connection: Connection, found: list[Any]) -> dict[str, Record]:
+def _caught_up(connection: Connection, found: list[Any]) -> dict[str, PauseRecord]:
     """The open approvals that the first release asked, as they read after the edits made since."""
     old: dict[str, list[Any]] = {}
     for pause in found:
         if (pause.state, pause.kind) == ("open", "approval") and "revision" not in pause.data:
             old.setdefault(pause.thread_id, []).append(pause)
-    records: dict[str, Record] = {}
+    records: dict[str, PauseRecord] = {}
     for thread_id, its in old.items():
         if rows.last_edit(connection, its[0].thread, after=min(pause.seq for pause in its)):
             row = rows.require(connection, thread_id)

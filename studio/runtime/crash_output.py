@@ -14,7 +14,7 @@ from typing import BinaryIO
 from studio.engine.attempt import Attempt
 from studio.engine.failures import MAX_TEXT
 from studio.engine.progress import Progress
-from studio.engine.records import ENTER, Record
+from studio.engine.records import ENTER, EventRecord
 from studio.runtime import versions
 from studio.secrets import redact
 from studio.store import lifecycle, rows
@@ -29,13 +29,11 @@ class CrashOutput:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._lock = file, RLock()
-        self._warnings: dict[Attempt, Record] = {}
+        self._warnings: dict[Attempt, EventRecord] = {}
 
     def note(self, attempt: Attempt) -> None:
         ending = redact(attempt.printed[-MAX_TEXT // 2 :])[-MAX_CHARACTERS:].rstrip()
-        warning = attempt.record("event")
-        warning["event"] = "warning"
-        warning["data"] = {"message": f"Printed before the process ended:\n{ending}"}
+        warning = attempt.event("warning", {"message": f"Printed before the process ended:\n{ending}"})
         with self._lock, suppress(OSError):  # a full disk is no reason for a print to fail
             others = [
                 pair for pair in self._warnings.items() if pair[0] is not attempt and not pair[0].given_up

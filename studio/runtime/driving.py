@@ -11,7 +11,7 @@ from studio.engine.failures import describe
 from studio.engine.journal import Outcome
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
-from studio.engine.records import Record
+from studio.engine.records import StepRecord
 from studio.engine.replay import replay
 from studio.engine.writes import packed
 from studio.errors import StudioError
@@ -67,7 +67,7 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
     return Session(plan, progress, journal, row.id, row.salt, settings, pending, opening)
 
 
-def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> Record:
+def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> StepRecord:
     state = progress.overall().state
     try:
         writes = checked(plan.channels, "The input", values, state, "turn")

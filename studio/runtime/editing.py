@@ -9,7 +9,7 @@ from time import time
 from studio.engine.channels import Channels
 from studio.engine.gates import address
 from studio.engine.progress import Progress, Scope
-from studio.engine.records import ENDED, STEPS, Path, Record
+from studio.engine.records import ENDED, STEPS, Path, Record, StepRecord
 from studio.engine.replay import replayed
 from studio.engine.writes import written
 from studio.errors import Conflict, NotFound
@@ -63,7 +63,7 @@ def edit(
     bundle = versions.pinned(database, connection, row)
     if channels is None or within:
         channels = Channels(bundle.graph_at(address(within, "")[:-1]).state)
-    record: Record = {"type": "edit", "step": progress.steps, "time": time()}
+    record: StepRecord = {"type": "edit", "step": progress.steps, "time": time()}
     if part.frame is not None:
         record["frame"], record["path"] = part.frame.id, within
     if part.frame is not None and part.frame.kind == "map":

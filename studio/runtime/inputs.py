@@ -14,7 +14,7 @@ from uuid import UUID, uuid4
 from pydantic import BaseModel
 
 from studio.engine.channels import Channels, Mode
-from studio.engine.records import Record
+from studio.engine.records import StepRecord
 from studio.engine.routing import first_moves
 from studio.engine.writes import Write, updates_of
 from studio.errors import InputError, StateError, StudioError
@@ -126,7 +126,7 @@ def digest(values: Mapping[str, Json]) -> str:
     return sha256(json.dumps(updates_of(writes), sort_keys=True).encode()).hexdigest()
 
 
-def first_input(graph: Graph, values: Mapping[str, Json]) -> Record:
+def first_input(graph: Graph, values: Mapping[str, Json]) -> StepRecord:
     channels = Channels(graph.state)
     writes = checked(channels, "The input", values, {}, "replace")
     if missing := channels.missing(values):
@@ -135,8 +135,8 @@ def first_input(graph: Graph, values: Mapping[str, Json]) -> Record:
     return input_record(graph, 0, writes)
 
 
-def input_record(graph: Graph, step: int, writes: Sequence[Write]) -> Record:
-    record: Record = {
+def input_record(graph: Graph, step: int, writes: Sequence[Write]) -> StepRecord:
+    return {
         "type": "input",
         "step": step,
         "time": time(),
@@ -145,4 +145,3 @@ def input_record(graph: Graph, step: int, writes: Sequence[Write]) -> Record:
         "writes": writes,
         "next": first_moves(graph.edges),
     }
-    return record

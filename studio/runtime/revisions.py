@@ -10,7 +10,7 @@ from time import time
 
 from studio.engine.gates import address, approval_message
 from studio.engine.progress import Cursor, Progress
-from studio.engine.records import Record
+from studio.engine.records import PauseRecord, StepRecord
 from studio.engine.replay import replay, unpack_reduced
 from studio.engine.values import State, restored, thaw
 from studio.errors import ExpressionError
@@ -29,10 +29,10 @@ class Branches:
     def __init__(self, progress: Progress, bundle: Bundle) -> None:
         self._progress, self._bundle = progress, bundle
 
-    def graph(self, pause: Record) -> Graph:
+    def graph(self, pause: PauseRecord) -> Graph:
         return self._bundle.graph_at(address(tuple(pause["path"]), pause["node"])[:-1])
 
-    def state(self, pause: Record) -> State:
+    def state(self, pause: PauseRecord) -> State:
         """What the branch goes on with once the pause is answered."""
         if not (cursors := self._cursors(pause)):
             return State()
@@ -45,7 +45,7 @@ class Branches:
         edited = {name for name, (number, _) in scope.edits().items() if number > arrived}
         return merged.state.changed({name: restored(known[name]) for name in known if name not in edited})
 
-    def _cursors(self, pause: Record) -> list[Cursor]:
+    def _cursors(self, pause: PauseRecord) -> list[Cursor]:
         if (first := self._progress.cursors.get(pause["key"])) is None:
             return []
         place = first.node, first.stage
@@ -54,7 +54,7 @@ class Branches:
             return [first]
         return here if first.node in Structure(self.graph(pause)).joins else [first]
 
-    def followed(self, approval: Record) -> Record:
+    def followed(self, approval: PauseRecord) -> PauseRecord:
         """The approval as it reads on the present state: itself, or its next revision."""
         spec, cursors = self.graph(approval).nodes.get(approval["node"]), self._cursors(approval)
         if not cursors or not isinstance(spec, ApprovalNode):
@@ -71,12 +71,12 @@ class Branches:
         return approval if same(now, asked) else {**_next(approval), "data": now}
 
 
-def _next(pause: Record) -> Record:
+def _next(pause: PauseRecord) -> PauseRecord:
     return {**pause, "revision": pause.get("revision", 1) + 1, "time": time()}
 
 
 def follow_edit(
-    connection: Connection, key: int, progress: Progress, bundle: Bundle, edit: Record
+    connection: Connection, key: int, progress: Progress, bundle: Bundle, edit: StepRecord
 ) -> list[str]:
     """Apply the edit to `progress`, and revise the pauses that it changes. Gives their ids.
 
@@ -90,8 +90,8 @@ def follow_edit(
     ]
     before = {row.id: branches.state(record) for row, record in waiting if row.kind == "interrupt"}
     replay(progress, edit)
-    revised: list[Record] = []
-    void: list[Record] = []
+    revised: list[PauseRecord] = []
+    void: list[PauseRecord] = []
     for row, record in waiting:
         if row.kind == "interrupt":
             if not same(before[row.id], branches.state(record)):

@@ -18,7 +18,7 @@ from studio.engine.node_api import Charge
 from studio.engine.outbox import Finished
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
-from studio.engine.records import Record
+from studio.engine.records import StepRecord
 from studio.engine.replay import replayed
 from studio.engine.settings import Settings
 from studio.engine.values import State, thaw
@@ -46,7 +46,7 @@ class Session:
     salt: str
     settings: Mapping[str, Any]  # fields of `Settings`. Those that are `None` keep their defaults.
     pending: Callable[[], list[Pause]] = list
-    opening: Sequence[Record] = ()  # stored before this call, and still to be announced
+    opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
     _execution: Execution | None = None
 
     @classmethod

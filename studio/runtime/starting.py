@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from studio.engine.channels import Channels
-from studio.engine.records import Record
+from studio.engine.records import VersionRecord
 from studio.engine.writes import packed, updates_of
 from studio.errors import NotFound
 from studio.graph.fields import Json
@@ -51,7 +51,7 @@ def new_thread(
     )
     if row is not None:
         rows.add_version(connection, version.digest, version.graphs)
-        pinned: Record = {"type": "version", "time": record["time"], "version": version.digest}
+        pinned: VersionRecord = {"type": "version", "time": record["time"], "version": version.digest}
         rows.append(connection, row.key, [pinned, record])
     return row is not None
 

@@ -10,7 +10,7 @@ from time import time
 from studio.engine.channels import Channels
 from studio.engine.gates import address
 from studio.engine.progress import Progress, Scope
-from studio.engine.records import ENDED, Record
+from studio.engine.records import ENDED, Record, StepRecord
 from studio.engine.replay import replayed
 from studio.errors import GraphError
 from studio.graph.model import Graph
@@ -66,9 +66,10 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
             if new := {
                 name: value for name, value in Channels(graph.state).defaults().items() if name not in state
             }:
-                records.append({"type": "edit", "time": time(), "defaults": new})
+                edit: StepRecord = {"type": "edit", "time": time(), "defaults": new}
                 if scope.frame is not None:
-                    records[-1]["frame"] = scope.frame.id
+                    edit["frame"] = scope.frame.id
+                records.append(edit)
     rows.add_version(connection, version.digest, version.graphs)
     rows.append(connection, row.key, records)
     rows.change(connection, row.key, version=version.digest, runnable=is_runnable(version, row.source))

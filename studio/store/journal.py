@@ -16,7 +16,7 @@ from sqlalchemy import Connection, update
 
 from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.node_api import Charge
-from studio.engine.records import Record
+from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord, StepRecord
 from studio.errors import StoreError, ThreadBusy
 from studio.store import batches, leases, ledger, lifecycle, pauses, rows
 from studio.store.codec import dumps
@@ -44,7 +44,7 @@ class StoredJournal(Journal):
         self._check = _CHECK.replace("?", backend.placeholder) + backend.row_lock
         self._append = _APPEND.replace("?", backend.placeholder)
         self._lock, self._closed = RLock(), Event()
-        self._notes: list[Record] = []
+        self._notes: list[StartRecord | EventRecord] = []
         self._notes_lock = RLock()
         self._streamed = False
         self._passed_on = False  # a request that the engine may not have taken in yet
@@ -69,21 +69,22 @@ class StoredJournal(Journal):
     def keep_alive(self) -> None:
         Thread(target=self._watch, name="studio-lease", daemon=True).start()
 
-    def begin_turn(self, record: Record | None) -> None:
+    def begin_turn(self, record: StepRecord | None) -> None:
         """Store the input that waited for its reducers, or drop it."""
         with self._lock, self._database.write() as connection:
             self._write(connection, [record] if record else [])
             rows.change(connection, self._key, next_input=None)
 
-    def note(self, record: Record) -> None:
+    def note(self, record: StartRecord | EventRecord) -> None:
         with self._notes_lock:
-            if record.get("event") == "token":
+            if record["type"] == "event" and record["event"] == "token":
                 self._streamed = True
                 for index in range(len(self._notes) - 1, -1, -1):
                     earlier = self._notes[index]
                     if earlier.get("iteration") == record["iteration"]:
                         if (
-                            earlier.get("event") == "token"
+                            earlier["type"] == "event"
+                            and earlier["event"] == "token"
                             and earlier["data"]["agent"] == record["data"]["agent"]
                         ):
                             joined = earlier["data"]["text"] + record["data"]["text"]
@@ -127,7 +128,7 @@ class StoredJournal(Journal):
             )
         return int(signal)
 
-    def _take_notes(self) -> list[Record]:
+    def _take_notes(self) -> list[StartRecord | EventRecord]:
         if not self._notes:
             return []
         with self._notes_lock:
@@ -158,7 +159,7 @@ class StoredJournal(Journal):
             f'Thread "{self._id}" was taken over or deleted by another process, so this one has let it go.'
         )
 
-    def charge(self, charge: Charge, node: str, key: int, call: Record | None) -> None:
+    def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
         self.count(charge.agent, charge.outcome, charge.cost)
         lost = None
         with self._lock, self._database.write() as connection:
@@ -222,7 +223,7 @@ class StoredJournal(Journal):
             self._renewed = began
             self._deadlines = [deadline for deadline in self._deadlines if deadline > now]
 
-    def close(self, outcome: Outcome, end: Record, live: Collection[int] | None) -> bool:
+    def close(self, outcome: Outcome, end: RunRecord, live: Collection[int] | None) -> bool:
         with self._lock:
             try:
                 with self._database.write() as connection:

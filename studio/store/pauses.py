@@ -10,7 +10,7 @@ from sqlalchemy import Connection, and_, func, insert, select, update
 
 from studio.engine.journal import PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
-from studio.engine.records import Record
+from studio.engine.records import PauseRecord
 from studio.graph.fields import Json
 from studio.store import rows
 from studio.store.codec import plain
@@ -22,7 +22,7 @@ FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
 _FROM_NODES = ("question", "tool")
 
 
-def add(connection: Connection, key: int, asked: list[tuple[int, Record]]) -> None:
+def add(connection: Connection, key: int, asked: list[tuple[int, PauseRecord]]) -> None:
     values = [
         {
             "id": record["data"]["id"],
@@ -42,7 +42,7 @@ def add(connection: Connection, key: int, asked: list[tuple[int, Record]]) -> No
     put_away(connection, key, [each for _, record in asked for each in record.get("replaces", ())])
 
 
-def revise(connection: Connection, key: int, revisions: list[Record]) -> None:
+def revise(connection: Connection, key: int, revisions: list[PauseRecord]) -> None:
     """Have open pauses ask what these records do."""
     first = rows.last_seq(connection, key) + 1
     rows.append(connection, key, revisions)
@@ -55,7 +55,7 @@ def unused(connection: Connection, key: int) -> list[Any]:
     return list(connection.execute(query))
 
 
-def with_records(connection: Connection, key: int, kinds: Collection[str]) -> list[tuple[Any, Record]]:
+def with_records(connection: Connection, key: int, kinds: Collection[str]) -> list[tuple[Any, PauseRecord]]:
     """The unused pauses of these kinds, each with the record that asks."""
     query = select(PAUSES, RECORDS.c.data).join(RECORDS, _ITS_RECORD).order_by(PAUSES.c.seq)
     query = query.where(PAUSES.c.thread == key, ~PAUSES.c.used, PAUSES.c.kind.in_(kinds))

@@ -10,7 +10,7 @@ from typing import Any, TypedDict, Unpack, cast
 from sqlalchemy import Connection, Insert, Table, delete, func, insert, select, text, tuple_, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from studio.engine.records import Record
+from studio.engine.records import Record, StepRecord
 from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS, VERSIONS
@@ -105,7 +105,7 @@ def last_edit(connection: Connection, key: int, *, after: int) -> int:
 
 
 def kind_of(record: Record) -> str:
-    return record.get("event") or record["type"]
+    return record["event"] if record["type"] == "event" else record["type"]
 
 
 def append(connection: Connection, key: int, records: Iterable[Record]) -> None:
@@ -136,7 +136,7 @@ def records_numbered(connection: Connection, key: int, numbers: Sequence[int]) -
     return list(connection.scalars(query.order_by(RECORDS.c.seq)))
 
 
-def steps(connection: Connection, key: int, first: int, limit: int) -> list[Record]:
+def steps(connection: Connection, key: int, first: int, limit: int) -> list[StepRecord]:
     # No step's number exceeds its record's, so the index skips most of what lies before the first.
     later = RECORDS.c.thread == key, RECORDS.c.seq >= first, RECORDS.c.step >= first
     return list(connection.scalars(select(RECORDS.c.data).where(*later).order_by(RECORDS.c.seq).limit(limit)))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from studio.engine.records import STEPS, Path, Record
+from studio.engine.records import STEPS, Path, StepRecord
 from studio.engine.values import thaw
 from studio.graph.fields import Json
 from studio.runtime.trace.reader import traced
@@ -79,7 +79,7 @@ def lined_up(left: list[ComparedStep], right: list[ComparedStep]) -> list[Pair]:
     return pairs
 
 
-def _step(record: Record, visit: Visit | None) -> ComparedStep:
+def _step(record: StepRecord, visit: Visit | None) -> ComparedStep:
     seconds = None if visit is None or visit.ended is None else visit.ended - visit.started
     path, writes = tuple(record.get("path", ())), record.get("writes", ())
     return ComparedStep(record["step"], record["type"], path, record.get("node"), seconds, writes)

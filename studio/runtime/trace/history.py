@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from studio.engine.progress import Progress
-from studio.engine.records import Record
+from studio.engine.records import Record, StepRecord
 from studio.engine.replay import replay
 from studio.engine.values import State, thaw
 from studio.engine.writes import Write, updates_of
@@ -54,7 +54,7 @@ class Step:
     _change: Callable[[int], Change] = field(repr=False)
 
     @classmethod
-    def of(cls, record: Record, change: Callable[[int], Change]) -> Step:
+    def of(cls, record: StepRecord, change: Callable[[int], Change]) -> Step:
         node = START if record["type"] == "input" else record.get("node")
         where = node, tuple(record.get("path", ())), record.get("iteration")
         return cls(record["step"], record["type"], *where, record["time"], record.get("error"), change)

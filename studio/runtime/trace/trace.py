@@ -9,15 +9,25 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
 from decimal import Decimal
 from time import time
-from typing import Any
 
 from studio.engine.progress import Progress, Scope
-from studio.engine.records import CALL, ENDED, FAILED, STEPS, Record
+from studio.engine.records import (
+    CALL,
+    ENDED,
+    FAILED,
+    STEPS,
+    CallRecord,
+    Record,
+    Report,
+    StartRecord,
+    StepRecord,
+)
 from studio.engine.replay import replay
 from studio.graph.fields import START
 from studio.runtime.trace.history import Change
 from studio.runtime.trace.visits import Entry, Lane, LogLine, Place, Standing, Visit
 from studio.store import ledger
+from studio.store.rows import kind_of
 
 LOG_LINES = 300
 _RECENT_STEPS = 32
@@ -55,21 +65,21 @@ class Trace:
                 self.unpriced += entry.cost is None
 
     def add(self, seq: int, record: Record) -> None:
-        self.seq, kind = seq, record["type"]
+        self.seq = seq
         self._keep_time(record)
-        if kind in STEPS:
+        if record["type"] in STEPS:
             self._step(record)
             return
         replay(self.progress, record)
-        if kind == "start":
+        if record["type"] == "start":
             visit = self._visit(record)
             if not visit.asked:  # after a question, it goes on from the calls that it had made
                 visit.started = self._driven
             visit.failure, visit.text = None, ""
-        elif kind == "version":
+        elif record["type"] == "version":
             self.version = record["version"]
-        elif kind in ("begin", "end"):
-            self._log(record, kind, record["data"])
+        elif record["type"] in ("begin", "end"):
+            self.log.append(LogLine(seq, record["time"], record["type"], None, (), record["data"]))
         else:
             self._note(record)
 
@@ -123,15 +133,15 @@ class Trace:
             scope = frame.scope
         return self.root
 
-    def _visit(self, record: Record) -> Visit:
+    def _visit(self, record: StartRecord | StepRecord) -> Visit:
         if (visit := self.open.get(record["iteration"])) is None:
-            key = record.get("key") or min(record["took"])
+            key = record["key"] if record["type"] == "start" else min(record["took"])
             lane = self._lane(self.progress.cursors[key].scope)
             visit = self.open[record["iteration"]] = Visit(record["node"], lane, key, self.seq, self._driven)
             self.visits[*lane.address, visit.node].append(visit)
         return visit
 
-    def _step(self, record: Record) -> None:
+    def _step(self, record: StepRecord) -> None:
         progress, moves, opening = self.progress, record.get("next", ()), record.get("opens")
         kind, visit, lane = record["type"], None, self.root
         abandons = kind == "input" or any(up for _, _, up, _, _ in moves)
@@ -166,7 +176,7 @@ class Trace:
         if abandons:
             self._end_abandoned()
 
-    def _advance(self, visit: Visit, record: Record, frame: int) -> None:
+    def _advance(self, visit: Visit, record: StepRecord, frame: int) -> None:
         visit.step, visit.failure, visit.text = record.get("step", visit.step), record.get("error"), ""
         if "printed" in record:
             visit.notes += (self.seq,)
@@ -189,16 +199,19 @@ class Trace:
             if visit.key not in self.progress.cursors and visit.frame not in self.progress.frames:
                 self._end(iteration)
 
-    def _note(self, record: Record) -> None:
-        kind = record.get("event", record["type"])
-        data: Any = record.get("data")
+    def _note(self, record: CallRecord | Report) -> None:
         # A fork keeps the events of visits whose starts it dropped.
         visit = self.open.get(record.get("iteration", 0)) or Visit("", self.root, 0, 0, 0)
+        if record["type"] == "call":
+            visit.notes += (self.seq,)
+            visit.text = ""
+            return
+        kind, data = kind_of(record), record["data"]
         if kind == "token":
             visit.text += data["text"]
             visit.failure = None
             return
-        if kind == "pause":
+        if record["type"] == "pause":
             self._pauses[data["id"]] = record["key"]
             visit.asked |= data["kind"] != "step"
         else:
@@ -208,12 +221,10 @@ class Trace:
             if "printed" in data:
                 self._log(record, "printed", data["printed"])
             self._log(record, "retry" if "wait" in data else "error", data)
-        elif kind == "call":
-            visit.text = ""
         else:
             self._log(record, kind, data)
 
-    def _log(self, record: Record, kind: str, data: object) -> None:
+    def _log(self, record: StepRecord | Report, kind: str, data: object) -> None:
         path = tuple(record.get("path", ()))
         self.log.append(LogLine(self.seq, record["time"], kind, record.get("node"), path, data))
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from nicegui import ui
 
-from studio.engine.records import Record
+from studio.engine.records import STEPS, CallRecord, Record
 from studio.graph.fields import Json
 from studio.web.debugger.tree import ValueTree
 from studio.web.figures import counted
@@ -53,20 +53,19 @@ def draw_failure(failure: Mapping[str, Json], folder: Path) -> None:
 
 def draw_notes(records: Sequence[Record], folder: Path) -> None:
     for record in records:
-        kind = record.get("event", record["type"])
-        if kind == "call":
+        if record["type"] == "call":
             _draw_call(record)
-        elif kind in ("failure", "node_retry"):
-            draw_failure(record["data"], folder)
-        elif kind == "warning":
-            block("Warning", record["data"]["message"])
-        elif kind == "custom":
-            block("Emitted", record["data"])
-        else:
+        elif record["type"] in STEPS:
             block("Printed", record["printed"].rstrip())
+        elif record["type"] == "event" and record["event"] == "warning":
+            block("Warning", record["data"]["message"])
+        elif record["type"] == "event" and record["event"] == "custom":
+            block("Emitted", record["data"])
+        elif record["type"] in ("failure", "event"):  # the event of a retry quotes its failure
+            draw_failure(record["data"], folder)
 
 
-def _draw_call(record: Record) -> None:
+def _draw_call(record: CallRecord) -> None:
     kind, name = record["name"][0], re.sub(r"( #[0-9a-f]{8})+$", "", record["name"][1])
     request, result = record.get("request"), record["result"]
     if kind == "model" and isinstance(request, dict) and isinstance(result, dict):
