@@ -80,6 +80,12 @@ def redact(text: str) -> str:
     return _hide(text, _secrets())
 
 
+def in_brief(value: object, width: int = 80) -> str:
+    """A value as one short line of JSON. It is redacted first, since a cut could leave part of a secret."""
+    text = redact(json.dumps(value, ensure_ascii=False))
+    return text if len(text) <= width else f"{text[: width - 3]}..."
+
+
 def redact_json(value: Json) -> Json:
     """A copy of a JSON value with every string in it redacted."""
     secrets = _secrets()

@@ -13,9 +13,7 @@ from studio.cli import report
 from studio.cli.terminal import Terminal
 from studio.cli.values import ValueReader, typed_values
 from studio.cli.wording import in_full
-from studio.engine.gates import address
 from studio.errors import Conflict, InputError, did_you_mean
-from studio.graph.model import Graph
 from studio.runtime.answers import check_revision
 from studio.runtime.run import Pause
 from studio.runtime.threads import Threads
@@ -34,12 +32,6 @@ class Reply:
     revision: int | None = None
 
 
-def _graph_at(graph: Graph, pause: Pause) -> Graph:
-    for name in address(pause.path, pause.node)[:-1]:
-        graph = getattr(graph.nodes.get(name), "graph", graph)
-    return graph
-
-
 def give(threads: Threads, thread_id: str, reply: Reply) -> bool:
     """Edit the answer where the pause allows, and else the state. True if a pause was answered."""
     meant = [pause for pause in threads.pending(thread_id) if reply.pause in (None, pause.id)]
@@ -55,8 +47,8 @@ def give(threads: Threads, thread_id: str, reply: Reply) -> bool:
     # Where the answer is bound to be refused, nothing is edited.
     if reply.edits and pause is not None and _settles(pause, choice, reply.value):
         check_revision(thread_id, pause, revision)
-        graph = threads.graph(thread_id)
-        channels = _graph_at(graph, pause).state
+        bundle = threads.bundle(thread_id)
+        graph, channels = bundle.graphs[0], bundle.graph_at(pause.path).state
         editable = pause.data.get("edit", ())
         if pause.kind == "interrupt" and choice == "approve":
             editable = channels or reply.edits
@@ -98,7 +90,7 @@ def prompt(terminal: Terminal, threads: Threads, thread_id: str, pause: Pause, r
         try:
             if _read(typed, pause, reply, reader):
                 return give(threads, thread_id, reply)
-            typed_values(reply.edits, _graph_at(threads.graph(thread_id), pause).state)
+            typed_values(reply.edits, threads.bundle(thread_id).graph_at(pause.path).state)
             terminal.note(f"Edited: {', '.join(reply.edits)}. Now choose.", "dim")
         except Conflict as error:
             terminal.note(str(error), "yellow")

@@ -15,6 +15,6 @@ _WORST_FIRST = (FAILED, BAD_INPUT, STOPPED, PAUSED, COMPLETED)
 
 
 def of(*statuses: str) -> int:
-    """For a thread's status, or for the worst of a batch's rows."""
+    """The exit code for a thread's status, or for the worst of a batch's rows."""
     codes = (_BY_STATUS.get(status, STOPPED) for status in statuses)
     return min(codes, key=_WORST_FIRST.index, default=COMPLETED)

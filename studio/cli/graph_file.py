@@ -39,11 +39,11 @@ class GraphFile:
         return cls(Path(path), variable if is_python else None)
 
     def read(self) -> Graph:
-        """A Python file is run. A graph file is only parsed."""
+        """Get the graph, by running a Python file or by parsing a graph file."""
         return read_graph(self.path) if self.variable is None else graph_of(f"{self.path}:{self.variable}")
 
     def source(self, folder: Path) -> str:
-        """As a thread names it."""
+        """The graph's path as a thread stores it."""
         return relative_path(self.path, folder) + ("" if self.variable is None else f":{self.variable}")
 
 
@@ -57,7 +57,7 @@ def check_order(graph: str, other: str, called: str) -> None:
 
 
 def _graph_files(*folders: str) -> list[str]:
-    """Those directly in the folders that these patterns match."""
+    """The graph files directly in the folders that these patterns match."""
     patterns = (os.path.join(folder, f"*{suffix}") for folder in folders for suffix in SUFFIXES)
     return [os.path.normpath(file) for pattern in patterns for file in sorted(glob.glob(pattern))]
 
@@ -67,7 +67,7 @@ def _stem(path: str) -> str:
 
 
 def _instead_of(missing: str) -> str:
-    """For a name that is misspelt, lacks its ending, or is given from a folder next door."""
+    """A hint for a name that is misspelt, lacks its ending, or is given from a folder next door."""
     module, _, variable = missing.rpartition(":")
     if module and os.path.isfile(source := f"{module.replace('.', os.sep)}.py"):
         return f" Did you mean {source}:{variable}?"

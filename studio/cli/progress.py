@@ -11,10 +11,9 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from studio.cli.terminal import Terminal, styled
-from studio.cli.wording import in_brief, place
 from studio.engine.events import Event
-from studio.secrets import redact
-from studio.text.wording import duration
+from studio.secrets import in_brief, redact
+from studio.text.wording import duration, place
 
 _NODES_SHOWN = 6
 _LINES_STREAMED = 8

@@ -22,7 +22,7 @@ _THREADS_COMPARED = 1000
 
 
 class Project:
-    """Unless it may `create` one, a missing store reads as empty."""
+    """A command's store. A missing one reads as empty, unless `create` is set."""
 
     def __init__(self, db: str | None, file: GraphFile | None = None, *, create: bool = False) -> None:
         if db is not None and not db.strip():
@@ -41,7 +41,7 @@ class Project:
         self._needs_db = db is not None or target != default_target(project_folder())
 
     def dispatcher(self, temporal: str | None) -> Dispatcher:
-        """Whoever is to drive threads. With Temporal, all that is made ready from here on is the workers'."""
+        """Choose who drives threads. With Temporal, its workers get every thread made ready after this."""
         dispatcher = Cluster.configured(self.database, temporal) or InProcess(self.database)
         self.threads, self._temporal = dispatcher.threads, temporal
         return dispatcher

@@ -9,11 +9,11 @@ from rich.text import Text
 
 from studio.cli.project import Project
 from studio.cli.terminal import styled
-from studio.cli.wording import coloured, in_full, place
+from studio.cli.wording import coloured, in_full
 from studio.graph.fields import Json
 from studio.runtime.costs import CostReport, cost_report
 from studio.runtime.run import Pause, Run
-from studio.text.wording import clock, price
+from studio.text.wording import clock, place, price
 
 _PAUSES_SHOWN = 20
 

@@ -87,7 +87,7 @@ class Terminal:
 
     @property
     def is_quiet(self) -> bool:
-        """A program that reads JSON has no use for progress."""
+        """Whether to leave progress out: a program that reads JSON has no use for it."""
         return self.as_json and not self.is_live
 
     @property
@@ -138,7 +138,7 @@ class Terminal:
         self.document({**more, "error": told})
 
     def redrawing(self, progress: RenderableType) -> AbstractContextManager[object]:
-        """Keep this below all else that is written, if the terminal can do that."""
+        """Keep the progress below all else that is written, if the terminal can do that."""
         if not self.is_live:
             return nullcontext()
         shares_screen = self.as_json or self.out.file.isatty()  # with what nodes print

@@ -8,26 +8,12 @@ import shlex
 import subprocess
 from collections.abc import Sequence
 
-from studio.secrets import redact
-
-_BRIEF = 80
 _COLOURS = {"completed": "green", "failed": "red", "crashed": "red", "running": "cyan", "ready": "cyan"}
 
 
 def in_full(value: object) -> str:
     """Text as it is, and any other value as JSON."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
-
-
-def in_brief(value: object) -> str:
-    text = redact(json.dumps(value, ensure_ascii=False))
-    return text if len(text) <= _BRIEF else f"{text[: _BRIEF - 3]}..."
-
-
-def place(path: Sequence[str | int], node: str | None) -> str:
-    """A node with the subgraphs and map items that it is in, as in `each[2]/summarise`."""
-    parts = (*path, node or "")
-    return "".join(f"[{part}]" if isinstance(part, int) else f"/{part}" for part in parts)[1:]
 
 
 def coloured(status: str) -> tuple[str, str]:

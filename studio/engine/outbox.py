@@ -45,16 +45,10 @@ class Outbox:
             self._unannounced.append((record, None))
 
     def warn(self, node: str | None, path: Path, data: Json) -> None:
-        record: EventRecord = {
-            "type": "event",
-            "event": "warning",
-            "path": path,
-            "data": data,
-            "time": time(),
-        }
+        event: EventRecord = {"type": "event", "event": "warning", "path": path, "data": data, "time": time()}
         if node is not None:
-            record["node"] = node
-        self.add(record)
+            event["node"] = node
+        self.add(event)
 
     def commit(self) -> None:
         records, self.unsaved = self.unsaved, []

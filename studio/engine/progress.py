@@ -13,17 +13,7 @@ from typing import Any
 
 from studio.engine.channels import Channels
 from studio.engine.lineage import Edits, Link, MergeResult, Origin, Private, merge_branches
-from studio.engine.records import (
-    CALL,
-    ENDED,
-    Carry,
-    FailureRecord,
-    Move,
-    Opening,
-    Path,
-    StepDraft,
-    StepRecord,
-)
+from studio.engine.records import CALL, ENDED, Carry, FailureRecord, Move, Path, StepDraft, StepRecord
 from studio.engine.values import OpenState, State, restored, weight_of
 from studio.engine.writes import Write, updates_of, written
 from studio.graph.fields import Json
@@ -221,7 +211,7 @@ class Progress:
         if opening is None:
             self._move(moves, scope, origin, state, record.get("carry", _NO_CARRY), made)
         else:
-            frame = self._open(record, opening, scope, origin, state, made)
+            frame = self._open(record, scope, origin, state, made)
         self.steps += "step" in record
         if self.reduced:
             self.reduced = {}
@@ -276,14 +266,9 @@ class Progress:
             scope = frame.scope
 
     def _open(
-        self,
-        record: StepDraft,
-        opening: Opening,
-        scope: Scope,
-        origin: Origin,
-        state: State,
-        made: list[Cursor],
+        self, record: StepDraft, scope: Scope, origin: Origin, state: State, made: list[Cursor]
     ) -> Frame:
+        opening = record["opens"]
         self.last_id += 1
         frame = Frame(self.last_id, record["node"], opening["kind"], scope, record)
         self.frames[frame.id] = scope.frames[frame.id] = frame

@@ -13,7 +13,17 @@ from studio.engine.values import State
 
 
 @dataclass(frozen=True)
-class Settings:
+class Observers:
+    """Who follows a call as it goes."""
+
+    listeners: Sequence[Callable[[Event], object]] = ()
+    on_step: Callable[[str, State], object] | None = None
+    streaming: bool = False
+    cancel_on_stop: bool = False  # a stop does not wait for running nodes
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Observers):
     thread_id: str
     salt: str  # tells this thread's idempotency keys from those of any other of the same name
     max_iterations: int | None = None
@@ -23,9 +33,5 @@ class Settings:
     requests: Requests = field(default_factory=Requests)
     ask_again: bool = False  # rejected and expired pauses are asked anew
     step: bool = False  # the first node runs even if the run is held before every node
-    cancel_on_stop: bool = False  # a stop does not wait for running nodes
-    streaming: bool = False
-    listeners: Sequence[Callable[[Event], object]] = ()
-    on_step: Callable[[str, State], object] | None = None
     opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
     redact: Callable[[str], str] = str

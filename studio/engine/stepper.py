@@ -15,18 +15,7 @@ from studio.engine.lineage import MergeResult
 from studio.engine.outbox import Outbox
 from studio.engine.plan import Plan
 from studio.engine.progress import Cursor, Frame, Progress, UnfinishedVisit
-from studio.engine.records import (
-    ENDED,
-    FAILED,
-    ROUTE,
-    Carry,
-    FailureRecord,
-    Move,
-    Path,
-    StartRecord,
-    StepDraft,
-    StepRecord,
-)
+from studio.engine.records import ENDED, FAILED, ROUTE, Carry, Move, Path, StartRecord, StepDraft, StepRecord
 from studio.engine.replay import pack_reduced
 from studio.engine.schedule import Schedule
 from studio.engine.settings import Settings
@@ -206,7 +195,7 @@ class Stepper:
         stored = None
         if writes:
             record["writes"] = writes
-            if self.outbox.durable:
+            if self.outbox.durable:  # events need the writes as they are, and the store needs them packed
                 stored = record.copy() if self.outbox.is_watched else record
                 stored["writes"] = packed(writes, seen)
         is_streamed = kind == "node" and "error" not in record
@@ -279,15 +268,7 @@ class Stepper:
         """Record that an attempt failed. With a `wait`, there will be another."""
         if not self._visit(task)[0]:
             self.enter(task)
-        record: FailureRecord = {
-            "type": "failure",
-            "node": task.compiled.name,
-            "path": task.area.scope.path,
-            "time": time(),
-            "key": task.key,
-            "iteration": self._visit(task)[0],
-            "data": {**error, **more},
-        }
+        record = task.failure(self._visit(task)[0], {**error, **more})
         self.progress.unfinished.setdefault(task.key, UnfinishedVisit()).fail(record)
         self.outbox.add(record)
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from time import time
 from typing import Final
 
 from studio.engine.plan import CompiledNode, Plan
 from studio.engine.progress import Cursor, Frame, Scope
-from studio.engine.records import Carry
+from studio.engine.records import Carry, FailureRecord
 from studio.engine.values import State
 from studio.graph.fields import Json
 
@@ -85,6 +86,17 @@ class Task:
     attempts: int = 0
     admitted: bool = False  # it has passed the gates
     gone: bool = False  # it is done or abandoned
+
+    def failure(self, iteration: int, data: dict[str, Json]) -> FailureRecord:
+        return {
+            "type": "failure",
+            "node": self.compiled.name,
+            "path": self.area.scope.path,
+            "time": time(),
+            "key": self.key,
+            "iteration": iteration,
+            "data": data,
+        }
 
     def absorb(self, cursor: Cursor, visits: dict[str, int]) -> None:
         self.cursors.append(cursor)

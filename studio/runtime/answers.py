@@ -10,7 +10,6 @@ from pathlib import Path as FilePath
 from typing import Any
 
 from studio.engine.channels import Channels
-from studio.engine.gates import address
 from studio.engine.records import Path, PauseRecord
 from studio.engine.writes import updates_of
 from studio.errors import AlreadyAnswered, Conflict, InputError, NotFound, did_you_mean
@@ -162,7 +161,7 @@ def checked_edits(
         if pause.kind != "interrupt" and name not in editable:
             allowed = f"Only these can: {', '.join(editable)}." if editable else "Use update_state for that."
             raise InputError(f'"{name}" cannot be edited in an answer to "{pause.node}". {allowed}')
-    graph = versions.pinned(database, connection, row).graph_at(address(pause.path, pause.node)[:-1])
+    graph = versions.pinned(database, connection, row).graph_at(pause.path)
     variables = {**dict.fromkeys(_map_variables(graph, pause.path)), **editable}
     return updates_of(checked(Channels(graph.state), "The answer", updates, {}, "replace", variables))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
+from studio.engine.gates import address
 from studio.errors import GraphError
 from studio.graph.agent import Agent, Tool
 from studio.graph.checks.validation import validate
@@ -86,9 +87,9 @@ class Bundle:
             place = self.children[place][name]
         return place
 
-    def graph_at(self, subgraph_nodes: Iterable[str]) -> Graph:
-        """The graph that these nested subgraph nodes lead to, or the outermost if they lead nowhere."""
-        return self.graphs[self.place(subgraph_nodes) or 0]
+    def graph_at(self, path: Iterable[str | int]) -> Graph:
+        """The graph that a path of subgraph calls and map items leads to, or else the outermost."""
+        return self.graphs[self.place(address(tuple(path), "")[:-1]) or 0]
 
     def nested(self) -> Graph:
         """The graph with its subgraphs in their nodes, so that it needs none of their files."""

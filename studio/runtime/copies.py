@@ -17,8 +17,8 @@ from studio.graph.fields import Json
 from studio.graph.python.source import find_definition
 
 
-def copy_around(store: str, original: Path) -> Path | None:
-    """The folder in which this store lies just as another one lies in `original`: both were copied."""
+def copied_project(store: str, original: Path) -> Path | None:
+    """The copy of `original` that holds this store, known by another store at the same place in each."""
     file = Path(store)
     for folder in file.parents if file.is_absolute() and not file.is_relative_to(original) else ():
         if original.is_relative_to(folder):

@@ -13,6 +13,7 @@ from studio.engine.plan import Plan
 from studio.engine.progress import Progress
 from studio.engine.records import StepRecord
 from studio.engine.replay import replay
+from studio.engine.settings import Observers
 from studio.engine.writes import packed
 from studio.errors import StudioError
 from studio.graph.fields import Json
@@ -22,7 +23,7 @@ from studio.runtime.inputs import LIMITS, checked, input_record
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause, Run
-from studio.runtime.session import Observers, Session
+from studio.runtime.session import Session
 from studio.secrets import redact
 from studio.store import lifecycle, rows
 from studio.store.database import Database
@@ -61,10 +62,10 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
     except BaseException as error:
         _give_back(journal, error)
         raise
-    opening = [last] if last and last["type"] == "input" else []
     settings = {name: getattr(row, name) for name in (*LIMITS, "step", "ask_again")}
     settings["requests"] = journal.requests
-    return Session(plan, progress, journal, row.id, row.salt, settings, pending, opening)
+    settings["opening"] = [last] if last and last["type"] == "input" else []
+    return Session(plan, progress, journal, row.id, row.salt, settings, pending)
 
 
 def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> StepRecord:
@@ -81,7 +82,7 @@ def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: 
 
 
 def _give_back(journal: StoredJournal, error: BaseException) -> None:
-    """The run could not begin, as when its Python no longer imports. Once mended, it can be resumed."""
+    """Release a thread whose run could not begin, as when its Python fails to import. It can be resumed."""
     if isinstance(error, Exception):
         described = describe("", error.__cause__ or error, redact) | {"node": None}
         outcome = Outcome("failed", redact(str(error)), None, described)
@@ -112,8 +113,7 @@ def drive(
     session = take(PlanLoader(database, built), thread_id, server)
     if session is None:
         return ThreadReader(database).get(thread_id)
-    for _ in session.blocking(
-        Observers([on_event] if on_event else [], cancel_on_stop=cancel_on_stop), leave
-    ):
+    observers = Observers([on_event] if on_event else [], cancel_on_stop=cancel_on_stop)
+    for _ in session.blocking(observers, leave):
         pass
     return session.result()

@@ -7,7 +7,6 @@ from dataclasses import replace
 from time import time
 
 from studio.engine.channels import Channels
-from studio.engine.gates import address
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import ENDED, STEPS, Path, Record, StepRecord
 from studio.engine.replay import replayed
@@ -62,7 +61,7 @@ def edit(
         )
     bundle = versions.pinned(database, connection, row)
     if channels is None or within:
-        channels = Channels(bundle.graph_at(address(within, "")[:-1]).state)
+        channels = Channels(bundle.graph_at(within).state)
     record: StepRecord = {"type": "edit", "step": progress.steps, "time": time()}
     if part.frame is not None:
         record["frame"], record["path"] = part.frame.id, within

@@ -4,15 +4,26 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import lru_cache
 
 from studio.diagram.overlay import NodeRun, Overlay
 from studio.graph.model import Edge, Graph
 from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.reader import traced
+from studio.runtime.trace.visits import Entry
 from studio.store import ledger
 
 # In the order in which they win, where several branches are at one node.
 _STATUSES = ("failed", "paused", "retrying", "running")
+
+
+@lru_cache(maxsize=4096)
+def _edge(source: str | None, target: str, route: str | None, kind: str) -> Edge:
+    return Edge.model_validate({"from": source, "to": target, "route": route, "kind": kind})
+
+
+def edges_of(entry: Entry) -> list[Edge]:
+    return [_edge(entry.node, target, route, kind) for target, _, _, route, kind in entry.moves if kind]
 
 
 def drawn_run(threads: ThreadReader, thread_id: str) -> tuple[Graph, Overlay]:
@@ -34,11 +45,5 @@ def drawn_run(threads: ThreadReader, thread_id: str) -> tuple[Graph, Overlay]:
     for status in reversed(_STATUSES):
         for name in {(*place.lane.address, place.node)[0] for place in places if place.standing == status}:
             nodes[name] = replace(nodes.get(name, NodeRun()), status=status)
-    edges = {
-        Edge.model_validate({"from": entry.node, "to": target, "route": route, "kind": kind})
-        for entry in trace.entries
-        if not entry.lane.address
-        for target, _, _, route, kind in entry.moves
-        if kind is not None
-    }
+    edges = {edge for entry in trace.entries if not entry.lane.address for edge in edges_of(entry)}
     return threads.graph(thread_id), Overlay(nodes, edges, f"Thread {thread.thread_id} · {thread.status}")

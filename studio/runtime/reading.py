@@ -13,8 +13,9 @@ from studio.engine.values import thaw
 from studio.graph.model import Graph
 from studio.runtime import answers, versions
 from studio.runtime.answers import PauseEntry
+from studio.runtime.bundle import Bundle
 from studio.runtime.run import Pause, Run
-from studio.runtime.trace.history import Step, history_of
+from studio.runtime.trace.history import Replayer, Step
 from studio.store import lifecycle, listing, pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Filter, Summary
@@ -74,9 +75,12 @@ class ThreadReader:
 
     def graph(self, thread_id: str, version: str | None = None) -> Graph:
         """The version that the thread runs on, or an earlier one: with its subgraphs, without a layout."""
+        return self.bundle(thread_id, version).nested()
+
+    def bundle(self, thread_id: str, version: str | None = None) -> Bundle:
         with self.database.read() as connection:
             row = rows.require(connection, thread_id)
-            return versions.pinned(self.database, connection, row, version).nested()
+            return versions.pinned(self.database, connection, row, version)
 
     def progress(self, thread_id: str) -> Progress:
         with self.database.read() as connection:
@@ -95,4 +99,6 @@ class ThreadReader:
         return [(seq, events_of(record, thread_id)) for seq, record in self.records(thread_id)]
 
     def history(self, thread_id: str) -> list[Step]:
-        return history_of([record for _, record in self.records(thread_id, kinds=rows.REPLAYED)])
+        records = [record for _, record in self.records(thread_id, kinds=rows.REPLAYED)]
+        replayer = Replayer(records)
+        return [Step.of(record, replayer.at) for record in records if "step" in record]

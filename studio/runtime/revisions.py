@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from time import time
 
-from studio.engine.gates import address, approval_message
+from studio.engine.gates import approval_message
 from studio.engine.progress import Cursor, Progress
 from studio.engine.records import PauseRecord, StepRecord
 from studio.engine.replay import replay, unpack_reduced
@@ -30,7 +30,7 @@ class Branches:
         self._progress, self._bundle = progress, bundle
 
     def graph(self, pause: PauseRecord) -> Graph:
-        return self._bundle.graph_at(address(tuple(pause["path"]), pause["node"])[:-1])
+        return self._bundle.graph_at(pause["path"])
 
     def state(self, pause: PauseRecord) -> State:
         """What the branch goes on with once the pause is answered."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass
 from decimal import Decimal
@@ -10,7 +10,6 @@ from typing import Any
 from uuid import uuid4
 
 from studio.engine import drivers
-from studio.engine.events import Event
 from studio.engine.execution import Execution
 from studio.engine.hosts import Host, LoopHost, ThreadHost
 from studio.engine.journal import Journal
@@ -18,23 +17,12 @@ from studio.engine.node_api import Charge
 from studio.engine.outbox import Finished
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
-from studio.engine.records import StepRecord
 from studio.engine.replay import replayed
-from studio.engine.settings import Settings
-from studio.engine.values import State, thaw
+from studio.engine.settings import Observers, Settings
+from studio.engine.values import thaw
 from studio.runtime.inputs import LIMITS, Options, as_values, first_input
 from studio.runtime.run import Pause, Run
 from studio.secrets import redact
-
-
-@dataclass(frozen=True)
-class Observers:
-    """Who follows a call as it goes."""
-
-    listeners: Sequence[Callable[[Event], object]] = ()
-    on_step: Callable[[str, State], object] | None = None
-    streaming: bool = False
-    cancel_on_stop: bool = False
 
 
 @dataclass
@@ -46,7 +34,6 @@ class Session:
     salt: str
     settings: Mapping[str, Any]  # fields of `Settings`. Those that are `None` keep their defaults.
     pending: Callable[[], list[Pause]] = list
-    opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
     _execution: Execution | None = None
 
     @classmethod
@@ -60,14 +47,13 @@ class Session:
     ) -> Session:
         record = first_input(plan.graph, as_values(given, "The input"))
         settings = {name: value for name, value in options.checked().items() if name in LIMITS}
-        return cls(
-            plan, replayed([record]), Journal(on_charge), thread_id, uuid4().hex, settings, opening=[record]
-        )
+        settings["opening"] = [record]
+        return cls(plan, replayed([record]), Journal(on_charge), thread_id, uuid4().hex, settings)
 
     def blocking(
         self, observers: Observers, leave: Future[None] | None = None
     ) -> Generator[Finished, None, None]:
-        """Once `leave` is done, the running nodes finish and the thread is left `ready`."""
+        """Drive the run. Once `leave` is done, the running nodes finish and the thread is left `ready`."""
         host = ThreadHost()
         execution = self._execute(host, observers)
         if leave is not None:
@@ -88,7 +74,7 @@ class Session:
         if "budget" not in given and (budget := self.plan.graph.budget) is not None:
             given["budget"] = Decimal(str(budget))
         settings = Settings(
-            self.thread_id, self.salt, redact=redact, opening=self.opening, **given, **vars(observers)
+            thread_id=self.thread_id, salt=self.salt, redact=redact, **given, **vars(observers)
         )
         self._execution = Execution(self.plan, self.progress, self.journal, settings, host)
         return self._execution

@@ -8,7 +8,6 @@ from pathlib import Path
 from time import time
 
 from studio.engine.channels import Channels
-from studio.engine.gates import address
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import ENDED, Record, StepRecord
 from studio.engine.replay import replayed
@@ -16,7 +15,7 @@ from studio.errors import GraphError
 from studio.graph.model import Graph
 from studio.graph.python.projects import open_project
 from studio.runtime.bundle import Bundle, Version
-from studio.runtime.copies import copy_around, is_copy_of
+from studio.runtime.copies import copied_project, is_copy_of
 from studio.store import rows
 from studio.store.database import Connection, Database
 
@@ -37,7 +36,7 @@ def home_of(database: Database, connection: Connection, row: rows.ThreadRow) -> 
     file = row.graph.rpartition(":")[0] if row.source == "python" else row.graph
     if began == here or not os.path.isdir(began) or is_copy_of(here, began, file, graphs):
         return here
-    home = copy_around(database.target, began) or began
+    home = copied_project(database.target, began) or began
     open_project(home)
     return home
 
@@ -58,7 +57,7 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
     progress = progress_of(connection, row)
     records: list[Record] = [{"type": "version", "time": time(), "version": version.digest}]
     for scope in progress.root.within(calls=True) if row.phase != "completed" else [progress.root]:
-        graph = bundle.graph_at(address(scope.path, "")[:-1])
+        graph = bundle.graph_at(scope.path)
         if row.phase != "completed":
             _check_waiting(row, scope, graph)
         if scope.frame is scope.call.frame:

@@ -8,10 +8,10 @@ from inspect import iscoroutinefunction
 from typing import Any
 
 from studio.engine.events import Event
+from studio.engine.settings import Observers
 from studio.engine.values import thaw
 from studio.errors import InputError, did_you_mean
-from studio.runtime.session import Observers
-from studio.sdk.verbose import VerbosePrinter
+from studio.sdk.verbose import print_event
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,6 @@ class CallOptions:
         return cls(**given)
 
     def observers(self, streaming: bool) -> Observers:
-        listeners = [listener for listener in (self.on_event, self.verbose and VerbosePrinter()) if listener]
+        listeners = [listener for listener in (self.on_event, self.verbose and print_event) if listener]
         on_step = self.on_step
         return Observers(listeners, on_step and (lambda node, state: on_step(node, thaw(state))), streaming)

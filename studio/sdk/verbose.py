@@ -2,40 +2,34 @@
 
 from __future__ import annotations
 
-import json
 import sys
 
 from studio.engine.events import Event
-from studio.secrets import redact
+from studio.secrets import in_brief, redact
+from studio.text.wording import place
 
 _WIDTH = 100
 
 
-class VerbosePrinter:
-    def __call__(self, event: Event) -> None:
-        if line := _line(event):
-            encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-            print(redact(line).encode(encoding, "backslashreplace").decode(encoding), flush=True)
-
-
-def _brief(value: object) -> str:
-    text = redact(json.dumps(value, ensure_ascii=False))
-    return text if len(text) <= _WIDTH else f"{text[: _WIDTH - 3]}..."
+def print_event(event: Event) -> None:
+    if line := _line(event):
+        encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+        print(redact(line).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def _line(event: Event) -> str | None:
     data = event.data
-    place = "".join(
-        f"[{part}]" if isinstance(part, int) else f"/{part}" for part in (*event.path, event.node)
-    )[1:]
-    node = f"[{event.iteration}] {place}" if event.iteration else place
+    where = place(event.path, event.node)
+    node = f"[{event.iteration}] {where}" if event.iteration else where
     match event.type:
         case "run_start":
             return f"Thread {event.thread_id}: running"
         case "node_start":
             return f"{node}: started"
         case "node_end":
-            updates = ", ".join(f"{name} = {_brief(value)}" for name, value in data["updates"].items())
+            updates = ", ".join(
+                f"{name} = {in_brief(value, _WIDTH)}" for name, value in data["updates"].items()
+            )
             return f"{node}: done in {data['seconds']:.2f} s" + (f", {updates}" if updates else "")
         case "node_retry":
             error = data.get("error", data)
@@ -47,7 +41,7 @@ def _line(event: Event) -> str | None:
         case "warning":
             return f"Warning: {data['message']}"
         case "custom":
-            return f"{node}: {_brief(data)}"
+            return f"{node}: {in_brief(data, _WIDTH)}"
         case "run_end":
             return f"Thread {event.thread_id}: {data['status']}" + (
                 f" ({data['reason']})" if data["reason"] else ""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from studio.engine.gates import address
 from studio.engine.values import thaw
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
@@ -50,7 +49,7 @@ def view_of(database: Database, pause_id: str) -> PauseView | None:
             return None
         pause, row = found[0].pause, rows.require(connection, found[0].thread_id)
         bundle = versions.pinned(database, connection, row)
-        channels = bundle.graph_at(address(pause.path, pause.node)[:-1]).state
+        channels = bundle.graph_at(pause.path).state
         if pause.kind == "interrupt":
             branches = Branches(versions.progress_of(connection, row), bundle)
             state = thaw(branches.state(pauses.find(connection, pause_id=pause_id)[0].data))

@@ -31,9 +31,9 @@ class Feed:
         self._waking: asyncio.Task[None] | None = None
         self._list_mark: Hashable = None
         self._inbox_mark: Hashable = None
-        self._threads: Subscribers[None] = Subscribers()
-        self._inbox: Subscribers[int] = Subscribers()
-        self._troubles: Subscribers[str | None] = Subscribers()
+        self.threads: Subscribers[None] = Subscribers()  # hear that one came, went, paused or changed status
+        self.inbox: Subscribers[int] = Subscribers()  # hear how many pauses wait, whenever one comes or goes
+        self.troubles: Subscribers[str | None] = Subscribers()  # hear each new value of `trouble`
         self.waiting = 0
         """How many pauses wait for a person, across all threads."""
         self.trouble: str | None = None
@@ -81,18 +81,6 @@ class Feed:
                     if until(update.summary):
                         return
 
-    def on_threads(self, function: Callable[[], object]) -> Callable[[], None]:
-        """Hear that a thread has come, gone, paused or changed its status. Gives the way to unsubscribe."""
-        return self._threads.add(lambda _: function())
-
-    def on_inbox(self, function: Callable[[int], object]) -> Callable[[], None]:
-        """Hear the number of waiting pauses, whenever one comes or goes."""
-        return self._inbox.add(function)
-
-    def on_trouble(self, function: Callable[[str | None], object]) -> Callable[[], None]:
-        """Hear why the store fails, and `None` when it works again."""
-        return self._troubles.add(function)
-
     async def _wake_followers(self) -> None:
         """Runs for as long as there are any. One query serves them all."""
         marks: dict[str, Hashable] = {}
@@ -112,7 +100,7 @@ class Feed:
             await asyncio.sleep(TICK_SECONDS)
 
     async def watch_lists(self) -> None:
-        """Serve `on_threads`, `on_inbox` and `on_trouble`, until cancelled."""
+        """Tell the subscribers in `threads`, `inbox` and `troubles`, until cancelled."""
         while True:
             trouble = None
             try:
@@ -123,7 +111,7 @@ class Feed:
             if trouble != self.trouble:
                 self.trouble = trouble
                 logging.getLogger("studio").warning("%s", trouble or "The database works again.")
-                self._troubles.tell(trouble)
+                self.troubles.tell(trouble)
             await asyncio.sleep(1 if trouble else _LIST_SECONDS)
 
     async def _look_at_list(self) -> None:
@@ -132,7 +120,7 @@ class Feed:
             return
         self.waiting, inbox = await asyncio.to_thread(tailing.inbox_mark, self._database)
         self._list_mark = mark
-        self._threads.tell(None)
+        self.threads.tell(None)
         if inbox != self._inbox_mark:
             self._inbox_mark = inbox
-            self._inbox.tell(self.waiting)
+            self.inbox.tell(self.waiting)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from studio.engine.settings import Observers
 from studio.errors import ThreadBusy
 from studio.runtime import driving
 from studio.runtime.bundle import Bundle
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.run import Run
-from studio.runtime.session import Observers
 from studio.sdk.built import bundle_of
 from studio.service.dispatcher import Dispatcher, OnEvent, OnNotice
 from studio.store.database import Database

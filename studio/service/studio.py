@@ -32,7 +32,7 @@ class Studio:
         self.drafts = Drafts()
         self.python_graphs = PythonGraphs(self.project)
         self.watcher = Watcher(self.project)
-        self.watcher.subscribe(self.documents.files_changed)
+        self.watcher.subscribers.add(self.documents.files_changed)
         self.database = Database(db, self.folder)
         self.dispatcher: Dispatcher = Cluster.configured(self.database, temporal) or WorkerPool(self.database)
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed

@@ -6,7 +6,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import aclosing
-from typing import Any
+from functools import cached_property
 
 from studio.engine.values import State
 from studio.errors import NotFound, StoreError, StudioError
@@ -27,7 +27,7 @@ _BURST, _BURST_SECONDS = 20, 0.3  # a run at full speed is read in fewer, fuller
 
 
 class LiveTrace:
-    """One thread, kept up to date. All of it belongs to the event loop."""
+    """One thread's trace, kept up to date. Use it only on the event loop."""
 
     def __init__(self, threads: ThreadReader, feed: Feed, summary: Summary) -> None:
         self.thread_id, self.summary = summary.thread_id, summary
@@ -39,28 +39,20 @@ class LiveTrace:
         """Why it can be followed no longer."""
         self.subscribers: Subscribers[None] = Subscribers()
         self._threads, self._feed = threads, feed
-        self._worked_out: dict[str, Any] = {}
         self.task = asyncio.create_task(self._follow())
 
     @property
     def running(self) -> bool:
         return self.summary.status == "running"
 
-    @property
+    @cached_property
     def state(self) -> State:
-        if "state" not in self._worked_out:
-            self._worked_out["state"] = self.trace.progress.overall().state
-        state: State = self._worked_out["state"]
-        return state
+        return self.trace.progress.overall().state
 
-    @property
+    @cached_property
     def places(self) -> list[Place]:
-        if "places" not in self._worked_out:
-            over = self.summary.status == "completed"
-            found = [] if over else self.trace.places(self.running, [pause.id for pause in self.pending])
-            self._worked_out["places"] = found
-        places: list[Place] = self._worked_out["places"]
-        return places
+        is_over = self.summary.status == "completed"
+        return [] if is_over else self.trace.places(self.running, [pause.id for pause in self.pending])
 
     async def change(self, step: int) -> Change:
         return self.trace.recent.get(step) or await asyncio.to_thread(self.reader.change, step)
@@ -87,14 +79,15 @@ class LiveTrace:
         # All waiting comes first, so that no tab sees a part of the update.
         kinds = {record["type"] for _, record in update.records}
         for version in {record["version"] for _, record in update.records if record["type"] == "version"}:
-            self.bundles[version] = await asyncio.to_thread(self.reader.bundle, version)
+            self.bundles[version] = await asyncio.to_thread(self._threads.bundle, self.thread_id, version)
         if not kinds.isdisjoint(_MAY_BE_CHARGED):
             self.trace.charge(await asyncio.to_thread(self.reader.charges, len(self.trace.ledger)))
         if not update.behind and (update.summary != self.summary or not self.loaded):
             self.pending = await asyncio.to_thread(self._threads.pending, self.thread_id)
         for seq, record in update.records:
             self.trace.add(seq, record)
-        self._worked_out.clear()
+        for cached in ("state", "places"):
+            vars(self).pop(cached, None)
         if not update.behind:
             self.summary, self.loaded = update.summary, True
         if self.loaded:
@@ -104,21 +97,21 @@ class LiveTrace:
 class Traces:
     def __init__(self, threads: ThreadReader, feed: Feed) -> None:
         self._threads, self._feed = threads, feed
-        self._watched: dict[tuple[str, float], LiveTrace] = {}
+        self._live: dict[tuple[str, float], LiveTrace] = {}
 
     @property
     def is_loading(self) -> bool:
-        return any(not each.loaded and each.lost is None for each in self._watched.values())
+        return any(not each.loaded and each.lost is None for each in self._live.values())
 
     def watch(self, summary: Summary, listener: Callable[[], object]) -> tuple[LiveTrace, Callable[[], None]]:
-        """Gives the thread, which may still be loading, and the way to leave it."""
+        """Give the thread's trace, which may still be loading, and a function that ends the watching."""
         key = summary.thread_id, summary.created  # a deleted thread's id may be used again
-        watched = self._watched[key] = self._watched.get(key) or LiveTrace(self._threads, self._feed, summary)
-        unsubscribe = watched.subscribers.add(lambda _: listener())
+        live = self._live[key] = self._live.get(key) or LiveTrace(self._threads, self._feed, summary)
+        unsubscribe = live.subscribers.add(lambda _: listener())
 
         def leave() -> None:
             unsubscribe()
-            if not watched.subscribers and self._watched.get(key) is watched:
-                self._watched.pop(key).task.cancel()
+            if not live.subscribers and self._live.get(key) is live:
+                self._live.pop(key).task.cancel()
 
-        return watched, leave
+        return live, leave

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 
@@ -16,6 +17,11 @@ def counted(count: int, noun: str) -> str:
 def quoted(text: str) -> str:
     """A user's text for a message: in quotes, escaped, and cut to 40 characters."""
     return json.dumps(text if len(text) <= 40 else f"{text[:37]}...", ensure_ascii=False)
+
+
+def place(path: Sequence[str | int], node: str | None) -> str:
+    """A node with the subgraphs and map items that it is in, as in `each[2]/summarise`."""
+    return "".join(f"[{part}]" if isinstance(part, int) else f"/{part}" for part in (*path, node or ""))[1:]
 
 
 def span(seconds: float) -> str:

@@ -51,7 +51,7 @@ async def _open_python(studio: Studio, path: str) -> Editor | None:
                 Button("Run the file again", run_again).classes("s-small")
 
     notice()
-    ui.context.client.on_delete(studio.watcher.subscribe(notice))
+    ui.context.client.on_delete(studio.watcher.subscribers.add(notice))
     return editor
 
 

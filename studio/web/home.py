@@ -71,7 +71,7 @@ class Home:
                     self._sample(sample)
         client = ui.context.client
         client.on_delete(
-            studio.watcher.subscribe(
+            studio.watcher.subscribers.add(
                 lambda _: background_tasks.create_lazy(self.reload(), name=f"home {client.id}")
             )
         )

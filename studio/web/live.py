@@ -35,8 +35,8 @@ def on_change(studio: Studio, reload: Callable[[], Awaitable[None]]) -> Callable
     def ask() -> None:
         background_tasks.create_lazy(paced(), name=f"reload {client.id} {id(reload)}")
 
-    client.on_delete(studio.feed.on_threads(ask))
-    client.on_delete(studio.feed.on_trouble(lambda trouble: None if trouble else ask()))
+    client.on_delete(studio.feed.threads.add(lambda _: ask()))
+    client.on_delete(studio.feed.troubles.add(lambda trouble: None if trouble else ask()))
     return ask
 
 
@@ -51,4 +51,4 @@ def trouble_banner(studio: Studio) -> None:
             banner.hide()
 
     show(studio.feed.trouble)
-    ui.context.client.on_delete(studio.feed.on_trouble(show))
+    ui.context.client.on_delete(studio.feed.troubles.add(show))

@@ -39,7 +39,7 @@ async def document(documents):
 @asynccontextmanager
 async def watching(documents):
     watcher = Watcher(documents.project)
-    watcher.subscribe(documents.files_changed)
+    watcher.subscribers.add(documents.files_changed)
     await watcher.start()
     try:
         yield watcher
@@ -253,7 +253,7 @@ async def test_a_graph_that_no_tab_shows_is_not_checked_again_until_one_does(doc
 async def test_the_watcher_tells_own_saves_and_ignores_the_store(documents, document, tmp_path):
     heard = {}
     async with watching(documents) as watcher:
-        watcher.subscribe(lambda changes: heard.update({change.path: change.own for change in changes}))
+        watcher.subscribers.add(lambda changes: heard.update({change.path: change.own for change in changes}))
         (tmp_path / ".studio").mkdir(exist_ok=True)
         (tmp_path / ".studio" / "x.graph.yaml").touch()
         document.apply(SLOWER)

@@ -32,7 +32,7 @@ def test_a_follower_gets_every_record_once_from_its_place_and_hears_of_deletion(
 def test_a_failing_store_is_told_in_plain_words_and_the_feed_recovers(tmp_path):
     async def scenario(studio):
         troubles = []
-        studio.feed.on_trouble(troubles.append)
+        studio.feed.troubles.add(troubles.append)
         for old, new in (("studio_threads", "away"), ("away", "studio_threads")):
             known = len(troubles)
             with studio.database.write() as connection:

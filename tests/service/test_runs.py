@@ -82,7 +82,7 @@ def test_a_run_starts_though_its_request_was_cancelled_while_it_was_stored(tmp_p
 def test_an_answer_and_a_passed_deadline_each_make_the_thread_go_on(tmp_path):
     async def scenario(studio):
         counts = []
-        studio.feed.on_inbox(counts.append)
+        studio.feed.inbox.add(counts.append)
         asked = await studio.runs.start(graph(tmp_path, "ask", "{kind: approval}"))
         await holds(lambda: 1 in counts)
         await studio.runs.answer(asked, "approve")
@@ -97,7 +97,7 @@ def test_an_answer_and_a_passed_deadline_each_make_the_thread_go_on(tmp_path):
 def test_a_thread_that_only_its_script_can_drive_is_answered_and_left_for_it(tmp_path):
     async def scenario(studio):
         heard = []
-        studio.feed.on_threads(lambda: heard.append(studio.threads.count()))
+        studio.feed.threads.add(lambda _: heard.append(studio.threads.count()))
         built = StateGraph()
         built.add_node("a", lambda state: {"done": True})
         built.add_edge(START, "a")

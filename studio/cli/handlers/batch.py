@@ -84,7 +84,7 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
 
 
 def _check_graph(terminal: Terminal, project: Project, name: str, file: GraphFile, bundle: Bundle) -> None:
-    """Or another graph's results would pass for this one's."""
+    """Refuse a batch that began with another graph, whose results would pass for this one's."""
     for thread in project.threads.summaries(Filter(prefix=f"{name}/"), limit=1):
         if not project.began_from(thread, file):
             raise InputError(

@@ -6,19 +6,15 @@ from studio.cli import report
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import summary_json
-from studio.cli.wording import in_brief, place
-from studio.errors import NotFound
 from studio.runtime.run import as_json
 from studio.runtime.trace.history import Step
-from studio.text.wording import clock
+from studio.secrets import in_brief
+from studio.text.wording import clock, place
 
 
 def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     project = Project(db)
-    try:
-        run = project.threads.get(thread_id)
-    except NotFound:
-        raise project.no_thread(thread_id) from None
+    run = project.threads.get(project.thread(thread_id).thread_id)
     thread, steps = project.threads.summary(thread_id), project.threads.history(thread_id)
     if terminal.as_json:
         history = [{"step": s.step, "kind": s.kind, "node": s.node, "path": s.path} for s in steps]

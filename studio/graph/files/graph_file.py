@@ -66,14 +66,14 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
     _record_lines(root, (), lines)
     graph = graph_from_data(root.value, file, lines=lines)
     # By value too, since an edge's index changes when the graph is edited.
-    lines.of.update({(edge,): spot.line for edge, spot in zip(graph.edges, edges, strict=False)})
+    lines.of.update({(edge,): node.line for edge, node in zip(graph.edges, edges, strict=False)})
     return graph, root
 
 
-def _record_lines(spot: YamlNode, path: tuple[object, ...], lines: LineNumbers) -> None:
-    for index, item in enumerate(spot.items):
-        place = (*path, spot.keys[index].text if spot.keys else index)
-        lines.of[place] = spot.keys[index].line if spot.keys else item.line
+def _record_lines(node: YamlNode, path: tuple[object, ...], lines: LineNumbers) -> None:
+    for index, item in enumerate(node.items):
+        place = (*path, node.keys[index].text if node.keys else index)
+        lines.of[place] = node.keys[index].line if node.keys else item.line
         if len(place) < 4 and item.items and not (item.flow and item.items[-1].line == item.line):
             _record_lines(item, place, lines)
 

@@ -154,9 +154,9 @@ def _free_name() -> str:
 def _package(folders: _Folders, projects: _Folders) -> _Package:
     package = _latest.get((folders, projects))
     if package is None or package.is_stale():
-        around = [_package((project,), projects[place + 1 :]) for place, project in enumerate(projects)]
+        outer = [_package((project,), projects[place + 1 :]) for place, project in enumerate(projects)]
         # The older package stays importable, for the runs that still use it.
-        package = _latest[folders, projects] = _Package(_free_name(), folders, around, adopt=package is None)
+        package = _latest[folders, projects] = _Package(_free_name(), folders, outer, adopt=package is None)
         package.install()
     return package
 

@@ -69,8 +69,3 @@ class Step:
         """As this step's branch saw it afterwards. Within a subgraph, that is the subgraph's."""
         state: dict[str, Any] = thaw(self._change(self.step)[2])
         return state
-
-
-def history_of(records: Sequence[Record]) -> list[Step]:
-    replayer = Replayer(records)
-    return [Step.of(record, replayer.at) for record in records if "step" in record]

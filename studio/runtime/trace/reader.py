@@ -9,8 +9,6 @@ from studio.engine.progress import Progress
 from studio.engine.records import Record
 from studio.engine.replay import replay
 from studio.errors import NotFound
-from studio.runtime import versions
-from studio.runtime.bundle import Bundle
 from studio.runtime.trace.history import Change, Replayer
 from studio.runtime.trace.trace import Trace
 from studio.store import ledger, rows
@@ -64,12 +62,6 @@ class JournalReader:
         """The thread's ledger, without its first `known` entries."""
         with self._database.read() as connection:
             return ledger.entries(connection, self._thread_id, skip=known)
-
-    def bundle(self, version: str) -> Bundle:
-        with self._database.read() as connection:
-            return versions.pinned(
-                self._database, connection, rows.require(connection, self._thread_id), version
-            )
 
 
 def traced(database: Database, thread_id: str) -> tuple[Summary, Trace]:

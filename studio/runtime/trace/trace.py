@@ -11,17 +11,7 @@ from decimal import Decimal
 from time import time
 
 from studio.engine.progress import Progress, Scope
-from studio.engine.records import (
-    CALL,
-    ENDED,
-    FAILED,
-    STEPS,
-    CallRecord,
-    Record,
-    Report,
-    StartRecord,
-    StepRecord,
-)
+from studio.engine.records import CALL, ENDED, FAILED, STEPS, CallRecord, Record, Report, StepRecord
 from studio.engine.replay import replay
 from studio.graph.fields import START
 from studio.runtime.trace.history import Change
@@ -72,7 +62,7 @@ class Trace:
             return
         replay(self.progress, record)
         if record["type"] == "start":
-            visit = self._visit(record)
+            visit = self._visit(record["iteration"], record["node"], record["key"])
             if not visit.asked:  # after a question, it goes on from the calls that it had made
                 visit.started = self._driven
             visit.failure, visit.text = None, ""
@@ -133,11 +123,10 @@ class Trace:
             scope = frame.scope
         return self.root
 
-    def _visit(self, record: StartRecord | StepRecord) -> Visit:
-        if (visit := self.open.get(record["iteration"])) is None:
-            key = record["key"] if record["type"] == "start" else min(record["took"])
+    def _visit(self, iteration: int, node: str, key: int) -> Visit:
+        if (visit := self.open.get(iteration)) is None:
             lane = self._lane(self.progress.cursors[key].scope)
-            visit = self.open[record["iteration"]] = Visit(record["node"], lane, key, self.seq, self._driven)
+            visit = self.open[iteration] = Visit(node, lane, key, self.seq, self._driven)
             self.visits[*lane.address, visit.node].append(visit)
         return visit
 
@@ -152,7 +141,8 @@ class Trace:
             abandons |= any(s.frames or any(t.stage != ENDED for t in s.cursors.values()) for s in scopes)
         elif "took" in record:
             lane = self._lane(progress.cursors[record["took"][0]].scope)
-            visit = self._visit(record) if "started" in record else None
+            if "started" in record:
+                visit = self._visit(record["iteration"], record["node"], min(record["took"]))
         elif "frame" in record:
             lane = self._lane(progress.edited_by(record))
         frame = progress.last_id + 1

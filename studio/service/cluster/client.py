@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Cluster(Dispatcher):
-    """The workers also find a queued thread by themselves, should Temporal never hear of it."""
+    """Hands threads to Temporal. Its workers also find queued ones that Temporal never heard of."""
 
     def __init__(self, database: Database, settings: Settings) -> None:
         super().__init__(database, Assignment(settings.queue))
@@ -32,7 +32,7 @@ class Cluster(Dispatcher):
 
     @cached_property
     def task_queue(self) -> str:
-        """Named after the database itself, whose URL may differ from one machine to the next."""
+        """The task queue's name, from the database's identity, since its URL may differ between machines."""
         with self.database.read() as connection:
             identity = self.database.backend.identity(connection)
         return f"studio-{sha256(identity.encode(errors='replace')).hexdigest()[:12]}-{self.settings.queue}"
@@ -50,7 +50,7 @@ class Cluster(Dispatcher):
         await temporal.offer(await self.connect(), self.settings, task_queue, thread_id, wake=wake)
 
     async def start(self) -> None:
-        """Nothing is connected until a run needs it, so the editor opens while Temporal is down."""
+        """Import Temporal's library but do not connect, so that the editor opens while Temporal is down."""
         await asyncio.to_thread(import_module, "studio.service.cluster.temporal")
 
     async def dispatch(self, thread_id: str) -> None:

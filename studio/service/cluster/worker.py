@@ -95,7 +95,7 @@ class Worker:
 
     @activity.defn(name=temporal.ACTIVITY)
     async def _attend(self, thread_id: str) -> bool:
-        """True if the thread needs another worker."""
+        """Drive a thread, with heartbeats. True if it needs another worker."""
         if self._draining:
             return True
         leave: Future[None] = Future()
@@ -133,7 +133,7 @@ class Worker:
         return True
 
     def _status(self, thread_id: str) -> str | None:
-        """`None` unless the thread is this queue's and goes on. The store decides that, and not Temporal."""
+        """The thread's status, if it is this queue's and goes on. The store decides that, not Temporal."""
         with self._database.read() as connection:  # with no lock, which a frozen driver may hold
             row = rows.find(connection, thread_id)
         if row is None or row.queue != self._cluster.settings.queue or not row.runnable:
@@ -146,7 +146,7 @@ class Worker:
         return summary.status if summary.goes_on else None
 
     def _give_up(self, thread_id: str, detail: str) -> None:
-        """A thread that could not even be taken would otherwise be offered for ever."""
+        """Mark a thread that could not be taken as crashed, or it would be offered for ever."""
         with self._database.write() as connection:
             row = rows.find(connection, thread_id, lock=True)
             if row is not None and row.phase in lifecycle.WAITING:

@@ -128,9 +128,8 @@ class WorkerPool(Dispatcher):
                 code, printed = self._ask({"end": worker.pid})
                 self._workers.remove(worker)
                 died = code != 0 and worker.deadline is None
-                self._record(
-                    worker, f"The run's process {how_it_ended(code)}", unstarted=died, printed=printed
-                )
+                how = f"The run's process {how_it_ended(code)}"
+                self._record(worker.thread_id, worker.pid, how, unstarted=died, printed=printed)
 
     def _is_overdue(self, worker: _Worker) -> bool:
         if worker.deadline is None or monotonic() < worker.deadline:
@@ -164,9 +163,7 @@ class WorkerPool(Dispatcher):
                     self._start_supervisor()
                 self._workers.append(_Worker(thread_id, *self._ask({"run": order})))
             except OSError:
-                self._record(
-                    _Worker(thread_id, 0, 0), "No process could be started for the run", unstarted=True
-                )
+                self._record(thread_id, 0, "No process could be started for the run", unstarted=True)
                 raise
 
     def _end_all(self, how: str) -> None:
@@ -180,16 +177,16 @@ class WorkerPool(Dispatcher):
         self._supervisor.wait()
         while self._workers:
             worker = self._workers.pop()
-            self._record(worker, how, unstarted=False)
+            self._record(worker.thread_id, worker.pid, how, unstarted=False)
             self._try_again(worker.thread_id)
 
-    def _record(self, worker: _Worker, how: str, *, unstarted: bool, printed: str = "") -> None:
-        record = partial(record_exit, self.database, worker.thread_id, worker.pid, how, printed)
+    def _record(self, thread_id: str, pid: int, how: str, *, unstarted: bool, printed: str = "") -> None:
+        record = partial(record_exit, self.database, thread_id, pid, how, printed)
         try:
             record(unstarted=unstarted)
         except (StoreError, InputError) as error:
             logging.getLogger("studio").warning("%s", error)
-            self._unrecorded[worker.thread_id] = partial(record, unstarted=False)  # the store was at fault
+            self._unrecorded[thread_id] = partial(record, unstarted=False)  # the store was at fault
 
     def _record_late(self) -> None:
         with suppress(StoreError, InputError):  # the feed tells of it

@@ -25,7 +25,7 @@ _CHILD = "studio.service.workers.worker"
 
 
 class Worker:
-    """A fork has the engine loaded at no cost, but is safe only on Linux. Elsewhere each loads its own."""
+    """A worker process. On Linux, where that is safe, it is a fork and so has the engine loaded already."""
 
     def __init__(self, forks: bool, answers: IO[str]) -> None:
         self._spawned: subprocess.Popen[str] | None = None

@@ -27,7 +27,7 @@ from studio.store.database import Database
 
 
 def work(orders: TextIO) -> NoReturn:
-    """Its standard output, as it starts, is the file for its `CrashOutput`."""
+    """Drive the thread that the order names. The process's first stdout is the file for `CrashOutput`."""
     code = 1
     try:
         crash_output = CrashOutput(os.fdopen(os.dup(1), "wb", buffering=0))

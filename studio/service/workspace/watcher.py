@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import logging
 import os
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,12 +27,9 @@ class FileChange:
 class Watcher:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._subscribers = Subscribers[list[FileChange]]()
+        self.subscribers = Subscribers[list[FileChange]]()
         self._ready, self._stopping = asyncio.Event(), asyncio.Event()
         self._task: asyncio.Task[None] | None = None
-
-    def subscribe(self, function: Callable[[list[FileChange]], object]) -> Callable[[], None]:
-        return self._subscribers.add(function)
 
     async def start(self) -> None:
         """Start watching, and return once no change can be missed."""
@@ -71,7 +67,7 @@ class Watcher:
             self._ready.set()
             if changes:
                 files = sorted({Path(path) for _, path in changes})
-                self._subscribers.tell(await asyncio.to_thread(self._describe, files))
+                self.subscribers.tell(await asyncio.to_thread(self._describe, files))
 
     def _matters(self, file: Path) -> bool:
         if not file.is_relative_to(self._project.folder) or file == self._project.folder:

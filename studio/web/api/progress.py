@@ -29,7 +29,7 @@ async def waited_for(studio: Studio, thread_id: str, waiting: Waiting) -> Respon
 
 
 async def as_it_stands(studio: Studio, thread_id: str, *, going: int = 200) -> Response:
-    """`going` is the response's status if the thread is ready or running."""
+    """Respond with the thread. `going` is the HTTP status if it is ready or running."""
 
     def read() -> Response:
         run, thread = studio.threads.get(thread_id), studio.threads.summary(thread_id)

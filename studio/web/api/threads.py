@@ -78,16 +78,8 @@ def draw_thread(studio: TheStudio, thread_id: ThreadId, look: Annotated[diagrams
 @router.post(f"{_ONE}/answer", responses=GOING_ON)
 async def answer_pause(studio: TheStudio, thread_id: ThreadId, body: bodies.Answer) -> Response:
     """Answer a pause and go on. A second answer to one pause is a 409."""
-    await studio.runs.answer(
-        thread_id,
-        body.choice,
-        value=body.value,
-        pause=body.pause,
-        revision=body.revision,
-        updates=body.updates,
-        comment=body.comment,
-        by=body.by,
-    )
+    answer = {name: value for name, value in body if name not in bodies.Waiting.model_fields}
+    await studio.runs.answer(thread_id, **answer)
     return await waited_for(studio, thread_id, body)
 
 

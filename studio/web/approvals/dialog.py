@@ -22,7 +22,7 @@ from studio.web.live import on_change, outage_allowed
 
 
 class Approvals:
-    """One for each page, made while the page is built."""
+    """A page's dialog for answering pauses. Make it while the page is built."""
 
     def __init__(self, studio: Studio) -> None:
         self._studio, self._database = studio, studio.database
@@ -167,7 +167,7 @@ class Approvals:
             await self._go_on(settled)
 
     async def _go_on(self, settled: Form) -> None:
-        """To the pause after the one that is settled."""
+        """Go on to the pause after the one that is settled."""
         if settled is self._form:
             await self._reload()
         if settled is self._form:

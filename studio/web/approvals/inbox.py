@@ -34,7 +34,7 @@ _VERDICTS: dict[object, tuple[str, Tone]] = {
 def register(studio: Studio) -> None:
     def count_waiting(made: frame.Frame) -> None:
         made.set_waiting(studio.feed.waiting)
-        ui.context.client.on_delete(studio.feed.on_inbox(made.set_waiting))
+        ui.context.client.on_delete(studio.feed.inbox.add(made.set_waiting))
 
     frame.made.add(count_waiting)
 

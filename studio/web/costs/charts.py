@@ -44,7 +44,7 @@ def columns(by_day: Mapping[date, Spent], first: date, last: date) -> None:
 
 
 def _round_up(dollars: float) -> float:
-    """To 1, 2 or 5 times a power of ten."""
+    """Round up to 1, 2 or 5 times a power of ten."""
     power = 10.0 ** floor(log10(max(dollars, 1e-6) if dollars else 0.01))
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= dollars)
 
@@ -81,7 +81,7 @@ def _legend(total: Spent) -> None:
 
 
 def bars(title: str, noun: str, spent_by: Sequence[tuple[Name, Spent]]) -> None:
-    """The dearest first, and those with unknown prices before all: they may be the dearest."""
+    """Draw a bar chart, dearest first. Unknown prices lead, since they may be the dearest."""
     ranked = sorted(spent_by, key=lambda pair: (not pair[1].unpriced, -pair[1].paid, -pair[1].example))
     if len(rest := ranked[_MOST_BARS - 1 :]) > 1:
         others = sum((spent for _, spent in rest), Spent())

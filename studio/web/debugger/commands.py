@@ -29,7 +29,7 @@ _STOP_SECONDS = 2  # by when a worker's run has ended
 
 
 class Commands:
-    """`show` puts a thread in view. Without `can_start`, the editor shows a graph that has no file."""
+    """The debugger's commands. `show` puts a thread in view. `can_start` is false if there is no file."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class Commands:
 
     @property
     def status(self) -> str | None:
-        """That of the run in view; `queued` if it is ready and about to be driven."""
+        """The status of the run in view, or `queued` if it is ready and about to be driven."""
         if (run := self._view.run) is None or run.lost:
             return None
         return "queued" if run.summary.queued else run.summary.status
@@ -65,7 +65,7 @@ class Commands:
 
     @property
     def in_view(self) -> Path:
-        """The call or item that is looked at: the selected node's, the canvas's first, or the open one."""
+        """The path of the call or item in view: the selected node's, else the canvas's, else the open one."""
         if (run := self._view.run) is None:
             return ()
         opened, canvas = self._view.lane or run.trace.root, self._editor.canvas
@@ -103,8 +103,7 @@ class Commands:
             await start(given)
 
     async def next_turn(self, run: LiveTrace, values: Mapping[str, Json]) -> None:
-        async with self._busy():
-            await self._check()
+        async with self._busy(check=True):
             self._view.go_to(None)
             await self._studio.runs.start(
                 self._editor.path,
@@ -123,9 +122,7 @@ class Commands:
             await self._approvals.open(run.thread_id)
             return
         latest = latest and self._has_file(run) and not self.is_going
-        async with self._busy():
-            if latest:
-                await self._check()
+        async with self._busy(check=latest):
             await self._studio.runs.resume(
                 run.thread_id, latest=latest, passing=False, step=step, options=self._options()
             )
@@ -148,10 +145,9 @@ class Commands:
         )
 
     async def take_changes(self) -> None:
-        """Have a run that waits for an answer go on with the current graph, once it has one."""
+        """Have a run that waits for an answer use the current graph after that answer."""
         if (run := self._view.run) is not None and not self.is_busy:
-            async with self._busy():
-                await self._check()
+            async with self._busy(check=True):
                 await self._studio.runs.resume(
                     run.thread_id, latest=True, passing=False, options=self._options()
                 )
@@ -219,14 +215,12 @@ class Commands:
         if (run := self._view.run) is None or self.is_busy:
             return
         latest = latest and self._has_file(run)
-        async with self._busy():
-            if latest:
-                await self._check()
+        async with self._busy(check=latest):
             name = await self._studio.runs.fork(
                 run.thread_id, step, updates, latest=latest, within=within, options=self._options()
             )
             await self._show(name)
-        if self._view.watched and not script_advice(self._view.watched.summary):
+        if self._view.live_trace and not script_advice(self._view.live_trace.summary):
             toast(f"Forked after step {step}.", "ok")
 
     def _has_file(self, run: LiveTrace) -> bool:
@@ -243,10 +237,12 @@ class Commands:
             raise InputError(f"The graph has {counted(len(errors), 'error')} to mend first. {first}")
 
     @asynccontextmanager
-    async def _busy(self) -> AsyncIterator[None]:
-        """So that a double click does not start two runs."""
+    async def _busy(self, *, check: bool = False) -> AsyncIterator[None]:
+        """Mark a command as under way, so that a double click does not start two runs."""
         self.is_busy = True
         try:
+            if check:
+                await self._check()
             yield
         finally:
             self.is_busy = False

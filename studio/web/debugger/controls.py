@@ -33,7 +33,7 @@ class _Keys(ui.element, component="keys.js"):
         super().__init__()
         self.props["keys"] = list(actions)
         self.on("press", lambda event: perform(actions[event.args]))
-        self.is_typing = False
+        self.is_typing = False  # whether the last thing that the user did was to write in a field
         self.on("typing", lambda event: setattr(self, "is_typing", event.args))
 
 
@@ -60,17 +60,12 @@ class Controls:
                 menu.item("All runs of this graph", lambda: ui.navigate.to(listed), "history")
                 self._close = menu.item("Close this run", close, "close")
             actions = (commands.go, ask, self._press_main, commands.step, commands.stop)
-            self._keys = _Keys(dict(zip(KEYS.values(), actions, strict=True)))
+            self.keys = _Keys(dict(zip(KEYS.values(), actions, strict=True)))
         self._step.props["title"] = "Run one node (F10)"
         self._stop.props["title"] = "Stop the run (Shift+F8)"
         self._new.props["title"] = "Start a new run"
         editor.canvas.shortcuts(KEYS)
         self.draw()
-
-    @property
-    def is_typing(self) -> bool:
-        """Whether the last thing that the user did was to write in a field."""
-        return self._keys.is_typing
 
     async def _press_main(self) -> None:
         await (self._commands.pause() if self._is_pausable() else self._commands.go())
@@ -81,7 +76,7 @@ class Controls:
 
     def draw(self) -> None:
         commands, run = self._commands, self._view.run
-        status, loading = commands.status, self._view.watched is not None and run is None
+        status, loading = commands.status, self._view.live_trace is not None and run is None
         self._status.visible = status is not None
         if run is not None and status is not None:
             seconds = run.trace.seconds(run.running)
@@ -112,4 +107,4 @@ class Controls:
         self._stop.set_enabled(status in ("running", "queued", "paused", "ready", "crashed"))
         self._new.visible = label == "Resume" and commands.can_start
         self._edit.visible = status is not None and not commands.is_going
-        self._close.visible = self._view.watched is not None and commands.can_start
+        self._close.visible = self._view.live_trace is not None and commands.can_start

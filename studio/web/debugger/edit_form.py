@@ -7,7 +7,6 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from studio.engine.gates import address
 from studio.engine.progress import Progress
 from studio.engine.records import Path
 from studio.errors import Conflict
@@ -40,7 +39,7 @@ def name_of(path: Path) -> str:
 def parts_near(progress: Progress, bundle: Bundle, near: Path) -> list[Part]:
     """The editable parts of a run, outermost first. A large map gives its first items and that `near`."""
     return [
-        Part(path, own_values(progress, scope), bundle.graph_at(address(path, "")[:-1]).state)
+        Part(path, own_values(progress, scope), bundle.graph_at(path).state)
         for index, (path, scope) in enumerate(sorted(parts_of(progress).items()))
         if index < _MOST_PARTS or near[: len(path)] == path
     ]

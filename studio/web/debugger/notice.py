@@ -49,9 +49,9 @@ class Notice(Banner):
                 Button(as_text(label, 40), action).classes("s-small")
 
     def _message(self) -> _Message | None:
-        watched, commands = self._view.watched, self._commands
-        if watched and watched.lost:
-            return _Message(watched.lost, "danger")
+        live_trace, commands = self._view.live_trace, self._commands
+        if live_trace and live_trace.lost:
+            return _Message(live_trace.lost, "danger")
         if (run := self._view.run) is None:
             return None
         summary, held = run.summary, commands.held

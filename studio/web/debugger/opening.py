@@ -1,4 +1,4 @@
-"""Opening /run: in the editor of the run's graph or, if that has no file, on the version that it ran."""
+"""The /run page, which opens a run in its graph's editor or, with no file, on the version that ran."""
 
 from __future__ import annotations
 

@@ -41,15 +41,15 @@ _UNDER_WAY = ("running", "paused", "ready", "crashed")
 
 
 class Debugger:
-    """With `pinned`, the editor shows that version of a run's graph, which has no file to edit or start."""
+    """The debugger of one editor. `pinned` is the version shown if the graph has no file to edit or run."""
 
     def __init__(self, editor: Editor, pinned: str | None = None) -> None:
         self._editor, self._studio, self._client = editor, editor.studio, ui.context.client
         self._view = view = View(editor.studio)
-        self._stage = stage = Navigator(editor, view, pinned)
+        self._navigator = navigator = Navigator(editor, view, pinned)
         self._approvals = Approvals(editor.studio)
         self._commands = commands = Commands(editor, view, self._approvals, self._show_own, pinned is None)
-        self._scene = RunOverlay(view, editor.canvas)
+        self._overlay = RunOverlay(view, editor.canvas)
         self._since, self._is_chosen = time(), False
         self._asked: set[str] = set()
         self._breakpoints: tuple[object, frozenset[NodePath]] = None, frozenset()
@@ -57,22 +57,24 @@ class Debugger:
         self._controls = controls = Controls(editor, view, commands, partial(self._show, None))
         with editor.notice.parent_slot or editor.notice, tag("div") as notices:
             trouble_banner(editor.studio)
-            notice = Notice(view, commands, stage)
+            notice = Notice(view, commands, navigator)
         notices.move(target_index=1)
-        view.draws(controls.draw, stage.draw, self._scene.draw, notice.draw, self._draw_tools, self._keep_up)
+        view.draws(
+            controls.draw, navigator.draw, self._overlay.draw, notice.draw, self._draw_tools, self._keep_up
+        )
         self._add_panels()
         self._panes = Panes(editor, view.redraw)
-        editor.overlay = self._scene.overlay
+        editor.overlay = self._overlay.overlay
         editor.on_select(lambda _: view.redraw())
         editor.on_navigate(self._navigated)
         editor.on_change(self._edited)
         editor.on_breakpoints(self._break_at)
-        self._client.on_delete(self._studio.watcher.subscribe(lambda _: stage.files_changed()))
+        self._client.on_delete(self._studio.watcher.subscribers.add(lambda _: navigator.files_changed()))
         if commands.can_start:
             self._client.on_connect(on_change(self._studio, self._look_for_new))
 
     async def open(self, thread_id: str | None, step: int | None = None) -> None:
-        """Show that run. With an empty id none, and with `None` the graph's unfinished one, if it has one."""
+        """Show a run. An empty id shows none, and `None` shows the graph's unfinished run, if it has one."""
         marks = await asyncio.to_thread(self._bookmarks().read)
         self._editor.canvas.set_breakpoints(map(tuple, marks.get("breakpoints", ())))
         with reporting():
@@ -87,15 +89,15 @@ class Debugger:
                 toast(as_text(f'There is no run "{thread_id}". It may have been deleted.', 200), "warning")
 
     def _add_panels(self) -> None:
-        editor, view, commands, stage = self._editor, self._view, self._commands, self._stage
+        editor, view, commands, navigator = self._editor, self._view, self._commands, self._navigator
         dock, side = editor.dock, editor.side
         makers: dict[str, Callable[[], Callable[[], object]]] = {
-            "Timeline": lambda: Timeline(view, commands, stage, side).draw,
+            "Timeline": lambda: Timeline(view, commands, navigator, side).draw,
             "State": lambda: StatePanel(view, commands).draw,
             "Output": lambda: OutputPanel(view).draw,
-            "Cost": lambda: CostPanel(view, self._scene).draw,
+            "Cost": lambda: CostPanel(view, self._overlay).draw,
             "Log": lambda: LogPanel(view).draw,
-            THIS_RUN: lambda: VisitPanel(view, editor.canvas, commands, stage).draw,
+            THIS_RUN: lambda: VisitPanel(view, editor.canvas, commands, navigator).draw,
             "Chat": lambda: Chat(editor, view, commands).draw,
         }
         for index, (name, make) in enumerate(makers.items()):
@@ -108,7 +110,7 @@ class Debugger:
             tabs.on_open(lambda _: view.redraw())
         dock.tools.on("click", view.redraw, args=[])  # unfolding it
         with dock.tools:
-            self._whole = Button("", partial(stage.open, None), "close").classes("s-small s-moment")
+            self._whole = Button("", partial(navigator.open, None), "close").classes("s-small s-moment")
             self._now = Button("", partial(view.go_to, None), "close").classes("s-small s-moment")
         self._whole.props["title"], self._now.props["title"] = "Show the whole run", "Back to now (Esc)"
         for button in (self._now, self._whole):
@@ -117,17 +119,13 @@ class Debugger:
         self._show_tabs()
 
     def _draw_if_open(self, name: str, draw: Callable[[], object]) -> object:
-        dock = self._editor.dock
-        return (
-            draw()
-            if name == self._editor.side.current or (name == dock.current and dock.is_unfolded)
-            else None
-        )
+        side, dock = self._editor.side, self._editor.dock
+        return draw() if name == side.current or (name == dock.current and dock.is_unfolded) else None
 
     def _show_tabs(self) -> None:
         for name in _DOCKED:
-            self._editor.dock.set_shown(name, self._view.watched is not None)
-        self._editor.side.set_shown(THIS_RUN, self._view.watched is not None)
+            self._editor.dock.set_shown(name, self._view.live_trace is not None)
+        self._editor.side.set_shown(THIS_RUN, self._view.live_trace is not None)
         self._editor.side.set_shown("Chat", conversation_of(self._editor.graph) is not None)
 
     def _draw_tools(self) -> None:
@@ -137,25 +135,22 @@ class Debugger:
         self._whole.text = as_text(name_of(lane.path), 40) if lane else ""
 
     def _show(self, summary: Summary | None, step: int | None = None, *, is_chosen: bool = True) -> None:
-        editor, was_shown = self._editor, self._view.watched is not None
+        editor, was_shown = self._editor, self._view.live_trace is not None
         self._since, self._is_chosen = time(), is_chosen
         self._approvals.close()
         self._view.show(summary, step)
         self._show_tabs()
         if summary is None:
             editor.dock.set_unfolded(False)
-        elif not was_shown or editor.dock.current == "Problems":
-            editor.show_dock("Timeline")
-        if (
-            summary is not None
-            and editor.side.current != "Chat"
-            and (is_chosen or not editor.canvas.selection.nodes)
-        ):
-            editor.side.open(THIS_RUN)
+        else:
+            if not was_shown or editor.dock.current == "Problems":
+                editor.show_dock("Timeline")
+            if editor.side.current != "Chat" and (is_chosen or not editor.canvas.selection.nodes):
+                editor.side.open(THIS_RUN)
         self._keep_address()
 
     def _keep_address(self) -> None:
-        thread_id = self._view.watched.thread_id if self._view.watched else ""
+        thread_id = self._view.live_trace.thread_id if self._view.live_trace else ""
         address = f"{graph_address(self._editor.path)}?{urlencode({'thread': thread_id})}"
         with self._client:
             ui.navigate.history.replace(address if self._commands.can_start else run_address(thread_id))
@@ -164,11 +159,11 @@ class Debugger:
         self._show(await asyncio.to_thread(self._studio.threads.summary, thread_id))
 
     def _unfinished(self) -> Summary | None:
-        threads, path = self._studio.threads, self._editor.path
-        newest = [
-            each for each in threads.summaries(Filter(graph=path), limit=1) if each.status != "completed"
-        ]
-        return next(iter(newest or threads.summaries(Filter(_UNDER_WAY, path), limit=1)), None)
+        newest = self._newest()
+        return newest if newest and newest.status != "completed" else self._newest(*_UNDER_WAY)
+
+    def _newest(self, *statuses: str) -> Summary | None:
+        return next(iter(self._studio.threads.summaries(Filter(statuses, self._editor.path), limit=1)), None)
 
     async def _look_for_new(self) -> None:
         """Take up a run that has begun elsewhere, unless the user is looking at another."""
@@ -178,15 +173,13 @@ class Debugger:
             is_done_with = not self._is_chosen and commands.status == "completed" and view.step is None
             is_open = self._client.has_socket_connection  # a closed tab lingers, in case it comes back
             is_engaged = commands.is_busy or self._approvals.is_open
-            return is_open and not is_engaged and (view.watched is None or is_done_with)
+            return is_open and not is_engaged and (view.live_trace is None or is_done_with)
 
         if is_free():
-            found = await asyncio.to_thread(
-                self._studio.threads.summaries, Filter(graph=self._editor.path), limit=1
-            )
-            shown = self._view.watched
-            if found and is_free() and found[0].created > (shown.summary.created if shown else self._since):
-                self._show(found[0], is_chosen=False)
+            found = await asyncio.to_thread(self._newest)
+            shown = self._view.live_trace
+            if found and is_free() and found.created > (shown.summary.created if shown else self._since):
+                self._show(found, is_chosen=False)
 
     async def _keep_up(self) -> None:
         if (run := self._view.run) is None:
@@ -199,7 +192,7 @@ class Debugger:
                 canvas.set_breakpoints(canvas.breakpoints - removed | run.summary.breakpoints)
         asked = {pause.id for pause in run.pending if pause.kind != "step"}
         is_new, self._asked = bool(asked - self._asked), asked
-        if is_new and self._controls.is_typing and not self._approvals.is_open:
+        if is_new and self._controls.keys.is_typing and not self._approvals.is_open:
             toast(f"The run waits for your answer. Press Answer under {THIS_RUN}.", "warning")
         elif is_new:
             await self._approvals.offer(run.thread_id)

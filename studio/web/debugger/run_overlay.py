@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Literal
 from weakref import WeakValueDictionary
 
 from studio.diagram.overlay import Overlay
-from studio.engine.records import Move
 from studio.graph.model import Edge
 from studio.graph.structure import Structure
+from studio.runtime.overlays import edges_of
 from studio.runtime.trace.trace import Trace
-from studio.runtime.trace.visits import STANDINGS, Entry, Lane, Place, Visit
+from studio.runtime.trace.visits import STANDINGS, Lane, Place, Visit
 from studio.web.canvas import Canvas, NodeRun
 from studio.web.canvas.overlay import EdgeState
 from studio.web.debugger.view import View
@@ -21,19 +20,6 @@ from studio.web.values import as_text
 
 Heat = Literal["off", "cost", "time"]
 Address = tuple[str, ...]
-
-
-@lru_cache(maxsize=4096)
-def _edge(source: str, target: str, route: str | None, kind: str) -> Edge:
-    return Edge.model_validate({"from": source, "to": target, "route": route, "kind": kind})
-
-
-def _edges(entry: Entry) -> list[Edge]:
-    return [
-        _edge(entry.node, move.to, move.route, move.kind)
-        for move in map(Move._make, entry.moves)
-        if move.kind
-    ]
 
 
 @dataclass
@@ -83,7 +69,7 @@ class _Tally:
                 total.visits, total.last = total.visits + (entry.step is not None), visit
                 total.seconds += entry.time - visit.started if visit.last == entry.seq else 0
                 self.arrivals.pop(name, None)
-            for edge in _edges(entry) if is_own else ():
+            for edge in edges_of(entry) if is_own else ():
                 self.taken.add(edge)
                 self.arrivals[edge.target].add(edge)
 
@@ -137,7 +123,7 @@ class RunOverlay:
                 edge for name in live if nodes[name].status == "running" for edge in tally.arrivals[name]
             ]
         else:
-            active = _edges(view.entry) if view.entry.lane.address == tally.address else []
+            active = edges_of(view.entry) if view.entry.lane.address == tally.address else []
         edges: dict[Edge, EdgeState | None] = dict.fromkeys(tally.taken, "taken")
         self._nodes = self._heated(nodes)
         self._canvas.show_run(self._nodes, edges | dict.fromkeys(active, "active"))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from decimal import Decimal
 from typing import Any
 
 from nicegui import ui
@@ -11,6 +10,7 @@ from nicegui import ui
 from studio.engine.records import Move
 from studio.runtime.trace.trace import Trace
 from studio.runtime.trace.visits import Entry, Lane, Place, Visit
+from studio.store.ledger import known_cost
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.navigator import THIS_RUN, Navigator
 from studio.web.debugger.view import View
@@ -35,9 +35,7 @@ _WORDS = {
 def cost_of(trace: Trace, visit: Visit | None) -> str:
     if not (charges := trace.charges.get(visit.key) if visit else None):
         return ""
-    return price(
-        sum((each.cost or 0 for each in charges), Decimal(0)), sum(each.cost is None for each in charges)
-    )
+    return price(known_cost(charges), sum(each.cost is None for each in charges))
 
 
 class Timeline(ui.element, component="timeline.js"):

@@ -32,7 +32,7 @@ _LONGEST_REST = 2
 class View:
     def __init__(self, studio: Studio) -> None:
         self.studio, self._client = studio, ui.context.client
-        self.watched: LiveTrace | None = None
+        self.live_trace: LiveTrace | None = None
         self.step: int | None = None
         """The step gone back to, or `None` for now."""
         self.lane: Lane | None = None
@@ -50,7 +50,7 @@ class View:
     @property
     def run(self) -> LiveTrace | None:
         """The run, once it is loaded."""
-        return self.watched if self.watched and self.watched.loaded else None
+        return self.live_trace if self.live_trace and self.live_trace.loaded else None
 
     @property
     def entry(self) -> Entry | None:
@@ -74,9 +74,9 @@ class View:
         return None if (place := bundle.place(address)) is None else bundle.graphs[place]
 
     def show(self, summary: Summary | None, step: int | None = None) -> None:
-        leave, self.watched, self._leave = self._leave, None, lambda: None
+        leave, self.live_trace, self._leave = self._leave, None, lambda: None
         if summary is not None and not self._client.is_deleted:
-            self.watched, self._leave = self.studio.traces.watch(summary, self._stale.set)
+            self.live_trace, self._leave = self.studio.traces.watch(summary, self._stale.set)
         leave()
         self.step, self.lane, self._past = step, None, None
         self.redraw()

@@ -49,7 +49,7 @@ class Editor:
         self._listeners: defaultdict[str, list[Callable[..., object]]] = defaultdict(list)
         self._lay_out()
         self._leave_shown: Callable[[], None] = lambda: None
-        self._client.on_delete(studio.watcher.subscribe(self._files_changed))
+        self._client.on_delete(studio.watcher.subscribers.add(self._files_changed))
         self._client.on_delete(lambda: self._leave_shown())
         if isinstance(source, Document):
             self._client.on_delete(source.subscribe(self._root_changed))

@@ -184,7 +184,7 @@ def _nodes(left: Side, right: Side) -> None:
 
 
 def _verdict(pair: Pair, surplus: Counter[object]) -> str:
-    """`surplus` is how many more steps the left run made at each place."""
+    """How two steps differ. `surplus` is how many more steps the left run made at each place."""
     a, b = pair
     if any(step is not None and step.kind == "edit" for step in pair) and None in pair:
         return "Edited"
@@ -195,7 +195,7 @@ def _verdict(pair: Pair, surplus: Counter[object]) -> str:
 
 
 class _Path:
-    """Opens at the page where the runs first differ."""
+    """The table of both runs' steps. It opens at the page where they first differ."""
 
     def __init__(self, left: Side, right: Side, pairs: list[Pair]) -> None:
         surplus = Counter[object](step.place for step in left.steps)

@@ -77,14 +77,14 @@ class Actions:
 
 
 def signature(listed: Listed) -> object:
-    """A run keeps its line from the queue to its end, so that no click on Stop is lost."""
+    """What a line is redrawn for. It stays the same while a run goes on, so no click on Stop is lost."""
     thread = listed.thread
     going = thread.created, thread.runnable, listed.forks, listed.waiting, listed.has_parent
     return going if thread.goes_on else listed
 
 
 class Line(ui.element):
-    """Its status and figures change in place."""
+    """One run's row of the table. Its status and figures change in place."""
 
     def __init__(self, listed: Listed, actions: Actions, tick: Callable[[str, bool], None]) -> None:
         super().__init__("tr")
@@ -166,7 +166,7 @@ def _main_action(listed: Listed, actions: Actions) -> None:
 
 
 def _open_menu(button: IconButton, current: Callable[[], Listed], actions: Actions) -> None:
-    """Made on the first click, which halves the weight of a page of lines."""
+    """Make the menu on its first click, which halves the weight of a page of lines."""
     if button.default_slot.children:
         return
     listed = current()

@@ -13,7 +13,7 @@ from studio.web.runs.compare import comparison_address
 
 
 class Tick(ui.element):
-    """A checkbox with room around it for a finger. Its label is heard, and seen only if it is made inside."""
+    """A checkbox with room around it for a finger. The `label` is for screen readers only."""
 
     def __init__(self, label: str, on_change: Callable[[bool], None]) -> None:
         super().__init__("label")
@@ -32,7 +32,7 @@ class Tick(ui.element):
 
 
 class Selection(ui.element):
-    """`on_change` is called whenever the ticks may have to be drawn again."""
+    """The bar for the ticked runs. It calls `on_change` whenever the ticks may need drawing again."""
 
     def __init__(
         self, delete: Callable[[Sequence[Summary]], Awaitable[None]], on_change: Callable[[], None]
@@ -40,39 +40,35 @@ class Selection(ui.element):
         super().__init__()
         self._on_change = on_change
         self._shown: dict[str, Summary] = {}
-        self._ticked: list[str] = []
+        self.ticked: list[str] = []
         with self.classes("s-row s-run-picked").props("role=group aria-label=Selection"):
             IconButton("Clear selection", "close", lambda: self.tick_all(False))
             self._count = Text("", "s-muted s-run-count", aria_live="polite")
             self._compare = Button("Compare", self._open_comparison, "compare_arrows")
             self._compare.props["title"] = "Select two runs to see them side by side"
-            Button("Delete", lambda: delete([self._shown[each] for each in self._ticked]), "delete")
+            Button("Delete", lambda: delete([self._shown[each] for each in self.ticked]), "delete")
         self.visible = False
-
-    @property
-    def ticked(self) -> Sequence[str]:
-        return self._ticked
 
     def follow(self, threads: Iterable[Summary]) -> None:
         """Take the runs that the page now shows. A new run with a deleted one's id does not get its tick."""
         before, self._shown = self._shown, {thread.thread_id: thread for thread in threads}
-        kept = [each for each in self._ticked if each in self._shown]
+        kept = [each for each in self.ticked if each in self._shown]
         self._set([each for each in kept if self._shown[each].created == before[each].created])
 
     def tick(self, thread_id: str, is_on: bool) -> None:
-        others = [each for each in self._ticked if each != thread_id]
+        others = [each for each in self.ticked if each != thread_id]
         self._set([*others, thread_id] if is_on else others)
 
     def tick_all(self, is_on: bool) -> None:
         self._set(list(self._shown) if is_on else [])
 
     def _set(self, ticked: list[str]) -> None:
-        self._ticked = ticked
+        self.ticked = ticked
         self.visible = bool(ticked)
         self._count.text = f"{len(ticked)} selected"
         self._compare.set_enabled(len(ticked) == 2)
         self._on_change()
 
     def _open_comparison(self) -> None:
-        if len(self._ticked) == 2:
-            ui.navigate.to(comparison_address(*self._ticked))
+        if len(self.ticked) == 2:
+            ui.navigate.to(comparison_address(*self.ticked))
