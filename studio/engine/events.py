@@ -26,11 +26,11 @@ class Event:
 
 
 def events_of(record: Record, thread_id: str) -> list[Event]:
-    if record["type"] in ("begin", "end"):
+    if record["type"] in ("begin", "end", "call", "version"):
+        if record["type"] in ("call", "version"):
+            return []
         kind = "run_start" if record["type"] == "begin" else "run_end"
         return [Event(kind, None, None, thaw(record["data"]), thread_id, (), record["time"])]
-    if record["type"] in ("call", "version"):
-        return []
     node, iteration, path = record.get("node"), record.get("iteration"), tuple(record.get("path", ()))
     events = []
     for kind, data in _event_data(record):

@@ -175,13 +175,12 @@ class Stepper:
     def record(
         self, task: Task, kind: StepKind, draft: StepDraft, writes: Sequence[Write] = ()
     ) -> tuple[list[Cursor], Frame | None]:
-        progress, area, seen = self.progress, task.area, task.state or self.seen(task)
-        record = None
+        outbox, seen, record = self.outbox, task.state or self.seen(task), None
         draft["node"] = task.compiled.name
-        if self.outbox.is_read or task.body is not None or "opens" in draft:
+        if outbox.is_read or task.body is not None or "opens" in draft:
             draft = record = self._stamped(task, kind, draft)
         state = task.after[1] if task.after and task.after[0] is writes else written(seen, writes)
-        made, frame = progress.advance(draft, area.scope, task.cursors, writes, state)
+        made, frame = self.progress.advance(draft, task.area.scope, task.cursors, writes, state)
         for move in draft["next"]:
             if move.to == FINISH:
                 draft["finish"] = (getattr(task.compiled.spec, "reason", None) or "finished", None)
@@ -190,16 +189,16 @@ class Stepper:
             self._has_termination = True
         if self._has_termination and kind == "node" and "finish" not in draft:
             self._test_termination(task, draft, state, writes)
-        if record is None or not self.outbox.is_read:
+        if record is None or not outbox.is_read:
             return made, frame
         stored = None
         if writes:
             record["writes"] = writes
-            if self.outbox.durable:  # events need the writes as they are, and the store needs them packed
-                stored = record.copy() if self.outbox.is_watched else record
+            if outbox.durable:  # events need the writes as they are, and the store needs them packed
+                stored = record.copy() if outbox.is_watched else record
                 stored["writes"] = packed(writes, seen)
-        is_streamed = kind == "node" and "error" not in record
-        self.outbox.add(record, (record["node"], state, record["iteration"]) if is_streamed else None, stored)
+        is_streamed = outbox.is_watched and kind == "node" and "error" not in record
+        outbox.add(record, (record["node"], state, record["iteration"]) if is_streamed else None, stored)
         return made, frame
 
     def _stamped(self, task: Task, kind: StepKind, draft: StepDraft) -> StepRecord:
