@@ -21,6 +21,8 @@ _ADVICE = "name its encoding, as in --encoding cp1250"
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BINARY = re.compile(r"[\x01-\x08]|([^\0]\0){4}")
+# Almost any bytes fit Windows-1252. These belong to damaged UTF-8, to UTF-16 or to a binary file.
+_NOT_WESTERN = re.compile(rb"[\xc2\xc3\xc5\xd0\xd1][\x80-\xbf]|\xe2[\x80-\x84][\x80-\xbf]|\0")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def decode_data(content: bytes, name: str, encoding: str | None = None) -> Decod
     named = None if encoding is None else _codec_named(encoding)
     try:
         text, note = _decode_data(content, name, named)
-    except GraphError as error:
+    except (GraphError, UnicodeError) as error:
         advice = "give --encoding another name" if named else _ADVICE
         raise InputError(f"{str(error).removesuffix('.')}, or {advice}.") from None
     if "\0" in text and _BINARY.search(text):
@@ -76,7 +78,7 @@ def decode_data(content: bytes, name: str, encoding: str | None = None) -> Decod
 
 
 def _decode_data(content: bytes, name: str, named: str | None) -> tuple[str, str | None]:
-    if named and content.isascii() and not named.startswith("utf"):  # ISO-2022 would pass for UTF-8
+    if named and content.isascii():  # ISO-2022, or Cyrillic in UTF-16, would pass for UTF-8
         return decode(content, name, named)[0], None
     try:
         text, found = decode(content, name)
@@ -85,7 +87,8 @@ def _decode_data(content: bytes, name: str, named: str | None) -> tuple[str, str
             raise
         if named:
             return decode(content, name, named)[0], None
-        codec = _guess(content)
+        if (codec := _guess(content)) == "cp1252" and _NOT_WESTERN.search(content):
+            raise
         text, shown = decode(content, name, codec)[0], codec.upper().replace("CP1252", "Windows-1252")
         return text, (
             f"{name} is not UTF-8, so it was read as {shown}, which gives {_sample(text)}. "
@@ -103,7 +106,7 @@ def _guess(content: bytes) -> str:
     import chardet  # only here, since it takes 0.2 s to load
 
     found = chardet.detect(content, include_encodings=_GUESSED, max_bytes=len(content), compat_names=False)
-    return str(found["encoding"]) if found["confidence"] > _LEAST_CONFIDENCE else "cp1252"
+    return (found["confidence"] > _LEAST_CONFIDENCE and found["encoding"]) or "cp1252"
 
 
 def _codec_named(encoding: str) -> str:

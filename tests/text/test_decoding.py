@@ -84,12 +84,20 @@ def test_a_unicode_file_stays_unicode_whatever_is_named(codec):
         (b"a\n\xe9", "utf-8", "f:2: The file is not valid UTF-8"),
         (b"\xef\xbb\xbfa\n\xe9", "cp1250", "f:2: The file is not valid UTF-8"),
         ("a\nb".encode("utf-16")[:-1], None, "f:2: The file is not valid UTF-16"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", None, "f:1: The file is not valid UTF-8"),
+        ("名前,tag\n東京,a\n".encode("utf-16-le"), None, "f:1: .*as in --encoding"),
+        ("José\nMüller".encode()[:-5], None, "f:2: The file is not valid UTF-8"),
+        (b"a,b\n", "punycode", "give --encoding another name"),
         (b"a\n\x81\xff", None, "f:2: .*as in --encoding"),
     ],
 )
 def test_what_cannot_be_read_is_explained(content, encoding, message):
     with pytest.raises(InputError, match=message):
         decode_data(content, "f", encoding)
+
+
+def test_a_named_encoding_holds_for_bytes_that_would_pass_for_ascii():
+    assert decode_data("Привет".encode("utf-16-le"), "f", "utf-16-le").text == "Привет"
 
 
 def test_reading_unicode_does_not_load_the_detector():

@@ -162,6 +162,7 @@ def test_keys_are_there_and_differ(read):
         ("item,Item\na,b\n", 'both "item" and "Item"'),
         (b"PK\x03\x04....", "workbook"),
         (bytes(range(1, 9)) + b"\0", "not a text file"),
+        ("item\nCafé\n".encode() + "Müsli\n".encode("cp1252"), "rows.csv:3"),
     ],
 )
 def test_a_fault_of_the_whole_file_names_its_cause(read, content, cause):
@@ -176,7 +177,6 @@ def test_a_fault_of_the_whole_file_names_its_cause(read, content, cause):
     [
         ("item\nПривет\n".encode("cp1251"), '"Ïðèâåò" on line 2'),
         ("item\nCafé\n".encode("mac_roman"), '"CafŽ" on line 2'),
-        ("item\nCafé\n".encode() + "Müsli\n".encode("cp1252"), '"CafÃ©" on line 2'),
     ],
 )
 def test_a_wrong_guess_at_the_encoding_shows_in_its_note(read, content, quote):
