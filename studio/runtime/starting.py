@@ -95,7 +95,7 @@ def make_ready(
     step: bool | str,
 ) -> None:
     """Have an idle thread go on: past its interrupts if `passing`, or by one `step`."""
-    changes: rows.Changes = {"batch_budget": None, **given, "hold": bool(step)}
+    changes: rows.Changes = {**given, "hold": bool(step)}
     changes["step"] = bool(step) and not release_steps(connection, row, step)
     if row.phase == "paused" and not step:
         if passing:

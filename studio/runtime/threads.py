@@ -122,7 +122,8 @@ class Threads(ThreadReader):
         if revision is not None and type(revision) is not int:
             raise InputError(f"The revision is {revision!r:.80}. Give the whole number that the pause has.")
         answers.enforce_deadlines(self.database, thread_id)
-        with self._changing(thread_id) as (connection, row):
+        with self.database.write() as connection:
+            row = rows.require(connection, thread_id, lock=True)
             asked = answers.chosen(connection, row, pause)
             answers.check_revision(row.id, asked, revision)
             picked, value = answers.checked_reply(asked, choice, value)
@@ -131,10 +132,11 @@ class Threads(ThreadReader):
             )
             given = answers.signed(picked, by, value=value, updates=edits, comment=comment)
             pauses.answer(connection, row.key, [asked.id], given)
-            if row.phase in DRIVEN:
+            if (now := lifecycle.lock(connection, row.id)).phase in DRIVEN or row.phase == "stopping":
                 rows.change(connection, row.key)
             else:
-                lifecycle.resume(connection, row, self.assignment)
+                lifecycle.resume(connection, now, self.assignment)
+        leases.nudge(row.lease)
         return asked
 
     def stop(self, thread_id: str) -> None:

@@ -120,6 +120,8 @@ def resume(
     connection: Connection, row: ThreadRow, assignment: Assignment, **changes: Unpack[Changes]
 ) -> ThreadRow:
     """Make an idle thread wait for a driver. One that a server has queued keeps its place there."""
+    if assignment.queue is None:  # Temporal's workers go on with a row as its batch left it
+        changes.setdefault("batch_budget", None)
     is_queued = row.phase == "queued" and row.queue is None and row.runnable
     phase: Phase = "queued" if is_queued else assignment.phase(row.runnable)
     return _move(

@@ -1,6 +1,7 @@
 """A thread's phase changes only by the table of transitions, and users see one of the documented statuses."""
 
 import re
+from decimal import Decimal
 from pathlib import Path
 from typing import get_args
 
@@ -9,8 +10,9 @@ import pytest
 import studio
 from studio.engine.journal import Outcome
 from studio.runtime.inputs import Options
+from studio.runtime.threads import Threads
 from studio.store import lifecycle, rows
-from studio.store.lifecycle import TRANSITIONS, WAITING
+from studio.store.lifecycle import TRANSITIONS, WAITING, Assignment
 from studio.store.tables import Phase
 from tests.engine.graphs import draw
 
@@ -67,6 +69,31 @@ def test_a_thread_whose_driver_dies_while_it_is_stopping_ends_as_stopped(threads
     threads.update_state("t", {"log": [1]})
 
     assert (threads.summary("t").status, threads.summary("t").reason) == ("stopped", "requested")
+
+
+def test_an_answer_is_kept_though_the_driver_died_while_it_was_stopping(store, threads):
+    draw("START>a", a={"kind": "approval"}).compile(store).invoke(thread_id="t")
+    threads.resume("t")
+    with threads.database.write() as connection:
+        lifecycle.stop(connection, lifecycle.take(connection, lifecycle.lock(connection, "t"), 10, None))
+
+    threads.answer("t", "approve")
+
+    assert (threads.summary("t").status, threads.inbox()) == ("stopped", [])
+    assert [entry.answer["choice"] for entry in threads.inbox(settled=True)] == ["approve"]
+
+
+@pytest.mark.parametrize(("queue", "budget"), [("default", Decimal(1)), (None, None)])
+def test_a_waiting_row_stays_under_its_batchs_budget_unless_it_is_taken_from_the_workers(
+    threads, queue, budget
+):
+    row = Options(batch="rows", batch_budget=Decimal(1))
+    Threads(threads.database, Assignment("default")).start(GRAPH, thread_id="rows/1", options=row)
+
+    Threads(threads.database, Assignment(queue)).resume("rows/1")
+
+    with threads.database.read() as connection:
+        assert rows.require(connection, "rows/1").batch_budget == budget
 
 
 def test_a_limit_beyond_what_a_column_holds_is_no_limit(threads):
