@@ -173,6 +173,8 @@ def test_processes_that_open_it_at_once_all_find_it_upgraded(start):
 @pytest.fixture(scope="module")
 def older(tmp_path_factory):
     """The variables under which a command is the first release's."""
+    if sys.version_info >= (3, 14):
+        pytest.skip("The first release needs Python 3.13 or earlier.")
     home = tmp_path_factory.mktemp("release")
     archive = ["git", "archive", "--output", home / "studio.tar", FIRST_RELEASE, "studio"]
     if subprocess.run(archive, cwd=ROOT, capture_output=True).returncode:
