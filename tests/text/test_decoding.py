@@ -85,7 +85,7 @@ def test_a_unicode_file_stays_unicode_whatever_is_named(codec):
         (b"\xef\xbb\xbfa\n\xe9", "cp1250", "f:2: The file is not valid UTF-8"),
         ("a\nb".encode("utf-16")[:-1], None, "f:2: The file is not valid UTF-16"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", None, "f:1: The file is not valid UTF-8"),
-        ("名前,tag\n東京,a\n".encode("utf-16-le"), None, "f:1: .*as in --encoding"),
+        ("名前,tag\n東京,a\n".encode("utf-16-le"), None, "f:2: .*as in --encoding"),
         ("José\nMüller".encode()[:-5], None, "f:2: The file is not valid UTF-8"),
         (b"a,b\n", "punycode", "give --encoding another name"),
         (b"a\n\x81\xff", None, "f:2: .*as in --encoding"),
