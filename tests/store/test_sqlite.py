@@ -8,7 +8,7 @@ import sqlite3
 import subprocess
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 
 import psutil
@@ -133,13 +133,17 @@ def test_ctrl_z_suspends_a_busy_command_between_two_writes(tmp_path, target, thr
     def goes_past(seq):
         return until(lambda: threads.count() and threads.records("t", after=seq + 20))[-1][0]
 
+    def is_suspended():
+        with suppress(psutil.NoSuchProcess):  # the thread that handled the last Ctrl-Z may just be ending
+            return {psutil.Process(each.id).status() for each in busy.threads()} == {"stopped"}
+
     with psutil.Popen(command, cwd=folder, process_group=0, **quiet) as busy:
         try:
             seq = 0
             for _ in range(12):
                 seq = goes_past(seq)
                 busy.send_signal(signal.SIGTSTP)
-                until(lambda: {psutil.Process(each.id).status() for each in busy.threads()} == {"stopped"})
+                until(is_suspended)
                 assert run_one(target) == "completed"
                 busy.resume()
         finally:
