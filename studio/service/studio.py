@@ -25,8 +25,16 @@ from studio.store.database import Database
 
 
 class Studio:
-    def __init__(self, folder: Path, *, db: str | None = None, temporal: str | None = None) -> None:
-        self.folder = _writable(folder)
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        db: str | None = None,
+        temporal: str | None = None,
+        unattended: bool = False,
+        concurrency: int | None = None,
+    ) -> None:
+        self.folder, self.unattended = _writable(folder), unattended
         self.project = Project(self.folder)
         self.documents = Documents(self.project)
         self.drafts = Drafts()
@@ -34,7 +42,8 @@ class Studio:
         self.watcher = Watcher(self.project)
         self.watcher.subscribers.add(self.documents.files_changed)
         self.database = Database(db, self.folder)
-        self.dispatcher: Dispatcher = Cluster.configured(self.database, temporal) or WorkerPool(self.database)
+        cluster = Cluster.configured(self.database, temporal)
+        self.dispatcher: Dispatcher = cluster or WorkerPool(self.database, limit=concurrency)
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.histories = Histories(self.database)
