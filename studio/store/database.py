@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -29,6 +29,8 @@ class Database:
         self.folder = (folder or project_folder()).resolve()
         self.target = default_target(self.folder) if target is None else os.fspath(target)
         self.lease_seconds = leases.lease_seconds()
+        self.on_records: Callable[[str], None] = lambda thread_id: None
+        """Hears of each commit of a thread's driver in this process. It must be quick, and must not raise."""
         self.backend = self._open(folder is None)
         self.failures: tuple[type[Exception], ...] = (SQLAlchemyError, *self.backend.errors)
         weakref.finalize(self, self.backend.close)

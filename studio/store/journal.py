@@ -58,6 +58,7 @@ class StoredJournal(Journal):
         for entry in ledger.entries(connection, row.id):
             self.count(entry.agent, entry.outcome, None if entry.inherited else entry.cost)
         leases.held[self._lease] = self._look
+        leases.by_thread[self._id] = self._lease
 
     def listen(
         self, on_requests: Callable[[Requests], None], on_failure: Callable[[Exception], None]
@@ -74,6 +75,7 @@ class StoredJournal(Journal):
         with self._lock, self._database.write() as connection:
             self._write(connection, [record] if record else [])
             rows.change(connection, self._key, next_input=None)
+        self._database.on_records(self._id)
 
     def note(self, record: StartRecord | EventRecord) -> None:
         with self._notes_lock:
@@ -98,6 +100,7 @@ class StoredJournal(Journal):
             if record["type"] == "pause":
                 with self._lock, self._database.write() as connection:
                     self._write(connection, records)
+                self._database.on_records(self._id)
                 return self._look()
         with self._lock:
             notes = self._take_notes()
@@ -106,6 +109,7 @@ class StoredJournal(Journal):
             except self._database.failures as error:
                 self._notes[:0] = notes
                 raise self._database.failure(error) from error
+        self._database.on_records(self._id)
         if monotonic() - self._renewed > 2 * self._renew_seconds:
             self._renew()  # commits may crowd the renewal out; and after a freeze the lease may be gone
         if signal != self._signal:
@@ -173,6 +177,7 @@ class StoredJournal(Journal):
                 batches.charge(connection, self._batch, charge.cost)
         if lost is not None:
             raise lost
+        self._database.on_records(self._id)
 
     def over_budget(self, budget: Decimal | None) -> str | None:
         if self._batch is not None and self.batch_budget is not None:
@@ -238,6 +243,7 @@ class StoredJournal(Journal):
                 raise
             if closing:
                 self._end()
+        self._database.on_records(self._id)
         self._look()
         return closing
 
@@ -250,6 +256,7 @@ class StoredJournal(Journal):
     def _end(self) -> None:
         self._closed.set()
         leases.held.pop(self._lease, None)
+        leases.by_thread.pop(self._id, None)
 
     def _drop_lease(self) -> None:
         """As soon as the store works again. Until then, other processes take this live one to be driving."""

@@ -17,6 +17,7 @@ from studio.store.tables import THREADS
 
 # The leases of this process, each with a way to make its driver look for requests at once.
 held: dict[str, Callable[[], None]] = {}
+by_thread: dict[str, str] = {}  # the same leases, by the id of their thread
 
 
 def lease_seconds() -> float:
@@ -70,3 +71,8 @@ def nudge(lease: str | None) -> None:
     """Have the driver look for requests at once, if it is in this process."""
     if lease is not None and (look := held.get(lease)):
         look()
+
+
+def nudge_thread(thread_id: str) -> None:
+    """As `nudge`, for a request that another process has stored."""
+    nudge(by_thread.get(thread_id))
