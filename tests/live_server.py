@@ -1,4 +1,4 @@
-"""A real `studio edit` process on a folder, for tests that reach it over HTTP or through a browser."""
+"""A real `studio edit` or `studio serve` process, for tests that reach it over HTTP or through a browser."""
 
 import os
 import re
@@ -24,11 +24,15 @@ def until(condition, what="the condition", seconds=PATIENCE):
 
 
 class Server:
-    """Starts on entering `with`. Started again after `kill`, it keeps its port and its token."""
+    """Starts on entering `with`. Started again after `kill`, it keeps its port and its token.
+
+    It is the editor or, if `unattended`, `studio serve`.
+    """
 
     token = "token-for-tests"
 
-    def __init__(self, folder, *arguments, env=None):
+    def __init__(self, folder, *arguments, env=None, unattended=False):
+        self.unattended = unattended
         self.folder = Path(folder).resolve()
         self.port = 0
         self.headers = {"Authorization": f"Bearer {self.token}"}
@@ -61,7 +65,8 @@ class Server:
         return f"{self.url}{path}{'&' if '?' in path else '?'}token={self.token}"
 
     def start(self):
-        command = [sys.executable, "-m", "studio", "edit", self.folder, "--no-browser", "--port", self.port]
+        kind = ["serve"] if self.unattended else ["edit", "--no-browser"]
+        command = [sys.executable, "-m", "studio", *kind, self.folder, "--port", self.port]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
                 [*map(str, command), *self._arguments],
@@ -89,4 +94,5 @@ class Server:
 
     def _printed_port(self):
         assert self.process.poll() is None, self.log
-        return (found := re.search(r":(\d+)/\?token=", self.log)) and found[1]
+        printed = r"serves .* on \S+:(\d+)\n" if self.unattended else r":(\d+)/\?token="
+        return (found := re.search(printed, self.log)) and found[1]

@@ -11,7 +11,8 @@ from studio.errors import InputError
 # What other tools call these commands.
 _HABITS = {
     "--version": ("version",),
-    "edit": ("dev", "init", "new", "open", "serve", "start", "ui", "up"),
+    "edit": ("dev", "init", "new", "open", "start", "ui", "up"),
+    "serve": ("deploy", "server"),
     "resume": ("answer", "approve", "continue", "reject", "retry"),
     "show": ("history", "inspect", "log", "logs"),
     "threads": ("list", "ls", "ps", "runs", "status"),

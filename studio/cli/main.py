@@ -11,7 +11,7 @@ import typer
 
 from studio.cli import exit_codes
 from studio.cli.arguments import arranged
-from studio.cli.commands import batch, editor, files, runs, threads, worker
+from studio.cli.commands import batch, editor, files, runs, serve, threads, worker
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, StudioError
 
@@ -28,6 +28,7 @@ COMMANDS = (
     threads.prune,
     files.check,
     files.export,
+    serve.serve,
     worker.worker,
 )
 _NAMES = [command.__name__ for command in COMMANDS]

@@ -21,6 +21,14 @@ from studio.store.sqlite import MEMORY
 _THREADS_COMPARED = 1000
 
 
+def existing_folder(folder: str) -> Path:
+    """The project folder of a command that runs unattended, where a slip must not make an empty one."""
+    project = Path(folder).expanduser()
+    if not folder or not project.is_dir():
+        raise NotFound(f'There is no folder "{folder}". Give the one that holds the project\'s graphs.')
+    return project
+
+
 class Project:
     """A command's store. A missing one reads as empty, unless `create` is set."""
 

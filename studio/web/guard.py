@@ -2,7 +2,8 @@
 
 The editor runs code, so every request needs the token: pages, files, sockets and the API alike. A browser
 exchanges the token in its address for a cookie. The Host check stops DNS rebinding, and the Origin check
-stops other sites, among them other ports of this machine, from using that cookie.
+stops other sites, among them other ports of this machine, from using that cookie. Only the health route
+is open to all.
 """
 
 from __future__ import annotations
@@ -17,40 +18,48 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-EVERY_INTERFACE = frozenset({"0.0.0.0", "::"})
-_LOOPBACK = frozenset({"localhost", "127.0.0.1", "::1"})
+from studio.web.api.health import is_probe
+from studio.web.listening import EVERY_INTERFACE, LOOPBACK
+from studio.web.public_url import PublicUrl
+
 _COOKIE_SECONDS = 30 * 24 * 3600
 
 _NO_TOKEN = (
-    "Graph Studio needs its token. Open the address that it printed when it started, which ends in "
-    "?token=..., or send the header Authorization: Bearer TOKEN."
+    "Graph Studio needs its token. Open the address that it printed when it started, with "
+    "?token=TOKEN at its end, or send the header Authorization: Bearer TOKEN."
+)
+_FOREIGN_HOST = (
+    "Graph Studio does not answer under this host name. See --host, or --public-url of `studio serve`."
 )
 
 
 class Guard:
     """ASGI middleware that admits only the token's holder, and forbids pages to contact other hosts."""
 
-    def __init__(self, app: ASGIApp, *, token: str, host: str, port: int) -> None:
+    def __init__(
+        self, app: ASGIApp, *, token: str, host: str, port: int, public: PublicUrl | None = None
+    ) -> None:
         self.app = app
-        self._token = token
+        self._token, self._public = token, public
         self._on_every_interface = host in EVERY_INTERFACE
-        self._hosts = _LOOPBACK | {host.lower()}
+        self._hosts = LOOPBACK | {host.lower()} | ({public.name} if public else set())
         if self._on_every_interface:
             self._hosts |= {socket.gethostname().lower()}
         # Cookies are shared by all ports of a host, and two projects may be open at once.
-        self._cookie = f"studio_token_{port}"
+        self._cookie = f"studio_token_{public.port if public else port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
             return
         request = HTTPConnection(scope)
-        answer = self._intercept(request)
+        answer = None if is_probe(scope) else self._intercept(request)
         if answer is not None and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
             return
         host = request.headers.get("host", "")
-        policy = _policy(host if self._is_our_host(host) else None)
+        hosts = [host] if self._is_our_host(host) else []
+        policy = _policy([*hosts, self._public.host] if self._public else hosts)
 
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -62,8 +71,8 @@ class Guard:
     def _intercept(self, request: HTTPConnection) -> Response | None:
         """A response that refuses the request or sets the token's cookie, or `None` to let it through."""
         if not self._is_our_host(request.headers.get("host", "")):
-            return _refusal(request, 403, "Graph Studio does not answer under this host name. See --host.")
-        if _is_from_another_site(request):
+            return _refusal(request, 403, _FOREIGN_HOST)
+        if self._is_from_another_site(request):
             return _refusal(request, 403, "Graph Studio does not answer requests from other sites.")
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer" and self._is_token(bearer.strip()):
@@ -88,6 +97,21 @@ class Guard:
         except ValueError:
             return False
 
+    def _is_from_another_site(self, request: HTTPConnection) -> bool:
+        headers = request.headers
+        if (origin := headers.get("origin")) is not None:
+            return origin.lower() not in self._origins(headers["host"].lower())
+        # Scripts and images are fetched without an Origin. Following a link here is harmless.
+        is_foreign = headers.get("sec-fetch-site") in {"cross-site", "same-site"}
+        return is_foreign and headers.get("sec-fetch-dest") != "document"
+
+    def _origins(self, host: str) -> set[str]:
+        """Those of our own pages. A proxy may pass on the browser's Host, or put ours in its place."""
+        direct = {f"http://{host}", f"https://{host}"}
+        if self._public is None:
+            return direct
+        return {self._public.origin} | (set() if host in (self._public.host, self._public.name) else direct)
+
     def _exchange_token(self, request: HTTPConnection) -> Response:
         query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
         target = "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
@@ -95,18 +119,12 @@ class Guard:
         if request.headers.get("sec-fetch-site") == "cross-site":
             # A redirect would still count as the other site's navigation, and go without the cookie.
             response = PlainTextResponse("Opening Graph Studio…", headers={"Refresh": f"0; url={target}"})
-        response.set_cookie(self._cookie, self._token, _COOKIE_SECONDS, httponly=True, samesite="strict")
+        secure = self._public is not None and self._public.is_secure
+        response.set_cookie(
+            self._cookie, self._token, _COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
+        )
         response.headers["Cache-Control"] = "no-store"
         return response
-
-
-def _is_from_another_site(request: HTTPConnection) -> bool:
-    headers = request.headers
-    if (origin := headers.get("origin")) is not None:
-        return origin.lower() not in {f"{scheme}://{headers['host'].lower()}" for scheme in ("http", "https")}
-    # Scripts and images are fetched without an Origin. Following a link here is harmless.
-    is_foreign = headers.get("sec-fetch-site") in {"cross-site", "same-site"}
-    return is_foreign and headers.get("sec-fetch-dest") != "document"
 
 
 def _refusal(request: HTTPConnection, status: int, message: str) -> Response:
@@ -116,8 +134,9 @@ def _refusal(request: HTTPConnection, status: int, message: str) -> Response:
     return PlainTextResponse(message, status, headers)
 
 
-def _policy(host: str | None) -> dict[str, str]:
-    sockets = f" ws://{host} wss://{host}" if host else ""  # Not every browser counts these as 'self'.
+def _policy(hosts: list[str]) -> dict[str, str]:
+    # Not every browser counts these as 'self'.
+    sockets = "".join(f" ws://{host} wss://{host}" for host in dict.fromkeys(hosts))
     rules = (
         "default-src 'self'",
         "script-src 'self' 'unsafe-inline' 'unsafe-eval'",  # NiceGUI compiles its templates in the page.

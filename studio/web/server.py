@@ -1,17 +1,12 @@
-"""Starting the server: the port, the token, and the browser or window that shows it."""
+"""Starting a server: the editor with the browser or window that shows it, or an unattended one."""
 
 from __future__ import annotations
 
 import contextlib
-import errno
 import gc
-import importlib
-import logging
 import os
 import re
 import secrets
-import socket
-import sys
 import threading
 import webbrowser
 from collections.abc import Callable
@@ -19,16 +14,13 @@ from pathlib import Path
 
 import uvicorn
 
-from studio.errors import InputError, install_advice
+from studio.errors import InputError
 from studio.service.studio import Studio
 from studio.web.app import create_app
-from studio.web.guard import EVERY_INTERFACE, Guard
-
-DEFAULT_PORT = 8640
-_PORTS_TRIED = 20
-# Windows reserves ranges of ports, as for Hyper-V, and refuses those as it does a port in exclusive use.
-_TAKEN = (errno.EADDRINUSE, getattr(errno, "WSAEACCES", errno.EADDRINUSE))
-_DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+from studio.web.guard import Guard
+from studio.web.listening import DEFAULT_PORT, LOOPBACK, bracketed, listen, local_origin
+from studio.web.public_url import PublicUrl
+from studio.web.window import native_window
 
 
 def serve(
@@ -41,34 +33,22 @@ def serve(
     db: str | None = None,
     temporal: str | None = None,
 ) -> None:
-    """Serve the editor and the API for a project folder until interrupted.
-
-    Without a `port`, the first free one from 8640 is taken; 0 takes any.
-    """
-    token = _token()
-    window = _window() if native else None
-    with _listen(host, port) as listener:
+    """Serve the editor and the API for a project folder until interrupted."""
+    token = _chosen_token() or _random_token()
+    window = native_window() if native else None
+    with listen(host, port) as listener:
         studio = Studio(Path(folder), db=db, temporal=temporal)
         port = listener.getsockname()[1]
-        address = f"http://{_name_in_address(host)}:{port}/?token={token}"
+        address = f"{local_origin(host, port)}/?token={token}"
 
         def announce() -> None:
-            gc.freeze()  # or each full collection would scan all the modules, which are never freed
             print(f"Graph Studio is open on {studio.folder}\n\n    {address}\n", flush=True)
-            if host not in {"127.0.0.1", "localhost", "::1"}:
+            if host not in LOOPBACK:
                 print("Whoever has this address can run code here, and it travels unencrypted.", flush=True)
             if open_browser and not native:
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-        config = uvicorn.Config(
-            Guard(create_app(studio, announce), token=token, host=host, port=port),
-            log_level="warning",
-            ws="wsproto",
-            lifespan="on",
-            timeout_graceful_shutdown=2,
-            server_header=False,
-        )
-        server = uvicorn.Server(config)
+        server = uvicorn.Server(_config(studio, announce, token, host, port))
         if window is None:
             with contextlib.suppress(KeyboardInterrupt):
                 server.run([listener])
@@ -83,56 +63,68 @@ def serve(
             thread.join()
 
 
-def _token() -> str:
-    token = os.environ.get("STUDIO_TOKEN") or secrets.token_urlsafe(24)
-    if not re.fullmatch(r"[A-Za-z0-9._~-]+", token):
-        raise InputError("STUDIO_TOKEN goes into an address: use only letters, digits and . _ ~ -")
-    return token
+def serve_unattended(
+    folder: Path,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    public_url: str | None = None,
+    concurrency: int | None = None,
+    db: str | None = None,
+    temporal: str | None = None,
+) -> None:
+    """Serve the API and the pages that edit nothing, until a signal ends it."""
+    public = None if public_url is None else PublicUrl.parse(public_url)
+    chosen = _chosen_token()
+    token = chosen or _random_token()
+    # Its clients know one port, so it never moves on to the next.
+    with listen(host, DEFAULT_PORT if port is None else port) as listener:
+        studio = Studio(folder, db=db, temporal=temporal, unattended=True, concurrency=concurrency)
+        port = listener.getsockname()[1]
+        origin = public.origin if public else local_origin(host, port)
+
+        def announce() -> None:
+            lines = [f"Graph Studio serves {studio.folder} on {bracketed(host)}:{port}", ""]
+            if chosen:  # Logs are kept and passed around, and this token outlives the process.
+                lines += [f"    {origin}/", "", "In a browser, add ?token= and the value of STUDIO_TOKEN."]
+            else:
+                lines += [f"    {origin}/?token={token}", "", "Set STUDIO_TOKEN for a token that lasts."]
+            if not (public.is_secure if public else host in LOOPBACK):
+                lines.append("Whoever has the token can run these graphs, and it travels unencrypted.")
+            print("\n".join(lines), flush=True)
+
+        with contextlib.suppress(KeyboardInterrupt):
+            uvicorn.Server(_config(studio, announce, token, host, port, public)).run([listener])
 
 
-def _window() -> Callable[[str], None]:
-    install = install_advice("native")
-    try:
-        webview = importlib.import_module("webview")
-    except ImportError:
-        raise InputError(f"--native needs pywebview. {install}") from None
-    if sys.platform == "linux" and not any(map(os.environ.get, _DISPLAYS)):  # Qt would abort the process
-        raise InputError("--native needs a display, and there is none. Leave it out, to use a browser.")
-    logging.getLogger("pywebview").setLevel(logging.CRITICAL)  # it logs a traceback for each toolkit it tries
+def _config(
+    studio: Studio,
+    announce: Callable[[], None],
+    token: str,
+    host: str,
+    port: int,
+    public: PublicUrl | None = None,
+) -> uvicorn.Config:
+    def on_ready() -> None:
+        gc.freeze()  # or each full collection would scan all the modules, which are never freed
+        announce()
 
-    def show(address: str) -> None:
-        webview.settings["ALLOW_DOWNLOADS"] = True
-        webview.create_window("Graph Studio", address, width=1440, height=900, text_select=True)
-        try:
-            webview.start(private_mode=False)
-        except webview.WebViewException as error:
-            raise InputError(f"--native cannot open a window. {error} {install}") from None
-
-    return show
-
-
-def _listen(host: str, port: int | None) -> socket.socket:
-    if not host:  # as from an unset variable. The system would take it for every interface.
-        raise InputError("--host is empty. Give an address, or leave it out to serve this machine alone.")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    for candidate in range(DEFAULT_PORT, DEFAULT_PORT + _PORTS_TRIED) if port is None else (port,):
-        try:
-            return socket.create_server((host, candidate), family=family)
-        except OverflowError:
-            raise InputError(f"{candidate} is not a port: give --port a number up to 65535.") from None
-        except OSError as error:
-            if error.errno not in _TAKEN:
-                cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
-                raise InputError(
-                    f"Cannot listen on {host}, port {candidate}: {cause}. Check --host and --port."
-                ) from None
-    raise InputError(
-        f"Port {port or DEFAULT_PORT} is taken, perhaps by another Graph Studio. "
-        "Stop that program, or choose another port with --port."
+    return uvicorn.Config(
+        Guard(create_app(studio, on_ready), token=token, host=host, port=port, public=public),
+        log_level="warning",
+        ws="wsproto",
+        lifespan="on",
+        timeout_graceful_shutdown=2,
+        server_header=False,
     )
 
 
-def _name_in_address(host: str) -> str:
-    if host in EVERY_INTERFACE:
-        return "[::1]" if ":" in host else "127.0.0.1"
-    return f"[{host}]" if ":" in host else host
+def _chosen_token() -> str | None:
+    token = os.environ.get("STUDIO_TOKEN")
+    if token and not re.fullmatch(r"[A-Za-z0-9._~-]+", token):
+        raise InputError("STUDIO_TOKEN goes into an address: use only letters, digits and . _ ~ -")
+    return token or None
+
+
+def _random_token() -> str:
+    return secrets.token_urlsafe(24)

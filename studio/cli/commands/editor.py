@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from studio.cli.commands.options import Db, Temporal
+from studio.cli.commands.options import Db, Host, Temporal
 from studio.errors import InputError
 
 
@@ -17,7 +17,7 @@ def edit(
     port: Annotated[
         int | None, typer.Option(metavar="N", help="By default, the first free port from 8640.")
     ] = None,
-    host: Annotated[str, typer.Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
+    host: Host = "127.0.0.1",
     browser: Annotated[bool, typer.Option(help="Open the editor in a browser.")] = True,
     native: Annotated[bool, typer.Option("--native", help="Open it in a window of its own.")] = False,
     db: Db = None,

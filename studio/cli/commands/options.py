@@ -20,6 +20,7 @@ Temporal = Annotated[
         "--temporal", metavar="HOST:PORT", help="Run on the `studio worker` processes of this Temporal."
     ),
 ]
+Host = Annotated[str, typer.Option(metavar="H", help="The address to listen on.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
 Settings = Annotated[
     list[str] | None,

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import asyncio
-import logging
 import os
 import signal
-from pathlib import Path
 
-from studio.errors import InputError, NotFound
+from studio.cli.project import existing_folder
+from studio.cli.service_log import start_log
+from studio.errors import InputError
 from studio.graph.python.projects import open_project
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import Settings
@@ -24,19 +24,13 @@ def worker(folder: str, db: str | None, temporal: str | None, concurrency: int) 
         raise InputError(
             "A worker needs Temporal's address. Give --temporal HOST:PORT, or set STUDIO_TEMPORAL."
         )
-    project = Path(folder).expanduser()
-    if not project.is_dir():
-        raise NotFound(f"There is no folder {folder}. Give the one that holds the project's graphs.")
+    project = existing_folder(folder)
     cluster = Cluster(Database(db or None, project), settings)
     open_project(project.resolve())
     os.chdir(project)
     from studio.service.cluster.worker import Worker, log
 
-    handler = logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    log.addHandler(handler)
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    start_log()
 
     async def until_signalled() -> None:
         loop, signalled = asyncio.get_running_loop(), asyncio.Event()

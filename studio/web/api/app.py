@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from studio.service.studio import Studio
-from studio.web.api import costs, errors, events, graphs, pauses, threads
+from studio.web.api import costs, errors, events, graphs, health, pauses, threads
 from studio.web.api.wire import MAX_BODY_BYTES
 
 _ABOUT = (
@@ -31,14 +31,14 @@ class _Api(FastAPI):
         document["security"] = [{"token": []}]
         # FastAPI would give a stream's errors the stream's media type.
         for operation in (each for path in document["paths"].values() for each in path.values()):
-            for status in errors.RESPONSES:
-                content = operation["responses"][str(status)]["content"]
+            for status in operation["responses"].keys() & map(str, errors.RESPONSES):
+                content = operation["responses"][status]["content"]
                 content["application/json"] = content.popitem()[1]
         return document
 
 
 class ApiInFront:
-    """ASGI middleware that serves /api and passes on the rest."""
+    """ASGI middleware that serves /api and /health, and passes on the rest."""
 
     def __init__(self, app: ASGIApp, studio: Studio) -> None:
         self._pages = app
@@ -55,12 +55,13 @@ class ApiInFront:
         self._api.state.studio = studio
         self._api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
         errors.install(self._api)
+        self._api.include_router(health.router)
         # A thread's own route takes any path, so it comes after all that lie under it.
         for routes in (graphs, pauses, costs, events, threads):
             self._api.include_router(routes.router, prefix="/api", responses=errors.RESPONSES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or not f"{scope['path']}/".startswith("/api/"):
+        if scope["type"] != "http" or not (f"{scope['path']}/".startswith("/api/") or health.is_probe(scope)):
             await self._pages(scope, receive, send)
             return
         # Routes see the path still escaped, which tells the thread "a%2Fhistory" from the history of "a".
