@@ -10,6 +10,7 @@ from pydantic_ai.messages import ModelResponse
 
 from studio.agents.exchange import Response
 from studio.agents.failures import RATE_LIMITED, ModelError
+from studio.agents.places import lack_of_files
 from studio.agents.providers import Endpoint
 from studio.errors import AgentError, StudioError
 from studio.secrets import redact
@@ -24,6 +25,8 @@ def explain(error: Exception, endpoint: Endpoint, started: bool) -> StudioError:
         return error
     if isinstance(error, raised.UserError):
         return AgentError(redact(f'The model "{endpoint.model}" cannot take this request: {error}'))
+    if advice := lack_of_files(error):
+        return AgentError(advice)
     reported = _provider_message(error)
     status = error.status_code if isinstance(error, raised.ModelHTTPError) and not started else None
     unsent = isinstance(error, raised.ModelConnectionError) and error.phase in ("pool", "connect")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from decimal import Decimal
 
@@ -68,6 +68,10 @@ class Model(ABC):
 
     async def prepare(self) -> None:  # noqa: B027
         """Do what can fail or take long before a request goes out, such as finding the key."""
+
+    def place(self) -> AbstractAsyncContextManager[None]:
+        """Wait until the process has room for a request, and keep that room. `ask` belongs inside."""
+        return nullcontext()
 
     @contextmanager
     def turn(self, attempt: NodeAttempt) -> Iterator[int]:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from studio.agents.exchange import ToolSpec
+from studio.agents.places import lack_of_files
 from studio.agents.tool_calls import ReadyTool, ToolWork, tool_name
 from studio.errors import AgentError, install_advice
 from studio.graph.fields import Json
@@ -44,7 +45,7 @@ async def connect(server: str, approval: bool, folder: Path, stack: AsyncExitSta
     except Exception as error:
         log.seek(0)
         crash_output = "".join(log.readlines()[-3:]).strip()
-        reason = crash_output or _reason(error)
+        reason = lack_of_files(error) or crash_output or _reason(error)
         raise AgentError(
             redact(f'The MCP server "{server}" could not be reached or started: {reason}')
         ) from None

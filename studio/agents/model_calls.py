@@ -36,9 +36,10 @@ class ModelCall:
             )
         waits = count()
         while True:
-            self.attempt.check_budget()
             try:
-                return {"role": "assistant", **await self._request(recorded, request)}
+                async with self.model.place():
+                    self.attempt.check_budget()  # after the wait, during which others have spent
+                    return {"role": "assistant", **await self._request(recorded, request)}
             except ModelError as error:
                 await self._wait_out(error, next(waits))
 

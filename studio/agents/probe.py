@@ -34,8 +34,8 @@ async def probe(agent: Agent, folder: Path) -> Probe:
         )
         if agent.model == SCRIPTED:
             return Probe(True, "This is a scripted stand-in. There is no provider to try.")
-        async with asyncio.timeout(SECONDS):
-            await model.prepare()
+        await model.prepare()
+        async with model.place(), asyncio.timeout(SECONDS):
             await model.ask(Request([{"role": "user", "content": "Say OK."}]), lambda text: None)
     except TimeoutError:
         return Probe(False, f"There was no reply within {SECONDS} seconds.")

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractAsyncContextManager
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
 from studio.agents.keys import key_status
+from studio.agents.loading import aload
+from studio.agents.places import connection_places
 from studio.agents.prices import listed_price, own_price
 from studio.agents.providers import PROVIDERS, Endpoint
+from studio.agents.warm import load_sdk
 from studio.engine.background import on_network_loop
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
 from studio.secrets import secret, setting
 
-if TYPE_CHECKING:
-    from studio.agents.streaming import Connection
-
 
 class RemoteModel(Model):
-    _connection: Connection
-    _endpoint: Endpoint | None = None
+    _endpoint: Endpoint
 
     def __init__(self, agent: Agent, folder: Path) -> None:
         prefix, _, self.name = str(agent.model).partition(":")
@@ -35,15 +34,19 @@ class RemoteModel(Model):
                 f'"{prefix}" is not a provider.{did_you_mean(prefix, PROVIDERS)} There are '
                 f'{", ".join(PROVIDERS)}; for any compatible server, use "openai:NAME" with `base_url`.'
             )
-        self._provider = PROVIDERS[prefix]
+        self._prefix, self._provider = prefix, PROVIDERS[prefix]
         self.provider = self._provider.id
         self._agent = agent
         self._folder = folder
-        address = agent.base_url or setting(self._provider.address_variable, folder)
-        self._address = _checked(address) if address else self._provider.local_address
 
     async def prepare(self) -> None:
-        # The key is read anew each time, so that one added to `.env` serves a runner that already exists.
+        # Read anew each time, so that an edit of `.env` serves a runner that already exists.
+        self._endpoint = self._read_endpoint()
+        await aload(load_sdk, self._prefix)
+
+    def _read_endpoint(self) -> Endpoint:
+        address = self._agent.base_url or setting(self._provider.address_variable, self._folder)
+        address = _checked(address) if address else self._provider.local_address
         status = key_status(self._agent, self._folder)
         if status.state == "missing":
             raise AgentError(str(status))
@@ -51,25 +54,21 @@ class RemoteModel(Model):
         key = secret(variable, self._folder)
         if key and not (key.isascii() and key.isprintable()):
             raise AgentError(f"{variable} holds characters that no key has. Copy the key again.")
-        endpoint = Endpoint(self.name, self._address, self._address or self.provider, variable, key)
-        if endpoint == self._endpoint:
-            return
+        return Endpoint(self.name, address, address or self.provider, variable, key)
 
-        async def connect() -> Connection:
-            from studio.agents.streaming import Connection  # slow to import, so not on the engine's loop
-
-            return Connection(self._provider, endpoint, self._agent.settings)
-
-        self._connection = await on_network_loop(connect())
-        self._endpoint = endpoint
+    def place(self) -> AbstractAsyncContextManager[None]:
+        return connection_places().one()
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
-        return await on_network_loop(self._connection.stream(request, on_text))
+        from studio.agents.streaming import sdk_model
+
+        model = sdk_model(self._provider, self._endpoint)
+        return await on_network_loop(model.stream(request, self._agent.settings, on_text))
 
     def cost(self, usage: Usage) -> Decimal | None:
         if self._agent.price:
             return own_price(self._agent.price, usage)
-        return listed_price(self.provider, self.name, self._address, usage)
+        return listed_price(self.provider, self.name, self._endpoint.address, usage)
 
 
 def _checked(address: str) -> str:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from functools import cache
+from contextvars import ContextVar
+from functools import lru_cache
 from typing import Any, cast
 
 import httpx2
@@ -23,25 +23,45 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from studio.agents import wire
+from studio.agents.connections import borrowed
 from studio.agents.diagnosis import check_ending, explain
 from studio.agents.exchange import OnText, Request, Response
 from studio.agents.providers import Endpoint, Provider
 from studio.errors import AgentError, did_you_mean
 
-
-@cache
-def _client(process: int) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(
-        timeout=httpx2.Timeout(600, connect=10), limits=httpx2.Limits(max_connections=None)
-    )
+_client: ContextVar[httpx2.AsyncClient] = ContextVar("studio_client")
 
 
-class Connection:
-    def __init__(self, provider: Provider, endpoint: Endpoint, settings: Mapping[str, Any]) -> None:
-        self._endpoint, self._settings = endpoint, _checked(settings)
-        self._model = provider.connect(endpoint, _client(os.getpid()))
+class _Relay(httpx2.AsyncClient):
+    """The client that an SDK keeps. It sends each request through the client which that call has borrowed."""
 
-    async def stream(self, request: Request, on_text: OnText) -> Response:
+    def __init__(self) -> None:
+        super().__init__(timeout=httpx2.Timeout(600, connect=10), transport=httpx2.AsyncBaseTransport())
+
+    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
+        return await _client.get().send(request, **options)
+
+
+@lru_cache(maxsize=128)
+def sdk_model(provider: Provider, endpoint: Endpoint) -> SdkModel:
+    """Every plan in the process shares it, since it is slow to make and keeps nothing of a call."""
+    return SdkModel(provider, endpoint)
+
+
+class SdkModel:
+    def __init__(self, provider: Provider, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._model = provider.connect(endpoint, _Relay())
+
+    async def stream(self, request: Request, settings: Mapping[str, Any], on_text: OnText) -> Response:
+        async with borrowed(self._model.base_url or "", repeatable=True) as client:
+            return await self.stream_over(client, request, settings, on_text)
+
+    async def stream_over(
+        self, client: httpx2.AsyncClient, request: Request, settings: Mapping[str, Any], on_text: OnText
+    ) -> Response:
+        _client.set(client)
+        model_settings = _checked(settings)
         messages = wire.to_messages(request.messages)
         parameters = self._parameters(request)
         started = False
@@ -49,7 +69,7 @@ class Connection:
             async with model_request_stream(
                 self._model,
                 messages,
-                model_settings=self._settings,
+                model_settings=model_settings,
                 model_request_parameters=parameters,
                 instrument=False,
             ) as events:

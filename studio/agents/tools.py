@@ -7,12 +7,15 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from pydantic import PydanticUserError, ValidationError
 
 from studio.agents.exchange import ToolSpec, as_text
+from studio.agents.loading import aload
+from studio.agents.places import room_for_mcp_servers
 from studio.agents.schemas import describe
 from studio.agents.tool_calls import BadCall, ReadyTool, ToolWork, tool_name
 from studio.engine.background import call_off_loop
@@ -38,8 +41,12 @@ class Toolbox:
         if not self._tools:
             return {}
         if self._functions is None:
+            await aload(import_module, "pydantic_ai")
             self._functions = await call_off_loop(self._load_functions)
         ready = list(self._functions or ())
+        if any(tool.mcp for tool in self._tools):
+            await aload(import_module, "studio.agents.mcp_servers")
+            await stack.enter_async_context(room_for_mcp_servers())
         for tool in self._tools:
             if tool.mcp is not None:
                 from studio.agents.mcp_servers import connect

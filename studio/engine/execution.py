@@ -183,7 +183,7 @@ class Execution:
 
     def _start_timer(self, body: Body) -> None:
         if (seconds := body.task.compiled.timeout) is not None:
-            self._timers[body] = self._runner.after(seconds, partial(self._time_out, body, seconds))
+            self._timers[body] = self._runner.time(body, seconds, partial(self._time_out, body, seconds))
 
     def _time_out(self, body: Body, seconds: float) -> None:
         task, stepper = body.task, self._stepper

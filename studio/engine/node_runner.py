@@ -12,6 +12,7 @@ from typing import Any
 
 from studio.engine.attempt import Attempt, RunContext, current_attempt
 from studio.engine.command import Command
+from studio.engine.countdown import Countdown, current_countdowns
 from studio.engine.failures import NodeTimeout, clipped, remaining, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host, in_thread
@@ -33,6 +34,7 @@ class NodeRunner:
         # By visit, the failures whose retry waits began in an earlier call.
         self.retries = {key: visit.retry for key, visit in stepper.progress.unfinished.items() if visit.retry}
         self._threads = 0
+        self._countdowns: dict[Body, Countdown] = {}  # of the subgraphs that have a timeout
         self._awaited: dict[Body, set[Task]] = {}  # what still runs in each subgraph that is complete
         self._queue: deque[tuple[Task, StartRecord | None]] = deque()
 
@@ -79,16 +81,21 @@ class NodeRunner:
         self.running[attempt.task] = attempt
         attempt.threaded = threaded
         self._threads += threaded
-        attempt.cancel = self._host.spawn(partial(self._run, attempt, call))
+        bodies = attempt.task.area.enclosing() if self._countdowns else ()
+        around = [self._countdowns[body] for body in bodies if body in self._countdowns]
+        attempt.cancel = self._host.spawn(partial(self._run, attempt, call, around))
         if attempt.given_up:  # its time ran out before there was a way to cancel it
             attempt.cancel()
 
-    async def _run(self, attempt: Attempt, call: Callable[[], Any]) -> None:
+    async def _run(self, attempt: Attempt, call: Callable[[], Any], countdowns: list[Countdown]) -> None:
         current_attempt.set(attempt)
         timeout, timer = attempt.task.compiled.timeout, None
         if timeout is not None:
             # By a timer and not by cancelling alone, which a node may swallow.
-            timer = asyncio.get_running_loop().call_later(timeout, self._expire, attempt, timeout)
+            countdowns.append(timer := Countdown(timeout))
+            timer.start(partial(self._expire, attempt, timeout))
+        if countdowns:
+            current_countdowns.set((*current_countdowns.get(), *countdowns))
         try:
             result, error = await in_thread(call) if attempt.threaded else (call(), None)
             if isawaitable(result):
@@ -202,6 +209,26 @@ class NodeRunner:
             self._host.post(action)
 
         return self._host.spawn(sleep)
+
+    def time(self, body: Body, seconds: float, expire: Callable[[], None]) -> Callable[[], None]:
+        """Count down a subgraph's timeout, and return a function that cancels it."""
+        countdown = self._countdowns[body] = Countdown(seconds)
+
+        async def count() -> None:
+            over = asyncio.Event()
+            countdown.start(over.set)
+            try:
+                await over.wait()
+            finally:
+                countdown.cancel()
+            self._host.post(expire)
+
+        def cancel() -> None:
+            self._countdowns.pop(body, None)
+            stop_counting()
+
+        stop_counting = self._host.spawn(count)
+        return cancel
 
     def runs_nodes_in(self, body: Body) -> bool:
         """Whether nodes still run in the subgraph. If so, it becomes due again once they have ended."""

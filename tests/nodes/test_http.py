@@ -7,7 +7,7 @@ from urllib.parse import unquote
 import pytest
 
 from studio import END, START, StateGraph, Store
-from studio.nodes import http
+from studio.nodes import http_exchange
 from tests.agents.graphs import failure, one_node
 from tests.agents.loopback import LocalServer, QuietHandler
 
@@ -31,7 +31,10 @@ class Site(QuietHandler):
                 self.send_whole(200, b"\x89PNG\0\0", "image/png")
             case "/bomb":
                 self.send_whole(
-                    200, gzip.compress(b"a" * 2 * http.MAX_BYTES), "text/plain", Content_Encoding="gzip"
+                    200,
+                    gzip.compress(b"a" * 2 * http_exchange.MAX_BYTES),
+                    "text/plain",
+                    Content_Encoding="gzip",
                 )
             case "/go":
                 self.send_whole(302, b"", Location=unquote(query) or "/go")
@@ -99,7 +102,7 @@ def test_a_reply_that_cannot_be_used_fails_the_node_with_the_cause(site, path, w
 
 
 def test_a_reply_that_stalls_meets_the_time_limit(site, monkeypatch):
-    monkeypatch.setattr(http, "SECONDS", 0.2)
+    monkeypatch.setattr(http_exchange, "SECONDS", 0.2)
 
     assert "no whole reply within 0.2 seconds" in failure(request(site.url + "/stall"))
 

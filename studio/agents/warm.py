@@ -1,0 +1,31 @@
+"""Paying ahead of time for what makes a process's first model call slow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from studio.agents.loading import load
+from studio.agents.providers import PROVIDERS
+from studio.graph.model import Graph
+
+
+def providers_of(graph: Graph) -> set[str]:
+    """The providers that the graph's own agents name. Each subgraph has its own."""
+    models = (agent.model for agent in graph.agents.values() if isinstance(agent.model, str))
+    return {model.partition(":")[0] for model in models} & PROVIDERS.keys()
+
+
+def warm_up(providers: Iterable[str]) -> None:
+    """Load each provider's SDK. It blocks, needs no key, sends nothing, and is free the second time.
+
+    Unknown names, and providers whose extra is not installed, are ignored.
+    """
+    for name in providers:
+        if name in PROVIDERS:
+            load(load_sdk, name)
+
+
+def load_sdk(provider: str) -> None:
+    from studio.agents.rehearsal import rehearse
+
+    rehearse(provider)
