@@ -8,7 +8,12 @@ A write names its own operation, so a journal can be read without the graph and 
     (channel, "edit", value, the write that adds as much, or None)
 
 An edit is an answer's new value for a channel that has a reducer. It replaces only what its branch saw.
-A stored replacement that only lengthens the value that its step saw is kept as "grow" and the new part.
+
+A long value is stored by how it differs from the one that its step saw. It is made whole again as the step
+is read, so a join never meets these forms:
+
+    (channel, "grow", the new part, None)             a replacement that only lengthens the value
+    (channel, "patch", a patch, (operation, extra))   any other write that is much like the value
 """
 
 from __future__ import annotations
@@ -18,6 +23,7 @@ from itertools import groupby
 from operator import is_
 from typing import Any, TypeAlias
 
+from studio.engine.patches import patch_between, patched
 from studio.engine.values import FrozenDict, FrozenList, State, depth_of, restored, size_of
 from studio.graph.fields import Json
 from studio.graph.merge import same
@@ -25,6 +31,7 @@ from studio.graph.merge import same
 Write: TypeAlias = tuple[str, str, Json, Any]
 
 _WORTH_SHARING = 512
+WORTH_PATCHING = 4_000  # more, since the event of a patch is worked out by a replay
 _put = dict.__setitem__
 
 
@@ -143,7 +150,7 @@ def _changed_keys(old: Mapping[str, Json], new: Mapping[str, Json]) -> Json:
 
 
 def updates_of(writes: Sequence[Sequence[Any]]) -> dict[str, Json]:
-    return {channel: value for channel, operation, value, _ in writes if operation != "grow"}
+    return {channel: value for channel, operation, value, _ in writes if operation not in ("grow", "patch")}
 
 
 def packed(writes: Sequence[Write], seen: Mapping[str, Json]) -> list[Write]:
@@ -151,39 +158,63 @@ def packed(writes: Sequence[Write], seen: Mapping[str, Json]) -> list[Write]:
     stored = []
     for write in writes:
         channel, operation, value, extra = write
-        if operation == "replace" and size_of(value) > _WORTH_SHARING:
-            write = (channel, *_difference(seen.get(channel), value), None)
-        elif operation == "custom":
+        if operation == "custom":
             write = (channel, operation, value, _difference(seen.get(channel), extra))
+        if operation not in ("append", "extend", "add") and size_of(value) > _WORTH_SHARING:
+            write = _shortened(write, seen.get(channel))
         stored.append(write)
     return stored
 
 
+def _shortened(write: Write, old: Json) -> Write:
+    channel, operation, value, extra = write
+    how, change = _difference(old, value, may_grow=operation == "replace")
+    if how == "replace":
+        return write
+    return channel, how, change, (operation, extra) if how == "patch" else None
+
+
+def unpatched(stored: Sequence[Any], seen: Mapping[str, Json]) -> Sequence[Any]:
+    """A stored write, with its whole value in the place of a patch."""
+    channel, operation, value, extra = stored
+    return [channel, extra[0], patched(seen[channel], value), extra[1]] if operation == "patch" else stored
+
+
 def unpacked(stored: Sequence[Sequence[Any]], seen: Mapping[str, Json]) -> list[Write]:
     writes: list[Write] = []
-    for channel, operation, value, extra in stored:
+    for write in stored:
+        channel, operation, value, extra = unpatched(write, seen) if write[1] == "patch" else write
         if operation == "grow":
             operation, value = "replace", _grown(seen[channel], value)
         elif operation == "custom":
             how, result = extra
-            extra = _grown(seen[channel], result) if how == "grow" else restored(result)
+            rebuilt = _grown if how == "grow" else patched
+            extra = restored(result) if how == "replace" else rebuilt(seen[channel], result)
         elif operation == "edit" and extra:
             (extra,) = unpacked([extra], seen)
         writes.append((channel, operation, restored(value), extra))
     return writes
 
 
-def _difference(old: Json, new: Json) -> tuple[str, Json]:
-    if type(old) is type(new) and size_of(old) > _WORTH_SHARING and len(new) >= len(old):
-        if isinstance(old, str):
-            if new.startswith(old):
-                return "grow", new[len(old) :]
-        elif isinstance(old, list):
-            if all(map(is_, old, new)):
-                return "grow", new[len(old) :]
-        elif all(map(is_, old, new)) and all(map(is_, old.values(), new.values())):
-            return "grow", {key: new[key] for key in list(new)[len(old) :]}
+def _difference(old: Json, new: Json, *, may_grow: bool = True) -> tuple[str, Json]:
+    if type(old) is type(new) and size_of(old) > _WORTH_SHARING:
+        if may_grow and (more := _growth(old, new)) is not None:
+            return "grow", more
+        if size_of(new) > WORTH_PATCHING and (patch := patch_between(old, new)):
+            return "patch", patch
     return "replace", new
+
+
+def _growth(old: Json, new: Json) -> Json:
+    """What `new` has after all of `old`, or `None` if it does not begin with that."""
+    if isinstance(old, str):
+        return new[len(old) :] if new.startswith(old) else None
+    if len(new) < len(old) or not all(map(is_, old, new)):
+        return None
+    if isinstance(old, list):
+        return new[len(old) :]
+    is_kept = all(map(is_, old.values(), new.values()))
+    return {key: new[key] for key in list(new)[len(old) :]} if is_kept else None
 
 
 def _grown(old: Json, more: Json) -> Json:

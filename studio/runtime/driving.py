@@ -14,7 +14,6 @@ from studio.engine.progress import Progress
 from studio.engine.records import StepRecord
 from studio.engine.replay import replay
 from studio.engine.settings import Observers
-from studio.engine.writes import packed
 from studio.errors import StudioError
 from studio.graph.fields import Json
 from studio.runtime import answers, versions
@@ -75,7 +74,7 @@ def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: 
     except Exception:
         journal.begin_turn(None)  # or the thread would meet the same input at every resume
         raise
-    record = input_record(plan.graph, progress.steps, packed(writes, state))
+    record = input_record(plan.graph, progress.steps, writes, state)
     journal.begin_turn(record)
     replay(progress, record)
     return record

@@ -10,7 +10,7 @@ from studio.engine.channels import Channels
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import ENDED, STEPS, Path, Record, StepRecord
 from studio.engine.replay import replayed
-from studio.engine.writes import written
+from studio.engine.writes import packed, written
 from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
 from studio.graph.merge import same
@@ -77,7 +77,8 @@ def edit(
         if seen is not None and not same(seen.get(name), state.get(name)):
             raise Conflict(f'"{name}" was changed elsewhere, so nothing was saved.')
     after = written(state, writes)
-    record["writes"] = [(name, "replace", after[name], None) for name, *_ in writes]
+    replaced = [(name, "replace", after[name], None) for name, *_ in writes]
+    record["writes"] = packed(replaced, progress.state_in(part))
     rows.append(connection, row.key, [record])
     rows.change(connection, row.key, steps=progress.steps)
     return revisions.follow_edit(connection, row.key, progress, bundle, record)

@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from studio.engine.channels import Channels, Mode
 from studio.engine.records import StepRecord
 from studio.engine.routing import first_moves
-from studio.engine.writes import Write, updates_of
+from studio.engine.writes import Write, packed, updates_of
 from studio.errors import InputError, StateError, StudioError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
@@ -132,16 +132,17 @@ def first_input(graph: Graph, values: Mapping[str, Json]) -> StepRecord:
     if missing := channels.missing(values):
         names = ", ".join(f'"{name}"' for name in missing)
         raise InputError(f"The input lacks {names}, which the graph requires.")
-    return input_record(graph, 0, writes)
+    return input_record(graph, 0, writes, {})
 
 
-def input_record(graph: Graph, step: int, writes: Sequence[Write]) -> StepRecord:
+def input_record(graph: Graph, step: int, writes: Sequence[Write], seen: Mapping[str, Json]) -> StepRecord:
+    defaults = Channels(graph.state).defaults()
     return {
         "type": "input",
         "step": step,
         "time": time(),
         "open": not graph.state,
-        "defaults": Channels(graph.state).defaults(),
-        "writes": writes,
+        "defaults": {name: None if name in seen else value for name, value in defaults.items()},
+        "writes": packed(writes, seen),
         "next": first_moves(graph.edges),
     }

@@ -16,6 +16,7 @@ from studio.runtime.answers import PauseEntry
 from studio.runtime.bundle import Bundle
 from studio.runtime.run import Pause, Run
 from studio.runtime.trace.history import Replayer, Step
+from studio.runtime.unpatching import Unpatcher
 from studio.store import lifecycle, listing, pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Filter, Summary
@@ -96,7 +97,8 @@ class ThreadReader:
 
     def events(self, thread_id: str) -> list[tuple[int, list[Event]]]:
         """The events of each record, with its sequence number."""
-        return [(seq, events_of(record, thread_id)) for seq, record in self.records(thread_id)]
+        records = Unpatcher(thread_id).read(self.database, self.records(thread_id))
+        return [(seq, events_of(record, thread_id)) for seq, record in records]
 
     def history(self, thread_id: str) -> list[Step]:
         records = [record for _, record in self.records(thread_id, kinds=rows.REPLAYED)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from studio.engine.channels import Channels
 from studio.engine.records import VersionRecord
-from studio.engine.writes import packed, updates_of
+from studio.engine.writes import updates_of
 from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.graph.model import Graph
@@ -81,7 +81,7 @@ def next_turn(
     writes = checked(channels, "The input", plain, state, "turn")
     if len(plain) < len(values):
         return updates_of(checked(Channels({}), "The input", values, {}, "replace"))
-    rows.append(connection, row.key, [input_record(graph, progress.steps, packed(writes, state))])
+    rows.append(connection, row.key, [input_record(graph, progress.steps, writes, state)])
     return None
 
 

@@ -16,6 +16,7 @@ from studio.errors import StoreError
 from studio.runtime.bundle import Bundle
 from studio.runtime.run import Run
 from studio.runtime.threads import Threads
+from studio.runtime.unpatching import Unpatcher
 from studio.service.feed import Feed
 from studio.store import rows
 from studio.store.database import Database
@@ -83,13 +84,13 @@ class Dispatcher:
         await self.hand_over(thread_id)
         undriven = f"Waiting for a `studio worker` on the database {self.database.backend.shown}."
         notice: asyncio.TimerHandle | None = None
-        failing_since = None
+        failing_since, unpatcher = None, Unpatcher(thread_id)
         while True:
             try:
                 async with aclosing(self.feed.until_rest(thread_id, after)) as updates:
                     async for update in updates:
                         failing_since = None
-                        for seq, record in update.records:
+                        for seq, record in unpatcher.read(self.database, update.records):
                             after = seq
                             for event in events_of(record, thread_id):
                                 on_event(event)

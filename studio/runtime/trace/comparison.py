@@ -12,6 +12,7 @@ from studio.engine.values import thaw
 from studio.graph.fields import Json
 from studio.runtime.trace.reader import traced
 from studio.runtime.trace.visits import Visit
+from studio.runtime.unpatching import Unpatcher
 from studio.store import rows
 from studio.store.database import Database
 from studio.store.listing import Summary
@@ -53,12 +54,12 @@ def side_of(database: Database, thread_id: str) -> Side:
     thread, trace = traced(database, thread_id)
     with database.read() as connection:
         row = rows.require(connection, thread_id)
-        records = [record for _, record in rows.records(connection, row.key, kinds=STEPS)]
+        records = Unpatcher(thread_id).whole(connection, list(rows.records(connection, row.key, kinds=STEPS)))
         spent = spent_by_node(connection, row.id)
     visits = {entry.step: entry.visit for entry in trace.steps}
     return Side(
         thread,
-        [_step(record, visits.get(record["step"])) for record in records if "step" in record],
+        [_step(record, visits.get(record["step"])) for _, record in records if "step" in record],
         thaw(trace.progress.overall().state),
         trace.seconds(),
         spent,

@@ -7,7 +7,7 @@ a client that comes back, even to a restarted server, misses none and gets none 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import aclosing
 from dataclasses import asdict, dataclass
 from typing import Annotated
@@ -17,6 +17,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 
 from studio.engine.events import events_of
 from studio.errors import NotFound, StoreError
+from studio.runtime.unpatching import Numbered, Unpatcher
 from studio.service.feed import PAGE
 from studio.service.runs import script_advice
 from studio.store import tailing
@@ -36,8 +37,8 @@ class _Place:
     index: int
     follow: bool
 
-    def later(self, update: ThreadUpdate) -> Iterator[ServerSentEvent]:
-        for seq, record in update.records:
+    def later(self, records: Iterable[Numbered]) -> Iterator[ServerSentEvent]:
+        for seq, record in records:
             for index, event in enumerate(events_of(record, self.thread_id)):
                 if (seq, index) > (self.seq, self.index):
                     yield ServerSentEvent(
@@ -58,7 +59,7 @@ async def _place(
         last_event_id
         and not follow
         and update.summary.is_at_rest
-        and not (update.behind or any(place.later(update)))
+        and not (update.behind or any(place.later(update.records)))
     ):
         raise HTTPException(204)
     return place
@@ -77,10 +78,15 @@ async def follow_events(
     """The events so far, or those after `Last-Event-ID`, and then new ones until the thread is at rest."""
     thread_id, after, why = place.thread_id, place.seq - 1, None
     source = (studio.feed.follow if place.follow else studio.feed.until_rest)(thread_id, after)
+    unpatcher = Unpatcher(thread_id)
+
+    def events_in(update: ThreadUpdate) -> list[ServerSentEvent]:
+        return list(place.later(unpatcher.read(studio.database, update.records)))
+
     try:
         async with aclosing(source) as following:
             async for update in following:
-                for event in await asyncio.to_thread(list, place.later(update)):
+                for event in await asyncio.to_thread(events_in, update):
                     yield event
         if update.summary.status == "crashed":
             why = update.summary.detail or "The run's process died. Resume to go on."

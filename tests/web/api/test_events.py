@@ -118,3 +118,14 @@ def test_a_client_that_leaves_with_events_on_their_way_is_no_error(api, server, 
 
     assert stored(api, thread)[-1]["event"] == "run_end"
     assert "Traceback" not in server.log, server.log
+
+
+def test_a_long_value_that_was_stored_as_a_change_is_sent_whole(api, start):
+    doc = {f"key {number}": "x" * 100 for number in range(100)}
+    thread, _ = start("revise", {"doc": doc})
+    ends = [event for event in stored(api, thread) if event["event"] == "node_end"]
+
+    assert [event["data"]["data"]["updates"]["doc"] for event in ends] == [
+        {**doc, "key 5": number} for number in (1, 2)
+    ]
+    assert up_to(stored(api, thread, ends[0]["id"]), "node_end") == ends[1]
