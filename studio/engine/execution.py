@@ -233,7 +233,8 @@ class Execution:
         def close() -> None:
             if self._outbox.unsaved:
                 self._outbox.commit()
-            if self._journal.close(outcome, end, () if outcome.status == "completed" else progress.cursors):
+            over = self._gates.over(() if outcome.status == "completed" else progress.cursors)
+            if self._journal.close(outcome, end, over):
                 self.outcome, self.state = outcome, merged.state
 
         if self._outbox.durable:

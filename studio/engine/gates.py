@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from time import time
@@ -46,6 +46,9 @@ class Gates:
             (p.key, p.slot): p for p in settings.requests.pauses
         }
         self._refused_before = {p.id for p in self.asked.values() if p.state != "open" and settings.ask_again}
+        self._unused: dict[int, list[str]] = {}  # the ids of each visit's pauses, also those asked anew
+        for pause in settings.requests.pauses:
+            self._unused.setdefault(pause.key, []).append(pause.id)
         self._asked_within: dict[int, list[str]] = {}  # what nodes asked before this call
         for key, slot in self.asked:
             if slot.startswith("ask "):
@@ -74,6 +77,10 @@ class Gates:
             return Outcome("paused")
         held = sorted((task for task in self._held if not task.gone), key=lambda task: task.key)
         return self._held[held[0]] if held else None
+
+    def over(self, live: Iterable[int]) -> list[str]:
+        """The ids of the pauses of all visits but these."""
+        return [pause for key in self._unused.keys() - live for pause in self._unused[key]]
 
     def admit(self, task: Task) -> bool:
         """Whether the node may start now. If not, the task waits, or an edit has replaced it."""
@@ -266,6 +273,7 @@ class Gates:
         if kind in ("interrupt", "approval") and (reduced := self._reduced(task)):
             record["reduced"] = pack_reduced(reduced, task.cursors)
         self.asked[task.key, slot] = pause
+        self._unused.setdefault(task.key, []).append(pause.id)
         self._stepper.outbox.add(record)
         return pause
 

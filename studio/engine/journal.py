@@ -85,13 +85,13 @@ class Journal:
 
     def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
         """Write to the ledger, with the recorded call that was paid for if there is one."""
-        self.count(charge.agent, charge.outcome, charge.cost)
+        self.count(charge.agent, charge.outcome == "ok", charge.cost)
         self._on_charge(charge, node, key)
 
-    def count(self, agent: str, outcome: str, cost: Decimal | None) -> None:
+    def count(self, agent: str, replies: int, cost: Decimal | None) -> None:
         with self._counting:
             self._spent += cost or 0
-            self.replies[agent] += outcome == "ok"
+            self.replies[agent] += replies
 
     def over_budget(self, budget: Decimal | None) -> str | None:
         """Why no more may be spent, if that is so."""
@@ -99,9 +99,9 @@ class Journal:
             return None
         return f"The thread has spent its budget of ${budget}. Resume with a higher one to go on."
 
-    def close(self, outcome: Outcome, end: RunRecord, live: Collection[int] | None) -> bool:
-        """Release the thread, withdrawing the pauses of visits that are not `live`.
+    def close(self, outcome: Outcome, end: RunRecord, over: Collection[str] | None) -> bool:
+        """Release the thread, and put away the pauses with the ids in `over`.
 
-        If a request came in meanwhile, pass it on instead and return false. Without `live`, close anyway.
+        If a request came in meanwhile, pass it on instead and return false. Without `over`, close anyway.
         """
         return True

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 
 from studio.engine.drivers import INTERRUPTED
 from studio.engine.events import Event
@@ -24,7 +25,7 @@ from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause, Run
 from studio.runtime.session import Session
 from studio.secrets import redact
-from studio.store import lifecycle, rows
+from studio.store import lifecycle, pauses, rows
 from studio.store.database import Database
 from studio.store.journal import StoredJournal
 
@@ -56,13 +57,14 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
         with database.read() as connection:
             for _, last in rows.records(connection, row.key, kinds=rows.REPLAYED):
                 replay(progress, last)
+            asked = pauses.unused(connection, row.key)
         if row.next_input is not None:
             last = _begin_turn(journal, plan, progress, row.next_input)
     except BaseException as error:
         _give_back(journal, error)
         raise
     settings = {name: getattr(row, name) for name in (*LIMITS, "step", "ask_again")}
-    settings["requests"] = journal.requests
+    settings["requests"] = replace(journal.requests, pauses=asked)
     settings["opening"] = [last] if last and last["type"] == "input" else []
     return Session(plan, progress, journal, row.id, row.salt, settings, pending)
 

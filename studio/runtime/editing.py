@@ -20,6 +20,8 @@ from studio.runtime.inputs import LIMITS, BadValue, as_values, checked
 from studio.store import ledger, lifecycle, rows
 from studio.store.database import Connection, Database
 
+_KEPT_BY_A_FORK = ("graph", "source", "name", "folder", "input_digest", *LIMITS)
+
 
 def parts_of(progress: Progress) -> dict[Path, Scope]:
     """What has values of its own to edit: the thread, and its unfinished subgraph calls and map items."""
@@ -93,7 +95,7 @@ def copy(
     progress = replayed(records)
     records = [record for record in records if "key" not in record or _is_over(record["key"], progress)]
     digest = [record["version"] for record in records if record["type"] == "version"][-1]
-    kept = {name: getattr(parent, name) for name in ("graph", "source", "name", "folder", "input", *LIMITS)}
+    kept = {name: getattr(parent, name) for name in _KEPT_BY_A_FORK}
     row = lifecycle.create(
         connection,
         new_id,

@@ -99,7 +99,8 @@ def make_ready(
     changes["step"] = bool(step) and not release_steps(connection, row, step)
     if row.phase == "paused" and not step:
         if passing:
-            pauses.answer(connection, row.key, _open(connection, row, "interrupt"), signed("approve"))
+            interrupts = pauses.open_of_kind(connection, row.key, "interrupt")
+            pauses.answer(connection, row.key, interrupts, signed("approve"))
         release_steps(connection, row, False)
     if row.phase == "stopped":
         changes["ask_again"] = True
@@ -108,13 +109,9 @@ def make_ready(
 
 def release_steps(connection: Connection, row: rows.ThreadRow, step: bool | str) -> bool:
     """Answer the debugger's pauses: all of them, the first, or the one with the given id."""
-    held = _open(connection, row, "step")
+    held = pauses.open_of_kind(connection, row.key, "step")
     if isinstance(step, str) and step not in held:
         raise NotFound(f'Thread "{row.id}" is not held at "{step}" any more.')
     chosen = [step] if isinstance(step, str) else held[:1] if step else held
     pauses.answer(connection, row.key, chosen, signed(None))
     return bool(chosen)
-
-
-def _open(connection: Connection, row: rows.ThreadRow, kind: str) -> list[str]:
-    return [p.id for p in pauses.unused(connection, row.key) if (p.kind, p.state) == (kind, "open")]

@@ -59,7 +59,7 @@ class Threads(ThreadReader):
         fingerprint = digest(values)
         bundle.version(database.folder)  # worked out before the transaction, which holds other writers up
         with database.write() as connection:
-            first: rows.Changes = {**changes, "input": fingerprint, "hold": step, "step": step}
+            first: rows.Changes = {**changes, "input_digest": fingerprint, "hold": step, "step": step}
             if rows.find(connection, name) is None and starting.new_thread(
                 database, connection, name, bundle, values, source, self.assignment, first
             ):
@@ -67,7 +67,7 @@ class Threads(ThreadReader):
             row = lifecycle.lock_idle(connection, name)
             if row.phase == "completed" and (once or not values):
                 return name
-            if row.phase != "completed" and values and fingerprint != row.input:
+            if row.phase != "completed" and values and fingerprint != row.input_digest:
                 raise InputError(
                     f'Thread "{name}" is {"ready" if row.phase == "queued" else row.phase}, '
                     "and this input is not the one that it was started with. Give no input to resume it, "
@@ -76,7 +76,7 @@ class Threads(ThreadReader):
             if latest:
                 row = versions.adopt(database, connection, row, bundle)
             if row.phase == "completed":
-                changes["input"] = fingerprint
+                changes["input_digest"] = fingerprint
                 changes["next_input"] = starting.next_turn(database, connection, row, values, channels)
             starting.make_ready(connection, row, self.assignment, changes, passing=not values, step=step)
         return name

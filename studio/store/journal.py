@@ -18,7 +18,7 @@ from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.node_api import Charge
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord, StepRecord
 from studio.errors import StoreError, ThreadBusy
-from studio.store import batches, leases, ledger, lifecycle, pauses, rows
+from studio.store import batches, leases, ledger, lifecycle, pauses, rows, totals
 from studio.store.codec import dumps
 from studio.store.database import Database
 from studio.store.tables import THREADS
@@ -52,11 +52,10 @@ class StoredJournal(Journal):
         self._renew_seconds = self._lease_seconds / 5
         self._on_requests: Callable[[Requests], None] | None = None
         self._on_failure: Callable[[Exception], None] = lambda error: None
-        waiting = pauses.unused(connection, row.key)
-        self.requests = pauses.requests(connection, row, waiting)
-        self._deadlines = [pause.deadline for pause in waiting if pause.deadline and pause.state == "open"]
-        for entry in ledger.entries(connection, row.id):
-            self.count(entry.agent, entry.outcome, None if entry.inherited else entry.cost)
+        self.requests = pauses.requests(connection, row)
+        self._deadlines = pauses.next_deadline(connection, row.key)
+        for total in totals.of(connection, row.id):
+            self.count(total.agent, total.replies, total.spent)
         leases.held[self._lease] = self._look
         leases.by_thread[self._id] = self._lease
 
@@ -164,7 +163,7 @@ class StoredJournal(Journal):
         )
 
     def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
-        self.count(charge.agent, charge.outcome, charge.cost)
+        self.count(charge.agent, charge.outcome == "ok", charge.cost)
         lost = None
         with self._lock, self._database.write() as connection:
             try:
@@ -194,7 +193,7 @@ class StoredJournal(Journal):
                 row = rows.find(connection, self._id)
                 if row is None or row.lease != self._lease or row.signal == self._signal:
                     return
-                requests = pauses.requests(connection, row, pauses.unused(connection, self._key))
+                requests = pauses.requests(connection, row)
             self._signal, self._passed_on = row.signal, True
             self._on_requests(requests)
 
@@ -225,19 +224,19 @@ class StoredJournal(Journal):
                 lifecycle.expire(connection, self._own_row(connection))
                 renewal = {"expires": now + self._lease_seconds}
                 connection.execute(update(THREADS).where(THREADS.c.key == self._key).values(renewal))
-            self._renewed = began
-            self._deadlines = [deadline for deadline in self._deadlines if deadline > now]
+                deadlines = self._deadlines and pauses.next_deadline(connection, self._key)
+            self._renewed, self._deadlines = began, deadlines
 
-    def close(self, outcome: Outcome, end: RunRecord, live: Collection[int] | None) -> bool:
+    def close(self, outcome: Outcome, end: RunRecord, over: Collection[str] | None) -> bool:
         with self._lock:
             try:
                 with self._database.write() as connection:
                     row = self._own_row(connection)
-                    closing = live is None or (row.signal == self._signal and not self._passed_on)
+                    closing = over is None or (row.signal == self._signal and not self._passed_on)
                     self._passed_on = False
                     if closing:
                         self._write(connection, [end])
-                        self._release(connection, row, outcome, live)
+                        self._release(connection, row, outcome, over)
             except BaseException:
                 self.let_go()
                 raise
@@ -269,10 +268,9 @@ class StoredJournal(Journal):
             sleep(self._renew_seconds)
 
     def _release(
-        self, connection: Connection, row: rows.ThreadRow, outcome: Outcome, live: Collection[int] | None
+        self, connection: Connection, row: rows.ThreadRow, outcome: Outcome, over: Collection[str] | None
     ) -> None:
-        if live is not None:
-            pauses.retire(connection, self._key, live)
+        pauses.put_away(connection, self._key, over or ())
         if self._streamed:
             rows.drop_streamed_text(connection, time() - TOKENS_KEPT_SECONDS)
         lifecycle.release(connection, row, outcome)

@@ -5,13 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from decimal import Decimal
+from itertools import groupby
+from operator import attrgetter
 from time import time
 from typing import Any
 
 from sqlalchemy import Connection, insert, select
 
 from studio.engine.node_api import Charge
+from studio.store import totals
 from studio.store.tables import LEDGER
+
+_OWNER = attrgetter("thread", "agent")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,11 @@ class Entry:
 def add(connection: Connection, new: list[Entry]) -> None:
     if new:
         connection.execute(insert(LEDGER), [vars(entry) for entry in new])
+    for (thread_id, agent), group in groupby(sorted(new, key=_OWNER), _OWNER):
+        its = list(group)
+        replies = sum(entry.outcome == "ok" for entry in its)
+        spent = known_cost(entry for entry in its if not entry.inherited)
+        totals.add(connection, thread_id, agent, replies, spent)
 
 
 def entries(connection: Connection, thread_id: str | None = None, *where: Any, skip: int = 0) -> list[Entry]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from operator import attrgetter
 from time import time
 from typing import Any
 
@@ -19,6 +20,7 @@ from studio.store.tables import PAUSES, RECORDS, THREADS
 _ITS_RECORD = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq)
 _ITS_THREAD = THREADS.c.key == PAUSES.c.thread
 FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
+_OPEN = PAUSES.c.state == "open"
 _FROM_NODES = ("question", "tool")
 
 
@@ -50,9 +52,15 @@ def revise(connection: Connection, key: int, revisions: list[PauseRecord]) -> No
         connection.execute(update(PAUSES).where(PAUSES.c.id == record["data"]["id"]).values(seq=seq))
 
 
-def unused(connection: Connection, key: int) -> list[Any]:
-    query = select(PAUSES).where(PAUSES.c.thread == key, ~PAUSES.c.used).order_by(PAUSES.c.seq)
-    return list(connection.execute(query))
+def open_of_kind(connection: Connection, key: int, kind: str) -> list[str]:
+    query = select(PAUSES.c.id).where(PAUSES.c.thread == key, _OPEN, PAUSES.c.kind == kind)
+    return list(connection.scalars(query.order_by(PAUSES.c.seq)))
+
+
+def next_deadline(connection: Connection, key: int) -> list[float]:
+    """The earliest deadline of the thread's open pauses, if any has one."""
+    query = select(PAUSES.c.deadline).where(PAUSES.c.thread == key, _OPEN, PAUSES.c.deadline.is_not(None))
+    return list(connection.scalars(query.order_by(PAUSES.c.deadline).limit(1)))
 
 
 def with_records(connection: Connection, key: int, kinds: Collection[str]) -> list[tuple[Any, PauseRecord]]:
@@ -73,31 +81,30 @@ def _asked_before_an_edit(connection: Connection, key: int, pauses: list[Any]) -
     }
 
 
-def requests(connection: Connection, row: rows.ThreadRow, pauses: list[Any]) -> Requests:
-    earlier = _asked_before_an_edit(connection, row.key, pauses)
-    return Requests(
-        row.phase == "stopping",
-        row.hold,
-        frozenset(map(tuple, row.breakpoints or ())),
-        [
-            PauseStatus(
-                p.id,
-                p.visit,
-                p.slot,
-                p.state,
-                p.answer and Answer(**p.answer, at=p.settled),
-                earlier.get(p.id),
-            )
-            for p in pauses
-        ],
-    )
+def unused(connection: Connection, key: int, *where: Any) -> list[PauseStatus]:
+    """The pauses that have not been put away, in the order that they were asked."""
+    found = connection.execute(select(PAUSES).where(PAUSES.c.thread == key, ~PAUSES.c.used, *where))
+    pauses = sorted(found, key=attrgetter("seq"))  # here, or the database may choose an index for its order
+    earlier = _asked_before_an_edit(connection, key, pauses)
+    return [
+        PauseStatus(
+            p.id, p.visit, p.slot, p.state, p.answer and Answer(**p.answer, at=p.settled), earlier.get(p.id)
+        )
+        for p in pauses
+    ]
+
+
+def requests(connection: Connection, row: rows.ThreadRow) -> Requests:
+    """Of the pauses, only those that are answered or expired: any number may be open."""
+    settled = unused(connection, row.key, PAUSES.c.settled.is_not(None))
+    return Requests(row.phase == "stopping", row.hold, frozenset(map(tuple, row.breakpoints or ())), settled)
 
 
 def _settle(
     connection: Connection, key: int, *where: Any, state: str, answer: dict[str, Json] | None = None
 ) -> int:
     """Close the thread's open pauses that match. Gives their number."""
-    query = update(PAUSES).where(PAUSES.c.thread == key, PAUSES.c.state == "open", *where)
+    query = update(PAUSES).where(PAUSES.c.thread == key, _OPEN, *where)
     values = {"state": state, "answer": answer, "settled": time(), "used": state == "withdrawn"}
     return connection.execute(query.values(values)).rowcount
 
@@ -115,12 +122,7 @@ def expire(connection: Connection, key: int) -> int:
     return _settle(connection, key, PAUSES.c.deadline <= time(), state="expired")
 
 
-def retire(connection: Connection, key: int, live: Collection[int]) -> None:
-    """Put away the pauses of visits that are over."""
-    put_away(connection, key, [pause.id for pause in unused(connection, key) if pause.visit not in live])
-
-
-def put_away(connection: Connection, key: int, ids: list[str]) -> None:
+def put_away(connection: Connection, key: int, ids: Collection[str]) -> None:
     """Withdraw those that are open. An answer to any other stays in the history, and counts no more."""
     for some in _in_chunks(ids):
         _settle(connection, key, some, state="withdrawn")

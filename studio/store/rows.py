@@ -13,7 +13,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from studio.engine.records import Record, StepRecord
 from studio.errors import NotFound
 from studio.graph.fields import Json
-from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS, VERSIONS
+from studio.store.tables import EDITS, LEDGER, PAUSES, RECORDS, SNAPSHOTS, THREADS, TOTALS, VERSIONS
 from studio.store.tables import ThreadRow as ThreadRow
 
 # What a replay needs. Events and streamed text are only for watching.
@@ -25,7 +25,7 @@ class Changes(TypedDict, total=False):
 
     version: str
     runnable: bool
-    input: str
+    input_digest: str
     steps: int
     batch: str | None
     max_iterations: int | None
@@ -73,6 +73,8 @@ def remove(connection: Connection, row: ThreadRow) -> None:
     """Delete a thread. What it spent stays in the ledger, under a name that no new thread will take."""
     connection.execute(delete(RECORDS).where(RECORDS.c.thread == row.key))
     connection.execute(delete(PAUSES).where(PAUSES.c.thread == row.key))
+    connection.execute(delete(SNAPSHOTS).where(SNAPSHOTS.c.thread == row.key))
+    connection.execute(delete(TOTALS).where(TOTALS.c.thread == row.id))
     connection.execute(delete(THREADS).where(THREADS.c.key == row.key))
     connection.execute(delete(LEDGER).where(LEDGER.c.thread == row.id, LEDGER.c.inherited))
     connection.execute(update(LEDGER).where(LEDGER.c.thread == row.id).values(thread=f"{row.id} (deleted)"))
@@ -100,7 +102,7 @@ def last_step(connection: Connection, key: int) -> int:
 
 def last_edit(connection: Connection, key: int, *, after: int) -> int:
     """The sequence number of the last edit after that one, or 0."""
-    edits = RECORDS.c.thread == key, RECORDS.c.seq > after, RECORDS.c.kind == "edit"
+    edits = RECORDS.c.thread == key, RECORDS.c.seq > after, EDITS
     return connection.scalar(select(func.max(RECORDS.c.seq)).where(*edits)) or 0
 
 

@@ -8,7 +8,18 @@ from __future__ import annotations
 from decimal import Decimal
 from typing import Any, Literal
 
-from sqlalchemy import BigInteger, Dialect, Index, Integer, MetaData, Table, Text, TypeDecorator, text
+from sqlalchemy import (
+    BigInteger,
+    Dialect,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    text,
+)
 from sqlmodel import Double, Field, SQLModel
 
 from studio.graph.fields import Json
@@ -73,7 +84,7 @@ class ThreadRow(Base, table=True):
     folder: str = Field(sa_type=PlainText)  # the project folder, when the thread began
     version: str = Field(sa_type=Text)
     runnable: bool  # by a process other than its script
-    input: str = Field(sa_type=Text)  # a digest of this turn's
+    input_digest: str = Field(sa_type=Text)  # of this turn's input
     parent: str | None = Field(sa_type=PlainText)
     parent_step: int | None = Field(sa_type=Whole)
     batch: str | None = Field(sa_type=PlainText, index=True)
@@ -117,12 +128,14 @@ class BatchRow(Base, table=True):
 
 
 _TOKENS = text("kind = 'token'")
+EDITS = text("kind = 'edit'")
 
 
 class RecordRow(Base, table=True):
     __tablename__ = "studio_records"
     __table_args__ = (
         Index("ix_studio_records_tokens", "time", sqlite_where=_TOKENS, postgresql_where=_TOKENS),
+        Index("ix_studio_records_edits", "thread", "seq", sqlite_where=EDITS, postgresql_where=EDITS),
     )
 
     thread: int = Field(sa_type=Whole, primary_key=True)
@@ -133,16 +146,34 @@ class RecordRow(Base, table=True):
     data: Any = Field(sa_type=JsonText, nullable=False)
 
 
+class SnapshotRow(Base, table=True):
+    """A thread's latest snapshot. It is only a cache, and may be deleted at any time."""
+
+    __tablename__ = "studio_snapshots"
+
+    thread: int = Field(sa_type=Whole, primary_key=True, sa_column_kwargs={"autoincrement": False})
+    seq: int = Field(sa_type=Whole)  # of the last record that it takes in
+    format: int = Field(sa_type=Whole)
+    checksum: int = Field(sa_type=Whole)
+    data: bytes = Field(sa_type=LargeBinary)
+
+
 class PauseRow(Base, table=True):
     __tablename__ = "studio_pauses"
+    __table_args__ = (
+        Index("ix_studio_pauses_order", "thread", "state", "seq"),
+        Index("ix_studio_pauses_deadlines", "thread", "state", "deadline"),
+        Index("ix_studio_pauses_settled", "thread", "used", "settled"),
+        Index("ix_studio_pauses_overdue", "state", "deadline"),
+    )
 
     id: str = Field(sa_type=Text, primary_key=True)
-    thread: int = Field(sa_type=Whole, index=True)
+    thread: int = Field(sa_type=Whole)
     seq: int = Field(sa_type=Whole)  # of the record that asks
     visit: int = Field(sa_type=Whole)
     slot: str = Field(sa_type=Text)
     kind: str = Field(sa_type=Text)
-    state: str = Field(sa_type=Text, index=True)  # open, answered, expired or withdrawn
+    state: str = Field(sa_type=Text)  # open, answered, expired or withdrawn
     used: bool  # its visit is over
     asked: float = Field(sa_type=SharedTime)
     deadline: float | None = Field(sa_type=SharedTime)
@@ -177,10 +208,21 @@ class LedgerRow(Base, table=True):
     time: float = Field(sa_type=SharedTime, index=True)
 
 
+class TotalRow(Base, table=True):
+    """One agent's entries in a thread's ledger, added up, so that no run has to read them all."""
+
+    __tablename__ = "studio_totals"
+
+    thread: str = Field(sa_type=PlainText, primary_key=True)
+    agent: str = Field(sa_type=PlainText, primary_key=True)
+    replies: int = Field(sa_type=Whole)  # inherited ones too
+    spent: Decimal = Field(sa_type=Dollars)  # by this thread itself
+
+
 def _table(row: Any) -> Table:
     return Base.metadata.tables[str(row.__tablename__)]
 
 
-THREADS, BATCHES, RECORDS, PAUSES, VERSIONS, LEDGER = map(
-    _table, (ThreadRow, BatchRow, RecordRow, PauseRow, VersionRow, LedgerRow)
+THREADS, BATCHES, RECORDS, PAUSES, VERSIONS, LEDGER, SNAPSHOTS, TOTALS = map(
+    _table, (ThreadRow, BatchRow, RecordRow, PauseRow, VersionRow, LedgerRow, SnapshotRow, TotalRow)
 )

@@ -16,6 +16,7 @@ from studio import StoreError
 from studio.runtime.driving import drive
 from studio.runtime.threads import Threads
 from studio.sdk.built import bundle_of
+from studio.store import ledger, totals
 from studio.store.database import Database
 from tests.cluster.deployment import Deployment
 from tests.compatibility.older import contents, is_locked, restore
@@ -23,7 +24,7 @@ from tests.live_server import until
 from tests.service.working import at_work, reaches
 
 ROOT = Path(__file__).parents[2]
-FIRST_RELEASE = "78fb81f"
+RELEASES = {"0001": "78fb81f", "0002": "0441e58"}  # a commit for each earlier revision
 STATUSES = {
     "paused": ["paused", "held", "rows/2"],
     "failed": ["failed", "built", "rows/3"],
@@ -87,7 +88,20 @@ def test_nothing_is_lost_and_every_thread_has_its_status(target, folder):
     for table in ("studio_records", "studio_pauses", "studio_versions", "studio_ledger"):
         assert after[table] == before[table]
     for old, new in zip(before["studio_threads"], after["studio_threads"], strict=True):
+        new["input"] = new["input_digest"]
         assert {name for name in old if old[name] != new.get(name)} <= {"status", "control", "lease"}
+
+
+def test_the_totals_are_those_of_the_ledger(threads):
+    with threads.database.read() as connection:
+        for thread in threads.summaries():
+            entries, found = (
+                ledger.entries(connection, thread.thread_id),
+                totals.of(connection, thread.thread_id),
+            )
+            assert sum(each.spent for each in found) == ledger.known_cost(entries)
+            assert sum(each.replies for each in found) == len(entries)
+        assert totals.of(connection, "rows/1")
 
 
 def test_paused_failed_and_crashed_threads_go_on_and_repeat_no_node(threads):
@@ -170,15 +184,15 @@ def test_processes_that_open_it_at_once_all_find_it_upgraded(start):
     assert [len(result_of(process)) for process in listing] == [sum(map(len, STATUSES.values()))] * 4
 
 
-@pytest.fixture(scope="module")
-def older(tmp_path_factory):
-    """The variables under which a command is the first release's."""
-    if sys.version_info >= (3, 14):
+@pytest.fixture(scope="module", params=RELEASES)
+def older(request, tmp_path_factory):
+    """The variables under which a command is an older release's."""
+    if request.param == "0001" and sys.version_info >= (3, 14):
         pytest.skip("The first release needs Python 3.13 or earlier.")
     home = tmp_path_factory.mktemp("release")
-    archive = ["git", "archive", "--output", home / "studio.tar", FIRST_RELEASE, "studio"]
+    archive = ["git", "archive", "--output", home / "studio.tar", RELEASES[request.param], "studio"]
     if subprocess.run(archive, cwd=ROOT, capture_output=True).returncode:
-        pytest.skip("The first release is not in this checkout's history.")
+        pytest.skip("That release is not in this checkout's history.")
     with tarfile.open(home / "studio.tar") as files:
         for member in filter(tarfile.TarInfo.isfile, files):
             (home / member.name).parent.mkdir(parents=True, exist_ok=True)
@@ -188,7 +202,7 @@ def older(tmp_path_factory):
 
 @pytest.fixture
 def older_run(start, folder, older):
-    """A process of the first release, in the middle of a node."""
+    """A process of an older release, in the middle of a node."""
     process = start("run", "job.graph.yaml", "--thread", "live", "--set", "mode=wait", **older)
     until(lambda: (folder / "waiting").exists() or process.poll() is not None)
     assert process.poll() is None, process.communicate()

@@ -110,7 +110,7 @@ class Batch:
             return Result(row, thread_id, "failed", detail=self._refusals[thread_id])
         if thread is None:
             return Result(row, thread_id, "unstarted")
-        if thread.input != digest(row.input):
+        if thread.input_digest != digest(row.input):
             detail = f'Its input has changed since thread "{thread_id}" began, so it was not run.'
             return Result(row, thread_id, "changed", detail=detail)
         return Result(row, thread_id, lifecycle.status_of(thread), thread.reason, thread.detail, thread.error)
