@@ -1,0 +1,2 @@
+def increment(state):
+    return {"n": state["n"] + 1}
