@@ -29,7 +29,9 @@ from time import monotonic, sleep
 _SHARED, _SHARED_BYTES = 0x4000_0002, 510  # in the database
 _WRITE, _FIRST_READ, _IN_USE = 120, 123, 128  # in the index
 _TURN = 1024  # there too, past SQLite's own locks. Its length is the holder's process id.
+_WAITING = 1023  # shared by the processes that wait for the turn
 _CHECKPOINT_SECONDS = 1.0
+_GIVE_WAY_SECONDS = 0.01
 
 if sys.platform != "win32":
     import fcntl
@@ -158,6 +160,15 @@ class FileLocks:
 
     def end_turn(self) -> None:
         _lock(self._index, _FREE, _TURN, self.pid)
+
+    def set_waiting(self, is_waiting: bool) -> None:
+        _lock(self._index, _READING if is_waiting else _FREE, _WAITING)
+
+    def give_way(self) -> None:
+        """Let waiting processes go first. They poll, so they could miss every gap between our writes."""
+        deadline = monotonic() + _GIVE_WAY_SECONDS
+        while _lock_at(self._index, _WAITING) and monotonic() < deadline:
+            sleep(0.0005)
 
     def writer(self) -> int | None:
         """The id of the other process that is writing, whether it is one of ours or not."""

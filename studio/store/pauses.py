@@ -7,7 +7,7 @@ from operator import attrgetter
 from time import time
 from typing import Any
 
-from sqlalchemy import Connection, and_, func, insert, select, update
+from sqlalchemy import Connection, and_, bindparam, func, insert, select, update
 
 from studio.engine.journal import PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
@@ -22,6 +22,8 @@ _ITS_THREAD = THREADS.c.key == PAUSES.c.thread
 FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
 _OPEN = PAUSES.c.state == "open"
 _FROM_NODES = ("question", "tool")
+_OVERDUE = select(PAUSES.c.thread).where(_OPEN, PAUSES.c.deadline <= bindparam("now"))
+_OVERDUE_AMONG = _OVERDUE.where(PAUSES.c.thread.in_(rows.KEYS)).distinct()
 
 
 def add(connection: Connection, key: int, asked: list[tuple[int, PauseRecord]]) -> None:
@@ -55,12 +57,6 @@ def revise(connection: Connection, key: int, revisions: list[PauseRecord]) -> No
 def open_of_kind(connection: Connection, key: int, kind: str) -> list[str]:
     query = select(PAUSES.c.id).where(PAUSES.c.thread == key, _OPEN, PAUSES.c.kind == kind)
     return list(connection.scalars(query.order_by(PAUSES.c.seq)))
-
-
-def next_deadline(connection: Connection, key: int) -> list[float]:
-    """The earliest deadline of the thread's open pauses, if any has one."""
-    query = select(PAUSES.c.deadline).where(PAUSES.c.thread == key, _OPEN, PAUSES.c.deadline.is_not(None))
-    return list(connection.scalars(query.order_by(PAUSES.c.deadline).limit(1)))
 
 
 def with_records(connection: Connection, key: int, kinds: Collection[str]) -> list[tuple[Any, PauseRecord]]:
@@ -181,3 +177,7 @@ def open_ids(connection: Connection, thread_id: str | None = None) -> dict[str, 
 def overdue_threads(connection: Connection, thread_id: str | None = None) -> list[str]:
     query = select(THREADS.c.id).join(PAUSES, _ITS_THREAD).distinct().where(PAUSES.c.deadline <= time())
     return list(connection.scalars(query.where(*_matching(thread_id, None, ["open"], True))))
+
+
+def overdue_among(connection: Connection, keys: list[int]) -> set[int]:
+    return set(connection.scalars(_OVERDUE_AMONG, {"keys": keys, "now": time()}))

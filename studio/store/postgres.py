@@ -7,16 +7,18 @@ the time that it takes to lose its lease.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from time import time
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, create_engine, inspect
 from sqlalchemy.exc import SQLAlchemyError
 
 from studio.errors import StoreError, install_advice
 from studio.store import clock
+
+T = TypeVar("T")
 
 CONNECTIONS = 8  # of one process. A run holds one only for the length of a transaction.
 BUSY_SECONDS = 15
@@ -105,10 +107,10 @@ class Postgres:
                     driver.execute(self._evict)
                 raise
 
-    @contextmanager
-    def cursor(self) -> Iterator[Any]:
+    def write(self, work: Callable[[Any], T]) -> T:
+        """Call `work` with the driver's own cursor, in a transaction. The server groups commits itself."""
         with self.transaction(writes=True) as connection:
-            yield connection.connection.cursor()
+            return work(connection.connection.cursor())
 
     def _own_the_pool(self) -> None:
         """A forked process must neither use nor close the connections of its parent."""

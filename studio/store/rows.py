@@ -4,20 +4,53 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
+from functools import cache, lru_cache
+from itertools import chain
 from time import time
 from typing import Any, TypedDict, Unpack, cast
 
-from sqlalchemy import Connection, Insert, Table, delete, func, insert, select, text, tuple_, update
+from sqlalchemy import (
+    Connection,
+    Insert,
+    Select,
+    Table,
+    bindparam,
+    delete,
+    func,
+    select,
+    text,
+    tuple_,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from studio.engine.records import Record, StepRecord
 from studio.errors import NotFound
 from studio.graph.fields import Json
+from studio.store.codec import dumps
 from studio.store.tables import EDITS, LEDGER, PAUSES, RECORDS, SNAPSHOTS, THREADS, TOTALS, VERSIONS
 from studio.store.tables import ThreadRow as ThreadRow
 
 # What a replay needs. Events and streamed text are only for watching.
 REPLAYED = ("input", "node", "edit", "pass", "start", "call", "failure", "end")
+
+_ROWS_AN_INSERT = 50
+
+# The statements that every run needs are built once, since building one takes longer than running it.
+_LAST_OF_THREAD = select(func.coalesce(func.max(RECORDS.c.seq), 0)).where(RECORDS.c.thread == THREADS.c.key)
+LAST_SEQ = _LAST_OF_THREAD.scalar_subquery()  # a column for a query of threads
+KEYS: Any = bindparam("keys", expanding=True, literal_execute=True)  # more than a statement has parameters
+_FIND = select(THREADS).where(THREADS.c.id == bindparam("thread_id"))
+_FIND_AND_LOCK = _FIND.with_for_update()
+_CHANGE = update(THREADS).where(THREADS.c.key == bindparam("thread")).values(signal=THREADS.c.signal + 1)
+_VERSION = select(VERSIONS.c.graphs).where(VERSIONS.c.digest == bindparam("digest"))
+_OF_THREAD = RECORDS.c.thread == bindparam("thread")
+_LAST_SEQ = select(func.max(RECORDS.c.seq)).where(_OF_THREAD)
+_STEPS = select(RECORDS.c.step).where(_OF_THREAD, RECORDS.c.step.is_not(None))
+_LAST_STEP = _STEPS.order_by(RECORDS.c.seq.desc()).limit(1)
+_PLACE = RECORDS.c.thread, RECORDS.c.seq
+_STALE_TEXT = select(*_PLACE).where(text("kind = 'token'"), RECORDS.c.time < bindparam("before"))
+_DROP_TEXT = delete(RECORDS).where(tuple_(*_PLACE).in_(_STALE_TEXT.with_for_update(skip_locked=True)))
 
 
 class Changes(TypedDict, total=False):
@@ -45,8 +78,8 @@ def where(connection: Connection, *conditions: Any) -> Sequence[ThreadRow]:
 
 
 def find(connection: Connection, thread_id: str, *, lock: bool = False) -> ThreadRow | None:
-    query = select(THREADS).where(THREADS.c.id == str(thread_id))
-    return cast(ThreadRow | None, connection.execute(query.with_for_update() if lock else query).first())
+    found = connection.execute(_FIND_AND_LOCK if lock else _FIND, {"thread_id": str(thread_id)})
+    return cast(ThreadRow | None, found.first())
 
 
 def require(connection: Connection, thread_id: str, *, lock: bool = False) -> ThreadRow:
@@ -56,17 +89,20 @@ def require(connection: Connection, thread_id: str, *, lock: bool = False) -> Th
     return row
 
 
-def insert_new(connection: Connection, table: Table) -> Insert:
+def insert_new(connection: Connection, table: Table, *, returning: bool = False) -> Insert:
     """An insert that does nothing if its row is there already."""
-    dialect = postgresql if connection.dialect.name == "postgresql" else sqlite
-    query: Insert = dialect.insert(table).on_conflict_do_nothing()
-    return query
+    return _insert_new(connection.dialect.name, table, returning)
+
+
+@cache
+def _insert_new(dialect: str, table: Table, returning: bool) -> Insert:
+    query: Insert = (postgresql if dialect == "postgresql" else sqlite).insert(table).on_conflict_do_nothing()
+    return query.returning(table) if returning else query
 
 
 def change(connection: Connection, key: int, **changes: Unpack[Changes]) -> None:
     """Update a thread, and let its driver and whoever lists threads know."""
-    query = update(THREADS).where(THREADS.c.key == key)
-    connection.execute(query.values(updated=time(), signal=THREADS.c.signal + 1, **changes))
+    connection.execute(_CHANGE, {"thread": key, "updated": time(), **changes})
 
 
 def remove(connection: Connection, row: ThreadRow) -> None:
@@ -85,19 +121,18 @@ def add_version(connection: Connection, digest: str, graphs: list[dict[str, Json
 
 
 def version(connection: Connection, digest: str) -> list[dict[str, Json]]:
-    graphs = connection.scalar(select(VERSIONS.c.graphs).where(VERSIONS.c.digest == digest))
+    graphs = connection.scalar(_VERSION, {"digest": digest})
     if graphs is None:
         raise NotFound(f'There is no graph version "{digest}" in this database.')
     return cast(list[dict[str, Json]], graphs)
 
 
 def last_seq(connection: Connection, key: int) -> int:
-    return connection.scalar(select(func.max(RECORDS.c.seq)).where(RECORDS.c.thread == key)) or 0
+    return connection.scalar(_LAST_SEQ, {"thread": key}) or 0
 
 
 def last_step(connection: Connection, key: int) -> int:
-    query = select(RECORDS.c.step).where(RECORDS.c.thread == key, RECORDS.c.step.is_not(None))
-    return connection.scalar(query.order_by(RECORDS.c.seq.desc()).limit(1)) or 0
+    return connection.scalar(_LAST_STEP, {"thread": key}) or 0
 
 
 def last_edit(connection: Connection, key: int, *, after: int) -> int:
@@ -111,12 +146,27 @@ def kind_of(record: Record) -> str:
 
 
 def append(connection: Connection, key: int, records: Iterable[Record]) -> None:
-    rows = [
-        {"thread": key, "seq": seq, "kind": kind_of(r), "step": r.get("step"), "time": r["time"], "data": r}
-        for seq, r in enumerate(records, last_seq(connection, key) + 1)
-    ]
-    if rows:
-        connection.execute(insert(RECORDS), rows)
+    placeholder = "?" if connection.dialect.paramstyle == "qmark" else "%s"
+    new = numbered(key, last_seq(connection, key), records)
+    insert_records(connection.connection.cursor(), placeholder, new)
+
+
+def numbered(key: int, last: int, records: Iterable[Record]) -> list[tuple[object, ...]]:
+    """The rows of the records that follow the one numbered `last`."""
+    return [(key, n, kind_of(r), r.get("step"), r["time"], dumps(r)) for n, r in enumerate(records, last + 1)]
+
+
+def insert_records(cursor: Any, placeholder: str, new: Sequence[tuple[object, ...]]) -> None:
+    """In the driver's own SQL, since a statement through SQLAlchemy costs more than a step."""
+    for start in range(0, len(new), _ROWS_AN_INSERT):
+        some = new[start : start + _ROWS_AN_INSERT]
+        cursor.execute(_insert_sql(placeholder, len(some)), [*chain.from_iterable(some)])
+
+
+@cache
+def _insert_sql(placeholder: str, count: int) -> str:
+    values = ", ".join(["(?, ?, ?, ?, ?, ?)"] * count).replace("?", placeholder)
+    return f"INSERT INTO studio_records (thread, seq, kind, step, time, data) VALUES {values}"
 
 
 def records(
@@ -127,10 +177,16 @@ def records(
     kinds: Iterable[str] | None = None,
     limit: int | None = None,
 ) -> Iterator[tuple[int, Record]]:
-    query = select(RECORDS.c.seq, RECORDS.c.data).where(RECORDS.c.thread == key, RECORDS.c.seq > after)
+    query = _records_query(None if kinds is None else tuple(kinds), limit is not None)
+    yield from connection.execute(query, {"thread": key, "after": after, "limit": limit})
+
+
+@lru_cache
+def _records_query(kinds: tuple[str, ...] | None, is_limited: bool) -> Select[int, Any]:
+    query = select(RECORDS.c.seq, RECORDS.c.data).where(_OF_THREAD, RECORDS.c.seq > bindparam("after"))
     if kinds is not None:
         query = query.where(RECORDS.c.kind.in_(kinds))
-    yield from connection.execute(query.order_by(RECORDS.c.seq).limit(limit))
+    return query.order_by(RECORDS.c.seq).limit(bindparam("limit") if is_limited else None)
 
 
 def records_numbered(connection: Connection, key: int, numbers: Sequence[int]) -> list[Record]:
@@ -145,6 +201,4 @@ def steps(connection: Connection, key: int, first: int, limit: int) -> list[Step
 
 
 def drop_streamed_text(connection: Connection, before: float) -> None:
-    place = RECORDS.c.thread, RECORDS.c.seq
-    stale = select(*place).where(text("kind = 'token'"), RECORDS.c.time < before)
-    connection.execute(delete(RECORDS).where(tuple_(*place).in_(stale.with_for_update(skip_locked=True))))
+    connection.execute(_DROP_TEXT, {"before": before})

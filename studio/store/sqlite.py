@@ -7,18 +7,24 @@ import os
 import socket
 import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import RLock
-from typing import Any
+from threading import RLock, get_ident
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, QueuePool, StaticPool, create_engine
+from sqlalchemy import Connection, QueuePool, StaticPool, create_engine, event
+from sqlalchemy.engine import ExceptionContext
 
 from studio.store import processes
 from studio.store.file_locks import FileLocks, opening
+from studio.store.group_commit import GroupCommit, Writer
+
+T = TypeVar("T")
+C = TypeVar("C", bound=sqlite3.Connection)
 
 MEMORY = ":memory:"
+READERS = 16  # connections of one process, beside the one that writes
 BUSY_SECONDS = 30.0
 FILES_SECONDS = 0.01  # for how long steps trust that the files are still in place
 _TELL_SECONDS = 2.0
@@ -50,6 +56,21 @@ def _failure(name: str, message: str) -> sqlite3.Error:
     return error
 
 
+def _shared(writer: Writer) -> Connection:
+    """The writer as SQLAlchemy sees it: in one endless transaction, since it must not end the real ones."""
+
+    def stay_connected(context: ExceptionContext) -> None:
+        context.is_disconnect = False  # or a Ctrl-C in one statement would close it for the whole group
+
+    engine = create_engine(
+        "sqlite://", creator=lambda: writer, poolclass=StaticPool, pool_reset_on_return=None
+    )
+    event.listen(engine, "handle_error", stay_connected)
+    connection = engine.connect()
+    connection.begin()
+    return connection
+
+
 _inherited: list[object] = []  # a parent's connections, which a forked process must neither use nor close
 
 
@@ -69,21 +90,26 @@ class Sqlite:
 
     def _reset(self) -> None:
         self._pid = os.getpid()
-        # Writers in one process queue here, which is fairer and quicker than SQLite's own polling.
         self._writing = RLock()
-        self._writer: sqlite3.Connection | None = None
+        self._in_turn: int | None = None  # the thread that has `_writing`
+        self._group = GroupCommit(self._transaction)
+        self._writer: Writer | None = None
+        self._connection: Connection | None = None  # the same one, through SQLAlchemy
         self._locks: FileLocks | None = None
         self._looked = 0.0  # when its files were last found in place
-        if self.shown == MEMORY:
-            self._engine = create_engine("sqlite://", creator=lambda: self._writer, poolclass=StaticPool)
-        else:
-            self._engine = create_engine(
-                "sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1
-            )
+        self._readers = create_engine(
+            "sqlite://",
+            creator=lambda: self._connect(sqlite3.Connection),
+            poolclass=QueuePool,
+            pool_size=READERS,
+            max_overflow=0,
+            pool_timeout=4 * BUSY_SECONDS,
+            pool_use_lifo=True,
+        )
 
-    def _connect(self) -> sqlite3.Connection:
+    def _connect(self, factory: type[C]) -> C:
         connection = sqlite3.connect(
-            self.shown, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+            self.shown, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=factory
         )
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
@@ -101,7 +127,7 @@ class Sqlite:
 
     def _leave_a_parents_connections(self) -> None:
         if self._pid != os.getpid() and self.shown != MEMORY:
-            _inherited.append((self._writer, self._engine))
+            _inherited.append((self._writer, self._connection, self._readers))
             self._reset()
 
     def _open(self) -> FileLocks:
@@ -118,16 +144,17 @@ class Sqlite:
     def _join(self) -> FileLocks:
         if not (self._may_create or self.shown == MEMORY or os.path.exists(self.shown)):
             raise self._moved(self.shown)
-        writer = self._connect()
+        writer = self._connect(Writer)
         try:
             writer.execute("PRAGMA schema_version")  # a first read opens the log
+            connection = _shared(writer)
             locks = FileLocks(self.shown) if self.shown == MEMORY else FileLocks.join(self.shown)
         except BaseException as error:
             writer.close()
             if isinstance(error, OSError):
                 raise _failure("SQLITE_CANTOPEN", error.strerror or str(error)) from error
             raise
-        self._writer, self._may_create = writer, False
+        self._writer, self._connection, self._may_create = writer, connection, False
         return locks
 
     def _moved(self, name: str) -> sqlite3.Error:
@@ -142,6 +169,7 @@ class Sqlite:
         began, told = time.monotonic(), False
         while True:
             yield
+            locks.set_waiting(True)
             waited = time.monotonic() - began
             if waited > BUSY_SECONDS or (self._given_up_on and self._given_up_on == self._suspended(locks)):
                 self._given_up_on = self._suspended(locks)  # or each queued writer would wait as long again
@@ -165,41 +193,73 @@ class Sqlite:
 
     @contextmanager
     def transaction(self, *, writes: bool) -> Iterator[Connection]:
-        with self._turn() if writes else self._reading(), self._engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
-            yield connection
+        if writes or self.shown == MEMORY:
+            with self._group.joined() if self._is_crowded() else self._transaction():
+                assert self._connection is not None
+                yield self._connection
+        else:
+            locks = self._open()
+            with self._readers.connect() as connection, locks.reading(), connection.begin():
+                connection.connection.cursor().execute("BEGIN")
+                yield connection
 
-    def _reading(self) -> AbstractContextManager[None]:
-        return self._turn() if self.shown == MEMORY else self._open().reading()
+    def write(self, work: Callable[[Any], T]) -> T:
+        """Call `work` with the driver's own connection, in a transaction, and perhaps in another thread."""
+        if self._is_crowded():
+            return self._group.run(work)
+        with self._transaction(for_step=True) as writer:
+            return work(writer)
 
-    @contextmanager
-    def _turn(self, *, for_step: bool = False) -> Iterator[None]:
-        """A look at the files slows the next sync, so steps in quick succession share one."""
+    def _is_crowded(self) -> bool:
+        """Whether a write would have to wait for another of this process. If so, it joins a group."""
         self._leave_a_parents_connections()
-        with self._writing:
-            is_trusted = for_step and time.monotonic() - self._looked < FILES_SECONDS
-            locks = self._locks if is_trusted and self._locks else self._open()
-            for _ in self._tries(locks):
-                with locks.turn:
-                    try:
-                        if locks.take_turn():
-                            yield
-                            return
-                    finally:
-                        locks.end_turn()
+        if self._in_turn is None and not self._group.is_busy:
+            return False
+        if (thread := get_ident()) == self._in_turn or thread in self._group.inside:
+            raise _failure("SQLITE_MISUSE", "a write was begun within another")
+        return True
 
     @contextmanager
-    def cursor(self) -> Iterator[Any]:
-        with self._turn(for_step=True):
-            connection = self._writer
-            assert connection is not None
+    def _transaction(self, *, for_step: bool = False) -> Iterator[Writer]:
+        with self._writing:
+            has_waited = False
             try:
-                yield connection.execute("BEGIN IMMEDIATE")
-                connection.commit()
-            except BaseException:
-                with suppress(sqlite3.Error):
-                    connection.rollback()
-                raise
+                self._in_turn = get_ident()
+                locks = self._before_turn(for_step)
+                for _ in self._tries(locks):
+                    with locks.turn:
+                        try:
+                            if locks.take_turn():
+                                yield from self._commit()
+                                return
+                            has_waited = True
+                        finally:
+                            locks.end_turn()
+            finally:
+                self._in_turn = None
+                if has_waited:
+                    locks.set_waiting(False)
+
+    def _before_turn(self, for_step: bool) -> FileLocks:
+        """A look at the files slows the next sync, so steps in quick succession share one."""
+        if for_step and self._locks and time.monotonic() - self._looked < FILES_SECONDS:
+            return self._locks
+        locks = self._open()
+        locks.give_way()
+        return locks
+
+    def _commit(self) -> Iterator[Writer]:
+        writer = self._writer
+        assert writer is not None
+        try:
+            writer.execute("BEGIN IMMEDIATE")
+            yield writer
+            writer.execute("COMMIT")
+        except BaseException:
+            with suppress(sqlite3.Error):
+                writer.close_cursors()
+                writer.rollback()
+            raise
 
     def check(self) -> None:
         if self._suspended(self._open()):
@@ -226,6 +286,7 @@ class Sqlite:
             locks, writer, self._locks, self._writer = self._locks, self._writer, None, None
             if locks is not None:
                 locks.leave()
-            self._engine.dispose()
+            self._readers.dispose()
             if writer is not None:
                 writer.close()
+            self._connection = None
