@@ -34,8 +34,8 @@ class Studio:
         unattended: bool = False,
         concurrency: int | None = None,
     ) -> None:
-        self.folder, self.unattended = _writable(folder), unattended
-        self.project = Project(self.folder)
+        self.folder, self.unattended = _writable(folder, unattended), unattended
+        self.project = Project(self.folder, read_only=unattended)
         self.documents = Documents(self.project)
         self.drafts = Drafts()
         self.python_graphs = PythonGraphs(self.project)
@@ -75,18 +75,19 @@ class Studio:
         await self.documents.flush()
 
 
-def _writable(folder: Path) -> Path:
+def _writable(folder: Path, unattended: bool) -> Path:
     """The folder, made if need be. Finding out now beats losing the first edit."""
     folder = folder.expanduser().resolve()
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give the folder that holds your graphs: {folder.parent}")
+    places = [folder / ".studio"] if unattended else [folder, folder / ".studio"]
     try:
         (folder / ".studio").mkdir(parents=True, exist_ok=True)
-        for place in (folder, folder / ".studio"):
+        for place in places:
             tempfile.TemporaryFile(dir=place).close()
     except OSError as error:
         raise InputError(
-            f"Cannot write in {folder}: {error.strerror}. Graph Studio saves graphs and runs there, "
-            "so make the folder writable or open a copy of it."
+            f"Cannot write in {places[0]}: {error.strerror}. Graph Studio saves its work there, "
+            "so make the folder writable or use a copy of the project."
         ) from None
     return folder

@@ -1,4 +1,7 @@
-"""Opening /graph/PATH: a graph file at once, a graph built in Python once the user agrees to run its file."""
+"""Opening /graph/PATH: a graph file at once, a graph built in Python once the user agrees to run its file.
+
+An unattended server opens no document, so its pages hold nothing through which a file could be saved.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,10 @@ import asyncio
 from nicegui import ui
 
 from studio.errors import StudioError
+from studio.graph.checks.validation import validate
 from studio.graph.python.references import is_python_graph
 from studio.service.studio import Studio
+from studio.text.files import stamp
 from studio.web.debugger.opening import step_in
 from studio.web.debugger.page import Debugger
 from studio.web.editor.page import Editor
@@ -23,6 +28,8 @@ def register(studio: Studio) -> None:
         try:
             if is_python_graph(path):
                 editor = await _open_python(studio, path)
+            elif studio.unattended:
+                editor = await _open_read_only(studio, path)
             else:
                 document = await studio.documents.open(path)
                 editor = Editor(studio, document.path, document)
@@ -30,6 +37,21 @@ def register(studio: Studio) -> None:
                 await Debugger(editor).open(thread, step_in(step))
         except StudioError as error:
             dead_end("This graph cannot be opened", str(error))
+
+
+async def _open_read_only(studio: Studio, path: str) -> Editor:
+    file = studio.project.graph_file(path)
+    seen, path = stamp(file), studio.project.relative(file)
+    graph = await asyncio.to_thread(studio.project.read_graph, file)
+    editor = Editor(studio, path, graph, await asyncio.to_thread(validate, graph))
+
+    def notice(_: object) -> None:
+        if stamp(file) != seen:
+            with editor.notice.show(f"{path} has changed since this page was opened."):
+                Button("Reload", ui.navigate.reload).classes("s-small")
+
+    ui.context.client.on_delete(studio.watcher.subscribers.add(notice))
+    return editor
 
 
 async def _open_python(studio: Studio, path: str) -> Editor | None:
@@ -66,9 +88,10 @@ def _ask_to_run(studio: Studio, path: str, file: str) -> None:
         else:
             ui.navigate.reload()
 
+    power = "the server can do" if studio.unattended else "you can do on this computer"
     why = (
-        f"This graph is built in Python, so showing it means running {file}, which can do whatever you can "
-        "do on this computer. Go on only if you trust it."
+        f"This graph is built in Python, so showing it means running {file}, which can do whatever {power}. "
+        "Go on only if you trust it."
     )
     with Frame(path, "Graphs").sheet():
         with empty_state("terminal", f"Run {file} to open its graph?", why):

@@ -1,9 +1,11 @@
-"""The home page: the folder's graphs, and the samples to start from."""
+"""The home page: the folder's graphs and, in the editor, the ways to make and change them."""
 
 from __future__ import annotations
 
 import asyncio
+import os
 from functools import partial
+from urllib.parse import urlencode
 
 from nicegui import background_tasks, ui
 
@@ -39,36 +41,30 @@ def register(studio: Studio) -> None:
     @ui.page("/", response_timeout=PAGE_SECONDS)
     async def home_page() -> None:
         await studio.flush()
-        await Home(studio, await asyncio.to_thread(list_samples)).reload()
+        home = (
+            Home(studio) if studio.unattended else EditorHome(studio, await asyncio.to_thread(list_samples))
+        )
+        await home.reload()
 
 
 class Home:
-    def __init__(self, studio: Studio, samples: list[Sample]) -> None:
+    """The list of graphs, which changes no file."""
+
+    _EMPTY_HINT = "Graph files that are put in this folder are served at once."
+
+    def __init__(self, studio: Studio) -> None:
         self._studio, self._project = studio, studio.project
         self._found: tuple[list[GraphEntry], list[str]] | None = None
         self.frame = Frame("Graphs", "Graphs")
-        with self.frame.sheet().props("role=main"):
-            with row():
+        with self.frame.sheet().props("role=main") as self._sheet:
+            with row() as self._head:
                 with tag("div", "s-grow"):
                     Text("Graphs", "s-heading", tag="h1")
-                    Text(str(studio.folder), "s-muted s-clip")
-                self._to_samples = LinkButton("Samples", "#samples", look="quiet")
+                    where = f"Served from {studio.folder}" if studio.unattended else str(studio.folder)
+                    Text(where, "s-muted s-clip")
                 self._filter = TextBox("Filter graphs", on_edit=lambda _: self._show(), placeholder="Filter")
-                Button(
-                    "New graph", lambda: ask_name("New graph", "Create", self._create), "add", look="primary"
-                )
             trouble_banner(studio)
-            self._banner = Banner()
             self._list = tag("div", "s-card s-graphs")
-            with tag("div", "s-gallery-head"):
-                tag("a").props["name"] = "samples"
-                Text("Samples", "s-heading", tag="h2")
-                Text(
-                    "Each runs with no key and no network. Opening one copies it into this folder.", "s-muted"
-                )
-            with tag("div", "s-gallery"):
-                for sample in samples:
-                    self._sample(sample)
         client = ui.context.client
         client.on_delete(
             studio.watcher.subscribers.add(
@@ -85,7 +81,7 @@ class Home:
     def _show(self) -> None:
         entries, built = self._found or ([], [])
         wanted = self._filter.value.strip().casefold()
-        self._filter.visible = self._to_samples.visible = bool(wanted) or len(entries) + len(built) > _FEW
+        self._filter.visible = bool(wanted) or len(entries) + len(built) > _FEW
         entries = [each for each in entries if wanted in f"{each.name} {each.path}".casefold()]
         entries.sort(key=lambda entry: -entry.modified)
         built = [path for path in built if wanted in path.casefold()]
@@ -95,6 +91,8 @@ class Home:
             for path in built[:_MOST_SHOWN]:
                 with _line(path, path, "", "terminal", "#2563eb"):
                     chip("Built in Python")
+                    if self._studio.unattended:
+                        _runs_link(path, path)
             if len(entries) > _MOST_SHOWN:
                 Text(
                     f"and {len(entries) - _MOST_SHOWN:,} older ones. Filter to find them.", "s-graph s-muted"
@@ -102,19 +100,56 @@ class Home:
             if wanted and not (entries or built):
                 empty_state("search_off", "No graph matches")
             elif not (entries or built):
-                empty_state("hub", "No graphs here yet", "Make a new graph, or open a sample below.")
+                empty_state("hub", "No graphs here yet", self._EMPTY_HINT)
 
     def _graph(self, entry: GraphEntry) -> None:
         look = ("error", "#dc2626") if entry.error else ("hub", "#4f46e5")
-        with _line(entry.path, entry.name, entry.error or entry.description or "", *look):
+        # An error starts with the file's whole path, which would leave no room for what is wrong.
+        error = (entry.error or "").removeprefix(f"{self._studio.folder}{os.sep}")
+        with _line(entry.path, entry.name, error or entry.description or "", *look):
             Text(entry.path, "s-mono s-muted s-clip s-graph-path", title=entry.path)
             Text("Cannot be read" if entry.error else counted(entry.nodes, "node"), "s-muted s-graph-fact")
             Text(ago(entry.modified), "s-muted s-graph-fact")
-            with IconButton(f"Actions for {entry.name}", "more_horiz"), Menu(entry.name) as menu:
-                rename = partial(self._rename, entry)
-                menu.item("Rename", lambda: ask_name("Rename graph", "Rename", rename, entry.name), "edit")
-                menu.item("Duplicate", partial(self._duplicate, entry), "content_copy")
-                menu.item("Delete", partial(self._delete, entry), "delete")
+            self._actions(entry)
+
+    def _actions(self, entry: GraphEntry) -> None:
+        _runs_link(entry.path, entry.name)
+
+
+class EditorHome(Home):
+    """The list with the editor's additions: new graphs, the samples, and renaming, copying and deleting."""
+
+    _EMPTY_HINT = "Make a new graph, or open a sample below."
+
+    def __init__(self, studio: Studio, samples: list[Sample]) -> None:
+        super().__init__(studio)
+        with self._head:
+            self._to_samples = LinkButton("Samples", "#samples", look="quiet")
+            Button("New graph", lambda: ask_name("New graph", "Create", self._create), "add", look="primary")
+        self._to_samples.move(target_index=1)
+        with self._sheet:
+            self._banner = Banner()
+            self._list.move()
+            with tag("div", "s-gallery-head"):
+                tag("a").props["name"] = "samples"
+                Text("Samples", "s-heading", tag="h2")
+                Text(
+                    "Each runs with no key and no network. Opening one copies it into this folder.", "s-muted"
+                )
+            with tag("div", "s-gallery"):
+                for sample in samples:
+                    self._sample(sample)
+
+    def _show(self) -> None:
+        super()._show()
+        self._to_samples.visible = self._filter.visible
+
+    def _actions(self, entry: GraphEntry) -> None:
+        with IconButton(f"Actions for {entry.name}", "more_horiz"), Menu(entry.name) as menu:
+            rename = partial(self._rename, entry)
+            menu.item("Rename", lambda: ask_name("Rename graph", "Rename", rename, entry.name), "edit")
+            menu.item("Duplicate", partial(self._duplicate, entry), "content_copy")
+            menu.item("Delete", partial(self._delete, entry), "delete")
 
     def _sample(self, sample: Sample) -> None:
         async def open_copy() -> None:
@@ -149,6 +184,11 @@ class Home:
         with self._banner.show(f"{entry.name} has been moved to .studio/trash.", "accent"):
             Button("Undo", undo).classes("s-small")
         await self.reload()
+
+
+def _runs_link(path: str, name: str) -> None:
+    link = LinkButton("Runs", "/runs?" + urlencode({"graph": path}), "history", look="quiet")
+    link.classes("s-small").props["aria-label"] = f"Runs of {name}"
 
 
 def _line(path: str, name: str, about: str, icon: str, hue: str) -> ui.element:

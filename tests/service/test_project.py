@@ -173,3 +173,23 @@ def test_copying_a_sample_overwrites_nothing(project):
 
     assert copy_sample(project, name) == path == f"{name}_2/{name}.graph.yaml"
     assert project.read(path) == b"name: Mine"
+
+
+def test_a_read_only_project_refuses_every_change(tmp_path):
+    writable = Project(tmp_path)
+    path, token = writable.create("Kept"), writable.delete(writable.create("Deleted"))
+    before = {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
+    project = Project(tmp_path, read_only=True)
+
+    for change in (
+        lambda: project.write("steps.py", b"pass"),
+        lambda: project.create("New"),
+        lambda: project.duplicate(path),
+        lambda: project.rename(path, "Other"),
+        lambda: project.delete(path),
+        lambda: project.restore(token),
+    ):
+        with pytest.raises(InputError, match="changes no graph and no code"):
+            change()
+
+    assert {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()} == before

@@ -1,13 +1,16 @@
 """Starting the server: what it prints, where it listens, and what it says when it cannot."""
 
+import io
 import os
 import re
 import socket
+from contextlib import closing
 
 import psutil
 import pytest
 
 from studio.errors import InputError
+from studio.service.studio import Studio
 from studio.web.server import serve
 from tests.live_server import Server
 
@@ -53,3 +56,18 @@ def test_a_file_given_as_the_folder_gets_a_plain_message(tmp_path):
     (tmp_path / "a.graph.yaml").touch()
     with pytest.raises(InputError, match="is a file"):
         serve(tmp_path / "a.graph.yaml", port=0, open_browser=False)
+
+
+def test_an_unattended_server_needs_to_write_only_in_its_own_folder(tmp_path, monkeypatch):
+    def refusing(dir):  # in place of permissions, which do not stop root
+        if dir.name != ".studio":
+            raise PermissionError(13, "Permission denied")
+        return io.BytesIO()
+
+    monkeypatch.setattr("tempfile.TemporaryFile", refusing)
+
+    with pytest.raises(InputError, match="Cannot write in"):
+        Studio(tmp_path)
+    studio = Studio(tmp_path, unattended=True)
+    with closing(studio.database), pytest.raises(InputError, match="changes no graph"):
+        studio.project.create("New")

@@ -6,7 +6,6 @@ import { icon, keys, view } from "./parts";
 type Row = [title: string, keys: string];
 
 const MOUSE: Row[] = [
-  ["Add a node", "Double-click"],
   ["Select with a box", "Shift+Drag"],
   ["Add to the selection", "Shift+Click"],
   ["Commands", "Right-click"],
@@ -15,10 +14,13 @@ const MOUSE: Row[] = [
 export const Help = view([], ({ stage }) => {
   const sections: Record<string, Row[]> = {};
   for (const [name, commands] of Object.entries(COMMANDS))
-    sections[name] = commands.map(({ title, keys }) => [title, keys[0]]);
+    sections[name] = commands
+      .filter(({ edits }) => stage.editable || !edits)
+      .map(({ title, keys }) => [title, keys[0]]);
   // Pasting is the browser's own command, which the canvas only listens to.
-  sections.Edit.splice(4, 0, ["Paste", "Mod+v"]);
-  const all = Object.entries({ ...sections, Run: stage.scene.page.shortcuts, Mouse: MOUSE }).filter(
+  if (stage.editable) sections.Edit.splice(4, 0, ["Paste", "Mod+v"]);
+  const mouse: Row[] = stage.editable ? [["Add a node", "Double-click"], ...MOUSE] : MOUSE;
+  const all = Object.entries({ ...sections, Run: stage.scene.page.shortcuts, Mouse: mouse }).filter(
     ([, rows]) => rows.length,
   );
   const close = () => {

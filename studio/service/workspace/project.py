@@ -75,8 +75,8 @@ def _as_input_error(action: str) -> Iterator[None]:
 
 
 class Project:
-    def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder).resolve()
+    def __init__(self, folder: str | Path, *, read_only: bool = False) -> None:
+        self.folder, self._read_only = Path(folder).resolve(), read_only
         if not self.folder.is_dir():
             raise NotFound(f"There is no folder {folder}.")
         self.fence = Fence(self.folder)
@@ -114,6 +114,7 @@ class Project:
             raise NotFound(f"There is no file {self.relative(path)} in the project.") from None
 
     def write(self, path: str | Path, content: bytes) -> None:
+        self._check_writable()
         file = self.resolve(path)
         if not self.folder.is_dir():  # saving would make it anew, with this one file in it
             raise InputError(
@@ -236,7 +237,12 @@ class Project:
             raise InputError(".studio leads out of the project folder. Make it an ordinary folder.")
         return folder
 
+    def _check_writable(self) -> None:
+        if self._read_only:
+            raise InputError("`studio serve` changes no graph and no code. To edit, run `studio edit`.")
+
     def _move(self, file: Path, target: Path) -> None:
+        self._check_writable()
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(file, target)
         self._own.update({file: stamp(file), target: stamp(target)})

@@ -1,6 +1,7 @@
 """Chooses the graph that the canvas shows during a run, and reveals the nodes that need attention.
 
 The graph stays editable whenever it can: only going back to a step that ran on another version pins that one.
+A read-only page always shows the version that ran.
 """
 
 from __future__ import annotations
@@ -11,6 +12,7 @@ from contextlib import suppress
 from studio.errors import StudioError
 from studio.graph.fields import START
 from studio.graph.model import Graph
+from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.trace.visits import Entry, Lane
 from studio.service.traces import LiveTrace
@@ -27,6 +29,7 @@ class Navigator:
     def __init__(self, editor: Editor, view: View, version: str | None) -> None:
         self._editor, self._view, self._canvas = editor, view, editor.canvas
         self._version, self._measured = version, None if version is None else editor.graph
+        self._has_file = version is None and not is_python_graph(editor.path)
         self._pinned: str | None = None
         self._shown_entry: Entry | None = None
         self._noticed: object = None
@@ -36,14 +39,14 @@ class Navigator:
     def has_changed(self) -> bool:
         """Whether the graph's file is no longer the version that the run is on."""
         run = self._view.run
-        return run is not None and self._is_file and self._version not in (None, run.trace.version)
+        return run is not None and self._is_editable and self._version not in (None, run.trace.version)
 
     @property
-    def _is_file(self) -> bool:
+    def _is_editable(self) -> bool:
         return isinstance(self._editor.source, Document)
 
     def files_changed(self) -> None:
-        if self._is_file:
+        if self._has_file:
             self._measured = None  # a subgraph may have changed
             self._view.redraw()
 
@@ -68,7 +71,7 @@ class Navigator:
 
     async def draw(self) -> None:
         run, entry = self._view.run, self._view.entry
-        if run is not None and self._is_file and self._measured is not self._editor.graph:
+        if run is not None and self._has_file and self._measured is not self._editor.graph:
             self._measured = graph = self._editor.graph
             self._version = await asyncio.to_thread(self._digest, graph)
         await self._pin(run, entry)
@@ -87,7 +90,7 @@ class Navigator:
 
     async def _pin(self, run: LiveTrace | None, entry: Entry | None) -> None:
         wanted = None
-        if run is not None and (entry is not None or not self._is_file):
+        if run is not None and (entry is not None or not self._is_editable):
             version = (entry or run.trace).version
             # A graph built in Python is run as its file stands, so its latest version is the one shown.
             shown = run.trace.version if self._version is None else self._version

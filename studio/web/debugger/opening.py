@@ -1,4 +1,4 @@
-"""The /run page, which opens a run in its graph's editor or, with no file, on the version that ran."""
+"""The /run page, which opens a run on its graph's page or, with no file, on the version that ran."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def register(studio: Studio) -> None:
     async def run_page(thread: str = "", step: str = "") -> RedirectResponse | None:
         try:
             summary = await asyncio.to_thread(studio.threads.summary, thread)
-            if await asyncio.to_thread(_can_be_edited, studio, summary.graph):
+            if await asyncio.to_thread(_has_page, studio, summary.graph):
                 query = urlsplit(run_address(thread, step_in(step))).query
                 return RedirectResponse(f"{graph_address(summary.graph)}?{query}")
             graph = await asyncio.to_thread(studio.threads.graph, thread)
@@ -41,7 +41,7 @@ def register(studio: Studio) -> None:
         return None
 
 
-def _can_be_edited(studio: Studio, path: str) -> bool:
+def _has_page(studio: Studio, path: str) -> bool:
     with suppress(StudioError):
         if path.lower().endswith(SUFFIXES):
             studio.project.read_graph(path)

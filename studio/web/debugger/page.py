@@ -70,7 +70,9 @@ class Debugger:
         editor.on_change(self._edited)
         editor.on_breakpoints(self._break_at)
         self._client.on_delete(self._studio.watcher.subscribers.add(lambda _: navigator.files_changed()))
-        if commands.can_start:
+        # An unattended server's runs are other people's: Stop or a chat message must not reach one by chance.
+        self._takes_up_runs = commands.can_start and not self._studio.unattended
+        if self._takes_up_runs:
             self._client.on_connect(on_change(self._studio, self._look_for_new))
 
     async def open(self, thread_id: str | None, step: int | None = None) -> None:
@@ -159,6 +161,8 @@ class Debugger:
         self._show(await asyncio.to_thread(self._studio.threads.summary, thread_id))
 
     def _unfinished(self) -> Summary | None:
+        if not self._takes_up_runs:
+            return None
         newest = self._newest()
         return newest if newest and newest.status != "completed" else self._newest(*_UNDER_WAY)
 

@@ -143,7 +143,8 @@ class VisitPanel:
     def _draw_actions(self, run: LiveTrace, visit: Visit) -> None:
         if visit.last is None and visit.failure and run.summary.status == "failed":
             with row():
-                Button("Try again with my changes", self._commands.go_on, "replay", look="primary")
+                label = "Try again" if self._view.studio.unattended else "Try again with my changes"
+                Button(label, self._commands.go_on, "replay", look="primary")
         elif visit.last is None and visit.asked and any(pause.kind != "step" for pause in run.pending):
             with row():
                 Button("Answer", self._commands.answer, "how_to_reg", look="primary")

@@ -118,7 +118,7 @@ class _ConnectionStatus(Refreshable):
 
     def refresh(self) -> None:
         agent = self._context.graph.agents[self._part_ref.name]
-        self._button.visible = agent.model != SCRIPTED
+        self._button.visible = agent.model != SCRIPTED and self._context.is_editable
         if agent != self._tested:
             self._result.text = ""
         background_tasks.create_lazy(self._look_for_key(agent), name=f"key {self.client.id} {self.id}")

@@ -105,7 +105,8 @@ class Inspector:
             case ("edge", _):
                 self._form = EdgeForm(context, selection.edges[0])
             case ("several", (str(name),), _) if name in _PILLS:
-                empty_state(*_PILLS[name])
+                icon, title, hint = _PILLS[name]
+                empty_state(icon, title, hint if context.is_editable or name == END else "")
             case ("several", (str(name),), _):
                 empty_state("link_off", "No such node", "Only edges name it. Reconnect them, or delete it.")
             case ("several", *_):

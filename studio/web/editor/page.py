@@ -6,16 +6,14 @@ import asyncio
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
 from nicegui import background_tasks, ui
 
 from studio.diagram.overlay import Overlay
-from studio.errors import InputError, Problem, StudioError
+from studio.errors import InputError, Problem
 from studio.graph.model import Graph
 from studio.service.studio import Studio
 from studio.service.workspace.document import Change, Document
-from studio.service.workspace.python_files import ProjectFunction
 from studio.service.workspace.watcher import FileChange
 from studio.web.canvas import Canvas, Selection
 from studio.web.editor.code import CodePane
@@ -24,9 +22,8 @@ from studio.web.editor.dock import Dock, Grip
 from studio.web.editor.export import ExportMenu
 from studio.web.editor.inspector import Inspector
 from studio.web.editor.node_form import FormActions
-from studio.web.editor.palette import Palette
 from studio.web.editor.problems import ProblemList
-from studio.web.editor.save_status import SaveStatus
+from studio.web.editor.tools import EditingTools
 from studio.web.frame import Frame, graph_address
 from studio.web.kit import Banner, Text, reporting, tag
 
@@ -34,7 +31,7 @@ NodePath = tuple[str, ...]
 
 
 class Editor:
-    """The editor page for a file's document, or for a graph built in Python with its `problems`."""
+    """The editor page for a file's document, or for a read-only graph with its `problems`."""
 
     def __init__(
         self, studio: Studio, path: str, source: Document | Graph, problems: Sequence[Problem] = ()
@@ -44,7 +41,6 @@ class Editor:
         self._client = ui.context.client
         self._root = self._context = EditorContext(studio, source, problems)
         self._is_stale = False
-        self._offered: list[ProjectFunction] = []
         self._flagged: tuple[object, ...] = ()
         self._listeners: defaultdict[str, list[Callable[..., object]]] = defaultdict(list)
         self._lay_out()
@@ -90,7 +86,7 @@ class Editor:
     def _lay_out(self) -> None:
         self.frame = Frame(self._title())
         with self.frame.body.classes("s-editor"):
-            with tag("main", "s-stage") as stage:
+            with tag("main", "s-stage"):
                 self.notice = Banner()
                 trouble = Banner()
                 with tag("div", "s-canvas"):
@@ -103,26 +99,31 @@ class Editor:
                         on_breakpoints=lambda paths: self._tell("breakpoints", paths),
                     )
                 self.dock = Dock()
-            self._palette = Palette(self.canvas)
-            stage.move(target_index=1)
             Grip("Width of the inspector", "--inspector-width", "x", 340, 280)
             actions = FormActions(
                 edit_agent=lambda name: self._inspector.open(self._context, "Agents", name),
-                edit_code=lambda ref: self._code.open(self._context, ref),
-                write_function=lambda node: self._code.write_function(self._context, node),
+                edit_code=lambda ref: self._code().open(self._context, ref),
+                write_function=lambda node: self._code().write_function(self._context, node),
                 open_subgraph=lambda name: self.canvas.open((*self.canvas.path, name)),
             )
             self._inspector = Inspector(self.canvas, actions)
         self.side = self._inspector.tabs
         self._problems = ProblemList(self.dock, self._go_to)
-        self._code = CodePane(self.studio, self.dock)
-        self.dock.on_open(lambda _: self._follow_with_code())
         with self.frame.lead:
             Text("Graphs", "s-crumb", tag="a", href="/")
             self._heading = Text("", "s-title s-clip", tag="h1")
-            self._save_status = SaveStatus(self.studio.drafts, trouble)
         with self.frame.tools:
             ExportMenu(self._graph_to_export, lambda: self.overlay())
+        self._tools = (
+            None
+            if self.studio.unattended
+            else EditingTools(self.studio, self.frame, self.canvas, self.dock, trouble, lambda: self._context)
+        )
+
+    def _code(self) -> CodePane:
+        if self._tools is None:
+            raise InputError("`studio serve` does not open code. To edit it, run `studio edit`.")
+        return self._tools.code
 
     def _title(self) -> str:
         return self.graph.name or self.path.rpartition("/")[2].partition(".graph.")[0]
@@ -147,8 +148,8 @@ class Editor:
         with self._client:
             self._heading.text = self._title()
             self.frame.set_title(self._title())
-            self._save_status.follow(context.document)
-            self._palette.follow(context)
+            if self._tools:
+                self._tools.follow()
             self._inspector.follow(context)
             self._problems.show(context.problems)
             if (flagged := (context, context.problems)) != self._flagged:
@@ -170,16 +171,12 @@ class Editor:
         self._load_info()
 
     def _load_info(self) -> None:
-        async def look() -> None:
-            context = self._context
-            await context.load_info()
-            await self._code.reload()
-            if not self._client.is_deleted and context.info.functions is not self._offered:
-                self._offered = context.info.functions
-                self.canvas.set_functions(function.ref for function in self._offered)
+        async def look(tools: EditingTools) -> None:
+            await tools.follow_files()
             self._soon()
 
-        background_tasks.create_lazy(look(), name=f"project_info {self._client.id}")
+        if self._tools:
+            background_tasks.create_lazy(look(self._tools), name=f"project_info {self._client.id}")
 
     def _navigated(self, path: NodePath) -> None:
         shown = self.canvas.document or self.canvas.graph
@@ -194,24 +191,16 @@ class Editor:
     async def _selected(self, selection: Selection) -> None:
         self._soon()
         self._tell("select", selection)
-        await self._follow_with_code()
+        if self._tools:
+            await self._tools.follow_selection()
 
     async def _activated(self, name: str) -> None:
-        if ref := self._call_of([name]):
+        if self._tools and (ref := self._tools.call_of([name])):
             with reporting():
-                await self._code.open(self._context, ref)
+                await self._tools.code.open(self._context, ref)
         else:
             self._catch_up()
             self._inspector.focus()
-
-    async def _follow_with_code(self) -> None:
-        if self._code.is_in_view and (ref := self._call_of(self.canvas.selection.nodes)):
-            with suppress(StudioError):  # The node's form says what is wrong with it.
-                await self._code.open(self._context, ref, focus=False)
-
-    def _call_of(self, names: list[str]) -> str | None:
-        ref = getattr(self._context.graph.nodes.get(names[0]), "call", None) if len(names) == 1 else None
-        return ref if isinstance(ref, str) else None
 
     def _go_to(self, problem: Problem) -> None:
         graph, (section, _, name) = self._context.graph, (problem.field or "").partition(".")

@@ -18,7 +18,7 @@ class Palette:
     def __init__(self, canvas: Canvas) -> None:
         self._canvas = canvas
         self._functions: object = []
-        with tag("aside", "s-palette", aria_label="Palette"):
+        with tag("aside", "s-palette", aria_label="Palette") as self.panel:
             with tag("button", "s-input s-search s-row", type="button").on("click", canvas.search, args=[]):
                 Text("Search nodes", "s-grow", tag="span")
                 Text("/", tag="kbd", aria_hidden="true")

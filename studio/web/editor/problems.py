@@ -61,6 +61,6 @@ class ProblemList:
             self._rows[key].follow(problem)
         with self._end.clear():
             if not problems:
-                empty_state("task_alt", "No problems", "The graph is checked after every edit.")
+                empty_state("task_alt", "No problems", "The checks found nothing wrong with this graph.")
             elif len(problems) > _MOST_SHOWN:
                 Text(f"and {len(problems) - _MOST_SHOWN:,} more", "s-muted")

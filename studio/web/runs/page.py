@@ -140,7 +140,7 @@ class RunList:
                 with empty_state("search_off", "No run matches"):
                     LinkButton("Show all runs", "/runs")
             elif state is not None:
-                hint = "Runs appear here as they start, from the editor, the command line, Python or HTTP."
+                hint = "Runs appear here as they start, from a browser, the command line, Python or HTTP."
                 with empty_state("history", "No runs yet", hint):
                     LinkButton("Open a graph", "/", look="primary")
 

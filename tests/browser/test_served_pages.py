@@ -1,0 +1,154 @@
+"""The pages of `studio serve` work runs as the editor's do, and change no file."""
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.debugging import Debugging, chain
+from tests.browser.test_phone import CHAT, OVERFLOWING
+from tests.browser.waiting import idle
+from tests.live_server import PATIENCE, Server, until
+
+ASK = '{kind: approval, message: "Go on?"}'
+ASKING = chain(first="note", ask=ASK).replace("to: END}", "to: END, route: approve}")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("served"), unattended=True) as server:
+        yield server
+
+
+def files_of(project):
+    root = project.server.folder
+    files = (file for file in root.rglob("*") if file.is_file() and ".studio" not in file.parts)
+    return {file: file.read_bytes() for file in files}
+
+
+def start(project, thread_id):
+    body = {"graph": project.relative("g.graph.yaml"), "thread_id": thread_id}
+    with httpx.Client(headers=project.server.headers, trust_env=False, timeout=PATIENCE) as client:
+        return client.post(f"{project.server.url}/api/threads", json=body).json()["status"]
+
+
+def test_the_home_page_lists_the_graphs_and_leads_to_their_runs(project, runs, page, axe):
+    runs.start(CHAT, "theirs")
+    project.write("broken.graph.yaml", "nodes: [")
+
+    main = project.visit(page).locator(".s-sheet")
+
+    expect(main.locator("[data-graph]")).to_have_count(2)
+    expect(main.get_by_text("not valid YAML")).not_to_contain_text(str(project.server.folder))
+    expect(main.get_by_role("button")).to_have_count(0)  # no New graph, no sample, no menu
+    assert axe(page) == []
+    main.get_by_role("link", name="Runs of g").click()
+    expect(page.get_by_role("link", name="theirs")).to_be_visible()
+
+
+def test_no_gesture_or_key_changes_a_graph_or_opens_its_code(project, page, axe):
+    view = Debugging(project, page, chain(a="note", b="note"))
+    before, place = files_of(project), view.beside("a")
+
+    view.drag(view.node("a"), view.beside("a", right=200))
+    view.node("b").dblclick()
+    view.expect_heading("b")
+    expect(view.box("Call")).to_be_disabled()
+    assert axe(page) == []
+    view.node("b").click()
+    view.press("ControlOrMeta+c", "ControlOrMeta+v", "ControlOrMeta+d", "ControlOrMeta+g", "Shift+ArrowLeft")
+    view.press("F2", "c", "l", "n", "/", "ControlOrMeta+x", "Delete", "ControlOrMeta+z")
+    page.mouse.dblclick(*view.beside("b", right=300))
+    view.node("b").click(button="right")
+    expect(view.canvas.get_by_role("option")).to_contain_text(["Open", "Breakpoint", "Copy"])
+    expect(view.canvas.get_by_role("option")).to_have_count(3)
+    view.press("Escape", "?")
+    expect(page.get_by_role("dialog")).to_contain_text("Fit to view")
+    expect(page.get_by_role("dialog")).not_to_contain_text("Add a node")
+    view.press("Escape")
+
+    expect(idle(page).locator("[data-node]")).to_have_count(4)
+    for gone in (page.get_by_label("Palette"), page.get_by_role("tab", name="Code"), view.control("Undo")):
+        expect(gone).to_have_count(0)
+    assert files_of(project) == before
+    page.reload()
+    assert view.beside("a") == place
+
+
+def test_the_server_refuses_an_edit_that_the_page_should_not_have_sent(project, page):
+    frames = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(frame)))
+    view = Debugging(project, page, chain(a="note"))
+    before = files_of(project)
+
+    page.evaluate("""() => {
+        const [id] = Object.entries(mounted_app.elements).find(([, each]) => each.tag.includes("canvas"));
+        getElement(id).$emit("gesture", {id: 0, do: "remove", nodes: ["a"], edges: []});
+    }""")
+
+    until(lambda: idle(page) and any("is read-only" in frame for frame in frames), "the refusal")
+    expect(view.node("a")).to_be_visible()
+    assert files_of(project) == before
+
+
+def test_a_run_is_started_stopped_resumed_and_answered(project, page):
+    view = Debugging(project, page, ASKING.replace("steps.py:note", "steps.py:gated"))
+
+    view.run(until="running")
+    view.control("Stop").click()
+    view.expect_run("stopped")
+    view.let("first")
+    view.control("Resume").click()
+    expect(view.dialog).to_contain_text("Go on?")
+    idle(page)
+    view.confirm("Approve")
+
+    view.expect_run("completed")
+    view.expect_nodes(first="done", ask="done")
+    expect(view.value("log")).to_be_visible()
+    expect(view.shown("Cost")).to_be_visible()
+
+
+def test_a_graphs_page_takes_up_nobody_elses_run(project, page):
+    view = Debugging(project, page, ASKING)
+
+    assert start(project, "theirs") == "paused"
+    expect(page.get_by_role("link", name="Approvals 1 waiting")).to_be_visible()
+    expect(idle(page).locator("[data-run]")).to_have_count(0)
+    page.reload()
+    expect(idle(page).locator("[data-run]")).to_have_count(0)
+    expect(view.dialog).to_have_count(0)
+
+
+def test_a_run_is_shown_on_its_own_version_after_the_file_has_changed(project, page):
+    view = Debugging(project, page, ASKING)
+    assert start(project, "old") == "paused"
+
+    project.write("g.graph.yaml", chain(newer="note"))
+    expect(view.notice).to_contain_text("has changed since this page was opened")
+    view.notice.get_by_role("button", name="Reload").click()
+    expect(view.node("newer")).to_be_visible()
+
+    project.visit(page, "/run?thread=old")
+    expect(view.node("first")).to_be_visible()
+    expect(view.node("newer")).to_have_count(0)
+    idle(page)
+    view.confirm("Approve")
+    view.expect_run("completed")
+    assert view.ran == ["first"]
+
+    view.menu("Close this run")
+    expect(view.node("newer")).to_be_visible()
+
+
+def test_every_page_fits_a_phone_and_every_link_leads_somewhere(project, runs, phone):
+    runs.start(CHAT, "t")
+    phone.set_viewport_size({"width": 360, "height": 640})
+    links = set()
+
+    for path in ("/", "/runs", "/approvals", "/costs", "/run?thread=t"):
+        project.visit(phone, path)
+        assert phone.evaluate(OVERFLOWING) == [], path
+        links |= set(phone.locator("a[href]").evaluate_all("links => links.map((link) => link.href)"))
+
+    assert any("/graph/" in link for link in links)
+    assert {link for link in links if not phone.request.get(link).ok} == set()
