@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from studio.engine.channels import Channels
 from studio.engine.records import Path
-from studio.errors import Conflict, InputError
+from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime import answers, editing, starting, versions
@@ -22,7 +22,6 @@ from studio.runtime.run import Pause
 from studio.store import leases, lifecycle, pauses, rows
 from studio.store.database import Connection, Database
 from studio.store.lifecycle import DRIVEN, UNASSIGNED, Assignment
-from studio.store.listing import Summary, summary_of
 
 
 def _bundle(graph: Graph | Bundle) -> Bundle:
@@ -198,14 +197,10 @@ class Threads(ThreadReader):
             lifecycle.resume(connection, row, assignment)
         return name
 
-    def delete(self, thread_id: str, *, seen: Summary | None = None) -> None:
-        """Delete an idle thread. With the summary that a person has `seen`, one that has changed is kept."""
+    def delete(self, thread_id: str) -> None:
+        """Delete an idle thread."""
         with self.database.write() as connection:
-            now = summary_of(rows.require(connection, thread_id, lock=True))
-            row = lifecycle.lock_idle(connection, thread_id)
-            if seen and (now.updated, now.status) != (seen.updated, seen.status):
-                raise Conflict(f'Thread "{row.id}" was not deleted, because it changed while you were asked.')
-            rows.remove(connection, row)
+            rows.remove(connection, [lifecycle.lock_idle(connection, thread_id)])
 
     def enqueue(self, thread_id: str) -> bool:
         """Queue a thread that is ready for the server or for Temporal. False if they cannot have it."""

@@ -23,7 +23,7 @@ from studio.runtime.run import Pause
 from studio.service.dispatcher import Dispatcher
 from studio.service.workspace.project import Project
 from studio.service.workspace.python_graphs import PythonGraphs
-from studio.store import listing
+from studio.store import listing, removal
 from studio.store.listing import Summary
 
 _DEADLINE_SECONDS = 0.5
@@ -87,8 +87,12 @@ class Runs:
     async def update_state(self, thread_id: str, updates: Mapping[str, Json], **how: Any) -> None:
         await asyncio.to_thread(self._threads.update_state, thread_id, updates, **how)
 
-    async def delete(self, thread_id: str, seen: Summary | None = None) -> None:
-        await asyncio.to_thread(self._threads.delete, thread_id, seen=seen)
+    async def delete(self, thread_id: str) -> None:
+        await asyncio.to_thread(self._threads.delete, thread_id)
+
+    async def delete_unchanged(self, seen: Sequence[Summary]) -> dict[str, removal.Fate]:
+        batches = await asyncio.to_thread(list, removal.delete_unchanged(self._threads.database, seen))
+        return {thread_id: fate for batch in batches for thread_id, fate in batch.items()}
 
     async def fork(
         self,

@@ -28,6 +28,7 @@ from time import monotonic, sleep
 
 _SHARED, _SHARED_BYTES = 0x4000_0002, 510  # in the database
 _WRITE, _FIRST_READ, _IN_USE = 120, 123, 128  # in the index
+_OPEN = 1022  # there too, shared by our processes alone
 _TURN = 1024  # there too, past SQLite's own locks. Its length is the holder's process id.
 _WAITING = 1023  # shared by the processes that wait for the turn
 _CHECKPOINT_SECONDS = 1.0
@@ -130,6 +131,7 @@ class FileLocks:
             self._pins, self._index = [_open(path), _open(names[2])], _open(names[2])
             _lock(self._pins[0], _READING, _SHARED, _SHARED_BYTES)
             _lock(self._pins[1], _READING, _IN_USE)
+            _lock(self._pins[1], _READING, _OPEN)
 
     def leave(self) -> None:
         """For a caller that is about to disconnect under `opening`. The last of all may tidy the log away."""
@@ -153,6 +155,10 @@ class FileLocks:
             if _identity(name) != identity:
                 return name
         return None
+
+    def is_shared(self) -> bool:
+        """Whether another process has the database open. False where that cannot be told."""
+        return bool(self._pins and _lock_at(self._pins[1], _OPEN))
 
     def take_turn(self) -> bool:
         """False if another process has it. Hold `turn` from before this until after `end_turn`."""

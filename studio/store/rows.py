@@ -105,15 +105,16 @@ def change(connection: Connection, key: int, **changes: Unpack[Changes]) -> None
     connection.execute(_CHANGE, {"thread": key, "updated": time(), **changes})
 
 
-def remove(connection: Connection, row: ThreadRow) -> None:
-    """Delete a thread. What it spent stays in the ledger, under a name that no new thread will take."""
-    connection.execute(delete(RECORDS).where(RECORDS.c.thread == row.key))
-    connection.execute(delete(PAUSES).where(PAUSES.c.thread == row.key))
-    connection.execute(delete(SNAPSHOTS).where(SNAPSHOTS.c.thread == row.key))
-    connection.execute(delete(TOTALS).where(TOTALS.c.thread == row.id))
-    connection.execute(delete(THREADS).where(THREADS.c.key == row.key))
-    connection.execute(delete(LEDGER).where(LEDGER.c.thread == row.id, LEDGER.c.inherited))
-    connection.execute(update(LEDGER).where(LEDGER.c.thread == row.id).values(thread=f"{row.id} (deleted)"))
+def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:
+    """Delete threads. What they spent stays in the ledger, under names that no new thread will take."""
+    keys, ids = [row.key for row in threads], [row.id for row in threads]
+    for table in (RECORDS, PAUSES, SNAPSHOTS):
+        connection.execute(delete(table).where(table.c.thread.in_(keys)))
+    connection.execute(delete(TOTALS).where(TOTALS.c.thread.in_(ids)))
+    connection.execute(delete(THREADS).where(THREADS.c.key.in_(keys)))
+    theirs = LEDGER.c.thread.in_(ids)
+    connection.execute(delete(LEDGER).where(theirs, LEDGER.c.inherited))
+    connection.execute(update(LEDGER).where(theirs).values(thread=LEDGER.c.thread + " (deleted)"))
 
 
 def add_version(connection: Connection, digest: str, graphs: list[dict[str, Json]]) -> None:

@@ -27,6 +27,8 @@ MEMORY = ":memory:"
 READERS = 16  # connections of one process, beside the one that writes
 BUSY_SECONDS = 30.0
 FILES_SECONDS = 0.01  # for how long steps trust that the files are still in place
+SLICE_SECONDS = 0.2  # after which a long job lets other writers have a turn
+YIELD_SECONDS = 0.025  # and for how long: they try at least this often
 _TELL_SECONDS = 2.0
 _MOVED = "SQLITE_READONLY_DBMOVED"
 
@@ -114,6 +116,8 @@ class Sqlite:
         deadline = time.monotonic() + BUSY_SECONDS
         while True:
             try:
+                if self._may_create and connection.execute("PRAGMA page_count").fetchone() == (0,):
+                    connection.execute("PRAGMA auto_vacuum=INCREMENTAL")  # so that the file can shrink
                 connection.execute("PRAGMA journal_mode=WAL")
                 break
             except sqlite3.Error as error:  # two processes that create one file do not wait for each other
@@ -260,6 +264,16 @@ class Sqlite:
                 writer.close_cursors()
                 writer.rollback()
             raise
+
+    @contextmanager
+    def upkeep(self) -> Iterator[sqlite3.Connection]:
+        """The turn to write, for statements that cannot run within a transaction."""
+        with self._turn():
+            assert self._writer is not None
+            yield self._writer
+
+    def is_shared(self) -> bool:
+        return self._open().is_shared()
 
     def check(self) -> None:
         if self._suspended(self._open()):

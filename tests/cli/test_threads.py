@@ -125,16 +125,16 @@ def test_prune_deletes_nothing_without_a_yes(studio, three):
 
 
 def test_prune_takes_only_completed_threads_unless_told_otherwise(studio, three):
-    assert studio("prune", "--json", stdin=b"y\n").json == {"deleted": ["done"]}
-    assert studio("prune", "--status", "failed", "--yes", "--json").json == {"deleted": ["broken"]}
+    assert studio("prune", "--json", stdin=b"y\n").json["deleted"] == ["done"]
+    assert studio("prune", "--status", "failed", "--yes", "--json").json["deleted"] == ["broken"]
 
 
 def test_prune_goes_by_age(studio, three, monkeypatch):
-    assert studio("prune", "--older-than", "1", "-y", "--json").json == {"deleted": []}
+    assert studio("prune", "--older-than", "1", "-y", "--json").json["deleted"] == []
 
     later = time.time() + 2 * 86_400
     monkeypatch.setattr(time, "time", lambda: later)
-    assert studio("prune", "--older-than", "1", "-y", "--json").json == {"deleted": ["done"]}
+    assert studio("prune", "--older-than", "1", "-y", "--json").json["deleted"] == ["done"]
 
 
 def test_prune_breaks_no_fork_and_forgets_no_cost(studio):

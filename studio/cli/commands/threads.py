@@ -130,7 +130,7 @@ def prune(
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
-    """Delete completed threads, after asking.
+    """Delete completed threads, after asking, and free their disk space.
 
     --status chooses others. Forks keep their steps, and `cost` keeps what was spent.
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from studio.errors import Conflict, NotFound, StudioError, ThreadBusy
 from studio.service.runs import Runs
 from studio.store.listing import Summary
 from studio.web.figures import counted, status_chip
 from studio.web.kit import Button, Dialog, Text, tag
 
 _CONSEQUENCE = "The steps, the state and the answers are removed for good. Forks and recorded costs stay."
+_KEPT = {"running": "it is running. Stop it first.", "changed": "it changed while you were asked."}
 
 
 async def confirm_deleting(named: Sequence[Summary]) -> bool:
@@ -30,16 +30,7 @@ async def confirm_deleting(named: Sequence[Summary]) -> bool:
 
 async def delete_unchanged(runs: Runs, named: Sequence[Summary]) -> list[str]:
     """Delete the runs that have not changed. Gives the reason for each run that is kept."""
-    reasons = []
-    for thread in named:
-        try:
-            await runs.delete(thread.thread_id, seen=thread)
-        except NotFound:
-            continue
-        except ThreadBusy:
-            reasons.append(f"“{thread.thread_id}” was not deleted, because it is running. Stop it first.")
-        except Conflict:
-            reasons.append(f"“{thread.thread_id}” was not deleted, because it changed while you were asked.")
-        except StudioError as error:
-            reasons.append(str(error))
-    return reasons
+    fates = await runs.delete_unchanged(named)
+    return [
+        f"“{name}” was not deleted, because {_KEPT[fate]}" for name, fate in fates.items() if fate in _KEPT
+    ]
