@@ -8,7 +8,7 @@ import socket
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from threading import RLock, get_ident
 from typing import Any, TypeVar
@@ -224,7 +224,7 @@ class Sqlite:
         return True
 
     @contextmanager
-    def _transaction(self, *, for_step: bool = False) -> Iterator[Writer]:
+    def _transaction(self, *, for_step: bool = False, begins: bool = True) -> Iterator[Writer]:
         with self._writing:
             has_waited = False
             try:
@@ -234,7 +234,7 @@ class Sqlite:
                     with locks.turn:
                         try:
                             if locks.take_turn():
-                                yield from self._commit()
+                                yield from self._commit(begins)
                                 return
                             has_waited = True
                         finally:
@@ -252,9 +252,12 @@ class Sqlite:
         locks.give_way()
         return locks
 
-    def _commit(self) -> Iterator[Writer]:
+    def _commit(self, begins: bool) -> Iterator[Writer]:
         writer = self._writer
         assert writer is not None
+        if not begins:
+            yield writer
+            return
         try:
             writer.execute("BEGIN IMMEDIATE")
             yield writer
@@ -265,12 +268,9 @@ class Sqlite:
                 writer.rollback()
             raise
 
-    @contextmanager
-    def upkeep(self) -> Iterator[sqlite3.Connection]:
+    def upkeep(self) -> AbstractContextManager[Writer]:
         """The turn to write, for statements that cannot run within a transaction."""
-        with self._turn():
-            assert self._writer is not None
-            yield self._writer
+        return self._transaction(begins=False)
 
     def is_shared(self) -> bool:
         return self._open().is_shared()
