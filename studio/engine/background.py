@@ -14,7 +14,9 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_network_loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process: a forked child inherits no thread
+CALL_THREAD = "studio-call"
+
+_loops: dict[tuple[int, str], asyncio.AbstractEventLoop] = {}  # by process too: a fork inherits no thread
 _starting = threading.Lock()
 
 
@@ -30,7 +32,7 @@ def start_thread(function: Callable[[], T]) -> Future[T]:
             outcome.set_exception(error)
 
     threading.Thread(
-        target=contextvars.copy_context().run, args=(run,), name="studio-call", daemon=True
+        target=contextvars.copy_context().run, args=(run,), name=CALL_THREAD, daemon=True
     ).start()
     return outcome
 
@@ -50,12 +52,17 @@ def start_loop(name: str) -> asyncio.AbstractEventLoop:
     return loop
 
 
+def named_loop(name: str) -> asyncio.AbstractEventLoop:
+    """The process's one loop of this name."""
+    with _starting:
+        if (key := (os.getpid(), name)) not in _loops:
+            _loops[key] = start_loop(name)
+        return _loops[key]
+
+
 async def on_network_loop(work: Coroutine[Any, Any, T]) -> T:
     """Await `work` on the one loop that owns the connections, so that they outlive a run."""
-    with _starting:
-        if (loop := _network_loops.get(os.getpid())) is None:
-            loop = _network_loops[os.getpid()] = start_loop("studio-network")
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, named_loop("studio-network")))
 
 
 def wait_for(work: Coroutine[Any, Any, T]) -> T:

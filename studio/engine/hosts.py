@@ -12,10 +12,11 @@ import sys
 from collections import deque
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from threading import Event
+from threading import Event, current_thread, main_thread
+from time import monotonic
 from typing import Any, TypeVar
 
-from studio.engine.background import start_loop, start_thread
+from studio.engine.background import named_loop, start_loop, start_thread
 
 T = TypeVar("T")
 
@@ -25,6 +26,8 @@ UNWINDING_SECONDS = 2.0
 _idle_loops: list[asyncio.AbstractEventLoop] = []
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle_loops.clear)
+
+_abandoned: dict[object, float] = {}  # calls in threads, each with when it was cancelled
 
 
 def _running_loop() -> asyncio.AbstractEventLoop | None:
@@ -67,12 +70,13 @@ class Host:
 
 
 class ThreadHost(Host):
-    def __init__(self) -> None:
+    def __init__(self, *, shares_loop: bool = False) -> None:
         super().__init__()
+        self._shares_loop = shares_loop
         # In a notebook this thread has a running loop, under which a node could not use asyncio.run.
         self.may_block = _running_loop() is None
         self._wakeup = Event()
-        self._loop: asyncio.AbstractEventLoop | None = None
+        self._loop = named_loop("studio-shared-loop") if shares_loop else None
 
     def post(self, action: Callable[[], None]) -> None:
         self.inbox.append(action)
@@ -80,7 +84,7 @@ class ThreadHost(Host):
 
     def wait(self) -> None:
         while not self.inbox:
-            self._wakeup.wait(0.25)  # on Windows, Ctrl-C does not interrupt a wait
+            self._wakeup.wait(0.25 if current_thread() is main_thread() else None)  # for Ctrl-C on Windows
             self._wakeup.clear()
 
     def _on_loop(self, action: Callable[[], object]) -> None:
@@ -100,7 +104,8 @@ class ThreadHost(Host):
                 asyncio.run_coroutine_threadsafe(self._await_unwinding(), self._loop).result(
                     UNWINDING_SECONDS
                 )
-        _idle_loops.append(self._loop)
+        if not self._shares_loop:
+            _idle_loops.append(self._loop)
 
     async def _await_unwinding(self) -> None:
         if self._tasks:
@@ -133,9 +138,19 @@ async def in_thread(function: Callable[[], T]) -> tuple[T | None, BaseException 
     """Call the function in a daemon thread, and return its result or its error."""
     loop, done, outcome = asyncio.get_running_loop(), asyncio.Event(), start_thread(function)
     outcome.add_done_callback(lambda _: _call_soon(loop, done.set))
-    await done.wait()
+    try:
+        await done.wait()
+    except asyncio.CancelledError:
+        _abandoned[outcome] = monotonic()
+        outcome.add_done_callback(_abandoned.pop)
+        raise
     error = outcome.exception()
     return outcome.result() if error is None else None, error
+
+
+def longest_abandoned() -> float:
+    """For how many seconds a call has run on that nobody waits for any more."""
+    return monotonic() - min(_abandoned.copy().values(), default=monotonic())
 
 
 def _call_soon(loop: asyncio.AbstractEventLoop, action: Callable[[], object]) -> None:

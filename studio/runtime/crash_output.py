@@ -25,7 +25,7 @@ MAX_CHARACTERS = 1500
 
 
 class CrashOutput:
-    """The file's first line is a JSON list of pairs: a visit's key, and a warning that quotes it."""
+    """The file's first line is a JSON list. Each item is a thread, a visit's key, and a warning."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._lock = file, RLock()
@@ -34,41 +34,53 @@ class CrashOutput:
     def note(self, attempt: Attempt) -> None:
         ending = redact(attempt.printed[-MAX_TEXT // 2 :])[-MAX_CHARACTERS:].rstrip()
         warning = attempt.event("warning", {"message": f"Printed before the process ended:\n{ending}"})
-        with self._lock, suppress(OSError):  # a full disk is no reason for a print to fail
+        with self._lock:
             others = [
                 pair for pair in self._warnings.items() if pair[0] is not attempt and not pair[0].given_up
             ]
-            self._warnings = dict([*others, (attempt, warning)][-MAX_NODES:])
-            line = json.dumps([(each.task.key, record) for each, record in self._warnings.items()])
+            self._write([*others, (attempt, warning)][-MAX_NODES:])
+
+    def forget(self, thread_id: str) -> None:
+        """The thread's run is over."""
+        with self._lock:
+            if self._warnings:
+                self._write([pair for pair in self._warnings.items() if pair[0].thread_id != thread_id])
+
+    def _write(self, warnings: list[tuple[Attempt, EventRecord]]) -> None:
+        self._warnings = dict(warnings)
+        line = json.dumps([(each.thread_id, each.task.key, record) for each, record in warnings])
+        with suppress(OSError):  # a full disk is no reason for a print to fail
             self._file.seek(0)
             self._file.write(f"{line}\n".encode())
 
 
 def record_exit(
-    database: Database, thread_id: str, pid: int, how: str, output: str, *, unstarted: bool
-) -> None:
-    """Store that a thread's worker has ended, if it did not let the thread go by itself.
+    database: Database, thread_id: str, pid: int, how: str, output: str, *, unstarted: bool, again: bool
+) -> rows.ThreadRow | None:
+    """Store that a thread has lost its worker. `None` if the worker had let the thread go by itself.
 
     `how` is a clause, such as "The process exited with code 3", and `output` is its `CrashOutput`.
     With `unstarted`, a thread that is still ready has crashed too: its process died before taking it.
+    With `again`, it is queued for another worker in the same transaction.
     """
     with database.write() as connection:
         row = rows.find(connection, thread_id, lock=True)
         if row is None or row.queue is not None:
-            return
+            return None
         # By its id too, since a process that has just been killed may not be gone yet.
         if row.phase in lifecycle.DRIVEN and (lifecycle.has_crashed(row) or row.holder["pid"] == pid):
             progress = versions.progress_of(connection, row)
             with suppress(ValueError):  # nothing was printed, or the process died within the write
-                warnings = [warning for key, warning in json.loads(output) if key in progress.cursors]
-                rows.append(connection, row.key, warnings)
+                own = [each[1:] for each in json.loads(output) if each[0] == thread_id]
+                rows.append(connection, row.key, [warning for key, warning in own if key in progress.cursors])
             how += _where(progress)
         elif not (unstarted and row.phase in lifecycle.WAITING):
-            return
+            return None
         if row.phase == "stopping":
-            lifecycle.end_stopped(connection, row)
-        else:
-            lifecycle.crash(connection, row, f"{how}. Every finished step is kept: resume to go on.")
+            return lifecycle.end_stopped(connection, row)
+        if again:
+            return lifecycle.retry(connection, lifecycle.lose_driver(connection, row), f"{how}.")
+        return lifecycle.crash(connection, row, f"{how}. Every finished step is kept: resume to go on.")
 
 
 def _where(progress: Progress) -> str:

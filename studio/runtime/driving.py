@@ -23,7 +23,7 @@ from studio.runtime.inputs import LIMITS, checked, input_record
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause, Run
-from studio.runtime.session import Session
+from studio.runtime.session import Session, Sharing
 from studio.secrets import redact
 from studio.store import lifecycle, pauses, rows
 from studio.store.database import Database
@@ -115,6 +115,6 @@ def drive(
     if session is None:
         return ThreadReader(database).get(thread_id)
     observers = Observers([on_event] if on_event else [], cancel_on_stop=cancel_on_stop)
-    for _ in session.blocking(observers, leave):
+    for _ in session.blocking(observers, Sharing(leave) if leave else None):
         pass
     return session.result()

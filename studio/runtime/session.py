@@ -12,7 +12,7 @@ from uuid import uuid4
 from studio.engine import drivers
 from studio.engine.execution import Execution
 from studio.engine.hosts import Host, LoopHost, ThreadHost
-from studio.engine.journal import Journal
+from studio.engine.journal import Journal, Outcome
 from studio.engine.node_api import Charge
 from studio.engine.outbox import Finished
 from studio.engine.plan import Plan
@@ -23,6 +23,14 @@ from studio.engine.values import thaw
 from studio.runtime.inputs import LIMITS, Options, as_values, first_input
 from studio.runtime.run import Pause, Run
 from studio.secrets import redact
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """How a run shares its process with others."""
+
+    leave: Future[None]  # once it is done, the running nodes finish and the thread is left to another driver
+    one_loop: bool = False  # for the async nodes of all the runs, so that they can share clients and locks
 
 
 @dataclass
@@ -51,14 +59,13 @@ class Session:
         return cls(plan, replayed([record]), Journal(on_charge), thread_id, uuid4().hex, settings)
 
     def blocking(
-        self, observers: Observers, leave: Future[None] | None = None
+        self, observers: Observers, sharing: Sharing | None = None
     ) -> Generator[Finished, None, None]:
-        """Drive the run. Once `leave` is done, the running nodes finish and the thread is left `ready`."""
-        host = ThreadHost()
+        host = ThreadHost(shares_loop=sharing is not None and sharing.one_loop)
         execution = self._execute(host, observers)
-        if leave is not None:
-            host.may_block = False  # the process is shared, so it cannot be killed to stop a node
-            leave.add_done_callback(lambda _: host.post(execution.wind_down))
+        if sharing is not None:
+            host.may_block = False  # the process cannot be killed to stop a node
+            sharing.leave.add_done_callback(lambda _: host.post(execution.wind_down))
         return drivers.blocking(execution, host)
 
     def awaiting(self, observers: Observers) -> drivers.Awaiting:
@@ -80,8 +87,12 @@ class Session:
         return self._execution
 
     @property
+    def outcome(self) -> Outcome | None:
+        return self._execution.outcome if self._execution else None
+
+    @property
     def cause(self) -> BaseException | None:
-        return self._execution.outcome.cause if self._execution and self._execution.outcome else None
+        return self.outcome.cause if self.outcome else None
 
     def result(self) -> Run:
         assert self._execution is not None and self._execution.outcome is not None

@@ -7,7 +7,7 @@ The driver may be this process (`InProcess`), a worker of the server (`WorkerPoo
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import aclosing
 from time import monotonic
 
@@ -43,6 +43,16 @@ class Dispatcher:
     async def close(self) -> None:
         """Called when a server shuts down."""
 
+    async def drain(self) -> None:
+        """Start no more runs, and wait until those of a server's own workers are left queued or at rest."""
+
+    def expect(self, providers: Iterable[str]) -> None:
+        """Runs may soon call these providers."""
+
+    def signal(self, thread_id: str) -> None:
+        """A change to the thread is stored. Wake those who would otherwise find it by polling."""
+        self.feed.wake(thread_id)
+
     def prepare(self, bundle: Bundle, path: str) -> None:
         """Raise if the graph's Python does not import, provided that it is to run in this process."""
 
@@ -52,11 +62,13 @@ class Dispatcher:
 
     async def cancel(self, thread_id: str) -> None:
         """A request to stop is stored. End the driver, if that is in this dispatcher's power."""
+        self.signal(thread_id)
 
     async def hand_over(self, thread_id: str) -> None:
         """Have a thread driven if it is ready, and do not wait for it."""
         if await asyncio.to_thread(self.threads.enqueue, thread_id):
             await self.dispatch(thread_id)
+        self.signal(thread_id)
 
     async def drive(self, thread_id: str) -> Run:
         """Have a thread driven, and wait until it is at rest. If this is cancelled, its driver goes on."""

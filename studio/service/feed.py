@@ -1,7 +1,8 @@
 """Following the store, for every tab, event stream and waiting command, whoever drives the runs.
 
 The feed keeps no records. It only wakes followers, and each reads on from its own place a page at a time, so
-a slow one falls behind and costs no memory.
+a slow one falls behind and costs no memory. It is told of what a server and its workers do, and polls for
+the rest.
 """
 
 from __future__ import annotations
@@ -9,7 +10,8 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, Callable, Hashable
-from contextlib import aclosing, suppress
+from contextlib import ExitStack, aclosing, suppress
+from time import monotonic
 
 from studio.errors import StoreError
 from studio.service.subscribers import Subscribers
@@ -22,12 +24,14 @@ TICK_SECONDS = 0.05
 PAGE = 500
 END = 2**62  # a sequence number after every record
 _LIST_SECONDS = 0.25
+_RESTS = 10  # times as long as a look took, so that polling for many threads takes little of the processor
 
 
 class Feed:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._followers: dict[str, set[asyncio.Event]] = {}
+        self._followers: dict[str, dict[asyncio.Event, bool]] = {}  # each with whether it reads records
+        self._waits: set[asyncio.Timeout] | None = set()
         self._waking: asyncio.Task[None] | None = None
         self._list_mark: Hashable = None
         self._inbox_mark: Hashable = None
@@ -45,7 +49,7 @@ class Feed:
         Never ends by itself. Raises `NotFound` once the thread is deleted, and `StoreError`.
         """
         changed = asyncio.Event()
-        self._followers.setdefault(thread_id, set()).add(changed)
+        self._followers.setdefault(thread_id, {})[changed] = after != END
         if self._waking is None or self._waking.done():
             self._waking = asyncio.create_task(self._wake_followers())
         try:
@@ -59,7 +63,7 @@ class Feed:
                 if not update.behind:
                     await changed.wait()
         finally:
-            self._followers[thread_id].discard(changed)
+            del self._followers[thread_id][changed]
             if not self._followers[thread_id]:
                 del self._followers[thread_id]
 
@@ -75,16 +79,36 @@ class Feed:
         self, thread_id: str, until: Callable[[Summary], bool], seconds: float | None = None
     ) -> None:
         """Wait until the thread's summary passes the test, or for so many seconds at most."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds), aclosing(self.follow(thread_id, END)) as following:
+        if (waits := self._waits) is None:
+            return
+        waits.add(limit := asyncio.timeout(seconds))
+        with suppress(TimeoutError), ExitStack() as stack:
+            stack.callback(waits.discard, limit)
+            async with limit, aclosing(self.follow(thread_id, END)) as following:
                 async for update in following:
                     if until(update.summary):
                         return
 
+    def end_waits(self) -> None:
+        """Have each `wait` return now and from now on, as if its time had run out."""
+        waits, self._waits = self._waits, None
+        for limit in waits or ():
+            if not limit.expired():
+                limit.reschedule(0)
+
+    def wake(self, thread_id: str, records_only: bool = False) -> None:
+        """The thread has changed, or has only got more records."""
+        for changed, reads_records in self._followers.get(thread_id, {}).items():
+            if reads_records or not records_only:
+                changed.set()
+
     async def _wake_followers(self) -> None:
         """Runs for as long as there are any. One query serves them all."""
         marks: dict[str, Hashable] = {}
+        took = 0.0
         while self._followers:
+            await asyncio.sleep(min(max(TICK_SECONDS, _RESTS * took), 1))
+            began = monotonic()
             # A follower that has been woken already will read on by itself.
             idle = [
                 key for key, events in self._followers.items() if not all(each.is_set() for each in events)
@@ -94,10 +118,9 @@ class Feed:
                 found = await asyncio.to_thread(tailing.thread_marks, self._database, idle) if idle else {}
             for thread_id in idle:
                 if thread_id not in found or found[thread_id] != marks.get(thread_id):
-                    for changed in self._followers.get(thread_id, ()):
-                        changed.set()
+                    self.wake(thread_id)
             marks = {key: mark for key, mark in (marks | found).items() if key in self._followers}
-            await asyncio.sleep(TICK_SECONDS)
+            took = monotonic() - began
 
     async def watch_lists(self) -> None:
         """Tell the subscribers in `threads`, `inbox` and `troubles`, until cancelled."""

@@ -79,16 +79,17 @@ class Runs:
         await self._dispatcher.cancel(thread_id)
 
     async def pause(self, thread_id: str, hold: bool = True) -> None:
-        await asyncio.to_thread(self._threads.pause, thread_id, hold)
+        await self._change(thread_id, partial(self._threads.pause, thread_id, hold))
 
     async def set_breakpoints(self, thread_id: str, paths: Collection[Sequence[str]]) -> None:
-        await asyncio.to_thread(self._threads.set_options, thread_id, Options(breakpoints=paths))
+        options = Options(breakpoints=paths)
+        await self._change(thread_id, partial(self._threads.set_options, thread_id, options))
 
     async def update_state(self, thread_id: str, updates: Mapping[str, Json], **how: Any) -> None:
-        await asyncio.to_thread(self._threads.update_state, thread_id, updates, **how)
+        await self._change(thread_id, partial(self._threads.update_state, thread_id, updates, **how))
 
     async def delete(self, thread_id: str) -> None:
-        await asyncio.to_thread(self._threads.delete, thread_id)
+        await self._change(thread_id, partial(self._threads.delete, thread_id))
 
     async def delete_unchanged(self, seen: Sequence[Summary]) -> dict[str, removal.Fate]:
         batches = await asyncio.to_thread(list, removal.delete_unchanged(self._threads.database, seen))
@@ -122,6 +123,10 @@ class Runs:
 
     def _expired(self) -> list[str]:
         return self._threads.enforce_deadlines() + listing.left_expired(self._threads.database)
+
+    async def _change(self, thread_id: str, change: Callable[[], object]) -> None:
+        await asyncio.to_thread(change)
+        self._dispatcher.signal(thread_id)
 
     async def _accept(self, thread_id: str, change: Callable[[], T]) -> T:
         async def accept() -> T:

@@ -19,6 +19,7 @@ from studio.service.workers.pool import WorkerPool
 from studio.service.workspace.documents import Documents
 from studio.service.workspace.drafts import Drafts
 from studio.service.workspace.project import Project
+from studio.service.workspace.providers import announce_providers
 from studio.service.workspace.python_graphs import PythonGraphs
 from studio.service.workspace.watcher import Watcher
 from studio.store.database import Database
@@ -43,7 +44,10 @@ class Studio:
         self.watcher.subscribers.add(self.documents.files_changed)
         self.database = Database(db, self.folder)
         cluster = Cluster.configured(self.database, temporal)
-        self.dispatcher: Dispatcher = cluster or WorkerPool(self.database, limit=concurrency)
+        self.dispatcher: Dispatcher = cluster or WorkerPool(
+            self.database, limit=concurrency, unattended=unattended
+        )
+        self.is_draining = False
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.histories = Histories(self.database)
@@ -57,6 +61,7 @@ class Studio:
         chores = [
             asyncio.create_task(self.feed.watch_lists()),
             asyncio.create_task(self.runs.take_up_waiting()),
+            asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
         try:
             yield
@@ -68,6 +73,12 @@ class Studio:
             await self.watcher.stop()
             await self.documents.close()
             await self.dispatcher.close()
+
+    async def drain(self) -> None:
+        """Let running nodes finish, and leave their threads queued. Then let waiting requests return."""
+        self.is_draining = True
+        await self.dispatcher.drain()
+        self.feed.end_waits()
 
     async def flush(self) -> None:
         """Put all that has been typed or drawn, in any tab, on disk."""

@@ -40,7 +40,7 @@ TRANSITIONS: dict[str, tuple[set[Phase], set[Phase]]] = {
 }
 
 _REPORT_SECONDS = 5  # the least time that a server has to store how its worker ended
-MAX_CRASHES = 5  # of a thread's Temporal workers, with no step in between
+MAX_CRASHES = 5  # with no step in between, after which a thread is not tried again by itself
 _NO_LEASE = {"lease": None, "holder": None, "expires": None}
 
 
@@ -104,7 +104,7 @@ def lock(connection: Connection, thread_id: str) -> ThreadRow:
         return row
     if row.phase == "stopping":
         return end_stopped(connection, row)
-    return _move(connection, row, "crash", "crashed", **_NO_LEASE)
+    return lose_driver(connection, row)
 
 
 def lock_idle(connection: Connection, thread_id: str) -> ThreadRow:
@@ -124,9 +124,8 @@ def resume(
         changes.setdefault("batch_budget", None)
     is_queued = row.phase == "queued" and row.queue is None and row.runnable
     phase: Phase = "queued" if is_queued else assignment.phase(row.runnable)
-    return _move(
-        connection, row, "resume", phase, queue=assignment.queue, reason=None, detail=None, **changes
-    )
+    afresh = {"queue": assignment.queue, "reason": None, "detail": None, "crash_count": 0}
+    return _move(connection, row, "resume", phase, **afresh, **changes)
 
 
 def enqueue(connection: Connection, row: ThreadRow, queue: str | None) -> bool:
@@ -164,11 +163,12 @@ def release(connection: Connection, row: ThreadRow, outcome: Outcome) -> ThreadR
         pauses.withdraw(connection, row.key)
     # Another worker takes over from one that drains or crashes, and is held to the same budget.
     budget = row.batch_budget if outcome.status in ("ready", "crashed") else None
+    successor = Assignment(row.queue, server=bool(row.holder.get("server")))
     return _move(
         connection,
         row,
         "release",
-        Assignment(row.queue).phase(row.runnable) if outcome.status == "ready" else outcome.status,
+        successor.phase(row.runnable) if outcome.status == "ready" else outcome.status,
         reason=outcome.reason,
         detail=outcome.detail,
         error=outcome.error,
@@ -192,9 +192,20 @@ def end_stopped(connection: Connection, row: ThreadRow) -> ThreadRow:
     return _end(connection, row, "stop", STOPPED)
 
 
+def lose_driver(connection: Connection, row: ThreadRow) -> ThreadRow:
+    """Store that a thread's driver has died, with no word of why."""
+    return _move(connection, row, "crash", "crashed", **_NO_LEASE)
+
+
 def crash(connection: Connection, row: ThreadRow, detail: str) -> ThreadRow:
-    """Store why a thread has lost its driver, or never got one. It waits until a person resumes it."""
-    return _end(connection, row, "crash", Outcome("crashed", None, detail), queue=None, crash_count=0)
+    """Store why a thread has lost its driver, or never got one."""
+    return _end(connection, row, "crash", Outcome("crashed", None, detail), queue=None)
+
+
+def give_up(connection: Connection, row: ThreadRow, detail: str) -> ThreadRow:
+    """As `crash`, and the thread waits until a person resumes it."""
+    outcome = Outcome("crashed", None, detail)
+    return _end(connection, row, "crash", outcome, queue=None, crash_count=MAX_CRASHES)
 
 
 def _end(connection: Connection, row: ThreadRow, transition: str, outcome: Outcome, **more: Any) -> ThreadRow:
@@ -204,7 +215,7 @@ def _end(connection: Connection, row: ThreadRow, transition: str, outcome: Outco
     return _move(connection, row, transition, outcome.status, **more, **_NO_LEASE)
 
 
-def retry(connection: Connection, row: ThreadRow) -> ThreadRow:
+def retry(connection: Connection, row: ThreadRow, cause: str = "") -> ThreadRow:
     """Queue a crashed thread again, unless it keeps crashing: a node could kill every worker in turn."""
     step = rows.last_step(connection, row.key)
     count = row.crash_count + 1 if row.crash_step == step else 1
@@ -214,4 +225,4 @@ def retry(connection: Connection, row: ThreadRow) -> ThreadRow:
         f"It lost its worker {count} times after step {step}, so it is not tried again. "
         "Look for a node that ends its process or runs out of memory, then resume."
     )
-    return crash(connection, row, detail)
+    return give_up(connection, row, f"{cause} {detail}".strip())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from time import time
 from typing import cast
@@ -132,6 +132,20 @@ def phases(database: Database, thread_ids: Collection[str]) -> dict[str, Phase]:
     query = select(THREADS.c.id, THREADS.c.phase).where(THREADS.c.id.in_(thread_ids))
     with database.read() as connection:
         return dict(connection.execute(query).all())
+
+
+def stopping(database: Database) -> list[str]:
+    with database.read() as connection:
+        return list(connection.scalars(select(THREADS.c.id).where(THREADS.c.phase == "stopping")))
+
+
+def crashed(database: Database, is_known: Callable[[str], bool]) -> list[str]:
+    """The threads that a server could resume: they have lost a driver that nobody else looks after."""
+    column = THREADS.c
+    wanted = column.phase.in_(lifecycle.DRIVEN | {"crashed"}), column.queue.is_(None), column.runnable
+    with database.read() as connection:
+        found = rows.where(connection, *wanted, column.crash_count < lifecycle.MAX_CRASHES)
+    return [row.id for row in found if not is_known(row.id) and lifecycle.status_of(row) == "crashed"]
 
 
 def queued_for_server(database: Database) -> list[str]:

@@ -113,7 +113,7 @@ class ThreadRow(Base, table=True):
 
     queue: str | None = Field(sa_type=PlainText)  # of the Temporal workers that are to drive it, if any
     crash_step: int = Field(sa_type=Whole, default=0)
-    crash_count: int = Field(sa_type=Whole, default=0)  # Temporal workers lost since `crash_step`
+    crash_count: int = Field(sa_type=Whole, default=0)  # workers lost since `crash_step`
     signal: int = Field(sa_type=Whole)  # goes up whenever the driver has something to pick up
     lease: str | None = Field(sa_type=Text)
     holder: Any = Field(sa_type=JsonText, nullable=True)

@@ -13,27 +13,7 @@ from studio.runtime.threads import Threads
 from studio.service.studio import Studio
 from studio.service.workers.processes import has_ended
 from tests.live_server import Server, until
-from tests.service.working import STEPS, at_work, graph, holds, pids, reaches
-
-
-@pytest.mark.parametrize("forks", {False, sys.platform == "linux"})
-def test_each_run_has_a_process_of_its_own_and_sees_edited_code(tmp_path, forks):
-    async def scenario(studio):
-        seen = []
-        for _ in range(2):
-            thread = await studio.runs.start(path)
-            await reaches(studio, thread, "completed")
-            seen.append(studio.threads.get(thread).state)
-            (tmp_path / "steps.py").write_text(
-                STEPS.replace('{"pid":', '{"new": 1, "pid":'), encoding="utf-8"
-            )
-        await holds(lambda: all(has_ended(state["pid"]) for state in seen))
-        return seen
-
-    path = graph(tmp_path, "pid")
-    old, new = at_work(tmp_path, scenario, forks=forks)
-    assert len({old["pid"], new["pid"], os.getpid()}) == 3
-    assert ("new" in old, "new" in new) == (False, True)
+from tests.service.working import at_work, graph, holds, pids, reaches
 
 
 @pytest.mark.parametrize("node", ["spin", "hold_the_interpreter"])

@@ -12,6 +12,9 @@ STEPS = """
 import ctypes, os, re, subprocess, sys, time
 from pathlib import Path
 
+def whereabouts(state):
+    return {"pid": os.getpid(), "cwd": os.getcwd()}
+
 def note(name, text):
     Path(name + ".part").write_text(str(text))
     os.replace(name + ".part", name)
@@ -79,6 +82,7 @@ def at_work(folder, scenario, **workers):
         studio = Studio(folder)
         if workers:
             studio.dispatcher = WorkerPool(studio.database, **workers)
+            studio.feed = studio.dispatcher.feed
             studio.runs = Runs(studio.dispatcher, studio.project, studio.python_graphs, studio.flush)
         async with studio.at_work():
             return await asyncio.wait_for(scenario(studio), 120)

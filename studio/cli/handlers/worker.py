@@ -12,6 +12,7 @@ from studio.errors import InputError
 from studio.graph.python.projects import open_project
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import Settings
+from studio.service.worker_loop import log
 from studio.service.workers.processes import exit_promptly, let_forks_be_terminated
 from studio.store.database import Database
 
@@ -28,7 +29,7 @@ def worker(folder: str, db: str | None, temporal: str | None, concurrency: int) 
     cluster = Cluster(Database(db or None, project), settings)
     open_project(project.resolve())
     os.chdir(project)
-    from studio.service.cluster.worker import Worker, log
+    from studio.service.cluster.worker import Worker
 
     start_log()
 

@@ -7,9 +7,7 @@ on goes on for as long as its lease holds, and its successor waits for that.
 from __future__ import annotations
 
 import asyncio
-import logging
 import warnings
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -20,15 +18,15 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import PollerBehaviorSimpleMaximum
 from temporalio.worker import Worker as TemporalWorker
 
-from studio.engine.hosts import in_thread
-from studio.errors import GraphError, InputError, StoreError, StudioError, ThreadBusy
-from studio.runtime.driving import drive
+from studio.errors import StoreError, StudioError, ThreadBusy
+from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.printing import keeping_prints
+from studio.runtime.session import Sharing
 from studio.sdk.built import bundle_of
-from studio.secrets import redact
 from studio.service.cluster import temporal
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import TemporalError
+from studio.service.worker_loop import SharedRuns, described, finish, log, take_or_give_up
 from studio.store import lifecycle, listing, rows
 
 SWEEP_SECONDS = 2.0
@@ -37,14 +35,11 @@ _SWEEPS_REMEMBERED = 10
 _BUSY_SECONDS = 0.25
 _GOODBYE_SECONDS = 5.0
 
-log = logging.getLogger("studio.worker")
-
 
 class Worker:
     def __init__(self, cluster: Cluster, concurrency: int) -> None:
         self._cluster, self._database, self._concurrency = cluster, cluster.database, concurrency
-        self._leaves: set[Future[None]] = set()
-        self._draining = False
+        self._runs = SharedRuns(one_loop=False)
         self._heartbeat = temporal.silence() / 4
 
     async def work(self, until: asyncio.Event) -> None:
@@ -84,51 +79,42 @@ class Worker:
         done.pop().result()
 
     async def _drain(self) -> None:
-        self._draining = True
         log.info(
             "Draining: running nodes finish, then other workers go on. A second signal ends this at once."
         )
-        for leave in self._leaves:
-            leave.set_result(None)
-        while self._leaves:
+        self._runs.drain()
+        while self._runs:
             await asyncio.sleep(0.05)
 
     @activity.defn(name=temporal.ACTIVITY)
     async def _attend(self, thread_id: str) -> bool:
         """Drive a thread, with heartbeats. True if it needs another worker."""
-        if self._draining:
+        if self._runs.is_draining:
             return True
-        leave: Future[None] = Future()
-        self._leaves.add(leave)
-        driving = asyncio.create_task(in_thread(partial(self._drive, thread_id, leave)))
+        driving = asyncio.wrap_future(self._runs.start(partial(self._drive, thread_id)))
         while not driving.done():
             with suppress(asyncio.CancelledError):
                 await asyncio.wait([driving], timeout=self._heartbeat.total_seconds())
             if not driving.done():
                 activity.heartbeat()
-        self._leaves.remove(leave)
-        unfinished, error = driving.result()
-        if error is not None:
+        if (error := driving.exception()) is not None:
             log.error("%s: %s", thread_id, error, exc_info=None if isinstance(error, StudioError) else error)
             # Its message may quote the thread's state, which Temporal is not to hold.
             raise ApplicationError("See the worker's log.", category=ApplicationErrorCategory.BENIGN)
-        return bool(unfinished)
+        return driving.result()
 
-    def _drive(self, thread_id: str, leave: Future[None]) -> bool:
-        while not leave.done():
+    def _drive(self, thread_id: str, sharing: Sharing) -> bool:
+        while not sharing.leave.done():
             try:
                 if (status := self._status(thread_id)) is None:
                     return False
                 if status == "ready":
-                    run = drive(self._database, thread_id, cancel_on_stop=True, built=bundle_of, leave=leave)
-                    log.info("%s: %s", thread_id, "passed on" if run.status == "ready" else run.status)
-                    return run.status == "ready"
+                    session = take_or_give_up(PlanLoader(self._database, bundle_of), thread_id)
+                    if outcome := finish(session, sharing):
+                        log.info("%s: %s", thread_id, described(outcome))
+                        return outcome.status == "ready"
             except ThreadBusy as error:
                 log.info("%s", error)
-            except (GraphError, InputError) as error:
-                log.warning("%s: %s", thread_id, redact(str(error)))
-                self._give_up(thread_id, redact(str(error)))
-                return False
             sleep(_BUSY_SECONDS)
         return True
 
@@ -144,13 +130,6 @@ class Worker:
                     row = lifecycle.retry(connection, row)
         summary = listing.summary_of(row)
         return summary.status if summary.goes_on else None
-
-    def _give_up(self, thread_id: str, detail: str) -> None:
-        """Mark a thread that could not be taken as crashed, or it would be offered for ever."""
-        with self._database.write() as connection:
-            row = rows.find(connection, thread_id, lock=True)
-            if row is not None and row.phase in lifecycle.WAITING:
-                lifecycle.crash(connection, row, detail)
 
     async def _sweep(self) -> None:
         """Offer what Temporal may not know of: a thread never handed over, or one past its deadline."""

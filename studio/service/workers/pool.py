@@ -1,211 +1,285 @@
-"""Driving threads on this machine, each in a process of its own. Past a limit they wait their turn."""
+"""Driving a server's threads in warm workers on this machine. Past a limit they wait their turn."""
 
 from __future__ import annotations
 
 import asyncio
-import json
-import logging
 import os
-import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from threading import Event, Lock, Thread, Timer
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
 from time import monotonic
-from typing import Any
 
 from studio.errors import InputError, StoreError
-from studio.runtime.crash_output import record_exit
 from studio.service.dispatcher import Dispatcher
-from studio.service.workers.log import WorkersLog
-from studio.service.workers.processes import end_tree, has_ended, how_it_ended
-from studio.store import leases, lifecycle, listing
+from studio.service.worker_loop import log
+from studio.service.workers.launcher import Launcher, SupervisorLost
+from studio.service.workers.link import Message
+from studio.service.workers.needs import Needs, NeedsReader
+from studio.service.workers.processes import has_ended, how_it_ended
+from studio.service.workers.recovery import Recovery
+from studio.service.workers.roster import Roster, WorkerHandle
+from studio.store import lifecycle, listing
 from studio.store.database import Database
 
-DEFAULT_LIMIT = 8
-GRACE_SECONDS = 0.5  # from a request to stop until the process is killed
-_TICK_SECONDS = 0.05
-_RETRY_SECONDS = 2.0  # until a run that was kept from starting gets another worker
-_ORPHANED = "The run's process lost its parent"
+MAX_RUNS = 500
+MAX_ALONE = 8  # runs with a process each
+GRACE_SECONDS = 0.5  # from a request to stop until the process is killed, if it has no other run
+SHARED_GRACE_SECONDS = 10.0  # the same on an unattended server, whatever other runs it has
+_TICK_SECONDS = 0.1
+_IDLE_TICK_SECONDS = 1.0
+_SPARE_SECONDS = 5.0  # until the next spare, once one could not start
 
 
 @dataclass(eq=False)
-class _Worker:
-    thread_id: str
-    pid: int
-    born: int
-    deadline: float | None = None
+class _Run:
+    worker: WorkerHandle
+    began: float = field(default_factory=monotonic)
+    stopped: float | None = None  # when it was asked to
+    again: bool = False  # its thread has been handed over anew
 
 
 class WorkerPool(Dispatcher):
-    """The server's dispatcher. One thread of its own does all the waiting, so the event loop does none."""
+    """The server's dispatcher. One thread of its own holds its state, and all others post actions to that."""
 
     def __init__(
-        self, database: Database, *, limit: int | None = None, forks: bool = sys.platform == "linux"
+        self,
+        database: Database,
+        *,
+        limit: int | None = None,
+        unattended: bool = False,
+        forks: bool = sys.platform == "linux",
     ) -> None:
         super().__init__(database, lifecycle.Assignment(server=True))
-        self._forks = forks
-        self.limit = limit or _limit_from_environment()
+        limit = limit or _limit_from_environment()
+        self.limit, self._alone_limit = limit or MAX_RUNS, MAX_ALONE if unattended else limit or MAX_ALONE
+        self._unattended, self._forks = unattended, forks
+        self._needs, self._recovery = NeedsReader(database, unattended), Recovery(database, unattended)
         self._queue: dict[str, None] = {}
-        self._workers: list[_Worker] = []
-        self._cancelled: set[str] = set()
-        self._unrecorded: dict[str, Callable[[], None]] = {}  # exits that the store did not take
-        self._lock, self._woken, self._closing = Lock(), Event(), False
+        self._parked: dict[str, Needs] = {}  # their turn has come, but each waits for a process to itself
+        self._runs: dict[str, _Run] = {}
+        self._actions: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._draining = self._closing = False
+        self._drained, self._next_spare = Event(), 0.0
         self._manager = Thread(target=self._manage, name="studio-workers", daemon=True)
 
     async def start(self) -> None:
-        self._log = WorkersLog(self.database.folder)
-        await asyncio.to_thread(self._start_supervisor)
+        self._loop, self._launcher = asyncio.get_running_loop(), Launcher(self.database.folder, self._forks)
+        self._roster = Roster(self.database, self._launcher, self._unattended, self._hear)
+        # Now, so that no client sees a thread as crashed which is about to be resumed.
+        self._enqueue(*await asyncio.to_thread(self._recovery.undriven, self._has))
         self._manager.start()
 
     async def dispatch(self, thread_id: str) -> None:
-        self._enqueue(thread_id)
+        self._actions.put(partial(self._enqueue, thread_id))
 
-    def _enqueue(self, thread_id: str) -> None:
-        with self._lock:
-            self._queue[thread_id] = None
-            self._cancelled.discard(thread_id)
-        self._woken.set()
+    def signal(self, thread_id: str) -> None:
+        super().signal(thread_id)
+        if run := self._runs.get(thread_id):
+            run.worker.link.send("look", thread_id)
 
     async def cancel(self, thread_id: str) -> None:
-        with self._lock:
-            self._queue.pop(thread_id, None)
-            self._cancelled.add(thread_id)
-        self._woken.set()
+        self.signal(thread_id)
+        self._actions.put(partial(self._stop, thread_id))
+
+    def expect(self, providers: Iterable[str]) -> None:
+        self._actions.put(partial(self._roster.expect, frozenset(providers)))
+
+    async def drain(self) -> None:
+        self._actions.put(self._drain)
+        while not self._drained.is_set():
+            await asyncio.sleep(_TICK_SECONDS)
 
     async def close(self) -> None:
         self._closing = True
-        self._woken.set()
+        self._actions.put(lambda: None)
+        self._launcher.interrupt()
         await asyncio.to_thread(self._manager.join)
 
-    def _start_supervisor(self) -> None:
-        self._supervisor = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.supervisor", "fork" if self._forks else "spawn"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log.pipe,
-            cwd=self.database.folder,
-            env={name: value for name, value in os.environ.items() if name != "STUDIO_TOKEN"},
-            encoding="utf-8",
-            # Out of reach of the terminal's Ctrl-C, which would end it before its workers.
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
+    def _hear(self, worker: WorkerHandle, message: Message) -> None:
+        if message[0] in ("changed", "done"):
+            self._wake(message[1], records_only=message[0] == "changed")
+        if message[0] != "changed":
+            self._actions.put(partial(self._handle, worker, message))
 
-    def _ask(self, request: dict[str, Any]) -> Any:
-        assert self._supervisor.stdin is not None and self._supervisor.stdout is not None
-        print(json.dumps(request), file=self._supervisor.stdin, flush=True)
-        if answer := self._supervisor.stdout.readline():
-            return json.loads(answer)
-        raise BrokenPipeError
+    def _wake(self, thread_id: str, records_only: bool = False) -> None:
+        with suppress(RuntimeError):  # the server has shut down
+            self._loop.call_soon_threadsafe(self.feed.wake, thread_id, records_only)
 
     def _manage(self) -> None:
+        due = 0.0
         while not self._closing:
-            self._woken.clear()
             try:
-                self._reap()
-                self._record_late()
+                with suppress(Empty):
+                    self._actions.get(timeout=max(0, due - monotonic()))()
+                self._launcher.check()
                 self._launch()
-            except OSError:
-                self._end_all(_ORPHANED)  # the next run gets a new supervisor
-            self._woken.wait(_TICK_SECONDS if self._workers or self._queue or self._unrecorded else None)
-        self._end_all("The server was shut down")
-        self._log.close()
+                if monotonic() >= due:
+                    self._tick()
+                    due = monotonic() + _IDLE_TICK_SECONDS
+                if self._runs or self._queue:
+                    due = min(due, monotonic() + _TICK_SECONDS)
+            except SupervisorLost:
+                self._end_all("The run's process lost its parent")
+            except Exception:  # or no run would ever start again
+                log.exception("The server failed to look after its workers.")
+                due = monotonic() + _IDLE_TICK_SECONDS
+        self._shut_down()
 
-    def _reap(self) -> None:
-        with self._lock:
-            stopping, self._cancelled = self._cancelled, set()
-        if self._workers:
-            with suppress(StoreError):  # the feed tells of it
-                phases = listing.phases(self.database, [each.thread_id for each in self._workers])
-                stopping |= {thread_id for thread_id, phase in phases.items() if phase == "stopping"}
-        for worker in list(self._workers):
-            if worker.deadline is None and worker.thread_id in stopping:
-                worker.deadline = monotonic() + GRACE_SECONDS
-            if has_ended(worker.pid) or self._is_overdue(worker):
-                code, printed = self._ask({"end": worker.pid})
-                self._workers.remove(worker)
-                died = code != 0 and worker.deadline is None
-                how = f"The run's process {how_it_ended(code)}"
-                self._record(worker.thread_id, worker.pid, how, unstarted=died, printed=printed)
+    def _has(self, thread_id: str) -> bool:
+        return thread_id in self._runs or thread_id in self._queue or thread_id in self._parked
 
-    def _is_overdue(self, worker: _Worker) -> bool:
-        if worker.deadline is None or monotonic() < worker.deadline:
-            return False
-        with suppress(StoreError):
-            # Stopped before this worker took it and resumed since, the thread may now be its own.
-            phase = listing.phases(self.database, [worker.thread_id]).get(worker.thread_id)
-            if phase in lifecycle.WAITING or phase == "running":
-                worker.deadline = None
-        return worker.deadline is not None
+    def _enqueue(self, *thread_ids: str) -> None:
+        for thread_id in thread_ids:
+            if run := self._runs.get(thread_id):
+                run.again = True
+            elif thread_id not in self._parked:
+                self._queue[thread_id] = None
 
     def _launch(self) -> None:
-        while self._queue and len(self._workers) < self.limit:
+        with suppress(StoreError):  # the feed tells of it
+            while len(self._runs) < self.limit and not self._draining and (chosen := self._next()):
+                self.database.check()  # or a new worker would make a lost store anew
+                thread_id, needs = chosen
+                try:
+                    self._runs[thread_id] = _Run(self._roster.assign(thread_id, needs))
+                except OSError:
+                    self._lose(thread_id, 0, "No process could be started for the run", unstarted=True)
+                self._queue.pop(thread_id, None)
+                self._parked.pop(thread_id, None)
+
+    def _next(self) -> tuple[str, Needs] | None:
+        if not (self._parked or self._queue):
+            return None
+        has_room = sum(worker.is_taken for worker in self._roster) < self._alone_limit
+        if self._parked and has_room:
+            return next(iter(self._parked.items()))
+        while (thread_id := next(iter(self._queue), None)) is not None:
+            if (needs := self._needs.of(thread_id)) is not None:
+                if has_room or not needs.alone:
+                    return thread_id, needs
+                self._parked[thread_id] = needs
+            del self._queue[thread_id]
+        return None
+
+    def _handle(self, worker: WorkerHandle, message: Message) -> None:
+        if worker not in self._roster:
+            return
+        match message:
+            case ["done", thread_id, ending, error]:
+                needs, run = worker.runs[thread_id], self._release(thread_id)
+                if error is not None:
+                    self._lose(thread_id, worker.pid, error, unstarted=True)
+                elif ending is not None:
+                    log.info("%s (%s, %.2f s): %s", thread_id, needs.graph, monotonic() - run.began, ending)
+            case ["declined", thread_id]:
+                self._release(thread_id)
+                self._queue = {thread_id: None} | self._queue
+            case ["retire"]:
+                worker.is_retiring = True
+            case ["warmed"]:
+                worker.is_warming = False
+            case ["loaded", libraries]:
+                self._roster.learn(libraries)
+            case ["gone"]:
+                self._end(worker)
+        if worker.is_retiring and not worker.runs:
+            worker.dismiss()
+
+    def _release(self, thread_id: str) -> _Run:
+        run = self._runs.pop(thread_id)
+        del run.worker.runs[thread_id]
+        run.worker.used, run.worker.has_served = monotonic(), True
+        if run.again:
+            self._enqueue(thread_id)
+        return run
+
+    def _lose(self, thread_id: str, pid: int, how: str, printed: str = "", *, unstarted: bool) -> None:
+        self._recovery.record(thread_id, pid, how, printed, unstarted=unstarted)
+        self._wake(thread_id)
+
+    def _stop(self, thread_id: str) -> None:
+        if run := self._runs.get(thread_id):
+            run.stopped = run.stopped or monotonic()
+
+    def _drain(self) -> None:
+        self._draining = True
+        for worker in self._roster:
+            worker.link.send("drain")
+
+    def _tick(self) -> None:
+        """Polling, for all that no message tells of."""
+        with suppress(StoreError):  # the feed tells of it
+            for thread_id in listing.stopping(self.database) if self._runs else ():
+                self._stop(thread_id)
+        for worker in self._roster:
+            if has_ended(worker.pid) or monotonic() > (worker.exit_by or float("inf")):
+                self._end(worker)
+            elif self._is_overdue(worker):
+                self._end(worker, "The run's process was ended to stop another run")
+        if self._draining:
+            if not self._runs:
+                self._drained.set()
+            return
+        self._enqueue(*self._recovery.undriven(self._has))
+        self._roster.dismiss_surplus()
+        if monotonic() >= self._next_spare:
             try:
                 self.database.check()
-            except StoreError:  # the feed tells of it. A worker would make a lost store anew.
-                return
-            with self._lock:
-                if (thread_id := next(iter(self._queue), None)) is None:
-                    return
-                del self._queue[thread_id]
-            order = {
-                "target": self.database.target,
-                "folder": str(self.database.folder),
-                "thread_id": thread_id,
-                "server": leases.this_process(),
-            }
-            try:
-                if self._supervisor.poll() is not None:
-                    self._end_all(_ORPHANED)
-                    self._start_supervisor()
-                self._workers.append(_Worker(thread_id, *self._ask({"run": order})))
-            except OSError:
-                self._record(thread_id, 0, "No process could be started for the run", unstarted=True)
-                raise
+                self._roster.keep_spare()
+            except (OSError, StoreError):  # a run will meet it too
+                self._next_spare = monotonic() + _SPARE_SECONDS
+
+    def _is_overdue(self, worker: WorkerHandle) -> bool:
+        """Whether a run has not stopped when asked, and may be ended together with its process."""
+        asked = {each: at for each in worker.runs if (at := self._runs[each].stopped) is not None}
+        harms_others = len(asked) < len(worker.runs)
+        if not asked or (harms_others and not self._unattended):
+            return False
+        if monotonic() - min(asked.values()) < (SHARED_GRACE_SECONDS if harms_others else GRACE_SECONDS):
+            return False
+        with suppress(StoreError):
+            for thread_id, phase in listing.phases(self.database, asked).items():
+                # Stopped before the worker took it and resumed since, the thread may now be its own.
+                if phase in lifecycle.WAITING or phase == "running":
+                    self._runs[thread_id].stopped = None
+                    return False
+        return True
+
+    def _end(self, worker: WorkerHandle, why: str | None = None) -> None:
+        code, printed = self._launcher.end(worker.pid)
+        if worker.folder is None and worker.exit_by is None:
+            self._next_spare = monotonic() + _SPARE_SECONDS
+        # A thread that a used worker had yet to take is not to blame, and gets another.
+        unstarted = why is None and not worker.has_served
+        self._drop(worker, why or f"The run's process {how_it_ended(code)}", printed, unstarted=unstarted)
+
+    def _drop(self, worker: WorkerHandle, how: str, printed: str = "", *, unstarted: bool = False) -> None:
+        self._roster.remove(worker)
+        for thread_id in list(worker.runs):
+            self._release(thread_id)
+            self._lose(thread_id, worker.pid, how, printed, unstarted=unstarted)
 
     def _end_all(self, how: str) -> None:
-        if self._supervisor.poll() is not None:
-            for worker in self._workers:
-                end_tree(worker.pid, worker.born)
-        elif not self._workers:
-            self._supervisor.kill()  # it may still be loading; its spare exits when its orders close
-        with suppress(OSError, ValueError):
-            self._supervisor.communicate()
-        self._supervisor.wait()
-        while self._workers:
-            worker = self._workers.pop()
-            self._record(worker.thread_id, worker.pid, how, unstarted=False)
-            self._try_again(worker.thread_id)
+        self._launcher.end_all()
+        for worker in self._roster:
+            self._drop(worker, how)
 
-    def _record(self, thread_id: str, pid: int, how: str, *, unstarted: bool, printed: str = "") -> None:
-        record = partial(record_exit, self.database, thread_id, pid, how, printed)
-        try:
-            record(unstarted=unstarted)
-        except (StoreError, InputError) as error:
-            logging.getLogger("studio").warning("%s", error)
-            self._unrecorded[thread_id] = partial(record, unstarted=False)  # the store was at fault
-
-    def _record_late(self) -> None:
-        with suppress(StoreError, InputError):  # the feed tells of it
-            for thread_id, record in list(self._unrecorded.items()):
-                record()
-                del self._unrecorded[thread_id]
-                self._try_again(thread_id)
-
-    def _try_again(self, thread_id: str) -> None:
-        """Give a thread another worker, if its last one ended without having taken it."""
-        with suppress(StoreError):
-            if not self._closing and thread_id in listing.queued_for_server(self.database):
-                again = Timer(_RETRY_SECONDS, self._enqueue, [thread_id])
-                again.daemon = True
-                again.start()
+    def _shut_down(self) -> None:
+        leaving = [worker for worker in self._roster if worker.folder is not None and not worker.runs]
+        for worker in leaving:
+            worker.dismiss()
+        for worker in leaving:
+            worker.wait()
+        self._end_all("The server was shut down")
+        self._launcher.close()
 
 
-def _limit_from_environment() -> int:
-    given = os.environ.get("STUDIO_WORKERS") or str(DEFAULT_LIMIT)
-    if not (given.isdecimal() and int(given) > 0):
+def _limit_from_environment() -> int | None:
+    given = os.environ.get("STUDIO_WORKERS")
+    if given and not (given.isdecimal() and int(given) > 0):
         raise InputError(f'STUDIO_WORKERS is "{given}". It is the number of runs at once: 1 or more.')
-    return int(given)
+    return int(given) if given else None

@@ -1,9 +1,9 @@
 """The parent of a server's workers. It runs no user code, so it can always end them, and does when its
 input closes: that is, however the server dies.
 
-It answers each line of JSON with one. `{"run": order}` hands the order to the spare worker and gives its
-process id and birth mark; `{"end": pid}` ends that worker with all it started, and gives its exit code
-and what its nodes had printed.
+It answers each line of JSON with one. `{"start": setup}` starts a worker, and gives its process id and birth
+mark, or null if the system refuses. `{"end": pid}` ends that worker with all it started, and gives its exit
+code and what its nodes had printed.
 """
 
 from __future__ import annotations
@@ -12,28 +12,29 @@ import gc
 import importlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 from contextlib import suppress
 from typing import IO
 
-from studio.service.workers.processes import end_tree, has_ended
+from studio.service.workers.processes import end_tree
 from studio.store.processes import birth
 
 _CHILD = "studio.service.workers.worker"
 
 
-class Worker:
+class Child:
     """A worker process. On Linux, where that is safe, it is a fork and so has the engine loaded already."""
 
-    def __init__(self, forks: bool, answers: IO[str]) -> None:
+    def __init__(self, setup: str, forks: bool, answers: IO[str]) -> None:
         self._spawned: subprocess.Popen[str] | None = None
         self._crash_output = _nameless_file()
-        self.pid, self.orders = self._fork(answers) if forks else self._spawn()
+        self.pid = self._fork(setup, answers) if forks else self._spawn(setup)
         self.born = birth(self.pid)
 
-    def _spawn(self) -> tuple[int, IO[str]]:
+    def _spawn(self, setup: str) -> int:
         self._spawned = subprocess.Popen(
             [sys.executable, "-P", "-m", _CHILD],
             stdin=subprocess.PIPE,
@@ -42,25 +43,23 @@ class Worker:
             start_new_session=True,
         )
         assert self._spawned.stdin is not None
-        return self._spawned.pid, self._spawned.stdin
+        with suppress(OSError), self._spawned.stdin as given:  # if it has died, the server finds that out
+            print(setup, file=given)
+        return self._spawned.pid
 
-    def _fork(self, answers: IO[str]) -> tuple[int, IO[str]]:
+    def _fork(self, setup: str, answers: IO[str]) -> int:
         child = importlib.import_module(_CHILD)
+        child.load_engine()
         gc.freeze()  # or a worker's first collection would copy every page
-        reading, writing = os.pipe()
         if (pid := os.fork()) == 0:
             os.setsid()
-            os.close(writing)
             answers.close()
             os.dup2(self._crash_output.fileno(), 1)
-            child.work(os.fdopen(reading, encoding="utf-8"))
-        os.close(reading)
-        return pid, os.fdopen(writing, "w", encoding="utf-8")
+            child.work(setup)
+        return pid
 
     def end(self) -> tuple[int, str]:
         end_tree(self.pid, self.born)
-        with suppress(OSError):
-            self.orders.close()
         if self._spawned is not None:
             code = self._spawned.wait()
         else:
@@ -80,30 +79,30 @@ def _nameless_file() -> IO[bytes]:
 def supervise(forks: bool) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
     os.dup2(2, 1)  # what is printed must not be taken for an answer
-    pid, spare = os.getpid(), Worker(forks, answers)
-    workers = {spare.pid: spare}
+    pid = os.getpid()
+    children: dict[int, Child] = {}
+
+    def start(setup: object) -> tuple[int, int] | None:
+        with suppress(OSError):
+            child = Child(json.dumps(setup), forks, answers)
+            children[child.pid] = child
+            return child.pid, child.born
+        return None
+
     try:
         while line := sys.stdin.readline():
             request = json.loads(line)
-            if "end" in request:
-                print(json.dumps(workers.pop(request["end"]).end()), file=answers)
-                continue
-            if has_ended(spare.pid):
-                workers.pop(spare.pid).end()
-                spare = Worker(forks, answers)
-                workers[spare.pid] = spare
-            with suppress(OSError), spare.orders:  # if it has died, the server finds that out as usual
-                print(json.dumps(request["run"]), file=spare.orders)
-            print(json.dumps([spare.pid, spare.born]), file=answers)
-            spare = Worker(forks, answers)
-            workers[spare.pid] = spare
+            answer = children.pop(request["end"]).end() if "end" in request else start(request["start"])
+            print(json.dumps(answer), file=answers)
     except BrokenPipeError:
         pass
     finally:
-        for worker in workers.values() if os.getpid() == pid else ():  # a fork exits through here
-            worker.end()
+        for child in children.values() if os.getpid() == pid else ():  # a fork exits through here
+            child.end()
 
 
 if __name__ == "__main__":
+    # A service manager may send SIGTERM to all of a server's processes, and the server is to drain first.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     supervise(sys.argv[1] == "fork")
     os._exit(0)

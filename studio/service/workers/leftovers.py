@@ -1,0 +1,50 @@
+"""What a run with a process to itself may leave there, which the next run must not meet."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+from contextlib import suppress
+
+import psutil
+
+from studio.engine.background import CALL_THREAD
+
+_ENDING_SECONDS = 0.05  # a thread that has given its result takes a moment more to end
+_POOLED = ("studio-", "asyncio_", "AnyIO")  # the names of threads that only wait for work
+
+
+def surroundings() -> object:
+    """The settings of the process that decide how a library loads."""
+    return dict(os.environ), list(sys.path)
+
+
+class Leftovers:
+    """Made once a graph's Python is imported, since what that sets up is meant to last."""
+
+    def __init__(self) -> None:
+        self._threads, self._surroundings = set(threading.enumerate()), surroundings()
+
+    def exist(self) -> bool:
+        return surroundings() != self._surroundings or self._has_threads() or _has_processes()
+
+    def _has_threads(self) -> bool:
+        for thread in set(threading.enumerate()) - self._threads:
+            if thread.name == CALL_THREAD or not thread.name.startswith(_POOLED):
+                with suppress(RuntimeError, AssertionError):  # one that native code started cannot be joined
+                    thread.join(_ENDING_SECONDS)
+                    if thread.is_alive():
+                        return True
+        return False
+
+
+def _has_processes() -> bool:
+    if psutil.Process().children():
+        return True
+    if sys.platform != "win32":
+        for pid in set(psutil.pids()) - {os.getpid()}:
+            with suppress(OSError):
+                if os.getpgid(pid) == os.getpid():  # its parent has ended
+                    return True
+    return False
