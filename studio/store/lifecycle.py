@@ -163,7 +163,7 @@ def release(connection: Connection, row: ThreadRow, outcome: Outcome) -> ThreadR
         pauses.withdraw(connection, row.key)
     # Another worker takes over from one that drains or crashes, and is held to the same budget.
     budget = row.batch_budget if outcome.status in ("ready", "crashed") else None
-    successor = Assignment(row.queue, server=bool(row.holder.get("server")))
+    successor = Assignment(row.queue, server=bool(row.lease and row.holder.get("server")))
     return _move(
         connection,
         row,

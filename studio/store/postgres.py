@@ -132,6 +132,10 @@ class Postgres:
         if inspect(connection).has_table("studio_threads"):  # so that no process takes a lease meanwhile
             connection.exec_driver_sql("LOCK TABLE studio_threads")
 
+    def writer(self) -> int | None:
+        """No process keeps all others from writing."""
+        return None
+
     def evict_frozen(self) -> None:
         """End the connections that have a thread locked and whose processes froze within a statement.
 

@@ -282,6 +282,10 @@ class Sqlite:
     def lock_schema(self, connection: Connection) -> None:
         """A writing transaction already excludes every other."""
 
+    def writer(self) -> int | None:
+        """The id of another process that keeps all others from writing just now."""
+        return self._locks.writer() if self._locks else None
+
     def evict_frozen(self) -> None:
         """The lock is the system's, and only the end of its process frees it."""
 

@@ -49,10 +49,11 @@ def limited(server, name, value):
     """The server and its workers have this limit for as long as the block lasts."""
 
     def apply(soft):
-        root = psutil.Process(server.process.pid)
-        for process in (root, *root.children(recursive=True)):
+        processes = [psutil.Process(server.process.pid)]
+        for process in processes:  # a parent before its children are listed, since it may start another
             with suppress(psutil.NoSuchProcess):
                 process.rlimit(getattr(psutil, f"RLIMIT_{name}"), (soft, psutil.RLIM_INFINITY))
+                processes += process.children()
 
     apply(value)
     try:

@@ -80,7 +80,7 @@ def test_a_renamed_folder_is_named_to_whoever_waits_and_all_goes_on_once_it_is_b
         moved.rename(folder)
 
         until(lambda: web.get("/api/threads/queued").json()["status"] == "completed")
-        assert web.get("/api/threads/slow").json()["status"] == "crashed"
+        until(lambda: web.get("/api/threads/slow").json()["status"] == "crashed")
         until(lambda: "The database works again." in server.log)
 
 

@@ -193,4 +193,5 @@ def test_a_stop_that_a_shared_worker_cannot_hear_ends_it_and_its_other_runs_go_o
 
     graph(tmp_path, "hold_the_interpreter")
     monkeypatch.setattr("studio.service.workers.pool.SHARED_GRACE_SECONDS", 0.5)
+    monkeypatch.setattr("studio.service.workers.pool.HUNG_SECONDS", 2)
     at_work(tmp_path, scenario, unattended=True)

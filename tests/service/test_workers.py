@@ -217,3 +217,15 @@ def test_a_worker_runs_atexit_handlers_and_nothing_keeps_it_from_exiting(left_be
     ended = subprocess.run([sys.executable, "-c", dedent(code)], capture_output=True, text=True, timeout=60)
 
     assert (ended.returncode, ended.stdout) == (3, printed)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can the lock's holder be told")
+def test_a_worker_that_hangs_with_the_database_locked_is_ended(tmp_path, monkeypatch):
+    async def scenario(studio):
+        hung = await studio.runs.start(graph(tmp_path, "hang_within_a_commit"))
+        await holds(lambda: pids(tmp_path))
+        await reaches(studio, await studio.runs.start(graph(tmp_path, "pid")), "completed")
+        assert "hung with the database locked" in (await reaches(studio, hung, "crashed")).detail
+
+    monkeypatch.setattr("studio.service.workers.pool.HUNG_SECONDS", 0.5)
+    at_work(tmp_path, scenario)

@@ -12,9 +12,6 @@ STEPS = """
 import ctypes, os, re, subprocess, sys, time
 from pathlib import Path
 
-def whereabouts(state):
-    return {"pid": os.getpid(), "cwd": os.getcwd()}
-
 def note(name, text):
     Path(name + ".part").write_text(str(text))
     os.replace(name + ".part", name)
@@ -35,6 +32,11 @@ def spin(state):
 def hold_the_interpreter(state):
     start_a_child()
     re.match(r"(a+)+$", "a" * 80 + "b")
+
+def hang_within_a_commit(state):
+    from studio.store.database import Database
+    with Database().write():
+        hold_the_interpreter(state)
 
 def wait(state):
     while not Path("go").exists():

@@ -29,6 +29,7 @@ MAX_RUNS = 500
 MAX_ALONE = 8  # runs with a process each
 GRACE_SECONDS = 0.5  # from a request to stop until the process is killed, if it has no other run
 SHARED_GRACE_SECONDS = 10.0  # the same on an unattended server, whatever other runs it has
+HUNG_SECONDS = 10.0  # for which a worker that does not answer may keep all others from writing
 _TICK_SECONDS = 0.1
 _IDLE_TICK_SECONDS = 1.0
 _SPARE_SECONDS = 5.0  # until the next spare, once one could not start
@@ -100,9 +101,11 @@ class WorkerPool(Dispatcher):
         await asyncio.to_thread(self._manager.join)
 
     def _hear(self, worker: WorkerHandle, message: Message) -> None:
+        """On the worker's own thread, so that nobody waits while the pool's is held up."""
+        worker.pinged = None
         if message[0] in ("changed", "done"):
             self._wake(message[1], records_only=message[0] == "changed")
-        if message[0] != "changed":
+        if message[0] not in ("changed", "pong"):
             self._actions.put(partial(self._handle, worker, message))
 
     def _wake(self, thread_id: str, records_only: bool = False) -> None:
@@ -215,11 +218,14 @@ class WorkerPool(Dispatcher):
         with suppress(StoreError):  # the feed tells of it
             for thread_id in listing.stopping(self.database) if self._runs else ():
                 self._stop(thread_id)
+        writer = self.database.backend.writer()
         for worker in self._roster:
             if has_ended(worker.pid) or monotonic() > (worker.exit_by or float("inf")):
                 self._end(worker)
             elif self._is_overdue(worker):
                 self._end(worker, "The run's process was ended to stop another run")
+            elif worker.pid == writer and worker.silence() > HUNG_SECONDS:
+                self._end(worker, "The run's process hung with the database locked, and was ended")
         if self._draining:
             if not self._runs:
                 self._drained.set()

@@ -45,7 +45,8 @@ class Recovery:
         self._swept = monotonic()
         with suppress(StoreError, InputError):  # the feed tells of it
             for thread_id, record in list(self._unrecorded.items()):
-                record()
+                if not is_known(thread_id):  # or it has been resumed since
+                    record()
                 del self._unrecorded[thread_id]
             if self._resumes:
                 self._resume_crashed(is_known)

@@ -33,6 +33,7 @@ class WorkerHandle:
     has_served: bool = False
     used: float = field(default_factory=monotonic)
     exit_by: float | None = None
+    pinged: float | None = None  # when it was sent a ping that it has not answered
     gone: Event = field(default_factory=Event)
 
     @property
@@ -46,6 +47,13 @@ class WorkerHandle:
         if not self.runs:
             return self.folder in (None, needs.folder)
         return self.folder == needs.folder and not (needs.alone or self.is_taken)
+
+    def silence(self) -> float:
+        """For how many seconds it has not answered, as when a node holds the interpreter's lock."""
+        if (pinged := self.pinged) is None:
+            pinged = self.pinged = monotonic()
+            self.link.send("ping")
+        return monotonic() - pinged
 
     def dismiss(self) -> None:
         """Let an idle worker exit as Python does, with its `atexit` handlers."""

@@ -5,6 +5,7 @@ It serves one working directory. A run that has it alone runs on the main thread
 | From the server | From the worker |
 |---|---|
 | `warm`: load these providers and libraries | `warmed` |
+| `ping` | `pong` |
 | `run`: drive this thread | `changed` as it stores records, then `done`; or `declined` |
 | `look`: a request is stored for this thread | `retire`: it should get no more runs |
 | `drain`: leave the threads to other workers | `loaded`: its runs have imported these libraries |
@@ -94,6 +95,8 @@ class Worker:
         for message in self._link.messages():
             if message[0] == "look":
                 leases.nudge_thread(message[1])
+            elif message[0] == "ping":
+                self._link.send("pong")
             else:
                 self._orders.put(message)
         self._orders.put(None)
