@@ -49,17 +49,17 @@ class ModelCall:
             try:
                 response = await self.model.ask(replace(request, turn=turn), tokens.write)
             except ModelError as error:
-                self.attempt.charge(self._charge(error.usage, error.outcome, error.refused))
+                await self.attempt.acharge(self._charge(error.usage, error.outcome, error.refused))
                 raise
             except AgentError:
                 raise
             except (Exception, asyncio.CancelledError) as error:
                 outcome = "failed" if isinstance(error, Exception) else "abandoned"
-                self.attempt.charge(self._charge(None, outcome))
+                await self.attempt.acharge(self._charge(None, outcome))
                 raise
             tokens.finish()
             charge = self._charge(response.usage, "ok")
-            result = recorded.finish(_stored(response), request=_new_input(request), charge=charge)
+            result = await recorded.afinish(_stored(response), request=_new_input(request), charge=charge)
         if charge.cost is None and self.attempt.budgeted:
             message = f'The model "{self.model.name}" reported no usage, so the budget misses this call.'
             self.attempt.emit("warning", {"message": message})

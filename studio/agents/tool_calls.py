@@ -93,7 +93,7 @@ class ToolRound:
         if plan is None:
             return recorded.result
         result = plan if isinstance(plan, str) else await self._perform(call["name"], plan, recorded.key)
-        return recorded.finish(redact_json(result), request=call["arguments"])
+        return await recorded.afinish(redact_json(result), request=call["arguments"])
 
     async def _perform(self, name: str, work: ToolWork, key: str) -> Json:
         try:

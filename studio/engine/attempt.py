@@ -6,20 +6,24 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from hashlib import sha256
 from itertools import count
 from time import time
-from typing import Literal
+from typing import Literal, TypeVar
 
 from studio.engine.journal import Journal, PauseStatus
 from studio.engine.node_api import Answer, Charge, Question, Suspended
 from studio.engine.progress import UnfinishedVisit
 from studio.engine.records import CallRecord, EventRecord
 from studio.engine.settings import Settings
+from studio.engine.store_calls import store_call
 from studio.engine.tasks import Task
 from studio.engine.values import Unstorable, freeze, thaw
 from studio.errors import Conflict, StateError, StoreError, StudioError
 from studio.graph.fields import Json
+
+T = TypeVar("T")
 
 current_attempt: ContextVar[Attempt | None] = ContextVar("studio_attempt", default=None)
 _enclosing_call: ContextVar[Recording | None] = ContextVar("studio_call", default=None)
@@ -113,28 +117,44 @@ class Attempt:
     def keep(
         self, identity: tuple[str, str, int], result: Json, request: Json, charge: Charge | None
     ) -> None:
-        record: CallRecord | None = None
+        # Once the attempt is given up, the engine stores how it ended, and no call may follow that.
+        with self._context.journal.lock:
+            self.store(charge, None if self.given_up else self._call_record(identity, result, request))
         if not self.given_up:
-            record = {
-                "type": "call",
-                "node": self.node,
-                "path": self.task.area.scope.path,
-                "time": time(),
-                "iteration": self.iteration,
-                "key": self.task.key,
-                "name": identity,
-                "result": result,
-            }
-            if request is not None:
-                record["request"] = self.storable(request, "a call's request")
-        self._store(charge, record)
-        if record is not None:
             self._visit.calls[identity] = result
 
-    def charge(self, charge: Charge) -> None:
-        self._store(charge, None)
+    def _call_record(self, identity: tuple[str, str, int], result: Json, request: Json) -> CallRecord:
+        record: CallRecord = {
+            "type": "call",
+            "node": self.node,
+            "path": self.task.area.scope.path,
+            "time": time(),
+            "iteration": self.iteration,
+            "key": self.task.key,
+            "name": identity,
+            "result": result,
+        }
+        if request is not None:
+            record["request"] = self.storable(request, "a call's request")
+        return record
 
-    def _store(self, charge: Charge | None, record: CallRecord | None) -> None:
+    def charge(self, charge: Charge) -> None:
+        self.count(charge)
+        self.store(charge, None)
+
+    async def acharge(self, charge: Charge) -> None:
+        self.count(charge)
+        await self.off_loop(partial(self.store, charge, None))
+
+    def count(self, charge: Charge | None) -> None:
+        """The budget knows of a charge at once, however long it takes to store."""
+        if charge is not None:
+            self._context.journal.count(charge.agent, charge.outcome == "ok", charge.cost)
+
+    async def off_loop(self, store: Callable[[], T]) -> T:
+        return await store_call(store) if self._context.journal.durable else store()
+
+    def store(self, charge: Charge | None, record: CallRecord | None) -> None:
         try:
             if charge is not None:
                 self._context.journal.charge(charge, self.node, self.task.key, record)
@@ -192,11 +212,18 @@ class Recording:
             _enclosing_call.reset(previous)
 
     def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+        self._attempt.count(charge)
+        return self._keep(result, request, charge)
+
+    async def afinish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+        self._attempt.count(charge)
+        return await self._attempt.off_loop(partial(self._keep, result, request, charge))
+
+    def _keep(self, result: Json, request: Json, charge: Charge | None) -> Json:
         try:
             stored = self._attempt.storable(result, f'the result of "{self._identity[1]}"')
         except StateError:
-            if charge is not None:
-                self._attempt.charge(charge)
+            self._attempt.store(charge, None)
             raise
         self._attempt.keep(self._identity, stored, request, charge)
         self.done, self.result = True, thaw(stored)

@@ -5,12 +5,14 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Generator
+from functools import partial
 from typing import Self
 
 from studio.engine.execution import Execution
 from studio.engine.hosts import LoopHost, ThreadHost
 from studio.engine.journal import Outcome
 from studio.engine.outbox import Finished
+from studio.engine.store_calls import store_call
 
 INTERRUPTED = Outcome("stopped", "interrupted", "Interrupted. Resume to go on.")
 
@@ -62,12 +64,21 @@ class Awaiting:
                 elif isinstance(need, tuple):
                     return need
                 else:
-                    await asyncio.to_thread(need)
+                    await store_call(need)
         except BaseException as error:
-            self._execution.abandon(_outcome_of(error))
-            self._needs.close()
+            await self._abandon(error)
             raise
         raise StopAsyncIteration
+
+    async def _abandon(self, error: BaseException) -> None:
+        abandon = partial(self._execution.abandon, _outcome_of(error))
+        try:
+            if self._execution.is_durable and isinstance(error, Exception | asyncio.CancelledError):
+                await store_call(abandon)
+            else:  # the loop may not run again
+                abandon()
+        finally:
+            self._needs.close()
 
     async def aclose(self) -> None:
         self._execution.wind_down()

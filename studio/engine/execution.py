@@ -50,6 +50,7 @@ class Execution:
         self._timers: dict[Body, Callable[[], None]] = {}
         self.outcome: Outcome | None = None
         self.state = State()
+        self.is_durable = journal.durable
 
     def run(self) -> Generator[Need, None, None]:
         stepper, outbox, runner, inbox = self._stepper, self._outbox, self._runner, self._host.inbox

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from threading import Lock
+from threading import Lock, RLock
 from time import time
 from typing import Literal
 
@@ -71,6 +71,7 @@ class Journal:
     def __init__(self, on_charge: Callable[[Charge, str, int], None] = lambda *_: None) -> None:
         self._on_charge, self._spent, self._counting = on_charge, Decimal(0), Lock()
         self.replies: Counter[str] = Counter()  # by agent
+        self.lock = RLock()  # while a thread holds it, no other stores anything
 
     def listen(
         self, on_requests: Callable[[Requests], None], on_failure: Callable[[Exception], None]
@@ -84,8 +85,7 @@ class Journal:
         """Store the record soon. Losing it in a crash does no harm."""
 
     def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
-        """Write to the ledger, with the recorded call that was paid for if there is one."""
-        self.count(charge.agent, charge.outcome == "ok", charge.cost)
+        """Write a counted charge to the ledger, with the recorded call that was paid for, if any."""
         self._on_charge(charge, node, key)
 
     def count(self, agent: str, replies: int, cost: Decimal | None) -> None:

@@ -66,6 +66,9 @@ class RecordedCall(Protocol):
     def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
         """Commit the result, with its charge, and return it normalised. `request` is for the debugger."""
 
+    async def afinish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+        """`finish`, without blocking the event loop."""
+
 
 class NodeAttempt(Protocol):
     """One attempt at a node. A visit, which is one run of the node, makes another for each retry."""
@@ -96,6 +99,9 @@ class NodeAttempt(Protocol):
 
     def charge(self, charge: Charge) -> None:
         """Write a request that gave no result to the ledger."""
+
+    async def acharge(self, charge: Charge) -> None:
+        """`charge`, without blocking the event loop."""
 
     def check_budget(self) -> None:
         """Raise `Suspended` if the thread has spent its budget, or this attempt has been given up."""

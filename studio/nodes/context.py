@@ -89,4 +89,4 @@ async def _resolved(value: Any) -> Any:
 async def _recorded(call: RecordedCall, result: Awaitable[Any]) -> Any:
     with call.nesting():
         value = await result
-    return call.finish({"value": value, "awaited": True})["value"]
+    return (await call.afinish({"value": value, "awaited": True}))["value"]

@@ -36,7 +36,7 @@ class HttpExecutor(Executor):
         if not recorded.done:
             await aload(_load_client)
             body, shown = await self._request(state)
-            recorded.finish(redact_json(body), request={"method": node.method, "url": shown})
+            await recorded.afinish(redact_json(body), request={"method": node.method, "url": shown})
         return {node.into: recorded.result} if node.into else None
 
     async def _request(self, state: State) -> tuple[Json, str]:

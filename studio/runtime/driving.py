@@ -36,15 +36,9 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
     Raises `ThreadBusy` if it has a driver.
     """
     database, latest = loader.database, loader.latest(thread_id)
-    with database.write() as connection:
-        row = lifecycle.lock_idle(connection, thread_id)
-        row = lifecycle.expire(connection, row) or row
-        if not lifecycle.may("take", row):
-            return None
-        if isinstance(latest, Bundle):
-            row = versions.adopt(database, connection, row, latest)
-        row = lifecycle.take(connection, row, database.lease_seconds, server)
-        journal = StoredJournal(database, connection, row)
+    if (taken := _take_lease(database, thread_id, latest, server)) is None:
+        return None
+    row, journal = taken
 
     def pending() -> list[Pause]:
         with database.read() as connection:
@@ -67,6 +61,27 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
     settings["requests"] = replace(journal.requests, pauses=asked)
     settings["opening"] = [last] if last and last["type"] == "input" else []
     return Session(plan, progress, journal, row.id, row.salt, settings, pending)
+
+
+def _take_lease(
+    database: Database, thread_id: str, latest: object, server: Json
+) -> tuple[rows.ThreadRow, StoredJournal] | None:
+    journal = None
+    try:
+        with database.write() as connection:
+            row = lifecycle.lock_idle(connection, thread_id)
+            row = lifecycle.expire(connection, row) or row
+            if not lifecycle.may("take", row):
+                return None
+            if isinstance(latest, Bundle):
+                row = versions.adopt(database, connection, row, latest)
+            row = lifecycle.take(connection, row, database.lease_seconds, server)
+            journal = StoredJournal(database, connection, row)
+    except BaseException:
+        if journal is not None:  # after a Ctrl-C, the lease may be committed all the same
+            journal.let_go()
+        raise
+    return row, journal
 
 
 def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> StepRecord:

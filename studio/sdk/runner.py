@@ -10,6 +10,7 @@ import copy
 import os
 import weakref
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import aclosing, closing
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from studio.engine.channels import Channels
 from studio.engine.node_api import Charge
 from studio.engine.plan import Plan
+from studio.engine.store_calls import start_store_call, store_call
 from studio.engine.values import thaw
 from studio.errors import InputError, NotFound, ThreadBusy
 from studio.graph.model import Graph
@@ -76,7 +78,7 @@ class GraphRunner:
         if isinstance(session, Session):
             async for _ in session.awaiting(call.observers(False)):
                 pass
-        return _result(session)
+        return await self._aresult(session)
 
     def stream(
         self, initial_state: object = None, config: Config = None, **options: Any
@@ -107,7 +109,7 @@ class GraphRunner:
                 async with aclosing(session.awaiting(call.observers(True))) as finished:
                     async for node, state, iteration in finished:
                         yield node, thaw(state), iteration
-        _result(session)
+        await self._aresult(session)
 
     def answer(
         self,
@@ -289,12 +291,16 @@ class GraphRunner:
         if self._store is None:
             return self._open(given, call)
         await self._streams.let_go(str(call.thread_id))
-        opening = asyncio.ensure_future(asyncio.to_thread(self._open, given, call))
+        opening = start_store_call(partial(self._open, given, call))
         try:
-            return await asyncio.shield(opening)
+            return await asyncio.wrap_future(opening)
         except asyncio.CancelledError:
             opening.add_done_callback(_let_go)
             raise
+
+    async def _aresult(self, session: Session | Run) -> Run:
+        """The pauses of a run that has not completed are read from the store."""
+        return _result(session) if self._store is None else await store_call(partial(_result, session))
 
     def _take(self, thread_id: str) -> Session | Run:
         from studio.runtime.driving import take
@@ -320,13 +326,9 @@ def _named(thread_id: object) -> str:
     return thread_name(thread_id)
 
 
-def _let_go(opening: asyncio.Future[Session | Run]) -> None:
-    if (
-        not opening.cancelled()
-        and opening.exception() is None
-        and isinstance(session := opening.result(), Session)
-    ):
-        session.abandon()
+def _let_go(opening: Future[Session | Run]) -> None:
+    if opening.exception() is None and isinstance(session := opening.result(), Session):
+        start_store_call(session.abandon)
 
 
 def _result(session: Session | Run) -> Run:

@@ -38,7 +38,7 @@ class StoredJournal(Journal):
         self._batch, self.batch_budget = row.batch, row.batch_budget
         self._placeholder = database.backend.placeholder
         self._check = _CHECK.replace("?", self._placeholder) + database.backend.row_lock
-        self._lock, self._closed = RLock(), False
+        self._closed = False
         self._notes: list[Record] = []
         self._notes_lock = RLock()
         self._streamed = False
@@ -56,7 +56,7 @@ class StoredJournal(Journal):
     def listen(
         self, on_requests: Callable[[Requests], None], on_failure: Callable[[Exception], None]
     ) -> None:
-        with self._notes_lock:  # not `_lock`, which the watcher may hold while it waits for the database
+        with self._notes_lock:  # not `lock`, which the watcher may hold while it waits for the database
             self._on_requests, self._on_failure = on_requests, on_failure
         if self._missed:
             self.look()
@@ -96,7 +96,7 @@ class StoredJournal(Journal):
                 self.look()
                 return
         database = self._database
-        with self._lock:
+        with self.lock:
             notes = self._take_notes()
             try:
                 signal, _ = database.backend.write(partial(self._append, (*notes, *records)))
@@ -118,7 +118,7 @@ class StoredJournal(Journal):
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
-        with self._lock, self._database.write() as connection:
+        with self.lock, self._database.write() as connection:
             yield connection
         self._database.on_records(self.thread_id)
 
@@ -153,7 +153,6 @@ class StoredJournal(Journal):
         )
 
     def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
-        self.count(charge.agent, charge.outcome == "ok", charge.cost)
         entry, lost = ledger.Entry.of(charge, self.thread_id, self._graph, node, key), None
         with self._writing() as connection:
             try:
@@ -175,7 +174,7 @@ class StoredJournal(Journal):
         return super().over_budget(budget)
 
     def _renew(self) -> None:
-        with self._lock:
+        with self.lock:
             if not self._closed:
                 began = monotonic()
                 with self._database.write() as connection:
@@ -188,7 +187,7 @@ class StoredJournal(Journal):
             if (on_requests := self._on_requests) is None:
                 self._missed = True
                 return True
-        with self._lock if wait else self._if_idle() as has_lock:
+        with self.lock if wait else self._if_idle() as has_lock:
             if has_lock and not self._closed:
                 with self._database.read() as connection:
                     row = rows.find(connection, self.thread_id)
@@ -207,12 +206,12 @@ class StoredJournal(Journal):
     @contextmanager
     def _if_idle(self) -> Iterator[bool]:
         """Take the lock unless that means waiting. The watcher has other runs to look after."""
-        has_lock = self._lock.acquire(blocking=False)
+        has_lock = self.lock.acquire(blocking=False)
         try:
             yield has_lock
         finally:
             if has_lock:
-                self._lock.release()
+                self.lock.release()
 
     def has_notes(self) -> bool:
         return bool(self._notes)
@@ -235,7 +234,7 @@ class StoredJournal(Journal):
         return is_idle
 
     def close(self, outcome: Outcome, end: RunRecord, over: Collection[str] | None) -> bool:
-        with self._lock:
+        with self.lock:
             try:
                 with self._database.write() as connection:
                     row = self._own_row(connection)

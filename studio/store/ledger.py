@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from decimal import Decimal
 from itertools import groupby
 from operator import attrgetter
@@ -17,6 +17,7 @@ from studio.store import totals
 from studio.store.tables import LEDGER
 
 _OWNER = attrgetter("thread", "agent")
+_ADD = insert(LEDGER)
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,12 @@ class Entry:
 
     @classmethod
     def of(cls, charge: Charge, thread: str, graph: str, node: str, visit: int) -> Entry:
-        return cls(thread, graph, node, visit, **asdict(charge), inherited=False, time=time())
+        return cls(thread, graph, node, visit, **vars(charge), inherited=False, time=time())
 
 
 def add(connection: Connection, new: list[Entry]) -> None:
     if new:
-        connection.execute(insert(LEDGER), [vars(entry) for entry in new])
+        connection.execute(_ADD, [vars(entry) for entry in new])
     for (thread_id, agent), group in groupby(sorted(new, key=_OWNER), _OWNER):
         its = list(group)
         replies = sum(entry.outcome == "ok" for entry in its)

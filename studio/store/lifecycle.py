@@ -10,7 +10,7 @@ from time import time
 from typing import Any, Unpack, cast
 from uuid import uuid4
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, bindparam, update
 
 from studio.engine.execution import STOPPED
 from studio.engine.journal import Outcome
@@ -42,6 +42,8 @@ TRANSITIONS: dict[str, tuple[set[Phase], set[Phase]]] = {
 _REPORT_SECONDS = 5  # the least time that a server has to store how its worker ended
 MAX_CRASHES = 5  # with no step in between, after which a thread is not tried again by itself
 _NO_LEASE = {"lease": None, "holder": None, "expires": None}
+_AS_READ = THREADS.c.key == bindparam("thread"), THREADS.c.phase == bindparam("was")
+_MOVE = update(THREADS).where(*_AS_READ).values(signal=THREADS.c.signal + 1).returning(THREADS)
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,12 @@ def may(transition: str, row: ThreadRow) -> bool:
 
 def _move(connection: Connection, row: ThreadRow, transition: str, phase: Phase, **columns: Any) -> ThreadRow:
     leaves, enters = TRANSITIONS[transition]
-    query = update(THREADS).where(THREADS.c.key == row.key, THREADS.c.phase == row.phase).returning(THREADS)
-    query = query.values(phase=phase, updated=time(), signal=THREADS.c.signal + 1, **columns)
-    if row.phase not in leaves or phase not in enters or not (moved := connection.execute(query).first()):
+    columns |= {"thread": row.key, "was": row.phase, "phase": phase, "updated": time()}
+    if (
+        row.phase not in leaves
+        or phase not in enters
+        or not (moved := connection.execute(_MOVE, columns).first())
+    ):
         raise RuntimeError(f'Thread "{row.id}" cannot {transition} from {row.phase} to {phase}.')
     return cast(ThreadRow, moved)
 
@@ -93,8 +98,10 @@ def create(
     """Store a new thread. `None` if the id is taken."""
     now, phase = time(), assignment.phase(columns["runnable"])
     columns |= {"salt": uuid4().hex, "signal": 0, "created": now, "updated": now, "queue": assignment.queue}
-    query = rows.insert_new(connection, THREADS).values(id=thread_id, phase=phase, **columns)
-    return cast(ThreadRow | None, connection.execute(query.returning(THREADS)).first())
+    query = rows.insert_new(connection, THREADS, returning=True)
+    return cast(
+        ThreadRow | None, connection.execute(query, {"id": thread_id, "phase": phase, **columns}).first()
+    )
 
 
 def lock(connection: Connection, thread_id: str) -> ThreadRow:
