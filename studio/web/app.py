@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from nicegui import app as pages
-from nicegui import ui
+from nicegui import run, ui
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from studio.errors import StoreError
@@ -43,6 +44,9 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     costs.register(studio)
 
     pages.add_exception_handler(StoreError, frame.store_failed)
+    if sys.platform != "win32":
+        # NiceGUI's process pool is never used. Set up to spawn, it would still start a helper process.
+        run.process_pool_start_method = "fork"
     ui.run_with(
         app,
         root=frame.not_found,
