@@ -46,21 +46,25 @@ class Feed:
     async def follow(self, thread_id: str, after: int = 0) -> AsyncGenerator[ThreadUpdate, None]:
         """The thread as it stands, with its records after that sequence number, and then each change.
 
-        Never ends by itself. Raises `NotFound` once the thread is deleted, and `StoreError`.
+        Never ends by itself. Raises `NotFound` once the thread is deleted, and `StoreError` if the store
+        fails or, after `end_waits`, once all records are given.
         """
         changed = asyncio.Event()
-        self._followers.setdefault(thread_id, {})[changed] = after != END
+        self._followers.setdefault(thread_id, {})[changed] = reads_records = after != END
         if self._waking is None or self._waking.done():
             self._waking = asyncio.create_task(self._wake_followers())
         try:
             summary = None
             while True:
                 changed.clear()
+                is_last = reads_records and self._waits is None
                 update = await asyncio.to_thread(tailing.update, self._database, thread_id, after, PAGE)
                 if update.records or update.summary != summary:
                     summary, after = update.summary, update.records[-1][0] if update.records else after
                     yield update
                 if not update.behind:
+                    if is_last:
+                        raise StoreError("The server is shutting down. Ask again once it is back.")
                     await changed.wait()
         finally:
             del self._followers[thread_id][changed]
@@ -90,11 +94,13 @@ class Feed:
                         return
 
     def end_waits(self) -> None:
-        """Have each `wait` return now and from now on, as if its time had run out."""
+        """Have each `wait` return now and from now on, as if its time had run out, and each `follow` end."""
         waits, self._waits = self._waits, None
         for limit in waits or ():
             if not limit.expired():
                 limit.reschedule(0)
+        for thread_id in self._followers:
+            self.wake(thread_id, records_only=True)
 
     def wake(self, thread_id: str, records_only: bool = False) -> None:
         """The thread has changed, or has only got more records."""

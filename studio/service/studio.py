@@ -14,6 +14,7 @@ from studio.runtime.trace.pages import Histories
 from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
 from studio.service.runs import Runs
+from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
 from studio.service.workers.pool import WorkerPool
 from studio.service.workspace.documents import Documents
@@ -48,6 +49,7 @@ class Studio:
             self.database, limit=concurrency, unattended=unattended
         )
         self.is_draining = False
+        self.drains: Subscribers[None] = Subscribers()  # hear that it begins to
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.histories = Histories(self.database)
@@ -77,6 +79,7 @@ class Studio:
     async def drain(self) -> None:
         """Let running nodes finish, and leave their threads queued. Then let waiting requests return."""
         self.is_draining = True
+        self.drains.tell(None)
         await self.dispatcher.drain()
         self.feed.end_waits()
 

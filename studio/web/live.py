@@ -41,14 +41,17 @@ def on_change(studio: Studio, reload: Callable[[], Awaitable[None]]) -> Callable
 
 
 def trouble_banner(studio: Studio) -> None:
-    """Says why the page is not current, for as long as the store fails."""
+    """Shown for as long as the store fails, or the server drains."""
     banner = Banner()
 
-    def show(trouble: str | None) -> None:
-        if trouble:
+    def show(_: object = None) -> None:
+        if trouble := studio.feed.trouble:
             banner.show(trouble, "danger")
+        elif studio.is_draining:
+            banner.show("The server is shutting down. Runs and answers are kept, and go on once it is back.")
         else:
             banner.hide()
 
-    show(studio.feed.trouble)
+    show()
     ui.context.client.on_delete(studio.feed.troubles.add(show))
+    ui.context.client.on_delete(studio.drains.add(show))

@@ -17,6 +17,7 @@ import uvicorn
 from studio.errors import InputError
 from studio.service.studio import Studio
 from studio.web.app import create_app
+from studio.web.draining import DrainingServer
 from studio.web.guard import Guard
 from studio.web.listening import DEFAULT_PORT, LOOPBACK, bracketed, listen, local_origin
 from studio.web.public_url import PublicUrl
@@ -73,7 +74,7 @@ def serve_unattended(
     db: str | None = None,
     temporal: str | None = None,
 ) -> None:
-    """Serve the API and the pages that edit nothing, until a signal ends it."""
+    """Serve the API and the pages that edit nothing, until a signal has it drain."""
     public = None if public_url is None else PublicUrl.parse(public_url)
     chosen = _chosen_token()
     token = chosen or _random_token()
@@ -93,8 +94,7 @@ def serve_unattended(
                 lines.append("Whoever has the token can run these graphs, and it travels unencrypted.")
             print("\n".join(lines), flush=True)
 
-        with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(_config(studio, announce, token, host, port, public)).run([listener])
+        DrainingServer(_config(studio, announce, token, host, port, public), studio).run([listener])
 
 
 def _config(
@@ -114,7 +114,7 @@ def _config(
         log_level="warning",
         ws="wsproto",
         lifespan="on",
-        timeout_graceful_shutdown=2,
+        timeout_graceful_shutdown=10 if studio.unattended else 2,  # hundreds may be owed their 202
         server_header=False,
     )
 

@@ -33,5 +33,5 @@ def is_probe(scope: Scope) -> bool:
 )
 async def read_health(studio: TheStudio) -> Response:
     """Needs no token, and answers under any host name. It is also at /health."""
-    status = "unavailable" if studio.feed.trouble else "ok"
+    status = "draining" if studio.is_draining else "unavailable" if studio.feed.trouble else "ok"
     return JsonResponse({"status": status}, 200 if status == "ok" else 503, {"Cache-Control": "no-store"})
