@@ -38,7 +38,7 @@ bench: .venv/with-bench browser $(if $(filter server,$(or $(ONLY),server)),.venv
 	@status=0; for script in tests/benchmarks/bench_$(or $(ONLY),*).py; do \
 		echo "== $$script"; PYTHONPATH=. $(BIN)/python $$script $(ARGS) || status=1; done; exit $$status
 
-# Kills the server and its workers under load for a few minutes. ARGS="--runs 20 --kills 10 --calm 20" is quicker.
+# Kills each kind of server and its workers under load. ARGS="--runs 20 --kills 10 --calm 20" is quicker.
 soak: browser
 	$(BIN)/python -m tests.soak.soak $(ARGS)
 

@@ -1,12 +1,13 @@
-"""Runs from the editor, the API and the CLI on one SQLite file, while the processes behind them are killed.
+"""Runs from a browser, the API and the CLI on one SQLite file, while the processes behind them are killed.
 
-A calm stretch follows, over which the server's memory is measured. Run it with `make soak`. The seed fixes
-the order of runs and of kills; where each kill lands depends on timing.
+A calm stretch follows, over which memory is measured. `make soak` does all that on the editor and then on
+`studio serve`. The seed fixes the order of runs and of kills; where each kill lands depends on timing.
 """
 
 import argparse
 import random
 import shutil
+import signal
 import statistics
 import sys
 import tempfile
@@ -23,13 +24,15 @@ import psutil
 from studio.runtime.threads import Threads
 from studio.store.database import Database
 from studio.store.listing import Filter
-from tests.live_server import Server
+from tests.live_server import PATIENCE, Server
 from tests.soak import audit
 from tests.soak.users import Api, Cli, Editor, Notes
 
+KINDS = ("edit", "serve")
 USERS = {"editor": 0.15, "CLI": 0.15, "API": 0.7}
 CALM_USERS = {"editor": 0.05, "API": 0.95}
 VICTIMS = {"server": 0.2, "workers' parent": 0.05, "worker": 0.75}
+SERVE_VICTIMS = {"drained server": 0.1, **VICTIMS, "worker": 0.65}
 AT_ONCE = {"CLI": 2, "API": 5}
 MOST_GROWTH_MB = 5
 
@@ -46,7 +49,7 @@ class Soak:
         self.server, self.chance, self.notes = server, random.Random(seed), Notes()
         self.threads = Threads(Database(server.folder / ".studio/studio.db"))
         self.api, self.cli = Api(server, self.notes), Cli(server, self.notes)
-        self.kills, self.memory = Counter(), []
+        self.kills, self.memory = Counter(), {"server": [], "largest worker": []}
         self._started = 0
 
     def work(self, editor, users, prefix):
@@ -63,7 +66,7 @@ class Soak:
             except Exception:
                 self.notes.faults.append(f"{user}: {traceback.format_exc()}")
             if prefix == "calm":
-                self.memory.append(psutil.Process(self.server.process.pid).memory_info().rss / 1e6)
+                self._weigh()
 
         with ThreadPoolExecutor(AT_ONCE["CLI"]) as commands, ThreadPoolExecutor(AT_ONCE["API"]) as requests:
             for number, user in enumerate(users):
@@ -72,6 +75,14 @@ class Soak:
             for number, user in enumerate(users):
                 if user == "editor":  # Playwright belongs to this thread
                     run(user, number)
+
+    def _weigh(self):
+        server, workers = psutil.Process(self.server.process.pid), [0]
+        for process in server.children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                workers.append(process.memory_info().rss)
+        self.memory["server"].append(server.memory_info().rss / 1e6)
+        self.memory["largest worker"].append(max(workers) / 1e6)
 
     def kill(self, victims, runs, over):
         """Spread over the runs, and done a little before the last of them starts."""
@@ -89,7 +100,9 @@ class Soak:
             drivers = [each for each in psutil.Process().children(recursive=True) if each.pid in driven]
             if not drivers:
                 return False
-            if victim == "server":
+            if victim in ("server", "drained server"):
+                if victim == "drained server":
+                    self._drain()
                 self.server.kill()
                 self.notes.heard.add(self.server.log)
                 self.server.start()
@@ -105,13 +118,18 @@ class Soak:
             return True
         return False
 
+    def _drain(self):
+        self.server.process.send_signal(signal.SIGTERM)
+        if (code := self.server.process.wait(PATIENCE)) != 0:
+            self.notes.faults.append(f"The server drained, and exited with {code}.")
+
     def _servers_children(self):
         return psutil.Process(self.server.process.pid).children()
 
     def storm(self, editor, runs, kills):
         users, victims, over = (
             shuffled(USERS, runs, self.chance),
-            shuffled(VICTIMS, kills, self.chance),
+            shuffled(SERVE_VICTIMS if self.server.unattended else VICTIMS, kills, self.chance),
             Event(),
         )
         with ThreadPoolExecutor(1) as pool:
@@ -129,15 +147,15 @@ class Soak:
 
     def growth(self):
         """The medians of the second and the last fifth of the calm stretch. The first fifth warms up."""
-        fifth = len(self.memory) // 5
-        return statistics.median(self.memory[fifth : 2 * fifth]), statistics.median(self.memory[-fifth:])
+        for name, sizes in self.memory.items():
+            fifth = len(sizes) // 5
+            yield name, statistics.median(sizes[fifth : 2 * fifth]), statistics.median(sizes[-fifth:])
 
     def faults(self):
         folder, notes = self.server.folder, self.notes
         notes.heard.add(self.server.log)
         self.server.kill()
         runs = {each.thread_id: self.threads.get(each.thread_id) for each in self.threads.summaries()}
-        before, after = self.growth()
         return [
             *notes.faults,
             *audit.left_behind(folder),
@@ -146,7 +164,11 @@ class Soak:
             *audit.answers(runs, notes),
             *audit.messages(runs, notes),
             *audit.integrity(folder / ".studio/studio.db"),
-            *([f"The server grew by {after - before:.1f} MB."] if after - before > MOST_GROWTH_MB else []),
+            *(
+                f"The {name} grew by {after - before:.1f} MB."
+                for name, before, after in self.growth()
+                if after - before > MOST_GROWTH_MB
+            ),
         ]
 
 
@@ -164,18 +186,11 @@ def listed(counts):
     return f"{counts.total()} ({', '.join(f'{name} {count}' for name, count in counts.most_common())})"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=200, help="runs among the kills; 3 or more")
-    parser.add_argument("--kills", type=int, default=100, help="3 or more")
-    parser.add_argument("--calm", type=int, default=200, help="runs after the kills; 5 or more")
-    parser.add_argument("--seed", type=int, default=1)
-    options = parser.parse_args()
-    if min(options.runs, options.kills) < 3 or options.calm < 5:
-        parser.error("That is too small to have every kind of run and kill.")
-
+def soak_on(kind, options):
+    """Prints what happened on one kind of server, and returns whether all was well."""
+    print(f"studio {kind}", flush=True)
     folder, began = new_project(), time.monotonic()
-    with Server(folder) as server:
+    with Server(folder, unattended=kind == "serve") as server:
         soak = Soak(server, options.seed)
         notes = soak.notes
         with Editor.opened(server, notes) as editor:
@@ -184,22 +199,37 @@ def main():
             repeats = len(starts) - len({(start["thread"], start["step"]) for start in starts})
             print(f"\nRuns: {listed(Counter(notes.accepted.values()))} in {time.monotonic() - began:.0f} s")
             print(f"Kills: {listed(soak.kills)}")
-            print(f"Runs that were resumed: {len(set(notes.resumed))}")
+            print(f"Runs that a client resumed: {len(set(notes.resumed))}")
             print(f"Unfinished nodes that started again: {repeats}")
             print(f"Half-loaded pages that were reloaded by hand: {notes.reloads}")
             print(f"Second answers that were refused: {len(notes.refused)}", flush=True)
             soak.work(editor, shuffled(CALM_USERS, options.calm, soak.chance), "calm")
-        print(
-            "The server's memory over {} calm runs: {:.1f} MB, then {:.1f} MB".format(
-                options.calm, *soak.growth()
-            )
-        )
+        for name, before, after in soak.growth():
+            print(f"The {name}'s memory over {options.calm} calm runs: {before:.1f} MB, then {after:.1f} MB")
         faults = soak.faults()
         soak.threads.database.close()
-    print(*faults, f"Faults: {len(faults)}, after {time.monotonic() - began:.0f} s", sep="\n")
+    print(*faults, f"Faults: {len(faults)}, after {time.monotonic() - began:.0f} s\n", sep="\n", flush=True)
     if faults:
-        sys.exit(f"The project is kept in {folder}")
-    shutil.rmtree(folder)
+        print(f"The project is kept in {folder}\n", flush=True)
+    else:
+        shutil.rmtree(folder)
+    return not faults
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--server", choices=KINDS, help="only this kind of server")
+    parser.add_argument("--runs", type=int, default=200, help="runs among the kills; 3 or more")
+    parser.add_argument("--kills", type=int, default=100, help="4 or more")
+    parser.add_argument("--calm", type=int, default=200, help="runs after the kills; 5 or more")
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    if options.runs < 3 or options.kills < 4 or options.calm < 5:
+        parser.error("That is too small to have every kind of run and kill.")
+
+    kinds = [options.server] if options.server else KINDS
+    if failed := [kind for kind in kinds if not soak_on(kind, options)]:
+        sys.exit(f"The soak failed on: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""Three users, who each see a run through to its end as a person would, whatever is killed meanwhile."""
+"""Three users, who each see a run through to its end as a person would, whatever is killed meanwhile.
+
+They resume a crashed thread only on the editor. `studio serve` must do that itself.
+"""
 
 import json
 import subprocess
@@ -17,6 +20,7 @@ from tests.browser.conftest import launch
 
 PATIENCE = 300  # seconds for one run
 LOADING_SECONDS = 10
+RESUME_SECONDS = 60  # within which `studio serve` must take up a crashed thread
 
 
 @dataclass
@@ -40,11 +44,23 @@ def attempts(what):
     raise TimeoutError(f"{what} took more than {PATIENCE} seconds")
 
 
+class Patience:
+    """Waits for `studio serve` to resume one thread, and fails if that thread stays crashed."""
+
+    def __init__(self, name):
+        self._name, self._since = name, None
+
+    def saw(self, status):
+        self._since = (self._since or time.monotonic()) if status == "crashed" else None
+        waited = time.monotonic() - self._since if self._since else 0
+        assert waited < RESUME_SECONDS, f"The server did not resume {self._name}."
+
+
 class Api:
     """Repeats a request that got no response, and gives each answer twice at the same moment."""
 
     def __init__(self, server, notes):
-        self._notes = notes
+        self._notes, self._resumes = notes, not server.unattended
         self._client = httpx.Client(
             base_url=f"{server.url}/api", headers=server.headers, trust_env=False, timeout=PATIENCE
         )
@@ -55,18 +71,20 @@ class Api:
         self.finish(name)
 
     def finish(self, name):
+        patience = Patience(name)
         for _ in attempts(name):
             thread = self._send("GET", f"/threads/{name}")[0].json()
+            patience.saw(thread["status"])
             if thread["status"] == "completed":
                 return
             if thread["status"] == "paused":
                 with ThreadPoolExecutor(2) as pair:
                     list(pair.map(self._answer, [name] * 2, [thread["pending"][0]["id"]] * 2))
-            elif thread["status"] == "crashed":
+            elif thread["status"] == "crashed" and self._resumes:
                 self._notes.resumed.append(name)
                 self._send("POST", f"/threads/{name}/resume", {})
             else:  # one that is ready must start by itself
-                assert thread["status"] in ("ready", "running"), thread
+                assert thread["status"] in ("ready", "running", "crashed"), thread
 
     def _answer(self, name, pause):
         body = {"pause": pause, "choice": "approve", "comment": uuid4().hex}
@@ -91,14 +109,17 @@ class Api:
 class Cli:
     def __init__(self, server, notes):
         self._folder, self._notes = server.folder, notes
+        self._resumes = not server.unattended
 
     def run(self, name):
         thread = self._studio("run", "cli.graph.yaml", "--thread", name)
         self._notes.accepted[name] = "CLI"
         for _ in attempts(name):
-            if thread is None:
+            if thread is None and self._resumes:
                 self._notes.resumed.append(name)
                 thread = self._studio("resume", name)
+            elif thread is None:
+                thread = self._taken_over(name)
             elif thread["status"] == "completed":
                 return
             else:
@@ -107,6 +128,16 @@ class Cli:
                     "resume", name, "--pause", pause, "--choice", "approve", "--comment", comment
                 )
                 self._notes.taken.append(comment)  # a command is killed only once it drives the thread
+
+    def _taken_over(self, name):
+        """The thread of a killed command, once the server has run it as far as it goes."""
+        patience = Patience(name)
+        for _ in attempts(name):
+            thread = self._studio("show", name)
+            patience.saw(thread["status"])
+            if thread["status"] not in ("ready", "running", "crashed"):
+                break
+        return thread
 
     def _studio(self, *arguments):
         """The command's document, or `None` if it was killed."""
@@ -135,7 +166,7 @@ class Editor:
     """One tab. It is reloaded by hand only if the server died while the page itself was loading."""
 
     def __init__(self, server, notes, page):
-        self._notes, self._page = notes, page
+        self._notes, self._page, self._resumes = notes, page, not server.unattended
         self._address = server.address("/graph/editor.graph.yaml")
         page.set_default_timeout(3000)
         page.set_default_navigation_timeout(30_000)
@@ -151,12 +182,13 @@ class Editor:
 
     def run(self, name):
         """A press of Run that seemed lost is repeated, so there may be two runs to see through."""
-        mine, asked, pressed = [], set(), {}
+        mine, asked, pressed, patience = [], set(), {}, Patience(name)
         for _ in attempts(f"{name} in the editor"):
             with suppress(BrowserError):  # the page goes away with the server
                 seen = self._page.evaluate(_LOOK)
                 self._notes.heard.update(seen["text"].splitlines())
                 thread = seen["thread"]
+                patience.saw(seen["status"])
                 if not seen["loaded"]:
                     if seen["age"] > LOADING_SECONDS:
                         self._page.goto(self._address + (f"&thread={mine[-1]}" if mine else ""))
@@ -177,7 +209,7 @@ class Editor:
                     dialog = self._page.get_by_role("dialog")
                     dialog.get_by_role("textbox", name="Comment").fill(uuid4().hex)
                     dialog.get_by_role("button", name="Approve", exact=True).click()
-                elif seen["status"] == "crashed" and self._press("Resume", pressed):
+                elif seen["status"] == "crashed" and self._resumes and self._press("Resume", pressed):
                     self._notes.resumed.append(thread)
 
     def _press(self, label, pressed):
