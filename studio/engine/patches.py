@@ -32,6 +32,8 @@ def patch_between(old: Json, new: Json) -> Patch | None:
         return None
     if old is new:
         return [[0, len(old)]]
+    if (len(old) if type(old) is FrozenDict else size_of(old) / 4) > size_of(new):
+        return None  # the search would cost more than storing it does
     if type(new) is str:
         patch = _text_patch(old, new)
     else:
@@ -40,6 +42,8 @@ def patch_between(old: Json, new: Json) -> Patch | None:
 
 
 def patched(old: Json, patch: Patch) -> Json:
+    if patch == [[0, len(old)]]:
+        return old
     is_object = type(old) is FrozenDict
     entries = list(old.items()) if is_object else old
     parts: list[Any] = []

@@ -67,6 +67,7 @@ class StepDraft(TypedDict, total=False):
     reduced: Sequence[Any]  # what custom reducers gave where its branches met, as writes
     writes: Sequence[Any]
     opens: Opening
+    copies: Sequence[Any]  # the opening's long values, as patches of the state that it saw
     next: Sequence[Move]
     carry: Carry
     work: bool
@@ -127,6 +128,7 @@ class PauseRecord(_VisitRecord):
     revision: NotRequired[int]  # the first release stored none, and did not revise its pauses
     replaces: NotRequired[list[str]]  # the pauses that a question takes the place of
     reduced: NotRequired[Sequence[Any]]
+    copies: NotRequired[Sequence[Any]]  # the long values that it shows, as patches of its cursor's state
     data: dict[str, Json]
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from studio.engine.copies import with_copies
 from studio.engine.progress import Cursor, Progress, UnfinishedVisit
 from studio.engine.records import STEPS, Record, StepRecord
 from studio.engine.values import State, restored
@@ -111,6 +112,8 @@ def _replay_step(progress: Progress, record: StepRecord) -> tuple[State, Sequenc
         seen = seen.changed(unpack_reduced(record["reduced"], cursors))
     writes = unpacked(record.get("writes", ()), seen)
     after = written(seen, writes)
+    if "copies" in record:
+        record = with_copies(record, seen)
     progress.advance(record, scope, [cursors[place] for place in merged.order], writes, after)
     if "finish" in record:
         progress.finish(*record["finish"])

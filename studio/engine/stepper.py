@@ -7,6 +7,7 @@ from time import time
 from typing import Literal
 
 from studio.engine import routing
+from studio.engine.copies import lean_opening
 from studio.engine.endings import termination_reason
 from studio.engine.failures import NodeTimeout, describe, headline
 from studio.engine.growth import check_growth
@@ -197,6 +198,8 @@ class Stepper:
             if outbox.durable:  # events need the writes as they are, and the store needs them packed
                 stored = record.copy() if outbox.is_watched else record
                 stored["writes"] = packed(writes, seen)
+        elif frame is not None and frame.kind != "loop" and outbox.durable:
+            stored = lean_opening(record, seen)
         is_streamed = outbox.is_watched and kind == "node" and "error" not in record
         outbox.add(record, (record["node"], state, record["iteration"]) if is_streamed else None, stored)
         return made, frame

@@ -10,58 +10,17 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import median
-from time import perf_counter, time
+from time import perf_counter
 
 from playwright.sync_api import sync_playwright
-from sqlalchemy import func, insert, select
 
-from studio import Store, load
-from studio.store.database import Database
-from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS
+from tests.benchmarks.many_threads import FEW, make_project
 from tests.browser.conftest import BROWSERS
 from tests.live_server import Server
 
 ROUNDS = int(os.environ.get("ROUNDS", "7"))
-FEW, MANY, TARGET = 3, 10_000, 3
-GRAPH = Path(__file__).parents[1] / "web/api/project/flows/review.graph.yaml"
+MANY, TARGET = 10_000, 3
 PAGES = {"/runs": "[data-thread]", "/approvals": "[data-asking]", "/costs": ".s-bar"}
-
-
-def make_project(folder, count):
-    """A few real runs, and copies of their rows that are spread over the last month."""
-    (folder / ".studio").mkdir(parents=True)
-    file = folder / ".studio/studio.db"
-    runner = load(shutil.copy(GRAPH, folder)).compile(checkpointer=Store(file))
-    for number in range(FEW):
-        runner.invoke(thread_id=str(number))
-        if number:
-            runner.answer(str(number), "approve")
-    with Database(file).write() as connection:
-        real = {
-            table: connection.execute(select(table)).mappings().all()
-            for table in (THREADS, RECORDS, PAUSES, LEDGER)
-        }
-        copies = {table: [] for table in real}
-        for key in range(FEW + 1, count + 1):
-            model, name = real[THREADS][key % FEW], f"copy {key}"
-            moment = time() - (count - key) / count * 29 * 86400
-            changes = {
-                THREADS: (
-                    "key",
-                    model["key"],
-                    {"key": key, "id": name, "created": moment, "updated": moment},
-                ),
-                RECORDS: ("thread", model["key"], {"thread": key}),
-                PAUSES: ("thread", model["key"], {"thread": key, "id": name}),
-                LEDGER: ("thread", model["id"], {"id": key, "thread": name, "time": moment}),
-            }
-            for table, (column, value, changed) in changes.items():
-                copies[table] += [{**row, **changed} for row in real[table] if row[column] == value]
-        for table, rows in copies.items():
-            if rows:
-                connection.execute(insert(table), rows)
-        assert connection.scalar(select(func.count()).select_from(THREADS)) == count
-    return folder
 
 
 def seconds_to_open(browser, folder):

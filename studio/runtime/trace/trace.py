@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from decimal import Decimal
 from time import time
 
+from studio.engine.copies import with_copies
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import CALL, ENDED, FAILED, STEPS, CallRecord, Record, Report, StepRecord
 from studio.engine.replay import replay
@@ -147,6 +148,9 @@ class Trace:
             lane = self._lane(progress.edited_by(record))
         frame = progress.last_id + 1
         change = replay(progress, record)
+        if change is not None and "copies" in record:
+            record = with_copies(record, change[0])
+            opening = record["opens"]
         node = START if kind == "input" else record.get("node")
         if visit is not None:
             self._advance(visit, record, frame)
