@@ -24,6 +24,7 @@ class Launcher:
         self._log = WorkersLog(folder)
         self._supervisor: subprocess.Popen[str] | None = None
         self._births: dict[int, int] = {}
+        self.providers: frozenset[str] = frozenset()  # whose SDKs a new worker has loaded from its start
 
     def start(self, setup: dict[str, Any]) -> int:
         """Start a worker, and give its process id. Raises `OSError` if none can be started."""
@@ -40,6 +41,12 @@ class Launcher:
             raise ChildProcessError
         pid, self._births[started[0]] = started
         return int(pid)
+
+    def warm(self, providers: frozenset[str]) -> None:
+        """Where workers are forks, have them start with these SDKs. Other requests wait for the loading."""
+        if self._forks and self._supervisor is not None and not providers <= self.providers:
+            self._tell({"warm": sorted(providers)})
+            self.providers = providers
 
     def end(self, pid: int) -> tuple[int, str]:
         """End a worker with all that it started. Gives its exit code and its `CrashOutput`."""
@@ -63,7 +70,7 @@ class Launcher:
             with suppress(OSError, ValueError):
                 supervisor.communicate()
             supervisor.wait()
-        self._supervisor = None
+        self._supervisor, self.providers = None, frozenset()
 
     def close(self) -> None:
         self.end_all()
@@ -83,10 +90,16 @@ class Launcher:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
-    def _ask(self, request: dict[str, Any]) -> Any:
-        assert self._supervisor and self._supervisor.stdin and self._supervisor.stdout
-        with suppress(OSError):
+    def _tell(self, request: dict[str, Any]) -> None:
+        assert self._supervisor and self._supervisor.stdin
+        try:
             print(json.dumps(request), file=self._supervisor.stdin, flush=True)
-            if answer := self._supervisor.stdout.readline():
-                return json.loads(answer)
-        raise SupervisorLost
+        except OSError:
+            raise SupervisorLost from None
+
+    def _ask(self, request: dict[str, Any]) -> Any:
+        self._tell(request)
+        assert self._supervisor and self._supervisor.stdout
+        if not (answer := self._supervisor.stdout.readline()):
+            raise SupervisorLost
+        return json.loads(answer)

@@ -40,11 +40,19 @@ class Leftovers:
 
 
 def _has_processes() -> bool:
-    if psutil.Process().children():
+    if sys.platform != "linux":
+        return bool(psutil.Process().children()) or _has_group()
+    with suppress(ChildProcessError):  # far quicker than listing them
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         return True
+    return _has_group()
+
+
+def _has_group() -> bool:
+    """Whether a descendant is left whose parent has ended."""
     if sys.platform != "win32":
-        for pid in set(psutil.pids()) - {os.getpid()}:
+        for pid in set(psutil.pids()) - {own := os.getpid()}:
             with suppress(OSError):
-                if os.getpgid(pid) == os.getpid():  # its parent has ended
+                if os.getpgid(pid) == own:
                     return True
     return False

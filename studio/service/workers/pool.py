@@ -19,7 +19,7 @@ from studio.service.worker_loop import log
 from studio.service.workers.launcher import Launcher, SupervisorLost
 from studio.service.workers.link import Message
 from studio.service.workers.needs import Needs, NeedsReader
-from studio.service.workers.processes import has_ended, how_it_ended
+from studio.service.workers.processes import allow_open_files, has_ended, how_it_ended
 from studio.service.workers.recovery import Recovery
 from studio.service.workers.roster import Roster, WorkerHandle
 from studio.store import lifecycle, listing
@@ -68,6 +68,9 @@ class WorkerPool(Dispatcher):
         self._manager = Thread(target=self._manage, name="studio-workers", daemon=True)
 
     async def start(self) -> None:
+        allow_open_files(
+            max(self.limit, MAX_RUNS) * 8
+        )  # a run may have a client waiting, and calls of its own
         self._loop, self._launcher = asyncio.get_running_loop(), Launcher(self.database.folder, self._forks)
         self._roster = Roster(self.database, self._launcher, self._unattended, self._hear)
         # Now, so that no client sees a thread as crashed which is about to be resumed.

@@ -59,6 +59,17 @@ def let_forks_be_terminated() -> None:
     os.register_at_fork(before=mask, after_in_parent=unmask, after_in_child=in_child)
 
 
+def allow_open_files(count: int) -> None:
+    """Raise this process's limit as far as it may, up to `count`. On macOS it starts at 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < count:
+            with suppress(OSError, ValueError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (min(count, hard) if hard >= 0 else count, hard))
+
+
 def how_it_ended(code: int) -> str:
     if code >= 0:
         return f"exited with code {code if code < 256 else hex(code)}"

@@ -130,6 +130,8 @@ class Roster:
         if spare is None and self._unattended and serving:
             return
         spare = spare or self._start()
+        if not (self._unattended or any(worker.runs for worker in self._workers)):  # it would delay a Stop
+            self._launcher.warm(self._providers)
         libraries = list(self._libraries or ())[spare.libraries :]
         if not spare.is_warming and (libraries or not self._providers <= spare.providers):
             spare.link.send("warm", sorted(self._providers), libraries)
@@ -155,7 +157,7 @@ class Roster:
             "server": leases.this_process(),
             "drains": self._unattended,
         }
-        worker = WorkerHandle(self._launcher.start(setup), link)
+        worker = WorkerHandle(self._launcher.start(setup), link, providers=self._launcher.providers)
         self._workers.append(worker)
         Thread(target=self._listen, args=(worker,), name="studio-worker", daemon=True).start()
         return worker

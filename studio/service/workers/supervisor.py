@@ -1,9 +1,13 @@
 """The parent of a server's workers. It runs no user code, so it can always end them, and does when its
 input closes: that is, however the server dies.
 
-It answers each line of JSON with one. `{"start": setup}` starts a worker, and gives its process id and birth
-mark, or null if the system refuses. `{"end": pid}` ends that worker with all it started, and gives its exit
-code and what its nodes had printed.
+Requests and answers are lines of JSON.
+
+| Request | Does | Answer |
+|---|---|---|
+| `{"start": setup}` | Starts a worker | Its process id and birth mark, or null if the system refuses |
+| `{"end": pid}` | Ends one with all it started | Its exit code, and what its nodes had printed |
+| `{"warm": providers}` | Loads SDKs for the workers that it will fork | |
 """
 
 from __future__ import annotations
@@ -16,6 +20,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 from contextlib import suppress
 from typing import IO
 
@@ -76,6 +81,13 @@ def _nameless_file() -> IO[bytes]:
         return open(os.devnull, "r+b")
 
 
+def _warm(providers: list[str]) -> None:
+    with suppress(Exception):  # a run will meet it too
+        importlib.import_module(_CHILD).warm_up(providers)
+    for thread in set(threading.enumerate()) - {threading.current_thread()}:
+        thread.join(1)  # a fork would keep any lock that one holds
+
+
 def supervise(forks: bool) -> None:
     answers = os.fdopen(os.dup(1), "w", buffering=1, encoding="utf-8")
     os.dup2(2, 1)  # what is printed must not be taken for an answer
@@ -91,9 +103,13 @@ def supervise(forks: bool) -> None:
 
     try:
         while line := sys.stdin.readline():
-            request = json.loads(line)
-            answer = children.pop(request["end"]).end() if "end" in request else start(request["start"])
-            print(json.dumps(answer), file=answers)
+            match json.loads(line):
+                case {"start": setup}:
+                    print(json.dumps(start(setup)), file=answers)
+                case {"end": ended}:
+                    print(json.dumps(children.pop(ended).end()), file=answers)
+                case {"warm": providers}:
+                    _warm(providers)
     except BrokenPipeError:
         pass
     finally:
