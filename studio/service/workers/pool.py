@@ -70,7 +70,7 @@ class WorkerPool(Dispatcher):
     async def start(self) -> None:
         allow_open_files(
             max(self.limit, MAX_RUNS) * 8
-        )  # a run may have a client waiting, and calls of its own
+        )  # for each run: its client, and its calls
         self._loop, self._launcher = asyncio.get_running_loop(), Launcher(self.database.folder, self._forks)
         self._roster = Roster(self.database, self._launcher, self._unattended, self._hear)
         # Now, so that no client sees a thread as crashed which is about to be resumed.
