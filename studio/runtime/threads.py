@@ -204,6 +204,10 @@ class Threads(ThreadReader):
 
     def enqueue(self, thread_id: str) -> bool:
         """Queue a thread that is ready for the server or for Temporal. False if they cannot have it."""
+        with self.database.read() as connection:  # it mostly is queued already, and a read waits for nobody
+            row = rows.find(connection, thread_id)
+        if row and row.runnable and (row.phase, row.queue) == ("queued", self.assignment.queue):
+            return True
         with self.database.write() as connection:
             row = rows.find(connection, thread_id, lock=True)
             return row is not None and lifecycle.enqueue(connection, row, self.assignment.queue)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
+from functools import cache
 from time import time
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -72,7 +73,7 @@ def is_supervised(row: Any) -> bool:
     return processes.state_of(server["pid"], server["birth"]) == "running"
 
 
-def is_alive(row: Any) -> bool:
+def is_alive(row: Any, state_of: Callable[[int, int | None], str] = processes.state_of) -> bool:
     """Whether a thread's lease holds.
 
     On this machine the process decides: a dead one has lost it, and a running one keeps it however late its
@@ -84,10 +85,16 @@ def is_alive(row: Any) -> bool:
     if holder["machine"] == processes.machine():
         if holder["pid"] == os.getpid():
             return row.lease in held
-        state = processes.state_of(holder["pid"], holder.get("birth"))
+        state = state_of(holder["pid"], holder.get("birth"))
         if state == "gone" or (state == "running" and "birth" in holder):
             return state == "running"
     return bool(row.expires > time())
+
+
+def lapsed(driven: Iterable[Any]) -> list[Any]:
+    """The rows whose leases do not hold. A process may have hundreds, and is looked up once."""
+    state_of = cache(processes.state_of)
+    return [row for row in driven if not is_alive(row, state_of)]
 
 
 def alive(connection: Connection) -> list[tuple[str, int]]:
