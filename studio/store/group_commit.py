@@ -11,7 +11,7 @@ import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Lock, RLock, Thread, get_ident
 from time import monotonic
 from typing import Any, TypeVar, cast
@@ -48,7 +48,13 @@ class _Member:
         self.replies: SimpleQueue[BaseException | None] = SimpleQueue()
 
     def wait(self) -> None:
-        if (error := self.replies.get()) is not None:
+        while True:
+            try:
+                error = self.replies.get(timeout=0.25)  # on Windows, Ctrl-C does not interrupt a wait
+            except Empty:
+                continue
+            if error is None:
+                return
             raise error
 
 

@@ -5,10 +5,11 @@ import os
 import sqlite3
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
-from studio import Store, StudioError
+from studio import Channel, Store, StudioError
 from studio.store.database import Database
 from tests.engine.graphs import draw
 from tests.store.peer import say, wait
@@ -71,6 +72,32 @@ def write_slowly(target, fork=False):
             os._exit(0)
         else:
             os.wait()
+
+
+def write_without_a_break(target):
+    database = Database(target)
+    with database.write():
+        say("writing")
+    while True:
+        with database.write():
+            time.sleep(0.05)
+
+
+def endless(tell):
+    def a(state, ctx):
+        tell(ctx.thread_id, state["n"])
+        return {"n": state["n"] + 1}
+
+    return draw("START>a>a", {"n": Channel(default=0)}, settings={"max_iterations": 10**6}, a=a)
+
+
+def many_endless_runs(target, count):
+    def tell(*what):
+        os.write(1, f"{json.dumps(what)}\n".encode())  # in one piece, whenever the kill comes
+
+    runner = endless(tell).compile(Store(target))
+    for number in range(count):
+        threading.Thread(target=runner.invoke, kwargs={"thread_id": str(number)}).start()
 
 
 def write_as_another_program(target):
