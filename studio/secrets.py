@@ -17,7 +17,7 @@ from urllib.parse import quote, quote_plus
 
 from studio.errors import AgentError, GraphError
 from studio.graph.fields import Json
-from studio.graph.python.projects import projects_around
+from studio.graph.python.projects import folders_upwards, projects_around
 from studio.text.decoding import decode
 
 _SECRET_NAME = re.compile(
@@ -31,16 +31,25 @@ _Pairs = tuple[tuple[str, str], ...]
 _seen: dict[str, str] = {}  # value -> the name of its variable
 
 
-def setting(name: str, folder: Path) -> str | None:
-    """A variable from the environment or, failing that, from `.env`."""
-    return os.environ.get(name, "").strip() or dotenv(folder).get(name) or None
+class Variables:
+    """The environment and, failing that, `.env`. The file is read once, so its values belong together."""
 
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._dotenv: dict[str, str] | None = None
 
-def secret(name: str, folder: Path) -> str | None:
-    """Look up a variable, and redact its value from now on."""
-    if value := setting(name, folder):
-        _seen[value] = name
-    return value
+    def setting(self, name: str) -> str | None:
+        if value := os.environ.get(name, "").strip():
+            return value
+        if self._dotenv is None:
+            self._dotenv = dotenv(self._folder)
+        return self._dotenv.get(name) or None
+
+    def secret(self, name: str) -> str | None:
+        """Look up a variable, and redact its value from now on."""
+        if value := self.setting(name):
+            _seen[value] = name
+        return value
 
 
 def dotenv(folder: Path) -> dict[str, str]:
@@ -57,10 +66,10 @@ def dotenv(folder: Path) -> dict[str, str]:
     return values
 
 
-def _folders_up_to_project(folder: Path) -> list[Path]:
-    upwards = [folder.absolute(), *folder.absolute().parents]
+def _folders_up_to_project(folder: Path) -> tuple[Path, ...]:
+    upwards = folders_upwards(folder.absolute())
     root = next(iter(projects_around(folder)), None) or Path.cwd()
-    return upwards[: upwards.index(root) + 1] if root in upwards else [upwards[0], root]
+    return upwards[: upwards.index(root) + 1] if root in upwards else (upwards[0], root)
 
 
 @lru_cache(maxsize=32)
@@ -136,13 +145,14 @@ def _hide(text: str, secrets: Mapping[str, str]) -> str:
 
 def _secrets() -> Mapping[str, str]:
     """Every spelling of every secret, longest first, with its variable's name."""
-    # With `get`, since another thread may remove a variable meanwhile.
-    environment = tuple([(name, os.environ.get(name, "")) for name in os.environ])
-    return _names_by_spelling(environment, tuple(_seen.copy().items()))
+    # This runs for every token, and decoding the whole environment takes longer than the rest of a token.
+    undecoded = getattr(os.environ, "_data", os.environ).copy()
+    return _names_by_spelling(tuple(undecoded.items()), tuple(_seen.copy().items()))
 
 
 @lru_cache(maxsize=1)
-def _names_by_spelling(environment: _Pairs, seen: _Pairs) -> Mapping[str, str]:
+def _names_by_spelling(undecoded: _Pairs, seen: _Pairs) -> Mapping[str, str]:
+    environment = [(os.fsdecode(name), os.fsdecode(value)) for name, value in undecoded]
     names = {
         spelling: name
         for value, name in (*_secret_looking(environment), *seen)

@@ -10,6 +10,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from contextvars import Context
 from dataclasses import dataclass
 from functools import cache
 from ssl import SSLContext
@@ -83,9 +84,14 @@ class _Pool:
             if self._idle and self._lent + len(self._idle) > connection_places().size:
                 await self._close(next(iter(self._idle)))
             yield client
+        except BaseException:
+            await asyncio.shield(client.aclose())  # httpx may have been cut short, and left it in any state
+            raise
+        else:
+            if not client.is_closed:
+                self._keep(client, origin)
         finally:
             self._lent -= 1
-            self._keep(client, origin)
 
     def _reuse(self, origin: _Origin, repeatable: bool) -> Client | None:
         client = next(reversed(self._by_origin.get(origin, {})), None)
@@ -100,7 +106,9 @@ class _Pool:
         self._idle[client] = _Idle(origin, time())
         self._by_origin.setdefault(origin, {})[client] = None
         if self._sweeper is None or self._sweeper.done():
-            self._sweeper = asyncio.create_task(self._sweep())
+            self._sweeper = asyncio.create_task(
+                self._sweep(), context=Context()
+            )  # or it would keep a run alive
 
     async def _sweep(self) -> None:
         while self._idle:

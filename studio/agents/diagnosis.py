@@ -9,8 +9,7 @@ from pydantic_ai import exceptions as raised
 from pydantic_ai.messages import ModelResponse
 
 from studio.agents.exchange import Response
-from studio.agents.failures import RATE_LIMITED, ModelError
-from studio.agents.places import lack_of_files
+from studio.agents.failures import RATE_LIMITED, ModelError, lack_of_files
 from studio.agents.providers import Endpoint
 from studio.errors import AgentError, StudioError
 from studio.secrets import redact

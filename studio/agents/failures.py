@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+import errno
+import os
+import socket
+from collections.abc import Iterator
+
 from studio.agents.exchange import Usage
 from studio.errors import StudioError
 
@@ -33,3 +38,32 @@ class ModelError(StudioError):
         self.refused = refused
         self.usage = usage
         self.retry_after = retry_after
+
+
+def lack_of_files(error: BaseException) -> str | None:
+    """What to tell the user, if the error arose because no further file could be opened."""
+    for cause in _causes(error):
+        # A look-up that cannot open its files says only that the name is unknown.
+        code = _trouble_opening() if isinstance(cause, socket.gaierror) else getattr(cause, "errno", None)
+        if code in (errno.EMFILE, errno.ENFILE):
+            return (
+                f"This {'process' if code == errno.EMFILE else 'machine'} has too many open files. "
+                "Close the files that nodes leave open, or raise the limit with `ulimit -n`."
+            )
+    return None
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    found = [error]
+    for each in found:
+        yield each
+        parts = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        found += [part for part in (*parts, each.__cause__ or each.__context__) if part and part not in found]
+
+
+def _trouble_opening() -> int | None:
+    try:
+        os.close(os.open(os.devnull, os.O_RDONLY))
+    except OSError as error:
+        return error.errno
+    return None

@@ -9,7 +9,7 @@ from typing import Literal
 
 from studio.agents.providers import PROVIDERS
 from studio.graph.agent import Agent
-from studio.secrets import setting
+from studio.secrets import Variables
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,16 @@ class KeyStatus:
 
 
 def key_status(agent: Agent, folder: Path) -> KeyStatus:
+    return key_status_in(agent, Variables(folder))
+
+
+def key_status_in(agent: Agent, variables: Variables) -> KeyStatus:
     provider = PROVIDERS.get(agent.model.partition(":")[0]) if isinstance(agent.model, str) else None
     if provider is None:
         return KeyStatus("not needed")
     names = (agent.api_key_env,) if agent.api_key_env else provider.key_variables
     for name in names:
-        if setting(name, folder):
+        if variables.setting(name):
             return KeyStatus("found", name, "environment" if os.environ.get(name, "").strip() else ".env")
-    own_server = agent.base_url or setting(provider.address_variable, folder) or provider.local_address
+    own_server = agent.base_url or variables.setting(provider.address_variable) or provider.local_address
     return KeyStatus("not needed" if own_server and not agent.api_key_env else "missing", names[0])

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TextIO, cast
 
 from studio.agents.exchange import ToolSpec
-from studio.agents.places import lack_of_files
+from studio.agents.failures import lack_of_files
 from studio.agents.tool_calls import ReadyTool, ToolWork, tool_name
 from studio.errors import AgentError, install_advice
 from studio.graph.fields import Json

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import errno
 import os
 import sys
 import threading
@@ -94,17 +93,3 @@ def _open_files_allowed() -> int:
 
     allowed, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     return MOST_FILES if allowed == resource.RLIM_INFINITY else allowed
-
-
-def lack_of_files(error: BaseException | None) -> str | None:
-    """What to tell the user, if the error arose because no further file could be opened."""
-    if error is None:
-        return None
-    if isinstance(error, OSError) and error.errno in (errno.EMFILE, errno.ENFILE):
-        whose = "This process" if error.errno == errno.EMFILE else "This machine"
-        return (
-            f"{whose} has too many open files. "
-            "Close the files that nodes leave open, or raise the limit with `ulimit -n`."
-        )
-    parts = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    return next(filter(None, map(lack_of_files, (*parts, error.__cause__ or error.__context__))), None)

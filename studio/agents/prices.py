@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import asdict
 from decimal import Decimal
 
 from studio.agents.exchange import Usage
@@ -21,7 +20,7 @@ def listed_price(provider: str, model: str, address: str | None, usage: Usage) -
     """The price at that address if the list knows it (OpenRouter, Groq...), else the provider's own."""
     import genai_prices
 
-    tokens = genai_prices.Usage(**asdict(usage))
+    tokens = genai_prices.Usage(**vars(usage))
     # A ValueError is for counts that contradict each other, such as more cached tokens than tokens.
     if address:
         with suppress(LookupError, ValueError):

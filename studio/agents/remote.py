@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
-from studio.agents.keys import key_status
+from studio.agents.keys import key_status_in
 from studio.agents.loading import aload
 from studio.agents.places import connection_places
 from studio.agents.prices import listed_price, own_price
@@ -17,7 +17,7 @@ from studio.agents.warm import load_sdk
 from studio.engine.background import on_network_loop
 from studio.errors import AgentError, did_you_mean
 from studio.graph.agent import Agent
-from studio.secrets import secret, setting
+from studio.secrets import Variables
 
 
 class RemoteModel(Model):
@@ -45,13 +45,14 @@ class RemoteModel(Model):
         await aload(load_sdk, self._prefix)
 
     def _read_endpoint(self) -> Endpoint:
-        address = self._agent.base_url or setting(self._provider.address_variable, self._folder)
+        variables = Variables(self._folder)
+        address = self._agent.base_url or variables.setting(self._provider.address_variable)
         address = _checked(address) if address else self._provider.local_address
-        status = key_status(self._agent, self._folder)
+        status = key_status_in(self._agent, variables)
         if status.state == "missing":
             raise AgentError(str(status))
         variable = status.variable or ""
-        key = secret(variable, self._folder)
+        key = variables.secret(variable)
         if key and not (key.isascii() and key.isprintable()):
             raise AgentError(f"{variable} holds characters that no key has. Copy the key again.")
         return Endpoint(self.name, address, address or self.provider, variable, key)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
+from importlib import import_module
 
 from studio.agents.loading import load
 from studio.agents.providers import PROVIDERS
@@ -22,7 +24,9 @@ def warm_up(providers: Iterable[str]) -> None:
     """
     for name in providers:
         if name in PROVIDERS:
-            load(load_sdk, name)
+            with suppress(Exception):  # such as a bad SSL_CERT_FILE, which the first call will report
+                load(load_sdk, name)
+                load(import_module, "jsonschema")  # for structured replies
 
 
 def load_sdk(provider: str) -> None:

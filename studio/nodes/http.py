@@ -21,7 +21,7 @@ from studio.graph.expressions.templates import render, render_json
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
 from studio.graph.model import Graph
-from studio.secrets import redact, redact_json, secret
+from studio.secrets import Variables, redact, redact_json
 
 
 class HttpExecutor(Executor):
@@ -60,11 +60,11 @@ class _Environment(Mapping[str, str]):
     """The environment's variables, which a template can read by name but not list."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self._variables = Variables(folder)
         self._read: dict[str, str] = {}
 
     def __getitem__(self, name: str) -> str:
-        if (value := secret(str(name), self._folder)) is None:
+        if (value := self._variables.secret(str(name))) is None:
             raise ExpressionError(f"{name} is not set. Set it in the environment or in the project's .env.")
         self._read[value] = name
         return value

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 import httpx2
 from httpx2 import AsyncClient, Request, Response
 
 from studio.agents.connections import borrowed
+from studio.agents.failures import lack_of_files
 from studio.agents.messages import read_json
-from studio.agents.places import lack_of_files
 from studio.errors import StudioError
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
@@ -40,7 +40,10 @@ async def exchange(node: HttpNode, url: str, headers: dict[str, str], body: Json
             request = client.build_request(node.method, url, headers=headers, json=body)
             response = await _follow(client, request, list(headers))
             async with aclosing(response):
-                return await _read(response, wanted=node.into is not None)
+                if node.into is not None or not response.is_success:
+                    return await _read(response)
+                await _skip(response, client)
+                return None
     except TimeoutError:
         raise HttpError(
             f"There was no whole reply within {SECONDS} seconds. Raise the node's `timeout`."
@@ -71,10 +74,7 @@ async def _follow(client: AsyncClient, request: Request, own_headers: list[str])
     raise HttpError(f"The server redirected more than {MAX_REDIRECTS} times.")
 
 
-async def _read(response: Response, wanted: bool) -> Json:
-    if response.is_success and not wanted:
-        await _skip(response)
-        return None
+async def _read(response: Response) -> Json:
     content = bytearray()
     async for chunk in response.aiter_bytes():
         content += chunk
@@ -98,8 +98,10 @@ async def _read(response: Response, wanted: bool) -> Json:
     return text
 
 
-async def _skip(response: Response) -> None:
-    with suppress(TimeoutError, httpx2.HTTPError):
+async def _skip(response: Response, client: AsyncClient) -> None:
+    try:
         async with asyncio.timeout(SKIP_SECONDS):
             async for _ in response.aiter_raw():
                 pass
+    except (TimeoutError, httpx2.HTTPError):
+        await client.aclose()

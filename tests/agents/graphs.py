@@ -1,5 +1,10 @@
 """Small graphs around one agent, and ways to read what they did."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 
 from studio import END, START, Agent, Channel, RunFailed, StateGraph, Store
@@ -43,6 +48,16 @@ def failure(runner, state=None, **options):
 def outcomes(runner):
     """For each outcome in the ledger: how many requests, and what they cost."""
     return {row["outcome"]: (row["calls"], row["cost"]) for row in runner.cost_report(by=["outcome"]).rows}
+
+
+def printed_by(script, *arguments):
+    """What a script prints in a new process, where nothing has been loaded yet."""
+    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parents[2])}
+    done = subprocess.run(
+        [sys.executable, "-c", script, *arguments], capture_output=True, text=True, env=environment
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
 
 
 def data_of(events, type):

@@ -5,7 +5,7 @@ import pytest
 
 from studio import Agent, RunFailed, Store
 from studio.agents.keys import key_status
-from studio.secrets import redact, secret
+from studio.secrets import Variables, redact
 from tests.agents.graphs import data_of, one_node
 from tests.agents.loopback import Refusal, Turn
 
@@ -97,7 +97,7 @@ def test_variables_that_look_secret_are_hidden_and_ordinary_text_is_not(
 def test_a_dotenv_file_is_read_as_people_save_it(tmp_path, content):
     (tmp_path / ".env").write_bytes(content)
 
-    assert secret("SHOP_KEY", tmp_path) == "key-from-a-file"
+    assert Variables(tmp_path).secret("SHOP_KEY") == "key-from-a-file"
 
 
 def test_dotenv_is_found_up_to_the_project_folder_and_no_further(tmp_path, monkeypatch):
@@ -109,7 +109,7 @@ def test_dotenv_is_found_up_to_the_project_folder_and_no_further(tmp_path, monke
     (folder / ".env").write_text("NEAR=graphs", encoding="utf-8")
     monkeypatch.setenv("SET", "environment")
 
-    found = [secret(name, folder) for name in ("OUTSIDE", "FAR", "NEAR", "SET")]
+    found = [Variables(folder).secret(name) for name in ("OUTSIDE", "FAR", "NEAR", "SET")]
 
     assert found == [None, "project", "graphs", "environment"]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -16,10 +17,15 @@ def open_project(folder: Path) -> None:
 
 def projects_around(folder: Path) -> list[Path]:
     """The projects that hold the folder, nearest first. Projects may be nested."""
-    upwards = [folder.absolute(), *folder.absolute().parents]
-    marked = next((place for place in upwards if os.path.isdir(place / ".studio")), None)
+    upwards = folders_upwards(folder.absolute())
+    marked = next((place for place in upwards if os.path.isdir(os.path.join(place, ".studio"))), None)
     found = [place for place in upwards if place == marked or place in _opened]
-    return found or [place for place in upwards if place == Path.cwd()]
+    return found or ([here] if (here := Path.cwd()) in upwards else [])
+
+
+@lru_cache(maxsize=256)
+def folders_upwards(folder: Path) -> tuple[Path, ...]:
+    return (folder, *folder.parents)
 
 
 def is_installed_too(name: str, file: Path) -> bool:
