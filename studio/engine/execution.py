@@ -17,6 +17,7 @@ from studio.engine.failures import NodeTimeout, describe, remaining, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host
 from studio.engine.journal import Journal, Outcome, Requests
+from studio.engine.keeper import Standstill
 from studio.engine.node_runner import NodeRunner
 from studio.engine.outbox import Finished, Outbox
 from studio.engine.plan import Plan
@@ -54,7 +55,7 @@ class Execution:
 
     def run(self) -> Generator[Need, None, None]:
         stepper, outbox, runner, inbox = self._stepper, self._outbox, self._runner, self._host.inbox
-        ready = stepper.schedule.ready
+        ready, progress, keeper = stepper.schedule.ready, stepper.progress, self._settings.keeper
         self._begin()
         while self.outcome is None:
             while inbox:
@@ -64,6 +65,8 @@ class Execution:
             starting = self._advance()
             if outbox.unsaved:
                 yield outbox.commit
+                if progress.origins >= keeper.due and not runner.running:  # whose calls are stored apart
+                    yield keeper.save
             if outbox.is_watched:
                 outbox.announce_saved()
                 while outbox.finished:
@@ -104,7 +107,7 @@ class Execution:
             self._outbox.add_stored(record)
         if self._settings.requests.stop:
             self._stepper.stop(STOPPED)
-        for area in list(self._stepper.schedule.areas.values()):
+        for area in () if self._settings.keeper.standstill else list(self._stepper.schedule.areas.values()):
             if area.owner is not None:
                 self._start_timer(area.owner)
 
@@ -147,7 +150,7 @@ class Execution:
 
     def _launch(self, starting: list[tuple[Task, StartRecord | None]]) -> None:
         stepper, runner = self._stepper, self._runner
-        waiting = runner.delayed or self._timers or self._gates.waiting or stepper.schedule.ready
+        waiting = runner.delayed or self._timers or self._gates.waits.waiting or stepper.schedule.ready
         alone = len(starting) == 1 and not (runner.running or waiting)
         for task, start in starting:
             if stepper.halt is None and not task.gone:
@@ -229,14 +232,18 @@ class Execution:
             stepper.warn_of_clashes(merged, None, ())
         end = outcome.record()
         if merged.reduced and self._outbox.durable:
-            end["reduced"] = pack_reduced(merged.reduced, progress.root.all_cursors())
+            end["reduced"] = pack_reduced(merged.reduced, [progress.oldest()])
 
         def close() -> None:
             if self._outbox.unsaved:
                 self._outbox.commit()
-            over = self._gates.over(() if outcome.status == "completed" else progress.cursors)
-            if self._journal.close(outcome, end, over):
+            keeper, waits = self._settings.keeper, self._gates.waits
+            keeper.save(is_last=True)
+            over = waits.over(() if outcome.status == "completed" else progress.cursors)
+            if self._journal.close(outcome, end, [pause.id for pause in over]):
                 self.outcome, self.state = outcome, merged.state
+                waits.forget(over)
+                keeper.keep(end, self._standstill() if outcome.status == "paused" else None)
 
         if self._outbox.durable:
             yield close
@@ -246,6 +253,13 @@ class Execution:
         if self.outcome is not None:
             self._cancel()
             self._outbox.announce(end)
+
+    def _standstill(self) -> Standstill | None:
+        """None if the next run has to visit every branch: to restart timeouts, or to check questions."""
+        stepper, waits = self._stepper, self._gates.waits
+        if self._timers or stepper.completing or waits.has_outdated:
+            return None
+        return Standstill(stepper.schedule, waits, stepper.has_termination)
 
     def _cancel(self) -> None:
         self._runner.give_up()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from itertools import pairwise
 from time import time
@@ -16,6 +16,7 @@ from studio.engine.replay import pack_reduced
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Task
 from studio.engine.values import State
+from studio.engine.waits import Waits
 from studio.engine.writes import Write, edit_of, written
 from studio.graph.expressions.templates import render
 from studio.graph.fields import Json
@@ -42,45 +43,35 @@ class Gates:
         settings = stepper.settings
         self.requests = settings.requests
         self._skip_debugger_once = settings.step
-        self.asked: dict[tuple[int, str], PauseStatus] = {
-            (p.key, p.slot): p for p in settings.requests.pauses
+        self._refused_before = {
+            p.id for p in self.requests.pauses if p.state != "open" and settings.ask_again
         }
-        self._refused_before = {p.id for p in self.asked.values() if p.state != "open" and settings.ask_again}
-        self._unused: dict[int, list[str]] = {}  # the ids of each visit's pauses, also those asked anew
-        for pause in settings.requests.pauses:
-            self._unused.setdefault(pause.key, []).append(pause.id)
         self._asked_within: dict[int, list[str]] = {}  # what nodes asked before this call
+        standstill = settings.keeper.standstill
+        self.waits = standstill.waits if standstill else Waits(self.requests.pauses)
+        self.asked = self.waits.asked
+        if standstill:
+            self._wake(self.waits.begin_run(self.requests.pauses))
+            return
         for key, slot in self.asked:
             if slot.startswith("ask "):
                 self._asked_within.setdefault(key, []).append(slot)
-        self.waiting: dict[Task, list[PauseStatus]] = {}
-        self._held: dict[Task, Outcome] = {}
 
     def receive(self, requests: Requests) -> None:
         """Take in new answers, and wake the branches that they are for."""
         self.requests = requests
-        settled = set()
-        for pause in requests.pauses:
-            known = self.asked.get((pause.key, pause.slot))
-            if known is not None and known.id == pause.id and pause.state != "open":
-                self.asked[pause.key, pause.slot] = pause
-                settled.add(pause.id)
-        for task, pauses in list(self.waiting.items()) if settled else ():
-            if any(pause.id in settled for pause in pauses):
-                del self.waiting[task]
-                if not task.gone:
-                    self._stepper.schedule.offer(task)
+        self._wake(self.waits.settle(requests.pauses))
+
+    def _wake(self, tasks: list[Task]) -> None:
+        for task in tasks:
+            self._stepper.schedule.offer(task)
 
     def outcome(self) -> Outcome | None:
         """The run's outcome if a branch is paused or held here, for when nothing else can run."""
-        if any(not task.gone for task in self.waiting):
+        if any(not task.gone for task, _ in self.waits.waiting.values()):
             return Outcome("paused")
-        held = sorted((task for task in self._held if not task.gone), key=lambda task: task.key)
-        return self._held[held[0]] if held else None
-
-    def over(self, live: Iterable[int]) -> list[str]:
-        """The ids of the pauses of all visits but these."""
-        return [pause for key in self._unused.keys() - live for pause in self._unused[key]]
+        held = sorted((task for task in self.waits.held if not task.gone), key=lambda task: task.key)
+        return self.waits.held[held[0]] if held else None
 
     def admit(self, task: Task) -> bool:
         """Whether the node may start now. If not, the task waits, or an edit has replaced it."""
@@ -272,8 +263,7 @@ class Gates:
             record["replaces"] = list(replaces)
         if kind in ("interrupt", "approval") and (reduced := self._reduced(task)):
             record["reduced"] = pack_reduced(reduced, task.cursors)
-        self.asked[task.key, slot] = pause
-        self._unused.setdefault(task.key, []).append(pause.id)
+        self.waits.add(pause)
         self._stepper.outbox.add(record)
         return pause
 
@@ -284,7 +274,7 @@ class Gates:
         return self._stepper.progress.view(task.cursors, task.area.scope, task.area.plan.channels).reduced
 
     def _wait(self, task: Task, pauses: list[PauseStatus]) -> None:
-        self.waiting[task] = pauses
+        self.waits.wait(task, pauses)
         self._stepper.schedule.free_slots(task)
 
     def _refuse(self, task: Task, reason: str) -> None:
@@ -294,5 +284,5 @@ class Gates:
         )
 
     def _hold(self, task: Task, outcome: Outcome) -> None:
-        self._held[task] = outcome
+        self.waits.hold(task, outcome)
         self._stepper.schedule.free_slots(task)

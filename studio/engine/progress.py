@@ -57,6 +57,21 @@ class Scope:
     def all_cursors(self) -> list[Cursor]:
         return [cursor for scope in self.within() for cursor in scope.cursors.values()]
 
+    def telling_cursors(self) -> list[Cursor]:
+        """Enough cursors to give the graph's state: one map item stands for all that have added nothing."""
+        cursors: dict[int, Cursor] = {}
+        scopes = [self]
+        for scope in scopes:
+            cursors |= scope.cursors
+            for frame in scope.frames.values():
+                if frame.kind == "map":
+                    first: list[Cursor] = next(filter(None, map(Scope.all_cursors, frame.lanes)), [])
+                    cursors |= {cursor.id: cursor for cursor in first}
+                    scopes.extend(frame.writers)
+                elif frame.caller is None:
+                    scopes.extend(frame.lanes)
+        return list(cursors.values())
+
     def edits(self) -> Edits:
         return {
             name: edit
@@ -75,6 +90,7 @@ class Frame:
     lanes: list[Scope] = field(default_factory=list)
     caller: Cursor | None = None
     broke: bool = False
+    writers: dict[Scope, None] = field(default_factory=dict)  # the lanes that wrote what is no item's own
 
     def cursors(self) -> list[Cursor]:
         """The cursors from which the run goes on when the frame closes."""
@@ -122,7 +138,7 @@ class Progress:
         self.iterations = 0
         self.last_id = 0
         self.reduced: dict[str, Json] = {}  # what custom reducers gave for the state as a whole
-        self._origins = 0
+        self.origins = 0  # steps of any kind, and the beginnings of map items and subgraph calls
 
     def view(self, cursors: Sequence[Cursor], scope: Scope, channels: Channels | None = None) -> MergeResult:
         """The state that a node in `scope` sees when these branches reach it."""
@@ -140,10 +156,14 @@ class Progress:
         """The thread's state: all finished steps, merged."""
         if not self.cursors:
             return MergeResult(OpenState(), [])
-        merged = self.view(self.root.all_cursors(), self.root, channels)
+        merged = self.view(self.root.telling_cursors(), self.root, channels)
         if self.reduced:
             merged.state = merged.state.changed(self.reduced)
         return merged
+
+    def oldest(self) -> Cursor:
+        """The first of the cursors that lie in no subgraph."""
+        return next(cursor for cursor in self.cursors.values() if cursor.scope.call is self.root.call)
 
     def state_in(self, scope: Scope) -> State:
         """The merged state of one scope: the thread, a subgraph call or a map item."""
@@ -171,11 +191,11 @@ class Progress:
     def edit(self, record: StepRecord, writes: Sequence[Write]) -> None:
         """Replace values for every live branch of one graph, or of one map item."""
         scope = self.edited_by(record)
-        self._origins += 1
+        self.origins += 1
         for name, value in {**restored(record.get("defaults", {})), **updates_of(writes)}.items():
             key = name, scope.private.get(name)
             scope.call.edits.pop(key, None)
-            scope.call.edits[key] = (self._origins, value)
+            scope.call.edits[key] = (self.origins, value)
             if scope is self.root:
                 self.reduced.pop(name, None)
         self.steps += "step" in record
@@ -188,6 +208,8 @@ class Progress:
         alone = call.cursors == len(taken) and not scope.private  # so nothing earlier is needed again
         if not alone:
             _raise_bounds(scope, writes, state)
+            if scope.private and any(name not in scope.private for name, _, _, _ in writes):
+                _note_writer(scope)
         elif call.bounds:
             call.bounds.clear()
         for cursor in taken:
@@ -197,9 +219,9 @@ class Progress:
         if "closes" in record:
             self._close(self.frames[record["closes"]])
         moves, opening = record["next"], record.get("opens")
-        self._origins += 1
+        self.origins += 1
         origin = Origin(
-            self._origins,
+            self.origins,
             record.get("node"),
             () if alone else [cursor.link for cursor in taken],
             writes,
@@ -297,8 +319,14 @@ class Progress:
         return frame
 
     def _lane_origin(self, parents: Sequence[Link], lane: Scope, state: State) -> Origin:
-        self._origins += 1
-        return Origin(self._origins, None, parents, (), lane.private, state)
+        self.origins += 1
+        return Origin(self.origins, None, parents, (), lane.private, state)
+
+
+def _note_writer(lane: Scope) -> None:
+    while (frame := lane.frame) and frame.caller is None and lane not in frame.writers:
+        frame.writers[lane] = None
+        lane = frame.scope
 
 
 def _raise_bounds(scope: Scope, writes: Sequence[Write], state: State) -> None:

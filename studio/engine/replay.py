@@ -13,13 +13,13 @@ from studio.engine.writes import Write, packed, unpacked, updates_of, written
 from studio.graph.fields import Json
 
 
-def replayed(records: Iterable[Record]) -> Progress:
-    """The progress after all the records.
+def replayed(records: Iterable[Record], progress: Progress | None = None) -> Progress:
+    """The progress after all the records: a new one, or the given one taken further.
 
     Copying a growing list at each step would be quadratic. So while one branch runs alone, and nothing reads
     the states in between, its appends are deferred and then applied at once.
     """
-    progress = Progress()
+    progress = progress or Progress()
     deferred: dict[str, list[Json]] = {}
     for record in records:
         if record["type"] in STEPS:
@@ -86,7 +86,7 @@ def replay(progress: Progress, record: Record) -> tuple[State, Sequence[Write], 
     elif record["type"] == "failure":
         progress.unfinished.setdefault(record["key"], UnfinishedVisit()).fail(record)
     elif record["type"] == "end" and "reduced" in record:
-        progress.reduced = unpack_reduced(record["reduced"], progress.root.all_cursors())
+        progress.reduced = unpack_reduced(record["reduced"], [progress.oldest()])
     return None
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import Self
 
 from studio.engine.plan import Plan
 from studio.engine.progress import Cursor, Frame, Progress, Scope
@@ -30,6 +31,15 @@ class Schedule:
             self._place(cursor, self.areas[cursor.scope], {}, joins)
         self._review(joins, list(self.areas.values()))
         self.ready = deque(sorted(self.ready, key=lambda task: task.key))
+
+    def on(self, plan: Plan) -> Self:
+        """Have the tasks use this plan of the same graph, whose Python may be newer."""
+        for area in () if plan is self.root.plan else self.areas.values():  # each after those around it
+            caller = area.owner and area.owner.task
+            area.plan = caller.compiled.child or caller.area.plan if caller else plan
+            for task in area.tasks():
+                task.compiled = area.plan.nodes[task.compiled.name]
+        return self
 
     def settle(self, task: Task, made: Sequence[Cursor], frame: Frame | None) -> Body | None:
         """Replace a finished task with tasks for the cursors and the frame that its step made."""

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from studio.engine.events import Event
 from studio.engine.journal import Requests
+from studio.engine.keeper import Keeper
 from studio.engine.records import StepRecord
 from studio.engine.values import State
 
@@ -34,4 +35,5 @@ class Settings(Observers):
     ask_again: bool = False  # rejected and expired pauses are asked anew
     step: bool = False  # the first node runs even if the run is held before every node
     opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
+    keeper: Keeper = field(default_factory=Keeper)
     redact: Callable[[str], str] = str

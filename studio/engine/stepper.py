@@ -32,13 +32,15 @@ StepKind = Literal["node", "pass", "edit"]
 class Stepper:
     def __init__(self, plan: Plan, progress: Progress, outbox: Outbox, settings: Settings) -> None:
         self.plan, self.progress, self.outbox, self.settings = plan, progress, outbox, settings
-        self.schedule = Schedule(plan, progress)
+        standstill = settings.keeper.standstill
+        self.schedule = standstill.schedule.on(plan) if standstill else Schedule(plan, progress)
         self.halt: Outcome | None = None  # once set, nothing new starts
         self.completing: set[Body] = set()  # subgraphs whose own termination condition has held
         self.due: list[Body] = []  # those of them in which nothing may be running any more
         self._warned: set[tuple[str, int]] = set()
-        self._has_termination = any(area.plan.graph.termination for area in self.schedule.areas.values())
-        for area in self.schedule.areas.values():
+        self.has_termination = bool(standstill and standstill.has_termination)
+        for area in () if standstill else self.schedule.areas.values():
+            self.has_termination |= bool(area.plan.graph.termination)
             if area.scope.call.finished and area.scope.frame is area.scope.call.frame:
                 self._complete(area, area.scope.call.finished)
 
@@ -187,8 +189,8 @@ class Stepper:
                 draft["finish"] = (getattr(task.compiled.spec, "reason", None) or "finished", None)
                 self._complete(self.schedule.root, draft["finish"][0])
         if task.compiled.child is not None and task.compiled.child.graph.termination:
-            self._has_termination = True
-        if self._has_termination and kind == "node" and "finish" not in draft:
+            self.has_termination = True
+        if self.has_termination and kind == "node" and "finish" not in draft:
             self._test_termination(task, draft, state, writes)
         if record is None or not outbox.is_read:
             return made, frame

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from time import time
 from typing import Final
@@ -35,6 +35,16 @@ class Area:
     drained: bool = False
     busy: int = 0
     parked: list[Task] = field(default_factory=list)
+
+    def tasks(self) -> Iterable[Task]:
+        return [*self.live, self.jumps] if self.jumps else self.live
+
+    def begin_run(self) -> None:
+        """Forget what holds for one run: the cycle guard's counts, and the gates that tasks have passed."""
+        self.visits = {}
+        for task in self.tasks():
+            task.visits, task.attempts, task.admitted = {}, 0, False
+            task.state = task.reduced = task.after = None
 
     def enclosing(self) -> Iterator[Body]:
         owner = self.owner

@@ -16,7 +16,7 @@ from studio.errors import AlreadyAnswered, Conflict, InputError, NotFound, did_y
 from studio.graph.fields import Json, as_name
 from studio.graph.kinds import MapNode
 from studio.graph.model import Graph
-from studio.runtime import versions
+from studio.runtime import replays, versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import checked
 from studio.runtime.revisions import Branches
@@ -41,14 +41,16 @@ class PauseEntry:
 def entries(connection: Connection, *states: str, **wanted: Any) -> list[PauseEntry]:
     """Takes what `pauses.find` does."""
     found = pauses.find(connection, *states, **wanted)
-    caught_up = _caught_up(connection, found)
     return [
-        PauseEntry(
-            _pause_of(caught_up.get(row.id, row.data)),
-            *(row.thread_id, row.graph, row.state, row.asked, row.settled, row.answer),
-        )
-        for row in found
+        PauseEntry(pause, row.thread_id, row.graph, row.state, row.asked, row.settled, row.answer)
+        for row, pause in zip(found, pauses_of(connection, found), strict=True)
     ]
+
+
+def pauses_of(connection: Connection, found: list[Any]) -> list[Pause]:
+    """What these rows of `pauses.find` ask."""
+    caught_up = _caught_up(connection, found)
+    return [_pause_of(caught_up.get(row.id, row.data)) for row in found]
 
 
 def _pause_of(record: PauseRecord) -> Pause:
@@ -67,13 +69,9 @@ def _caught_up(connection: Connection, found: list[Any]) -> dict[str, PauseRecor
         if rows.last_edit(connection, its[0].thread, after=min(pause.seq for pause in its)):
             row = rows.require(connection, thread_id)
             bundle = Bundle.unpinned(rows.version(connection, row.version), FilePath(row.folder))
-            branches = Branches(versions.progress_of(connection, row), bundle)
-            records |= {pause.id: branches.followed(pause.data) for pause in its}
+            with replays.borrowed(connection, row) as progress:
+                records |= {pause.id: Branches(progress, bundle).followed(pause.data) for pause in its}
     return records
-
-
-def pending(connection: Connection, thread_id: str) -> list[Pause]:
-    return [entry.pause for entry in entries(connection, "open", thread_id=thread_id)]
 
 
 def enforce_deadlines(database: Database, thread_id: str | None = None) -> list[str]:

@@ -15,7 +15,7 @@ from studio.engine.attempt import Attempt
 from studio.engine.failures import MAX_TEXT
 from studio.engine.progress import Progress
 from studio.engine.records import ENTER, EventRecord
-from studio.runtime import versions
+from studio.runtime import replays
 from studio.secrets import redact
 from studio.store import lifecycle, rows
 from studio.store.database import Database
@@ -69,7 +69,7 @@ def record_exit(
             return None
         # By its id too, since a process that has just been killed may not be gone yet.
         if row.phase in lifecycle.DRIVEN and (lifecycle.has_crashed(row) or row.holder["pid"] == pid):
-            progress = versions.progress_of(connection, row)
+            progress = replays.take(connection, row).progress
             with suppress(ValueError):  # nothing was printed, or the process died within the write
                 own = [each[1:] for each in json.loads(output) if each[0] == thread_id]
                 rows.append(connection, row.key, [warning for key, warning in own if key in progress.cursors])

@@ -9,7 +9,7 @@ from dataclasses import replace
 from studio.engine.drivers import INTERRUPTED
 from studio.engine.events import Event
 from studio.engine.failures import describe
-from studio.engine.journal import Outcome
+from studio.engine.journal import Outcome, Requests
 from studio.engine.plan import Plan
 from studio.engine.progress import Progress
 from studio.engine.records import StepRecord
@@ -17,16 +17,17 @@ from studio.engine.replay import replay
 from studio.engine.settings import Observers
 from studio.errors import StudioError
 from studio.graph.fields import Json
-from studio.runtime import answers, versions
+from studio.runtime import replays, versions, waiting_lists
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import LIMITS, checked, input_record
+from studio.runtime.keeping import StoredKeeper, terms_of
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause, Run
 from studio.runtime.session import Session, Sharing
 from studio.secrets import redact
 from studio.store import lifecycle, pauses, rows
-from studio.store.database import Database
+from studio.store.database import Connection, Database
 from studio.store.journal import StoredJournal
 
 
@@ -36,29 +37,27 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
     Raises `ThreadBusy` if it has a driver.
     """
     database, latest = loader.database, loader.latest(thread_id)
-    if (taken := _take_lease(database, thread_id, latest, server)) is None:
+    if (leased := _take_lease(database, thread_id, latest, server)) is None:
         return None
-    row, journal = taken
+    row, journal = leased
 
     def pending() -> list[Pause]:
         with database.read() as connection:
-            return answers.pending(connection, row.id)
+            return waiting_lists.pending(database, connection, row)
 
     try:
         journal.keep_alive()
         plan = loader.plan(row, latest)  # under the lease, so that the thread shows a failure to load
-        progress, last = Progress(), None
         with database.read() as connection:
-            for _, last in rows.records(connection, row.key, kinds=rows.REPLAYED):
-                replay(progress, last)
-            asked = pauses.unused(connection, row.key)
+            taken, requests = _catch_up(connection, row, journal.requests)
+        progress, last = taken.progress, taken.last
         if row.next_input is not None:
             last = _begin_turn(journal, plan, progress, row.next_input)
     except BaseException as error:
         _give_back(journal, error)
         raise
     settings = {name: getattr(row, name) for name in (*LIMITS, "step", "ask_again")}
-    settings["requests"] = replace(journal.requests, pauses=asked)
+    settings["requests"], settings["keeper"] = requests, StoredKeeper(database, row, taken)
     settings["opening"] = [last] if last and last["type"] == "input" else []
     return Session(plan, progress, journal, row.id, row.salt, settings, pending)
 
@@ -82,6 +81,23 @@ def _take_lease(
             journal.let_go()
         raise
     return row, journal
+
+
+def _catch_up(
+    connection: Connection, row: rows.ThreadRow, requests: Requests
+) -> tuple[replays.Replay, Requests]:
+    """The thread's progress, and the requests with all the pauses that its standstill does not know."""
+    taken = replays.take(connection, row)
+    is_unchanged = (
+        taken.standstill is not None
+        and taken.terms == terms_of(row)
+        and not (row.step or row.ask_again)
+        and taken.seq == rows.last_seq(connection, row.key)
+    )
+    if is_unchanged:
+        return taken, requests
+    taken.standstill = None
+    return taken, replace(requests, pauses=pauses.unused(connection, row.key))
 
 
 def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> StepRecord:

@@ -14,7 +14,7 @@ from studio.engine.writes import packed, written
 from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
 from studio.graph.merge import same
-from studio.runtime import revisions, versions
+from studio.runtime import replays, revisions, versions
 from studio.runtime.bundle import Version
 from studio.runtime.inputs import LIMITS, BadValue, as_values, checked
 from studio.store import ledger, lifecycle, rows
@@ -56,7 +56,7 @@ def edit(
     seen: Mapping[str, Json] | None = None,
 ) -> list[str]:
     """Store an edit of the state as a step. Gives the ids of the pauses that now show something else."""
-    progress = versions.progress_of(connection, row)
+    progress = replays.take(connection, row).progress
     if (part := parts_of(progress).get(within) if within else progress.root) is None:
         raise Conflict(
             f'That subgraph call or map item of "{row.id}" has finished. Fork from one of its steps instead.'

@@ -10,19 +10,26 @@ from studio.engine.events import Event, events_of
 from studio.engine.progress import Progress
 from studio.engine.records import Record
 from studio.engine.values import thaw
+from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import answers, versions
+from studio.runtime import answers, replays, versions, waiting_lists
 from studio.runtime.answers import PauseEntry
 from studio.runtime.bundle import Bundle
 from studio.runtime.run import Pause, Run
 from studio.runtime.trace.history import Replayer, Step
 from studio.runtime.unpatching import Unpatcher
 from studio.store import lifecycle, listing, pauses, rows
-from studio.store.database import Database
+from studio.store.database import Connection, Database
 from studio.store.listing import Filter, Summary
 
 _ALL = Filter()
 _SETTLED = ("answered", "expired")
+
+
+def _state_of(connection: Connection, row: rows.ThreadRow, channels: Channels | None) -> dict[str, Json]:
+    with replays.borrowed(connection, row) as progress:
+        state: dict[str, Json] = thaw(progress.readable(channels))
+    return state
 
 
 class ThreadReader:
@@ -35,12 +42,16 @@ class ThreadReader:
         with self.database.read() as connection:
             row = rows.require(connection, thread_id)
             output = rows.version(connection, row.version)[0]["graph"].get("output")
-            state = thaw(versions.progress_of(connection, row).readable(channels))
-            pending = answers.pending(connection, row.id)
+            state = _state_of(connection, row, channels)
+            pending = waiting_lists.pending(self.database, connection, row)
         result = None if output is None else state.get(output)
         return Run(
             row.id, lifecycle.status_of(row), row.reason, state, result, pending, row.detail, row.error
         )
+
+    def state(self, thread_id: str, channels: Channels | None = None) -> dict[str, Json]:
+        with self.database.read() as connection:
+            return _state_of(connection, rows.require(connection, thread_id), channels)
 
     def summary(self, thread_id: str) -> Summary:
         with self.database.read() as connection:
@@ -55,7 +66,7 @@ class ThreadReader:
 
     def pending(self, thread_id: str) -> list[Pause]:
         with self.database.read() as connection:
-            return answers.pending(connection, rows.require(connection, thread_id).id)
+            return waiting_lists.pending(self.database, connection, rows.require(connection, thread_id))
 
     def inbox(self, *, settled: bool = False, limit: int | None = None, offset: int = 0) -> list[PauseEntry]:
         """What waits for a person, oldest first; or past answers and expiries, newest first."""
@@ -85,7 +96,7 @@ class ThreadReader:
 
     def progress(self, thread_id: str) -> Progress:
         with self.database.read() as connection:
-            return versions.progress_of(connection, rows.require(connection, thread_id))
+            return replays.take(connection, rows.require(connection, thread_id)).progress
 
     def records(
         self, thread_id: str, *, after: int = 0, kinds: Iterable[str] | None = None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from studio.errors import StudioError
@@ -49,4 +49,4 @@ class RunFailed(StudioError):
 
 
 def as_json(run: Run) -> dict[str, Any]:
-    return {**vars(run), "pending": [{**asdict(pause), "path": list(pause.path)} for pause in run.pending]}
+    return {**vars(run), "pending": [{**vars(pause), "path": list(pause.path)} for pause in run.pending]}

@@ -13,7 +13,7 @@ from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph, relative_path
-from studio.runtime import versions
+from studio.runtime import replays, versions
 from studio.runtime.answers import signed
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import checked, first_input, input_record
@@ -75,13 +75,14 @@ def next_turn(
 ) -> dict[str, Json] | None:
     """Store a completed thread's new input. If a reducer in Python must run, give it back for the driver."""
     graph = versions.pinned(database, connection, row).graphs[0]
-    channels, progress = own or Channels(graph.state), versions.progress_of(connection, row)
+    channels = own or Channels(graph.state)
     plain = {name: value for name, value in values.items() if own or not channels.is_custom(name)}
-    state = progress.overall().state
+    with replays.borrowed(connection, row) as progress:
+        state, step = progress.overall().state, progress.steps
     writes = checked(channels, "The input", plain, state, "turn")
     if len(plain) < len(values):
         return updates_of(checked(Channels({}), "The input", values, {}, "replace"))
-    rows.append(connection, row.key, [input_record(graph, progress.steps, writes, state)])
+    rows.append(connection, row.key, [input_record(graph, step, writes, state)])
     return None
 
 

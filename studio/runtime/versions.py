@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from time import time
@@ -10,18 +11,14 @@ from time import time
 from studio.engine.channels import Channels
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import ENDED, Record, StepRecord
-from studio.engine.replay import replayed
 from studio.errors import GraphError
 from studio.graph.model import Graph
 from studio.graph.python.projects import open_project
+from studio.runtime import replays
 from studio.runtime.bundle import Bundle, Version
 from studio.runtime.copies import copied_project, is_copy_of
 from studio.store import rows
 from studio.store.database import Connection, Database
-
-
-def progress_of(connection: Connection, row: rows.ThreadRow) -> Progress:
-    return replayed(record for _, record in rows.records(connection, row.key, kinds=rows.REPLAYED))
 
 
 def is_runnable(version: Version, source: str) -> bool:
@@ -54,8 +51,17 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
     version = bundle.version(home_of(database, connection, row))
     if version.digest == row.version:
         return row
-    progress = progress_of(connection, row)
     records: list[Record] = [{"type": "version", "time": time(), "version": version.digest}]
+    with replays.borrowed(connection, row) as progress:
+        records += _new_defaults(row, progress, bundle)
+    rows.add_version(connection, version.digest, version.graphs)
+    rows.append(connection, row.key, records)
+    rows.change(connection, row.key, version=version.digest, runnable=is_runnable(version, row.source))
+    return rows.require(connection, row.id)
+
+
+def _new_defaults(row: rows.ThreadRow, progress: Progress, bundle: Bundle) -> Iterator[StepRecord]:
+    """The edits that give the thread its new channels. Raises `GraphError` if it does not fit the graph."""
     for scope in progress.root.within(calls=True) if row.phase != "completed" else [progress.root]:
         graph = bundle.graph_at(scope.path)
         if row.phase != "completed":
@@ -68,11 +74,7 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
                 edit: StepRecord = {"type": "edit", "time": time(), "defaults": new}
                 if scope.frame is not None:
                     edit["frame"] = scope.frame.id
-                records.append(edit)
-    rows.add_version(connection, version.digest, version.graphs)
-    rows.append(connection, row.key, records)
-    rows.change(connection, row.key, version=version.digest, runnable=is_runnable(version, row.source))
-    return rows.require(connection, row.id)
+                yield edit
 
 
 def _check_waiting(row: rows.ThreadRow, scope: Scope, graph: Graph) -> None:

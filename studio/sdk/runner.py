@@ -148,11 +148,9 @@ class GraphRunner:
         if self._store is None:
             return None
         try:
-            progress = self._threads().progress(_named(thread_id))
+            return self._threads().state(_named(thread_id), self._channels())
         except NotFound:
             return None
-        state: dict[str, Any] = thaw(progress.readable(self._channels()))
-        return state
 
     def get_run(self, thread_id: str) -> Run:
         """The thread as it stands, without running anything."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from studio.engine.values import thaw
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
-from studio.runtime import versions
+from studio.runtime import replays, versions
 from studio.runtime.answers import PauseEntry, entries
 from studio.runtime.costs import CostReport
 from studio.runtime.revisions import Branches
@@ -51,8 +51,9 @@ def view_of(database: Database, pause_id: str) -> PauseView | None:
         bundle = versions.pinned(database, connection, row)
         channels = bundle.graph_at(pause.path).state
         if pause.kind == "interrupt":
-            branches = Branches(versions.progress_of(connection, row), bundle)
-            state = thaw(branches.state(pauses.find(connection, pause_id=pause_id)[0].data))
+            record = pauses.find(connection, pause_id=pause_id)[0].data
+            with replays.borrowed(connection, row) as progress:
+                state = thaw(Branches(progress, bundle).state(record))
             editable = {name: value for name, value in state.items() if name in channels or not channels}
         else:
             state, editable = pause.data.get("show", {}), pause.data.get("edit", {})

@@ -21,6 +21,12 @@ _ITS_RECORD = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.
 _ITS_THREAD = THREADS.c.key == PAUSES.c.thread
 FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
 _OPEN = PAUSES.c.state == "open"
+_OLDEST_FIRST = PAUSES.c.asked, PAUSES.c.seq
+_IN_FULL = (
+    select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
+    .join(RECORDS, _ITS_RECORD)
+    .join(THREADS, _ITS_THREAD)
+)
 _FROM_NODES = ("question", "tool")
 _OVERDUE = select(PAUSES.c.thread).where(_OPEN, PAUSES.c.deadline <= bindparam("now"))
 _OVERDUE_AMONG = _OVERDUE.where(PAUSES.c.thread.in_(rows.KEYS)).distinct()
@@ -154,11 +160,32 @@ def find(
 
     Without `steps`, the debugger's are left out.
     """
-    query = select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
-    query = query.join(RECORDS, _ITS_RECORD).join(THREADS, _ITS_THREAD)
-    query = query.order_by(*([PAUSES.c.settled.desc()] if newest else [PAUSES.c.asked, PAUSES.c.seq]))
+    query = _IN_FULL.order_by(*([PAUSES.c.settled.desc()] if newest else _OLDEST_FIRST))
     query = query.where(*_matching(thread_id, pause_id, states, steps))
     return list(connection.execute(query.limit(limit).offset(offset)))
+
+
+def open_after(connection: Connection, key: int, seq: int) -> list[Any]:
+    """As `find`, for a thread's open pauses that were asked or revised after that record."""
+    query = _IN_FULL.where(PAUSES.c.thread == key, _OPEN, PAUSES.c.seq > seq)
+    return list(connection.execute(query.order_by(*_OLDEST_FIRST)))
+
+
+def open_tally(connection: Connection, key: int) -> tuple[int, int]:
+    """How many of a thread's pauses are open, and the sum of their sequence numbers."""
+    query = select(func.count(), func.sum(PAUSES.c.seq)).where(PAUSES.c.thread == key, _OPEN)
+    number, total = connection.execute(query).one()
+    return number, int(total or 0)
+
+
+def settled_since(connection: Connection, key: int, moment: float) -> list[Any]:
+    used_or_not = PAUSES.c.used.in_([False, True])  # named, so that its index serves
+    query = select(PAUSES.c.id, PAUSES.c.seq, PAUSES.c.settled).where(PAUSES.c.thread == key, used_or_not)
+    return list(connection.execute(query.where(PAUSES.c.settled >= moment)))
+
+
+def last_settled(connection: Connection, key: int) -> float:
+    return connection.scalar(select(func.max(PAUSES.c.settled)).where(PAUSES.c.thread == key)) or 0.0
 
 
 def count(connection: Connection, *states: str) -> int:

@@ -142,6 +142,11 @@ def last_edit(connection: Connection, key: int, *, after: int) -> int:
     return connection.scalar(select(func.max(RECORDS.c.seq)).where(*edits)) or 0
 
 
+def next_end(connection: Connection, key: int, *, after: int) -> int:
+    """The sequence number of the first end of a run after that one, or 0."""
+    return next((seq for seq, _ in records(connection, key, after=after, kinds=["end"], limit=1)), 0)
+
+
 def kind_of(record: Record) -> str:
     return record["event"] if record["type"] == "event" else record["type"]
 
@@ -179,7 +184,8 @@ def records(
     limit: int | None = None,
 ) -> Iterator[tuple[int, Record]]:
     query = _records_query(None if kinds is None else tuple(kinds), limit is not None)
-    yield from connection.execute(query, {"thread": key, "after": after, "limit": limit})
+    with connection.execute(query, {"thread": key, "after": after, "limit": limit}) as found:
+        yield from found
 
 
 @lru_cache

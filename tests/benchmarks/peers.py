@@ -20,7 +20,7 @@ from burr.core import ApplicationBuilder, Condition, action, default
 from burr.core.persistence import SQLitePersister
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
-from langgraph.graph import END, START, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.types import Send
 
 
@@ -97,6 +97,16 @@ def langgraph_map(items, database):
         return len(state["results"])
 
     return lambda: asyncio.run(run())
+
+
+def langgraph_chat(reply, database):
+    """The call takes one turn's text, and gives the number of messages."""
+    graph = StateGraph(MessagesState).add_node("reply", lambda state: {"messages": [("assistant", reply)]})
+    saver = SqliteSaver(sqlite3.connect(database, check_same_thread=False))
+    compiled, config = graph.add_edge(START, "reply").compile(saver), {"configurable": {"thread_id": "t"}}
+    return lambda text: len(
+        compiled.invoke({"messages": [("user", text)]}, config, durability="sync")["messages"]
+    )
 
 
 def raw_inserts(steps, database):

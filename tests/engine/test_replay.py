@@ -6,6 +6,8 @@ import pytest
 
 from studio import Channel, Store
 from studio.engine import writes
+from studio.runtime import replays
+from studio.store import snapshots
 from tests.engine.graphs import draw
 
 CHANNELS = {
@@ -46,6 +48,8 @@ def test_reading_a_long_run_does_not_copy_its_list_at_each_step(monkeypatch):
     graph = draw("START>each each>a:body", each={"kind": "loop", "times": 50})
     runner = graph.compile(Store(":memory:"))
     runner.invoke(thread_id="t")
+    replays.kept.clear()
+    monkeypatch.setattr(snapshots, "load", lambda *_: None)
     copies, extended = [], writes._extended
     monkeypatch.setattr(writes, "_extended", lambda old, items: copies.append(old) or extended(old, items))
 
