@@ -20,6 +20,9 @@ from studio.store import rows, snapshots
 from studio.store.codec import dumps
 from studio.store.database import Connection
 
+# Reading a snapshot takes about as long as replaying so many records, and one more for so much of its weight.
+_RECORDS_A_SNAPSHOT, _WEIGHT_A_RECORD = 16, 2000
+
 
 @dataclass
 class Replay:
@@ -40,8 +43,6 @@ class Replay:
 
     def catch_up(self, connection: Connection, key: int) -> bool:
         """Take in the later records. False if the journal, as this transaction sees it, lacks `last`."""
-        if self.is_ahead:
-            self.seq, self.is_ahead = rows.next_end(connection, key, after=self.seq), False
         records = rows.records(connection, key, after=self.seq - 1, kinds=rows.REPLAYED)
         if self.seq or self.last:
             seq, first = next(records, (None, None))
@@ -67,11 +68,21 @@ def take(connection: Connection, row: rows.ThreadRow) -> Replay:
 
 
 def _beginnings(connection: Connection, row: rows.ThreadRow) -> Iterator[Replay | None]:
-    yield kept.take(row.salt)
-    if stored := snapshots.load(connection, row):
-        progress = progress_from(stored[1])
-        yield Replay(progress, stored[0], saved=progress.origins)
+    if own := kept.take(row.salt):
+        if own.is_ahead:
+            own.seq, own.is_ahead = rows.next_end(connection, row.key, after=own.seq), False
+        worth = _RECORDS_A_SNAPSHOT + least_weight(own.progress) // _WEIGHT_A_RECORD
+        yield _from_snapshot(connection, row, own.seq + worth)  # another process has gone far since
+        yield own
+    yield _from_snapshot(connection, row, 0)
     yield Replay()
+
+
+def _from_snapshot(connection: Connection, row: rows.ThreadRow, beyond: int) -> Replay | None:
+    if (stored := snapshots.load(connection, row, beyond)) is None:
+        return None
+    progress = progress_from(stored[1])
+    return Replay(progress, stored[0], saved=progress.origins)
 
 
 def put_back(row: rows.ThreadRow, taken: Replay) -> None:

@@ -15,7 +15,7 @@ from studio.store.tables import RECORDS, SNAPSHOTS, THREADS
 
 _ITS = SNAPSHOTS.c.thread == bindparam("key")
 _LOAD = select(SNAPSHOTS.c.seq, SNAPSHOTS.c.checksum, cast(SNAPSHOTS.c.data, LargeBinary)).where(
-    _ITS, SNAPSHOTS.c.format == FORMAT
+    _ITS, SNAPSHOTS.c.format == FORMAT, SNAPSHOTS.c.seq > bindparam("beyond")
 )
 _REPLACE = update(SNAPSHOTS).where(_ITS)
 # Not simply the last record: streamed text is deleted in time, and its numbers may then be used again.
@@ -50,9 +50,9 @@ def save(connection: Connection, row: ThreadRow, data: bytes) -> int | None:
     return seq
 
 
-def load(connection: Connection, row: ThreadRow) -> tuple[int, Json] | None:
-    """The thread's snapshot, after the sequence number of the last record that it takes in."""
-    for seq, checksum, data in connection.execute(_LOAD, {"key": row.key}).all():
+def load(connection: Connection, row: ThreadRow, beyond: int = 0) -> tuple[int, Json] | None:
+    """The number of the last record that the thread's snapshot takes in, if that lies `beyond`, and it."""
+    for seq, checksum, data in connection.execute(_LOAD, {"key": row.key, "beyond": beyond}).all():
         if checksum == _checksum(row, seq, data):
             return seq, loads(data.decode())
     return None

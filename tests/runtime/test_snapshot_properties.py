@@ -98,12 +98,12 @@ class World:
         self.store, self.thread, self.caches = Store(":memory:"), "t", caches
         self._shape, self._seed, self._patch, self._chance = shape, seed, patch, Random(seed)
         self.database, self.nodes = self.store._open(None), Nodes(seed, self._meddle)
-        self.versions = count()
-        self.change_version()
+        self._version = 0
+        self.compile()
 
-    def change_version(self):
-        version = next(self.versions)
-        added = {f"added{number}": Channel(default=number) for number in range(version)}
+    def compile(self, changes=0):
+        self._version += changes
+        added = {f"added{number}": Channel(default=number) for number in range(self._version)}
         self._patch.setattr(shapes, "new_graph", lambda: Varied(self._seed, added))
         if isinstance(self._shape[0][1], str):
             graph = shapes.lay(shapes.new_graph(), self._shape, [(START, None)], self.nodes)
@@ -228,7 +228,9 @@ def next_action(chance, status, asked):
     if roll < 0.12:
         return World.fork
     if roll < 0.16:
-        return lambda world: world.change_version() or world.go_on()
+        return lambda world: world.compile(changes=1) or world.go_on()
+    if roll < 0.24:
+        return World.compile
     if asked and roll < 0.95:
         return lambda world: world.answer(number)
     return lambda world: world.go_on({"log": f"turn {number}"} if status == "completed" else None)
