@@ -16,7 +16,7 @@ from studio.store.tables import RECORDS, THREADS, VERSIONS
 
 Fate: TypeAlias = Literal["deleted", "missing", "running", "changed"]
 
-_MOST_AT_ONCE = 500
+_MOST_AT_ONCE = 1000
 _ITS_RECORDS = delete(RECORDS).where(RECORDS.c.thread == bindparam("key"))
 _NOT_RUN_ON = select(VERSIONS.c.digest).except_(select(THREADS.c.version))
 
