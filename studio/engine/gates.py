@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime
 from itertools import pairwise
 from time import time
 from uuid import uuid4
 
 from studio.engine import routing
+from studio.engine.copies import lean_pause, with_copies
 from studio.engine.journal import Outcome, PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
 from studio.engine.records import Carry, Move, Path, PauseRecord, StepDraft
@@ -193,12 +195,15 @@ class Gates:
 
     def _edits(self, task: Task, answer: Answer) -> list[Write]:
         channels, seen = task.area.plan.channels, self._stepper.seen(task)
+        updates = answer.updates
+        if answer.copies:
+            updates = with_copies(asdict(answer), self._stepper.progress.cursors[task.key].state)["updates"]
         return [
             edit_of(name, seen.get(name), value, channels.declared[name].keep)
             if channels.collects(name)
             else (name, "replace", value, None)
             for name, _, value, _ in channels.writes(
-                "The answer", answer.updates, {}, "replace", task.area.scope.private
+                "The answer", updates, {}, "replace", task.area.scope.private
             )
         ]
 
@@ -264,7 +269,8 @@ class Gates:
         if kind in ("interrupt", "approval") and (reduced := self._reduced(task)):
             record["reduced"] = pack_reduced(reduced, task.cursors)
         self.waits.add(pause)
-        self._stepper.outbox.add(record)
+        outbox, cursor = self._stepper.outbox, self._stepper.progress.cursors.get(task.key)
+        outbox.add(record, stored=lean_pause(record, cursor.state) if cursor and outbox.durable else None)
         return pause
 
     def _reduced(self, task: Task) -> dict[str, Json] | None:

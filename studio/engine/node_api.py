@@ -7,7 +7,7 @@ afresh. Every method here may be used from any thread and any event loop.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -53,6 +53,7 @@ class Answer:
     comment: str | None = None
     by: str | None = None
     at: float = 0.0
+    copies: Sequence[Json] = ()  # the long updates, as patches of its cursor's state
 
 
 class RecordedCall(Protocol):

@@ -34,7 +34,7 @@ class Outbox:
     def __len__(self) -> int:
         return len(self.unsaved) or len(self._unannounced)
 
-    def add(self, record: Record, finished: Finished | None = None, stored: StepRecord | None = None) -> None:
+    def add(self, record: Record, finished: Finished | None = None, stored: Record | None = None) -> None:
         if self.durable:
             self.unsaved.append(stored or record)
         if self.is_watched:

@@ -10,7 +10,9 @@ from pathlib import Path as FilePath
 from typing import Any
 
 from studio.engine.channels import Channels
+from studio.engine.copies import lean_answer, may_be_copies, with_copies
 from studio.engine.records import Path, PauseRecord
+from studio.engine.values import thaw
 from studio.engine.writes import updates_of
 from studio.errors import AlreadyAnswered, Conflict, InputError, NotFound, did_you_mean
 from studio.graph.fields import Json, as_name
@@ -21,6 +23,7 @@ from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import checked
 from studio.runtime.revisions import Branches
 from studio.runtime.run import Pause
+from studio.runtime.unpatching import states_for
 from studio.store import lifecycle, pauses, rows
 from studio.store.database import Connection, Database
 
@@ -41,16 +44,25 @@ class PauseEntry:
 def entries(connection: Connection, *states: str, **wanted: Any) -> list[PauseEntry]:
     """Takes what `pauses.find` does."""
     found = pauses.find(connection, *states, **wanted)
-    return [
-        PauseEntry(pause, row.thread_id, row.graph, row.state, row.asked, row.settled, row.answer)
-        for row, pause in zip(found, pauses_of(connection, found), strict=True)
-    ]
+    return _entries_of(connection, found)
 
 
 def pauses_of(connection: Connection, found: list[Any]) -> list[Pause]:
     """What these rows of `pauses.find` ask."""
-    caught_up = _caught_up(connection, found)
-    return [_pause_of(caught_up.get(row.id, row.data)) for row in found]
+    return [entry.pause for entry in _entries_of(connection, found)]
+
+
+def _entries_of(connection: Connection, found: list[Any]) -> list[PauseEntry]:
+    caught_up, states = _caught_up(connection, found), states_for(connection, found)
+    made = []
+    for row in found:
+        record, answer = caught_up.get(row.id, row.data), row.answer
+        if row.id in states:
+            record, answer = (each and thaw(with_copies(each, states[row.id])) for each in (record, answer))
+        made.append(
+            PauseEntry(_pause_of(record), row.thread_id, row.graph, row.state, row.asked, row.settled, answer)
+        )
+    return made
 
 
 def _pause_of(record: PauseRecord) -> Pause:
@@ -91,6 +103,15 @@ def signed(choice: str | None, by: str | None = None, **more: Json) -> dict[str,
         with suppress(Exception):  # a user with no name, as in many containers
             by = getpass.getuser()
     return {"choice": choice, "by": by, **more}
+
+
+def give(connection: Connection, row: rows.ThreadRow, pause: Pause, answer: dict[str, Json]) -> None:
+    if may_be_copies(answer["updates"]):
+        (asked,) = pauses.find(connection, pause_id=pause.id)
+        with replays.borrowed(connection, row) as progress:
+            if cursor := progress.cursors.get(asked.visit):
+                answer = lean_answer(answer, cursor.state)
+    pauses.answer(connection, row.key, [pause.id], answer)
 
 
 def check_revision(thread_id: str, pause: Pause, revision: int | None) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from time import time
 
+from studio.engine.copies import lean_pause, with_copies
 from studio.engine.gates import approval_message
 from studio.engine.progress import Cursor, Progress
 from studio.engine.records import PauseRecord, StepRecord
@@ -31,6 +32,13 @@ class Branches:
 
     def graph(self, pause: PauseRecord) -> Graph:
         return self._bundle.graph_at(pause["path"])
+
+    def whole(self, pause: PauseRecord) -> PauseRecord:
+        cursor = self._progress.cursors.get(pause["key"])
+        return with_copies(pause, cursor.state) if cursor else pause
+
+    def lean(self, pause: PauseRecord) -> PauseRecord:
+        return lean_pause(pause, self._progress.cursors[pause["key"]].state)
 
     def state(self, pause: PauseRecord) -> State:
         """What the branch goes on with once the pause is answered."""
@@ -84,7 +92,12 @@ def follow_edit(
     """
     branches = Branches(progress, bundle)
     waiting = [
-        (row, record if "revision" in record or row.kind != "approval" else branches.followed(record))
+        (
+            row,
+            branches.whole(record)
+            if "revision" in record or row.kind != "approval"
+            else branches.followed(record),
+        )
         for row, record in pauses.with_records(connection, key, ("approval", "interrupt"))
         if row.state == "open" or (row.state, row.kind) == ("answered", "approval")
     ]
@@ -98,6 +111,6 @@ def follow_edit(
                 revised.append(_next(record))
         elif (now := branches.followed(record)) is not record:
             (revised if row.state == "open" else void).append(now)
-    pauses.revise(connection, key, revised)
+    pauses.revise(connection, key, [branches.lean(record) for record in revised])
     pauses.put_away(connection, key, [record["data"]["id"] for record in void])
     return [record["data"]["id"] for record in revised]

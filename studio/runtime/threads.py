@@ -19,7 +19,7 @@ from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import NO_OPTIONS, Options, as_values, digest, thread_name
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
-from studio.store import leases, lifecycle, pauses, rows
+from studio.store import leases, lifecycle, rows
 from studio.store.database import Connection, Database
 from studio.store.lifecycle import DRIVEN, UNASSIGNED, Assignment
 
@@ -130,7 +130,7 @@ class Threads(ThreadReader):
                 self.database, connection, row, asked, as_values(updates, "The answer's updates")
             )
             given = answers.signed(picked, by, value=value, updates=edits, comment=comment)
-            pauses.answer(connection, row.key, [asked.id], given)
+            answers.give(connection, row, asked, given)
             if (now := lifecycle.lock(connection, row.id)).phase in DRIVEN or row.phase == "stopping":
                 rows.change(connection, row.key)
             else:

@@ -93,6 +93,52 @@ def test_through_a_subgraph(store, threads, given):
     assert [step.state["own"] for step in threads.history("t") if step.node == "x"] == [run.state["doc"]] * 3
 
 
+def pause_events(threads, name):
+    return [event.data["data"] for _, some in threads.events(name) for event in some if event.type == "pause"]
+
+
+@pytest.mark.parametrize("reducer", ["replace", "merge"])
+def test_by_the_edits_of_approvals(store, threads, reducer):
+    approval = {"kind": "approval", "show": ["doc"], "edit": ["doc"]}
+    runner, live = thrice(approval, channels={"doc": Channel(reducer=reducer)}).compile(store), []
+    run = runner.invoke({"doc": DOC}, thread_id="t", on_event=live.append)
+    asked = [{"show": {"doc": doc}, "edit": {"doc": doc}} for doc in (DOC, version(0), version(1))]
+    for number in range(3):
+        assert run.pending[0].data == threads.inbox()[0].pause.data == asked[number]
+        run = runner.answer("t", "approve", updates={"doc": version(number)}, on_event=live.append)
+
+    assert stored_size(threads) < ONCE
+    assert run.state["doc"] == threads.get("t").state["doc"] == version(2)
+    past = threads.inbox(settled=True)[::-1]
+    assert [entry.pause.data for entry in past] == pause_events(threads, "t") == asked
+    assert [event.data["data"] for event in live if event.type == "pause"] == asked
+    assert [entry.answer["updates"] for entry in past] == [{"doc": version(number)} for number in range(3)]
+    assert pause_events(threads, threads.fork("t", threads.summary("t").steps)) == asked
+
+
+def test_by_edits_while_an_approval_waits(store, threads):
+    runner = draw("START>ok", CHANNELS, ok={"kind": "approval", "edit": ["doc"]}).compile(store)
+    runner.invoke({"doc": DOC}, thread_id="t")
+    for number in range(3):
+        runner.update_state("t", {"doc": version(number)})
+    runner.update_state("t", {"log": ["not shown"]})
+
+    (pause,) = threads.pending("t")
+    assert (pause.revision, pause.data["edit"]) == (4, {"doc": version(2)})
+    assert [data["edit"]["doc"] for data in pause_events(threads, "t")] == [DOC, *map(version, range(3))]
+    assert stored_size(threads) < ONCE
+
+
+def test_an_answer_keeps_its_value_though_the_state_is_edited_before_it_is_used(store, threads):
+    runner = draw("START>a", CHANNELS, settings={"interrupt_before": ["a"]}).compile(store)
+    runner.invoke({"doc": DOC}, thread_id="t")
+    threads.answer("t", "approve", updates={"doc": version(1)})
+    assert stored_size(threads) < ONCE
+    runner.update_state("t", {"doc": {"something": "else"}})
+
+    assert runner.invoke(thread_id="t").state["doc"] == version(1)
+
+
 def test_in_the_items_of_a_map(store, threads):
     each = {"kind": "map", "over": "doc['parts']", "as_": "part"}
     graph = thrice(each, "a>b:body", b=lambda state: {"part": {**state["part"], "key 7": 0}})

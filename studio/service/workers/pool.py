@@ -68,9 +68,7 @@ class WorkerPool(Dispatcher):
         self._manager = Thread(target=self._manage, name="studio-workers", daemon=True)
 
     async def start(self) -> None:
-        allow_open_files(
-            max(self.limit, MAX_RUNS) * 8
-        )  # for each run: its client, and its calls
+        allow_open_files(max(self.limit, MAX_RUNS) * 8)  # for each run: its client, and its calls
         self._loop, self._launcher = asyncio.get_running_loop(), Launcher(self.database.folder, self._forks)
         self._roster = Roster(self.database, self._launcher, self._unattended, self._hear)
         # Now, so that no client sees a thread as crashed which is about to be resumed.
