@@ -17,6 +17,7 @@ from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
 from studio.service.workers.pool import WorkerPool
+from studio.service.workspace.bookmarks import Bookmarks, NoBookmarks
 from studio.service.workspace.documents import Documents
 from studio.service.workspace.drafts import Drafts
 from studio.service.workspace.project import Project
@@ -82,6 +83,9 @@ class Studio:
         self.drains.tell(None)
         await self.dispatcher.drain()
         self.feed.end_waits()
+
+    def bookmarks(self, graph: str) -> Bookmarks:
+        return (NoBookmarks if self.unattended else Bookmarks)(self.folder, graph)
 
     async def flush(self) -> None:
         """Put all that has been typed or drawn, in any tab, on disk."""

@@ -119,6 +119,15 @@ def test_a_graphs_page_takes_up_nobody_elses_run(project, page):
     expect(view.dialog).to_have_count(0)
 
 
+def test_one_visitors_breakpoint_does_not_hold_the_next_ones_run(project, page):
+    view = Debugging(project, page, chain(a="note", b="note"))
+    view.break_at("b")
+    view.run(until="paused")
+
+    project.open(page, "g.graph.yaml")
+    view.run(until="completed")
+
+
 def test_a_run_is_shown_on_its_own_version_after_the_file_has_changed(project, page):
     view = Debugging(project, page, ASKING)
     assert start(project, "old") == "paused"

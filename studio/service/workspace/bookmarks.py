@@ -33,3 +33,13 @@ class Bookmarks:
         with _writing, suppress(OSError, StudioError):
             self._file.parent.mkdir(exist_ok=True)
             write_bytes(self._file, json.dumps(self.read() | values).encode())
+
+
+class NoBookmarks(Bookmarks):
+    """For a server that people share, where one person's breakpoint must not hold another's run."""
+
+    def read(self) -> dict[str, Json]:
+        return {}
+
+    def keep(self, **values: Json) -> None:
+        pass

@@ -15,7 +15,6 @@ from studio.runtime.run import Pause
 from studio.runtime.trace.visits import Entry
 from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
-from studio.service.workspace.bookmarks import Bookmarks
 from studio.service.workspace.document import Document
 from studio.web.approvals.dialog import Approvals
 from studio.web.debugger.edit_form import EditForm, Part, parts_near
@@ -94,7 +93,7 @@ class Commands:
             await self._check()
         graph, given = self._editor.graph, given or {}
         if ask or any(channel.required and name not in given for name, channel in graph.state.items()):
-            bookmarks = Bookmarks(self._studio.folder, self._editor.path)
+            bookmarks = self._studio.bookmarks(self._editor.path)
             remembered = (await asyncio.to_thread(bookmarks.read)).get("input", {})
             InputForm(
                 self._studio.project, graph, given, remembered, bookmarks, start, "Step" if step else "Run"

@@ -215,7 +215,7 @@ class Debugger:
         self._view.redraw()
 
     def _bookmarks(self) -> Bookmarks:
-        return Bookmarks(self._studio.folder, self._editor.path)
+        return self._studio.bookmarks(self._editor.path)
 
     async def _break_at(self, paths: set[NodePath]) -> None:
         with reporting():
