@@ -28,6 +28,11 @@ PAUSED_AT = {
     "paused/interrupt after": "inline",
     "paused/deadline": "sign off",
 }
+TABLE = {
+    "counts": [0] * 8000,
+    "rows": [{"cells": [0] * 600}],
+    "small": {"gone": None, "text": "a" * 300 + "b" + "a" * 300, "one": 1, "zeros": [0] * 600},
+}
 
 
 def write_threads(copy):
@@ -57,6 +62,11 @@ def write_threads(copy):
     graded = next(step.step for step in threads.history("completed") if step.node == "grade")
     threads.fork("completed", graded, {"words": ["forked"]}, new_id="fork/ready")
     copy.go_on(threads.fork("completed", graded, new_id="fork/paused"))
+    copy.go_on(threads.start(graph, {**INPUT, "table": TABLE}, thread_id="paused/long table"))
+    table = threads.get("paused/long table").state["table"]
+    threads.update_state("paused/long table", {"table": table | {"rows": []}})
+    copy.go_on(threads.start(graph, {**INPUT, "table": TABLE}, thread_id="answered/long table"))
+    threads.answer("answered/long table", "approve", updates={"table": table | {"small": 0}}, by="tester")
     threads.set_options("stopped", Options(budget=1))
 
 

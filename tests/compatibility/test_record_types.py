@@ -27,7 +27,7 @@ def assert_fit_their_classes(records):
         assert required <= record.keys() <= hints.keys(), record
 
 
-@pytest.mark.parametrize("fixture", ["format_1/threads.db", "revision_0001/studio.db"])
+@pytest.mark.parametrize("fixture", ["format_1/threads.db", "format_2/threads.db", "revision_0001/studio.db"])
 def test_an_old_record_has_the_keys_of_its_class(fixture, tmp_path):
     with closing(sqlite3.connect(shutil.copy(HERE / fixture, tmp_path))) as database:
         records = [json.loads(data) for (data,) in database.execute("SELECT data FROM studio_records")]
