@@ -24,6 +24,7 @@ from studio.graph.fields import Json
 Patch: TypeAlias = list[Any]
 
 _WORTH_ENTERING = 256  # a smaller entry that has changed is given whole
+_SAMPLES = 9
 
 
 def patch_between(old: Json, new: Json) -> Patch | None:
@@ -96,6 +97,9 @@ def _object_patch(old: FrozenDict, new: FrozenDict) -> Patch:
 
 
 def _list_patch(old: FrozenList, new: FrozenList) -> Patch:
+    samples = new[:: len(new) // _SAMPLES + 1]
+    if not any(item in old for item in samples) and max(map(size_of, new)) <= _WORTH_ENTERING:
+        return []  # as for another embedding, which is quicker to store than to go through
     head = _shared_items(old, new)
     tail = _shared_items(old[head:][::-1], new[head:][::-1])
     patch: Patch = []
