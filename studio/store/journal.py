@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
-from functools import partial
 from threading import RLock
 from time import monotonic, time
-from typing import Any
 
 from sqlalchemy import Connection, update
 
@@ -17,14 +15,12 @@ from studio.engine.node_api import Charge
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord, StepRecord
 from studio.errors import ThreadBusy
 from studio.store import batches, leases, ledger, lifecycle, pauses, rows, totals
+from studio.store.appender import Appender
 from studio.store.database import Database
 from studio.store.tables import THREADS
 from studio.store.watcher import Watcher
 
 TOKENS_KEPT_SECONDS = 600
-
-_LAST = "SELECT max(seq) FROM studio_records WHERE thread = ?"
-_CHECK = f"SELECT signal, ({_LAST}) FROM studio_threads WHERE key = ? AND lease = ?"
 
 
 class StoredJournal(Journal):
@@ -36,8 +32,7 @@ class StoredJournal(Journal):
         self.key, self.thread_id, self.lease, self.signal = row.key, row.id, str(row.lease), row.signal
         self._database, self._graph = database, row.graph
         self._batch, self.batch_budget = row.batch, row.batch_budget
-        self._placeholder = database.backend.placeholder
-        self._check = _CHECK.replace("?", self._placeholder) + database.backend.row_lock
+        self._appender = Appender(database, row)
         self._closed = False
         self._notes: list[Record] = []
         self._notes_lock = RLock()
@@ -99,7 +94,7 @@ class StoredJournal(Journal):
         with self.lock:
             notes = self._take_notes()
             try:
-                signal, _ = database.backend.write(partial(self._append, (*notes, *records)))
+                signal = self._appender.commit((*notes, *records) if notes else records, self.signal)
             except database.failures as error:
                 self._put_back(notes)
                 raise database.failure(error) from error
@@ -108,13 +103,6 @@ class StoredJournal(Journal):
             self._renew()  # commits may crowd the renewal out; and after a freeze the lease may be gone
         if signal != self.signal:
             self.look()
-
-    def _append(self, records: Sequence[Record], cursor: Any) -> tuple[int, int]:
-        """The hot path. Gives the thread's signal, and the number of the record before these."""
-        if (found := cursor.execute(self._check, (self.key, self.key, self.lease)).fetchone()) is None:
-            raise self._lost()
-        rows.insert_records(cursor, self._placeholder, rows.numbered(self.key, found[1], records))
-        return found[0], found[1]
 
     @contextmanager
     def _writing(self) -> Iterator[Connection]:
@@ -135,7 +123,7 @@ class StoredJournal(Journal):
 
     def _write(self, connection: Connection, records: Sequence[Record]) -> None:
         records = [*self._take_notes(), *records]
-        _, last = self._append(records, connection.connection.cursor())
+        _, last = self._appender.append(records, connection.connection.cursor())
         if asked := [(seq, each) for seq, each in enumerate(records, last + 1) if each["type"] == "pause"]:
             pauses.add(connection, self.key, asked)
             connection.execute(update(THREADS).where(THREADS.c.key == self.key).values(updated=time()))
@@ -143,14 +131,8 @@ class StoredJournal(Journal):
     def _own_row(self, connection: Connection) -> rows.ThreadRow:
         row = rows.find(connection, self.thread_id, lock=True)
         if row is None or row.lease != self.lease:
-            raise self._lost()
+            raise self._appender.lost()
         return row
-
-    def _lost(self) -> ThreadBusy:
-        return ThreadBusy(
-            f'Thread "{self.thread_id}" was taken over or deleted by another process, '
-            "so this one has let it go."
-        )
 
     def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
         entry, lost = ledger.Entry.of(charge, self.thread_id, self._graph, node, key), None
@@ -221,6 +203,8 @@ class StoredJournal(Journal):
         """No record overtakes them meanwhile. Those that are left in the list count as not stored."""
         with self._if_idle() as is_idle:
             notes = self._take_notes() if is_idle and not self._closed else []
+            if notes:
+                self._appender.last = None
             try:
                 yield notes
             finally:
@@ -230,7 +214,7 @@ class StoredJournal(Journal):
         """Tell the run that its lease is gone. False if it is busy, perhaps with giving the lease up."""
         with self._if_idle() as is_idle:
             if is_idle and not self._closed:
-                self._on_failure(self._lost())
+                self._on_failure(self._appender.lost())
         return is_idle
 
     def close(self, outcome: Outcome, end: RunRecord, over: Collection[str] | None) -> bool:

@@ -166,11 +166,11 @@ def insert_records(cursor: Any, placeholder: str, new: Sequence[tuple[object, ..
     """In the driver's own SQL, since a statement through SQLAlchemy costs more than a step."""
     for start in range(0, len(new), _ROWS_AN_INSERT):
         some = new[start : start + _ROWS_AN_INSERT]
-        cursor.execute(_insert_sql(placeholder, len(some)), [*chain.from_iterable(some)])
+        cursor.execute(insert_sql(placeholder, len(some)), [*chain.from_iterable(some)])
 
 
 @cache
-def _insert_sql(placeholder: str, count: int) -> str:
+def insert_sql(placeholder: str, count: int) -> str:
     values = ", ".join(["(?, ?, ?, ?, ?, ?)"] * count).replace("?", placeholder)
     return f"INSERT INTO studio_records (thread, seq, kind, step, time, data) VALUES {values}"
 

@@ -7,7 +7,7 @@ import os
 import socket
 import sqlite3
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from threading import RLock, get_ident
@@ -30,6 +30,7 @@ FILES_SECONDS = 0.01  # for how long steps trust that the files are still in pla
 SLICE_SECONDS = 0.2  # after which a long job lets other writers have a turn
 YIELD_SECONDS = 0.025  # and for how long: they try at least this often
 _TELL_SECONDS = 2.0
+_LOG_PAGES = 400  # after which the log is reused. While it still grows, a sync takes twice as long.
 _MOVED = "SQLITE_READONLY_DBMOVED"
 
 _ADVICE = {
@@ -127,6 +128,7 @@ class Sqlite:
                 time.sleep(0.01)
         connection.execute("PRAGMA synchronous=FULL")
         connection.execute("PRAGMA fullfsync=ON")  # macOS's plain fsync leaves the data in the drive's cache
+        connection.execute(f"PRAGMA wal_autocheckpoint={_LOG_PAGES}")
         return connection
 
     def _leave_a_parents_connections(self) -> None:
@@ -213,6 +215,28 @@ class Sqlite:
             return self._group.run(work)
         with self._transaction(for_step=True) as writer:
             return work(writer)
+
+    def is_at_hand(self) -> bool:
+        """Whether no other thread is writing, and the files were found in place just now."""
+        is_idle = self._in_turn is None and not self._group.is_busy
+        return is_idle and time.monotonic() - self._looked < FILES_SECONDS and self._pid == os.getpid()
+
+    def execute_alone(self, statement: str, values: Sequence[object]) -> bool:
+        """Commit one statement, if `is_at_hand`. False if it would have to wait, or breaks a constraint."""
+        with self._writing:
+            if (locks := self._locks) is None or (writer := self._writer) is None or writer.in_transaction:
+                return False
+            with locks.turn:
+                try:
+                    self._in_turn = get_ident()
+                    if has_turn := locks.take_turn():
+                        writer.execute(statement, values)
+                    return has_turn
+                except sqlite3.IntegrityError:
+                    return False
+                finally:
+                    self._in_turn = None
+                    locks.end_turn()
 
     def _is_crowded(self) -> bool:
         """Whether a write would have to wait for another of this process. If so, it joins a group."""

@@ -7,7 +7,7 @@ import sqlite3
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 
 import psutil
@@ -15,6 +15,7 @@ import pytest
 from sqlalchemy import event
 
 from studio import InputError, Store, StoreError
+from studio.errors import ThreadBusy
 from studio.runtime import driving
 from studio.runtime.plan_loader import PlanLoader
 from studio.store import sqlite
@@ -91,12 +92,39 @@ def test_writes_share_a_commit_and_none_returns_before_it(database):
     assert (names(database), words.count("COMMIT")) == (list("abcd"), 2)
 
 
-def test_a_lone_run_joins_no_group(database, threads, monkeypatch):
+@pytest.fixture
+def undisturbed(monkeypatch):
+    """Steps follow each other as if at once, so that only their own commits can notice anything."""
     monkeypatch.setattr("studio.store.watcher.TICK_SECONDS", 3600)
-    graph, words = draw("START>a>b", a={"kind": "set"}, b={"kind": "set"}).model, statements(database)
+    monkeypatch.setattr(sqlite, "FILES_SECONDS", 3600)
 
-    assert driving.drive(database, threads.start(graph)).status == "completed"
-    assert "COMMIT" in words and "SAVEPOINT" not in words
+
+def test_a_lone_run_joins_no_group_and_takes_one_statement_for_a_step(store, undisturbed):
+    runner = draw("START>again again>a:body", again={"kind": "loop", "times": 100}).compile(store)
+    words = statements(runner._threads().database)
+
+    assert len(runner.invoke().state["log"]) == 100
+    assert len(words) < 140 and "SAVEPOINT" not in words
+
+
+@pytest.mark.parametrize(
+    "change, log, status",
+    [
+        ("lease = 'another'", ["a"], "crashed"),
+        ("phase = 'stopping', signal = signal + 1", ["a", "b"], "stopped"),
+    ],
+)
+def test_that_one_statement_notices_what_another_process_did(store, target, undisturbed, change, log, status):
+    def b(state):
+        with closing(sqlite3.connect(target)) as other, other:
+            other.execute(f"UPDATE studio_threads SET {change}")
+        return {"log": "b"}
+
+    runner = draw("START>a>b>c", b=b).compile(store)
+    with suppress(ThreadBusy):
+        runner.invoke(thread_id="t")
+
+    assert (runner.get_state("t")["log"], runner.get_run("t").status) == (log, status)
 
 
 def bad_input(connection):
