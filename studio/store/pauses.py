@@ -28,8 +28,17 @@ _IN_FULL = (
     .join(THREADS, _ITS_THREAD)
 )
 _FROM_NODES = ("question", "tool")
-_OVERDUE = select(PAUSES.c.thread).where(_OPEN, PAUSES.c.deadline <= bindparam("now"))
-_OVERDUE_AMONG = _OVERDUE.where(PAUSES.c.thread.in_(rows.KEYS)).distinct()
+
+# Every run needs these, so they are built once.
+_OF_THREAD = PAUSES.c.thread == bindparam("key")
+_UNUSED = select(PAUSES).where(_OF_THREAD, ~PAUSES.c.used)
+_SETTLED = _UNUSED.where(PAUSES.c.settled.is_not(None))
+_TALLY = select(func.count(), func.sum(PAUSES.c.seq)).where(_OF_THREAD, _OPEN)
+_IS_OVERDUE = and_(_OPEN, PAUSES.c.deadline <= bindparam("now"))
+_EXPIRE = update(PAUSES).where(_OF_THREAD, _IS_OVERDUE).values(state="expired")
+_OVERDUE_AMONG = select(PAUSES.c.thread).where(_IS_OVERDUE, PAUSES.c.thread.in_(rows.KEYS)).distinct()
+_OVERDUE_IDS = select(THREADS.c.id).join(PAUSES, _ITS_THREAD).where(_IS_OVERDUE).distinct()
+_OVERDUE_ID = _OVERDUE_IDS.where(THREADS.c.id == bindparam("thread_id"))
 
 
 def add(connection: Connection, key: int, asked: list[tuple[int, PauseRecord]]) -> None:
@@ -83,9 +92,9 @@ def _asked_before_an_edit(connection: Connection, key: int, pauses: list[Any]) -
     }
 
 
-def unused(connection: Connection, key: int, *where: Any) -> list[PauseStatus]:
+def unused(connection: Connection, key: int, *, only_settled: bool = False) -> list[PauseStatus]:
     """The pauses that have not been put away, in the order that they were asked."""
-    found = connection.execute(select(PAUSES).where(PAUSES.c.thread == key, ~PAUSES.c.used, *where))
+    found = connection.execute(_SETTLED if only_settled else _UNUSED, {"key": key})
     pauses = sorted(found, key=attrgetter("seq"))  # here, or the database may choose an index for its order
     earlier = _asked_before_an_edit(connection, key, pauses)
     return [
@@ -98,7 +107,7 @@ def unused(connection: Connection, key: int, *where: Any) -> list[PauseStatus]:
 
 def requests(connection: Connection, row: rows.ThreadRow) -> Requests:
     """Of the pauses, only those that are answered or expired: any number may be open."""
-    settled = unused(connection, row.key, PAUSES.c.settled.is_not(None))
+    settled = unused(connection, row.key, only_settled=True)
     return Requests(row.phase == "stopping", row.hold, frozenset(map(tuple, row.breakpoints or ())), settled)
 
 
@@ -121,7 +130,8 @@ def withdraw(connection: Connection, key: int) -> None:
 
 
 def expire(connection: Connection, key: int) -> int:
-    return _settle(connection, key, PAUSES.c.deadline <= time(), state="expired")
+    now = time()
+    return connection.execute(_EXPIRE, {"key": key, "now": now, "settled": now}).rowcount
 
 
 def put_away(connection: Connection, key: int, ids: Collection[str]) -> None:
@@ -173,8 +183,7 @@ def open_after(connection: Connection, key: int, seq: int) -> list[Any]:
 
 def open_tally(connection: Connection, key: int) -> tuple[int, int]:
     """How many of a thread's pauses are open, and the sum of their sequence numbers."""
-    query = select(func.count(), func.sum(PAUSES.c.seq)).where(PAUSES.c.thread == key, _OPEN)
-    number, total = connection.execute(query).one()
+    number, total = connection.execute(_TALLY, {"key": key}).one()
     return number, int(total or 0)
 
 
@@ -202,8 +211,8 @@ def open_ids(connection: Connection, thread_id: str | None = None) -> dict[str, 
 
 
 def overdue_threads(connection: Connection, thread_id: str | None = None) -> list[str]:
-    query = select(THREADS.c.id).join(PAUSES, _ITS_THREAD).distinct().where(PAUSES.c.deadline <= time())
-    return list(connection.scalars(query.where(*_matching(thread_id, None, ["open"], True))))
+    query = _OVERDUE_IDS if thread_id is None else _OVERDUE_ID
+    return list(connection.scalars(query, {"thread_id": thread_id, "now": time()}))
 
 
 def overdue_among(connection: Connection, keys: list[int]) -> set[int]:
