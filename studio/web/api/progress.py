@@ -8,12 +8,10 @@ from urllib.parse import quote
 
 from fastapi import Response
 
-from studio.runtime.run import as_json
-from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.web.api.bodies import Waiting
 from studio.web.api.shapes import Thread
-from studio.web.api.wire import JsonResponse
+from studio.web.api.thread_json import thread_json
 
 GOING_ON: dict[int | str, dict[str, Any]] = {
     200: {"model": Thread, "description": "The thread, at rest."},
@@ -33,8 +31,8 @@ async def as_it_stands(studio: Studio, thread_id: str, *, going: int = 200) -> R
 
     def read() -> Response:
         run, thread = studio.threads.get(thread_id), studio.threads.summary(thread_id)
-        fields = as_json(run) | {"detail": run.detail or script_advice(thread)}
+        status = going if run.status in _GOING else 200
         location = {"Location": f"/api/threads/{quote(run.thread_id, safe='')}"}
-        return JsonResponse(Thread.of(thread, **fields), going if run.status in _GOING else 200, location)
+        return Response(thread_json(thread, run), status, location, "application/json")
 
     return await asyncio.to_thread(read)

@@ -15,3 +15,18 @@ def test_an_answer_to_an_older_revision_is_a_conflict(api, start):
     assert (refused.status_code, refused.json()["type"]) == (409, "Conflict")
     answered = api.post(f"{thread}/answer", json={"choice": "approve", "revision": 2})
     assert answered.json()["state"]["log"] == ["Another."]
+
+
+def test_a_long_list_of_pauses_follows_answers_and_edits(api, start):
+    thread, run = start("letters", {"items": list(range(300))})
+    first, *others = run["pending"]
+
+    answered = api.post(f"{thread}/answer", json={"choice": "approve", "pause": first["id"]}).json()
+    edited = api.patch(f"{thread}/state", json={"updates": {"greeting": "Hi"}}).json()
+
+    assert answered["pending"] == others
+    assert len(others) == 299
+    assert edited["pending"] == [
+        each | {"revision": 2, "message": each["message"].replace("Hello", "Hi")} for each in others
+    ]
+    assert api.get(thread).json() == edited
