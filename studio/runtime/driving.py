@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from concurrent.futures import Future
 from dataclasses import replace
 
 from studio.engine.drivers import INTERRUPTED
@@ -24,7 +23,7 @@ from studio.runtime.keeping import StoredKeeper, terms_of
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause, Run
-from studio.runtime.session import Session, Sharing
+from studio.runtime.session import Session
 from studio.secrets import redact
 from studio.store import lifecycle, pauses, rows
 from studio.store.database import Connection, Database
@@ -34,7 +33,8 @@ from studio.store.journal import StoredJournal
 def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | None:
     """Take the lease of a thread that is ready or has crashed. `None` if there is nothing to drive.
 
-    Raises `ThreadBusy` if it has a driver.
+    A server's worker names its `server`, as `leases.this_process` does. Raises `ThreadBusy` if the thread has
+    a driver.
     """
     database, latest = loader.database, loader.latest(thread_id)
     if (leased := _take_lease(database, thread_id, latest, server)) is None:
@@ -133,19 +133,15 @@ def drive(
     on_event: Callable[[Event], object] | None = None,
     cancel_on_stop: bool = False,
     built: Callable[[str], Bundle] | None = None,
-    leave: Future[None] | None = None,
-    server: Json = None,
 ) -> Run:
     """Drive a thread on its pinned graph until it ends or pauses. A failed run is returned, not raised.
 
-    `built` imports a graph that is built in Python, given its `file.py:name`. A process that drives many
-    threads gives each a `leave`. Once that is done, the running nodes finish and the thread is left `ready`.
-    A server's worker names its `server`, as `leases.this_process` does.
+    `built` imports a graph that is built in Python, given its `file.py:name`.
     """
-    session = take(PlanLoader(database, built), thread_id, server)
+    session = take(PlanLoader(database, built), thread_id)
     if session is None:
         return ThreadReader(database).get(thread_id)
     observers = Observers([on_event] if on_event else [], cancel_on_stop=cancel_on_stop)
-    for _ in session.blocking(observers, Sharing(leave) if leave else None):
+    for _ in session.blocking(observers):
         pass
     return session.result()
