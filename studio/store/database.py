@@ -25,18 +25,24 @@ _PREAMBLE = re.compile(r"^connection failed: (connection to server .*? failed: )
 class Database:
     """`target` is a SQLite path, `:memory:` or a URL. Threads' paths start from the project `folder`."""
 
-    def __init__(self, target: str | os.PathLike[str] | None = None, folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        target: str | os.PathLike[str] | None = None,
+        folder: Path | None = None,
+        *,
+        may_create: bool = True,
+    ) -> None:
         self.folder = (folder or project_folder()).resolve()
         self.target = default_target(self.folder) if target is None else os.fspath(target)
         self.lease_seconds = leases.lease_seconds()
         self.on_records: Callable[[str], None] = lambda thread_id: None
         """Hears of each commit of a thread's driver in this process. It must be quick, and must not raise."""
-        self.backend = self._open(folder is None)
+        self.backend = self._open(folder is None, may_create)
         self.failures: tuple[type[Exception], ...] = (SQLAlchemyError, *self.backend.errors)
         weakref.finalize(self, self.backend.close)
         self._migrate()
 
-    def _open(self, infer_folder: bool) -> Sqlite | Postgres:
+    def _open(self, infer_folder: bool, may_create: bool) -> Sqlite | Postgres:
         path = self.target
         if "://" in path:
             try:
@@ -58,7 +64,7 @@ class Database:
             if infer_folder and file.parent.name == ".studio":
                 self.folder = file.parent.parent
         try:
-            return Sqlite(path)
+            return Sqlite(path, may_create)
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             advice = "Allow writing to its folder, or choose another database."

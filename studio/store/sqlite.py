@@ -41,7 +41,7 @@ _ADVICE = {
     "SQLITE_CANTOPEN": "Check that its folder may be written to, or choose another database.",
     "SQLITE_NOTADB": "It is damaged, or not a database, and was left as it is. Restore it, or move it away.",
     "SQLITE_CORRUPT": "It is damaged, and was left as it is. Restore it from a backup, or move it away.",
-    "SQLITE_IOERR": "The disk refused the write, and may be full. Every finished step is kept.",
+    "SQLITE_IOERR": "The disk refused the write, and may be full. Free some space: finished steps are kept.",
 }
 
 
@@ -83,11 +83,11 @@ class Sqlite:
     row_lock = ""
     look_seconds = 0.0
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, may_create: bool = True) -> None:
         self.shown = path
-        self._may_create = True
+        self._may_create = may_create
         self._given_up_on: int | None = None
-        if path != MEMORY and not os.path.exists(path):
+        if may_create and path != MEMORY and not os.path.exists(path):
             _make_folder(Path(path).parent)
         self._reset()
 

@@ -1,5 +1,6 @@
 """A store that is deleted, moved or held under a live server: the cause is told at once, and logged."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import psutil
 import pytest
 
 from studio import InputError
+from studio.service.workers.link import ServerEnd
 from studio.service.workspace.project import Project
 from tests.hardening.confined import client, linux_only
 from tests.live_server import Server, until
@@ -110,3 +112,17 @@ def test_a_save_does_not_make_a_renamed_folder_anew(folder, tmp_path):
     with pytest.raises(InputError, match=r"Cannot save new\.graph\.yaml: .* was deleted, moved or renamed"):
         project.create("new")
     assert not folder.exists()
+
+
+def test_a_worker_that_starts_as_the_store_is_deleted_does_not_make_it_anew(tmp_path):
+    link = ServerEnd()
+    setup = {"link": link.address, "target": str(tmp_path / ".studio/studio.db"), "folder": str(tmp_path)}
+    command = [sys.executable, "-m", "studio.service.workers.worker"]
+    with (tmp_path / "out").open("wb") as out, ThreadPoolExecutor() as pool:
+        pool.submit(lambda: list(link.messages()))
+        ended = subprocess.run(
+            command, input=json.dumps(setup), stdout=out, stderr=subprocess.PIPE, text=True
+        )
+        link.close()
+
+    assert (ended.returncode, GONE in ended.stderr, (tmp_path / ".studio").exists()) == (1, True, False)
