@@ -198,7 +198,9 @@ def test_a_write_within_a_write_is_refused_and_waits_for_nobody(database):
 
 
 @posix_only
-def test_ctrl_c_while_a_lease_waits_for_its_commit_leaves_the_thread_free(database, threads):
+def test_ctrl_c_while_a_lease_waits_for_its_commit_leaves_the_thread_free(database, threads, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # "ignore", in the background
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, inherited))
     thread_id = threads.start(draw("START>a", a={"kind": "set"}).model)
     holding, interrupted = Signal(), Signal()
 

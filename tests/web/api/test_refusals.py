@@ -12,6 +12,7 @@ from studio.web.api.wire import MAX_BODY_BYTES
 
 SECRET = "sk-planted-for-the-api"
 ROUTES = """
+    GET /api/health
     GET /api/graphs
     GET /api/graphs/{path}
     GET /api/graphs/{path}/diagram
@@ -37,14 +38,14 @@ def with_note(note):
     return b'{"graph": "flows/count.graph.yaml", "input": {"note": %s}}' % note
 
 
-def test_the_document_has_exactly_the_public_routes_and_each_needs_the_token(api, server):
+def test_the_document_has_exactly_the_public_routes_and_all_but_health_need_the_token(api, server):
     paths = api.get("/openapi.json").json()["paths"]
     routes = {(method.upper(), path) for path, methods in paths.items() for method in methods}
 
     assert routes == {tuple(route.split()) for route in ROUTES.strip().splitlines()}
     with httpx.Client(base_url=server.url, trust_env=False) as stranger:
         for method, path in (*routes, ("GET", "/api/openapi.json")):
-            assert stranger.request(method, path).status_code == 401
+            assert stranger.request(method, path).status_code == (200 if path == "/api/health" else 401)
 
 
 ODD_BODIES = {
@@ -204,4 +205,4 @@ def test_generated_requests_meet_no_server_error_and_responses_fit_the_document(
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 17" in done.stdout
+    assert "Tested: 18" in done.stdout
