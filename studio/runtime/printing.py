@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from studio.engine.attempt import Attempt, current_attempt
 from studio.engine.failures import MAX_TEXT
@@ -31,6 +31,17 @@ class _Tap:
 
     def writelines(self, lines: list[str]) -> None:
         self.write("".join(lines))
+
+    @property
+    def buffer(self) -> BinaryIO:
+        """One of its own each time: a wrapper around it closes it when that is collected."""
+        return open(self._stream.fileno(), "wb", buffering=0, closefd=False)
+
+    def detach(self) -> BinaryIO:
+        return self.buffer
+
+    def close(self) -> None:
+        """Later runs need the stream."""
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)

@@ -1,5 +1,6 @@
 """`studio serve`, as a process: its runs share workers, it resumes them by itself, and it drains."""
 
+import logging
 import os
 import re
 import signal
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from studio.service.workers.needs import SUSPECT_GROUPS
 from studio.service.workers.processes import has_ended
 from studio.store.lifecycle import MAX_CRASHES
 from tests.hardening.confined import client
@@ -35,7 +37,7 @@ def wait(state, ctx):
     if state.get("kills") and not Path("mended").exists():
         os._exit(7)
     if state.get("fails"):
-        raise ValueError("two\\nlines")
+        raise ValueError("two\\nlines \\x1b[2J")
     while not Path("go").exists():
         time.sleep(0.02)
 
@@ -95,7 +97,7 @@ def test_runs_share_a_worker_in_their_graphs_folder_and_each_is_logged(server, f
 
     ((pid, cwd),) = {(state["pid"], state["cwd"]) for state in states}
     assert (pid != server.process.pid, cwd) == (True, str(flows.resolve()))
-    until(lambda: re.search(rf"bad \({PATH}, [\d.]+ s\): failed: .*two lines", server.log))
+    until(lambda: re.search(rf"bad \({PATH}, [\d.]+ s\): failed: .*two lines \\x1b", server.log))
     assert sorted(re.findall(rf"(t\d+) \({PATH}, [\d.]+ s\): completed\n", server.log)) == sorted(names)
 
 
@@ -118,6 +120,20 @@ def test_a_thread_that_kills_its_workers_is_given_up_and_the_others_complete(ser
 
         (flows / "mended").touch()
         assert web.post("/api/threads/killer/resume", json={}).json()["status"] == "completed"
+
+
+def test_few_threads_share_a_worker_with_a_killer_twice(server, flows):
+    names = [f"t{number}" for number in range(12)]
+    with client(server) as web:
+        for name in names:
+            start(web, name)
+        until(lambda: all("wait" in starts(flows, name) for name in names))
+        assert start(web, "killer", wait=True, kills=True).json()["status"] == "crashed"
+        (flows / "go").touch()
+        for name in names:
+            ended(web, name)
+
+    assert sum(starts(flows, name).count("wait") > 2 for name in names) <= len(names) // SUSPECT_GROUPS
 
 
 def test_the_threads_of_a_killed_server_and_a_killed_command_are_resumed(server, flows):
@@ -194,4 +210,29 @@ def test_a_stop_that_a_shared_worker_cannot_hear_ends_it_and_its_other_runs_go_o
     graph(tmp_path, "hold_the_interpreter")
     monkeypatch.setattr("studio.service.workers.pool.SHARED_GRACE_SECONDS", 0.5)
     monkeypatch.setattr("studio.service.workers.pool.HUNG_SECONDS", 2)
+    at_work(tmp_path, scenario, unattended=True)
+
+
+def test_a_worker_that_does_not_answer_gets_no_new_runs_and_loses_those_that_it_holds_up(
+    tmp_path, monkeypatch, caplog
+):
+    async def scenario(studio):
+        held_up = await studio.runs.start(waiting)
+        await reaches(studio, held_up, "running")
+        await studio.runs.start(holding)
+        stalled = (await holds(lambda: pids(tmp_path)))[0]
+        await holds(lambda: sum(psutil.Process(stalled).cpu_times()[:2]) > 1.5)
+        await holds(lambda: f"Worker {stalled} does not answer" in caplog.text)
+        (tmp_path / "go").touch()
+        await reaches(studio, await studio.runs.start(waiting), "completed")
+        assert (has_ended(stalled), studio.threads.summary(held_up).status) == (False, "running")
+
+        monkeypatch.setattr("studio.service.workers.pool.STALLED_GRACE_SECONDS", 0)
+        await reaches(studio, held_up, "completed")
+        assert has_ended(stalled)
+
+    waiting, holding = graph(tmp_path, "wait"), graph(tmp_path, "hold_the_interpreter")
+    monkeypatch.setattr("studio.service.workers.pool.STALLED_GRACE_SECONDS", 600)
+    monkeypatch.setattr("studio.service.workers.pool.HUNG_SECONDS", 600)
+    caplog.set_level(logging.INFO, "studio.worker")
     at_work(tmp_path, scenario, unattended=True)

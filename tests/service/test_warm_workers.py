@@ -158,10 +158,11 @@ def test_the_next_run_sees_an_upgraded_library(tmp_path, libraries):
     [
         "threading.Thread(target=threading.Event().wait).start()",
         "os.environ['LEFT'] = 'behind'",
+        "sys.stdout = open(os.devnull, 'w')",
         "open('child', 'w').write(str(subprocess.Popen(SLEEP).pid))",
         "subprocess.run([sys.executable, '-c', ORPHAN])",
     ],
-    ids=["a thread", "a variable", "a child", "an orphan"],
+    ids=["a thread", "a variable", "a stream", "a child", "an orphan"],
 )
 def test_what_a_run_leaves_behind_ends_with_its_worker(tmp_path, body):
     async def scenario(studio):

@@ -21,6 +21,7 @@ from temporalio.worker import Worker as TemporalWorker
 from studio.errors import StoreError, StudioError, ThreadBusy
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.printing import keeping_prints
+from studio.runtime.redirects import keep_redirects_apart
 from studio.runtime.session import Sharing
 from studio.sdk.built import bundle_of
 from studio.service.cluster import temporal
@@ -62,6 +63,7 @@ class Worker:
         )
         warnings.filterwarnings("ignore", "Cannot find activity to cancel")  # as after a freeze
         with keeping_prints():
+            keep_redirects_apart()
             polling, sweeping = asyncio.create_task(worker.run()), asyncio.create_task(self._sweep())
             log.info(
                 "Ready to drive %d threads at once. Project: %s. Database: %s. Temporal: %s, task queue %s.",

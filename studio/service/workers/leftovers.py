@@ -25,9 +25,11 @@ class Leftovers:
 
     def __init__(self) -> None:
         self._threads, self._surroundings = set(threading.enumerate()), surroundings()
+        self._streams = sys.stdout, sys.stderr
 
     def exist(self) -> bool:
-        return surroundings() != self._surroundings or self._has_threads() or _has_processes()
+        has_changed = surroundings() != self._surroundings or (sys.stdout, sys.stderr) != self._streams
+        return has_changed or self._has_threads() or _has_processes()
 
     def _has_threads(self) -> bool:
         for thread in set(threading.enumerate()) - self._threads:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 from studio.agents.warm import providers_of
@@ -12,7 +13,7 @@ from studio.runtime import versions
 from studio.store import rows
 from studio.store.database import Connection, Database
 
-SUSPECT_CRASHES = 2  # the first may have been the fault of any thread that shared the worker
+SUSPECT_GROUPS = 4
 _VERSIONS_KEPT = 1000
 
 
@@ -23,14 +24,20 @@ class Needs:
     folder: str | None  # the working directory. A run with no Python of the user's needs none.
     alone: bool  # a process to itself
     providers: frozenset[str]
+    group: int = 0  # runs share a process only within one
 
 
 class NeedsReader:
-    """On an `unattended` server, a run is alone only if it may be what kills workers."""
+    """On an `unattended` server, runs are kept apart only if they may be what kills workers.
+
+    A first crash may be the fault of any thread that shared the worker, so those are split into groups.
+    After a second, each is alone.
+    """
 
     def __init__(self, database: Database, unattended: bool) -> None:
         self._database, self._unattended = database, unattended
         self._versions: dict[str, tuple[bool, frozenset[str]]] = {}
+        self._groups = cycle(range(1, SUSPECT_GROUPS + 1))
 
     def of(self, thread_id: str) -> Needs | None:
         """`None` if the thread is gone."""
@@ -42,7 +49,8 @@ class NeedsReader:
         has_python |= row.source == "python"
         folder = str((home / row.graph).parent if row.graph else self._database.folder)
         if self._unattended:
-            return Needs(row.graph, home, folder, row.crash_count >= SUSPECT_CRASHES, providers)
+            group = next(self._groups) if row.crash_count == 1 else 0
+            return Needs(row.graph, home, folder, row.crash_count > 1, providers, group)
         return Needs(row.graph, home, folder if has_python else None, has_python, providers)
 
     def _contents(self, connection: Connection, row: rows.ThreadRow) -> tuple[bool, frozenset[str]]:

@@ -30,6 +30,8 @@ MAX_ALONE = 8  # runs with a process each
 GRACE_SECONDS = 0.5  # from a request to stop until the process is killed, if it has no other run
 SHARED_GRACE_SECONDS = 10.0  # the same on an unattended server, whatever other runs it has
 HUNG_SECONDS = 10.0  # for which a worker that does not answer may keep all others from writing
+STALL_SECONDS = 2.0  # after which a shared worker that does not answer gets no more runs
+STALLED_GRACE_SECONDS = 30.0  # and for how long it may hold up the runs that it has
 _TICK_SECONDS = 0.1
 _IDLE_TICK_SECONDS = 1.0
 _SPARE_SECONDS = 5.0  # until the next spare, once one could not start
@@ -103,7 +105,7 @@ class WorkerPool(Dispatcher):
 
     def _hear(self, worker: WorkerHandle, message: Message) -> None:
         """On the worker's own thread, so that nobody waits while the pool's is held up."""
-        worker.pinged = None
+        worker.pinged, worker.has_answered = None, True
         if message[0] in ("changed", "done"):
             self._wake(message[1], records_only=message[0] == "changed")
         if message[0] not in ("changed", "pong"):
@@ -227,6 +229,8 @@ class WorkerPool(Dispatcher):
                 self._end(worker, "The run's process was ended to stop another run")
             elif worker.pid == writer and worker.silence() > HUNG_SECONDS:
                 self._end(worker, "The run's process hung with the database locked, and was ended")
+            elif self._unattended:
+                self._watch_for_stall(worker)
         if self._draining:
             if not self._runs:
                 self._drained.set()
@@ -239,6 +243,15 @@ class WorkerPool(Dispatcher):
                 self._roster.keep_spare()
             except (OSError, StoreError):  # a run will meet it too
                 self._next_spare = monotonic() + _SPARE_SECONDS
+
+    def _watch_for_stall(self, worker: WorkerHandle) -> None:
+        """A node that holds the interpreter's lock stops every run in its process."""
+        silence = worker.silence() if worker.runs else 0
+        was_stalled, worker.is_stalled = worker.is_stalled, worker.has_answered and silence > STALL_SECONDS
+        if worker.is_stalled and not was_stalled:
+            log.info("Worker %d does not answer. New runs go to another until it does.", worker.pid)
+        if worker.is_stalled and len(worker.runs) > 1 and silence > STALLED_GRACE_SECONDS:
+            self._end(worker, "The run's process did not answer, and was ended for the sake of other runs")
 
     def _is_overdue(self, worker: WorkerHandle) -> bool:
         """Whether a run has not stopped when asked, and may be ended together with its process."""

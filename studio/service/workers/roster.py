@@ -31,6 +31,8 @@ class WorkerHandle:
     is_warming: bool = False
     is_retiring: bool = False
     has_served: bool = False
+    has_answered: bool = False
+    is_stalled: bool = False  # it has not answered for a while
     used: float = field(default_factory=monotonic)
     exit_by: float | None = None
     pinged: float | None = None  # when it was sent a ping that it has not answered
@@ -46,7 +48,9 @@ class WorkerHandle:
             return False
         if not self.runs:
             return self.folder in (None, needs.folder)
-        return self.folder == needs.folder and not (needs.alone or self.is_taken)
+        other = next(iter(self.runs.values()))
+        is_alike = (self.folder, other.group) == (needs.folder, needs.group)
+        return is_alike and not (needs.alone or other.alone or self.is_stalled)
 
     def silence(self) -> float:
         """For how many seconds it has not answered, as when a node holds the interpreter's lock."""
@@ -155,7 +159,7 @@ class Roster:
             "target": database.target,
             "folder": str(database.folder),
             "server": leases.this_process(),
-            "drains": self._unattended,
+            "unattended": self._unattended,
         }
         worker = WorkerHandle(self._launcher.start(setup), link, providers=self._launcher.providers)
         self._workers.append(worker)

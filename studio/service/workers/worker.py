@@ -40,6 +40,7 @@ from studio.graph.python.projects import open_project
 from studio.runtime.crash_output import CrashOutput
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.printing import keeping_prints
+from studio.runtime.redirects import keep_redirects_apart
 from studio.runtime.session import Sharing
 from studio.runtime.stdio import use_utf8
 from studio.sdk.built import bundle_of
@@ -67,11 +68,14 @@ class Worker:
         self._is_retiring = self._has_preloaded = False
         database.on_records = self._signal
 
-    def serve(self, drains: bool) -> None:
+    def serve(self, is_unattended: bool) -> None:
         """Carry out orders until the server closes the link."""
-        if drains:
+        if is_unattended:
+            keep_redirects_apart()
             let_forks_be_terminated()
-        signal.signal(signal.SIGTERM, (lambda *_: self._orders.put(["drain"])) if drains else signal.SIG_DFL)
+            signal.signal(signal.SIGTERM, lambda *_: self._orders.put(["drain"]))
+        else:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
         Thread(target=self._listen, name="studio-orders", daemon=True).start()
         while True:
             try:
@@ -124,8 +128,7 @@ class Worker:
         loader = PlanLoader(self._database, bundle_of)
         open_project(home)
         if folder is not None:
-            with suppress(OSError):
-                os.chdir(folder)
+            self._enter(folder)
             for place in (home, Path(folder)):
                 self._imports.watch(place / ".env")  # which a module may have looked for in vain
         if self._is_retiring or self._imports.have_changed() or (folder and self._is_late(loader, thread_id)):
@@ -135,6 +138,13 @@ class Worker:
             self._drive(loader, thread_id, None)
         else:
             self._shared.start(partial(self._drive, loader, thread_id))
+
+    def _enter(self, folder: str) -> None:
+        with suppress(OSError):
+            if not self._shared:
+                os.chdir(folder)
+            elif not os.path.samefile(os.curdir, folder):
+                self._retire()  # a node has gone elsewhere, and may still need to be there
 
     def _is_late(self, loader: PlanLoader, thread_id: str) -> bool:
         """Whether the graph's Python sets up what its libraries were to find, now that they are loaded."""
@@ -196,9 +206,9 @@ def work(setup: str) -> NoReturn:
         link = WorkerEnd(*given["link"])
         importlib.invalidate_caches()  # a package may have been installed since the supervisor began
         load_engine()
-        database = Database(given["target"], Path(given["folder"]))
+        database = Database(given["target"], Path(given["folder"]), may_create=False)
         with keeping_prints(crash_output.note):
-            Worker(link, database, given["server"], crash_output).serve(given["drains"])
+            Worker(link, database, given["server"], crash_output).serve(given["unattended"])
         code = 0
     except ConnectionError:  # the server has gone, or has no more use for it
         code = 0
