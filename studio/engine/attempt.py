@@ -119,9 +119,11 @@ class Attempt:
     ) -> None:
         # Once the attempt is given up, the engine stores how it ended, and no call may follow that.
         with self._context.journal.lock:
-            self.store(charge, None if self.given_up else self._call_record(identity, result, request))
-        if not self.given_up:
-            self._visit.calls[identity] = result
+            calls = self._visit.calls  # read first: a failure meanwhile gives the visit new ones
+            record = None if self.given_up else self._call_record(identity, result, request)
+            self.store(charge, record)
+            if record is not None:  # even if it was given up since, or the progress would lack a stored call
+                calls[identity] = result
 
     def _call_record(self, identity: tuple[str, str, int], result: Json, request: Json) -> CallRecord:
         record: CallRecord = {

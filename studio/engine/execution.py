@@ -238,7 +238,8 @@ class Execution:
             if self._outbox.unsaved:
                 self._outbox.commit()
             keeper, waits = self._settings.keeper, self._gates.waits
-            keeper.save(is_last=True)
+            with self._journal.lock:  # a node that was given up may still be storing a call
+                keeper.save(is_last=True)
             over = waits.over(() if outcome.status == "completed" else progress.cursors)
             if self._journal.close(outcome, end, [pause.id for pause in over]):
                 self.outcome, self.state = outcome, merged.state

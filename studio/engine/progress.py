@@ -125,7 +125,7 @@ class UnfinishedVisit:
         self.failures += 1
         self.retry = failure if "wait" in failure["data"] else None
         self.retries = self.retries + 1 if self.retry else 0
-        self.calls.clear()
+        self.calls = {}
 
 
 class Progress:

@@ -1,0 +1,50 @@
+"""What a process keeps of a thread between calls is what the store holds."""
+
+import asyncio
+import threading
+
+import pytest
+
+from studio import RunFailed
+from studio.runtime import keeping, replays
+from tests.engine.graphs import Signal, draw
+
+
+@pytest.mark.parametrize("source", ["memory", "snapshot"])
+def test_a_call_that_is_stored_as_its_node_is_given_up_is_not_made_again(
+    store, timeout_when, monkeypatch, source
+):
+    payers, storing, given_up = [], Signal(), Signal()
+
+    def slow_disk(thread_id):
+        if threading.current_thread() in payers and not storing.is_set():
+            storing.set()
+            given_up.arrives()
+
+    def pay(state, ctx):
+        ctx.once("pay", lambda: payers.append(threading.current_thread()))
+
+    async def wait(state):
+        try:
+            while not given_up.is_set():
+                await asyncio.sleep(0.01)
+        finally:
+            given_up.set()
+
+    monkeypatch.setattr(store._open(None), "on_records", slow_disk)
+    monkeypatch.setattr(keeping, "STEPS_BEFORE_AN_END", 0)
+    monkeypatch.setattr(keeping, "ROOM_A_STEP", 10**9 if source == "snapshot" else 0)
+    seconds = timeout_when(lambda: storing.is_set() and not given_up.is_set())
+    inner = {
+        "fn": draw("START>pay START>wait", pay=pay, wait=wait),
+        "timeout": seconds,
+        "outputs": {"log": "log"},
+    }
+    runner = draw("START>inner", inner=inner).compile(store)
+    with pytest.raises(RunFailed, match="timeout"):
+        runner.invoke(thread_id="t")
+    if source == "snapshot":
+        replays.kept.clear()
+
+    assert runner.invoke(thread_id="t").status == "completed"
+    assert len(payers) == 1
