@@ -23,6 +23,7 @@ class _WaitingList:
     listed: dict[str, Pause] = field(default_factory=dict)  # by id, oldest first
     seqs: int = 0  # the sum of their records' sequence numbers
     seq: int = 0  # the journal's last, when it was read
+    written: float | None = None  # the time of that record
     asked: float = 0.0  # when the newest was
     settled: float = 0.0  # when a pause was last settled
 
@@ -31,6 +32,8 @@ class _WaitingList:
 
         The times in the store come from many clocks, so they only say where to look.
         """
+        if rows.time_of(connection, key, self.seq) != self.written:  # a backup was restored
+            return False
         if rows.last_edit(connection, key, after=self.seq):  # it may have revised any of them
             return False
         for pause in pauses.settled_since(connection, key, self.settled):
@@ -48,6 +51,7 @@ class _WaitingList:
             self.seqs += row.seq
             self.asked = row.asked
         self.seq = rows.last_seq(connection, key)
+        self.written = rows.time_of(connection, key, self.seq)
 
 
 kept: Shelf[_WaitingList] = Shelf(count=8, room=200_000)

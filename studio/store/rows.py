@@ -46,6 +46,7 @@ _CHANGE = update(THREADS).where(THREADS.c.key == bindparam("thread")).values(sig
 _VERSION = select(VERSIONS.c.graphs).where(VERSIONS.c.digest == bindparam("digest"))
 _OF_THREAD = RECORDS.c.thread == bindparam("thread")
 _LAST_SEQ = select(func.max(RECORDS.c.seq)).where(_OF_THREAD)
+_TIME = select(RECORDS.c.time).where(_OF_THREAD, RECORDS.c.seq == bindparam("seq"))
 _STEPS = select(RECORDS.c.step).where(_OF_THREAD, RECORDS.c.step.is_not(None))
 _LAST_STEP = _STEPS.order_by(RECORDS.c.seq.desc()).limit(1)
 _PLACE = RECORDS.c.thread, RECORDS.c.seq
@@ -130,6 +131,10 @@ def version(connection: Connection, digest: str) -> list[dict[str, Json]]:
 
 def last_seq(connection: Connection, key: int) -> int:
     return connection.scalar(_LAST_SEQ, {"thread": key}) or 0
+
+
+def time_of(connection: Connection, key: int, seq: int) -> float | None:
+    return cast(float | None, connection.scalar(_TIME, {"thread": key, "seq": seq}))
 
 
 def last_step(connection: Connection, key: int) -> int:

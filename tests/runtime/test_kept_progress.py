@@ -1,12 +1,14 @@
 """What a process keeps of a thread between calls is what the store holds."""
 
 import asyncio
+import sqlite3
 import threading
+from contextlib import closing
 
 import pytest
 
 from studio import RunFailed
-from studio.runtime import keeping, replays
+from studio.runtime import keeping, replays, waiting_lists
 from tests.engine.graphs import Signal, draw
 
 
@@ -48,3 +50,25 @@ def test_a_call_that_is_stored_as_its_node_is_given_up_is_not_made_again(
 
     assert runner.invoke(thread_id="t").status == "completed"
     assert len(payers) == 1
+
+
+def many_approvals(store):
+    each = {"kind": "map", "over": list(range(waiting_lists.MANY + 5)), "as_": "item"}
+    return draw("START>each each>ok:body", each=each, ok={"kind": "approval", "edit": ["log"]}).compile(store)
+
+
+def test_many_pauses_are_read_anew_after_a_backup_is_restored(store, tmp_path):
+    runner = many_approvals(store)
+    name = runner.fork(runner.invoke().thread_id, 0)
+    with (
+        closing(sqlite3.connect(tmp_path / "runs.db")) as live,
+        closing(sqlite3.connect(":memory:")) as backup,
+    ):
+        live.backup(backup)
+        lost = runner.invoke(thread_id=name).pending
+        backup.backup(live)
+
+    asked = runner.invoke(thread_id=name).pending
+
+    assert not {pause.id for pause in asked} & {pause.id for pause in lost}
+    assert runner.answer(name, "approve", pause=asked[0].id).pending == asked[1:]
