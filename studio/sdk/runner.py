@@ -29,6 +29,7 @@ from studio.runtime.planning import plan_of
 from studio.runtime.run import Run, RunFailed
 from studio.runtime.session import Session
 from studio.sdk.options import CallOptions
+from studio.sdk.pending import with_own_pauses
 from studio.sdk.store import Store
 from studio.sdk.streams import OpenStreams
 
@@ -140,7 +141,7 @@ class GraphRunner:
         try:
             session = self._take(name)
         except ThreadBusy:
-            return threads.get(name)
+            return with_own_pauses(threads.get(name))
         return self._through(session, call)
 
     def get_state(self, thread_id: str) -> dict[str, Any] | None:
@@ -154,7 +155,7 @@ class GraphRunner:
 
     def get_run(self, thread_id: str) -> Run:
         """The thread as it stands, without running anything."""
-        return self._threads().get(_named(thread_id), self._channels())
+        return with_own_pauses(self._threads().get(_named(thread_id), self._channels()))
 
     def update_state(self, thread_id: str, updates: Mapping[str, Any], reduce: bool = False) -> None:
         """Replace values, or put them through the reducers. All pending work is kept."""
@@ -330,7 +331,7 @@ def _let_go(opening: Future[Session | Run]) -> None:
 
 
 def _result(session: Session | Run) -> Run:
-    run = session.result() if isinstance(session, Session) else session
+    run = with_own_pauses(session.result() if isinstance(session, Session) else session)
     if run.status == "failed":
         raise RunFailed(run) from (session.cause if isinstance(session, Session) else None)
     return run

@@ -1,6 +1,7 @@
 """What a process keeps of a thread between calls is what the store holds."""
 
 import asyncio
+import copy
 import sqlite3
 import threading
 from contextlib import closing
@@ -72,3 +73,29 @@ def test_many_pauses_are_read_anew_after_a_backup_is_restored(store, tmp_path):
 
     assert not {pause.id for pause in asked} & {pause.id for pause in lost}
     assert runner.answer(name, "approve", pause=asked[0].id).pending == asked[1:]
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda pending: pending[0],
+        lambda pending: pending[-2:][0],
+        lambda pending: pending.pop(),
+        lambda pending: pending.copy()[0],
+        lambda pending: copy.copy(pending)[0],
+        lambda pending: next(reversed(pending)),
+        lambda pending: min(pending, key=lambda pause: pause.id),
+        lambda pending: (pending + pending)[-1],
+    ],
+)
+def test_one_of_many_pauses_may_be_changed_by_its_caller_alone(store, pick):
+    runner = many_approvals(store)
+    run = runner.invoke(thread_id="t")
+    pause = pick(run.pending)
+
+    pause.data["edit"]["log"].append("mine")
+    pause.choices.clear()
+
+    assert all(each.choices and not each.data["edit"]["log"] for each in runner.get_run("t").pending)
+    answered = runner.answer("t", "approve", pause=pause.id, updates=pause.data["edit"])
+    assert answered.state["log"] == ["mine"]
