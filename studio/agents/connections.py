@@ -27,7 +27,10 @@ IDLE_SECONDS = 230  # some gateways silently forget a connection after four minu
 FRESH_SECONDS = 1  # no usual server closes a connection that has been idle for less
 BOUNCE_SECONDS = 2  # a request fails sooner than this if the server had already closed its connection
 
-_Origin = tuple[str, str, int | None]
+_PROXY_NAMES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+_PROXY_VARIABLES = (*_PROXY_NAMES, *map(str.upper, _PROXY_NAMES))  # which a client reads only as it is made
+
+_Origin = tuple[str, str, int | None, tuple[str | None, ...]]  # with the values of those variables
 
 
 @cache
@@ -143,7 +146,8 @@ async def borrowed(url: str | httpx2.URL, repeatable: bool) -> AsyncIterator[Cli
     A request that is not `repeatable` is never sent twice, so it gets no connection that may be closing.
     """
     url = httpx2.URL(url)
-    async with _pool(os.getpid()).lend((url.scheme, url.host, url.port), repeatable) as client:
+    origin = url.scheme, url.host, url.port, tuple(map(os.environ.get, _PROXY_VARIABLES))
+    async with _pool(os.getpid()).lend(origin, repeatable) as client:
         yield client
 
 

@@ -170,3 +170,13 @@ def test_agents_that_share_a_model_keep_their_own_settings(server):
         one_node(server.agent("anthropic", settings={"max_tokens": limit})).invoke()
 
     assert [request.body["max_tokens"] for request in server.requests] == [10, 20]
+
+
+def test_a_proxy_that_is_set_between_runs_is_used(site, monkeypatch):
+    site.plan("GET").invoke()
+    with Forgetful() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        site.plan("GET").invoke()
+
+        assert (len(site.heard), len(proxy.heard)) == (1, 1)
