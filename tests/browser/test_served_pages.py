@@ -149,6 +149,36 @@ def test_a_run_is_shown_on_its_own_version_after_the_file_has_changed(project, p
     expect(view.node("newer")).to_be_visible()
 
 
+def test_a_run_on_an_earlier_version_has_that_versions_name_and_says_so(project, page, axe):
+    view = Debugging(project, page, "name: Before\n" + chain(a="note"))
+    heading, note = view.header.get_by_role("heading"), page.get_by_role("note")
+    view.run()
+    expect(note).to_have_count(0)
+
+    project.write("g.graph.yaml", "name: After\n" + chain(b="note"))
+    expect(note).to_contain_text("earlier version")
+    page.reload()
+    expect(note).to_contain_text("earlier version")
+    expect(heading).to_have_text("Before")
+    expect(page).to_have_title("Before · Graph Studio")
+    assert axe(page) == []
+
+    view.menu("Close this run")
+    expect(heading).to_have_text("After")
+    expect(note).to_have_count(0)
+
+
+def test_a_run_that_is_newer_than_its_page_is_not_called_earlier(project, page):
+    view = Debugging(project, page, "name: Before\n" + chain(a="note"))
+    project.write("g.graph.yaml", "name: After\n" + chain(b="note"))
+    expect(view.notice).to_contain_text("has changed since this page was opened")
+
+    view.run()
+
+    expect(view.header.get_by_role("heading")).to_have_text("After")
+    expect(page.get_by_role("note")).to_have_count(0)
+
+
 def test_every_page_fits_a_phone_and_every_link_leads_somewhere(project, runs, phone):
     runs.start(CHAT, "t")
     phone.set_viewport_size({"width": 360, "height": 640})

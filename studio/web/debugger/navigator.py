@@ -31,6 +31,7 @@ class Navigator:
         self._version, self._measured = version, None if version is None else editor.graph
         self._has_file = version is None and not is_python_graph(editor.path)
         self._pinned: str | None = None
+        self._served: str | None = None  # the file's version, which a read-only page does not follow
         self._shown_entry: Entry | None = None
         self._noticed: object = None
         self._held: set[str] = set()
@@ -40,6 +41,12 @@ class Navigator:
         """Whether the graph's file is no longer the version that the run is on."""
         run = self._view.run
         return run is not None and self._is_editable and self._version not in (None, run.trace.version)
+
+    @property
+    def shows_earlier_version(self) -> bool:
+        """Whether an unattended server shows a version of the graph that it no longer serves."""
+        run = self._view.run
+        return run is not None and self._served not in (None, (self._view.entry or run.trace).version)
 
     @property
     def _is_editable(self) -> bool:
@@ -74,6 +81,8 @@ class Navigator:
         if run is not None and self._has_file and self._measured is not self._editor.graph:
             self._measured = graph = self._editor.graph
             self._version = await asyncio.to_thread(self._digest, graph)
+            if self._editor.studio.unattended:
+                self._served = await asyncio.to_thread(self._digest, None)
         await self._pin(run, entry)
         if entry is not self._shown_entry and entry is not None:
             await self.reveal(entry.lane, entry.node)
@@ -82,9 +91,12 @@ class Navigator:
         if run is not None and entry is None:
             await self._notice(run)
 
-    def _digest(self, graph: Graph) -> str:
+    def _digest(self, graph: Graph | None) -> str:
+        """The version of a graph, or with `None` of the file as it stands."""
+        studio = self._editor.studio
         try:
-            return Bundle.gathered(graph).version(self._editor.studio.folder).digest
+            bundle = Bundle.gathered(graph or studio.project.read_graph(self._editor.path))
+            return bundle.version(studio.folder).digest
         except StudioError:
             return ""  # like no version that ran
 
@@ -98,9 +110,7 @@ class Navigator:
         if wanted == self._pinned:
             return
         self._pinned = wanted
-        self._canvas.show(
-            self._editor.source if run is None or wanted is None else run.bundles[wanted].nested()
-        )
+        self._editor.show_version(None if run is None or wanted is None else run.bundles[wanted].nested())
         await asyncio.sleep(0)  # so that the canvas runs this job before any other
 
     async def _notice(self, run: LiveTrace) -> None:

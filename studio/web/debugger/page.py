@@ -32,12 +32,13 @@ from studio.web.debugger.view import View
 from studio.web.debugger.visit_panel import VisitPanel
 from studio.web.editor.page import Editor, NodePath
 from studio.web.frame import graph_address
-from studio.web.kit import Button, reporting, tag, toast
+from studio.web.kit import Button, Text, reporting, tag, toast
 from studio.web.live import on_change, trouble_banner
 from studio.web.values import as_text
 
 _DOCKED = ("Timeline", "State", "Output", "Cost", "Log")
 _UNDER_WAY = ("running", "paused", "ready", "crashed")
+_EARLIER = "This is an earlier version of the graph: the one that ran."
 
 
 class Debugger:
@@ -58,6 +59,7 @@ class Debugger:
         with editor.notice.parent_slot or editor.notice, tag("div") as notices:
             trouble_banner(editor.studio)
             notice = Notice(view, commands, navigator)
+            self._earlier = Text("", "s-earlier s-muted s-small", role="note")
         notices.move(target_index=1)
         view.draws(
             controls.draw, navigator.draw, self._overlay.draw, notice.draw, self._draw_tools, self._keep_up
@@ -135,6 +137,7 @@ class Debugger:
         self._now.visible, self._whole.visible = entry is not None, lane is not None
         self._now.text = f"After step {entry.step:,}" if entry else ""
         self._whole.text = as_text(name_of(lane.path), 40) if lane else ""
+        self._earlier.text = _EARLIER if self._navigator.shows_earlier_version else ""
 
     def _show(self, summary: Summary | None, step: int | None = None, *, is_chosen: bool = True) -> None:
         editor, was_shown = self._editor, self._view.live_trace is not None

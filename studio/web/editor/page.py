@@ -40,6 +40,7 @@ class Editor:
         self.overlay: Callable[[], Overlay | None] = lambda: None
         self._client = ui.context.client
         self._root = self._context = EditorContext(studio, source, problems)
+        self._ran: Graph | None = None
         self._is_stale = False
         self._flagged: tuple[object, ...] = ()
         self._listeners: defaultdict[str, list[Callable[..., object]]] = defaultdict(list)
@@ -72,6 +73,12 @@ class Editor:
 
     def on_change(self, listener: Callable[[], object]) -> None:
         self._listeners["change"].append(listener)
+
+    def show_version(self, ran: Graph | None) -> None:
+        """Show a version of the graph that ran, or with `None` the page's own graph again."""
+        self._ran = ran
+        self.canvas.show(ran or self.source)
+        self._soon()
 
     def show_dock(self, tab: str) -> None:
         self.dock.open(tab)
@@ -126,7 +133,8 @@ class Editor:
         return self._tools.code
 
     def _title(self) -> str:
-        return self.graph.name or self.path.rpartition("/")[2].partition(".graph.")[0]
+        named = self._ran if self._ran and self.studio.unattended else self.graph
+        return named.name or self.path.rpartition("/")[2].partition(".graph.")[0]
 
     def _tell(self, event: str, *news: object) -> None:
         for listener in self._listeners[event]:
