@@ -179,6 +179,39 @@ def test_a_run_that_is_newer_than_its_page_is_not_called_earlier(project, page):
     expect(page.get_by_role("note")).to_have_count(0)
 
 
+def test_a_run_that_waits_for_an_answer_is_moved_to_the_current_graph_only_once_stopped(project, runs, page):
+    view = Debugging(project, page, ASKING)
+    assert start(project, "t") == "paused"
+    project.write("g.graph.yaml", "name: After\n" + ASKING)
+    actions = project.visit(page, "/runs").get_by_role("button", name="Actions for t")
+
+    actions.click()
+    expect(page.get_by_role("menuitem")).to_have_text(["Open", "Stop", "Delete"])
+    page.get_by_role("menuitem", name="Stop").click()
+    expect(page.locator("[data-thread=t]")).to_have_attribute("data-status", "stopped")
+    idle(page)
+    actions.click()
+    page.get_by_role("menuitem", name="Resume with the current graph").click()
+
+    runs.reaches("t", "paused")
+    project.visit(page, "/run?thread=t")
+    expect(view.dialog).to_contain_text("Go on?")
+    assert runs.threads.graph("t").name == "After"
+
+
+def test_a_run_at_a_breakpoint_is_resumed_with_the_current_graph(project, runs, page):
+    view = Debugging(project, page, chain(a="note", b="note"))
+    view.break_at("b")
+    view.run(until="paused")
+    thread = view.thread
+    project.write("g.graph.yaml", chain(a="note", b="note", c="note"))
+
+    project.visit(page, "/runs").get_by_role("button", name=f"Actions for {thread}").click()
+    page.get_by_role("menuitem", name="Resume with the current graph").click()
+
+    assert runs.reaches(thread, "completed").state["log"] == ["a", "b", "c"]
+
+
 def test_every_page_fits_a_phone_and_every_link_leads_somewhere(project, runs, phone):
     runs.start(CHAT, "t")
     phone.set_viewport_size({"width": 360, "height": 640})
