@@ -83,7 +83,8 @@ class Home:
         wanted = self._filter.value.strip().casefold()
         self._filter.visible = bool(wanted) or len(entries) + len(built) > _FEW
         entries = [each for each in entries if wanted in f"{each.name} {each.path}".casefold()]
-        entries.sort(key=lambda entry: -entry.modified)
+        by_name = self._studio.unattended
+        entries.sort(key=lambda entry: entry.name.casefold() if by_name else -entry.modified)
         built = [path for path in built if wanted in path.casefold()]
         with self._list.clear():
             for entry in entries[:_MOST_SHOWN]:
@@ -94,9 +95,8 @@ class Home:
                     if self._studio.unattended:
                         _runs_link(path, path)
             if len(entries) > _MOST_SHOWN:
-                Text(
-                    f"and {len(entries) - _MOST_SHOWN:,} older ones. Filter to find them.", "s-graph s-muted"
-                )
+                rest = f"{len(entries) - _MOST_SHOWN:,} {'more' if by_name else 'older ones'}"
+                Text(f"and {rest}. Filter to find them.", "s-graph s-muted")
             if wanted and not (entries or built):
                 empty_state("search_off", "No graph matches")
             elif not (entries or built):

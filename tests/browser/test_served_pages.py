@@ -45,6 +45,19 @@ def test_the_home_page_lists_the_graphs_and_leads_to_their_runs(project, runs, p
     expect(page.get_by_role("link", name="theirs")).to_be_visible()
 
 
+def test_the_home_page_lists_by_name_and_marks_what_cannot_be_read(project, page):
+    project.write("z.graph.yaml", "name: apples")
+    project.write("berries.graph.yaml", "nodes: [")
+    project.write("a.graph.yaml", "name: Cherries")
+    project.write("dates.graph.yaml", "").write_bytes(b"name: \xff")
+
+    lines = project.visit(page).locator("[data-graph]")
+
+    expect(lines).to_contain_text(["apples", "berries", "Cherries", "dates"])
+    expect(lines.filter(has_text="Cannot be read")).to_contain_text(["berries", "dates"])
+    expect(lines.filter(has_text="Cannot be read")).to_have_count(2)
+
+
 def test_no_gesture_or_key_changes_a_graph_or_opens_its_code(project, page, axe):
     view = Debugging(project, page, chain(a="note", b="note"))
     before, place = files_of(project), view.beside("a")
