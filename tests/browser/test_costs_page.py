@@ -8,12 +8,18 @@ from decimal import Decimal
 from playwright.sync_api import expect
 
 from studio.store import ledger
+from tests.browser.waiting import idle
 
 SCRIPTED = """
 agents: {writer: {model: scripted, replies: [Hello], price: {input: 0, output: 1000}}}
 nodes: {write: {kind: llm, agent: writer, prompt: Write., into: text}}
 edges: [{from: START, to: write}]
 """
+# The room between each date under the chart and the next, in pixels.
+GAPS = """(columns) => columns
+  .map((each) => [each.getBoundingClientRect().x, parseFloat(getComputedStyle(each, "::after").width) / 2])
+  .filter(([, half]) => half)
+  .flatMap(([x, half], index, all) => (index ? [x - half - all[index - 1][0] - all[index - 1][1]] : []))"""
 
 
 def charge(
@@ -101,3 +107,14 @@ def test_many_nodes_are_summed_into_a_last_bar(runs, project, page):
     expect(bars(project.visit(page, "/costs"), "By node").last).to_contain_text(
         re.compile(r"3 other nodes.*\$6.00")
     )
+
+
+def test_the_dates_stand_apart_on_a_phone(runs, project, phone):
+    charge(runs, "1")
+    charge(runs, "1", days_ago=400)
+
+    for period in ("7", "30", "all"):
+        project.visit(phone, "/costs").get_by_label("Period").select_option(period)
+        gaps = idle(phone).locator(".s-column").evaluate_all(GAPS)
+        assert len(gaps) >= 2, period
+        assert min(gaps) >= 16, period

@@ -62,6 +62,17 @@ def test_a_runs_link_can_be_read_and_answered(runs, project, page, axe):
     expect(page.locator("[data-run]")).to_contain_text("Completed")
 
 
+def test_the_status_has_dots_between_its_parts_only_where_it_cannot_wrap(runs, project, page):
+    runs.start(CHAT, "t")
+    status = project.visit(page, "/run?thread=t").get_by_role("timer")
+    button(page, "Decide later").tap()
+
+    expect(status).to_contain_text("$")
+    assert "·" not in status.aria_snapshot()
+    page.set_viewport_size({"width": 1280, "height": 800})
+    assert status.aria_snapshot().count("·") == 2
+
+
 def test_a_long_message_many_fields_and_news_keep_the_buttons_on_screen(runs, project, page):
     names = [f"field_{number}" for number in range(30)]
     channels = "".join(f"  {name}: {{type: string, default: old}}\n" for name in names)

@@ -14,7 +14,7 @@ from studio.web.kit import Text, row, tag
 
 _MOST_DAYS = 120  # Past this, a column is a month.
 _MOST_BARS = 8
-_LABELS = 7
+_LABELS = {"data-label": 7, "data-phone-label": 4}  # the most dates under a chart, by their attribute
 _GRID = 4
 
 Name = tuple[str, str]  # and the smaller line under it
@@ -27,7 +27,8 @@ def columns(by_day: Mapping[date, Spent], first: date, last: date) -> None:
         day = first + timedelta(offset)
         periods[day.replace(day=1) if monthly else day] += by_day.get(day, Spent())
     step = _round_up(max(spent.known for spent in periods.values()) / _GRID)
-    decimals, every = max(2, -floor(log10(step))), ceil(len(periods) / _LABELS)
+    decimals = max(2, -floor(log10(step)))
+    every = {label: ceil(len(periods) / most) for label, most in _LABELS.items()}
     title = "By month" if monthly else "By day"
     with tag("section", "s-card s-chart s-chart-wide", aria_label=title):
         with row("s-chart-head"):
@@ -40,7 +41,8 @@ def columns(by_day: Mapping[date, Spent], first: date, last: date) -> None:
             with tag("div", "s-plot-columns"):
                 for index, (start, spent) in enumerate(periods.items()):
                     name = f"{start:%b %Y}" if monthly else f"{start:%b} {start.day}"
-                    _column(name, spent, step * _GRID, labelled=(len(periods) - 1 - index) % every == 0)
+                    labels = [label for label in every if (len(periods) - 1 - index) % every[label] == 0]
+                    _column(name, spent, step * _GRID, labels)
 
 
 def _round_up(dollars: float) -> float:
@@ -49,8 +51,8 @@ def _round_up(dollars: float) -> float:
     return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= dollars)
 
 
-def _column(name: str, spent: Spent, top: float, *, labelled: bool) -> None:
-    with tag("div", "s-column", data_label=name if labelled else None) as column:
+def _column(name: str, spent: Spent, top: float, labels: Iterable[str]) -> None:
+    with tag("div", "s-column", **dict.fromkeys(labels, name)) as column:
         if spent.calls:
             told = f"{name}: {described(spent)}"
             column.props.update({"role": "img", "aria-label": told, "title": told})

@@ -16,7 +16,7 @@ from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 from studio.web.figures import duration, price, status_tone
-from studio.web.kit import Button, IconButton, Menu, row
+from studio.web.kit import Button, IconButton, Menu, row, tag
 from studio.web.kit.buttons import perform
 
 KEYS = {
@@ -42,8 +42,8 @@ class Controls:
         self._view, self._commands = view, commands
         self._drawn: tuple[object, ...] = ()
         with editor.frame.middle.classes("s-controls"):
-            with row("s-standing"):
-                self._status = LiveText("s-chip", "span").props("role=timer")
+            with row("s-standing"), tag("span", "s-chip", role="timer") as self._status:
+                self._parts = [LiveText(tag="span") for _ in ("status", "time", "cost")]
             self._main = Button("Run", self._press_main, "play_arrow", look="primary")
             self._step = Button("Step", commands.step, "redo")
             self._stop = Button("Stop", commands.stop, "stop")
@@ -82,7 +82,8 @@ class Controls:
             seconds = run.trace.seconds(run.running)
             spent = price(run.trace.spent, run.trace.unpriced) if run.trace.ledger else ""
             parts = (status.capitalize(), duration(seconds) if seconds else "", spent)
-            self._status.show(" · ".join(filter(None, parts)))
+            for part, text in zip(self._parts, parts, strict=True):
+                part.show(text)
         if commands.is_over:
             label = "Run"
         elif self._is_pausable():
