@@ -77,6 +77,8 @@ def test_no_gesture_or_key_changes_a_graph_or_opens_its_code(project, page, axe)
     view.press("Escape", "?")
     expect(page.get_by_role("dialog")).to_contain_text("Fit to view")
     expect(page.get_by_role("dialog")).not_to_contain_text("Add a node")
+    headings = page.get_by_role("dialog").get_by_role("heading", level=3)
+    expect(headings).to_have_text(["Selected node", "Select", "View", "Run", "Mouse"])
     view.press("Escape")
 
     expect(idle(page).locator("[data-node]")).to_have_count(4)
@@ -85,6 +87,22 @@ def test_no_gesture_or_key_changes_a_graph_or_opens_its_code(project, page, axe)
     assert files_of(project) == before
     page.reload()
     assert view.beside("a") == place
+
+
+def test_settings_show_defaults_and_problems_but_invite_no_typing(project, page):
+    def style(element, part, name):
+        return element.evaluate(f"(each) => getComputedStyle(each, '{part}').{name}")
+
+    view = Debugging(project, page, chain(a="note", b="{kind: function}"))
+    unseen = "rgba(0, 0, 0, 0)"
+
+    assert style(view.panel.locator(".s-choice").first, "::after", "content") == "none"
+    assert style(view.box("Output"), "::placeholder", "color") != unseen  # "the whole state"
+    view.inspect("a")
+    expect(view.panel.get_by_text("such as steps.py:grade")).to_be_hidden()
+    view.inspect("b")
+    assert style(view.box("Call"), "::placeholder", "color") == unseen
+    expect(view.panel.locator("[data-tone=danger] > .s-note")).to_be_visible()
 
 
 def test_the_server_refuses_an_edit_that_the_page_should_not_have_sent(project, page):

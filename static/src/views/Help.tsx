@@ -13,7 +13,10 @@ const MOUSE: Row[] = [
 
 export const Help = view([], ({ stage }) => {
   const sections: Record<string, Row[]> = {};
-  for (const [name, commands] of Object.entries(COMMANDS))
+  // What is left of these two on a read-only graph neither draws nor edits.
+  const { Draw, Edit, ...others } = COMMANDS;
+  const groups = stage.editable ? COMMANDS : { "Selected node": [...Draw, ...Edit], ...others };
+  for (const [name, commands] of Object.entries(groups))
     sections[name] = commands
       .filter(({ edits }) => stage.editable || !edits)
       .map(({ title, keys }) => [title, keys[0]]);

@@ -98,7 +98,7 @@ class AgentEntry(Entry):
         Control(
             replace(binding, put=put),
             "Key variable",
-            name_input("The provider's usual one"),
+            name_input(default="The provider's usual one"),
             "The environment variable that holds the key.",
             until_done=True,
         )

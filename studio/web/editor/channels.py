@@ -51,7 +51,7 @@ class ChannelEntry(Entry):
         Control(
             context.bind(part_ref, "default"),
             "Default",
-            lambda label: TextInput(label, by_type, placeholder="null", lines=1, mono=True),
+            lambda label: TextInput(label, by_type, default="null", lines=1, mono=True),
             "Its value until it is written: text, or JSON.",
         )
         self._keep = setting(context, part_ref, Channel, "keep")

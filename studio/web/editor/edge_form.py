@@ -30,7 +30,7 @@ class EdgeForm:
             Control(
                 self._bind("route"),
                 "Route",
-                name_input("always", self._routes),
+                name_input(words=self._routes, default="always"),
                 'Followed only when the node picks this route. "default" takes those with no edge.',
                 until_done=True,
             )

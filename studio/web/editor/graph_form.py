@@ -19,7 +19,7 @@ def graph_form(context: EditorContext) -> None:
     with form(context):
         graph_setting("name")
         graph_setting("description")
-        output = name_input("the whole state", context.channels)
+        output = name_input(words=context.channels, default="the whole state")
         Control(context.bind_graph("output"), "Output", output, "The channel that is the run's result.")
         with fold("Limits", is_open=True):
             graph_setting("max_iterations")

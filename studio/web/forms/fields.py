@@ -76,7 +76,7 @@ def input_for(settings: type[Settings], name: str, words: Completions, label: st
     if first is bool:
         return SwitchInput(label)
     if first in (int, float):
-        return TextInput(label, NUMBER, placeholder="" if default is None else f"{default:g}")
+        return TextInput(label, NUMBER, default="" if default is None else f"{default:g}")
     if first is Termination:
         return ConditionInput(label, words.channels, words.functions)
     if isinstance(first, type) and issubclass(first, Settings):
@@ -90,7 +90,7 @@ def input_for(settings: type[Settings], name: str, words: Completions, label: st
         return ListInput(label, name_input() if items[0] is str else _value, default)
     if key in _PROSE:
         return TextInput(label, TEXT, lines=2)
-    return TextInput(label, NAME, placeholder=default or "") if first is str else _value(label)
+    return TextInput(label, NAME, default=default or "") if first is str else _value(label)
 
 
 def _for_role(role: Role, label: str, types: list[Any], words: Completions, *, is_prose: bool) -> Input:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 
 from nicegui import ui
 
@@ -52,7 +53,10 @@ MakeInput = Callable[[str], Input]  # builds an input from its label
 
 
 class TextInput(Input):
-    """A text box. `words` are offered as completions."""
+    """A text box. `words` are offered as completions.
+
+    While it is empty it shows `default`, which is what that means, or `placeholder`, which is what to type.
+    """
 
     def __init__(
         self,
@@ -62,17 +66,18 @@ class TextInput(Input):
         words: Words | None = None,
         mode: CompletionMode = "whole",
         placeholder: str = "",
+        default: str = "",
         lines: int = 0,
         mono: bool = False,
     ) -> None:
         super().__init__()
         self._format, self._words, self._mode = text_format, words, mode
-        with self:
+        with self.classes("s-has-default" if default else ""):
             self._box = TextBox(
                 label,
                 on_edit=lambda _: self.changed(done=False),
                 on_done=lambda _: self.changed(),
-                placeholder=placeholder,
+                placeholder=default or placeholder,
                 lines=lines,
                 mono=mono,
                 most=MOST_TYPED,
@@ -90,9 +95,11 @@ class TextInput(Input):
         return self._format.read(self._box.value)
 
 
-def name_input(placeholder: str = "", words: Words | None = None) -> MakeInput:
+def name_input(placeholder: str = "", words: Words | None = None, *, default: str = "") -> MakeInput:
     """A one-line box for a name in code, such as a channel's or a function's."""
-    return lambda label: TextInput(label, NAME, words=words, placeholder=placeholder, mono=True)
+    return partial(
+        TextInput, text_format=NAME, words=words, placeholder=placeholder, default=default, mono=True
+    )
 
 
 class SelectInput(Input):

@@ -86,7 +86,8 @@ class ConditionInput(Input):
                 self._parts[kind] = TextInput(f"{label} steps", NUMBER, placeholder="Number of steps")
             elif kind == "text_match":
                 self._parts[kind] = TextInput(f"{label} text", placeholder="DONE")
-                self._parts["channel"] = name_input("In any channel", self._channels)(f"{label} channel")
+                channel = name_input(words=self._channels, default="In any channel")
+                self._parts["channel"] = channel(f"{label} channel")
             elif kind == "call":
                 self._parts[kind] = name_input("steps.py:is_done", self._functions)(f"{label} function")
             elif kind:
