@@ -11,11 +11,13 @@ from __future__ import annotations
 import hmac
 import ipaddress
 import socket
+from functools import cache
+from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from studio.web.api.health import is_probe
@@ -131,7 +133,17 @@ def _refusal(request: HTTPConnection, status: int, message: str) -> Response:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
     if request.scope["path"].startswith("/api/"):
         return JSONResponse({"detail": message}, status, headers)
+    if status == 401 and "text/html" in request.headers.get("accept", ""):
+        return HTMLResponse(_token_page(), status, headers)
     return PlainTextResponse(message, status, headers)
+
+
+@cache
+def _token_page() -> str:
+    """The same for every request, and whole in itself: without the token, a browser can load nothing more."""
+    here = Path(__file__).parent
+    theme = (here / "theme.css").read_text(encoding="utf-8")
+    return (here / "no_token.html").read_text(encoding="utf-8").replace("/* theme.css */", theme)
 
 
 def _policy(hosts: list[str]) -> dict[str, str]:

@@ -255,3 +255,33 @@ def test_every_page_fits_a_phone_and_every_link_leads_somewhere(project, runs, p
 
     assert any("/graph/" in link for link in links)
     assert {link for link in links if not phone.request.get(link).ok} == set()
+
+
+def test_a_browser_without_the_token_is_asked_for_it_and_then_gets_what_it_came_for(project, runs, phone):
+    runs.start(CHAT, "t")
+    asked = []
+    phone.on("request", lambda request: asked.append(request.url))
+    phone.emulate_media(color_scheme="dark")
+
+    assert phone.goto(address := f"{project.server.url}/run?thread=t").status == 401
+    expect(phone.locator("body")).to_have_css("color-scheme", "dark")
+    expect(phone.get_by_role("alert")).to_have_count(0)
+    assert asked == [address]
+    phone.get_by_label("Token").fill("wrong")
+    phone.get_by_role("button", name="Open").tap()
+    expect(phone.get_by_role("alert")).to_contain_text("not this server's token")
+    phone.get_by_label("Token").fill(project.server.token)
+    phone.get_by_role("button", name="Open").tap()
+
+    expect(phone.get_by_role("dialog", name="Pay 50?")).to_be_visible()
+    assert project.server.token not in phone.url
+
+
+def test_a_link_from_another_site_needs_no_second_token(project, phone):
+    project.visit(phone)
+    phone.goto(f"data:text/html,<a href='{project.server.url}/approvals'>Mail</a>")
+
+    phone.get_by_role("link", name="Mail").tap()  # which goes without the cookie
+    phone.get_by_role("link", name="try again").tap()
+
+    expect(phone.get_by_role("heading", name="Approvals")).to_be_visible()

@@ -66,6 +66,21 @@ def test_a_wrong_token_in_the_address_or_cookie_is_refused(server, stranger):
     assert stranger.get("/", headers={"Cookie": f"studio_token_{server.port}=wrong"}).status_code == 401
 
 
+def test_only_a_browser_is_refused_with_a_page_which_is_the_same_everywhere(stranger):
+    def kind(answer):
+        assert (answer.status_code, answer.headers["www-authenticate"]) == (401, "Bearer")
+        return answer.headers["content-type"].partition(";")[0]
+
+    html = {"Accept": "text/html,*/*;q=0.8"}
+    page = stranger.get("/graph/a.graph.yaml?thread=t", headers=html)
+
+    assert kind(page) == "text/html"
+    assert page.text == stranger.get("/nothing", headers=html).text
+    assert "Inside" not in page.text
+    assert kind(stranger.get("/api/graphs", headers=html)) == "application/json"
+    assert kind(stranger.get("/")) == "text/plain"
+
+
 def test_the_token_is_traded_for_a_cookie_that_scripts_and_other_sites_cannot_use(server, stranger):
     answer = stranger.get(f"/graph/a.graph.yaml?thread=t&token={server.token}")
 
