@@ -41,7 +41,7 @@ _ADVICE = {
     "SQLITE_CANTOPEN": "Check that its folder may be written to, or choose another database.",
     "SQLITE_NOTADB": "It is damaged, or not a database, and was left as it is. Restore it, or move it away.",
     "SQLITE_CORRUPT": "It is damaged, and was left as it is. Restore it from a backup, or move it away.",
-    "SQLITE_IOERR": "The disk refused the write, and may be full. Free some space: finished steps are kept.",
+    "SQLITE_IOERR": "The disk refused a write and may be full. Free some space. Every finished step is kept.",
 }
 
 
