@@ -5,16 +5,19 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Generator
-from functools import partial
+from concurrent.futures import Future, wait
 from typing import Self
 
 from studio.engine.execution import Execution
 from studio.engine.hosts import LoopHost, ThreadHost
 from studio.engine.journal import Outcome
 from studio.engine.outbox import Finished
-from studio.engine.store_calls import store_call
+from studio.engine.store_calls import start_store_call, store_call
 
 INTERRUPTED = Outcome("stopped", "interrupted", "Interrupted. Resume to go on.")
+# A caller may cancel a call and go on with its thread at once. So the loop waits for the release, unless the
+# store is held up for longer than this.
+_RELEASE_SECONDS = 1.0
 
 
 def _outcome_of(error: BaseException) -> Outcome:
@@ -52,6 +55,7 @@ class Awaiting:
 
     def __init__(self, execution: Execution, host: LoopHost) -> None:
         self._execution, self._host, self._needs = execution, host, execution.run()
+        self._storing: Future[object] | None = None
 
     def __aiter__(self) -> Self:
         return self
@@ -64,17 +68,21 @@ class Awaiting:
                 elif isinstance(need, tuple):
                     return need
                 else:
-                    await store_call(need)
+                    self._storing = start_store_call(need)
+                    await asyncio.wrap_future(self._storing)
         except BaseException as error:
             await self._abandon(error)
             raise
         raise StopAsyncIteration
 
     async def _abandon(self, error: BaseException) -> None:
-        abandon = partial(self._execution.abandon, _outcome_of(error))
+        def abandon() -> None:
+            wait([self._storing] if self._storing else [])
+            self._execution.abandon(_outcome_of(error))
+
         try:
             if self._execution.is_durable and isinstance(error, Exception | asyncio.CancelledError):
-                await store_call(abandon)
+                await store_call(abandon, blocking=_RELEASE_SECONDS)
             else:  # the loop may not run again
                 abandon()
         finally:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import asyncio
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from typing import TypeVar
 
@@ -44,9 +44,15 @@ def start_store_call(call: Callable[[], T]) -> Future[T]:
     return outcome
 
 
-async def store_call(call: Callable[[], T]) -> T:
-    """A cancellation waits for the call's end, so that nothing is stored behind the caller's back."""
-    outcome, cancelled = asyncio.wrap_future(start_store_call(call)), None
+async def store_call(call: Callable[[], T], *, blocking: float = 0) -> T:
+    """A cancellation waits for the call's end, so that nothing is stored behind the caller's back.
+
+    For the first `blocking` seconds, no other task of the loop runs.
+    """
+    started = start_store_call(call)
+    if blocking and wait([started], blocking).done:
+        return started.result()
+    outcome, cancelled = asyncio.wrap_future(started), None
     while not outcome.done():
         try:
             await asyncio.wait([outcome])

@@ -82,6 +82,35 @@ def test_the_async_forms_run_async_nodes_on_the_callers_loop_and_others_off_it(s
     asyncio.run(main())
 
 
+@pytest.mark.parametrize("is_committing", [False, True])
+def test_a_cancelled_ainvoke_has_let_its_thread_go_by_the_loops_next_turn(store, monkeypatch, is_committing):
+    monkeypatch.setattr("studio.engine.drivers._RELEASE_SECONDS", 600)
+
+    async def main():
+        loop, reached, cancelled = asyncio.get_running_loop(), asyncio.Event(), Signal()
+
+        def hold_the_commit(thread_id):
+            loop.call_soon_threadsafe(reached.set)
+            cancelled.arrives()
+
+        async def node(state):
+            if is_committing:
+                monkeypatch.setattr(store._open(None), "on_records", hold_the_commit)
+            else:
+                reached.set()
+                await asyncio.Event().wait()
+
+        runner = draw("START>a>b", a=node).compile(store)
+        call = asyncio.create_task(runner.ainvoke(thread_id="t"))
+        await reached.wait()
+        call.cancel()
+        cancelled.set()
+        await asyncio.sleep(0)
+        assert (runner.get_run("t").status, call.cancelled()) == ("stopped", True)
+
+    asyncio.run(main())
+
+
 def test_cancelling_ainvoke_cancels_its_nodes_and_leaves_a_resumable_thread(store):
     async def main():
         started, cancelled = asyncio.Event(), asyncio.Event()
