@@ -77,6 +77,7 @@ def test_a_renamed_folder_is_named_to_whoever_waits_and_all_goes_on_once_it_is_b
         assert is_refused(web.post("/api/threads", json=QUICK), GONE)
         flag.unlink()
         until(lambda: server.log.count(GONE) >= 3, "the worker to end")
+        until(lambda: web.get("/health").status_code == 503, "the server to notice")
         assert not folder.exists()
 
         moved.rename(folder)
