@@ -12,6 +12,10 @@ from studio import load
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES_WITH_PYTHON = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("python", "running", "langgraph", "agents", "cost", "tools")),
+]
 
 
 def read(page):
@@ -53,7 +57,7 @@ def empty_folder(tmp_path, monkeypatch):
     "code",
     [
         pytest.param(code, id=f"{page}-{number}")
-        for page in ("README.md", "docs/python.md", "docs/running.md", "docs/langgraph.md", "docs/agents.md")
+        for page in PAGES_WITH_PYTHON
         for number, code in enumerate(blocks(read(page), "python"))
         if code not in worked_example("An undeclared jump")  # the steps.py of a graph file, run below
     ],

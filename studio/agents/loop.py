@@ -7,10 +7,9 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from studio.agents.exchange import NATIVE, Message, Model, Request
+from studio.agents.exchange import NATIVE, Message, Request
 from studio.agents.model_calls import ModelCall
-from studio.agents.offline import FunctionModel, ScriptedModel
-from studio.agents.remote import RemoteModel
+from studio.agents.models import models_of
 from studio.agents.schemas import ReplySchema
 from studio.agents.scope import scoped
 from studio.agents.tool_calls import MakeContext, ReadyTool, ToolRound
@@ -18,7 +17,7 @@ from studio.agents.tools import Toolbox
 from studio.engine.node_api import NodeAttempt, RecordedCall
 from studio.engine.values import thaw
 from studio.errors import AgentError
-from studio.graph.agent import SCRIPTED, Agent
+from studio.graph.agent import Agent
 from studio.graph.fields import Json
 
 
@@ -34,18 +33,12 @@ class Reply:
         return self.text
 
 
-def model_of(name: str, agent: Agent, folder: Path) -> Model:
-    if callable(agent.model):
-        return FunctionModel(agent.model, agent.price)
-    return ScriptedModel(name, agent) if agent.model == SCRIPTED else RemoteModel(agent, folder)
-
-
 class AgentLoop:
     def __init__(self, name: str, agent: Agent, folder: Path, context: MakeContext) -> None:
         self._name = name
         self._agent = agent
         self._context = context
-        self._model = model_of(name, agent, folder)
+        self._models = models_of(name, agent, folder)
         self._toolbox = Toolbox(agent, folder)
 
     async def answer(
@@ -75,7 +68,7 @@ class AgentLoop:
         schema: ReplySchema | None,
         tools: Mapping[str, ReadyTool],
     ) -> list[Message]:
-        model = ModelCall(self._name, self._model, attempt)
+        model = ModelCall(self._name, self._models, attempt)
         tool_round = ToolRound(self._name, tools, attempt, self._context)
         specs = [tool.spec for tool in tools.values()]
         json_schema = schema.json_schema if schema else None

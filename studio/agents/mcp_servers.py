@@ -16,6 +16,7 @@ from studio.agents.exchange import ToolSpec
 from studio.agents.failures import lack_of_files
 from studio.agents.tool_calls import ReadyTool, ToolWork, tool_name
 from studio.errors import AgentError, install_advice
+from studio.graph.agent import Tool
 from studio.graph.fields import Json
 from studio.secrets import dotenv, redact
 
@@ -32,7 +33,8 @@ class ToolFailed(Exception):
     """The server reported that the call failed."""
 
 
-async def connect(server: str, approval: bool, folder: Path, stack: AsyncExitStack) -> list[ReadyTool]:
+async def connect(settings: Tool, folder: Path, stack: AsyncExitStack) -> list[ReadyTool]:
+    server = settings.mcp or ""
     log = stack.enter_context(tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace"))  # noqa: SIM115
     try:
         async with asyncio.timeout(START_SECONDS):
@@ -52,7 +54,7 @@ async def connect(server: str, approval: bool, folder: Path, stack: AsyncExitSta
     return [
         ReadyTool(
             ToolSpec(tool_name(tool.name), tool.description, tool.input_schema),
-            approval,
+            settings,
             partial(_bind, client, tool.name),
         )
         for tool in offered

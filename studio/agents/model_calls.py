@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import count
@@ -21,8 +22,12 @@ LONGEST_WAIT = 120  # seconds
 @dataclass(frozen=True)
 class ModelCall:
     agent: str
-    model: Model
+    models: Sequence[Model]
     attempt: NodeAttempt
+
+    @property
+    def model(self) -> Model:
+        return self.models[0]
 
     async def reply(self, recorded: RecordedCall, request: Request) -> Message:
         """The model's message, from the record if it is there."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from studio.agents.exchange import Request
 from studio.agents.failures import ModelError
-from studio.agents.loop import model_of
+from studio.agents.models import model_of
 from studio.errors import StudioError
 from studio.graph.agent import SCRIPTED, Agent
 

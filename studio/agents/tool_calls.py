@@ -17,6 +17,7 @@ from studio.agents.exchange import Message, ToolSpec, as_text
 from studio.agents.scope import scoped
 from studio.engine.node_api import NodeAttempt, Question, RecordedCall
 from studio.errors import StoreError, did_you_mean
+from studio.graph.agent import Tool
 from studio.graph.fields import Json
 from studio.secrets import redact, redact_json
 
@@ -31,7 +32,7 @@ class BadCall(Exception):
 @dataclass(frozen=True)
 class ReadyTool:
     spec: ToolSpec
-    approval: bool
+    settings: Tool
     bind: Callable[[dict[str, Json]], ToolWork]  # checks the arguments
 
 
@@ -74,7 +75,7 @@ class ToolRound:
             work = self.tools[name].bind(arguments)
         except BadCall as error:
             return self._failed(name, str(error))
-        if not self.tools[name].approval:
+        if not self.tools[name].settings.approval:
             return work
         question = Question(
             "tool",

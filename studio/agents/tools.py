@@ -51,7 +51,7 @@ class Toolbox:
             if tool.mcp is not None:
                 from studio.agents.mcp_servers import connect
 
-                ready += await connect(tool.mcp, tool.approval, self._folder, stack)
+                ready += await connect(tool, self._folder, stack)
         for name, count in Counter(tool.spec.name for tool in ready).items():
             if count > 1:
                 raise AgentError(f'{count} tools are named "{name}". A model tells tools apart by name.')
@@ -61,14 +61,14 @@ class Toolbox:
         return [
             _function_tool(
                 import_function(tool.call, self._folder) if isinstance(tool.call, str) else tool.call,
-                tool.approval,
+                tool,
             )
             for tool in self._tools
             if tool.call is not None
         ]
 
 
-def _function_tool(function: Callable[..., Any], approval: bool) -> ReadyTool:
+def _function_tool(function: Callable[..., Any], settings: Tool) -> ReadyTool:
     from pydantic_ai import exceptions, tools
 
     original = function.func if isinstance(function, partial) else function
@@ -93,7 +93,7 @@ def _function_tool(function: Callable[..., Any], approval: bool) -> ReadyTool:
             function, **values, **({CONTEXT: context()} if takes_context else {})
         )
 
-    return ReadyTool(ToolSpec(name, schema.description, schema.json_schema), approval, bind)
+    return ReadyTool(ToolSpec(name, schema.description, schema.json_schema), settings, bind)
 
 
 def _stub_for_model(

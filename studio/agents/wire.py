@@ -1,10 +1,8 @@
-"""Translation between our messages and pydantic-ai's."""
+"""Our messages as pydantic-ai's."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import fields
 
 from pydantic_ai.messages import (
     ModelMessage,
@@ -14,18 +12,16 @@ from pydantic_ai.messages import (
     ModelResponsePart,
     SystemPromptPart,
     TextPart,
-    ThinkingPart,
     ToolCallPart,
     ToolReturnPart,
     UserPromptPart,
 )
 
-from studio.agents.exchange import NATIVE, Message, Response, Usage, as_text
-from studio.agents.messages import read_json, read_tool_call
+from studio.agents.exchange import NATIVE, Message, as_text
 from studio.errors import AgentError
 from studio.graph.fields import Json
 
-_WRAPPER = "value"
+WRAPPER = "value"
 
 
 def to_messages(messages: Sequence[Message]) -> list[ModelMessage]:
@@ -60,21 +56,6 @@ def _to_response(message: Message) -> ModelMessage:
     return ModelResponse(parts)
 
 
-def from_response(reply: ModelResponse, schema: dict[str, Json] | None) -> Response:
-    text = "".join(part.content for part in reply.parts if isinstance(part, TextPart))
-    calls = [
-        read_tool_call({"id": call.tool_call_id, "name": call.tool_name, "arguments": call.args})
-        for call in reply.tool_calls
-    ]
-    if schema is not None and as_object(schema) is not schema:
-        with suppress(ValueError, LookupError, TypeError):  # what does not fit is reported by the schema
-            text = as_text([read_json(text)[_WRAPPER]])[1:-1]
-    signed = calls and any(isinstance(part, ThinkingPart) or part.provider_details for part in reply.parts)
-    native = ModelMessagesTypeAdapter.dump_json([reply]).decode() if signed else None
-    usage = Usage(**{count.name: getattr(reply.usage, count.name) for count in fields(Usage)})
-    return Response(text, None if usage == Usage() else usage, calls, native)
-
-
 def as_object(schema: dict[str, Json]) -> dict[str, Json]:
     """Wrap a schema in an object's unless it is one, since providers take no other."""
     if schema.get("type") == "object":
@@ -83,8 +64,8 @@ def as_object(schema: dict[str, Json]) -> dict[str, Json]:
     inner = {key: value for key, value in schema.items() if key not in shared}
     return {
         "type": "object",
-        "properties": {_WRAPPER: inner},
-        "required": [_WRAPPER],
+        "properties": {WRAPPER: inner},
+        "required": [WRAPPER],
         "additionalProperties": False,
         **shared,
     }

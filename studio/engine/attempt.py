@@ -49,8 +49,10 @@ class Attempt:
     printed: str = ""
     cancel: Callable[[], None] | None = None
 
-    def __init__(self, task: Task, visit: UnfinishedVisit, context: RunContext) -> None:
-        self.task, self._visit, self._context = task, visit, context
+    def __init__(
+        self, task: Task, state: Mapping[str, Json], visit: UnfinishedVisit, context: RunContext
+    ) -> None:
+        self.task, self.state, self._visit, self._context = task, state, visit, context
         self.node = task.compiled.name
         self.number = visit.failures + 1
         self._numbers: dict[tuple[str, str], count[int]] = {}
@@ -66,6 +68,10 @@ class Attempt:
     @property
     def error(self) -> Mapping[str, Json] | None:
         return freeze(self.task.carry["error"]) if "error" in self.task.carry else None
+
+    @property
+    def last_failure(self) -> Mapping[str, Json] | None:
+        return self._visit.retry["data"] if self._visit.retry else None
 
     @property
     def budgeted(self) -> bool:

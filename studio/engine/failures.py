@@ -18,6 +18,14 @@ _NOT_THE_USERS = (str(Path(__file__).parents[1]), str(Path(asyncio.__file__).par
 MAX_TEXT = 20_000
 
 
+class DetailedError(StudioError):
+    """An error with `details`, which are stored with the failure beside its message."""
+
+    def __init__(self, message: str, **details: Json) -> None:
+        super().__init__(message)
+        self.details = details
+
+
 class NodeTimeout(StudioError, TimeoutError):
     """An attempt ran past its node's `timeout`."""
 
@@ -53,6 +61,8 @@ def describe(node: str, error: BaseException, redact: Callable[[str], str]) -> d
         message = f'An object in the state is a dict. Write ["{error.name}"] instead of .{error.name}.'
     kind = "TimeoutError" if isinstance(error, NodeTimeout) else type(error).__name__
     described = {"node": node, "type": kind, "message": clipped(redact(message))}
+    if isinstance(error, DetailedError):
+        described |= error.details
     report = TracebackException.from_exception(error)
     part: TracebackException | None = report
     while part is not None:

@@ -76,6 +76,7 @@ class NodeAttempt(Protocol):
 
     node: str
     number: int  # from 1, within its visit
+    state: Mapping[str, Json]  # as the node was given it
 
     @property
     def thread_id(self) -> str: ...
@@ -83,6 +84,10 @@ class NodeAttempt(Protocol):
     @property
     def error(self) -> Mapping[str, Json] | None:
         """The `node`, `type` and `message` of the error that this node handles, if any."""
+
+    @property
+    def last_failure(self) -> Mapping[str, Json] | None:
+        """How the attempt before failed, if this one is its retry."""
 
     @property
     def idempotency_key(self) -> str: ...

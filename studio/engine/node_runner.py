@@ -58,7 +58,7 @@ class NodeRunner:
         if start is not None:
             stepper.outbox.announce(start)
         state = stepper.shown(task)
-        attempt = Attempt(task, stepper.progress.unfinished[task.key], self._context)
+        attempt = Attempt(task, state, stepper.progress.unfinished[task.key], self._context)
         task.attempts += 1
         if not inline:
             self._spawn(attempt, partial(executor.run, state, attempt), threaded=not executor.is_async)

@@ -84,6 +84,8 @@ class LlmNode(WorkNode):
     kind: Literal["llm"] = "llm"
     agent: Annotated[Name | None, Role.AGENT] = None
     prompt: Annotated[str | None, Role.TEMPLATE] = None
+    context: Annotated[str | None, Role.TEMPLATE] = None
+    """Background for this node's calls only, such as sources. It never enters the conversation."""
     into: Annotated[str | None, Role.WRITES] = None
     """The channel that gets the reply."""
     messages: Annotated[str | None, Role.WRITES] = None
@@ -133,10 +135,16 @@ class HttpNode(WorkNode):
     kind: Literal["http"] = "http"
     url: Annotated[str | None, Role.TEMPLATE] = None
     method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"] = "GET"
+    query: Annotated[dict[Name, Any], Role.TEMPLATE] = Field(default_factory=dict)
+    """Parameters that are encoded and added to the url."""
     headers: Annotated[dict[str, Name], Role.TEMPLATE] = Field(default_factory=dict)
     """Use `{{ env.NAME }}` for a secret: it is never stored."""
     json_: Annotated[Any, Role.TEMPLATE] = Field(None, alias="json")
-    """The request's body."""
+    """A body that is sent as JSON."""
+    form: Annotated[dict[Name, Any], Role.TEMPLATE] = Field(default_factory=dict)
+    """A body that is sent as the fields of a form."""
+    body: Annotated[str | None, Role.TEMPLATE] = None
+    """A body that is sent as text. Give its Content-Type under headers."""
     into: Annotated[str | None, Role.WRITES] = None
     """The channel that gets the reply."""
 
