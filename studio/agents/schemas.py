@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,20 @@ from studio.errors import AgentError
 from studio.graph.fields import Json
 from studio.graph.python.references import import_function
 
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
+# Each takes all that it can, so a reply that offers two values is not read as one of them.
+_WHOLE = re.compile(r"(.*)", re.DOTALL)
+_FENCED = re.compile(r"```(?:json[5c]?)?(.*)```", re.DOTALL | re.IGNORECASE)
+_INTRODUCED = re.compile(r"(?:^|:) *([\[{].*[\]}])", re.DOTALL | re.MULTILINE)
+
+
+def json_text(text: str) -> str:
+    """The JSON in a reply, without the fence or the sentences that small models put around it."""
+    for pattern in (_WHOLE, _FENCED, _INTRODUCED):
+        if found := pattern.search(text):
+            with suppress(ValueError):
+                read_json(found[1])
+                return found[1]
+    return text
 
 
 class ReplySchema:
@@ -39,7 +53,7 @@ class ReplySchema:
 
     def read(self, text: str) -> Json:
         """The reply as a JSON value."""
-        body = fenced[1] if (fenced := _FENCED.fullmatch(text.strip())) else text
+        body = json_text(text)
         try:
             data = read_json(body)
         except ValueError:
