@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from studio.agents.exchange import NATIVE, Message, Request
+from studio.agents.messages import with_distinct_ids
 from studio.agents.model_calls import ModelCall
 from studio.agents.models import models_of
-from studio.agents.schemas import ReplySchema
+from studio.agents.schemas import ReplySchema, correction
 from studio.agents.scope import scoped
 from studio.agents.tool_calls import MakeContext, ReadyTool, ToolRound
 from studio.agents.tools import Toolbox
@@ -19,6 +20,15 @@ from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.agent import Agent
 from studio.graph.fields import Json
+
+
+@dataclass(frozen=True)
+class Query:
+    """What an agent is asked."""
+
+    messages: Sequence[Message]
+    schema: ReplySchema | None = None
+    context: str = ""
 
 
 @dataclass(frozen=True)
@@ -41,22 +51,20 @@ class AgentLoop:
         self._models = models_of(name, agent, folder)
         self._toolbox = Toolbox(agent, folder)
 
-    async def answer(
-        self, attempt: NodeAttempt, messages: Sequence[Message], schema: ReplySchema | None, *, alone: bool
-    ) -> Reply:
+    async def answer(self, attempt: NodeAttempt, query: Query, *, alone: bool) -> Reply:
         """Get the agent's reply. `alone` says that this is the node's only conversation."""
         first = attempt.call("model", self._name)  # before any await, while the order is still certain
         attempt = attempt if alone else scoped(attempt, first.key)
         # Closed by hand: an error passed to an MCP client would come back out in an exception group.
         servers = AsyncExitStack()
         try:
-            added = await self._converse(attempt, first, messages, schema, await self._toolbox.open(servers))
+            added = await self._converse(attempt, first, query, await self._toolbox.open(servers))
         finally:
             await servers.aclose()
         text = added[-1]["content"]
         return Reply(
             text,
-            schema.read(text) if schema else None,
+            query.schema.read(text, first.key) if query.schema else None,
             [{key: value for key, value in message.items() if key != NATIVE} for message in added],
         )
 
@@ -64,18 +72,19 @@ class AgentLoop:
         self,
         attempt: NodeAttempt,
         recorded: RecordedCall,
-        messages: Sequence[Message],
-        schema: ReplySchema | None,
+        query: Query,
         tools: Mapping[str, ReadyTool],
     ) -> list[Message]:
         model = ModelCall(self._name, self._models, attempt)
         tool_round = ToolRound(self._name, tools, attempt, self._context)
         specs = [tool.spec for tool in tools.values()]
-        json_schema = schema.json_schema if schema else None
+        json_schema = query.schema.json_schema if query.schema else None
+        messages = [*query.messages, *correction(attempt.last_failure, recorded.key)]
+        instructions = "\n\n".join(filter(None, (self._agent.instructions, query.context))) or None
         added: list[Message] = []
         rounds = 0
         while True:
-            request = Request([*messages, *added], self._agent.instructions, specs, json_schema)
+            request = Request([*messages, *added], instructions, specs, json_schema)
             message = thaw(await model.reply(recorded, request))
             added.append(message)
             if "tool_calls" not in message:
@@ -86,5 +95,7 @@ class AgentLoop:
                     "or tell it in its instructions when to stop."
                 )
             rounds += 1
+            taken = {call["id"] for earlier in request.messages for call in earlier.get("tool_calls", ())}
+            message["tool_calls"] = with_distinct_ids(message["tool_calls"], taken)
             added += await tool_round.run(message["tool_calls"])
             recorded = attempt.call("model", self._name)

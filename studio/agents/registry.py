@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studio.agents.exchange import Message
-from studio.agents.failures import InvalidReply, ModelError
-from studio.agents.loop import AgentLoop, Reply
+from studio.agents.failures import ModelError
+from studio.agents.loop import AgentLoop, Query, Reply
 from studio.agents.messages import read_conversation
-from studio.agents.schemas import ReplySchema
+from studio.agents.schemas import InvalidReply, ReplySchema
 from studio.agents.tool_calls import MakeContext
 from studio.engine.background import wait_for
 from studio.engine.node_api import NodeAttempt
@@ -39,20 +39,12 @@ class AgentRegistry:
             hint = did_you_mean(str(name), self.agents) or " Add it to the graph's `agents`."
             raise UnknownAgent(f'There is no agent named "{name}".{hint}')
 
-    async def ask(
-        self,
-        name: str,
-        attempt: NodeAttempt,
-        messages: Sequence[Message],
-        schema: ReplySchema | None,
-        *,
-        alone: bool,
-    ) -> Reply:
+    async def ask(self, name: str, attempt: NodeAttempt, query: Query, *, alone: bool) -> Reply:
         self.require(name)
         try:
             if name not in self._loops:
                 self._loops.setdefault(name, AgentLoop(name, self.agents[name], self.folder, self._context))
-            return await self._loops[name].answer(attempt, messages, schema, alone=alone)
+            return await self._loops[name].answer(attempt, query, alone=alone)
         except (AgentError, ModelError, InvalidReply) as error:
             error.args = (f'Agent "{name}": {error}',)
             raise
@@ -73,7 +65,7 @@ class BoundAgent:
     async def achat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
         messages = read_conversation([prompt] if isinstance(prompt, str) else prompt, self.name)
         checked = None if schema is None else ReplySchema(schema, self._registry.folder)
-        return await self._registry.ask(self.name, self._attempt, messages, checked, alone=False)
+        return await self._registry.ask(self.name, self._attempt, Query(messages, checked), alone=False)
 
 
 class Agents(Mapping[str, BoundAgent]):

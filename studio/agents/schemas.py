@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
-from studio.agents.failures import InvalidReply
+from studio.agents.exchange import Message
 from studio.agents.messages import read_json
+from studio.engine.failures import DetailedError, clipped
 from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.fields import Json
@@ -32,6 +34,24 @@ def json_text(text: str) -> str:
     return text
 
 
+class InvalidReply(DetailedError):
+    """A structured reply does not fit its schema. `call` tells its conversation from the node's others."""
+
+    def __init__(self, fault: str, text: str, call: str) -> None:
+        message = f"The reply {fault}: {_excerpt(text)}"
+        super().__init__(message, reply={"call": call, "text": clipped(text), "fault": fault})
+
+
+def correction(failure: Mapping[str, Json] | None, call: str) -> list[Message]:
+    """The messages that show a model its mistake, if the attempt before failed by this call's reply."""
+    reply = (failure or {}).get("reply")
+    if reply is None or reply["call"] != call:
+        return []
+    said = [{"role": "assistant", "content": reply["text"]}] if reply["text"].strip() else []
+    advice = f"Your reply {reply['fault']}. Answer again, with only JSON that fits the schema."
+    return [*said, {"role": "user", "content": advice}]
+
+
 class ReplySchema:
     """A reply's schema, made from a JSON Schema, a class that pydantic can validate, or its reference."""
 
@@ -51,15 +71,13 @@ class ReplySchema:
                 f"The schema must be a JSON Schema or a pydantic class: {error.message}"
             ) from None
 
-    def read(self, text: str) -> Json:
+    def read(self, text: str, call: str) -> Json:
         """The reply as a JSON value."""
         body = json_text(text)
         try:
             data = read_json(body)
         except ValueError:
-            raise InvalidReply(
-                f"The reply is not the JSON that its schema asks for: {_excerpt(text)}"
-            ) from None
+            raise InvalidReply("is not the JSON that its schema asks for", text, call) from None
         if self._adapter is None:
             faults = self._faults(data)
         else:
@@ -70,7 +88,7 @@ class ReplySchema:
             except ValidationError as error:
                 faults = describe(error)
         if faults:
-            raise InvalidReply(f"The reply does not fit its schema ({faults}): {_excerpt(text)}")
+            raise InvalidReply(f"does not fit its schema ({faults})", text, call)
         return data
 
     def _faults(self, data: Json) -> str:

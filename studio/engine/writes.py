@@ -3,7 +3,7 @@
 A write names its own operation, so a journal can be read without the graph and without user code:
 
     (channel, "replace" | "merge" | "add", value, None)
-    (channel, "append" | "extend", value, keep)
+    (channel, "append" | "extend", value, what to keep: None, a number of items, or {"messages": a number})
     (channel, "custom", value, the reducer's result)
     (channel, "edit", value, the write that adds as much, or None)
 
@@ -19,16 +19,18 @@ is read, so a join never meets these forms:
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import is_
 from typing import Any, TypeAlias
 
 from studio.engine.patches import patch_between, patched
 from studio.engine.values import FrozenDict, FrozenList, State, depth_of, restored, size_of
+from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.graph.merge import same
 
 Write: TypeAlias = tuple[str, str, Json, Any]
+Keep: TypeAlias = int | Mapping[str, int] | None
 
 _WORTH_SHARING = 512
 WORTH_PATCHING = 4_000  # more, since the event of a patch is worked out by a replay
@@ -109,28 +111,57 @@ def _merged(old: Json, values: Sequence[Json]) -> FrozenDict:
     return new
 
 
-def kept(items: Json, keep: int | None) -> Json:
-    """The last `keep` items, never starting with a tool's result whose call was cut off.
+def keep_of(channel: Channel) -> Keep:
+    return {"messages": channel.keep} if channel.keep and channel.type == "messages" else channel.keep
+
+
+def kept(items: Json, keep: Keep) -> Json:
+    """What is left of a list. Journals are replayed through this, so no rule here may ever change."""
+    if keep is None or type(items) is not FrozenList:
+        return items
+    if isinstance(keep, int):
+        return items if len(items) <= keep else _extended(None, items[_start_of_last(items, keep) :])
+    return items if len(items) <= keep["messages"] else _extended(None, _trimmed(items, keep["messages"]))
+
+
+def _trimmed(messages: Sequence[Json], keep: int) -> list[Json]:
+    """The opening system messages, and then the last messages from a user's on, as models require.
+
+    If the cut falls within a turn, the user's message that began the turn takes one of the places.
+    """
+    rules = list(takewhile(lambda message: _role(message) in ("system", "developer"), messages))
+    talk = messages[len(rules) :]
+    if len(talk) <= keep:
+        return list(messages)
+    start = _start_of_last(talk, keep)
+    users = [at for at, message in enumerate(talk) if _role(message) in ("user", "human")]
+    if start in users or not users or start < users[0]:
+        return [*rules, *talk[start:]]
+    start = _start_of_last(talk, max(keep - 1, 1))
+    opening = max(at for at in users if at <= start)
+    return [*rules, talk[opening], *talk[max(start, opening + 1) :]]
+
+
+def _start_of_last(items: Sequence[Json], keep: int) -> int:
+    """Where the last `keep` items start, but never at a tool's result whose call would be cut off.
 
     Such results are dropped too. If that would leave nothing, their call is kept instead.
     """
-    if keep is None or type(items) is not FrozenList or len(items) <= keep:
-        return items
     start = len(items) - keep
-    while start < len(items) and _is_tool_result(items[start]):
+    while start < len(items) and _role(items[start]) == "tool":
         start += 1
     if start == len(items):
         start -= keep
-        while start > 0 and _is_tool_result(items[start]):
+        while start > 0 and _role(items[start]) == "tool":
             start -= 1
-    return _extended(None, items[start:])
+    return start
 
 
-def _is_tool_result(item: Json) -> bool:
-    return type(item) is FrozenDict and item.get("role") == "tool"
+def _role(item: Json) -> Json:
+    return item.get("role") if type(item) is FrozenDict else None
 
 
-def edit_of(name: str, old: Json, new: Json, keep: int | None) -> Write:
+def edit_of(name: str, old: Json, new: Json, keep: Keep) -> Write:
     """The write for an edit. If it only adds, it holds the addition too, to merge with other branches."""
     addition: Write | None = None
     if type(new) is FrozenList and (old is None or type(old) is FrozenList):

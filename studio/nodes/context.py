@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from decimal import Decimal
 from inspect import isawaitable
+from pathlib import Path
 from typing import Any
 
 from studio.agents.exchange import as_text
+from studio.agents.external import external_charge
 from studio.agents.registry import AgentRegistry, Agents
 from studio.engine.node_api import NodeAttempt, Question, RecordedCall
 from studio.engine.values import Unstorable, freeze
@@ -29,6 +32,16 @@ class Context:
     @property
     def node(self) -> str:
         return self._attempt.node
+
+    @property
+    def state(self) -> Mapping[str, Any]:
+        """The state as the node was given it. A tool reads here what the model must not choose."""
+        return self._attempt.state
+
+    @property
+    def folder(self) -> Path:
+        """The folder of the graph's file."""
+        return self._registry.folder
 
     @property
     def attempt(self) -> int:
@@ -54,6 +67,21 @@ class Context:
         with suppress(Unstorable):  # the engine refuses it, and says why
             data = redact_json(freeze(data))
         self._attempt.emit("custom", data)
+
+    def record_usage(
+        self,
+        model: str,
+        input_tokens: int,
+        output_tokens: int,
+        cached_tokens: int = 0,
+        cost: float | Decimal | str | None = None,
+    ) -> None:
+        """Add a model call that another library made to the ledger. `cost` is in US dollars."""
+        charge = external_charge(model, input_tokens, output_tokens, cached_tokens, cost)
+        self._attempt.charge(charge)
+        if charge.cost is None and self._attempt.budgeted:
+            message = f'"{model}" has no known price, so the budget misses this call. Give its `cost`.'
+            self._attempt.emit("warning", {"message": message})
 
     def once(self, name: str, fn: Callable[[], Any]) -> Any:
         """Call `fn` and record its result, so no crash or pause repeats it. Await an async one."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from studio.agents.loop import Query
 from studio.agents.messages import read_conversation
 from studio.agents.registry import AgentRegistry
 from studio.agents.schemas import ReplySchema
@@ -36,8 +37,9 @@ class LlmExecutor(Executor):
         node, agent = self._node, self._node.agent or ""
         history = state.get(node.messages) if node.messages else None
         asked = [{"role": "user", "content": render(node.prompt, state)}] if node.prompt else []
-        messages = [*read_conversation(history, agent), *asked]
-        reply = await self._registry.ask(agent, attempt, messages, self._schema, alone=True)
+        context = render(node.context, state).strip() if node.context else ""
+        query = Query([*read_conversation(history, agent), *asked], self._schema, context)
+        reply = await self._registry.ask(agent, attempt, query, alone=True)
         update: dict[str, Json] = {}
         if node.into:
             update[node.into] = reply.text if node.schema_ is None else reply.data
