@@ -1,13 +1,15 @@
-"""Finds the channels that a node mentions, and renames them. Text is changed token by token."""
+"""Finds the channels that a node or an agent mentions, and renames them. Text is changed token by token."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from keyword import iskeyword
 from typing import Any
 
 from studio.errors import ExpressionError, InputError
+from studio.graph.agent import Agent, Tool, ToolApproval
 from studio.graph.expressions.compiler import CompiledExpression, compile_expression
 from studio.graph.expressions.operations import excerpt
 from studio.graph.expressions.templates import template_names, templates_in
@@ -15,6 +17,8 @@ from studio.graph.fields import Json, Role, roles_of
 from studio.graph.kinds import Node
 
 _PROBE = "studio_probe"
+# How an approval's `when` reads a channel: state.name, state["name"] or state.get("name").
+_OF_STATE = re.compile(r"""(?<![\w.'"])state(?:\.(\w+)\b(?!\()|(?:\[|\.get\()\s*['"]([^'"]+)['"])""")
 
 
 def channels_written(node: Node) -> list[str]:
@@ -42,6 +46,43 @@ def channels_used(node: Node) -> list[str]:
                 with suppress(ExpressionError):
                     names += sorted(compile_expression(text).names) if isinstance(text, str) else []
     return list(dict.fromkeys(names))
+
+
+def channels_of_approval(approval: ToolApproval) -> list[str]:
+    read = [found[1] or found[2] for found in _OF_STATE.finditer(approval.when or "")]
+    return list(dict.fromkeys([*approval.show, *read]))
+
+
+def channels_of_agent(agent: Agent) -> list[str]:
+    approvals = (tool.approval for tool in agent.tools if isinstance(tool, Tool))
+    return [
+        name for each in approvals if isinstance(each, ToolApproval) for name in channels_of_approval(each)
+    ]
+
+
+def rename_in_agent(agent: Agent, old: str, new: str) -> Agent:
+    """The agent with the channel renamed in its tools' approvals; the same object if none mentions it."""
+
+    def renamed(tool: Any) -> Any:
+        approval = tool.approval if isinstance(tool, Tool) else None
+        if not isinstance(approval, ToolApproval) or old not in channels_of_approval(approval):
+            return tool
+        read = f"state.{new}" if new.isidentifier() and not iskeyword(new) else f"state[{new!r}]"
+
+        def follow(found: re.Match[str]) -> str:
+            if found[2] == old:
+                return f"{found[0][: found.start(2) - found.start() - 1]}{new!r}"
+            return read if found[1] == old else found[0]
+
+        changes = {
+            "when": approval.when and _OF_STATE.sub(follow, approval.when),
+            "show": [new if name == old else name for name in approval.show],
+        }
+        return tool.model_copy(update={"approval": approval.model_copy(update=changes)})
+
+    if old not in channels_of_agent(agent):
+        return agent
+    return agent.model_copy(update={"tools": list(map(renamed, agent.tools))})
 
 
 def rename_key(mapping: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:

@@ -8,8 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 from studio.errors import ExpressionError, Problem, StudioError, did_you_mean
-from studio.graph.agent import SCRIPTED, Tool
+from studio.graph.agent import Tool
+from studio.graph.checks.agents import agent_problems
 from studio.graph.checks.flow import MOST_HINTS
+from studio.graph.checks.requests import request_problems
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.expressions.templates import template_names, templates_in
 from studio.graph.expressions.value_types import REDUCER_TYPES, accepted_by, fits, type_of, type_of_expression
@@ -117,20 +119,8 @@ class SettingsCheck:
             if name in self.supplied:
                 continue
             self.field = f"agents.{name}"
-            if not agent.model:
-                self.report(f'The agent "{name}" has no model. Give one as PROVIDER:NAME, or "scripted".')
-            elif isinstance(agent.model, str) and agent.model != SCRIPTED and ":" not in agent.model:
-                example = agent.model.replace("/", ":", 1) if "/" in agent.model else f"openai:{agent.model}"
-                self.report(f'The model of the agent "{name}" needs a provider, as in "{example}".')
-            if agent.api_key_env and not agent.api_key_env.isidentifier():
-                # It may be a key: never repeat it.
-                self.report(
-                    f'"api_key_env" of the agent "{name}" takes the name of a variable. '
-                    "Put the key itself in the project's .env."
-                )
+            self.problems += agent_problems(name, agent, self.graph, self.items)
             for tool in agent.tools:
-                if isinstance(tool, Tool) and (tool.call is None) == (tool.mcp is None):
-                    self.report(f'Each tool of the agent "{name}" needs either "call" or "mcp".')
                 self.function(tool.call if isinstance(tool, Tool) else tool)
 
     def check_graph(self) -> None:
@@ -186,6 +176,8 @@ class SettingsCheck:
             self.field, channel = "messages", self.graph.state.get(node.messages or "")
             if channel and not fits("messages", channel.type):
                 self.report(f'"{node.messages}" has the type {channel.type}. A conversation needs messages.')
+        elif isinstance(node, HttpNode):
+            self.problems += request_problems(self.node or "", node, self.graph.state)
         elif isinstance(node, ApprovalNode):
             self.field = "into"
             self.write(node.into, "object")

@@ -15,7 +15,7 @@ from studio.graph.files.to_data import graph_to_data
 from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.kinds import LlmNode
 from studio.graph.limits import MAX_FILE_NODES
-from studio.graph.mentions import channels_used
+from studio.graph.mentions import channels_of_agent, channels_used
 from studio.graph.model import Graph
 from studio.graph.names import free_name
 
@@ -32,6 +32,7 @@ def copy_nodes(
     nodes = {name: node for name, node in graph.nodes.items() if name in chosen}
     channels = {name for node in nodes.values() for name in channels_used(node)}
     agents = {node.agent for node in nodes.values() if isinstance(node, LlmNode)}
+    channels.update(*(channels_of_agent(agent) for name, agent in graph.agents.items() if name in agents))
     part = Graph(
         file=graph.file,
         state={name: channel for name, channel in graph.state.items() if name in channels},

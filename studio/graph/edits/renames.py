@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from studio.errors import InputError
 from studio.graph.edits.base import T, changed, existing, require_free, shadowed
 from studio.graph.fields import Role, roles_of
-from studio.graph.mentions import rename_in_node, rename_key
+from studio.graph.mentions import rename_in_agent, rename_in_node, rename_key
 from studio.graph.model import Edge, Graph
 from studio.graph.termination import Termination
 
@@ -55,7 +55,9 @@ class RenameChannel(_Rename):
         if any(nodes[name] is not graph.nodes[name] for name in shadowed(graph, self.new)):
             raise InputError(f'"{self.new}" is what a map calls its item. Choose another name.')
         termination = graph.termination and self._condition(graph.termination)
-        return changed(graph, state=state, nodes=nodes, output=self.of(graph.output), termination=termination)
+        agents = {name: rename_in_agent(agent, self.old, self.new) for name, agent in graph.agents.items()}
+        output = self.of(graph.output)
+        return changed(graph, state=state, nodes=nodes, agents=agents, output=output, termination=termination)
 
     def _condition(self, condition: Termination) -> Termination:
         parts = {
