@@ -15,6 +15,7 @@ NODES = {
     "llm": {
         "agent": "writer",
         "prompt": "Say {{ a }}.\nTwice.",
+        "context": "About {{ b }}",
         "into": "a",
         "messages": "chat",
         "schema": {"type": "object"},
@@ -25,7 +26,10 @@ NODES = {
         "url": "https://example.invalid/{{ a }}",
         "method": "POST",
         "headers": {"X-Key": "{{ env.KEY }}"},
+        "query": {"q": "{{ a }}", "tag": ["x", "y"]},
         "json": {"q": "{{ a }}"},
+        "form": {"page": 2},
+        "body": "<a>{{ a }}</a>",
         "into": "b",
     },
     "subgraph": {"graph": "child.graph.yaml", "inputs": {"x": "a * 2"}, "outputs": {"b": "y"}},
@@ -59,7 +63,7 @@ def test_every_setting_of_every_kind_can_be_filled_in(project, page):
             label = key.upper() if key in ("url", "json") else key.replace("_", " ").capitalize()
             if key == "method":
                 editor.choose(label, value)
-            elif key in ("values", "headers", "inputs", "outputs"):
+            elif key in ("values", "headers", "query", "form", "inputs", "outputs"):
                 editor.add_pairs(label, {name: spelled(item) for name, item in value.items()})
             elif key in ("locals", "show", "edit"):
                 editor.add_rows(label, value)
@@ -199,6 +203,39 @@ def test_a_new_agent_is_a_labelled_stand_in_with_replies_and_tools(project, page
         ],
         "replies": [{"tool_calls": [{"name": "refund", "arguments": {}}]}],
     }
+
+
+def test_a_tools_approval_rules_a_servers_headers_and_fallbacks_are_set_in_the_inspector(project, page):
+    editor = Editor(project, page)
+    editor.open_entry("Agents", "writer")
+    editor.add_row("Tools")
+    editor.choose("Tools 1 source", "mcp")
+    editor.type("Tools 1 server", "http://localhost:8000/mcp")
+    editor.switch("A person approves each call")
+    editor.unfold("Approval rules")
+    editor.type("Tools 1 approval when", "amount > 50")
+    editor.add_rows("Tools 1 approval show", ["draft"])
+    editor.add_rows("Tools 1 approval edit", ["amount"])
+    editor.unfold("More")
+    editor.add_pairs("Tools 1 headers", {"Authorization": "Bearer {{ env.TOKEN }}"})
+    editor.unfold("Connection and limits")
+    editor.add_rows("Fallback", ["anthropic:claude-haiku-4-5", "ollama:qwen3"])
+    editor.panel.locator("summary", has_text="More").last.click()
+    editor.type("Fallback 2 base_url", "http://localhost:1234")
+
+    graph = editor.saved(lambda graph: "1234" in str(graph.agents["writer"].fallback))
+    saved = settings_to_data(graph.agents["writer"])
+    assert saved["fallback"] == [
+        "anthropic:claude-haiku-4-5",
+        {"model": "ollama:qwen3", "base_url": "http://localhost:1234"},
+    ]
+    assert saved["tools"] == [
+        {
+            "mcp": "http://localhost:8000/mcp",
+            "approval": {"when": "amount > 50", "show": ["draft"], "edit": ["amount"]},
+            "headers": {"Authorization": "Bearer {{ env.TOKEN }}"},
+        }
+    ]
 
 
 def test_an_agent_says_whether_its_key_is_set_and_can_be_tried_without_showing_it(project, page):

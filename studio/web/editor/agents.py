@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from dataclasses import replace
 from functools import partial
 
 from nicegui import background_tasks
@@ -11,14 +10,14 @@ from nicegui import background_tasks
 from studio.agents.keys import key_status
 from studio.agents.probe import probe
 from studio.agents.providers import PROVIDERS
-from studio.errors import InputError, StudioError
+from studio.errors import StudioError
 from studio.graph import edits
 from studio.graph.agent import SCRIPTED, Agent
-from studio.graph.fields import Json
 from studio.graph.kinds import caption
 from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import QuickActions, setting
 from studio.web.editor.part_list import Entry
+from studio.web.forms.agent_parts import key_variable_input
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Refreshable, name_input
 from studio.web.kit import Button, Text, fold, row
@@ -26,7 +25,6 @@ from studio.web.kit.buttons import Action
 from studio.web.kit.parts import Tone
 
 _MODELS = (SCRIPTED, *(f"{provider}:" for provider in PROVIDERS))
-_LONGEST_MIXED_CASE_NAME = 24
 _HINTS = {
     "base_url": "The address of a compatible server.",
     "price": "US dollars for a million tokens, where the model's price is not known.",
@@ -85,20 +83,10 @@ class AgentEntry(Entry):
         return {f"Edit {ref.rpartition(':')[2]}": partial(self.edit_code, ref) for ref in refs}
 
     def _key_variable(self) -> None:
-        binding = self.context.bind(self.part_ref, "api_key_env")
-
-        async def put(name: Json) -> None:
-            # A key pasted here by mistake must not reach the graph's file.
-            if name and not (
-                name.isidentifier() and (name.isupper() or len(name) <= _LONGEST_MIXED_CASE_NAME)
-            ):
-                raise InputError("Give a variable's name, such as MY_API_KEY. The key itself goes in .env.")
-            await binding.put(name)
-
         Control(
-            replace(binding, put=put),
+            self.context.bind(self.part_ref, "api_key_env"),
             "Key variable",
-            name_input(default="The provider's usual one"),
+            key_variable_input,
             "The environment variable that holds the key.",
             until_done=True,
         )

@@ -13,7 +13,7 @@ from studio.graph.fields import Json, Settings
 from studio.graph.files.graph_file import SUFFIXES, subgraph_of
 from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import HttpNode, MapNode, SubgraphNode
-from studio.graph.mentions import channels_used
+from studio.graph.mentions import channels_of_agent, channels_used
 from studio.graph.merge import same
 from studio.graph.model import Graph
 from studio.graph.python.references import relative_path
@@ -61,8 +61,9 @@ def scoped_names(graph: Graph) -> set[str]:
 
 
 def names_in_use(graph: Graph) -> list[str]:
-    """The channels that nodes' settings read or write, declared or not."""
-    used = (name for node in graph.nodes.values() for name in channels_used(node))
+    """The channels that the settings of nodes and agents read or write, declared or not."""
+    used = [name for node in graph.nodes.values() for name in channels_used(node)]
+    used += [name for agent in graph.agents.values() for name in channels_of_agent(agent)]
     scoped = scoped_names(graph)
     return [name for name in dict.fromkeys(used) if name not in scoped]
 

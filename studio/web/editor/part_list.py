@@ -9,6 +9,7 @@ from studio.errors import InputError
 from studio.graph import edits
 from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import form, form_button, name_setting
+from studio.web.forms.control import tone_of
 from studio.web.forms.inputs import Refreshable
 from studio.web.kit import Button, Field, Text, TextBox, empty_state, icon, row, stack, tag
 
@@ -31,7 +32,7 @@ class Entry(Refreshable):
                 self._name = Text(name, "s-strong s-clip", tag="span")
                 self._summary = Text("", "s-muted s-small s-clip s-grow", tag="span")
             self._head.on("click", lambda: self.set_open(not self.is_open), args=[])
-            self._problems = Text("", "s-entry-problems s-small s-danger s-wrap")
+            self._problems = Text("", "s-entry-problems s-small s-wrap")
             self._body = stack("s-entry-body")
         self._body.visible = False
         self.refresh()
@@ -52,7 +53,9 @@ class Entry(Refreshable):
     def refresh(self) -> None:
         self._name.text, self._summary.text = self.part_ref.name, self.summary()
         field = f"{self.section}.{self.part_ref.name}"
-        self._problems.text = "\n".join(each.message for each in self.context.problems if each.field == field)
+        problems = [each for each in self.context.problems if each.field == field]
+        self._problems.text = "\n".join(each.message for each in problems)
+        self._problems.props["data-tone"] = tone_of(problems)
 
     def scroll_into_view(self) -> None:
         self._head.run_method("scrollIntoView", {"block": "nearest"})

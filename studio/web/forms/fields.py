@@ -12,9 +12,10 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from studio.graph.agent import Tool
+from studio.graph.agent import Fallback, Tool
 from studio.graph.fields import Call, Role, Settings
 from studio.graph.termination import Termination
+from studio.web.forms.agent_parts import FallbackInput, ToolInput
 from studio.web.forms.inputs import (
     GroupInput,
     Input,
@@ -26,11 +27,11 @@ from studio.web.forms.inputs import (
     Words,
     name_input,
 )
-from studio.web.forms.text_formats import EXPRESSION, NAME, NUMBER, TEXT, VALUE
-from studio.web.forms.variants import ConditionInput, ToolInput
+from studio.web.forms.text_formats import EXPRESSION, NAME, NUMBER, PARAMETER, TEXT, VALUE
+from studio.web.forms.variants import ConditionInput
 
 _ACRONYMS = {"url": "URL", "json": "JSON", "api": "API"}
-_PROSE = frozenset({"prompt", "message", "instructions", "description"})
+_PROSE = frozenset({"prompt", "context", "message", "instructions", "description"})
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,12 @@ def input_for(settings: type[Settings], name: str, words: Completions, label: st
     if get_origin(first) is list:
         items = _alternatives(get_args(first)[0])
         if Tool in items:
-            return ListInput(label, lambda item: ToolInput(item, words.functions))
+            return ListInput(label, lambda item: ToolInput(item, words.functions, words.channels))
+        if Fallback in items:
+            return ListInput(
+                label,
+                lambda item: FallbackInput(item, lambda part, title: input_for(Fallback, part, words, title)),
+            )
         return ListInput(label, name_input() if items[0] is str else _value, default)
     if key in _PROSE:
         return TextInput(label, TEXT, lines=2)
@@ -104,7 +110,10 @@ def _for_role(role: Role, label: str, types: list[Any], words: Completions, *, i
         case Role.EXPRESSION:
             return expression(label)
         case Role.TEMPLATE if dict in origins:
-            return MappingInput(label, name_input("name"), template, blank="")
+            text_format = PARAMETER if get_args(types[0])[1] is Any else TEXT
+            return MappingInput(
+                label, name_input("name"), partial(template, text_format=text_format), blank=""
+            )
         case Role.TEMPLATE if str not in types:
             return template(label, VALUE, lines=3, placeholder='{"text": "{{ channel }}"}')
         case Role.TEMPLATE if is_prose:

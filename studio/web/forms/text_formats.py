@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from studio.errors import InputError
 from studio.graph.fields import Json
@@ -14,6 +15,7 @@ from studio.text.strict_json import parse_json
 
 _REFERENCE = re.compile(r"[\w./\\-]+:[^\W\d][\w.]*")
 _ONE_LINE = 40
+_LONGEST_MIXED_CASE_NAME = 24
 
 
 @dataclass(frozen=True)
@@ -74,20 +76,36 @@ def _read_value(text: str) -> Json:
         return text or None
 
 
-def _write_value(value: Json) -> str:
+def _write_value(value: Json, read: Callable[[str], Json] = _read_value) -> str:
     try:
-        is_plain = not isinstance(value, str) or _read_value(value) == value
+        is_plain = not isinstance(value, str) or read(value) == value
     except InputError:
         is_plain = False
     return _write_text(value) if is_plain else json.dumps(value, ensure_ascii=False)
 
 
+def _read_parameter(text: str) -> Json:
+    value = _read_value(text)
+    return text if isinstance(value, int | float) and json.dumps(value) != text else value
+
+
+def _read_variable(text: str) -> str | None:
+    name = text.strip()
+    # A key pasted here by mistake must not reach the graph's file.
+    if name and not (name.isidentifier() and (name.isupper() or len(name) <= _LONGEST_MIXED_CASE_NAME)):
+        raise InputError("Give a variable's name, such as MY_API_KEY. The key itself goes in .env.")
+    return name or None
+
+
 TEXT = TextFormat(_write_text, lambda text: text or None)
 NAME = TextFormat(_write_text, lambda text: text.strip() or None)
+VARIABLE = TextFormat(_write_text, _read_variable)
 NUMBER = TextFormat(_write_text, _read_number)
 EXPRESSION = TextFormat(_write_expression, _read_expression)
 VALUE = TextFormat(_write_value, _read_value)
 """JSON where it reads as JSON, else text."""
+PARAMETER = TextFormat(partial(_write_value, read=_read_parameter), _read_parameter)
+"""As `VALUE`, but a number is sent as it was typed, so 1.10 stays 1.10."""
 STRING = TextFormat(
     lambda value: '""' if value == "" else _write_text(value),
     lambda text: "" if text == '""' else text or None,

@@ -1,4 +1,4 @@
-"""Inputs for values that take one of several shapes: an agent's tool, and a condition that ends a run."""
+"""The input for a condition that ends a run, which takes one of several shapes."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.web.forms.inputs import Input, ListInput, SwitchInput, TextInput, Words, name_input
+from studio.web.forms.inputs import Input, ListInput, TextInput, Words, name_input
 from studio.web.forms.text_formats import NUMBER
 from studio.web.kit import Choice, stack
 
@@ -18,39 +18,6 @@ _CONDITIONS = {
     "any": "When any of these holds",
     "all": "When all of these hold",
 }
-
-
-class ToolInput(Input):
-    def __init__(self, label: str, functions: Words) -> None:
-        super().__init__()
-        with self.classes("s-stack s-tight s-nested"):
-            kinds = {"call": "Python function", "mcp": "MCP server"}
-            self._kind = Choice(f"{label} source", kinds, "call", self._kind_changed)
-            self._sources = {
-                "call": name_input("tools.py:look_up", functions)(label),
-                "mcp": name_input("A command or an address")(f"{label} server"),
-            }
-            self._approval = SwitchInput("A person approves each call")
-
-    def show(self, value: Json) -> None:
-        tool = value if isinstance(value, dict) else {"call": value}
-        self._kind.value = "mcp" if "mcp" in tool else "call"
-        self._approval.show(tool.get("approval"))
-        for kind, source in self._sources.items():
-            source.show(tool.get(kind))
-            source.visible = kind == self._kind.value
-
-    def read(self) -> Json:
-        kind = self._kind.value
-        source, approval = self._sources[kind].read(), self._approval.read()
-        if source is None or (kind == "call" and not approval):
-            return source
-        return {kind: source} | ({"approval": True} if approval else {})
-
-    def _kind_changed(self, chosen: str) -> None:
-        for kind, source in self._sources.items():
-            source.visible = kind == chosen
-        self.changed()
 
 
 class ConditionInput(Input):

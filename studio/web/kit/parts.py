@@ -62,3 +62,8 @@ def fold(title: str, *, is_open: bool = False) -> ui.element:
     with tag("details", "s-fold", open=is_open):
         Text(title, tag="summary")
         return stack()
+
+
+def unfold(content: ui.element) -> None:
+    """Open the section whose content `fold` returned."""
+    next(content.ancestors()).props["open"] = True
