@@ -28,5 +28,8 @@ class _Scoped:
     def ask(self, question: Question) -> Answer:
         return self._attempt.ask(replace(question, name=question.name + self._suffix))
 
+    def has_asked(self, name: str) -> bool:
+        return self._attempt.has_asked(name + self._suffix)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self._attempt, name)

@@ -179,13 +179,19 @@ class Attempt:
                 "Compile the graph with checkpointer=Store()."
             )
         name = self._scoped_name(question.name)
-        slot = f"ask {self.number} {self._number('ask', name)} {_digest(name)}"
+        slot = self._slot(name, self._number("ask", name))
         pause = self._context.asked.get((self.task.key, slot))
         self.storable(question.data, "a question's data")
         if pause is not None and pause.answer is not None and not pause.is_outdated_by(question):
             return pause.answer
         self.questions += ((slot, question),)
         raise Suspended
+
+    def has_asked(self, name: str) -> bool:
+        return (self.task.key, self._slot(self._scoped_name(name), 0)) in self._context.asked
+
+    def _slot(self, name: str, number: int) -> str:
+        return f"ask {self.number} {number} {_digest(name)}"
 
     def check_budget(self) -> None:
         self.over_budget = self.over_budget or self._context.journal.over_budget(

@@ -112,14 +112,25 @@ class Gates:
     def _still_asks(self, task: Task) -> bool:
         """Keep an unanswered node waiting: unless the state was edited, it would only ask again."""
         pauses = [self.asked[task.key, slot] for slot in self._asked_within.pop(task.key, ())]
-        if (
-            not pauses
-            or task.compiled.executor is None
-            or any(p.state != "open" or p.before_edit for p in pauses)
+        if not pauses or task.compiled.executor is None or any(p.before_edit for p in pauses):
+            return False
+        return self._wait_for_answers(task, pauses)
+
+    def _wait_for_answers(self, task: Task, pauses: list[PauseStatus]) -> bool:
+        """Have the task wait, unless it has answers that take it further."""
+        unanswered = [pause for pause in pauses if pause.state == "open"]
+        own = self._slots_of_attempt(task)
+        if len(unanswered) < len(pauses) and not any(
+            p.holds_round and p.slot.startswith(own) for p in pauses
         ):
             return False
-        self._wait(task, pauses)
+        self._wait(task, unanswered)
         return True
+
+    def _slots_of_attempt(self, task: Task) -> str:
+        """How the slots of the questions of the task's present attempt begin."""
+        visit = self._stepper.progress.unfinished.get(task.key)
+        return f"ask {visit.failures + 1 if visit else 1} "
 
     def _debugger_allows(self, task: Task) -> bool:
         free, self._skip_debugger_once = self._skip_debugger_once, False
@@ -215,20 +226,19 @@ class Gates:
             or self._ask(task, slot, q.kind, q.message, q.choices, dict(q.data), replaces=replaced)
             for slot, q in questions
         ]
-        if all(pause.state == "open" for pause in pauses):
-            self._wait(task, pauses)
-        else:
+        if not self._wait_for_answers(task, pauses):
             self._stepper.schedule.offer(task)
 
     def _drop_outdated(self, task: Task, questions: dict[str, Question]) -> list[str]:
-        """Forget the questions that an edit has changed, and the open ones that came after them."""
+        """Forget the questions that an edit has changed, and open ones that are asked no more."""
         outdated = [
             pause
             for slot, question in questions.items()
             if (pause := self.asked.get((task.key, slot))) and pause.is_outdated_by(question)
         ]
-        if outdated:
-            own = [pause for pause in self.asked.values() if pause.key == task.key]
+        if outdated or self._stepper.progress.unfinished[task.key].failures:
+            kept = () if outdated else self._slots_of_attempt(task)
+            own = [p for p in self.asked.values() if p.key == task.key and not p.slot.startswith(kept)]
             outdated += [pause for pause in own if pause.state == "open" and pause.slot not in questions]
         return [self.asked.pop((task.key, pause.slot)).id for pause in outdated]
 
@@ -243,7 +253,7 @@ class Gates:
         deadline: float | None = None,
         replaces: Sequence[str] = (),
     ) -> PauseStatus:
-        pause = PauseStatus(uuid4().hex[:12], task.key, slot)
+        pause = PauseStatus(uuid4().hex[:12], task.key, slot, kind=kind)
         asked = {
             "id": pause.id,
             "kind": kind,

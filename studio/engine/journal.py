@@ -27,6 +27,12 @@ class PauseStatus:
     state: Literal["open", "answered", "expired"] = "open"
     answer: Answer | None = None
     before_edit: Question | None = None  # what a node asked, if the state has been edited since
+    kind: str = ""
+
+    @property
+    def holds_round(self) -> bool:
+        """Whether it keeps a round of tool calls from being made, whatever else has been answered."""
+        return self.kind == "tool" and self.state == "open"
 
     def is_outdated_by(self, question: Question) -> bool:
         """Whether the edit has made the node ask something else, which nobody has seen."""

@@ -101,7 +101,13 @@ class NodeAttempt(Protocol):
         """Begin the next recorded call of this name. Calls of one name are told apart by their order."""
 
     def ask(self, question: Question) -> Answer:
-        """Return the stored answer to the question, or raise `Suspended` until there is one."""
+        """Return the stored answer to the question, or raise `Suspended` until there is one.
+
+        Catch that to ask more at once. The node does not run again while a "tool" question is open.
+        """
+
+    def has_asked(self, name: str) -> bool:
+        """Whether a question of this name was put to a person before a pause interrupted this attempt."""
 
     def charge(self, charge: Charge) -> None:
         """Write a request that gave no result to the ledger."""

@@ -41,7 +41,9 @@ class Waits:
                 continue
             self.asked[pause.key, pause.slot] = pause
             task, awaited = self.waiting.get(pause.key, (None, ()))
-            if task is not None and any(each.id == pause.id for each in awaited):
+            if task is None or all(each.id != pause.id for each in awaited):
+                continue
+            if not any(self.asked.get((each.key, each.slot), pause).holds_round for each in awaited):
                 del self.waiting[pause.key]
                 self._moved.add(task.area)
                 woken.append(task)

@@ -99,7 +99,13 @@ def unused(connection: Connection, key: int, *, only_settled: bool = False) -> l
     earlier = _asked_before_an_edit(connection, key, pauses)
     return [
         PauseStatus(
-            p.id, p.visit, p.slot, p.state, p.answer and Answer(**p.answer, at=p.settled), earlier.get(p.id)
+            p.id,
+            p.visit,
+            p.slot,
+            p.state,
+            p.answer and Answer(**p.answer, at=p.settled),
+            earlier.get(p.id),
+            p.kind,
         )
         for p in pauses
     ]
