@@ -1,4 +1,4 @@
-"""One round of tool calls: approvals first, then the calls side by side, each of them recorded.
+"""One round of tool calls: all its approvals first, then the calls side by side, each of them recorded.
 
 Whatever goes wrong in a call is told to the model rather than raised. Failing the node would have its
 retry repeat the calls that did work, side effects and all.
@@ -7,38 +7,27 @@ retry repeat the calls that did work, side effects and all.
 from __future__ import annotations
 
 import asyncio
-import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from pydantic_core import from_json, to_json
-
-from studio.agents.exchange import Message, ToolSpec, as_text
+from studio.agents.exchange import Message, as_text
+from studio.agents.ready_tool import BadCall, ReadyTool, ToolWork
 from studio.agents.scope import scoped
-from studio.engine.node_api import NodeAttempt, Question, RecordedCall
-from studio.errors import StoreError, did_you_mean
-from studio.graph.agent import Tool
+from studio.agents.tool_approval import Approval, Call, Rejected
+from studio.agents.tool_names import called, tool_name
+from studio.agents.tool_results import MAX_RESULT, UnreadableResult, as_data
+from studio.engine.node_api import NodeAttempt, RecordedCall, Suspended
+from studio.errors import StoreError
 from studio.graph.fields import Json
 from studio.secrets import redact, redact_json
 
+__all__ = ["BadCall", "MakeContext", "ReadyTool", "ToolRound", "ToolWork", "tool_name"]
+
 MakeContext = Callable[[NodeAttempt, str], object]
-ToolWork = Callable[[Callable[[], object]], Awaitable[Json]]  # takes a function that makes its `ctx`
+_Plan = Call | BadCall | Rejected | None  # none for a call that is replayed
 
-
-class BadCall(Exception):
-    """The model asked for something that cannot be called. It is told why, and may try again."""
-
-
-@dataclass(frozen=True)
-class ReadyTool:
-    spec: ToolSpec
-    settings: Tool
-    bind: Callable[[dict[str, Json]], ToolWork]  # checks the arguments
-
-
-def tool_name(name: str) -> str:
-    """The name in a form that every provider accepts."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+_LONGEST_WARNING = 2_000
 
 
 @dataclass(frozen=True)
@@ -50,10 +39,12 @@ class ToolRound:
 
     async def run(self, calls: Sequence[Message]) -> list[Message]:
         recordings = [self.attempt.call("tool", call["name"]) for call in calls]
-        plans = [
-            None if recorded.done else self._plan(call, recorded)
-            for call, recorded in zip(calls, recordings, strict=True)
-        ]
+        plans: list[_Plan] = []
+        for call, recorded in zip(calls, recordings, strict=True):
+            with suppress(Suspended):  # the later calls' approvals are asked for as well
+                plans.append(None if recorded.done else self._plan(call, recorded))
+        if len(plans) < len(calls):
+            raise Suspended
         # If one call pauses, the others still finish and are recorded.
         results = await asyncio.gather(*map(self._result, calls, recordings, plans), return_exceptions=True)
         for result in results:
@@ -64,51 +55,57 @@ class ToolRound:
             for call, result in zip(calls, results, strict=True)
         ]
 
-    def _plan(self, call: Message, recorded: RecordedCall) -> ToolWork | str:
-        """The work to do, or what to tell the model in its place."""
-        name, arguments = call["name"], call["arguments"]
+    def _plan(self, asked: Message, recorded: RecordedCall) -> _Plan:
         try:
-            if name not in self.tools:
-                raise BadCall(f'There is no tool named "{name}".{did_you_mean(name, self.tools)}')
+            tool, arguments = called(asked["name"], self.tools), asked["arguments"]
             if not isinstance(arguments, dict):
                 raise BadCall("The arguments must be a JSON object.")
-            work = self.tools[name].bind(arguments)
-        except BadCall as error:
-            return self._failed(name, str(error))
-        if not self.tools[name].settings.approval:
-            return work
-        question = Question(
-            "tool",
-            f"Let {self.agent} call {name}?",
-            ("approve", "reject"),
-            {"agent": self.agent, "tool": name, "arguments": arguments},
-        )
-        # An answer holds for these very arguments, and not for others that a later attempt comes up with.
-        answer = scoped(self.attempt, recorded.key + as_text(arguments)).ask(question)
-        if answer.choice == "approve":
-            return work
-        comment = f" Their comment: {answer.comment}" if answer.comment else ""
-        return f"A person rejected this call, so it was not made.{comment}"
+            call = Call.of(tool, arguments)
+            if not tool.settings.approval:
+                return call
+            # An answer holds for these very arguments, and not for others that a later attempt comes up with.
+            return Approval(self.agent, call, self.attempt).decide(recorded.key + as_text(arguments))
+        except (BadCall, Rejected) as refusal:
+            return refusal
 
-    async def _result(self, call: Message, recorded: RecordedCall, plan: ToolWork | str | None) -> Json:
+    async def _result(self, asked: Message, recorded: RecordedCall, plan: _Plan) -> Json:
         if plan is None:
             return recorded.result
-        result = plan if isinstance(plan, str) else await self._perform(call["name"], plan, recorded.key)
-        return await recorded.afinish(redact_json(result), request=call["arguments"])
+        if not isinstance(plan, Call):
+            told = str(plan) if isinstance(plan, Rejected) else self._failed(asked["name"], str(plan))
+            return await recorded.afinish(self._bounded(asked["name"], told), request=asked["arguments"])
+        result = await self._perform(plan, recorded.key)
+        if plan.edits:
+            changed = f"A person changed these arguments before the call was made: {as_text(plan.edits)}"
+            result = f"{changed}\nThe result: {as_text(result)}"
+        return await recorded.afinish(self._bounded(plan.tool.name, result), request=plan.arguments)
 
-    async def _perform(self, name: str, work: ToolWork, key: str) -> Json:
+    async def _perform(self, call: Call, key: str) -> Json:
+        name, seconds = call.tool.name, call.tool.settings.timeout
+        limit = asyncio.timeout(seconds)
         try:
-            result = await work(lambda: self.context(scoped(self.attempt, key), key))
+            async with limit:
+                return as_data(await call.work(lambda: self.context(scoped(self.attempt, key), key)))
         except StoreError:
             raise
+        except UnreadableResult as error:
+            return self._failed(name, str(error))
         except (Exception, SystemExit) as error:  # as from a tool that parses a command line
+            if limit.expired():
+                return self._failed(
+                    name, f"It gave no result within its timeout of {seconds:g} s. It may still take effect."
+                )
             return self._failed(name, f"{type(error).__name__}: {error}")
-        return from_json(to_json(result, fallback=_readable, inf_nan_mode="null", bytes_mode="base64"))
+
+    def _bounded(self, name: str, result: Json) -> Json:
+        result = redact_json(result)  # first, since a cut could leave part of a secret
+        if len(text := as_text(result)) <= MAX_RESULT:
+            return result
+        cut = f"was cut off after {MAX_RESULT:,} characters, which is the limit"
+        self.attempt.emit("warning", {"message": f'The result of the tool "{name}" {cut}.'})
+        return f"{text[:MAX_RESULT]}\n[This result {cut}. Ask for less at a time to see the rest.]"
 
     def _failed(self, name: str, reason: str) -> str:
-        self.attempt.emit("warning", {"message": redact(f'The call of the tool "{name}" failed. {reason}')})
+        message = redact(f'The call of the tool "{name}" failed. {reason}')
+        self.attempt.emit("warning", {"message": message[:_LONGEST_WARNING]})
         return f"Error: {reason}"
-
-
-def _readable(value: object) -> Json:
-    return dict(value) if isinstance(value, Mapping) else str(value)

@@ -14,9 +14,12 @@ from studio.cli.terminal import Terminal
 from studio.cli.values import ValueReader, typed_values
 from studio.cli.wording import in_full
 from studio.errors import Conflict, InputError, did_you_mean
-from studio.runtime.answers import check_revision
+from studio.graph.fields import Json
+from studio.runtime.answers import check_revision, meant
 from studio.runtime.run import Pause
 from studio.runtime.threads import Threads
+from studio.runtime.tool_edits import as_channels, checked_arguments
+from studio.service import typed_text
 from studio.text.decoding import decode_data
 
 _SYNONYMS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
@@ -34,14 +37,18 @@ class Reply:
 
 def give(threads: Threads, thread_id: str, reply: Reply) -> bool:
     """Edit the answer where the pause allows, and else the state. True if a pause was answered."""
-    meant = [pause for pause in threads.pending(thread_id) if reply.pause in (None, pause.id)]
-    meant = [pause for pause in meant if pause.kind != "step"] or meant
-    pause, choice = meant[0] if len(meant) == 1 else None, reply.choice
+    with threads.database.read() as connection:
+        found = [entry.pause for entry in meant(connection, thread_id, reply.pause) if entry.state == "open"]
+    pause, choice = found[0] if len(found) == 1 else None, reply.choice
     if pause is not None and pause.kind == "interrupt" and choice is None and reply.value is None:
         choice = "approve"  # to resume is to pass it
     if all(part is None for part in (choice, reply.value, reply.comment, reply.pause, reply.revision)):
         if reply.edits:
-            threads.update_state(thread_id, typed_values(reply.edits, threads.graph(thread_id).state))
+            channels = threads.graph(thread_id).state
+            for call in (each for each in found if each.kind == "tool"):
+                for name in reply.edits.keys() & call.data.get("edit", {}).keys() - channels.keys():
+                    raise InputError(f'The argument "{name}" is edited in the answer. Add --choice approve.')
+            threads.update_state(thread_id, typed_values(reply.edits, channels))
         return False
     updates, revision = {}, reply.revision
     # Where the answer is bound to be refused, nothing is edited.
@@ -52,10 +59,12 @@ def give(threads: Threads, thread_id: str, reply: Reply) -> bool:
         editable = pause.data.get("edit", ())
         if pause.kind == "interrupt" and choice == "approve":
             editable = channels or reply.edits
-        for name in reply.edits.keys() & pause.data.get("arguments", {}).keys() - graph.state.keys():
-            raise InputError(f'The argument "{name}" cannot be edited. Reject the call, with a comment.')
-        own = {name: text for name, text in reply.edits.items() if name in editable}
-        updates = typed_values(own, channels if own.keys() <= channels.keys() else {})
+        arguments = pause.data.get("arguments", {}).keys() - graph.state.keys()
+        own = {name: text for name, text in reply.edits.items() if name in editable or name in arguments}
+        if pause.kind == "tool":
+            updates = _typed_arguments(pause, own)
+        else:
+            updates = typed_values(own, channels if own.keys() <= channels.keys() else {})
         if rest := {name: text for name, text in reply.edits.items() if name not in own}:
             revised = threads.update_state(thread_id, typed_values(rest, graph.state))
             if revision is not None and pause.id in revised:
@@ -70,6 +79,16 @@ def give(threads: Threads, thread_id: str, reply: Reply) -> bool:
         comment=reply.comment,
     )
     return True
+
+
+def _typed_arguments(pause: Pause, texts: dict[str, str]) -> dict[str, Json]:
+    channels, values = as_channels(pause), {}
+    for name, text in texts.items():
+        try:
+            values[name] = typed_text.typed(text, channels.get(name))
+        except InputError as error:
+            raise InputError(f'The argument "{name}": {error}') from None
+    return checked_arguments(pause, values) if values else {}
 
 
 def _settles(pause: Pause, choice: str | None, value: str | None) -> bool:
@@ -87,19 +106,23 @@ def prompt(terminal: Terminal, threads: Threads, thread_id: str, pause: Pause, r
     reply = Reply(pause=pause.id, revision=pause.revision)
     offered = " / ".join(pause.choices) or ("continue" if pause.kind == "step" else "Answer")
     while typed := terminal.ask(f"{offered} > "):
+        accepted = dict(reply.edits)
         try:
             if _read(typed, pause, reply, reader):
+                if pause.kind == "tool" and reply.choice == "reject":
+                    reply.edits = {}  # the call is not made
                 return give(threads, thread_id, reply)
-            typed_values(reply.edits, threads.bundle(thread_id).graph_at(pause.path).state)
+            if pause.kind == "tool":
+                _typed_arguments(pause, reply.edits)
+            else:
+                typed_values(reply.edits, threads.bundle(thread_id).graph_at(pause.path).state)
             terminal.note(f"Edited: {', '.join(reply.edits)}. Now choose.", "dim")
         except Conflict as error:
             terminal.note(str(error), "yellow")
             return True
         except InputError as error:
             terminal.note(str(error), "red")
-            reply.edits = {
-                name: text for name, text in reply.edits.items() if not typed.startswith(f"{name}=")
-            }
+            reply.edits = accepted
     return False
 
 

@@ -50,8 +50,11 @@ def spent(costs: CostReport) -> Text:
 def question(pause: Pause) -> Iterator[Text]:
     yield styled((f"{place(pause.path, pause.node)}: ", "yellow"), (pause.message, "bold"))
     editable = pause.data.get("edit", {})
-    for name, value in {**pause.data.get("arguments", {}), **pause.data.get("show", {}), **editable}.items():
+    is_call, shown = pause.kind == "tool", pause.data.get("show", {})
+    for name, value in {**(pause.data["arguments"] if is_call else shown), **editable}.items():
         yield labelled(f"{name} (editable)" if name in editable else name, value)
+    for name, value in shown.items() if is_call else ():  # a channel may have an argument's name
+        yield labelled(f"state.{name}", value)
     if pause.deadline is not None:
         yield styled((f"  Answer by {clock(pause.deadline)}.", "dim"))
 

@@ -23,6 +23,7 @@ from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import checked
 from studio.runtime.revisions import Branches
 from studio.runtime.run import Pause
+from studio.runtime.tool_edits import checked_arguments
 from studio.runtime.unpatching import states_for
 from studio.store import lifecycle, pauses, rows
 from studio.store.database import Connection, Database
@@ -106,7 +107,7 @@ def signed(choice: str | None, by: str | None = None, **more: Json) -> dict[str,
 
 
 def give(connection: Connection, row: rows.ThreadRow, pause: Pause, answer: dict[str, Json]) -> None:
-    if may_be_copies(answer["updates"]):
+    if pause.kind != "tool" and may_be_copies(answer["updates"]):
         (asked,) = pauses.find(connection, pause_id=pause.id)
         with replays.borrowed(connection, row) as progress:
             if cursor := progress.cursors.get(asked.visit):
@@ -122,12 +123,19 @@ def check_revision(thread_id: str, pause: Pause, revision: int | None) -> None:
         )
 
 
-def chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> Pause:
-    """The open pause with this id or, with none given, the thread's only one."""
+def meant(connection: Connection, thread_id: str, pause: str | None) -> list[PauseEntry]:
+    """The pause with this id or, with none given, the open ones: of a round of tool calls, the first."""
     states = ["open"] if pause is None else []
-    found = entries(connection, *states, thread_id=row.id, pause_id=pause)
-    if len(found) > 1:
-        found = [entry for entry in found if entry.pause.kind != "step"] or found
+    found = pauses.find(connection, *states, thread_id=thread_id, pause_id=pause)
+    found = [each for each in found if each.kind != "step"] or found
+    if all((each.kind, each.visit) == ("tool", found[0].visit) for each in found):
+        found = found[:1]
+    return _entries_of(connection, found)
+
+
+def chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> Pause:
+    """The one open pause that an answer is meant for."""
+    found = meant(connection, row.id, pause)
     if len(found) > 1:
         listed = ", ".join(f'{entry.pause.id} (at "{entry.pause.node}")' for entry in found[:10])
         raise InputError(
@@ -175,6 +183,8 @@ def checked_edits(
 ) -> dict[str, Json]:
     if not updates:
         return {}
+    if pause.kind == "tool":
+        return checked_arguments(pause, updates)
     editable = pause.data.get("edit", {})
     for name in updates:
         if pause.kind != "interrupt" and name not in editable:

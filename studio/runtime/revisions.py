@@ -1,7 +1,8 @@
 """Keeping what a pause shows in step with edits of the state. It runs no user code.
 
 A pause that an edit has changed is recorded again, under the same id and the next revision. A question comes
-from a node's own code, so the engine checks that one when the node runs again.
+from a node's own code, so the engine checks that one when the node runs again. It does the same for a tool's
+approval that is answered, but not yet acted on.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from studio.engine.records import PauseRecord, StepRecord
 from studio.engine.replay import replay, unpack_reduced
 from studio.engine.values import State, restored, thaw
 from studio.errors import ExpressionError
+from studio.graph.fields import Json
 from studio.graph.kinds import ApprovalNode
 from studio.graph.merge import same
 from studio.graph.model import Graph
@@ -44,10 +46,10 @@ class Branches:
         """What the branch goes on with once the pause is answered."""
         if not (cursors := self._cursors(pause)):
             return State()
-        scope, data = cursors[0].scope, pause["data"]["data"]
+        scope = cursors[0].scope
         merged = self._progress.view(cursors, scope)
         # Only the run could apply reducers written in Python, so its values stand until they are edited.
-        known = {**data.get("show", {}), **data.get("edit", {})}
+        known = {name: value for values in _channels_in(pause).values() for name, value in values.items()}
         known |= unpack_reduced(pause.get("reduced", ()), cursors)
         arrived = max(cursor.link[0].number for cursor in cursors)
         edited = {name for name, (number, _) in scope.edits().items() if number > arrived}
@@ -63,20 +65,30 @@ class Branches:
         return here if first.node in Structure(self.graph(pause)).joins else [first]
 
     def followed(self, approval: PauseRecord) -> PauseRecord:
-        """The approval as it reads on the present state: itself, or its next revision."""
+        """The approval of a node or a tool as it reads on the present state: itself, or its next revision."""
         spec, cursors = self.graph(approval).nodes.get(approval["node"]), self._cursors(approval)
-        if not cursors or not isinstance(spec, ApprovalNode):
+        asked = approval["data"]
+        if not cursors or not (isinstance(spec, ApprovalNode) or asked["kind"] == "tool"):
             return approval
-        asked, state = approval["data"], self.state(approval)
+        state, message = self.state(approval), asked["message"]
         if error := next((cursor.carry["error"] for cursor in cursors if "error" in cursor.carry), None):
             state = state.changed({"error": restored(error)})
         try:
-            message = approval_message(approval["node"], spec, state)
+            if isinstance(spec, ApprovalNode):
+                message = approval_message(approval["node"], spec, state)
         except ExpressionError as failure:
             message = f"The message cannot be worked out on the edited state. {failure}"
-        values = {part: {name: state.get(name) for name in names} for part, names in asked["data"].items()}
-        now = {**asked, "message": message, "data": thaw(values)}
+        parts = _channels_in(approval).items()
+        values = {part: {name: state.get(name) for name in names} for part, names in parts}
+        now = {**asked, "message": message, "data": {**asked["data"], **thaw(values)}}
         return approval if same(now, asked) else {**_next(approval), "data": now}
+
+
+def _channels_in(pause: PauseRecord) -> dict[str, dict[str, Json]]:
+    """The parts of a pause's data that hold channels. What a tool's pause lets one edit are arguments."""
+    asked = pause["data"]
+    parts = ("show",) if asked["kind"] == "tool" else ("show", "edit")
+    return {part: asked["data"][part] for part in parts if part in asked["data"]}
 
 
 def _next(pause: PauseRecord) -> PauseRecord:
@@ -98,7 +110,7 @@ def follow_edit(
             if "revision" in record or row.kind != "approval"
             else branches.followed(record),
         )
-        for row, record in pauses.with_records(connection, key, ("approval", "interrupt"))
+        for row, record in pauses.with_records(connection, key, ("approval", "interrupt", "tool"))
         if row.state == "open" or (row.state, row.kind) == ("answered", "approval")
     ]
     before = {row.id: branches.state(record) for row, record in waiting if row.kind == "interrupt"}

@@ -12,6 +12,7 @@ from studio.runtime import replays, versions
 from studio.runtime.answers import PauseEntry, entries
 from studio.runtime.costs import CostReport
 from studio.runtime.revisions import Branches
+from studio.runtime.tool_edits import as_channels
 from studio.store import ledger, pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
@@ -24,8 +25,8 @@ class PauseView:
     entry: PauseEntry
     thread: Summary
     shown: dict[str, Json]
-    editable: dict[str, Json]
-    channels: Mapping[str, Channel]  # of the graph or subgraph that it is in
+    editable: dict[str, Json]  # channels, or a tool's arguments
+    channels: Mapping[str, Channel]  # the types of what is editable
     spent: CostReport
 
 
@@ -57,6 +58,9 @@ def view_of(database: Database, pause_id: str) -> PauseView | None:
             editable = {name: value for name, value in state.items() if name in channels or not channels}
         else:
             state, editable = pause.data.get("show", {}), pause.data.get("edit", {})
-        shown = {name: value for name, value in state.items() if name not in editable}
+        if pause.kind == "tool":
+            shown, channels = state, as_channels(pause)
+        else:
+            shown = {name: value for name, value in state.items() if name not in editable}
         spent = CostReport(ledger.entries(connection, row.id))
         return PauseView(found[0], summary_of(row), shown, editable, channels, spent)

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from studio import Retry, Store, load
 from tests.agents.graphs import calls, chat, data_of, failure, one_node, says, scripted
 from tests.agents.loopback import Turn
+from tests.agents.tooling import tool_results
 from tests.live_server import until
 
 if TYPE_CHECKING:
@@ -32,10 +33,6 @@ def book(day: datetime.date, ctx: Context, guest: Guest, room: Literal["single",
         day: The day of arrival.
     """
     return {"day": day, "weekday": day.strftime("%A"), "guest": guest, "room": room, "node": ctx.node}
-
-
-def tool_results(run):
-    return [message["content"] for message in run.state["messages"] if message["role"] == "tool"]
 
 
 def test_a_tool_is_described_by_its_signature_and_gets_typed_arguments(server):

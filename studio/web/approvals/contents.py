@@ -15,16 +15,18 @@ from studio.web.values import ValueField, ValueFields, as_text, show_value
 _MOST_FIELDS = 100
 
 
-def _read_only(view: PauseView) -> Mapping[str, Json]:
-    pause = view.entry.pause
-    return pause.data["arguments"] if pause.kind == "tool" else view.shown
-
-
 def changes_of(old: PauseView, new: PauseView) -> Changes:
     """The diff between two views of a pause. Large values are slow, so call it in a thread."""
     messages = ({"The message": view.entry.pause.message} for view in (old, new))
-    values = ({**view.editable, **_read_only(view)} for view in (old, new))
+    values = ({**view.editable, **view.shown} for view in (old, new))
     return changes_between(*messages) | changes_between(*values)
+
+
+def _show_values(values: Mapping[str, Json]) -> None:
+    for name, value in values.items():
+        with Field(as_text(name)).props("role=group") as line:
+            line.props["aria-label"] = as_text(name)
+            show_value(value)
 
 
 class PauseContents:
@@ -39,18 +41,22 @@ class PauseContents:
         return self._editable.fields
 
     def show(self, view: PauseView) -> None:
-        pause, shown = view.entry.pause, _read_only(view)
+        pause = view.entry.pause
+        arguments = pause.data.get("arguments", {})
         with self._above.clear():
             if rest := pause.message.strip().removeprefix(wording.title_of(pause)).strip():
                 show_value(rest)
+            if pause.kind == "tool":
+                about = f"Arguments of {pause.data['tool']}"
+                Text(
+                    as_text(about) if arguments or view.editable else "The call has no arguments.",
+                    "s-section",
+                )
+                _show_values({name: value for name, value in arguments.items() if name not in view.editable})
         self._editable.show(dict(islice(view.editable.items(), _MOST_FIELDS)))
         with self._below.clear():
-            if pause.kind == "tool":
-                about = f"Arguments of {pause.data['tool']}" if shown else "The call has no arguments."
-                Text(about, "s-section")
-            for name, value in shown.items():
-                with Field(as_text(name)).props("role=group") as line:
-                    line.props["aria-label"] = as_text(name)
-                    show_value(value)
+            if pause.kind == "tool" and view.shown:
+                Text("State", "s-section")
+            _show_values(view.shown)
             if len(view.editable) > _MOST_FIELDS:
                 Text(f"and {len(view.editable) - _MOST_FIELDS:,} more channels", "s-muted")

@@ -14,6 +14,7 @@ from nicegui import ui
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.runtime.run import Pause
+from studio.runtime.tool_edits import checked_arguments
 from studio.service.approvals import PauseView
 from studio.service.runs import script_advice
 from studio.web.approvals import wording
@@ -34,7 +35,7 @@ from studio.web.kit import (
     row,
     tile,
 )
-from studio.web.values import as_text
+from studio.web.values import ValueField, as_text
 
 NOT_USED = "Your answer was not used."
 
@@ -230,15 +231,25 @@ class Form(Dialog):
             self._answer_field.say("Write an answer first.")
             self._answer.focus()
             return None
-        # A rejected interrupt holds its branch as it is, so its edits go nowhere.
-        dropped = self.pause.kind == "interrupt" and choice == "reject"
+        # A rejected interrupt holds its branch as it is, and a rejected call is not made: edits go nowhere.
+        dropped = self.pause.kind in ("interrupt", "tool") and choice == "reject"
         edited = [field for field in self._contents.fields if field.changed and not dropped]
         updates = {}
         for field in edited:
             with suppress(InputError):
-                updates[field.name] = field.read()
+                updates[field.name] = self._read(field)
         if unfit := [field for field in edited if field.name not in updates]:
             unfit[0].focus()
             return None
         value, comment = self._answer.value if self._answer else None, self._comment.value.strip() or None
         return Reply(choice, value, updates, comment, self.seen.entry.pause.revision)
+
+    def _read(self, field: ValueField) -> Json:
+        value = field.read()
+        if self.pause.kind == "tool":
+            try:
+                checked_arguments(self.pause, {field.name: value})
+            except InputError as error:
+                field.say(as_text(str(error)))
+                raise
+        return value

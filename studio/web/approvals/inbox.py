@@ -128,7 +128,11 @@ def _about(entry: PauseEntry, when: str, moment: float) -> ui.element:
 
 def _glimpse(entry: PauseEntry) -> str:
     data = entry.pause.data
-    values = {**data.get("show", {}), **data.get("edit", {}), **data.get("arguments", {})}
+    if entry.pause.kind == "tool":
+        arguments = {**data["arguments"], **(entry.answer or {}).get("updates", {})}
+        values = {name: value for name, value in arguments.items() if value != ""}
+    else:
+        values = {**data.get("show", {}), **data.get("edit", {})}
     text = " · ".join(f"{name}: {as_text(value, _GLIMPSE)}" for name, value in values.items())
     return as_text(text, _GLIMPSE)
 
@@ -138,6 +142,10 @@ def _past_line(line: _Line) -> ui.element:
     who = f"by {answer['by']}, " if answer.get("by") else ""
     with row("s-asking", role="listitem", data_asking=entry.pause.id) as element:
         with _about(entry, as_text(who + line.when, _GLIMPSE), entry.settled or entry.asked):
+            if entry.pause.kind == "tool" and (
+                glimpse := _glimpse(entry)
+            ):  # the calls of a round share a title
+                Text(glimpse, "s-muted s-asking-glimpse").move(target_index=1)
             if answer.get("value") is not None:
                 Text(as_text(answer["value"], 10 * _GLIMPSE), "s-wrap")
             if answer.get("comment"):
