@@ -97,4 +97,4 @@ def _spaced(text):
     def pairs(run):
         return f" {' '.join(run[0][at : at + 2] for at in range(max(len(run[0]) - 1, 1)))} "
 
-    return _UNSPACED.sub(pairs, text)
+    return _UNSPACED.sub(pairs, text.encode(errors="replace").decode())  # SQLite takes only valid text

@@ -19,7 +19,7 @@ from studio.engine.stepper import Stepper
 from studio.engine.tasks import Task
 from studio.engine.values import State
 from studio.engine.waits import Waits
-from studio.engine.writes import Write, edit_of, written
+from studio.engine.writes import Write, edit_of, keep_of, written
 from studio.graph.expressions.templates import render
 from studio.graph.fields import Json
 from studio.graph.kinds import ApprovalNode
@@ -210,7 +210,7 @@ class Gates:
         if answer.copies:
             updates = with_copies(asdict(answer), self._stepper.progress.cursors[task.key].state)["updates"]
         return [
-            edit_of(name, seen.get(name), value, channels.declared[name].keep)
+            edit_of(name, seen.get(name), value, keep_of(channels.declared[name]))
             if channels.collects(name)
             else (name, "replace", value, None)
             for name, _, value, _ in channels.writes(

@@ -19,7 +19,8 @@ def refund(amount: float, ctx): ...
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
-    (tmp_path / "tools.py").write_text("def refund(amount, *, ctx): ...\ndef loose(**anything): ...\n")
+    source = "def refund(amount, *, ctx): ...\ndef loose(**anything): ...\ndef ship(order: Order): ...\n"
+    (tmp_path / "tools.py").write_text(source)
     monkeypatch.chdir(tmp_path)
 
 
@@ -46,12 +47,15 @@ def approving(call=REFUND, **approval):
             'error: The model of a fallback of the agent "a" needs a provider',
         ),
         ({"fallback": [{"model": "openai:m", "api_key_env": "sk-1"}]}, 'error: "api_key_env" of a fallback'),
-        (approving(when="amout > 5"), 'error: .*"amout" .* not one of its arguments. Did you mean "amount"'),
-        (approving(refund, when="customer == 1"), 'error: .*"customer" .* arguments. It has: amount.'),
+        (
+            approving(when="amout > 5"),
+            'warning: .*"amout" .* not one of its arguments. Did you mean "amount"',
+        ),
+        (approving(refund, when="customer == 1"), 'warning: .*"customer" .* arguments. It has: amount.'),
         (approving(when="amount >"), "error: .*amount >"),
         (approving(when="state.custmer == 'Ann'"), 'error: .*"custmer" is not a channel. Did you mean'),
         (approving(show=["who"]), 'error: .*"who" is not a channel'),
-        (approving(edit=["ctx"]), 'error: .*"ctx" .* not one of its arguments'),
+        (approving(edit=["ctx"]), 'warning: .*"ctx" .* not one of its arguments'),
         ({"tools": [{"mcp": "serve", "headers": {"A": "b"}}]}, 'error: .*"headers" are only for'),
         ({"tools": [{"mcp": "http://h", "headers": {"A": "{{ customer }}"}}]}, 'error: .*only "env"'),
     ],
@@ -68,6 +72,7 @@ def test_a_mistake_in_an_agent_is_named(agent, words):
         approving(
             when="amount > 5 and state.get('customer') != state['page']", show=["page"], edit=["amount"]
         ),
+        approving("tools.py:ship", when="weight > 1"),
         approving("tools.py:loose", when="size > 1", edit=["size"]),
         {"tools": [{"mcp": "http://h", "headers": {"A": "{{ env.A }}"}, "approval": {"edit": ["size"]}}]},
     ],
@@ -86,7 +91,9 @@ def test_a_sound_agent_passes(agent):
         ),
         ({"url": "http://h", "query": {"q": "{{ who }}"}}, 'error: "who" is not a channel'),
         ({"url": "http://h/{{ customer }}?q={{ customer | urlencode }}&p={{ page }}&k={{ env.K }}"}, None),
-        ({"url": "{{ customer ~ '?' }}{{ customer }}", "form": {"a": "{{ env.A }}"}}, None),
+        ({"url": "{{ customer ~ '?' }}{{ customer }}", "query": {"a": "{{ env.A }}"}}, None),
+        ({"url": "http://h", "form": {"a": 1}}, "warning: Most servers ignore the body of a GET"),
+        ({"url": "http://h", "form": {"a": 1}, "method": "POST"}, None),
     ],
 )
 def test_a_request_is_checked(settings, words):

@@ -20,6 +20,9 @@ def request_problems(name: str, node: HttpNode, state: Mapping[str, Channel]) ->
     if len(given := [key for key, body in bodies.items() if body is not None]) > 1:
         message = f'A request has one body, but this has "{given[0]}" and "{given[1]}". Remove one.'
         yield Problem(message, node=name, field=given[1])
+    elif given and given != ["json"] and node.method in ("GET", "HEAD"):
+        message = f'Most servers ignore the body of a {node.method} request. Set "method", or use "query".'
+        yield Problem(message, "warning", name, given[0])
     in_query = False
     for found in _VALUE_OR_QUERY.finditer(node.url or ""):
         if found[1] is None:

@@ -103,14 +103,14 @@ class ToolInput(Input):
 
 
 class FallbackInput(Input):
-    def __init__(self, label: str, usual_input: Callable[[str, str], Input]) -> None:
+    def __init__(self, label: str, usual_input: Callable[..., Input]) -> None:
         """`usual_input` builds the input of a fallback's setting, from its name and a label."""
         super().__init__()
         parts: dict[str, tuple[str, MakeInput]] = {
-            "base_url": ("Base URL", partial(usual_input, "base_url")),
+            "base_url": ("Base URL", lambda label: usual_input("base_url", label=label)),
             "api_key_env": ("Key variable", key_variable_input),
-            "settings": ("Settings", partial(usual_input, "settings")),
-            "price": ("Price", lambda _: usual_input("price", "Not from the price list")),
+            "settings": ("Settings", lambda label: usual_input("settings", label=label)),
+            "price": ("Price", lambda _: usual_input("price", label="Not from the price list")),
         }
         with self.classes("s-stack s-tight s-nested"):
             self._model = name_input("anthropic:claude-haiku-4-5")(label)

@@ -89,10 +89,8 @@ def input_for(settings: type[Settings], name: str, words: Completions, label: st
         if Tool in items:
             return ListInput(label, lambda item: ToolInput(item, words.functions, words.channels))
         if Fallback in items:
-            return ListInput(
-                label,
-                lambda item: FallbackInput(item, lambda part, title: input_for(Fallback, part, words, title)),
-            )
+            usual = partial(input_for, Fallback, words=words)
+            return ListInput(label, lambda item: FallbackInput(item, usual))
         return ListInput(label, name_input() if items[0] is str else _value, default)
     if key in _PROSE:
         return TextInput(label, TEXT, lines=2)
