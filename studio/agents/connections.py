@@ -21,6 +21,7 @@ import anyio
 import httpx2
 
 from studio.agents.places import connection_places
+from studio.agents.proxies import proxy_mounts
 from studio.engine.background import wait_for
 
 IDLE_SECONDS = 230  # some gateways silently forget a connection after four minutes
@@ -38,6 +39,12 @@ def certificates() -> SSLContext:
     return httpx2.create_ssl_context()
 
 
+def routes(limits: httpx2.Limits) -> dict[str, Any]:
+    """The options that have a client connect directly, or through the environment's proxies."""
+    direct = httpx2.AsyncHTTPTransport(verify=certificates(), limits=limits)
+    return {"transport": direct, "mounts": proxy_mounts(certificates(), limits)}
+
+
 class Client(httpx2.AsyncClient):
     """A client with one connection. It has no time limits: a request brings its own."""
 
@@ -46,7 +53,7 @@ class Client(httpx2.AsyncClient):
 
     def __init__(self) -> None:
         limits = httpx2.Limits(max_connections=1, keepalive_expiry=None)
-        super().__init__(verify=certificates(), timeout=None, limits=limits)
+        super().__init__(timeout=None, **routes(limits))
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
         """Send the request, and once more if it crossed with the server's closing of an idle connection."""
