@@ -1,7 +1,8 @@
 """Reading secrets from the environment or `.env`, and redacting them from whatever is stored or shown.
 
 A value is hidden if it was looked up here, or if its variable's name looks secret. A short or word-like
-value (`ollama`, `8080`) is not, since hiding it would garble ordinary text.
+value (`ollama`, `8080`) is not, since hiding it would garble ordinary text. Nor is a base address,
+which replies repeat in their links.
 """
 
 from __future__ import annotations
@@ -25,6 +26,11 @@ _SECRET_NAME = re.compile(
 )
 _PLACE_NAME = re.compile(r"_(FILE|PATH|DIR)$", re.IGNORECASE)
 _PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
+_HOST_NAME = re.compile(r"(HOST|HOSTNAME|DOMAIN)$", re.IGNORECASE)
+_ADDRESS = re.compile(
+    r"(?P<scheme>https?://)?(\[[\da-f:]+\]|[\w.-]+)(:\d+)?(?P<rest>[/?#].*)?", re.IGNORECASE
+)
+_PATH_WORD = re.compile(r"([A-Z]?[a-z]{2,15})?\d{0,4}|[A-Z]{1,4}|[a-z]|[vV]\d[a-z\d]{0,7}")
 
 _Pairs = tuple[tuple[str, str], ...]
 
@@ -50,6 +56,19 @@ class Variables:
         if value := self.setting(name):
             _seen[value] = name
         return value
+
+    def secret_or_address(self, name: str) -> str | None:
+        """As `secret`, unless the value is a base address: a host, with at most a path of plain words."""
+        value = self.setting(name) or ""
+        address = _ADDRESS.fullmatch(value)
+        if address and (address["scheme"] or _HOST_NAME.search(name)) and not _SECRET_NAME.search(name):
+            rest, is_hook = address["rest"] or "", "hook" in f"{name} {value}".lower()
+            is_plain = all(map(_PATH_WORD.fullmatch, re.split(r"[/_.-]", rest)))
+            if is_plain and not is_hook:
+                return value
+            if is_hook and not is_plain:
+                _seen[rest] = name  # a server's error quotes the path alone
+        return self.secret(name)
 
 
 def dotenv(folder: Path) -> dict[str, str]:

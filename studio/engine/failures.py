@@ -12,10 +12,12 @@ from traceback import StackSummary, TracebackException
 from studio.engine.values import FrozenDict
 from studio.errors import StudioError
 from studio.graph.fields import Json
-from studio.graph.kinds import Retry
+from studio.graph.kinds import HttpNode, Node, Retry
 
 _NOT_THE_USERS = (str(Path(__file__).parents[1]), str(Path(asyncio.__file__).parent), threading.__file__)
 MAX_TEXT = 20_000
+MAX_ASKED_WAIT = 600  # seconds
+_FOR_HANDLERS = ("node", "type", "message", "status", "body")
 
 
 class DetailedError(StudioError):
@@ -33,12 +35,13 @@ class NodeTimeout(StudioError, TimeoutError):
         super().__init__(f'Node "{node}" ran past its timeout of {seconds:g} s.')
 
 
-def retry_wait(retry: Retry, failures: int) -> float:
-    """Seconds before the next attempt; a day at most."""
+def retry_wait(retry: Retry, failures: int, asked: float = 0) -> float:
+    """Seconds before the next attempt; a day at most. `asked` is the failure's `retry_after`."""
     try:
-        return min(retry.wait * retry.backoff ** (failures - 1), 86_400)
+        wait = min(retry.wait * retry.backoff ** (failures - 1), 86_400)
     except OverflowError:
-        return 86_400 if retry.wait else 0
+        wait = 86_400 if retry.wait else 0
+    return max(wait, min(asked, MAX_ASKED_WAIT))
 
 
 def remaining(wait: float, since: float) -> float:
@@ -46,9 +49,9 @@ def remaining(wait: float, since: float) -> float:
     return min(max(since + wait - time(), 0), wait)
 
 
-def clipped(text: str) -> str:
-    half = MAX_TEXT // 2
-    return text if len(text) <= MAX_TEXT else f"{text[:half]}\n…\n{text[-half:]}"
+def clipped(text: str, most: int = MAX_TEXT) -> str:
+    half = most // 2
+    return text if len(text) <= most else f"{text[:half]}\n…\n{text[-half:]}"
 
 
 def describe(node: str, error: BaseException, redact: Callable[[str], str]) -> dict[str, Json]:
@@ -73,6 +76,14 @@ def describe(node: str, error: BaseException, redact: Callable[[str], str]) -> d
     if report.stack:
         described["traceback"] = clipped(redact("".join(report.format())))
     return described
+
+
+def for_handler(error: dict[str, Json], node: Node) -> dict[str, Json]:
+    """What a handler reads as `error`. That of an `http` node has a status and a body even with no reply."""
+    seen = {key: error[key] for key in _FOR_HANDLERS if key in error}
+    if isinstance(node, HttpNode):
+        seen |= {"status": error.get("status"), "body": error.get("body")}
+    return seen
 
 
 def headline(error: dict[str, Json], cause: BaseException | None = None) -> str:

@@ -169,8 +169,8 @@ class NodeRunner:
         if retry is None or attempts >= retry.attempts:
             stepper.fail(task, error, **more)
             return
-        wait = retry_wait(retry, attempts)
         described = stepper.described(task, error)
+        wait = retry_wait(retry, attempts, described.get("retry_after", 0))
         stepper.failure(task, described, attempt=attempts, attempts=retry.attempts, wait=wait, **more)
         self.delay(task, wait)
 
@@ -180,7 +180,8 @@ class NodeRunner:
         if failure is None or retry is None:
             return False
         data = failure["data"]
-        wait = min(data["wait"], retry_wait(retry, data["attempt"]))  # a newer graph may wait less
+        due = retry_wait(retry, data["attempt"], data.get("retry_after", 0))
+        wait = min(data["wait"], due)  # a newer graph may wait less
         if not (rest := remaining(wait, failure["time"])):
             return False
         details = {key: data[key] for key in ("node", "type", "message", "attempt", "attempts")}

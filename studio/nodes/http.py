@@ -6,9 +6,12 @@ Its templates may read `env.NAME`. What is stored and shown has `[NAME]` in the 
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote, urlencode
 
+from studio.agents.environment import Environment, render_headers
+from studio.agents.exchange import as_text
 from studio.agents.loading import aload
 from studio.agents.places import connection_places
 from studio.agents.registry import AgentRegistry
@@ -16,12 +19,13 @@ from studio.engine.background import on_network_loop
 from studio.engine.node_api import NodeAttempt
 from studio.engine.plan import Executor
 from studio.engine.values import State
-from studio.errors import ExpressionError
 from studio.graph.expressions.templates import render, render_json
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
 from studio.graph.model import Graph
-from studio.secrets import Variables, redact, redact_json
+from studio.secrets import redact, redact_json
+
+_Pairs = list[tuple[str, str]]
 
 
 class HttpExecutor(Executor):
@@ -41,48 +45,47 @@ class HttpExecutor(Executor):
 
     async def _request(self, state: State) -> tuple[Json, str]:
         """The reply, and the url as it may be shown."""
-        from studio.nodes.http_exchange import HttpError, exchange
+        from studio.nodes.http_exchange import Content, exchange
+        from studio.nodes.http_replies import HttpError
 
-        node, environment = self._node, _Environment(self._folder)
-        values = ChainMap({"env": environment}, state)
-        url = render(node.url or "", values).strip()
-        shown = environment.masked(url)
-        headers = {name: render(value, values).strip() for name, value in node.headers.items()}
-        body = render_json(node.json_, values)
+        node, environment = self._node, Environment(self._folder)
+        values, mask = ChainMap({"env": environment}, state), environment.masked
+        url, query = render(node.url or "", values).strip(), _pairs(node.query, values)
+        shown = _with_query(mask(url), [(mask(name), mask(value)) for name, value in query], safe="[]")
+        headers = render_headers(node.headers, values)
+        content = Content(json=render_json(node.json_, values))
+        if node.form:
+            content = Content(urlencode(_pairs(node.form, values)), "application/x-www-form-urlencoded")
+        elif node.body is not None:
+            content = Content(render(node.body, values), "text/plain; charset=utf-8")
         try:
             async with connection_places().one():
-                return await on_network_loop(exchange(node, url, headers, body)), shown
+                return await on_network_loop(exchange(node, _with_query(url, query), headers, content)), shown
         except HttpError as error:
-            raise HttpError(f"{node.method} {shown}: {redact(str(error))}") from None
+            raise HttpError(f"{node.method} {shown}: {redact(str(error))}", **error.details) from None
 
 
-class _Environment(Mapping[str, str]):
-    """The environment's variables, which a template can read by name but not list."""
+def _pairs(fields: Mapping[str, Json], values: Mapping[str, Any]) -> _Pairs:
+    """A query's or a form's fields. A list repeats its name, and a null is left out."""
+    return [
+        (name, as_text(item))
+        for name, value in render_json(fields, values).items()
+        for item in (value if isinstance(value, list | tuple) else [value])
+        if item is not None
+    ]
 
-    def __init__(self, folder: Path) -> None:
-        self._variables = Variables(folder)
-        self._read: dict[str, str] = {}
 
-    def __getitem__(self, name: str) -> str:
-        if (value := self._variables.secret(str(name))) is None:
-            raise ExpressionError(f"{name} is not set. Set it in the environment or in the project's .env.")
-        self._read[value] = name
-        return value
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(())
-
-    def __len__(self) -> int:
-        return 0
-
-    def masked(self, text: str) -> str:
-        """Hide the values that were read, even those too short for `redact`."""
-        for value in sorted(self._read, key=len, reverse=True):
-            text = text.replace(value, f"[{self._read[value]}]")
-        return redact(text)
+def _with_query(url: str, pairs: _Pairs, safe: str = "") -> str:
+    """The url's own parameters stay as they were written, since a signature may cover them."""
+    if not pairs:
+        return url
+    url = url.partition("#")[0]
+    separator = "?" if "?" not in url else "" if url.endswith(("?", "&")) else "&"
+    return url + separator + urlencode(pairs, safe=safe, quote_via=quote)
 
 
 def _load_client() -> None:
+    import studio.nodes.http_exchange  # noqa: F401
     from studio.agents.connections import rehearse
 
     rehearse()

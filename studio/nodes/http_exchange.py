@@ -1,47 +1,56 @@
-"""An `http` node's request and reply, within a time limit and a size limit. It runs on the network loop."""
+"""An `http` node's request and its redirects, within a time limit. It runs on the network loop."""
 
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from contextlib import aclosing
+from dataclasses import dataclass
+from email.message import Message
 
 import httpx2
-from httpx2 import AsyncClient, Request, Response
+from httpx2 import AsyncClient, Cookies, Headers, Request, Response
 
 from studio.agents.connections import borrowed
+from studio.agents.environment import header_fault
 from studio.agents.failures import lack_of_files
-from studio.agents.messages import read_json
-from studio.errors import StudioError
+from studio.agents.proxies import proxy_trouble
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
-from studio.secrets import redact
+from studio.nodes.http_replies import HttpError, read
 
 SECONDS = 60  # for the whole exchange, unless the node has a `timeout`
-MAX_BYTES = 10_000_000  # once decompressed
 MAX_REDIRECTS = 10
 SKIP_SECONDS = 0.02  # for reading past a body that is not wanted, which keeps its connection usable
 
 
-class HttpError(StudioError):
-    """A request failed, or its reply cannot go into the state."""
+@dataclass(frozen=True)
+class Content:
+    """A request's body: a text with the type that it has unless a header names one, or JSON."""
+
+    text: str | None = None
+    type: str = ""
+    json: Json = None
 
 
-async def exchange(node: HttpNode, url: str, headers: dict[str, str], body: Json) -> Json:
-    for name, value in headers.items():
-        if not (value.isascii() and value.isprintable()):
-            raise HttpError(f'The header "{name}" holds a line break or other text that no header can.')
+async def exchange(node: HttpNode, url: str, headers: dict[str, str], content: Content) -> Json:
+    if fault := header_fault(headers):
+        raise HttpError(fault)
     if not url.lower().startswith(("http://", "https://")):
         raise HttpError("The url must start with http:// or https://.")
+    own, body = Headers(headers), None
+    if content.text is not None:
+        body = _encoded(content.text, own.setdefault("content-type", content.type))
     try:
         async with (
             asyncio.timeout(None if node.timeout else SECONDS),
             borrowed(url, repeatable=node.method in ("GET", "HEAD")) as client,
         ):
-            request = client.build_request(node.method, url, headers=headers, json=body)
-            response = await _follow(client, request, list(headers))
+            request = client.build_request(node.method, url, headers=own, content=body, json=content.json)
+            response = await _follow(client, request, own)
             async with aclosing(response):
                 if node.into is not None or not response.is_success:
-                    return await _read(response)
+                    return await read(response)
                 await _skip(response, client)
                 return None
     except TimeoutError:
@@ -49,53 +58,57 @@ async def exchange(node: HttpNode, url: str, headers: dict[str, str], body: Json
             f"There was no whole reply within {SECONDS} seconds. Raise the node's `timeout`."
         ) from None
     except httpx2.ConnectError as error:
-        raise HttpError(
-            lack_of_files(error) or f"There is no connection ({error}). Check the address."
-        ) from None
+        cause = lack_of_files(error) or proxy_trouble(error)
+        raise HttpError(cause or f"There is no connection ({error}). Check the address.") from None
     except (httpx2.InvalidURL, UnicodeError) as error:
         raise HttpError(f"The url is not valid ({error}).") from None
     except httpx2.HTTPError as error:
         raise HttpError(f"The request broke off ({str(error) or type(error).__name__}).") from None
 
 
-async def _follow(client: AsyncClient, request: Request, own_headers: list[str]) -> Response:
+def _encoded(text: str, content_type: str) -> bytes:
+    declared = Message()
+    declared["content-type"] = content_type
+    charset = declared.get_content_charset("utf-8")
+    try:
+        return text.encode(charset)
+    except (LookupError, UnicodeError):
+        raise HttpError(
+            f'The body cannot be written in "{charset}", which its Content-Type names. Name utf-8 there.'
+        ) from None
+
+
+async def _follow(client: AsyncClient, request: Request, own: Headers) -> Response:
     """Follow redirects here, since httpx would read their bodies and pass our headers to any host."""
+    jars: defaultdict[bytes, Cookies] = defaultdict(Cookies)  # one jar would ignore ports
+    own_cookies = own.get("cookie", "")
     for _ in range(MAX_REDIRECTS + 1):
         response = await client.send(request, stream=True)
         if (following := response.next_request) is None:
             return response
         await response.aclose()
+        jars[request.url.netloc].extract_cookies(response)
         downgraded = request.url.scheme == "https" and following.url.scheme != "https"
+        if downgraded:
+            jars.clear()
         if downgraded or following.url.netloc != request.url.netloc:
-            for name in own_headers:
-                if name.lower() not in ("accept", "content-type", "host", "user-agent"):
-                    following.headers.pop(name, None)
+            own_cookies = ""
+            for name in own.keys() - {"accept", "content-type", "host", "user-agent"}:
+                following.headers.pop(name, None)
+        _set_cookies(following, own_cookies, jars[following.url.netloc])
         request = following
     raise HttpError(f"The server redirected more than {MAX_REDIRECTS} times.")
 
 
-async def _read(response: Response) -> Json:
-    content = bytearray()
-    async for chunk in response.aiter_bytes():
-        content += chunk
-        if len(content) > MAX_BYTES:
-            raise HttpError(f"The reply is larger than {MAX_BYTES // 10**6} MB. Fetch it in a function node.")
-    encoding = response.encoding or "utf-8"
-    text = content.decode(encoding, errors="replace").removeprefix("\ufeff")
-    if not response.is_success:
-        said = " ".join(redact(text).split())[:300]
-        raise HttpError(
-            f"The server answered {response.status_code} {response.reason_phrase}. {said}".strip()
-        )
-    media_type = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if media_type.endswith("json") and not media_type.endswith("ndjson"):
-        try:
-            return read_json(text) if text.strip() else None
-        except ValueError as error:
-            raise HttpError(f"The reply claims to be JSON, but is not ({error}).") from None
-    if "\0" in text:
-        raise HttpError(f"The reply ({media_type or 'no type'}) is not text. Fetch it in a function node.")
-    return text
+def _set_cookies(request: Request, own: str, jar: Cookies) -> None:
+    """Give the request the jar's cookies, and those of the node's own that the server has not replaced."""
+    request.headers.pop("cookie", None)
+    jar.set_cookie_header(request)
+    given = request.headers.pop("cookie", "").split("; ")
+    names = {cookie.partition("=")[0] for cookie in given}
+    kept = [cookie for cookie in map(str.strip, own.split(";")) if cookie.partition("=")[0] not in names]
+    if cookies := "; ".join(filter(None, kept + given)):
+        request.headers["cookie"] = cookies
 
 
 async def _skip(response: Response, client: AsyncClient) -> None:
