@@ -9,10 +9,11 @@ from contextlib import suppress
 
 import psutil
 
+from studio.agents import mcp_guard
 from studio.engine.background import CALL_THREAD
 
 _ENDING_SECONDS = 0.05  # a thread that has given its result takes a moment more to end
-_POOLED = ("studio-", "asyncio_", "AnyIO")  # the names of threads that only wait for work
+_POOLED = ("studio-", "asyncio_", "asyncio-waitpid", "waitpid-", "AnyIO")  # threads that only wait
 
 
 def surroundings() -> object:
@@ -43,11 +44,20 @@ class Leftovers:
 
 def _has_processes() -> bool:
     if sys.platform != "linux":
-        return bool(psutil.Process().children()) or _has_group()
+        return _has_children() or _has_group()
     with suppress(ChildProcessError):  # far quicker than listing them
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        return True
+        if _has_children():
+            return True
     return _has_group()
+
+
+def _has_children() -> bool:
+    """Other than the MCP servers that wait for a paused node, which no other run can meet."""
+    try:
+        return any(mcp_guard.SCRIPT not in child.cmdline() for child in psutil.Process().children())
+    except psutil.Error:
+        return True
 
 
 def _has_group() -> bool:

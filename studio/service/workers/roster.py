@@ -18,6 +18,7 @@ CROWD = 100  # runs in one shared worker, beyond which another is started if the
 MAX_IDLE = 8
 _IDLE_SECONDS = 300.0  # after which a worker goes, if another serves its folder
 _EXIT_SECONDS = 1.5
+_THREADS_KEPT = 1000
 
 
 @dataclass(eq=False)
@@ -81,6 +82,7 @@ class Roster:
         self._database, self._launcher, self._unattended = database, launcher, unattended
         self._on_message = on_message
         self._workers: list[WorkerHandle] = []
+        self._last_pids: dict[str, int] = {}  # by thread, since that worker may hold its MCP servers
         self._libraries: dict[str, None] | None = {}
         self._providers: frozenset[str] = frozenset()
 
@@ -93,7 +95,10 @@ class Roster:
 
     def assign(self, thread_id: str, needs: Needs) -> WorkerHandle:
         """Send a thread to the best worker for it. Raises `OSError` if that had to be started, and wasn't."""
-        worker = self._choose(needs) or self._start()
+        worker = self._choose(needs, self._last_pids.pop(thread_id, None)) or self._start()
+        self._last_pids[thread_id] = worker.pid
+        if len(self._last_pids) > _THREADS_KEPT:
+            del self._last_pids[next(iter(self._last_pids))]
         worker.runs[thread_id], worker.folder = needs, needs.folder
         worker.providers |= needs.providers
         self.expect(needs.providers)
@@ -101,16 +106,16 @@ class Roster:
         worker.link.send("run", thread_id, str(needs.home), needs.folder, inline)
         return worker
 
-    def _choose(self, needs: Needs) -> WorkerHandle | None:
+    def _choose(self, needs: Needs, last_pid: int | None) -> WorkerHandle | None:
         able = [worker for worker in self._workers if worker.can_take(needs)]
         if not (self._unattended or needs.providers or (needs.folder and self._libraries)):
             able = [worker for worker in able if not worker.is_warming]  # a new one is ready sooner
         if len(able) < (os.cpu_count() or 1):
             able = [worker for worker in able if len(worker.runs) < CROWD]
 
-        def rank(worker: WorkerHandle) -> tuple[bool, bool, int, bool]:
+        def rank(worker: WorkerHandle) -> tuple[bool, bool, bool, int, bool]:
             lacks_sdk, is_other = not needs.providers <= worker.providers, worker.folder != needs.folder
-            return lacks_sdk, is_other, len(worker.runs) // CROWD, not worker.runs
+            return worker.pid != last_pid, lacks_sdk, is_other, len(worker.runs) // CROWD, not worker.runs
 
         return min(able, key=rank, default=None)
 
