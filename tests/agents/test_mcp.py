@@ -166,7 +166,7 @@ def test_a_call_that_hangs_meets_the_default_limit_and_its_server_is_ended(monke
     monkeypatch.setattr("mcp.client.stdio.FORCE_KILL_TIMEOUT", 0.1)
 
     assert "did not answer within 0.2 seconds" in told(calls(("hang", {})), mcp=COMMAND)[0]
-    until(lambda: has_ended(int(Path("hung").read_text())))
+    until(lambda: not servers())
 
 
 def test_a_server_lives_through_the_pauses_of_its_own_visit_and_no_longer():
