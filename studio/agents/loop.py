@@ -55,12 +55,8 @@ class AgentLoop:
         """Get the agent's reply. `alone` says that this is the node's only conversation."""
         first = attempt.call("model", self._name)  # before any await, while the order is still certain
         attempt = attempt if alone else scoped(attempt, first.key)
-        # Closed by hand: an error passed to an MCP client would come back out in an exception group.
-        servers = AsyncExitStack()
-        try:
-            added = await self._converse(attempt, first, query, await self._toolbox.open(servers))
-        finally:
-            await servers.aclose()
+        async with AsyncExitStack() as servers:
+            added = await self._converse(attempt, first, query, await self._toolbox.open(servers, attempt))
         text = added[-1]["content"]
         return Reply(
             text,

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from studio.agents.environment import Environment, header_fault, render_headers
 from studio.agents.exchange import ToolSpec, as_text
+from studio.agents.ready_tool import ReadyTool, ToolWork
 from studio.agents.scope import scoped
-from studio.agents.tool_calls import ReadyTool, ToolWork, tool_name
+from studio.agents.tool_names import tool_name
 from studio.engine.background import on_network_loop
 from studio.engine.node_api import NodeAttempt, Suspended
 from studio.errors import AgentError, ExpressionError, install_advice
@@ -47,6 +48,7 @@ async def connect(
             ToolSpec(tool_name(tool.name), tool.description, tool.input_schema),
             settings,
             partial(link.bind, session, tool.name),
+            own_name=tool.name,
         )
         for tool in session.tools
     ]

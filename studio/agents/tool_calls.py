@@ -12,17 +12,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from studio.agents.exchange import Message, as_text
-from studio.agents.ready_tool import BadCall, ReadyTool, ToolWork
+from studio.agents.ready_tool import BadCall, ReadyTool
 from studio.agents.scope import scoped
 from studio.agents.tool_approval import Approval, Call, Rejected
-from studio.agents.tool_names import called, tool_name
+from studio.agents.tool_names import called
 from studio.agents.tool_results import MAX_RESULT, UnreadableResult, as_data
 from studio.engine.node_api import NodeAttempt, RecordedCall, Suspended
 from studio.errors import StoreError
 from studio.graph.fields import Json
 from studio.secrets import redact, redact_json
-
-__all__ = ["BadCall", "MakeContext", "ReadyTool", "ToolRound", "ToolWork", "tool_name"]
 
 MakeContext = Callable[[NodeAttempt, str], object]
 _Plan = Call | BadCall | Rejected | None  # none for a call that is replayed

@@ -12,6 +12,7 @@ from studio.agents.places import room_for_mcp_servers
 from studio.agents.ready_tool import ReadyTool
 from studio.agents.tool_names import by_name
 from studio.engine.background import call_off_loop
+from studio.engine.node_api import NodeAttempt
 from studio.errors import AgentError
 from studio.graph.agent import Agent, Tool
 from studio.graph.python.references import import_function
@@ -25,7 +26,7 @@ class Toolbox:
         self._folder = folder
         self._functions: list[ReadyTool] | None = None
 
-    async def open(self, stack: AsyncExitStack) -> dict[str, ReadyTool]:
+    async def open(self, stack: AsyncExitStack, attempt: NodeAttempt) -> dict[str, ReadyTool]:
         """The tools by name. MCP servers stay connected until `stack` closes."""
         if not self._tools:
             return {}
@@ -40,7 +41,7 @@ class Toolbox:
             if tool.mcp is not None:
                 from studio.agents.mcp_servers import connect
 
-                ready += await connect(tool, self._folder, stack)
+                ready += await connect(tool, self._folder, stack, attempt)
         return by_name(ready)
 
     def _load_functions(self) -> list[ReadyTool]:

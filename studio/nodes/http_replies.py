@@ -8,8 +8,8 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from time import time
 
+import chardet
 from httpx2 import Headers, HTTPError, Response
-from w3lib.encoding import html_to_unicode
 
 from studio.agents.exchange import as_text
 from studio.agents.messages import read_json
@@ -81,10 +81,11 @@ def _is_json(response: Response) -> bool:
 
 
 def _text(response: Response, content: bytes) -> str:
-    content_type = response.headers.get("content-type", "")
-    if "json" in _media_type(response):
-        content_type += "; charset=utf-8"  # as its standard says, whatever markup its strings may quote
-    return html_to_unicode(content_type, content)[1]
+    encoding = response.encoding
+    if response.charset_encoding is None and _media_type(response).endswith(("html", "xml", "csv")):
+        # It reads a byte-order mark, a meta tag or an XML declaration before it guesses.
+        encoding = chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)["encoding"]
+    return content.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
 
 
 def _error_body(response: Response, text: str) -> Json:
