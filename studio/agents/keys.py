@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from studio.agents.providers import PROVIDERS
+from studio.agents.providers import Provider, at_address, provider_named
 from studio.graph.agent import Agent
 from studio.secrets import Variables
 
@@ -35,12 +35,18 @@ def key_status(agent: Agent, folder: Path) -> KeyStatus:
 
 
 def key_status_in(agent: Agent, variables: Variables) -> KeyStatus:
-    provider = PROVIDERS.get(agent.model.partition(":")[0]) if isinstance(agent.model, str) else None
-    if provider is None:
+    named = provider_named(agent.model.partition(":")[0]) if isinstance(agent.model, str) else None
+    if named is None:
         return KeyStatus("not needed")
-    names = (agent.api_key_env,) if agent.api_key_env else provider.key_variables
+    address = address_of(agent, named, variables)
+    names = (agent.api_key_env,) if agent.api_key_env else at_address(named, address).key_variables
     for name in names:
         if variables.setting(name):
             return KeyStatus("found", name, "environment" if os.environ.get(name, "").strip() else ".env")
-    own_server = agent.base_url or variables.setting(provider.address_variable) or provider.local_address
-    return KeyStatus("not needed" if own_server and not agent.api_key_env else "missing", names[0])
+    # An address stands for a server of one's own, except where every account has one, as at Azure.
+    optional = named.signs_in or (address and not (named.options and named.serves(address)))
+    return KeyStatus("not needed" if optional and not agent.api_key_env else "missing", names[0])
+
+
+def address_of(agent: Agent, provider: Provider, variables: Variables) -> str | None:
+    return agent.base_url or variables.setting(provider.address_variable) or provider.local_address

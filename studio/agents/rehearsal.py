@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import httpx2
 
-from studio.agents import connections
+from studio.agents import connections, sdks
 from studio.agents.exchange import Request, Response, ToolSpec, Usage
 from studio.agents.loading import load
 from studio.agents.prices import listed_price
-from studio.agents.providers import PROVIDERS, Endpoint
+from studio.agents.providers import Endpoint, provider_named
 from studio.agents.streaming import SdkModel
 from studio.engine.background import wait_for
 from studio.errors import StudioError
@@ -61,14 +61,19 @@ _EVENTS: dict[str, list[dict[str, Json]]] = {
 def rehearse(name: str) -> list[Response]:
     """Ask a provider's SDK as at the provider's own address and as at another, since they may differ."""
     load(connections.rehearse)
-    provider = PROVIDERS[name]
+    provider = provider_named(name)
+    assert provider is not None
     listed_price(provider.id, "m", _ADDRESS, Usage(1, 1))
     listed_price("openai", "gpt-4o", None, Usage(1, 1))
+    if not provider.shares_connections:  # its request would really go out
+        sdks.load(provider.kind)
+        return []
     client = httpx2.AsyncClient(transport=httpx2.MockTransport(_reply))
     replies = []
     for address in (_ADDRESS, provider.local_address):
         with suppress(StudioError):  # a real call reports it, and the loading is mostly done by then
-            model = SdkModel(provider, Endpoint("m", address, name, "", None))
+            # With no key, a cloud's SDK would ask the network for credentials.
+            model = SdkModel(provider, Endpoint("openai/m", address, name, "", sdks.NO_KEY))
             replies.append(wait_for(model.stream_over(client, _REQUEST, {}, lambda text: None)))
     return replies
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
-from studio.agents.keys import key_status_in
+from studio.agents.keys import address_of, key_status_in
 from studio.agents.loading import aload
 from studio.agents.places import connection_places
 from studio.agents.prices import listed_price, own_price
-from studio.agents.providers import PROVIDERS, Endpoint
+from studio.agents.providers import Endpoint, at_address, model_fault, provider_named
 from studio.agents.warm import load_sdk
 from studio.engine.background import on_network_loop
-from studio.errors import AgentError, did_you_mean
+from studio.errors import AgentError
 from studio.graph.agent import Agent
 from studio.secrets import Variables
 
@@ -24,30 +24,26 @@ class RemoteModel(Model):
     _endpoint: Endpoint
 
     def __init__(self, agent: Agent, folder: Path) -> None:
-        prefix, _, self.name = str(agent.model).partition(":")
-        if not self.name:
-            raise AgentError(
-                f'The model "{agent.model}" must be PROVIDER:NAME, like "openai:gpt-5.4", or "scripted".'
-            )
-        if prefix not in PROVIDERS:
-            raise AgentError(
-                f'"{prefix}" is not a provider.{did_you_mean(prefix, PROVIDERS)} There are '
-                f'{", ".join(PROVIDERS)}; for any compatible server, use "openai:NAME" with `base_url`.'
-            )
-        self._prefix, self._provider = prefix, PROVIDERS[prefix]
-        self.provider = self._provider.id
+        self._prefix, _, self.name = str(agent.model).partition(":")
+        named, fault = provider_named(self._prefix), model_fault(str(agent.model))
+        if fault or named is None:
+            raise AgentError(str(fault))
+        self._named = self._provider = named
+        self.provider = named.id
         self._agent = agent
         self._folder = folder
 
     async def prepare(self) -> None:
         # Read anew each time, so that an edit of `.env` serves a runner that already exists.
-        self._endpoint = self._read_endpoint()
+        self._read_endpoint()
         await aload(load_sdk, self._prefix)
+        if host_kind := self._provider.host_kind:
+            await aload(load_sdk, host_kind)
 
-    def _read_endpoint(self) -> Endpoint:
+    def _read_endpoint(self) -> None:
         variables = Variables(self._folder)
-        address = self._agent.base_url or variables.setting(self._provider.address_variable)
-        address = _checked(address) if address else self._provider.local_address
+        address = address_of(self._agent, self._named, variables)
+        address = _checked(address) if address else None
         status = key_status_in(self._agent, variables)
         if status.state == "missing":
             raise AgentError(str(status))
@@ -55,7 +51,12 @@ class RemoteModel(Model):
         key = variables.secret(variable)
         if key and not (key.isascii() and key.isprintable()):
             raise AgentError(f"{variable} holds characters that no key has. Copy the key again.")
-        return Endpoint(self.name, address, address or self.provider, variable, key)
+        self._provider = at_address(self._named, address)
+        self.provider = self._provider.id
+        options = tuple(
+            (option, value) for option, name in self._provider.options if (value := variables.setting(name))
+        )
+        self._endpoint = Endpoint(self.name, address, address or self.provider, variable, key, options)
 
     def place(self) -> AbstractAsyncContextManager[None]:
         return connection_places().one()
@@ -69,7 +70,10 @@ class RemoteModel(Model):
     def cost(self, usage: Usage) -> Decimal | None:
         if self._agent.price:
             return own_price(self._agent.price, usage)
-        return listed_price(self.provider, self.name, self._endpoint.address, usage)
+        price = listed_price(self.provider, self.name, self._endpoint.address, usage)
+        if price is None and self.provider != self._named.id:  # a reseller of OpenAI's models
+            return listed_price(self._named.id, self.name, self._endpoint.address, usage)
+        return price
 
 
 def _checked(address: str) -> str:

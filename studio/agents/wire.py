@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from pydantic_ai.messages import (
     ModelMessage,
@@ -22,15 +23,24 @@ from studio.errors import AgentError
 from studio.graph.fields import Json
 
 WRAPPER = "value"
+GO_ON = "Continue."
+NOTHING = "(empty)"
 
 
-def to_messages(messages: Sequence[Message]) -> list[ModelMessage]:
+def to_messages(messages: Sequence[Message], *, refuses_blanks: bool, prefills: bool) -> list[ModelMessage]:
+    """`prefills` says that a last message of the assistant's is meant as the beginning of its reply."""
+    messages = [message for message in messages if not _says_nothing(message)]
     if not messages:
         raise AgentError(
             "There is nothing to ask. Give a `prompt`, or a `messages` channel that is not empty."
         )
+    if messages[-1]["role"] == "assistant" and not prefills:
+        # Providers refuse such a conversation, or take its last reply for an unfinished one and add nothing.
+        messages.append({"role": "user", "content": GO_ON})
     translated: list[ModelMessage] = []
     for message in messages:
+        if refuses_blanks and message["role"] in ("user", "tool") and not message["content"].strip():
+            message = {**message, "content": NOTHING}
         if message["role"] == "assistant":
             translated.append(_to_response(message))
         elif translated and isinstance(last := translated[-1], ModelRequest):
@@ -41,6 +51,11 @@ def to_messages(messages: Sequence[Message]) -> list[ModelMessage]:
     return translated
 
 
+def _says_nothing(message: Message) -> bool:
+    blank = not message["content"].strip() and not message.get("tool_calls")
+    return blank and message["role"] in ("assistant", "system")
+
+
 def _to_part(message: Message) -> SystemPromptPart | UserPromptPart | ToolReturnPart:
     if message["role"] == "tool":
         return ToolReturnPart(message["name"], message["content"], message["tool_call_id"])
@@ -49,11 +64,24 @@ def _to_part(message: Message) -> SystemPromptPart | UserPromptPart | ToolReturn
 
 def _to_response(message: Message) -> ModelMessage:
     if message.get(NATIVE):
-        return ModelMessagesTypeAdapter.validate_json(message[NATIVE])[0]
-    parts: list[ModelResponsePart] = [TextPart(message["content"])] if message["content"] else []
+        return _as_received(message)
+    parts: list[ModelResponsePart] = [TextPart(message["content"])] if message["content"].strip() else []
     for call in message.get("tool_calls", ()):
         parts.append(ToolCallPart(call["name"], as_text(call["arguments"]), call["id"]))
     return ModelResponse(parts)
+
+
+def _as_received(message: Message) -> ModelMessage:
+    """The provider's own message, with the ids that its calls' results now have."""
+    response = ModelMessagesTypeAdapter.validate_json(message[NATIVE])[0]
+    assert isinstance(response, ModelResponse)
+    ids = (call["id"] for call in message.get("tool_calls", ()))
+    response.parts = [
+        replace(part, tool_call_id=next(ids, part.tool_call_id)) if isinstance(part, ToolCallPart) else part
+        for part in response.parts
+        if not isinstance(part, TextPart) or part.content.strip() or part.provider_details
+    ]
+    return response
 
 
 def as_object(schema: dict[str, Json]) -> dict[str, Json]:

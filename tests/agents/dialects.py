@@ -16,6 +16,7 @@ class Turn:
     tokens: tuple | None = (1000, 0, 100)
     ending: str = "stop"  # or: length, filter, closed (a clean close, too early), broken, held
     signature: str | None = None  # of reasoning that comes first
+    deltas: list = field(default_factory=list)  # that come first, as they are; for Chat Completions only
 
     @property
     def pieces(self):
@@ -38,7 +39,8 @@ def chat_completions(turn, model, serial):
     def chunk(delta, finish=None):
         return event({**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
-    body = [chunk({"role": "assistant", "content": ""}), *(chunk({"content": text}) for text in turn.pieces)]
+    body = [chunk({"role": "assistant", "content": ""}), *map(chunk, turn.deltas)]
+    body += [chunk({"content": text}) for text in turn.pieces]
     for index, (name, arguments) in enumerate(turn.calls):
         first, second = halves(arguments)
         opening = {"id": f"call_{serial}_{index}", "type": "function"}
@@ -187,9 +189,9 @@ def google_refusal(cause, key):
     return status, {"error": {"code": status, "message": message, "status": kind, "details": details}}
 
 
-BY_PATH = {
-    "/v1/chat/completions": (chat_completions, openai_refusal),
-    "/v1/responses": (responses, openai_refusal),
+BY_PATH = {  # by its end
+    "/chat/completions": (chat_completions, openai_refusal),
+    "/responses": (responses, openai_refusal),
     "/v1/messages": (anthropic_messages, anthropic_refusal),
     ":streamGenerateContent": (generate_content, google_refusal),
 }

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from studio.graph.agent import Agent
-from tests.agents.dialects import BY_PATH, Turn
+from tests.agents.dialects import BY_PATH, Turn, openai_refusal
 
 MODELS = {
     "openai": "gpt-5.4-mini",
@@ -18,6 +18,8 @@ MODELS = {
     "gemini": "gemini-3.5-flash",
     "ollama": "llama3.2",
 }
+KEY_HEADERS = ("x-api-key", "x-goog-api-key", "api-key", "Authorization")
+OTHER = (None, openai_refusal)  # in a protocol that it does not speak, it can only refuse
 
 
 @dataclass
@@ -31,6 +33,7 @@ class Received:
     path: str
     key: str
     body: dict
+    url: str = ""  # with the query, and with the host if the request came by proxy
 
     @property
     def text(self):
@@ -111,10 +114,10 @@ class Loopback(LocalServer):
 class _Handler(QuietHandler):
     def do_POST(self):
         path = self.path.partition("?")[0]
-        key = self.headers["x-api-key"] or self.headers["x-goog-api-key"] or self.headers["Authorization"]
-        request = Received(path, key.removeprefix("Bearer "), self.read_json())
+        key = next(filter(None, map(self.headers.get, KEY_HEADERS)), "")
+        request = Received(path, key.removeprefix("Bearer "), self.read_json(), self.path)
         self.server.requests.append(request)
-        stream, refuse = BY_PATH[path[path.find(":") :] if ":" in path else path]
+        stream, refuse = next((each for end, each in BY_PATH.items() if path.endswith(end)), OTHER)
         if not self.server.script:
             return self.send_whole(400, {"error": {"message": "The test expected no such request."}})
         turn = self.server.script.popleft()

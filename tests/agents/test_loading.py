@@ -12,6 +12,8 @@ from studio.agents import places, remote
 from studio.agents.rehearsal import rehearse
 from studio.agents.warm import providers_of
 from studio.graph.model import Graph
+from studio.service.workspace.project import Project
+from studio.service.workspace.providers import _named_in
 from tests.agents.dialects import Turn
 from tests.agents.graphs import failure, one_node, outcomes, printed_by
 from tests.agents.loopback import MODELS
@@ -55,6 +57,44 @@ def test_the_providers_of_a_graph_leave_out_what_needs_no_sdk():
     graph = Graph(agents={f"agent{number}": Agent(model=model) for number, model in enumerate(models)})
 
     assert providers_of(graph) == {"openai", "ollama"}
+
+
+def test_fallbacks_are_warmed_up_too(tmp_path):
+    agent = Agent(model="openai:a", fallback=["anthropic:b", {"model": "gateway/openai:c"}])
+    (tmp_path / "a.graph.yaml").write_text("""agents:
+  one: {model: "openai:a", fallback: ["anthropic:b", {model: "gateway/openai:c"}]}
+  two:
+    fallback:
+      - groq:d
+      - base_url: http://localhost:1
+        model: vllm:e
+""")
+
+    assert providers_of(Graph(agents={"one": agent})) == {"openai", "anthropic", "gateway/openai"}
+    named = _named_in(Project(tmp_path), ["a.graph.yaml"])
+    assert named == {"openai", "anthropic", "gateway/openai", "groq", "vllm"}
+
+
+def test_no_provider_uses_the_network_to_warm_up():
+    script = """
+import sys
+from studio.agents.providers import PROVIDERS
+from studio.agents.warm import load_sdk
+
+network = []
+
+def refuse(event, _):
+    if event in ("socket.connect", "socket.getaddrinfo") and sys.platform != "win32":
+        network.append(event)
+        raise OSError
+
+sys.addaudithook(refuse)
+for provider in PROVIDERS:
+    load_sdk(provider)
+print(network)
+"""
+
+    assert printed_by(script) == "[]"
 
 
 def test_a_graph_that_never_reaches_its_llm_node_loads_no_sdk():

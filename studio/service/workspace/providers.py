@@ -13,7 +13,10 @@ from studio.service.workspace.project import Project
 from studio.service.workspace.watcher import FileChange, Watcher
 
 # A guess is enough, and parsing a large graph at each save would slow the editor.
-_MODEL = re.compile(rb"""^[^#\n]*\bmodel["']? *: *["']?([a-z-]+):""", re.MULTILINE)
+_COMMENT = re.compile(rb"#.*")
+_MODEL = re.compile(rb"""\bmodel["']? *: *["']?([a-z/-]+):""")
+_FALLBACKS = re.compile(rb"""\bfallback["']? *:(\s*\[[^]]*|(?:\s*- .*)+)""")
+_PREFIX = re.compile(rb"""[\s"'[,]([a-z][a-z/-]*):[\w@~]""")
 
 
 async def announce_providers(project: Project, watcher: Watcher, tell: Callable[[set[str]], None]) -> None:
@@ -30,5 +33,7 @@ def _named_in(project: Project, files: Iterable[str]) -> set[str]:
     names: set[str] = set()
     for file in files:
         with suppress(StudioError):
-            names.update(name.decode() for name in _MODEL.findall(project.read(file)))
+            text = _COMMENT.sub(b"", project.read(file))
+            found = _MODEL.findall(text) + _PREFIX.findall(b" ".join(_FALLBACKS.findall(text)))
+            names.update(name.decode() for name in found)
     return names
