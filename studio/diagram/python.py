@@ -20,6 +20,7 @@ from studio.graph.files.graph_file import graph_to_data
 from studio.graph.kinds import BrokenNode
 from studio.graph.model import Graph
 from studio.graph.names import free_names
+from studio.graph.python.classes import require_plain
 from studio.graph.python.references import relative_path
 from studio.text.files import read_bytes
 
@@ -36,6 +37,7 @@ def as_python(graph: Graph, path: Path | None = None) -> str:
     ]
     if problems:
         raise GraphError(problems)
+    require_plain(graph, "exported")
     data = graph_to_data(graph)
     if path and path.resolve() in {(graph.folder / file).resolve() for file in _python_files(data)}:
         raise InputError(f"{path} holds functions that the graph calls. Export to another name.")

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import operator
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
+from pydantic_core import to_jsonable_python
+
+from studio.engine import doubts
+from studio.engine.conversations import AddMessages, is_many
+from studio.engine.doubts import Doubt
+from studio.engine.reducers import Reducer, TypedReducer
+from studio.engine.typed.codec import Codec, as_json
+from studio.engine.typed.langchain import is_add_messages
 from studio.engine.values import (
     MAX_VALUE_SIZE,
     FrozenDict,
     FrozenList,
     Unstorable,
     check_size,
+    flattenings,
     freeze,
     size_of,
 )
 from studio.engine.writes import Write, folded, kept, updates_of
 from studio.errors import StateError, did_you_mean
-from studio.graph.channels import Channel
+from studio.graph.channels import Channel, ClassChannel
 from studio.graph.fields import Call, Json
 from studio.graph.python.references import import_function
 
@@ -48,6 +58,8 @@ _OPERANDS = {
     "add": ("number", "number"),
 }
 
+_ADDING = ("append", "extend", "add", operator.add)
+
 Mode = Literal["reduce", "replace", "turn"]
 
 
@@ -66,13 +78,61 @@ class Channels:
             for name, (reducer, channel) in self._rules.items()
             if reducer == "replace" and channel.type == "any" and channel.keep is None
         }
-        self._reducers: dict[str, Callable[[Json, Json], object]] = {}
+        self.may_double = any(reducer not in ("replace", "merge") for reducer, _ in self._rules.values())
+        self._reducers: dict[str, Reducer] = {}
+        fields = {name: channel for name, channel in declared.items() if type(channel) is ClassChannel}
+        self.codecs: dict[str, Codec] = {name: it.codec for name, it in fields.items() if it.codec}
+        self._take_objects = {  # a named reducer may turn out to be `add_messages`
+            name
+            for name, it in declared.items()
+            if name in self.codecs or isinstance(it.reducer, Call) or is_add_messages(it.reducer)
+        }
+        self.factories = {name: it for name, it in fields.items() if it.factory}
+        self._aliases = {
+            alias: name for name, it in fields.items() for alias in it.aliases if alias not in declared
+        }
 
-    def defaults(self) -> dict[str, Json]:
+    def defaults(self, given: Mapping[str, Json] | None = None) -> dict[str, Json]:
+        """A factory that reads the other values is called only if the input is `given`."""
         values = {name: channel.default for name, channel in self.declared.items()}
-        return updates_of(self.writes("A default", values, {}, "replace"))
+        values = updates_of(self.writes("A default", values, {}, "replace"))
+        if given is None:
+            names = [name for name, channel in self.factories.items() if not channel.factory_reads]
+        else:
+            names = [name for name in self.factories if name not in given]
+        return values | self.drawn(names, {**values, **(given or {})}) if names else values
+
+    def drawn(self, names: Iterable[str], state: Mapping[str, Json]) -> dict[str, Json]:
+        """New defaults from the factories of these channels."""
+        values: dict[str, Json] = {}
+        for name in names:
+            channel, factory = self.factories[name], cast(Any, self.factories[name].factory)
+            try:
+                value = factory(self._read({**state, **values})) if channel.factory_reads else factory()
+                value = value if name in self.codecs else to_jsonable_python(value)
+            except Exception as error:
+                why = f"{type(error).__name__}: {error}"
+                raise StateError(f'The default_factory of "{name}" failed with {why}') from error
+            values |= updates_of(self.writes("A default", {name: value}, {}, "replace"))
+        return values
+
+    def _read(self, state: Mapping[str, Json]) -> dict[str, Any]:
+        return {
+            name: self.codecs[name].decode(value) if name in self.codecs and value is not None else value
+            for name, value in state.items()
+        }
+
+    def named(self, who: str, update: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """The update with each alias replaced by its channel's name."""
+        if self._aliases.keys().isdisjoint(update):
+            return update
+        names = [self._aliases.get(key, key) for key in update]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise StateError(f'{who} wrote to "{twice[0]}" under two of its names. Use one.')
+        return dict(zip(names, update.values(), strict=True))
 
     def missing(self, given: Mapping[str, Json]) -> list[str]:
+        given = self.named("The input", given)
         return [
             name for name, channel in self.declared.items() if channel.required and given.get(name) is None
         ]
@@ -84,14 +144,27 @@ class Channels:
         state: Mapping[str, Json],
         mode: Mode = "reduce",
         variables: Mapping[str, object] | None = None,
+        doubted: list[Doubt] | None = None,
     ) -> list[Write]:
-        """Turn an update into writes. It may also name `variables`, which hold the items of maps."""
+        """Turn an update into writes. It may also name `variables`, which hold the items of maps.
+
+        What deserves a warning is added to `doubted`.
+        """
         writes: list[Write] = []
+        flattened = flattenings[0]
         for name, value in update.items():
             rule = self._rules.get(name)
             if rule is None and (type(name) is not str or self._rules) and name not in (variables or ()):
-                raise StateError(self._unknown(who, name))
+                if name not in self._aliases:
+                    raise StateError(self._unknown(who, name))
+                return self.writes(who, self.named(who, update), state, mode, variables, doubted)
             try:
+                if self._take_objects and (self.codecs or name in self._take_objects):
+                    lost: list[object] = []
+                    writes.append(self._through_python(name, value, state.get(name), mode, lost))
+                    if lost and doubted is not None:
+                        doubted.append(doubts.changed(who, name, lost[0]))
+                    continue
                 value = freeze(value)
                 if type(value) is str:
                     check_size(len(value))
@@ -104,7 +177,34 @@ class Channels:
             except Unstorable as error:
                 what, instead = error.args
                 raise StateError(f'{who} wrote {what} to channel "{name}". {instead}') from None
+        if flattenings[0] != flattened and doubted is not None and not self.codecs:
+            doubted += doubts.flattened(who, update)
         return writes
+
+    def _through_python(self, name: str, value: Any, old: Json, mode: Mode, lost: list[object]) -> Write:
+        """A write to a channel that may take objects of the user's, and converts them itself."""
+        if name not in self._rules:
+            return name, "replace", as_json(value), None
+        (operation, channel), codec = self._rules[name], self.codecs.get(name)
+        if operation == "custom" and mode != "replace":
+            value = self._reducer(name).operand(value, lost, old)
+            if type(value) is str:
+                check_size(len(value))
+            return name, operation, value, self.reduce(name, old, value, lost)
+        if codec is None or operation == "replace" or mode == "replace":
+            if is_add_messages(channel.reducer) and value is not None:
+                value = AddMessages(codec).replacement(value, lost)
+            elif codec is not None and value is not old:
+                value = codec.encode(value, lost, old)
+            value = freeze(value)
+            check_size(size_of(value))
+            return name, "replace", _fitted(value, channel), None
+        if operation == "append" and mode == "turn" and isinstance(value, list | tuple):
+            operation = "extend"
+        write = self._reducing(name, _operand(codec, operation, value, old, lost), old, mode)
+        if operation == "merge" or codec.unconstrained is not codec:
+            codec.decode(folded(old, [write]))
+        return write
 
     def _unknown(self, who: str, name: object) -> str:
         if not isinstance(name, str):
@@ -141,32 +241,54 @@ class Channels:
             check_size(size_of(folded(old, [write])))
         return write
 
-    def reduce(self, name: str, old: Json, new: Json) -> Json:
+    def reduce(self, name: str, old: Json, new: Json, lost: list[object] | None = None) -> Json:
         """Apply the channel's custom reducer."""
-        channel = self.declared[name]
+        channel, reducer = self.declared[name], self._reducers.get(name) or self._reducer(name)
+        value = reducer(old, new, [] if lost is None else lost)
+        if type(value) is str:
+            check_size(len(value))
+        return kept(value, channel.keep) if type(reducer) is AddMessages else _fitted(value, channel)
+
+    def _reducer(self, name: str) -> Reducer:
         if name not in self._reducers:
             if self._folder is None:
                 raise StateError(
                     f'Channel "{name}" has a reducer written in Python, which cannot be run from here. '
                     "Replace the value, or use the graph's runner."
                 )
-            reducer: Any = channel.reducer
-            is_named = isinstance(reducer, Call)
-            self._reducers[name] = import_function(reducer.call, self._folder) if is_named else reducer
-        value = freeze(self._reducers[name](old, new))
-        if type(value) is str:
-            check_size(len(value))
-        return _fitted(value, channel)
+            given: Any = self.declared[name].reducer
+            function = import_function(given.call, self._folder) if isinstance(given, Call) else given
+            codec = self.codecs.get(name)
+            if is_add_messages(function):
+                self._reducers[name] = AddMessages(codec)
+            else:
+                self._reducers[name] = TypedReducer(function, codec) if codec else Reducer(function)
+        return self._reducers[name]
 
     def collects(self, name: str) -> bool:
         """Whether a write builds on the channel's value, instead of replacing it."""
         return name in self._rules and self._rules[name][0] != "replace"
+
+    def adds(self, name: str) -> bool:
+        """Whether a write is known to be added to the channel's value, even if it is there already."""
+        return name in self.declared and self.declared[name].effective_reducer in _ADDING
 
     def can_reduce(self, name: str) -> bool:
         return self._folder is not None and self.is_custom(name)
 
     def is_custom(self, name: str) -> bool:
         return name in self._rules and self._rules[name][0] == "custom"
+
+
+def _operand(codec: Codec, operation: str, value: Any, old: Json, lost: list[object]) -> Json:
+    """A write for a built-in reducer. The channel's constraints are for the result, not for the write."""
+    codec = codec.unconstrained
+    if operation == "merge" or (value is old and operation != "append"):
+        return as_json(value)
+    if operation == "append":
+        return codec.encode([value], lost)[0]
+    is_one_message = codec.item is not None and codec.item.is_message and not is_many(value)
+    return codec.encode([value] if is_one_message else value, lost, old)
 
 
 def _a(type_name: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import GenericAlias
 from typing import Any
 
+from studio.engine.porting import refuse_objects
 from studio.graph.fields import END, as_name
 
 
@@ -25,6 +26,7 @@ class Command:
         if self.goto is None:
             return None
         given = self.goto if isinstance(self.goto, list | tuple) else [self.goto]
+        refuse_objects(given)
         names: list[Any] = [as_name(name) for name in given]
         return [END if name == "__end__" else name for name in names]
 

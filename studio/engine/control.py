@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Mapping
 from time import time
 
-from studio.engine import routing
+from studio.engine import doubts, routing
 from studio.engine.failures import retry_wait
+from studio.engine.plan import Plan
 from studio.engine.progress import Cursor
 from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, StepDraft
 from studio.engine.stepper import Stepper, retries_left
 from studio.engine.tasks import Body, Task
+from studio.engine.typed.codec import as_json, note_losses, plain
+from studio.engine.typed.planning import item_codec
 from studio.engine.values import State, Unstorable, freeze
 from studio.engine.writes import updates_of
 from studio.errors import StateError, StudioError
@@ -36,12 +39,17 @@ class Control:
         if isinstance(spec, LoopNode):
             self._next_pass(task, spec, 0, self._times(task, state))
         elif isinstance(spec, MapNode):
+            lost: list[object] = []
             opening: Opening = {
                 "kind": "map",
-                "items": _items(task, state),
+                "items": _items(task, spec, state, lost),
                 "variable": spec.as_,
                 "locals": spec.locals,
             }
+            if lost:
+                stepper.warn(
+                    [doubts.untyped_items(compiled.name, spec.as_, lost[0])], compiled.name, scope.path
+                )
             moves = routing.onward(compiled, scope, ("body",), plain=False, opening="map")
             stepper.step(task, "node", {"opens": opening, "next": moves})
         elif compiled.returns:
@@ -112,14 +120,19 @@ class Control:
         assert child is not None
         who = f'Node "{compiled.name}", in its inputs,'
         given = {name: compiled.expressions[f"inputs.{name}"](state) for name in spec.inputs}
-        values = updates_of(child.channels.writes(who, given, {}, "replace"))
+        doubted: list[doubts.Doubt] = []
+        if compiled.types and not child.types:
+            doubted += doubts.flattened(who, given)
+            given = {name: plain(value) for name, value in given.items()}
+        values = updates_of(child.channels.writes(who, given, {}, "replace", doubted=doubted))
         if missing := child.channels.missing(values):
             raise StateError(
                 f'Node "{compiled.name}" gives its subgraph no "{missing[0]}", which it requires.'
             )
+        self._stepper.warn(doubted, compiled.name, task.area.scope.path)
         opening: Opening = {
             "kind": "subgraph",
-            "state": child.channels.defaults() | values,
+            "state": child.channels.defaults(values) | values,
             "open": not child.graph.state,
         }
         if "failures" in task.carry:
@@ -139,7 +152,11 @@ class Control:
         )
         if not error:
             update = {ours: merged.state[theirs] for ours, theirs in spec.outputs.items()}
-            stepper.conclude(task, stepper.writes(task, update), {}, more={"work": True})
+            writes = stepper.writes(task, update)
+            stepper.warn(
+                _passed_through(task, spec, lane.plan, update), task.compiled.name, task.area.scope.path
+            )
+            stepper.conclude(task, writes, {}, more={"work": True})
         elif spec.retry is not None and retries_left(body):
             failures = body.frame.record["opens"].get("failures", 0) + 1
             wait = retry_wait(spec.retry, failures)
@@ -152,11 +169,26 @@ class Control:
             stepper.fail(task, error)
 
 
+def _passed_through(
+    task: Task, spec: SubgraphNode, child: Plan, update: Mapping[str, Json]
+) -> list[doubts.Doubt]:
+    """The channels whose value went into a subgraph and came back, to be added to itself."""
+    seen = task.state or State()
+    return [
+        doubts.doubled(f'Node "{task.compiled.name}"', ours)
+        for ours, theirs in spec.outputs.items()
+        if task.area.plan.channels.adds(ours)
+        and spec.inputs.get(theirs) == ours
+        and seen.get(ours)
+        and (child.channels.adds(theirs) or update[ours] == seen[ours])
+    ]
+
+
 def _first_error(cursors: list[Cursor]) -> dict[str, Json] | None:
     return next((cursor.carry["error"] for cursor in cursors if cursor.stage == FAILED), None)
 
 
-def _items(task: Task, state: State) -> Json:
+def _items(task: Task, spec: MapNode, state: State, lost: list[object]) -> Json:
     name, over = task.compiled.name, task.compiled.expressions["over"](state)
     if not isinstance(over, list | tuple | range):
         what = "an object" if isinstance(over, Mapping) else f"a {type(over).__name__}"
@@ -168,6 +200,12 @@ def _items(task: Task, state: State) -> Json:
             "Map over batches of them, or use `studio batch`."
         )
     try:
-        return freeze(list(over) if isinstance(over, range) else over)
+        items = list(over) if isinstance(over, range) else over
+        if (types := task.compiled.types) is None:
+            return freeze(items)
+        if codec := item_codec(spec, task.area.plan.graph, types):
+            return codec.encode_all(list(items), lost)
+        note_losses(items, stored := as_json(items), lost)
+        return stored
     except Unstorable as error:
         raise ControlError(f'Node "{name}": `over` holds {error.args[0]}. {error.args[1]}') from None

@@ -25,7 +25,7 @@ def termination_reason(
         return "text_match" if any(condition.text_match in _text(value) for value in values) else None
     if condition.call is not None:
         call = Call(call=condition.call) if isinstance(condition.call, str) else condition.call
-        return "custom_condition" if evaluator(call, plan.folder)(state) else None
+        return "custom_condition" if evaluator(call, plan.folder, plan.types)(state) else None
     reasons = []
     for part in condition.any or condition.all or ():
         reason = termination_reason(part, plan, state, writes, work)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import CoroutineType
 from typing import Any, TypeAlias
@@ -13,6 +13,8 @@ from studio.engine.background import wait_for
 from studio.engine.channels import Channels
 from studio.engine.node_api import NodeAttempt
 from studio.engine.records import Move
+from studio.engine.typed.planning import types_of, types_within
+from studio.engine.typed.state import Types
 from studio.engine.values import State
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.fields import Call, Role, roles_of
@@ -35,7 +37,8 @@ class Executor(ABC):
         """Return an update, a `Command` or `None`, or an awaitable of one."""
 
 
-def evaluator(expression: object, folder: Path) -> Evaluate:
+def evaluator(expression: object, folder: Path, types: Types | None = None) -> Evaluate:
+    """With `types`, a function gets the state typed. An expression always reads what is stored."""
     if isinstance(expression, str):
         return compile_expression(expression)
     function = import_function(expression.call, folder) if isinstance(expression, Call) else expression
@@ -46,7 +49,7 @@ def evaluator(expression: object, folder: Path) -> Evaluate:
         value = function(state)
         return wait_for(value) if type(value) is CoroutineType else value
 
-    return evaluate
+    return evaluate if types is None else partial(types.call, evaluate)
 
 
 class CompiledNode:
@@ -59,6 +62,7 @@ class CompiledNode:
     expressions: Mapping[str, Evaluate] = {}
     known_moves: Mapping[object, tuple[Move, ...]] = {}
     has_routed = False
+    types: Types | None = None
 
     def __init__(self, name: str, spec: Node, plan: Plan) -> None:
         self.name, self.spec, self.plan = name, spec, plan
@@ -70,8 +74,10 @@ class CompiledNode:
         given = {key: settings[key] for key in _expression_fields(type(spec)) if settings[key] is not None}
         if type(spec) is SubgraphNode:
             given |= {f"inputs.{channel}": value for channel, value in spec.inputs.items()}
+        if plan.types is not None:
+            self.types = types_within(plan.structure.owner.get(name), plan.graph, plan.structure, plan.types)
         if given:
-            self.expressions = {key: evaluator(value, plan.folder) for key, value in given.items()}
+            self.expressions = {key: evaluator(it, plan.folder, self.types) for key, it in given.items()}
 
     def handlers(self, timed_out: bool) -> list[Edge]:
         late = [edge for edge in self.edges if edge.kind == "timeout"] if timed_out else []
@@ -91,6 +97,7 @@ class Plan:
         self.folder = graph.folder
         self.structure = Structure(graph)
         self.channels = Channels(graph.state, self.folder)
+        self.types = types_of(graph)
         self.nodes = {name: CompiledNode(name, node, self) for name, node in graph.nodes.items()}
         for name in graph.interrupt_before:
             self.nodes[name].before = True

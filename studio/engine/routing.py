@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from studio.engine.command import Command
 from studio.engine.plan import CompiledNode
+from studio.engine.porting import refuse_objects
 from studio.engine.progress import Scope
 from studio.engine.records import ENDED, ENTER, JUMP, Move
 from studio.engine.values import State
@@ -16,6 +17,7 @@ from studio.graph.model import Edge
 from studio.graph.structure import is_route
 
 _END = (Move(END, ENDED),)
+_OTHER_SPELLING = {END: "__end__", "__end__": END, START: "__start__", "__start__": START}
 _REMEMBERED = 256  # a default route takes any number of different values
 
 
@@ -43,13 +45,17 @@ def route_names(value: object) -> tuple[str, ...]:
         return (value,)
     if type(value) is bool:
         return ("true",) if value else ("false",)
+    refuse_objects(value)
     values = value if isinstance(value, list | tuple | set | frozenset) else [value]
     return tuple("null" if item is None else str(as_name(item)) for item in values)
 
 
 def route_edges(compiled: CompiledNode, route: str) -> list[Edge]:
     routed = [edge for edge in compiled.edges if is_route(edge)]
-    return [e for e in routed if e.route == route] or [e for e in routed if e.route == DEFAULT_ROUTE]
+    for name in (route, _OTHER_SPELLING.get(route), DEFAULT_ROUTE):
+        if edges := [edge for edge in routed if edge.route == name]:
+            return edges
+    return []
 
 
 def choice_edges(compiled: CompiledNode, choice: str) -> list[Edge]:

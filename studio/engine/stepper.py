@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from time import time
 from typing import Literal
 
-from studio.engine import routing
+from studio.engine import doubts, routing
+from studio.engine.completion import completion
 from studio.engine.copies import lean_opening
 from studio.engine.endings import termination_reason
 from studio.engine.failures import NodeTimeout, describe, headline
@@ -15,16 +17,17 @@ from studio.engine.journal import Outcome
 from studio.engine.lineage import MergeResult
 from studio.engine.outbox import Outbox
 from studio.engine.plan import Plan
+from studio.engine.porting import refuse_objects
 from studio.engine.progress import Cursor, Frame, Progress, UnfinishedVisit
 from studio.engine.records import ENDED, FAILED, ROUTE, Carry, Move, Path, StartRecord, StepDraft, StepRecord
 from studio.engine.replay import pack_reduced
 from studio.engine.schedule import Schedule
 from studio.engine.settings import Settings
 from studio.engine.tasks import Area, Body, Task
-from studio.engine.values import State, freeze
+from studio.engine.values import FrozenList, State, freeze
 from studio.engine.writes import Write, packed, written
 from studio.errors import StateError
-from studio.graph.fields import FINISH, Json
+from studio.graph.fields import FINISH, START, Json
 
 StepKind = Literal["node", "pass", "edit"]
 
@@ -33,8 +36,11 @@ class Stepper:
     def __init__(self, plan: Plan, progress: Progress, outbox: Outbox, settings: Settings) -> None:
         self.plan, self.progress, self.outbox, self.settings = plan, progress, outbox, settings
         standstill = settings.keeper.standstill
-        self.schedule = standstill.schedule.on(plan) if standstill else Schedule(plan, progress)
         self.halt: Outcome | None = None  # once set, nothing new starts
+        if (plan.channels.codecs or plan.channels.factories) and not standstill:
+            self._complete_input()
+        self.schedule = standstill.schedule.on(plan) if standstill else Schedule(plan, progress)
+        self._topics: set[str] = set()  # that have been warned of
         self.completing: set[Body] = set()  # subgraphs whose own termination condition has held
         self.due: list[Body] = []  # those of them in which nothing may be running any more
         self._warned: set[tuple[str, int]] = set()
@@ -43,6 +49,23 @@ class Stepper:
             self.has_termination |= bool(area.plan.graph.termination)
             if area.scope.call.finished and area.scope.frame is area.scope.call.frame:
                 self._complete(area, area.scope.call.finished)
+
+    def _complete_input(self) -> None:
+        try:
+            values = completion(self.plan.channels, self.progress)
+        except StateError as error:
+            self._stop_for_misfit(START, error)
+            return
+        if values:
+            record: StepRecord = {"type": "edit", "time": time(), "defaults": values}
+            self.progress.edit(record, ())
+            self.outbox.add(record)
+
+    def _stop_for_misfit(self, node: str, misfit: StateError) -> None:
+        """A server, which lacks the state's class, has stored a person's value that does not fit it."""
+        error = StateError(f"{misfit} Edit the state, then resume.")
+        described = describe(node, error, self.settings.redact)
+        self.stop(Outcome("failed", described["message"], None, described, error))
 
     def stop(self, outcome: Outcome) -> None:
         """Cut the run short. Completion outranks a failure, and a failure a stop, in any order."""
@@ -91,6 +114,12 @@ class Stepper:
                     node, path, {"message": message, "channel": channel, "nodes": [loser.node, winner.node]}
                 )
 
+    def warn(self, doubted: Iterable[doubts.Doubt], node: str | None, path: Path) -> None:
+        for topic, channel, message in doubted:
+            if topic not in self._topics:
+                self._topics.add(topic)
+                self.outbox.warn(node, path, {"message": message, "channel": channel})
+
     def enter(self, task: Task) -> None:
         if (record := self.start(task)) is not None:
             self.outbox.add(record)
@@ -127,10 +156,30 @@ class Stepper:
             if seen and "error" not in seen and seen.keys() <= update.keys():  # it passed its state on
                 update = {name: value for name, value in update.items() if name != "error"}
         scope, channels = task.area.scope, task.area.plan.channels
-        writes = channels.writes(who, update, task.state or self.seen(task), "reduce", scope.private)
+        state = task.state or self.seen(task)
+        doubted: list[doubts.Doubt] = []
+        writes = channels.writes(who, update, state, "reduce", scope.private, doubted)
+        if channels.may_double:
+            for write in writes:
+                is_suspect = type(write[2]) is FrozenList or write[2] is state.get(write[0])
+                if is_suspect and doubts.repeats(write, update, state):
+                    doubted.append(doubts.doubled(who, write[0]))
+        if doubted:
+            self.warn(doubted, task.compiled.name, scope.path)
         if scope.call.bounds:
             check_growth(self.progress, scope, channels, who, writes)
         return writes
+
+    def answered(self, task: Task, updates: Mapping[str, Json]) -> list[Write]:
+        """An answer's edits. One that does not fit its class is kept, since an answer is given only once."""
+        channels, variables = task.area.plan.channels, task.area.scope.private
+        try:
+            return channels.writes("The answer", updates, {}, "replace", variables)
+        except StateError as error:
+            if not channels.codecs or not updates.keys() <= {*channels.declared, *variables}:
+                raise
+            self._stop_for_misfit(task.compiled.name, error)
+            return [(name, "replace", freeze(value), None) for name, value in updates.items()]
 
     def conclude(
         self,
@@ -312,6 +361,9 @@ def retries_left(body: Body) -> bool:
 def _fields_of(update: object, who: str) -> Mapping[str, object]:
     if given := getattr(update, "model_fields_set", None):
         return {name: getattr(update, name) for name in given}
+    refuse_objects(update)
+    if is_dataclass(update) and not isinstance(update, type):
+        return {field.name: getattr(update, field.name) for field in fields(update)}
     raise StateError(
         f"{who} returned a value of type {type(update).__name__}. "
         'Return a dict of updates such as {"channel": value}, a Command, or None.'

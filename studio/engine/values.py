@@ -6,6 +6,7 @@ Because nothing can change a value in place, steps share values instead of copyi
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import is_dataclass
 from enum import Enum
 from math import isfinite
 from typing import Any, NoReturn
@@ -20,6 +21,9 @@ MAX_VALUE_DEPTH = 200
 _MAX_INTEGER_BITS = 14_000  # Python refuses to write out more than 4,300 digits
 _SMALL = 2**63
 
+# Counts the objects that were frozen, so that a write is searched for one only if the count has moved.
+flattenings = [0]
+
 
 class Unstorable(Exception):
     """A value that the state cannot hold. Its arguments are what it is, and what to do instead."""
@@ -28,8 +32,12 @@ class Unstorable(Exception):
         return "A value is {}. {}".format(*self.args)
 
 
+class InPlace(StateError):
+    """Code changed the state, or tried to, instead of returning an update."""
+
+
 def _refuse(*_: object, **__: object) -> NoReturn:
-    raise StateError(
+    raise InPlace(
         'The state cannot be changed in place. Return an update instead, such as {"items": [...]}; '
         "list(...), dict(...) and copy.deepcopy(...) give copies that you may change."
     )
@@ -132,6 +140,7 @@ def freeze(value: Any, room: int = MAX_VALUE_DEPTH) -> Json:
         check_size(value.size)
         return value if depth_of(value) <= room else _too_deep()
     if isinstance(value, Enum):
+        flattenings[0] += 1
         return freeze(value.value, room)
     if isinstance(value, int):
         if value.bit_length() > _MAX_INTEGER_BITS:
@@ -148,14 +157,20 @@ def freeze(value: Any, room: int = MAX_VALUE_DEPTH) -> Json:
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, BaseModel):
+        flattenings[0] += 1
         return freeze(value.model_dump(mode="json"), room)
-    name = kind.__name__
-    instead = _INSTEAD.get(name, "return text, a number, a list or a dict")
-    raise Unstorable(
-        f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}", f"State holds JSON values: {instead}."
-    )
+    instead = _INSTEAD.get(kind.__name__, "return text, a number, a list or a dict")
+    can_be_typed = kind.__name__ in _TYPABLE or is_dataclass(kind)
+    typed = " Or declare its type, and use StateGraph(State, typed=True)." * can_be_typed
+    raise Unstorable(a_value_like(value), f"State holds JSON values: {instead}.{typed}")
 
 
+def a_value_like(value: object) -> str:
+    name = type(value).__name__
+    return f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"
+
+
+_TYPABLE = {"set", "frozenset", "datetime", "date", "time", "timedelta", "UUID", "Decimal"}
 _INSTEAD = {
     **dict.fromkeys(("set", "frozenset", "range", "generator", "ndarray", "deque"), "return a list"),
     **dict.fromkeys(("datetime", "date", "time"), "return its isoformat()"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import Field
@@ -29,3 +30,18 @@ class Channel(Settings):
     @property
     def effective_reducer(self) -> ReducerName | Call | Function:
         return self.reducer or ("extend" if self.type == "messages" else "replace")
+
+
+class ClassChannel(Channel):
+    """A field of a state's class, with what a file cannot say of it."""
+
+    aliases: tuple[str, ...] = Field(default=(), exclude=True)
+    """Other names that a write may use."""
+    factory: Callable[..., Any] | None = Field(default=None, exclude=True)
+    """Makes each thread's default. `default` is then one of its results, for where it cannot be called."""
+    factory_reads: bool = Field(default=False, exclude=True)
+    """The factory takes the other values."""
+    codec: Any = Field(default=None, exclude=True, repr=False)
+    """In a typed graph, the engine's `Codec` for the field's type."""
+    owner: Any = Field(default=None, exclude=True, repr=False)
+    """In a typed graph, the class."""

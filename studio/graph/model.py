@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, InstanceOf, SerializeAsAny
+from pydantic import BeforeValidator, Field, InstanceOf, SerializeAsAny
 from pydantic.json_schema import SkipJsonSchema
 
 from studio.graph.agent import Agent
@@ -43,12 +43,20 @@ class LineNumbers:
         return next((self.of[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.of), None)
 
 
+def _python_only(mark: object) -> object:
+    if not str(mark).startswith("<python>:"):
+        raise ValueError("only for a graph that is built in Python, as StateGraph(State, typed=True)")
+    return mark
+
+
 class Graph(Settings):
     format: int = FORMAT
     name: Name | None = None
     description: str | None = None
     state: dict[Name, Channel] = Field(default_factory=dict)
     """The channels. With none, the state is open: any key, replaced."""
+    typed: SkipJsonSchema[Annotated[str, BeforeValidator(_python_only)] | None] = None
+    """Marks a graph whose state's class is needed to run it, also where the graph is kept as data."""
     output: Name | None = None
     """The channel that is the run's result."""
     agents: dict[Name, Agent] = Field(default_factory=dict)

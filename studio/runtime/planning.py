@@ -12,6 +12,7 @@ from studio.errors import GraphError
 from studio.graph.kinds import SubgraphNode, WorkNode
 from studio.graph.model import Graph
 from studio.nodes.context import Context
+from studio.nodes.typed import TypedExecutor
 from studio.runtime.bundle import Bundle
 
 _imported = cache(resolve_name)
@@ -34,7 +35,8 @@ def _plan(graph: Graph) -> Plan:
         node = compiled.spec
         if isinstance(node, WorkNode) and type(node) is not SubgraphNode:  # the engine runs a subgraph itself
             try:
-                compiled.executor = _executor_of(node, graph, registry)
+                executor = _executor_of(node, graph, registry)
+                compiled.executor = TypedExecutor(executor, compiled.types) if compiled.types else executor
             except GraphError as error:
                 raise GraphError([replace(problem, node=name) for problem in error.problems]) from error
     return plan

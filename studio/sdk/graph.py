@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from studio.engine.command import Command
 from studio.engine.plan import evaluator
+from studio.engine.porting import refuse_parameters
 from studio.errors import GraphError, Problem, did_you_mean
 from studio.graph.agent import Agent
 from studio.graph.checks.validation import validate
@@ -23,6 +24,8 @@ from studio.graph.kinds import Node, SubgraphNode, WorkNode
 from studio.graph.model import Edge, EdgeKind, Graph
 from studio.graph.names import free_names
 from studio.graph.python.annotations import signature_of, type_of
+from studio.graph.python.classes import require_plain
+from studio.graph.python.source import UNIMPORTABLE
 from studio.graph.termination import Termination
 from studio.sdk.runner import GraphRunner
 from studio.sdk.schema import channels_of
@@ -36,16 +39,18 @@ _UNMAPPED = (
 
 
 class StateGraph:
-    """A graph of nodes over a state. `channels` is a dict of `Channel`, a TypedDict or a pydantic class.
+    """A graph of nodes over a state. `channels` is a dict of `Channel`, or a class with a field for each.
 
     With none, the state is open: any key, replaced. The keywords are those of a graph file, and `folder`
-    is where references such as `"steps.py:grade"` are found from.
+    is where references such as `"steps.py:grade"` are found from. With `typed`, Python code reads each value
+    in the type that the class declares.
     """
 
     def __init__(
         self,
         channels: object = None,
         *,
+        typed: bool = False,
         name: str | None = None,
         description: str | None = None,
         output: str | None = None,
@@ -60,7 +65,8 @@ class StateGraph:
         folder: str | os.PathLike[str] | None = None,
     ) -> None:
         given = {
-            "state": channels_of(channels),
+            "state": channels_of(channels, typed),
+            "typed": f"{UNIMPORTABLE}:{getattr(channels, '__name__', '')}" if typed else None,
             "name": name,
             "description": description,
             "output": output,
@@ -100,6 +106,7 @@ class StateGraph:
         if name in self._nodes:
             raise GraphError(Problem("There is already a node of this name. Choose another.", node=name))
         try:
+            refuse_parameters(fn)
             node = _node_of(fn, kind, fields)
         except GraphError as error:
             raise GraphError([replace(found, node=name) for found in error.problems]) from None
@@ -133,6 +140,7 @@ class StateGraph:
         """
         if callable(mapping):
             raise GraphError("add_conditional_edges takes the router before the mapping.")
+        refuse_parameters(router, is_router=True)
         source = _place(source)
         routes = mapping if mapping is not None else _literal_results(router)
         node = self._nodes.get(source)
@@ -229,6 +237,7 @@ class StateGraph:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write a graph file. Its functions must be importable by name."""
+        require_plain(self.model, "saved")
         write_graph(self.model, Path(path))
         return Path(path)
 

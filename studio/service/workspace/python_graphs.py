@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studio.errors import GraphError, InputError, NotFound, Problem, StudioError
+from studio.graph.channels import ClassChannel
 from studio.graph.files.graph_file import graph_from_data
 from studio.graph.model import Graph
 from studio.graph.python.source import parse_python
@@ -91,7 +92,12 @@ class PythonGraphs:
             found = json.loads(answer.read_text(encoding="utf-8"))
         if "error" in found:
             raise GraphError(found["error"])
-        graph = graph_from_data(found["graph"], file).model_copy(update={"fence": self._project.fence})
+        graph = graph_from_data(found["graph"], file)
+        state = graph.state | {
+            name: ClassChannel(**vars(graph.state[name]), aliases=aliases)
+            for name, aliases in found["aliases"].items()
+        }
+        graph = graph.model_copy(update={"fence": self._project.fence, "state": state})
         return Built(graph, [Problem(**problem) for problem in found["problems"]], file, seen)
 
 

@@ -10,6 +10,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from studio.errors import StudioError
+from studio.graph.channels import ClassChannel
 from studio.graph.checks.validation import validate
 from studio.graph.fields import Json
 from studio.graph.files.to_data import Writer
@@ -25,8 +26,14 @@ def _answer(file: Path, name: str) -> Json:
         dotenv(file.parent)  # So that its secrets are known, and can be hidden.
         with keeping_prints():
             graph = graph_of(f"{file}:{name}")
+        data = Writer(graph.folder, file.parent, lenient=True).graph(graph)
+        fields = {name: it for name, it in graph.state.items() if isinstance(it, ClassChannel)}
+        for key, channel in fields.items():
+            if channel.factory is not None:  # the worker calls it for each thread
+                data["state"][key].pop("default", None)
         return {
-            "graph": Writer(graph.folder, file.parent, lenient=True).graph(graph),
+            "graph": data,
+            "aliases": {key: channel.aliases for key, channel in fields.items() if channel.aliases},
             "problems": [asdict(problem) for problem in validate(graph)],
         }
     except (Exception, SystemExit) as error:

@@ -1,0 +1,30 @@
+"""Completing an input that was stored where the state's class was not at hand, as by a server."""
+
+from __future__ import annotations
+
+from studio.engine.channels import Channels
+from studio.engine.progress import Progress
+from studio.graph.fields import Json
+from studio.graph.merge import same
+
+
+def completion(channels: Channels, progress: Progress) -> dict[str, Json]:
+    """The values that a turn is to begin with, where they differ from the stored. Raises `StateError`."""
+    root = progress.root
+    cursors = list(root.cursors.values())
+    if root.frames or not cursors or any(cursor.link[0].node is not None for cursor in cursors):
+        return {}  # the turn has begun
+    state, edited = progress.overall().state, {name for name, _ in root.call.edits}
+    given, values = set(edited), {}
+    for name, operation, value, _ in cursors[0].link[0].writes:
+        given.add(name)
+        if name not in channels.codecs or name in edited or operation == "custom":
+            continue
+        if operation == "replace":
+            values[name] = channels.writes("The input", {name: value}, {}, "replace")[0][2]
+        else:
+            channels.writes("The input", {name: value}, state, "turn")
+    if not progress.iterations:
+        lacking = [name for name in channels.factories if name not in given and state.get(name) is None]
+        values |= channels.drawn(lacking, {**state, **values})
+    return {name: value for name, value in values.items() if not same(value, state.get(name))}
