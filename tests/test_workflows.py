@@ -119,7 +119,7 @@ def test_a_chat_agent_uses_its_tools_and_keeps_only_so_many_messages():
 
     assert runner.invoke(says("Time?"), thread_id="t").output == "It is noon."
     messages = runner.invoke(says("Thanks"), thread_id="t").state["messages"]
-    assert [message["content"] for message in messages] == ["It is noon.", "Thanks", "Bye."]
+    assert [message["content"] for message in messages] == ["Thanks", "Bye."]
 
 
 ANY = scripted("x")

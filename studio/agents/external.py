@@ -9,10 +9,9 @@ from numbers import Integral
 from studio.agents.exchange import Usage
 from studio.agents.prices import listed_price
 from studio.agents.providers import PROVIDERS
-from studio.engine.node_api import Charge
+from studio.engine.node_api import EXTERNAL, Charge
 from studio.errors import InputError
 
-AGENT = "(external)"
 _MOST_TOKENS = 2**31 - 1  # what a column of the ledger holds
 _MOST_DOLLARS = 1_000_000
 
@@ -32,7 +31,7 @@ def external_charge(
     prefix, _, name = model.partition(":")
     provider, name = (PROVIDERS[prefix].id, name) if name and prefix in PROVIDERS else ("", model)
     return Charge(
-        agent=AGENT,
+        agent=EXTERNAL,
         provider=provider,
         model=name,
         input_tokens=usage.input_tokens,

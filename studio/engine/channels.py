@@ -25,7 +25,7 @@ from studio.engine.values import (
     freeze,
     size_of,
 )
-from studio.engine.writes import Write, folded, kept, updates_of
+from studio.engine.writes import Write, folded, keep_of, kept, updates_of
 from studio.errors import StateError, did_you_mean
 from studio.graph.channels import Channel, ClassChannel
 from studio.graph.fields import Call, Json
@@ -236,7 +236,7 @@ class Channels:
                 raise Unstorable("a float", "Its sum is too large for one: write an integer.") from None
         else:
             freeze([value])  # it will lie one level deeper
-        write = name, operation, value, channel.keep if holds == "list" else None
+        write = name, operation, value, keep_of(channel) if holds == "list" else None
         if size_of(old) + size_of(value) > MAX_VALUE_SIZE:  # a merge or `keep` may still leave less
             check_size(size_of(folded(old, [write])))
         return write
@@ -247,7 +247,7 @@ class Channels:
         value = reducer(old, new, [] if lost is None else lost)
         if type(value) is str:
             check_size(len(value))
-        return kept(value, channel.keep) if type(reducer) is AddMessages else _fitted(value, channel)
+        return kept(value, keep_of(channel)) if type(reducer) is AddMessages else _fitted(value, channel)
 
     def _reducer(self, name: str) -> Reducer:
         if name not in self._reducers:
@@ -297,7 +297,7 @@ def _a(type_name: str) -> str:
 
 def _fitted(value: Json, channel: Channel) -> Json:
     value = _typed(value, channel.type)
-    return value if channel.keep is None else kept(value, channel.keep)
+    return value if channel.keep is None else kept(value, keep_of(channel))
 
 
 def _typed(value: Json, type_name: str) -> Json:

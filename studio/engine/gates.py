@@ -213,9 +213,7 @@ class Gates:
             edit_of(name, seen.get(name), value, keep_of(channels.declared[name]))
             if channels.collects(name)
             else (name, "replace", value, None)
-            for name, _, value, _ in channels.writes(
-                "The answer", updates, {}, "replace", task.area.scope.private
-            )
+            for name, _, value, _ in self._stepper.answered(task, updates)
         ]
 
     def question(self, task: Task, questions: Sequence[tuple[str, Question]]) -> None:

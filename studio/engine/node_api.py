@@ -15,6 +15,8 @@ from typing import Literal, Protocol
 
 from studio.graph.fields import Json
 
+EXTERNAL = "(external)"  # the ledger's agent for calls that a node made with another library
+
 
 class Suspended(BaseException):
     """The node cannot go on for now, and will run again later. `except Exception` must not swallow it."""
@@ -110,7 +112,7 @@ class NodeAttempt(Protocol):
         """Whether a question of this name was put to a person before a pause interrupted this attempt."""
 
     def charge(self, charge: Charge) -> None:
-        """Write a request that gave no result to the ledger."""
+        """Write a request that has no recorded result to the ledger."""
 
     async def acharge(self, charge: Charge) -> None:
         """`charge`, without blocking the event loop."""

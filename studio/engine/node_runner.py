@@ -17,6 +17,7 @@ from studio.engine.failures import NodeTimeout, clipped, remaining, retry_wait
 from studio.engine.gates import Gates
 from studio.engine.hosts import Host, in_thread
 from studio.engine.journal import Journal, Outcome
+from studio.engine.node_api import EXTERNAL
 from studio.engine.records import Carry, EventRecord, StartRecord, StepDraft
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Body, Task
@@ -60,6 +61,11 @@ class NodeRunner:
         state = stepper.shown(task)
         attempt = Attempt(task, state, stepper.progress.unfinished[task.key], self._context)
         task.attempts += 1
+        # Nothing checks the budget before a call of another library's, and any node may make one.
+        journal = self._context.journal
+        if EXTERNAL in journal.replies and (why := journal.over_budget(stepper.settings.budget)):
+            stepper.stop(Outcome("stopped", "budget", why))
+            return
         if not inline:
             self._spawn(attempt, partial(executor.run, state, attempt), threaded=not executor.is_async)
             return

@@ -11,7 +11,7 @@ from studio.engine import doubts, routing
 from studio.engine.completion import completion
 from studio.engine.copies import lean_opening
 from studio.engine.endings import termination_reason
-from studio.engine.failures import NodeTimeout, describe, headline
+from studio.engine.failures import NodeTimeout, describe, for_handler, headline
 from studio.engine.growth import check_growth
 from studio.engine.journal import Outcome
 from studio.engine.lineage import MergeResult
@@ -347,7 +347,11 @@ class Stepper:
         brief = {key: error[key] for key in ("node", "type", "message")}
         edges = compiled.handlers(timed_out)
         moves = routing.along(compiled, scope, edges) if edges else (Move(compiled.name, FAILED),)
-        draft: StepDraft = {"next": moves, "error": brief, "carry": {"error": brief}}
+        draft: StepDraft = {
+            "next": moves,
+            "error": brief,
+            "carry": {"error": for_handler(error, compiled.spec)},
+        }
         if compiled.executor or compiled.child:
             draft["work"] = True
         self.step(task, "node", draft)

@@ -13,6 +13,7 @@ from studio.agents.exchange import as_text
 from studio.agents.external import external_charge
 from studio.agents.registry import AgentRegistry, Agents
 from studio.engine.node_api import NodeAttempt, Question, RecordedCall
+from studio.engine.typed.state import for_python
 from studio.engine.values import Unstorable, freeze
 from studio.errors import InputError
 from studio.graph.fields import as_name
@@ -36,7 +37,7 @@ class Context:
     @property
     def state(self) -> Mapping[str, Any]:
         """The state as the node was given it. A tool reads here what the model must not choose."""
-        return self._attempt.state
+        return for_python(self._attempt.state)
 
     @property
     def folder(self) -> Path:

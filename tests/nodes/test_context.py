@@ -109,6 +109,7 @@ def test_recorded_usage_spends_the_budget_and_no_paid_call_is_made_twice():
 
     run = runner.invoke({"n": 0}, thread_id="t", budget=2)
     assert (run.status, run.reason, made) == ("stopped", "budget", [0, 1])
+    assert (runner.invoke(thread_id="t", budget=2).status, made) == ("stopped", [0, 1])
     assert (runner.invoke(thread_id="t", budget=4).status, made) == ("completed", [0, 1, 2, 3])
 
 
