@@ -5,6 +5,7 @@ from __future__ import annotations
 from studio.cli import answering, exit_codes, report
 from studio.cli.progress import Progress
 from studio.cli.project import Project
+from studio.cli.queued import queued_lines
 from studio.cli.signals import interruptible
 from studio.cli.terminal import Terminal
 from studio.cli.values import ValueReader
@@ -45,8 +46,7 @@ def drive_and_report(
         terminal.failure(error, thread_id=thread_id)
         terminal.note(f"To go on: {project.command('resume', thread_id)}")
         return exit_codes.FAILED
-    _report(terminal, project, run)
-    return exit_codes.of(run.status)
+    return report_run(terminal, project, run)
 
 
 def _drive(terminal: Terminal, dispatcher: Dispatcher, thread_id: str) -> Run:
@@ -55,11 +55,13 @@ def _drive(terminal: Terminal, dispatcher: Dispatcher, thread_id: str) -> Run:
         return dispatcher.run(thread_id, progress.hear, lambda text: terminal.note(text, "yellow"))
 
 
-def _report(terminal: Terminal, project: Project, run: Run) -> None:
+def report_run(terminal: Terminal, project: Project, run: Run) -> int:
+    """Gives the exit code."""
     if not terminal.as_json or run.status not in ("completed", "paused"):
-        for line in report.standing(project, run):
+        for line in (*report.standing(project, run), *queued_lines(run)):
             terminal.note(line)
     terminal.document(as_json(run))
     if run.status == "completed":
         has_output = run.output is not None or project.threads.graph(run.thread_id).output is not None
         terminal.result(in_full(run.output if has_output else run.state).removesuffix("\n"))
+    return exit_codes.of(run.status)

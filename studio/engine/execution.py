@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from time import time
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from studio.engine.control import Control
 from studio.engine.failures import NodeTimeout, describe, remaining, retry_wait
@@ -42,16 +43,21 @@ class Execution:
     def __init__(
         self, plan: Plan, progress: Progress, journal: Journal, settings: Settings, host: Host
     ) -> None:
-        self._journal, self._settings, self._host = journal, settings, host
+        self._journal, self._host = journal, host
         self._outbox = Outbox(journal, settings)
-        self._stepper = Stepper(plan, progress, self._outbox, settings)
-        self._control = Control(self._stepper)
-        self._gates = Gates(self._stepper)
-        self._runner = NodeRunner(self._stepper, self._gates, journal, host)
+        self._set_up_turn(plan, progress, settings)
+        self._is_leaving = False
         self._timers: dict[Body, Callable[[], None]] = {}
         self.outcome: Outcome | None = None
         self.state = State()
         self.is_durable = journal.durable
+
+    def _set_up_turn(self, plan: Plan, progress: Progress, settings: Settings) -> None:
+        self._settings = settings
+        self._stepper = Stepper(plan, progress, self._outbox, settings)
+        self._control = Control(self._stepper)
+        self._gates = Gates(self._stepper)
+        self._runner = NodeRunner(self._stepper, self._gates, self._journal, self._host)
 
     def run(self) -> Generator[Need, None, None]:
         stepper, outbox, runner, inbox = self._stepper, self._outbox, self._runner, self._host.inbox
@@ -83,10 +89,13 @@ class Execution:
                 yield None
             else:
                 yield from self._end()
+                stepper, runner, keeper = self._stepper, self._runner, self._settings.keeper  # of a next turn
+                ready = stepper.schedule.ready
 
     def wind_down(self) -> None:
         """Start no more nodes, but save those that are running, as when a stream's reader has left."""
         self._outbox.finished.clear()
+        self._is_leaving = True
         self._stepper.stop(Outcome("ready"))
 
     def abandon(self, outcome: Outcome) -> None:
@@ -107,6 +116,8 @@ class Execution:
             self._outbox.add_stored(record)
         if self._settings.requests.stop:
             self._stepper.stop(STOPPED)
+        if self._is_leaving:
+            self.wind_down()
         for area in () if self._settings.keeper.standstill else list(self._stepper.schedule.areas.values()):
             if area.owner is not None:
                 self._start_timer(area.owner)
@@ -234,26 +245,38 @@ class Execution:
         if merged.reduced and self._outbox.durable:
             end["reduced"] = pack_reduced(merged.reduced, [progress.oldest()])
 
+        following: dict[str, Any] | Outcome | None = None
+
         def close() -> None:
+            nonlocal following
             if self._outbox.unsaved:
                 self._outbox.commit()
             keeper, waits = self._settings.keeper, self._gates.waits
             with self._journal.lock:  # a node that was given up may still be storing a call
                 keeper.save(is_last=True)
             over = waits.over(() if outcome.status == "completed" else progress.cursors)
-            if self._journal.close(outcome, end, [pause.id for pause in over]):
+            ids = [pause.id for pause in over]
+            if self._journal.close(outcome, end, ids):
                 self.outcome, self.state = outcome, merged.state
                 waits.forget(over)
                 keeper.keep(end, self._standstill() if outcome.status == "paused" else None)
+            elif outcome.status == "completed" and self._settings.next_turn is not None:
+                following = self._settings.next_turn(end, ids)
 
         if self._outbox.durable:
             yield close
         else:
             close()
         self._outbox.announce_saved()
-        if self.outcome is not None:
+        if self.outcome is not None or following is not None:
             self._cancel()
             self._outbox.announce(end)
+        if isinstance(following, Outcome):
+            self.outcome, self.state = following, merged.state
+            self._outbox.announce(following.record())
+        elif following is not None:
+            self._set_up_turn(stepper.plan, progress, replace(self._settings, **following))
+            self._begin()
 
     def _standstill(self) -> Standstill | None:
         """None if the next run has to visit every branch: to restart timeouts, or to check questions."""

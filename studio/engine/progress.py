@@ -16,7 +16,7 @@ from studio.engine.lineage import Edits, Link, MergeResult, Origin, Private, mer
 from studio.engine.records import CALL, ENDED, Carry, FailureRecord, Move, Path, StepDraft, StepRecord
 from studio.engine.values import OpenState, State, restored, weight_of
 from studio.engine.writes import Write, updates_of, written
-from studio.graph.fields import Json
+from studio.graph.fields import END, Json
 
 _NO_CARRY: Carry = {}
 _NO_EDITS: Edits = {}
@@ -177,11 +177,18 @@ class Progress:
             return self.overall().state
 
     def begin_turn(self, record: StepRecord, seen: State, writes: Sequence[Write]) -> State:
+        state = (OpenState if record.get("open") else State)({**restored(record.get("defaults", {})), **seen})
+        return self._start_over(record, writes, written(state, writes))
+
+    def discard_turn(self, record: StepRecord, seen: State, writes: Sequence[Write]) -> State:
+        """Leave one branch, which has ended, with the state from before the turn."""
+        state = type(seen)({name: value for name, value in seen.items() if name not in record["drops"]})
+        return self._start_over({"next": [Move(END, ENDED)]}, writes, written(state, writes))
+
+    def _start_over(self, record: StepDraft, writes: Sequence[Write], state: State) -> State:
         self.root = Scope(GraphCall(None), None, (), {})
         for table in (self.cursors, self.frames, self.unfinished):
             table.clear()
-        state = (OpenState if record.get("open") else State)({**restored(record.get("defaults", {})), **seen})
-        state = written(state, writes)
         self.advance(record, self.root, (), writes, state)
         return state
 

@@ -81,10 +81,16 @@ class StepDraft(TypedDict, total=False):
     frame: int  # an edit of the state of this subgraph call or map
     item: int  # and which of the map's items
 
+    undoes: Sequence[
+        int
+    ]  # a discard's: the first and the last step of the turn. Its writes restore the state.
+    drops: Sequence[str]  # and it removes these channels, which that turn had added
+
 
 @final
 class StepRecord(StepDraft):
-    type: Literal["input", "node", "edit", "pass"]  # history hides a pass: a return, routing or subgraph call
+    # History hides a discard, and a pass: a return, routing or subgraph call.
+    type: Literal["input", "node", "edit", "pass", "discard"]
     time: float
 
 
@@ -171,4 +177,4 @@ Record: TypeAlias = (
     | VersionRecord
 )
 
-STEPS: Final = ("node", "pass", "input", "edit")
+STEPS: Final = ("node", "pass", "input", "edit", "discard")

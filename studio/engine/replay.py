@@ -97,6 +97,8 @@ def _replay_step(progress: Progress, record: StepRecord) -> tuple[State, Sequenc
         writes = unpacked(record.get("writes", ()), seen)
         if record["type"] == "input":
             return seen, writes, progress.begin_turn(record, seen, writes)
+        if record["type"] == "discard":
+            return seen, writes, progress.discard_turn(record, seen, writes)
         progress.edit(record, writes)
         return seen, writes, progress.state_in(scope)
 

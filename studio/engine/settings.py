@@ -5,12 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from typing import Any, TypeAlias
 
 from studio.engine.events import Event
-from studio.engine.journal import Requests
+from studio.engine.journal import Outcome, Requests
 from studio.engine.keeper import Keeper
-from studio.engine.records import StepRecord
+from studio.engine.records import RunRecord, StepRecord
 from studio.engine.values import State
+
+# Given a completed turn's end and its pauses, it stores that end and takes the next queued input, if any.
+# It gives the settings that are new for that turn or, if the input was refused, how it has ended the run.
+NextTurn: TypeAlias = Callable[[RunRecord, Collection[str]], dict[str, Any] | Outcome | None]
 
 
 @dataclass(frozen=True)
@@ -36,4 +41,5 @@ class Settings(Observers):
     step: bool = False  # the first node runs even if the run is held before every node
     opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
     keeper: Keeper = field(default_factory=Keeper)
+    next_turn: NextTurn | None = None
     redact: Callable[[str], str] = str

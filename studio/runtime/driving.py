@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from studio.engine.drivers import INTERRUPTED
 from studio.engine.events import Event
 from studio.engine.failures import describe
 from studio.engine.journal import Outcome, Requests
 from studio.engine.plan import Plan
-from studio.engine.progress import Progress
 from studio.engine.records import StepRecord
 from studio.engine.replay import replay
 from studio.engine.settings import Observers
@@ -18,14 +18,14 @@ from studio.errors import StudioError
 from studio.graph.fields import Json
 from studio.runtime import replays, versions, waiting_lists
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import LIMITS, checked, input_record
-from studio.runtime.keeping import StoredKeeper, terms_of
+from studio.runtime.keeping import terms_of
+from studio.runtime.next_turns import next_turn, settings_of, turn_record
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause, Run
 from studio.runtime.session import Session
 from studio.secrets import redact
-from studio.store import lifecycle, pauses, rows
+from studio.store import input_queue, lifecycle, pauses, rows
 from studio.store.database import Connection, Database
 from studio.store.journal import StoredJournal
 
@@ -45,21 +45,27 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
         with database.read() as connection:
             return waiting_lists.pending(database, connection, row)
 
+    def queued() -> list[dict[str, Json]]:
+        if not journal.queued_inputs:
+            return []
+        with database.read() as connection:
+            return input_queue.waiting(connection, rows.require(connection, thread_id))
+
     try:
         journal.keep_alive()
         plan = loader.plan(row, latest)  # under the lease, so that the thread shows a failure to load
         with database.read() as connection:
             taken, requests = _catch_up(connection, row, journal.requests)
-        progress, last = taken.progress, taken.last
-        if row.next_input is not None:
-            last = _begin_turn(journal, plan, progress, row.next_input)
+        last = taken.last
+        if row.turn_input is not None:
+            last = _begin_turn(journal, plan, taken, row.turn_input)
     except BaseException as error:
         _give_back(journal, error)
         raise
-    settings = {name: getattr(row, name) for name in (*LIMITS, "step", "ask_again")}
-    settings["requests"], settings["keeper"] = requests, StoredKeeper(database, row, taken)
-    settings["opening"] = [last] if last and last["type"] == "input" else []
-    return Session(plan, progress, journal, row.id, row.salt, settings, pending)
+    settings = settings_of(database, row, taken, requests)
+    settings["opening"] = [*filter(None, [taken.discard]), last] if last and last["type"] == "input" else []
+    settings["next_turn"] = partial(next_turn, database, journal, plan, taken)
+    return Session(plan, taken.progress, journal, row.id, row.salt, settings, pending, queued)
 
 
 def _take_lease(
@@ -100,16 +106,14 @@ def _catch_up(
     return taken, replace(requests, pauses=pauses.unused(connection, row.key))
 
 
-def _begin_turn(journal: StoredJournal, plan: Plan, progress: Progress, values: object) -> StepRecord:
-    state = progress.overall().state
+def _begin_turn(journal: StoredJournal, plan: Plan, taken: replays.Replay, values: object) -> StepRecord:
     try:
-        writes = checked(plan.channels, "The input", values, state, "turn")
+        record = turn_record(plan, taken, values)
     except Exception:
         journal.begin_turn(None)  # or the thread would meet the same input at every resume
         raise
-    record = input_record(plan.graph, progress.steps, writes, state)
     journal.begin_turn(record)
-    replay(progress, record)
+    replay(taken.progress, record)
     return record
 
 

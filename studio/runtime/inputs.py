@@ -8,23 +8,26 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from hashlib import sha256
 from time import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
 from uuid import UUID, uuid4
 
 from pydantic import BaseModel
 
 from studio.engine.channels import Channels, Mode
-from studio.engine.records import StepRecord
+from studio.engine.records import EventRecord, StepRecord
 from studio.engine.routing import first_moves
 from studio.engine.writes import Write, packed, updates_of
-from studio.errors import InputError, StateError, StudioError
+from studio.errors import InputError, StateError, StudioError, did_you_mean
 from studio.graph.fields import Json
 from studio.graph.model import Graph
+from studio.secrets import in_brief
 
 if TYPE_CHECKING:
     from studio.store.rows import Changes
 
 MAX_ID_LENGTH = 500
+
+IfUnfinished: TypeAlias = Literal["refuse", "queue", "discard"]
 
 
 class BadValue(InputError, StateError):
@@ -77,6 +80,14 @@ def dollars(budget: object) -> Decimal:
     raise InputError(f"The budget is {budget!r}. It must be an amount of US dollars, 0 or more.")
 
 
+def check_if_unfinished(given: object, once: bool) -> None:
+    if given not in (known := get_args(IfUnfinished)):
+        advice = did_you_mean(str(given), known) or f" Use one of: {', '.join(known)}."
+        raise InputError(f"if_unfinished is {given!r:.80}.{advice}")
+    if given == "queue" and once:
+        raise InputError('if_unfinished "queue" asks for another turn, and `once` for none. Leave one out.')
+
+
 def thread_name(given: object) -> str:
     if given is None:
         return uuid4().hex[:12]
@@ -120,19 +131,29 @@ def checked(
         raise BadValue(f"{who} was refused by a reducer: {type(error).__name__}: {error}") from error
 
 
+def storable(values: Mapping[str, Json]) -> dict[str, Json]:
+    """An input as JSON, before it has met any channel."""
+    return updates_of(checked(Channels({}), "The input", values, {}, "replace"))
+
+
+def dropped_input(values: Mapping[str, Json], why: str) -> EventRecord:
+    """Keeps in the journal an input that never became a step."""
+    data = {"message": f"The input {in_brief(values)} began no turn. {why}", "input": values}
+    return {"type": "event", "event": "warning", "path": (), "time": time(), "data": data}
+
+
 def digest(values: Mapping[str, Json]) -> str:
     """Tells whether a script that is run again gives the same input."""
-    writes = checked(Channels({}), "The input", values, {}, "replace")
-    return sha256(json.dumps(updates_of(writes), sort_keys=True).encode()).hexdigest()
+    return sha256(json.dumps(storable(values), sort_keys=True).encode()).hexdigest()
 
 
-def first_input(graph: Graph, values: Mapping[str, Json]) -> StepRecord:
+def first_input(graph: Graph, values: Mapping[str, Json], step: int = 0) -> StepRecord:
     channels = Channels(graph.state)
     writes = checked(channels, "The input", values, {}, "replace")
     if missing := channels.missing(values):
         names = ", ".join(f'"{name}"' for name in missing)
         raise InputError(f"The input lacks {names}, which the graph requires.")
-    return input_record(graph, 0, writes, {})
+    return input_record(graph, step, writes, {})
 
 
 def input_record(graph: Graph, step: int, writes: Sequence[Write], seen: Mapping[str, Json]) -> StepRecord:

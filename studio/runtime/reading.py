@@ -18,7 +18,7 @@ from studio.runtime.bundle import Bundle
 from studio.runtime.run import Pause, Run
 from studio.runtime.trace.history import Replayer, Step
 from studio.runtime.unpatching import Unpatcher
-from studio.store import lifecycle, listing, pauses, rows
+from studio.store import input_queue, lifecycle, listing, pauses, rows, turns
 from studio.store.database import Connection, Database
 from studio.store.listing import Filter, Summary
 
@@ -44,9 +44,18 @@ class ThreadReader:
             output = rows.version(connection, row.version)[0]["graph"].get("output")
             state = _state_of(connection, row, channels)
             pending = waiting_lists.pending(self.database, connection, row)
+            queued = input_queue.waiting(connection, row)
         result = None if output is None else state.get(output)
         return Run(
-            row.id, lifecycle.status_of(row), row.reason, state, result, pending, row.detail, row.error
+            row.id,
+            lifecycle.status_of(row),
+            row.reason,
+            state,
+            result,
+            pending,
+            row.detail,
+            row.error,
+            queued,
         )
 
     def state(self, thread_id: str, channels: Channels | None = None) -> dict[str, Json]:
@@ -67,6 +76,10 @@ class ThreadReader:
     def pending(self, thread_id: str) -> list[Pause]:
         with self.database.read() as connection:
             return waiting_lists.pending(self.database, connection, rows.require(connection, thread_id))
+
+    def queued(self, thread_id: str) -> list[dict[str, Json]]:
+        with self.database.read() as connection:
+            return input_queue.waiting(connection, rows.require(connection, thread_id))
 
     def inbox(self, *, settled: bool = False, limit: int | None = None, offset: int = 0) -> list[PauseEntry]:
         """What waits for a person, oldest first; or past answers and expiries, newest first."""
@@ -112,6 +125,9 @@ class ThreadReader:
         return [(seq, events_of(record, thread_id)) for seq, record in records]
 
     def history(self, thread_id: str) -> list[Step]:
-        records = [record for _, record in self.records(thread_id, kinds=rows.REPLAYED)]
+        with self.database.read() as connection:
+            key = rows.require(connection, thread_id).key
+            records = [record for _, record in rows.records(connection, key, kinds=rows.REPLAYED)]
+            discarded = turns.discarded(connection, key)
         replayer = Replayer(records)
-        return [Step.of(record, replayer.at) for record in records if "step" in record]
+        return [Step.of(record, replayer.at, discarded) for record in records if "step" in record]

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from studio.engine.keeper import Standstill
 from studio.engine.progress import Progress
-from studio.engine.records import Record, RunRecord
+from studio.engine.records import Record, RunRecord, StepRecord
 from studio.engine.replay import replay, replayed
 from studio.engine.snapshot import least_weight, progress_from
 from studio.runtime.shelf import Shelf
@@ -32,6 +32,7 @@ class Replay:
     seq: int = 0
     last: Record | None = None  # the record of that number
     is_ahead: bool = False  # a run took it further, so `last` is the first end after `seq`
+    discard: StepRecord | None = None  # that no run has followed yet
     standstill: Standstill | None = None
     terms: object = None  # under which the standstill holds
     saved: int = 0  # the progress's `origins` at the latest snapshot
@@ -39,7 +40,7 @@ class Replay:
 
     def ran_to(self, end: RunRecord) -> None:
         replay(self.progress, end)
-        self.last, self.is_ahead = end, True
+        self.last, self.is_ahead, self.discard = end, True, None
 
     def catch_up(self, connection: Connection, key: int) -> bool:
         """Take in the later records. False if the journal, as this transaction sees it, lacks `last`."""
@@ -55,6 +56,8 @@ class Replay:
     def _following(self, records: Iterator[tuple[int, Record]]) -> Iterator[Record]:
         for seq, record in records:
             self.seq, self.last, self.standstill = seq, record, None
+            if record["type"] not in ("input", "edit"):
+                self.discard = record if record["type"] == "discard" else None
             yield record
 
 

@@ -35,6 +35,7 @@ class Run:
     pending: list[Pause] = field(default_factory=list)
     detail: str | None = None  # a sentence on why it stopped, and what to do
     error: dict[str, Any] | None = None  # of a failed run: node, type, message, and perhaps traceback
+    queued: list[dict[str, Any]] = field(default_factory=list)  # inputs that wait for their turns, in order
 
 
 class RunFailed(StudioError):

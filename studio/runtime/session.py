@@ -42,6 +42,7 @@ class Session:
     salt: str
     settings: Mapping[str, Any]  # fields of `Settings`. Those that are `None` keep their defaults.
     pending: Callable[[], list[Pause]] = list
+    queued: Callable[[], list[dict[str, Any]]] = list
     _execution: Execution | None = None
 
     @classmethod
@@ -108,4 +109,5 @@ class Session:
             pending,
             outcome.detail,
             outcome.error,
+            self.queued(),
         )

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from studio.engine.channels import Channels
 from studio.engine.records import VersionRecord
-from studio.engine.writes import updates_of
 from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.graph.model import Graph
@@ -16,8 +15,8 @@ from studio.graph.python.references import is_python_graph, relative_path
 from studio.runtime import replays, versions
 from studio.runtime.answers import signed
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import checked, first_input, input_record
-from studio.store import lifecycle, pauses, rows
+from studio.runtime.inputs import checked, first_input, input_record, storable
+from studio.store import lifecycle, pauses, rows, turns
 from studio.store.database import Connection, Database
 from studio.store.lifecycle import Assignment
 
@@ -73,15 +72,20 @@ def next_turn(
     values: Mapping[str, Json],
     own: Channels | None,
 ) -> dict[str, Json] | None:
-    """Store a completed thread's new input. If a reducer in Python must run, give it back for the driver."""
+    """Store the input of another turn. If a reducer in Python must run, give it back for the driver."""
     graph = versions.pinned(database, connection, row).graphs[0]
+    if row.phase != "completed" and not turns.has_completed(connection, row.key):  # its first was discarded
+        rows.append(
+            connection, row.key, [first_input(graph, values, rows.last_step(connection, row.key) + 1)]
+        )
+        return None
     channels = own or Channels(graph.state)
     plain = {name: value for name, value in values.items() if own or not channels.is_custom(name)}
     with replays.borrowed(connection, row) as progress:
         state, step = progress.overall().state, progress.steps
     writes = checked(channels, "The input", plain, state, "turn")
     if len(plain) < len(values):
-        return updates_of(checked(Channels({}), "The input", values, {}, "replace"))
+        return storable(values)
     rows.append(connection, row.key, [input_record(graph, step, writes, state)])
     return None
 

@@ -14,9 +14,17 @@ from studio.engine.records import Path
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import answers, editing, starting, versions
+from studio.runtime import answers, editing, starting, unfinished, versions
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import NO_OPTIONS, Options, as_values, digest, thread_name
+from studio.runtime.inputs import (
+    NO_OPTIONS,
+    IfUnfinished,
+    Options,
+    as_values,
+    check_if_unfinished,
+    digest,
+    thread_name,
+)
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
 from studio.store import leases, lifecycle, rows
@@ -42,6 +50,8 @@ class Threads(ThreadReader):
         *,
         thread_id: str | None = None,
         once: bool = False,
+        if_unfinished: IfUnfinished = "refuse",
+        seen: int | None = None,
         latest: bool = False,
         step: bool = False,
         source: str | None = None,
@@ -52,7 +62,9 @@ class Threads(ThreadReader):
 
         A thread that exists keeps its version of the graph unless `latest`. `source` is the graph's path,
         such as `file.py:name`. A runner's `channels` put a turn's input through their reducers at once.
+        `seen` is the last record that a person was shown. If the thread has gone on, that is a `Conflict`.
         """
+        check_if_unfinished(if_unfinished, once)
         name, bundle, database = thread_name(thread_id), _bundle(graph), self.database
         values, changes = as_values(input, "The input"), options.checked()
         fingerprint = digest(values)
@@ -63,20 +75,28 @@ class Threads(ThreadReader):
                 database, connection, name, bundle, values, source, self.assignment, first
             ):
                 return name
-            row = lifecycle.lock_idle(connection, name)
-            if row.phase == "completed" and (once or not values):
+            row = (lifecycle.lock if values else lifecycle.lock_idle)(connection, name)
+            if seen is not None:
+                unfinished.check_seen(connection, row, seen)
+            if (is_new_turn := row.phase == "completed") and (once or not values):
                 return name
-            if row.phase != "completed" and values and fingerprint != row.input_digest:
-                raise InputError(
-                    f'Thread "{name}" is {"ready" if row.phase == "queued" else row.phase}, '
-                    "and this input is not the one that it was started with. Give no input to resume it, "
-                    "use update_state to change its state, or start another thread."
-                )
+            if values and not is_new_turn:
+                if if_unfinished == "queue":
+                    unfinished.queue(database, connection, row, values, channels)
+                    rows.change(connection, row.key, **changes)
+                    if row.phase == "crashed":  # nobody chose to halt it
+                        lifecycle.resume(connection, row, self.assignment)
+                    return name
+                is_new_turn = if_unfinished == "discard"
+                if row.phase in DRIVEN or not (is_new_turn or fingerprint == row.input_digest):
+                    raise unfinished.refusal(row)
+                if is_new_turn:
+                    unfinished.discard(connection, row)
             if latest:
                 row = versions.adopt(database, connection, row, bundle)
-            if row.phase == "completed":
+            if is_new_turn:
                 changes["input_digest"] = fingerprint
-                changes["next_input"] = starting.next_turn(database, connection, row, values, channels)
+                changes["turn_input"] = starting.next_turn(database, connection, row, values, channels)
             starting.make_ready(connection, row, self.assignment, changes, passing=not values, step=step)
         return name
 

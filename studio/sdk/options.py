@@ -11,6 +11,7 @@ from studio.engine.events import Event
 from studio.engine.settings import Observers
 from studio.engine.values import thaw
 from studio.errors import InputError, did_you_mean
+from studio.runtime.inputs import IfUnfinished, check_if_unfinished
 from studio.sdk.verbose import print_event
 
 
@@ -20,6 +21,7 @@ class CallOptions:
     max_iterations: int | None = None
     budget: float | None = None
     once: bool = False
+    if_unfinished: IfUnfinished = "refuse"
     on_event: Callable[[Event], object] | None = None
     on_step: Callable[[str, dict[str, Any]], object] | None = None
     verbose: bool = False
@@ -41,7 +43,9 @@ class CallOptions:
                 and (not callable(value) or iscoroutinefunction(value))
             ):
                 raise InputError(f"{name} must be an ordinary function, not an async one: it is not awaited.")
-        return cls(**given)
+        call = cls(**given)
+        check_if_unfinished(call.if_unfinished, call.once)
+        return call
 
     def observers(self, streaming: bool) -> Observers:
         listeners = [listener for listener in (self.on_event, self.verbose and print_event) if listener]

@@ -67,7 +67,8 @@ class GraphRunner:
     def invoke(self, initial_state: object = None, config: Config = None, **options: Any) -> Run:
         """Run or resume a thread until it ends or pauses. Raises `RunFailed` if it fails.
 
-        Options: `thread_id`, `max_iterations`, `budget`, `once`, `on_event`, `on_step` and `verbose`.
+        Options: `thread_id`, `max_iterations`, `budget`, `once`, `if_unfinished`, `on_event`, `on_step`
+        and `verbose`.
         """
         call = CallOptions.of(config, options)
         return self._through(self._open(initial_state, call), call)
@@ -280,11 +281,17 @@ class GraphRunner:
             given,
             thread_id=name,
             once=call.once,
+            if_unfinished=call.if_unfinished,
             latest=True,
             channels=self._channels(),
             options=self._options(call),
         )
-        return self._take(name)
+        try:
+            return self._take(name)
+        except ThreadBusy:
+            if call.if_unfinished != "queue":
+                raise
+            return self._threads().get(name, self._channels())  # its driver takes the input
 
     async def _aopen(self, given: object, call: CallOptions) -> Session | Run:
         if self._store is None:
@@ -332,6 +339,7 @@ def _let_go(opening: Future[Session | Run]) -> None:
 
 def _result(session: Session | Run) -> Run:
     run = with_own_pauses(session.result() if isinstance(session, Session) else session)
-    if run.status == "failed":
+    has_only_queued = isinstance(session, Run) and run.queued  # the failure is an earlier call's
+    if run.status == "failed" and not has_only_queued:
         raise RunFailed(run) from (session.cause if isinstance(session, Session) else None)
     return run

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from studio.engine.values import State
 from studio.errors import NotFound, StoreError, StudioError
+from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
@@ -33,6 +34,7 @@ class LiveTrace:
         self.thread_id, self.summary = summary.thread_id, summary
         self.trace, self.reader = Trace(), JournalReader(threads.database, summary.thread_id)
         self.pending: list[Pause] = []
+        self.queued: list[dict[str, Json]] = []
         self.bundles: dict[str, Bundle] = {}
         self.loaded = False
         self.lost: str | None = None
@@ -84,6 +86,8 @@ class LiveTrace:
             self.trace.charge(await asyncio.to_thread(self.reader.charges, len(self.trace.ledger)))
         if not update.behind and (update.summary != self.summary or not self.loaded):
             self.pending = await asyncio.to_thread(self._threads.pending, self.thread_id)
+            has_any = update.summary.queued_inputs
+            self.queued = await asyncio.to_thread(self._threads.queued, self.thread_id) if has_any else []
         for seq, record in update.records:
             self.trace.add(seq, record)
         for cached in ("state", "places"):

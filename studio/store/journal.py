@@ -14,7 +14,7 @@ from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.node_api import Charge
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord, StepRecord
 from studio.errors import ThreadBusy
-from studio.store import batches, leases, ledger, lifecycle, pauses, rows, totals
+from studio.store import batches, input_queue, leases, ledger, lifecycle, pauses, rows, totals
 from studio.store.appender import Appender
 from studio.store.database import Database
 from studio.store.tables import THREADS
@@ -34,6 +34,7 @@ class StoredJournal(Journal):
         self._batch, self.batch_budget = row.batch, row.batch_budget
         self._appender = Appender(database, row)
         self._closed = False
+        self.queued_inputs = row.queued_inputs  # as of the last try to close
         self._notes: list[Record] = []
         self._notes_lock = RLock()
         self._streamed = False
@@ -63,7 +64,17 @@ class StoredJournal(Journal):
         """Store the input that waited for its reducers, or drop it."""
         with self._writing() as connection:
             self._write(connection, [record] if record else [])
-            rows.change(connection, self.key, next_input=None)
+            rows.change(connection, self.key, turn_input=None)
+
+    @contextmanager
+    def taking_input(self, records: Sequence[Record], over: Collection[str]) -> Iterator[Connection]:
+        """A transaction that ends a turn, and stores these records in the place of the first queued input."""
+        with self._writing() as connection:
+            row = self._own_row(connection)
+            self._write(connection, records)
+            pauses.put_away(connection, self.key, over)
+            input_queue.remove_first(connection, row)
+            yield connection
 
     def note(self, record: StartRecord | EventRecord) -> None:
         with self._notes_lock:
@@ -223,7 +234,9 @@ class StoredJournal(Journal):
                 with self._database.write() as connection:
                     row = self._own_row(connection)
                     closing = over is None or (row.signal == self.signal and not self._passed_on)
-                    self._passed_on = False
+                    if row.queued_inputs and outcome.status == "completed":
+                        closing = False
+                    self._passed_on, self.queued_inputs = False, row.queued_inputs
                     if closing:
                         self._write(connection, [end])
                         self._release(connection, row, outcome, over)

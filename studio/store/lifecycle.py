@@ -117,10 +117,14 @@ def lock(connection: Connection, thread_id: str) -> ThreadRow:
 def lock_idle(connection: Connection, thread_id: str) -> ThreadRow:
     """As `lock`, but raises `ThreadBusy` if the thread has a driver."""
     if (row := lock(connection, thread_id)).phase in DRIVEN:
-        raise ThreadBusy(
-            f'Thread "{row.id}" is running in process {row.holder["pid"]}. Wait for it, or stop it.'
-        )
+        raise busy(row)
     return row
+
+
+def busy(row: ThreadRow) -> ThreadBusy:
+    return ThreadBusy(
+        f'Thread "{row.id}" is running in process {row.holder["pid"]}. Wait for it, or stop it.'
+    )
 
 
 def resume(

@@ -33,6 +33,7 @@ class Summary:
     runnable: bool  # if not, only its script can drive it
     queue: str | None  # of the Temporal workers that are to drive it, if any
     steps: int  # the last step's number, when it was last idle
+    queued_inputs: int  # how many wait for its turn to complete
     parent: str | None
     parent_step: int | None
     created: float
@@ -55,7 +56,9 @@ class Summary:
 
 def summary_of(row: rows.ThreadRow) -> Summary:
     status = lifecycle.status_of(row)
-    copied = "reason detail error graph source name version runnable queue steps parent parent_step"
+    copied = (
+        "reason detail error graph source name version runnable queue steps queued_inputs parent parent_step"
+    )
     return Summary(
         thread_id=row.id,
         status=status,

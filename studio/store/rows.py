@@ -28,11 +28,11 @@ from studio.engine.records import Record, StepRecord
 from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.store.codec import dumps
-from studio.store.tables import EDITS, LEDGER, PAUSES, RECORDS, SNAPSHOTS, THREADS, TOTALS, VERSIONS
+from studio.store.tables import EDITS, INPUTS, LEDGER, PAUSES, RECORDS, SNAPSHOTS, THREADS, TOTALS, VERSIONS
 from studio.store.tables import ThreadRow as ThreadRow
 
 # What a replay needs. Events and streamed text are only for watching.
-REPLAYED = ("input", "node", "edit", "pass", "start", "call", "failure", "end")
+REPLAYED = ("input", "node", "edit", "pass", "discard", "start", "call", "failure", "end")
 
 _ROWS_AN_INSERT = 50
 
@@ -61,6 +61,7 @@ class Changes(TypedDict, total=False):
     runnable: bool
     input_digest: str
     steps: int
+    queued_inputs: int
     batch: str | None
     max_iterations: int | None
     budget: Decimal | None
@@ -70,7 +71,7 @@ class Changes(TypedDict, total=False):
     hold: bool
     step: bool
     ask_again: bool
-    next_input: dict[str, Json] | None
+    turn_input: dict[str, Json] | None
     batch_budget: Decimal | None
 
 
@@ -109,7 +110,7 @@ def change(connection: Connection, key: int, **changes: Unpack[Changes]) -> None
 def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:
     """Delete threads. What they spent stays in the ledger, under names that no new thread will take."""
     keys, ids = [row.key for row in threads], [row.id for row in threads]
-    for table in (RECORDS, PAUSES, SNAPSHOTS):
+    for table in (RECORDS, PAUSES, SNAPSHOTS, INPUTS):
         connection.execute(delete(table).where(table.c.thread.in_(keys)))
     connection.execute(delete(TOTALS).where(TOTALS.c.thread.in_(ids)))
     connection.execute(delete(THREADS).where(THREADS.c.key.in_(keys)))

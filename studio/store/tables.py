@@ -96,6 +96,7 @@ class ThreadRow(Base, table=True):
     detail: str | None = Field(sa_type=PlainText)
     error: Any = Field(sa_type=JsonText, nullable=True)
     steps: int = Field(sa_type=Whole)
+    queued_inputs: int = Field(sa_type=Whole, default=0)  # none wait in a completed thread
 
     # Options, which it keeps until they are given again.
     max_iterations: int | None = Field(sa_type=Whole)
@@ -108,7 +109,7 @@ class ThreadRow(Base, table=True):
     # For its next run alone.
     step: bool = False  # the first node runs despite `hold`
     ask_again: bool = False  # rejected and expired pauses are asked anew
-    next_input: Any = Field(sa_type=JsonText, nullable=True)  # it has yet to pass a reducer written in Python
+    turn_input: Any = Field(sa_type=JsonText, nullable=True)  # it has yet to pass a reducer written in Python
     batch_budget: Decimal | None = Field(sa_type=Dollars)  # for all the threads of its batch together
 
     queue: str | None = Field(sa_type=PlainText)  # of the Temporal workers that are to drive it, if any
@@ -120,6 +121,16 @@ class ThreadRow(Base, table=True):
     expires: float | None = Field(sa_type=SharedTime)
 
 
+class InputRow(Base, table=True):
+    """Input that waits for its thread's turn to complete."""
+
+    __tablename__ = "studio_inputs"
+
+    id: int | None = Field(sa_type=Whole, default=None, primary_key=True)
+    thread: int = Field(sa_type=Whole, index=True)
+    data: Any = Field(sa_type=JsonText, nullable=False)
+
+
 class BatchRow(Base, table=True):
     __tablename__ = "studio_batches"
 
@@ -129,6 +140,7 @@ class BatchRow(Base, table=True):
 
 _TOKENS = text("kind = 'token'")
 EDITS = text("kind = 'edit'")
+DISCARDS = text("kind = 'discard'")
 
 
 class RecordRow(Base, table=True):
@@ -136,6 +148,9 @@ class RecordRow(Base, table=True):
     __table_args__ = (
         Index("ix_studio_records_tokens", "time", sqlite_where=_TOKENS, postgresql_where=_TOKENS),
         Index("ix_studio_records_edits", "thread", "seq", sqlite_where=EDITS, postgresql_where=EDITS),
+        Index(
+            "ix_studio_records_discards", "thread", "seq", sqlite_where=DISCARDS, postgresql_where=DISCARDS
+        ),
     )
 
     thread: int = Field(sa_type=Whole, primary_key=True)
@@ -223,6 +238,6 @@ def _table(row: Any) -> Table:
     return Base.metadata.tables[str(row.__tablename__)]
 
 
-THREADS, BATCHES, RECORDS, PAUSES, VERSIONS, LEDGER, SNAPSHOTS, TOTALS = map(
-    _table, (ThreadRow, BatchRow, RecordRow, PauseRow, VersionRow, LedgerRow, SnapshotRow, TotalRow)
+THREADS, INPUTS, BATCHES, RECORDS, PAUSES, VERSIONS, LEDGER, SNAPSHOTS, TOTALS = map(
+    _table, (ThreadRow, InputRow, BatchRow, RecordRow, PauseRow, VersionRow, LedgerRow, SnapshotRow, TotalRow)
 )

@@ -40,7 +40,9 @@ def test_a_new_record_has_the_keys_of_its_class(tmp_path):
         thread = copy.threads.start(read_graph(copy.folder / GRAPH), INPUT)
         copy.finish(thread)
         copy.threads.update_state(thread, {"ratio": 0.75})
-        records = [record for _, record in copy.threads.records(thread)]
+        fork = copy.threads.fork(thread, 1)
+        copy.threads.start(read_graph(copy.folder / GRAPH), INPUT, thread_id=fork, if_unfinished="discard")
+        records = [record for each in (thread, fork) for _, record in copy.threads.records(each)]
 
     assert {record["type"] for record in records} == set(CLASSES)
     assert_fit_their_classes(records)

@@ -24,7 +24,7 @@ from tests.live_server import until
 from tests.service.working import at_work, reaches
 
 ROOT = Path(__file__).parents[2]
-RELEASES = {"0001": "78fb81f", "0002": "0441e58"}  # a commit for each earlier revision
+RELEASES = {"0001": "78fb81f", "0002": "0441e58", "0003": "8e684d9"}  # a commit for each earlier revision
 STATUSES = {
     "paused": ["paused", "held", "rows/2"],
     "failed": ["failed", "built", "rows/3"],

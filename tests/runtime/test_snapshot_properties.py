@@ -20,7 +20,7 @@ from studio.store import rows
 from tests.engine import test_properties as shapes
 from tests.engine.test_properties import entry, named, noise, programs, quick, seeds, tangles
 
-ACTIONS = 14
+ACTIONS = 16
 SPOILINGS = [
     "DELETE FROM studio_snapshots",
     "UPDATE studio_snapshots SET data = substr(data, 1, length(data) - 3)",
@@ -151,7 +151,12 @@ class World:
         with self.database.read() as connection:
             row, whole = rows.require(connection, self.thread), Progress()
             for _, record in rows.records(connection, row.key):
-                replay(whole, record)
+                change = replay(whole, record)
+                if record["type"] == "input":
+                    before_the_turn = change[0]
+                elif record["type"] == "discard":
+                    assert repr(sorted(change[2].items())) == repr(sorted(before_the_turn.items()))
+                    used.update(discards=1)
             kept, stored = replays.take(connection, row), replays.take(connection, row)
         replays.put_back(row, kept)
         assert outline(kept.progress) == outline(stored.progress) == outline(whole)
@@ -166,13 +171,17 @@ class World:
     def _result(self):
         run = self.runner.get_run(self.thread)
         asked = [(p.path, p.node, p.kind, p.message, p.data, p.revision) for p in self.pending()]
-        steps = Counter((step.kind, step.node, step.path) for step in self.runner.history(self.thread))
-        return run.status, run.state, asked, steps, self.nodes.made
+        steps = Counter(
+            (step.kind, step.node, step.path, step.discarded) for step in self.runner.history(self.thread)
+        )
+        return run.status, run.state, asked, steps, self.nodes.made, run.queued
 
-    def go_on(self, values=None):
+    def go_on(self, values=None, if_unfinished="refuse"):
         if values is None and self.runner.get_run(self.thread).status == "failed":
             self.runner._threads().resume(self.thread, passing=False)
-        asyncio.run(self.runner.ainvoke(values, thread_id=self.thread, max_iterations=3))
+        asyncio.run(
+            self.runner.ainvoke(values, thread_id=self.thread, max_iterations=3, if_unfinished=if_unfinished)
+        )
 
     def answer(self, number):
         pauses = self.pending()
@@ -231,6 +240,9 @@ def next_action(chance, status, asked):
         return lambda world: world.compile(changes=1) or world.go_on()
     if roll < 0.24:
         return World.compile
+    if roll < 0.36:
+        how = "queue" if roll < 0.3 else "discard"
+        return lambda world: world.go_on({"log": [f"{how} {number}"], "mix": number}, how)
     if asked and roll < 0.95:
         return lambda world: world.answer(number)
     return lambda world: world.go_on({"log": f"turn {number}"} if status == "completed" else None)
@@ -253,4 +265,4 @@ def compare_worlds(shape, seed):
 def test_a_thread_with_caches_that_come_and_go_equals_one_without():
     compare_worlds()
 
-    assert min(used["snapshots"], used["standstills"]) > 50
+    assert min(used["snapshots"], used["standstills"], used["discards"]) > 50

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -35,6 +35,13 @@ def run(
     once: Annotated[
         bool, typer.Option("--once", help="If the thread is complete, give its result and run nothing.")
     ] = False,
+    if_unfinished: Annotated[
+        Literal["refuse", "queue", "discard"],
+        typer.Option(
+            metavar="WHAT",
+            help="If the thread's turn is not over: refuse the input, queue it, or discard the turn.",
+        ),
+    ] = "refuse",
     latest: Latest = False,
     max_iterations: MaxIterations = None,
     budget: Budget = None,
@@ -67,6 +74,7 @@ def run(
         reader=ValueReader(terminal, encoding),
         thread_id=thread,
         once=once,
+        if_unfinished=if_unfinished,
         latest=latest,
         options=options,
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from studio.cli.foreground import drive_and_report, warn_if_graph_changed
+from studio.cli.foreground import drive_and_report, report_run, warn_if_graph_changed
 from studio.cli.graph_file import GraphFile
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
@@ -12,7 +12,7 @@ from studio.errors import InputError, NotFound, StateError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import Options, first_input
+from studio.runtime.inputs import IfUnfinished, Options, check_if_unfinished, first_input
 from studio.store.listing import Summary
 
 
@@ -27,10 +27,12 @@ def run(
     reader: ValueReader,
     thread_id: str | None,
     once: bool,
+    if_unfinished: IfUnfinished,
     latest: bool,
     options: Options,
 ) -> int:
     options.checked()
+    check_if_unfinished(if_unfinished, once)
     file = GraphFile.named(reference)
     bundle = Bundle.checked(file.read())
     graph = bundle.graphs[0]
@@ -50,8 +52,21 @@ def run(
             if not latest:
                 _check_graph(terminal, project, thread, file, bundle)
     thread_id = project.threads.start(
-        bundle, values, thread_id=thread_id, once=once, latest=latest, source=source, options=options
+        bundle,
+        values,
+        thread_id=thread_id,
+        once=once,
+        if_unfinished=if_unfinished,
+        latest=latest,
+        source=source,
+        options=options,
     )
+    if (
+        if_unfinished == "queue"
+        and (now := project.threads.get(thread_id)).status == "running"
+        and now.queued
+    ):
+        return report_run(terminal, project, now)  # its driver takes the input
     return drive_and_report(terminal, project, dispatcher, thread_id, reader)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from studio.cli import report
 from studio.cli.project import Project
+from studio.cli.queued import queued_lines
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import summary_json
 from studio.runtime.run import as_json
@@ -11,13 +12,15 @@ from studio.runtime.trace.history import Step
 from studio.secrets import in_brief
 from studio.text.wording import clock, place
 
+_OF_A_STEP = ("step", "kind", "node", "path", "discarded")
+
 
 def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     project = Project(db)
     run = project.threads.get(project.thread(thread_id).thread_id)
     thread, steps = project.threads.summary(thread_id), project.threads.history(thread_id)
     if terminal.as_json:
-        history = [{"step": s.step, "kind": s.kind, "node": s.node, "path": s.path} for s in steps]
+        history = [{name: getattr(step, name) for name in _OF_A_STEP} for step in steps]
         return terminal.document(summary_json(thread) | as_json(run) | {"history": history})
     forked = f", forked from {thread.parent} at step {thread.parent_step}" if thread.parent else ""
     terminal.result(f"{thread.graph or 'A program'}, started {clock(thread.created)}{forked}", "dim")
@@ -27,13 +30,14 @@ def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     for name, value in run.state.items():
         terminal.result(report.labelled(name, value))
     terminal.result()
-    for line in report.standing(project, run):
+    for line in (*report.standing(project, run), *queued_lines(run)):
         terminal.result(line)
     return None
 
 
 def _step_name(step: Step) -> str:
-    return place(step.path, step.node) if step.kind == "node" else f"({step.kind})"
+    name = place(step.path, step.node) if step.kind == "node" else f"({step.kind})"
+    return f"{name}, discarded" if step.discarded else name
 
 
 def _step_effect(step: Step) -> str:

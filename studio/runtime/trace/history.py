@@ -52,12 +52,15 @@ class Step:
     time: float
     error: dict[str, Any] | None  # the node failed, and an error edge took over
     _change: Callable[[int], Change] = field(repr=False)
+    discarded: bool = False  # with its turn, so no later state holds its writes
 
     @classmethod
-    def of(cls, record: StepRecord, change: Callable[[int], Change]) -> Step:
+    def of(cls, record: StepRecord, change: Callable[[int], Change], discarded: Iterable[range]) -> Step:
         node = START if record["type"] == "input" else record.get("node")
         where = node, tuple(record.get("path", ())), record.get("iteration")
-        return cls(record["step"], record["type"], *where, record["time"], record.get("error"), change)
+        step, error = record["step"], record.get("error")
+        is_discarded = any(step in turn for turn in discarded)
+        return cls(step, record["type"], *where, record["time"], error, change, is_discarded)
 
     @property
     def updates(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from studio.runtime.trace.history import Step
 from studio.runtime.trace.reader import JournalReader
-from studio.store import rows
+from studio.store import rows, turns
 from studio.store.database import Database
 
 _REPLAYS_KEPT = 4
@@ -28,5 +28,6 @@ class Histories:
             thread = rows.require(connection, thread_id)
             records = rows.steps(connection, thread.key, offset, limit)
             total = rows.last_step(connection, thread.key) + 1
+            discarded = turns.discarded(connection, thread.key)
         reader = self._reader(thread_id, thread.created)
-        return [Step.of(record, reader.change) for record in records], total
+        return [Step.of(record, reader.change, discarded) for record in records], total

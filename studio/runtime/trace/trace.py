@@ -31,6 +31,10 @@ class Trace:
         self.seq, self.version = 0, ""
         self.entries: list[Entry] = []
         self.steps: list[Entry] = []
+        self.discarded: set[int] = set()
+        """The numbers of the steps whose turns were discarded."""
+        self.has_completed = False
+        """Whether any turn has."""
         self.visits: defaultdict[tuple[str, ...], list[Visit]] = defaultdict(list)
         """The visits of each node, by its address."""
         self.open: dict[int, Visit] = {}
@@ -71,6 +75,7 @@ class Trace:
             self.version = record["version"]
         elif record["type"] in ("begin", "end"):
             self.log.append(LogLine(seq, record["time"], record["type"], None, (), record["data"]))
+            self.has_completed |= record["data"].get("status") == "completed"
         else:
             self._note(record)
 
@@ -109,7 +114,7 @@ class Trace:
     def _keep_time(self, record: Record) -> None:
         kind, now = record["type"], record["time"]
         # A thread that crashed has no record of its end: the next thing done to it shows that it was idle.
-        if kind in ("begin", "input", "version") or (kind == "edit" and "took" not in record):
+        if kind in ("begin", "input", "discard", "version") or (kind == "edit" and "took" not in record):
             self._since = now if kind == "begin" else 0
         elif self._since:
             self._driven += max(now - self._since, 0)
@@ -134,7 +139,9 @@ class Trace:
     def _step(self, record: StepRecord) -> None:
         progress, moves, opening = self.progress, record.get("next", ()), record.get("opens")
         kind, visit, lane = record["type"], None, self.root
-        abandons = kind == "input" or any(up for _, _, up, _, _ in moves)
+        abandons = kind in ("input", "discard") or any(up for _, _, up, _, _ in moves)
+        if kind == "discard":
+            self.discarded.update(range(record["undoes"][0], record["undoes"][1] + 1))
         if "closes" in record:
             visit = self._framed.pop(record["closes"])
             lane = visit.lane

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from studio.runtime.inputs import Options
+from studio.runtime.inputs import IfUnfinished, Options
 from studio.web.api.wire import MAX_COUNT
 
 _DAY = 86_400
@@ -45,6 +45,8 @@ class Start(Resume):
     """Made up if not given. A thread that exists is resumed or, if complete, takes another turn."""
     once: bool = False
     """Give a completed thread's result instead of starting another turn."""
+    if_unfinished: IfUnfinished = "refuse"
+    """With `queue`, new input waits for an unfinished turn to complete. With `discard`, it replaces it."""
 
 
 class Answer(Waiting):

@@ -109,6 +109,8 @@ class Thread(ThreadSummary):
     detail: str | None
     """Why it stopped, and what to do."""
     error: dict[str, Any] | None
+    queued: list[dict[str, Any]]
+    """The inputs that wait for the present turn to complete, in order."""
 
 
 class Step(Shape):
@@ -120,6 +122,8 @@ class Step(Shape):
     time: Moment
     error: dict[str, Any] | None
     """The node failed, and an error edge took over."""
+    discarded: bool
+    """Its turn was discarded, so no later state holds its writes."""
     updates: dict[str, Any]
     state: dict[str, Any] | None
     """As its branch saw it afterwards, if asked for."""

@@ -28,6 +28,7 @@ async def start_run(studio: TheStudio, body: bodies.Start) -> Response:
         body.input,
         thread_id=body.thread_id,
         once=body.once,
+        if_unfinished=body.if_unfinished,
         latest=body.latest,
         options=body.options,
     )

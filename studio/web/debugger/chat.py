@@ -8,24 +8,20 @@ from typing import Any
 from markdown_it import MarkdownIt
 from nicegui import ui
 
-from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.conversation import conversation_of, opening, user_message
+from studio.web.debugger.composer import Composer
+from studio.web.debugger.conversation import conversation_of, opening
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.notes import value_block
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
-from studio.web.kit import Button, IconButton, Text, TextBox, fold, row, stack, tag
+from studio.web.kit import Button, Text, fold, stack, tag
 from studio.web.lists import KeyedList
 from studio.web.values import as_text
 
 _PAGE = 40
-_WAITS = {
-    "paused": "The run is paused. Press Continue to go on.",
-    "running": "Working…",
-    "queued": "Working…",
-}
+_ASKS = "The run waits for an answer."
 
 
 def _link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
@@ -65,6 +61,22 @@ def _draw(message: Json) -> ui.element:
     return element
 
 
+def _text_of(values: dict[str, Json], name: str) -> str:
+    """What a queued input says. One from a script or the API may hold anything."""
+    given = values.get(name) or values
+    messages = given if isinstance(given, list) else [given]
+    return "\n".join(
+        as_text(each.get("content", each) if isinstance(each, dict) else each) for each in messages
+    )
+
+
+def _draw_queued(text: str) -> ui.element:
+    with stack("s-message s-queued", data_role="user") as element:
+        Text(as_text(text), "s-bubble s-wrap")
+        Text("Waiting for this turn to finish", "s-muted s-small")
+    return element
+
+
 class Chat:
     def __init__(self, editor: Editor, view: View, commands: Commands) -> None:
         self._editor, self._view, self._commands = editor, view, commands
@@ -78,32 +90,14 @@ class Chat:
             self._lines = KeyedList(stack(), _draw)
             self._stream = LiveText("s-bubble s-wrap")
             self._waits = Text("", "s-muted s-small")
-        with row("s-chat-input") as composer:
-            self._box = TextBox(
-                "Message", on_enter=self._send, placeholder="Write a message", lines=1
-            ).classes("s-grow")
-            self._button = IconButton("Send", "send", self._send)
-        composer.visible = commands.can_start
+            self._answer = Button("Answer", commands.answer).classes("s-small s-chat-answer")
+            self._answer.visible = False
+            self._queued = KeyedList(stack(), _draw_queued)
+        self._composer = Composer(editor, view, commands)
 
     def _show_more(self) -> None:
         self._shown += _PAGE
         self._view.redraw()
-
-    async def _send(self) -> None:
-        graph, commands, text = self._editor.graph, self._commands, self._box.value.strip()
-        if self._box.is_refused:
-            self._box.focus()
-            return
-        if not text or commands.is_busy or (name := conversation_of(graph)) is None:
-            return
-        if not commands.is_over:
-            raise InputError("This turn is not over. Let it finish, or close the run to start another chat.")
-        if commands.status is None or (run := self._view.run) is None:
-            await commands.run(given={name: [*opening(graph.state[name]), user_message(text)]})
-        else:
-            await commands.next_turn(run, {name: [user_message(text)]})
-        if self._box.value.strip() == text:
-            self._box.value = ""
 
     async def draw(self) -> None:
         graph, run, entry = self._editor.graph, self._view.run, self._view.entry
@@ -120,9 +114,14 @@ class Chat:
         self._lines.show({str(index): message for index, message in enumerate(messages[first:], first)})
         self._more.visible, self._hint.visible = first > 0, run is None
         self._stream.show(as_text(streams[0][-4000:]) if streams else "")
-        status = self._commands.status
-        is_quiet = self._commands.is_over or streams or entry
-        self._waits.text = (
-            "" if is_quiet else _WAITS.get(status or "", f"The run is {status}. Resume it to go on.")
-        )
-        self._button.set_enabled(self._commands.is_over)
+        self._waits.text = "" if streams or entry else self._why_it_waits()
+        self._answer.visible = self._waits.text == _ASKS
+        queued = run.queued if run is not None and entry is None else []
+        self._queued.show({str(index): _text_of(values, name) for index, values in enumerate(queued)})
+        self._composer.draw()
+
+    def _why_it_waits(self) -> str:
+        commands = self._commands
+        if commands.status == "paused":
+            return "The run is paused. Press Continue to go on." if commands.held else _ASKS
+        return "Working…" if commands.is_going else ""

@@ -10,7 +10,7 @@ from studio.engine.gates import address
 from studio.engine.records import Path
 from studio.errors import GraphError, InputError
 from studio.graph.fields import Json
-from studio.runtime.inputs import Options
+from studio.runtime.inputs import IfUnfinished, Options
 from studio.runtime.run import Pause
 from studio.runtime.trace.visits import Entry
 from studio.service.runs import script_advice
@@ -101,13 +101,17 @@ class Commands:
         else:
             await start(given)
 
-    async def next_turn(self, run: LiveTrace, values: Mapping[str, Json]) -> None:
+    async def next_turn(
+        self, run: LiveTrace, values: Mapping[str, Json], if_unfinished: IfUnfinished, seen: int | None = None
+    ) -> None:
         async with self._busy(check=True):
             self._view.go_to(None)
             await self._studio.runs.start(
                 self._editor.path,
                 values,
                 thread_id=run.thread_id,
+                if_unfinished=if_unfinished,
+                seen=seen,
                 latest=self._has_file(run),
                 options=self._options(),
             )

@@ -121,7 +121,8 @@ class Navigator:
             await (
                 self.reveal(failed[0].lane, failed[0].node) if failed else self.reveal(run.trace.root, None)
             )
-            self._editor.side.open(THIS_RUN)
+            if self._editor.side.current != "Chat":  # where the user may just write again
+                self._editor.side.open(THIS_RUN)
         elif new := [pause for pause in run.pending if pause.id in held - self._held]:
             at = [
                 place for place in run.places if (place.lane.path, place.node) == (new[0].path, new[0].node)

@@ -9,12 +9,13 @@ export default {
       <div role="rowgroup" :style="{ height: total * ${ROW} + 'px', '--digits': String(total).length + 'ch', paddingTop: start * ${ROW} + 'px' }">
         <div v-for="(row, at) in rows" :key="start + at" :id="$attrs.id + '-' + (start + at)" role="row"
           :aria-rowindex="start + at + 1" :aria-selected="start + at === active" :data-step="row.step"
-          :data-state="row.state" :style="{ '--hue': row.hue }" @click="pick(start + at)">
+          :data-state="row.state" :data-discarded="row.discarded" :style="{ '--hue': row.hue }" @click="pick(start + at)">
           <span role="gridcell" class="s-step-number">{{ row.step }}</span>
           <span role="gridcell" class="s-step-name" :title="row.within + row.name">
             <span v-if="row.within" class="s-clip s-muted">{{ row.within }}</span>
             <span class="s-clip">{{ row.name }}</span>
             <span v-if="row.route" class="s-clip s-muted">→ {{ row.route }}</span>
+            <span v-if="row.discarded" class="s-step-mark">discarded</span>
           </span>
           <span role="gridcell" class="s-step-track"><i :style="{ left: row.left + '%', width: row.width + '%' }"></i></span>
           <span role="gridcell" class="s-step-figure">{{ row.time }}</span>

@@ -110,6 +110,11 @@ class Timeline(ui.element, component="timeline.js"):
             row |= {"step": None, "state": standing, "time": _WORDS[standing]}
             return row | {"from": visit.started, "to": now, "cost": cost_of(trace, visit)}
         entry = self._steps[index]
+        return self._step_row(trace, entry, now) | (
+            {"discarded": True} if entry.step in trace.discarded else {}
+        )
+
+    def _step_row(self, trace: Trace, entry: Entry, now: float) -> dict[str, Any]:
         if (visit := entry.visit) is None:
             row = self._named(entry.lane, entry.kind, None)
             return row | {"step": entry.step, "from": entry.time, "to": entry.time, "time": "", "cost": ""}

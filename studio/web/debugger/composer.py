@@ -1,0 +1,78 @@
+"""The chat's box for a new message, which begins a turn, waits for one, or replaces an unfinished one."""
+
+from __future__ import annotations
+
+from time import monotonic
+
+from studio.engine.writes import updates_of
+from studio.errors import Conflict
+from studio.graph.fields import Json
+from studio.service.traces import LiveTrace
+from studio.web.debugger.commands import Commands
+from studio.web.debugger.conversation import conversation_of, opening, user_message
+from studio.web.debugger.view import View
+from studio.web.editor.page import Editor
+from studio.web.kit import Button, IconButton, Text, TextBox, row
+
+_READING_SECONDS = 1.5  # for a warning that comes up while the user is typing
+_HALTS = {
+    "stopped": "This turn was stopped.",
+    "failed": "This turn failed.",
+    "crashed": "This turn crashed.",
+    "ready": "This turn is not finished.",
+}
+
+
+class Composer:
+    def __init__(self, editor: Editor, view: View, commands: Commands) -> None:
+        self._editor, self._view, self._commands = editor, view, commands
+        self._warned: tuple[LiveTrace, int] | None = None  # the run and its last record, as the warning shows
+        self._read_by = 0.0
+        with row("s-chat-halt s-small", role="status") as self._halt:
+            self._warning = Text("", "s-grow s-wrap")
+            Button("Resume turn", commands.go_on).classes("s-small")
+        self._halt.visible = False
+        with row("s-chat-input") as line:
+            self._box = TextBox("Message", on_enter=self._send, placeholder="Write a message", lines=1)
+            self._box.classes("s-grow")
+            IconButton("Send", "send", self._send)
+        line.visible = commands.can_start
+
+    def draw(self) -> None:
+        run, halt = self._view.run, _HALTS.get(self._commands.status or "")
+        warned = (run, run.trace.seq) if run and halt and self._commands.can_start else None
+        if warned != self._warned:
+            self._warned = warned
+            self._read_by = monotonic() + _READING_SECONDS if self._box.value.strip() else 0
+        self._halt.visible = warned is not None
+        self._warning.text = f"{halt} A new message drops it from the conversation." if warned else ""
+
+    async def _send(self) -> None:
+        graph, commands, text = self._editor.graph, self._commands, self._box.value.strip()
+        if self._box.is_refused:
+            self._box.focus()
+            return
+        if not text or commands.is_busy or (name := conversation_of(graph)) is None:
+            return
+        message = user_message(text)
+        first: dict[str, Json] = {name: [*opening(graph.state[name]), message]}
+        if commands.status is None or (run := self._view.run) is None:
+            await commands.run(given=first)
+        elif self._warned is None or self._warned[0] is not run:
+            await commands.next_turn(run, {name: [message]}, if_unfinished="queue")
+        elif monotonic() < self._read_by:
+            raise Conflict(
+                "The turn has just halted, so nothing was sent. Send again to drop it, or resume it."
+            )
+        else:
+            seen = self._warned[1]
+            values = {name: [message]} if run.trace.has_completed else await _first_input(run) | first
+            await commands.next_turn(run, values, if_unfinished="discard", seen=seen)
+        if self._box.value.strip() == text:
+            self._box.value = ""
+
+
+async def _first_input(run: LiveTrace) -> dict[str, Json]:
+    """What the first turn was given, such as a required channel. A turn in its place needs that too."""
+    step = next(entry.step for entry in reversed(run.trace.steps) if entry.kind == "input")
+    return updates_of((await run.change(step or 0))[1])
