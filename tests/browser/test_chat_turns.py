@@ -28,6 +28,11 @@ CHAT = """
     layout: {START: [64, 0], answer: [0, 110], END: [64, 240]}
 """
 WARNING = "A new message drops it from the conversation."
+SEND_AS_IT_WARNS = """(chat, warning) => new MutationObserver((_, observer) => {
+    if (!chat.textContent.includes(warning)) return;
+    observer.disconnect();
+    chat.querySelector('[aria-label="Send"]').click();
+}).observe(chat, {subtree: true, childList: true, characterData: true})"""
 
 
 class Chatting(Debugging):
@@ -104,10 +109,9 @@ def test_a_turn_that_another_process_halts_while_the_user_types_is_not_dropped_u
     run = Chatting(project, page)
     run.say("slow", "running")
     run.box("Message").fill("meant to wait")
-    threads_of(project).stop(run.thread)
-    expect(run.chat).to_contain_text(WARNING)
+    run.chat.evaluate(SEND_AS_IT_WARNS, WARNING)
 
-    run.box("Message").press("Enter")
+    threads_of(project).stop(run.thread)
 
     expect(page.get_by_text("nothing was sent")).to_be_visible()
     expect(run.box("Message")).to_have_value("meant to wait")
