@@ -114,6 +114,8 @@ class Execution:
         self._outbox.add({"type": "begin", "time": time(), "data": {}})
         for record in self._settings.opening:
             self._outbox.add_stored(record)
+        self._stepper.warn(self._settings.doubted, None, ())
+        self._settings.doubted.clear()
         if self._settings.requests.stop:
             self._stepper.stop(STOPPED)
         if self._is_leaving:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, TypeAlias
 
+from studio.engine.doubts import Doubt
 from studio.engine.events import Event
 from studio.engine.journal import Outcome, Requests
 from studio.engine.keeper import Keeper
@@ -37,6 +38,7 @@ class Settings(Observers):
     interrupt_before: Collection[str] = ()  # beside the graph's own
     interrupt_after: Collection[str] = ()
     requests: Requests = field(default_factory=Requests)
+    doubted: list[Doubt] = field(default_factory=list)  # of the input, and still to be warned of
     ask_again: bool = False  # rejected and expired pauses are asked anew
     step: bool = False  # the first node runs even if the run is held before every node
     opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced

@@ -28,6 +28,7 @@ from studio.runtime.inputs import Options, thread_name
 from studio.runtime.planning import plan_of
 from studio.runtime.run import Run, RunFailed
 from studio.runtime.session import Session
+from studio.sdk.given import prepared, prepared_answer
 from studio.sdk.options import CallOptions
 from studio.sdk.pending import with_own_pauses
 from studio.sdk.store import Store
@@ -135,6 +136,8 @@ class GraphRunner:
         limits = self._options(call)
         limits.checked()
         self._planned()
+        if updates and any(graph.typed for graph in self._bundle.graphs):
+            updates = prepared_answer(self._bundle, threads.get(name).pending, pause, updates)
         threads.answer(
             name, choice, value=value, pause=pause, revision=revision, updates=updates, comment=comment, by=by
         )
@@ -262,6 +265,12 @@ class GraphRunner:
         return Options(call.max_iterations, call.budget, **self._interrupts)
 
     def _open(self, given: object, call: CallOptions) -> Session | Run:
+        values, doubted = prepared(self._graph, given, "The input")
+        if isinstance(session := self._begin(values, call), Session) and doubted:
+            session.settings = {**session.settings, "doubted": doubted}
+        return session
+
+    def _begin(self, given: object, call: CallOptions) -> Session | Run:
         name = thread_name(call.thread_id)
         if self._store is None:
             if why := self._bundle.why_it_pauses():
