@@ -2,52 +2,96 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
 
 from pydantic_ai import exceptions as raised
-from pydantic_ai.messages import ModelResponse
 
-from studio.agents.exchange import Response
-from studio.agents.failures import RATE_LIMITED, ModelError, lack_of_files
+from studio.agents.exchange import Usage
+from studio.agents.failures import RATE_LIMITED, TIMED_OUT, ModelError, causes, lack_of_files
 from studio.agents.providers import Endpoint
+from studio.agents.silence import timeout_of
 from studio.errors import AgentError, StudioError
 from studio.secrets import redact
 
-# Compatible servers each word this in their own way.
+# Compatible servers each word these in their own way.
 _OVERLONG = re.compile(r"context[ _](length|size|window)|prompt is too long", re.IGNORECASE)
+_OVER_THE_RATE = re.compile(r"request too large for", re.IGNORECASE)
+_REGION = re.compile(
+    r"(unsupported|not (available|supported|allowed) (in|from)) (\w+ )?(countr|region|location|territor)"
+    r"|(country|region|location|territory) (is )?not supported",
+    re.IGNORECASE,
+)
+_ABOUT_THE_KEY = re.compile(r"key|token|credential|authenticat", re.IGNORECASE)
+_TRY_AGAIN = re.compile(r"try again in (?:(\d+)m)?(\d+(?:\.\d+)?) ?(ms|s)", re.IGNORECASE)
 
 
-def explain(error: Exception, endpoint: Endpoint, started: bool) -> StudioError:
-    """Our error for a provider's. `started` tells whether any of the reply had arrived."""
-    if isinstance(error, StudioError):
-        return error
+def explain(
+    error: Exception, endpoint: Endpoint, settings: Mapping[str, Any], started: bool, usage: Usage | None
+) -> StudioError:
+    """Our error for a provider's. `started` tells whether the model had begun its reply."""
+    if ours := next((cause for cause in causes(error) if isinstance(cause, StudioError)), None):
+        return ours if started or isinstance(ours, ModelError) else AgentError(str(ours))
     if isinstance(error, raised.UserError):
         return AgentError(redact(f'The model "{endpoint.model}" cannot take this request: {error}'))
     if advice := lack_of_files(error):
         return AgentError(advice)
+    if message := _out_of_time(error, endpoint.place, settings):
+        return ModelError(redact(message), TIMED_OUT, usage=usage)
     reported = _provider_message(error)
-    status = error.status_code if isinstance(error, raised.ModelHTTPError) and not started else None
-    unsent = isinstance(error, raised.ModelConnectionError) and error.phase in ("pool", "connect")
-    outcome, message = _cause(error, endpoint, status, unsent, reported)
+    status = error.status_code if isinstance(error, raised.ModelHTTPError) else None
+    in_stream = getattr(error, "in_stream", False)
+    outcome, message = _cause(error, endpoint, status, reported)
     return ModelError(
-        redact(f"{message} ({f'HTTP {status}: ' if status else ''}{reported})"),
+        redact(f"{message} ({f'HTTP {status}: ' if status and not in_stream else ''}{reported})"),
         outcome,
-        refused=unsent or status is not None,
-        retry_after=_retry_after(error),
+        refused=_is_unsent(error) or (status is not None and not started),
+        usage=usage,
+        retry_after=_retry_after(error, reported),
     )
 
 
-def _cause(
-    error: Exception, endpoint: Endpoint, status: int | None, unsent: bool, reported: str
-) -> tuple[str, str]:
+def _is_unsent(error: Exception) -> bool:
+    return isinstance(error, raised.ModelConnectionError) and error.phase in ("pool", "connect")
+
+
+def _out_of_time(error: Exception, place: str, settings: Mapping[str, Any]) -> str | None:
+    if isinstance(error, raised.ModelRequestTimeout):
+        return (
+            f"The request to {place} timed out after {error.timeout:g} s. "
+            f"To wait longer, raise `{error.setting}` in the agent's settings."
+        )
+    is_ours = isinstance(error, raised.ModelTimeoutError) and not isinstance(error, raised.ModelHTTPError)
+    if not is_ours or _is_unsent(error) or (seconds := timeout_of(settings)) is None:
+        return None
+    advice = "To wait longer, raise" if "timeout" in settings else "That is the default. To change it, set"
+    return (
+        f"The request to {place} timed out: it said nothing for {seconds:g} s. "
+        f"{advice} `timeout` in the agent's settings."
+    )
+
+
+def _cause(error: Exception, endpoint: Endpoint, status: int | None, reported: str) -> tuple[str, str]:
     place, model = endpoint.place, endpoint.model
-    if unsent:
+    if _is_unsent(error):
         return "unreachable", f"There is no connection to {place}. Check the address, and that it is up."
     if isinstance(error, raised.ModelQuotaExceededError):
         return "no_credit", f"The account at {place} is out of credit or quota."
+    if status in (413, 429) and _OVER_THE_RATE.search(reported):
+        return "too_long", (
+            f"This one request is over the account's rate limit at {place}, so waiting will not help. "
+            "Shorten the prompt, lower `max_tokens`, or have the limit raised."
+        )
     if isinstance(error, raised.ModelRateLimitError) or status == 429:
         return RATE_LIMITED, f"The rate limit of {place} was reached."
+    if status in (400, 403, 451) and _REGION.search(reported):
+        return "refused", f'"{model}" is not offered by {place} in the region that the request came from.'
+    if status == 403 and not _ABOUT_THE_KEY.search(reported):
+        hint = "" if endpoint.key else f" No key was sent: if it needs one, set {endpoint.variable}."
+        return "refused", f"This account, region or request is not allowed by {place}.{hint}"
     if isinstance(error, raised.ModelAuthenticationError) or status in (401, 403):
         if endpoint.key is not None:
             return "bad_key", f"The key in {endpoint.variable} was not accepted by {place}."
@@ -65,8 +109,8 @@ def _cause(
             "unknown_model",
             f'The model "{model}" was not found at {place}. Check its name, and any base_url.',
         )
-    if isinstance(error, raised.ModelTimeoutError | raised.ModelRequestTimeout):
-        return "timed_out", f"The request to {place} timed out."
+    if isinstance(error, raised.ModelTimeoutError):
+        return TIMED_OUT, f"The request to {place} timed out."
     if isinstance(error, raised.ModelUnavailableError | raised.ModelServerError) or (status or 0) >= 500:
         return (
             "unavailable",
@@ -75,41 +119,48 @@ def _cause(
     if status:
         return "refused", f"The request was refused by {place}."
     if isinstance(error, raised.ModelConnectionError):
-        return "dropped", _dropped(place)
+        return "dropped", dropped(place)
+    if getattr(error, "in_stream", False):
+        return "failed", f"The service at {place} ended the reply with an error."
     return "unreadable", f"The reply from {place} could not be read."
 
 
-def _retry_after(error: Exception) -> float | None:
-    """The wait that the server asks for, even a fraction, which HTTP forbids and pydantic-ai ignores."""
+def _retry_after(error: Exception, reported: str) -> float | None:
+    """The wait that the server asks for. Within a stream, it can only ask in words."""
     seconds: float | None = getattr(error, "retry_after", None)
+    if seconds is not None:
+        return seconds
     header = (getattr(error, "headers", None) or {}).get("retry-after", "")
-    return float(header) if seconds is None and re.fullmatch(r"\d+\.\d+", header) else seconds
+    if re.fullmatch(r"\d+\.\d+", header):  # HTTP forbids a fraction, so pydantic-ai ignores it
+        return float(header)
+    if getattr(error, "in_stream", False) and (asked := _TRY_AGAIN.search(reported)):
+        return 60 * int(asked[1] or 0) + float(asked[2]) / (1000 if asked[3] == "ms" else 1)
+    return None
 
 
-def _dropped(place: str) -> str:
+def dropped(place: str) -> str:
     return f"The stream from {place} was dropped before the reply's end. A `retry` on the node may help."
 
 
 def _provider_message(error: Exception) -> str:
+    words = _unwrapped(getattr(error, "body", None) or str(error) or type(error).__name__)
+    for cause in causes(error):
+        match getattr(cause, "body", None):
+            # OpenRouter's own message is only "Provider returned error".
+            case {"metadata": {"raw": raw} as more} | {"error": {"metadata": {"raw": raw} as more}} if raw:
+                return quoted(f"{words}. {more.get('provider_name') or 'It'} said: {_unwrapped(raw)}")
+    return quoted(words)
+
+
+def _unwrapped(words: object) -> object:
     """The provider's own words, out of the envelope that each wraps them in."""
-    words = getattr(error, "body", None) or str(error) or type(error).__name__
+    with suppress(ValueError):
+        words = json.loads(words) if isinstance(words, str) else words
     while isinstance(words, Mapping) and (inner := words.get("error") or words.get("message")):
         words = inner
+    return words
+
+
+def quoted(words: object) -> str:
     # Redacted before it is cut, or half a key could stay.
     return " ".join(redact(str(words)).split())[:400]
-
-
-def check_ending(reply: ModelResponse, response: Response, endpoint: Endpoint) -> None:
-    """Raise if the reply was cut short, so that it is never taken for a short answer."""
-    reason = (reply.provider_details or {}).get("finish_reason")
-    if reply.finish_reason == "length":
-        message = "The reply was cut off at the token limit. Raise `max_tokens` in the agent's settings."
-        raise ModelError(message, "cut_off", usage=response.usage)
-    if reply.finish_reason == "content_filter":
-        message = f"The reply was withheld by the content filter of {endpoint.place}, or the model declined."
-        raise ModelError(message, "filtered", usage=response.usage)
-    if reply.finish_reason == "error":
-        message = f'The model "{endpoint.model}" gave up on its reply ({reason or "no reason was given"}).'
-        raise ModelError(message, "failed", usage=response.usage)
-    if reply.state != "complete" or not (reply.finish_reason or reason):
-        raise ModelError(_dropped(endpoint.place), "dropped")

@@ -17,6 +17,7 @@ from studio.graph.fields import Json
 
 Message = dict[str, Json]
 OnText = Callable[[str], None]
+OnWait = Callable[[dict[str, Json]], None]
 
 NATIVE = "native"  # A message's key for `Response.native`; it never reaches the state.
 
@@ -35,6 +36,7 @@ class Request:
     tools: Sequence[ToolSpec] = ()
     schema: dict[str, Json] | None = None
     turn: int = 0  # see `Model.turn`
+    on_wait: OnWait | None = None  # told when the provider has been silent for long, and when that is over
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ class Usage:
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     cache_write_1h_tokens: int = 0
+    tier: str | None = None  # that served the request, unless it is the standard one
+    billed: Decimal | None = None  # US dollars, if the provider said
+
+    @property
+    def tokens(self) -> dict[str, int]:
+        return {name: count for name, count in vars(self).items() if name.endswith("_tokens")}
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,9 @@ from studio.agents.exchange import Usage
 from studio.errors import StudioError
 
 RATE_LIMITED = "rate_limited"
+TIMED_OUT = "timed_out"
+# The outcomes that no mistake in the agent or the request explains.
+OUTAGES = ("unreachable", "unavailable", TIMED_OUT, "dropped", RATE_LIMITED, "no_credit")
 
 
 class InvalidReply(StudioError):
@@ -42,7 +45,7 @@ class ModelError(StudioError):
 
 def lack_of_files(error: BaseException) -> str | None:
     """What to tell the user, if the error arose because no further file could be opened."""
-    for cause in _causes(error):
+    for cause in causes(error):
         # A look-up that cannot open its files says only that the name is unknown.
         code = _trouble_opening() if isinstance(cause, socket.gaierror) else getattr(cause, "errno", None)
         if code in (errno.EMFILE, errno.ENFILE):
@@ -53,7 +56,7 @@ def lack_of_files(error: BaseException) -> str | None:
     return None
 
 
-def _causes(error: BaseException) -> Iterator[BaseException]:
+def causes(error: BaseException) -> Iterator[BaseException]:
     found = [error]
     for each in found:
         yield each

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 
 from studio.agents.exchange import Usage
 from studio.graph.agent import Price
@@ -17,14 +18,20 @@ def own_price(price: Price, usage: Usage) -> Decimal:
 
 
 def listed_price(provider: str, model: str, address: str | None, usage: Usage) -> Decimal | None:
-    """The price at that address if the list knows it (OpenRouter, Groq...), else the provider's own."""
+    """What was billed; else the list's price at that address (Groq...); else that of the provider itself."""
+    if usage.billed is not None:
+        return usage.billed
     import genai_prices
 
-    tokens = genai_prices.Usage(**vars(usage))
-    # A ValueError is for counts that contradict each other, such as more cached tokens than tokens.
-    if address:
+    price = partial(genai_prices.calc_price, genai_prices.Usage(**usage.tokens), model)
+    sellers = [partial(price, provider_api_url=address)] if address else []
+    for price_at in (*sellers, partial(price, provider_id=provider)):
+        # A ValueError is for counts that contradict each other, such as more cached tokens than tokens.
         with suppress(LookupError, ValueError):
-            return genai_prices.calc_price(tokens, model, provider_api_url=address).total_price
-    with suppress(LookupError, ValueError):
-        return genai_prices.calc_price(tokens, model, provider_id=provider).total_price
+            base = price_at().total_price
+            if usage.tier is None:
+                return base
+            # For a tier that it does not know, the list gives the base price.
+            tiered = price_at(price_context={"service_tier": usage.tier, "speed": usage.tier}).total_price
+            return None if tiered == base else tiered
     return None

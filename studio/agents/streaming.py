@@ -9,29 +9,32 @@ from typing import Any
 
 import httpx2
 from pydantic_ai.direct import model_request_stream
-from pydantic_ai.messages import (
-    ModelResponse,
-)
+from pydantic_ai.models import StreamedResponse
 
 from studio.agents.connections import borrowed
-from studio.agents.diagnosis import check_ending, explain
+from studio.agents.diagnosis import explain
+from studio.agents.endings import check_ending
 from studio.agents.exchange import OnText, Request, Response
 from studio.agents.providers import Endpoint, Provider
 from studio.agents.replies import from_response, relay_text
 from studio.agents.shaping import shape
+from studio.agents.silence import DEFAULT_TIMEOUT, Silence
+from studio.agents.tap import Tap
 from studio.agents.usage import usage_of
 
 _client: ContextVar[httpx2.AsyncClient] = ContextVar("studio_client")
+_tap: ContextVar[Tap] = ContextVar("studio_tap")
 
 
 class _Relay(httpx2.AsyncClient):
     """The client that an SDK keeps. It sends each request through the client which that call has borrowed."""
 
     def __init__(self) -> None:
-        super().__init__(timeout=httpx2.Timeout(600, connect=10), transport=httpx2.AsyncBaseTransport())
+        timeout = httpx2.Timeout(DEFAULT_TIMEOUT, connect=10)
+        super().__init__(timeout=timeout, transport=httpx2.AsyncBaseTransport())
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        return await _client.get().send(request, **options)
+        return _tap.get().on(await _client.get().send(request, **options))
 
 
 @lru_cache(maxsize=128)
@@ -54,7 +57,9 @@ class SdkModel:
     ) -> Response:
         _client.set(client)
         shaped = shape(self._model, request, settings)
-        started = False
+        _tap.set(tap := Tap())
+        silence = Silence(settings, tap, request.on_wait)
+        events: StreamedResponse | None = None
         try:
             async with model_request_stream(
                 self._model,
@@ -63,12 +68,15 @@ class SdkModel:
                 model_request_parameters=shaped.parameters,
                 instrument=False,
             ) as events:
-                started = True
-                await relay_text(events, on_text)
-                reply: ModelResponse = events.get()
+                await relay_text(events, on_text, silence.hear)
+                reply = events.get()
         except Exception as error:
+            partial = events.get() if events is not None else None
+            usage = usage_of(partial, tap) if partial and tap.has_total else None
             # Not chained: a provider's error may quote the key.
-            raise explain(error, self._endpoint, started) from None
-        response = from_response(reply, request, usage_of(reply))
+            raise explain(error, self._endpoint, settings, silence.was_broken, usage) from None
+        finally:
+            silence.end()
+        response = from_response(reply, request, usage_of(reply, tap))
         check_ending(reply, response, self._endpoint)
         return response

@@ -20,6 +20,7 @@ class Countdown:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
+        self._ends = monotonic() + seconds  # unless it stands still
         self._lock = threading.Lock()
         self._holders = 0
         self._held_since = self._held_for = 0.0
@@ -36,8 +37,14 @@ class Countdown:
             now = monotonic()
             if self._holders:
                 self._held_for += now - self._held_since
+                self._ends += now - self._held_since
             self._holders += change
             self._held_since = now
+
+    def ends(self) -> float:
+        """When it runs out, by the monotonic clock, if nothing holds it from now on."""
+        self.add_holders(0)
+        return self._ends
 
     def _ring(self, expire: Callable[[], object]) -> None:
         self.add_holders(0)
