@@ -1,4 +1,4 @@
-"""One recorded model call: the budget before it, and a row in the ledger for every request that it makes."""
+"""One recorded model call: its models in order, the budget, and a row in the ledger for every request."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import count
 
+from studio.agents import signed
 from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
-from studio.agents.failures import RATE_LIMITED, ModelError
+from studio.agents.failures import OUTAGES, RATE_LIMITED, ModelError
+from studio.agents.outages import note_down, note_up, outage_of
 from studio.engine.node_api import Charge, NodeAttempt, RecordedCall
 from studio.errors import AgentError
 from studio.graph.fields import Json
@@ -25,28 +27,88 @@ class ModelCall:
     models: Sequence[Model]
     attempt: NodeAttempt
 
-    @property
-    def model(self) -> Model:
-        return self.models[0]
-
     async def reply(self, recorded: RecordedCall, request: Request) -> Message:
         """The model's message, from the record if it is there."""
         if recorded.done:
             return {"role": "assistant", **recorded.result}
+        left, failures = self._in_order(), list[str]()
+        while True:
+            model = left.pop(0)
+            asking = _Asking(self.agent, model, self.models.index(model), self.attempt, is_last=not left)
+            try:
+                result = await asking.reply(recorded, request)
+            except (ModelError, AgentError) as error:
+                failures.append(f"{_label(model)}: {error}")
+                if isinstance(error, ModelError) and error.outcome in OUTAGES and len(self.models) > 1:
+                    note_down(model, error, self.attempt.thread_id)
+                    if left:
+                        self._tell_switch(failures[-1], left[0], len(failures))
+                        continue
+                if len(failures) > 1 or model is not self.models[0]:
+                    error.args = ("\n".join(["No model gave a reply.", *self._skipped(left), *failures]),)
+                raise
+            note_up(model)
+            return {"role": "assistant", **result}
+
+    def _in_order(self) -> list[Model]:
+        """The models that were down a moment ago come last."""
+        thread_id = self.attempt.thread_id
+        down = {m: outage for m in self.models if (outage := outage_of(m)) and outage.spares(thread_id)}
+        order = sorted(self.models, key=down.__contains__)
+        for number, model in enumerate(self.models[: self.models.index(order[0])], 1):
+            if thread_id not in down[model].threads:
+                down[model].threads.add(thread_id)
+                self._tell_switch(f"{_label(model)}, a moment ago: {down[model].message}", order[0], number)
+        return order
+
+    def _skipped(self, left: Sequence[Model]) -> list[str]:
+        return [f"{_label(m)}, a moment ago: {outage.message}" for m in left if (outage := outage_of(m))]
+
+    def _tell_switch(self, why: str, following: Model, failed: int) -> None:
+        # As a retry, after which whoever shows tokens starts afresh.
+        cause = {"node": self.attempt.node, "type": "Fallback", "message": why, "model": _label(following)}
+        self.attempt.emit("node_retry", cause | {"attempt": failed, "attempts": len(self.models), "wait": 0})
+
+
+@dataclass(frozen=True)
+class _Asking:
+    """The requests to one of the models."""
+
+    agent: str
+    model: Model
+    rank: int  # 0 for the agent's own
+    attempt: NodeAttempt
+    is_last: bool
+
+    async def reply(self, recorded: RecordedCall, request: Request) -> Json:
         await self.model.prepare()
         if self.attempt.budgeted and self.model.cost(Usage(1, 1)) is None:
             raise AgentError(
                 f'The model "{self.model.name}" has no known price, so the budget cannot be kept. '
-                "Give the agent a `price: {input, output}`, in USD for a million tokens."
+                f"{self._price_advice}"
             )
+        request = replace(
+            request,
+            messages=signed.opened(request.messages, self._author, is_main=self.rank == 0),
+            on_wait=lambda wait: self._tell_wait(recorded, wait),
+        )
         waits = count()
         while True:
             try:
                 async with self.model.place():
                     self.attempt.check_budget()  # after the wait, during which others have spent
-                    return {"role": "assistant", **await self._request(recorded, request)}
+                    return await self._request(recorded, request)
             except ModelError as error:
                 await self._wait_out(error, next(waits))
+
+    @property
+    def _author(self) -> str:
+        return f"{self.rank} {_label(self.model)}"  # one name may stand for models at two addresses
+
+    @property
+    def _price_advice(self) -> str:
+        whom = "the fallback" if self.rank else "the agent"
+        return f"Give {whom} a `price: {{input, output}}`, in USD for a million tokens."
 
     async def _request(self, recorded: RecordedCall, request: Request) -> Json:
         tokens = RedactedStream(self._token)
@@ -64,24 +126,31 @@ class ModelCall:
                 raise
             tokens.finish()
             charge = self._charge(response.usage, "ok")
-            result = await recorded.afinish(_stored(response), request=_new_input(request), charge=charge)
+            shown = _new_input(request) | ({"fallback": _label(self.model)} if self.rank else {})
+            result = await recorded.afinish(self._stored(response, recorded), request=shown, charge=charge)
         if charge.cost is None and self.attempt.budgeted:
-            message = f'The model "{self.model.name}" reported no usage, so the budget misses this call.'
-            self.attempt.emit("warning", {"message": message})
+            self._warn_of_unknown_cost(response.usage)
         return result
 
+    def _stored(self, response: Response, recorded: RecordedCall) -> Json:
+        stored = {"content": response.text} | (
+            {"tool_calls": response.tool_calls} if response.tool_calls else {}
+        )
+        if not response.native:
+            return redact_json(stored)
+        return redact_json(stored) | {NATIVE: signed.sealed(response.native, self._author, recorded.key)}
+
     async def _wait_out(self, error: ModelError, waited: int) -> None:
-        if error.outcome != RATE_LIMITED or not error.refused:
+        if error.outcome != RATE_LIMITED or (outage_of(self.model) and not self.is_last):
             raise error
         wait = 2.0**waited if error.retry_after is None else error.retry_after
+        advice = ": resume later." if self.is_last else "."
         if wait > LONGEST_WAIT:
             raise ModelError(
-                f"{error} It asks for a wait of {wait:.0f} seconds: resume later.", error.outcome
+                f"{error} It asks for a wait of {wait:.0f} seconds{advice}", error.outcome
             ) from None
         if waited == RATE_LIMIT_WAITS:
-            raise ModelError(
-                f"{error} It still held after {waited} waits: resume later.", error.outcome
-            ) from None
+            raise ModelError(f"{error} It still held after {waited} waits{advice}", error.outcome) from None
         cause = {"node": self.attempt.node, "type": "RateLimit", "message": str(error)}
         progress = {"attempt": waited + 1, "attempts": RATE_LIMIT_WAITS + 1, "wait": wait}
         self.attempt.emit("node_retry", cause | progress)
@@ -89,6 +158,18 @@ class ModelCall:
 
     def _token(self, text: str) -> None:
         self.attempt.emit("token", {"text": text, "agent": self.agent})
+
+    def _tell_wait(self, recorded: RecordedCall, wait: dict[str, Json]) -> None:
+        call = {"agent": self.agent, "model": _label(self.model), "call": recorded.key}
+        self.attempt.emit("waiting", call | wait)
+
+    def _warn_of_unknown_cost(self, usage: Usage | None) -> None:
+        if usage is not None and usage.tier:
+            lack, advice = f'has no known price in the tier "{usage.tier}"', f" {self._price_advice}"
+        else:
+            lack, advice = "reported no usage", ""
+        message = f'The model "{self.model.name}" {lack}, so the budget misses this call.{advice}'
+        self.attempt.emit("warning", {"message": message})
 
     def _charge(self, usage: Usage | None, outcome: str, refused: bool = False) -> Charge:
         if usage is not None:
@@ -108,9 +189,8 @@ class ModelCall:
         )
 
 
-def _stored(response: Response) -> Json:
-    extras = {"tool_calls": response.tool_calls, NATIVE: response.native}
-    return redact_json({"content": response.text} | {key: value for key, value in extras.items() if value})
+def _label(model: Model) -> str:
+    return model.name if model.name == model.provider else f"{model.provider}:{model.name}"
 
 
 def _new_input(request: Request) -> Json:
