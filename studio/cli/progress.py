@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.padding import Padding
@@ -13,6 +13,7 @@ from rich.text import Text
 from studio.cli.terminal import Terminal, styled
 from studio.engine.events import Event
 from studio.secrets import in_brief, redact
+from studio.text.asking import next_try, silence, silence_in_brief
 from studio.text.wording import duration, place
 
 _NODES_SHOWN = 6
@@ -25,6 +26,7 @@ class _Working:
     name: str
     since: float
     streamed: str = ""
+    waits: dict[str, Event] = field(default_factory=dict)  # for silent providers, by call
 
 
 class Progress:
@@ -41,6 +43,10 @@ class Progress:
         elif event.type in ("token", "node_retry") and (node := self._working.get(event.iteration)):
             text = node.streamed + event.data["text"] if event.type == "token" else ""
             node.streamed = text[-_TEXT_KEPT:]
+            node.waits = node.waits if event.type == "token" else {}
+        elif event.type == "waiting" and (node := self._working.get(event.iteration)):
+            waits = {**node.waits, event.data["call"]: event}
+            node.waits = {call: each for call, each in waits.items() if not each.data["over"]}
         if not self._terminal.is_quiet and (told := _told(event)):
             status, what = told
             name = place(event.path, event.node)
@@ -57,6 +63,8 @@ class Progress:
         assert isinstance(frame, Text)
         for node in shown:
             line = frame + styled(" ", (node.name, "bold"), (f" {now - node.since:.0f} s", "dim"))
+            if wait := next(iter(node.waits.values()), None):
+                line += styled((f"  {silence_in_brief(wait.data, time.time() - wait.time)}", "yellow"))
             line.truncate(options.max_width, overflow="crop")
             yield line
             if text := node.streamed.strip():
@@ -73,7 +81,9 @@ def _told(event: Event) -> tuple[str, str] | None:
             updates = (f"  {name}={in_brief(value)}" for name, value in data["updates"].items())
             return "completed", duration(data["seconds"]) + "".join(updates)
         case "node_retry":
-            return "stopped", f"{_cause(data)} (trying again in {data['wait']:g} s)"
+            return "stopped", f"{_cause(data)} ({next_try(data)})"
+        case "waiting" if not data["over"]:
+            return "note", silence(data)
         case "node_error":
             return "failed", _cause(data) + (" (handled)" if data.get("handled") else "")
         case "warning":

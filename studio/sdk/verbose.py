@@ -6,6 +6,7 @@ import sys
 
 from studio.engine.events import Event
 from studio.secrets import in_brief, redact
+from studio.text.asking import next_try, silence
 from studio.text.wording import place
 
 _WIDTH = 100
@@ -33,7 +34,9 @@ def _line(event: Event) -> str | None:
             return f"{node}: done in {data['seconds']:.2f} s" + (f", {updates}" if updates else "")
         case "node_retry":
             error = data.get("error", data)
-            return f"{node}: {error['type']}: {error['message']}; trying again in {data['wait']:g} s"
+            return f"{node}: {error['type']}: {error['message']}; {next_try(data)}"
+        case "waiting" if not data["over"]:
+            return f"{node}: {silence(data)}"
         case "node_error":
             return f"{node}: failed, {data['type']}: {data['message']}"
         case "pause":

@@ -6,6 +6,7 @@ from nicegui import ui
 
 from studio.runtime.trace.trace import LOG_LINES
 from studio.runtime.trace.visits import LogLine
+from studio.text.asking import next_try
 from studio.web.debugger.view import View
 from studio.web.figures import clock, place
 from studio.web.kit import Text, row, tag
@@ -24,7 +25,7 @@ def _wording(line: LogLine) -> str:
             reason = None if data["status"] == "failed" else data["reason"]  # that has its own line
             return ": ".join(filter(None, (data["status"].capitalize(), reason)))
         case "retry":
-            return f"{data['type']}: {data['message']} (trying again in {data['wait']:g} s)"
+            return f"{data['type']}: {data['message']} ({next_try(data)})"
         case "error":
             return f"{data['type']}: {data['message']}"
         case "warning" | "pause":

@@ -11,6 +11,7 @@ from nicegui import ui
 
 from studio.engine.records import STEPS, CallRecord, Record
 from studio.graph.fields import Json
+from studio.text.asking import is_switch, next_try
 from studio.web.debugger.tree import ValueTree
 from studio.web.figures import counted
 from studio.web.kit import Field, Text, code_block, fold, stack
@@ -39,7 +40,7 @@ def block(title: str, value: Json) -> None:
 
 def draw_failure(failure: Mapping[str, Json], folder: Path) -> None:
     title = f"Attempt {failure['attempt']} of {failure['attempts']} failed" if "wait" in failure else "Error"
-    with section(title):
+    with section(f"A model failed: {next_try(failure)}" if is_switch(failure) else title):
         with stack("s-failure", data_tone="warning" if "wait" in failure else "danger"):
             Text(as_text(failure["type"]), "s-strong")
             Text(as_text(failure["message"]), "s-wrap")
@@ -79,7 +80,8 @@ def _draw_call(record: CallRecord) -> None:
         asked = [
             f"→ {call['name']}({as_text(call['arguments'], 200)})" for call in result.get("tool_calls", ())
         ]
-        block("Reply", "\n".join(filter(None, [result.get("content"), *asked])))
+        title = f"Reply from {request['fallback']}" if "fallback" in request else "Reply"
+        block(title, "\n".join(filter(None, [result.get("content"), *asked])))
     elif kind == "http" and isinstance(request, dict):
         block(f"{request['method']} {request['url']}", result)
     else:

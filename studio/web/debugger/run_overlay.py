@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from time import time
 from typing import Literal
 from weakref import WeakValueDictionary
 
@@ -13,6 +14,7 @@ from studio.graph.structure import Structure
 from studio.runtime.overlays import edges_of
 from studio.runtime.trace.trace import Trace
 from studio.runtime.trace.visits import STANDINGS, Lane, Place, Visit
+from studio.text.asking import is_switch, silence_in_brief
 from studio.web.canvas import Canvas, NodeRun
 from studio.web.canvas.overlay import EdgeState
 from studio.web.debugger.view import View
@@ -148,9 +150,13 @@ class RunOverlay:
         match place.standing:
             case "failed" | "retrying" if visit is not None and visit.failure is not None:
                 tried = visit.failure
+                if is_switch(tried):
+                    return replace(shown, status="retrying", note=as_text(f"asking {tried['model']}", 200))
                 note = f"attempt {tried['attempt'] + 1} of {tried['attempts']}" if "wait" in tried else None
                 return replace(shown, status=place.standing, error=_brief(visit), note=note)
             case "running" if visit is not None:
+                if is_now and (silent := _longest_silence(here)):
+                    return replace(shown, status="running", note=silent)
                 note = f"{len(here):,} at once" if len(here) > 1 and place.node == name else None
                 seconds = (
                     total.seconds + max(tally.trace.seconds(True) - visit.started, 0) if is_now else None
@@ -208,6 +214,16 @@ class RunOverlay:
         if self.heat == "off" or not (most := max(amounts.values(), default=0)):
             return nodes
         return {name: replace(run, heat=amounts[name] / most or None) for name, run in nodes.items()}
+
+
+def _longest_silence(places: list[Place]) -> str | None:
+    waits = [
+        wait for each in places if each.visit and each.standing == "running" for wait in each.visit.waits
+    ]
+    if not waits:
+        return None
+    longest = min(waits, key=lambda wait: wait["time"] - wait["data"]["seconds"])
+    return silence_in_brief(longest["data"], time() - longest["time"])
 
 
 def _brief(visit: Visit) -> str:

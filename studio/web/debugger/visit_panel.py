@@ -6,11 +6,13 @@ import asyncio
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import partial
+from time import time
 
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import START
 from studio.runtime.trace.visits import Entry, Visit
 from studio.service.traces import LiveTrace
+from studio.text.asking import silence
 from studio.web.canvas import Canvas
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.items import Items
@@ -44,6 +46,8 @@ class VisitPanel:
                     self._count = LiveText("s-muted s-small")
                     self._later = IconButton("Next visit", "chevron_right", partial(self._turn, 1))
                 self._facts = LiveText("s-muted s-small s-wrap")
+            with stack("s-failure", data_tone="warning", role="group", aria_label="Waiting") as self._waiting:
+                self._silence = LiveText("s-wrap")
             self._body = stack()
             with section("Reply so far") as self._streaming:
                 self._stream = LiveText("s-code s-stream", "pre")
@@ -71,6 +75,9 @@ class VisitPanel:
             entry = None
         self._head.visible = visit is not None
         self._streaming.visible = bool(visit and visit.text)
+        waits = visit.waits if visit and visit.last is None and run.running else ()
+        self._waiting.visible = bool(waits)
+        self._silence.show(as_text(silence(waits[0]["data"], time() - waits[0]["time"])) if waits else "")
         if visit is not None:
             self._draw_head(run, visit)
         progress = (visit.notes, visit.holds) if visit else (run.summary, run.pending)
@@ -101,7 +108,7 @@ class VisitPanel:
         self._earlier.set_enabled(self._index > 0)
         self._later.set_enabled(self._index + 1 < len(self._visits))
         tokens = f"{sum(c.input_tokens for c in charges):,} in, {sum(c.output_tokens for c in charges):,} out"
-        unfinished = "Failed" if visit.failure else "Not finished"
+        unfinished = "Failed" if visit.failure and "wait" not in visit.failure else "Not finished"
         facts = (
             unfinished if visit.step is None else f"Step {visit.step:,}",
             place(visit.lane.path, visit.node) if visit.lane.path else "",
