@@ -118,7 +118,7 @@ def _cause(error: Exception, endpoint: Endpoint, status: int | None, reported: s
         )
     if status:
         return "refused", f"The request was refused by {place}."
-    if isinstance(error, raised.ModelConnectionError):
+    if isinstance(error, raised.ModelConnectionError | raised.ModelEmptyResponseError):
         return "dropped", dropped(place)
     if getattr(error, "in_stream", False):
         return "failed", f"The service at {place} ended the reply with an error."

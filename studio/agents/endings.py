@@ -59,5 +59,6 @@ def _outcome(standard: str | None, reason: str) -> str:
     words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", reason).lower()))
     named = next((outcome for outcome, signs in _BY_WORDS.items() if words & set(signs.split())), None)
     if known := _BY_STANDARD_REASON.get(standard or ""):
-        return named if (known, named) in (("cut_off", "too_long"), ("failed", "dropped")) else known
+        is_closer = (known, named) in (("cut_off", "too_long"), ("failed", "dropped"))
+        return named if named and is_closer else known
     return named or ("ok" if standard else "failed")

@@ -45,18 +45,23 @@ class Tap:
 
 
 class _Tapped(httpx2.AsyncByteStream):
+    """Its own iterator: to keep the connection, OpenAI's SDK reads on after `[DONE]` in a second loop."""
+
     def __init__(self, response: httpx2.Response, tap: Tap) -> None:
         self._response, self._tap = response, tap
+        self._chunks, self._rest = response.aiter_bytes(), b""
 
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        rest = b""
-        async for chunk in self._response.aiter_bytes():
-            self._tap.last_bytes = monotonic()
-            *lines, rest = (rest + chunk).split(b"\n")
-            for line in lines:
-                self._tap.read(line)
-            yield chunk
-        self._tap.read(rest)
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self
+
+    async def __anext__(self) -> bytes:
+        chunk = await anext(self._chunks)
+        self._tap.last_bytes = monotonic()
+        *lines, self._rest = (self._rest + chunk).split(b"\n")
+        for line in lines:
+            self._tap.read(line)
+        return chunk
 
     async def aclose(self) -> None:
+        await self._chunks.aclose()
         await self._response.aclose()

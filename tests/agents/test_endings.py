@@ -158,3 +158,11 @@ def test_a_model_that_declines_is_quoted(server, provider, change, words):
 
     assert words in failure(runner)
     assert outcomes(runner) == {"filtered": (1, ONE_CALL)}
+
+
+def test_a_stream_with_nothing_in_it_was_dropped(server, provider):
+    server.will([": hello\n\n"] if provider != "gemini" else ["\n"])
+    runner = one_node(server.agent(provider))
+
+    assert "dropped before the reply's end" in failure(runner)
+    assert outcomes(runner) == {"dropped": (1, None)}
