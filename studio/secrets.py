@@ -108,6 +108,11 @@ def redact(text: str) -> str:
     return _hide(text, _secrets())
 
 
+def known_secrets() -> Mapping[str, str]:
+    """What `redact` hides, with the names of the variables."""
+    return _secrets()
+
+
 def in_brief(value: object, width: int = 80) -> str:
     """A value as one short line of JSON. It is redacted first, since a cut could leave part of a secret."""
     text = redact(json.dumps(value, ensure_ascii=False))

@@ -13,6 +13,7 @@ from pydantic_ai import exceptions as raised
 from studio.agents.exchange import Usage
 from studio.agents.failures import RATE_LIMITED, TIMED_OUT, ModelError, causes, lack_of_files
 from studio.agents.providers import Endpoint
+from studio.agents.proxies import proxy_trouble
 from studio.agents.silence import timeout_of
 from studio.errors import AgentError, StudioError
 from studio.secrets import redact
@@ -39,6 +40,8 @@ def explain(
         return AgentError(redact(f'The model "{endpoint.model}" cannot take this request: {error}'))
     if advice := lack_of_files(error):
         return AgentError(advice)
+    if advice := proxy_trouble(error):
+        return ModelError(advice, "unreachable", refused=True)
     if message := _out_of_time(error, endpoint.place, settings):
         return ModelError(redact(message), TIMED_OUT, usage=usage)
     reported = _provider_message(error)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -25,11 +26,12 @@ from studio.agents.sdks import OPENAI_HOST
 from studio.agents.wire import WRAPPER, as_object
 
 
-async def relay_text(events: StreamedResponse, on_text: OnText) -> None:
+async def relay_text(events: StreamedResponse, on_text: OnText, on_event: Callable[[], None]) -> None:
     separate_calls(events)
     reasoned = False
     blank: str | None = ""  # held until the reply's first word, since it may only set off the reasoning
     async for event in events:
+        on_event()
         match event:
             case PartStartEvent(part=ThinkingPart()):
                 reasoned = True

@@ -16,6 +16,7 @@ from studio.agents.diagnosis import explain
 from studio.agents.endings import check_ending
 from studio.agents.exchange import OnText, Request, Response
 from studio.agents.providers import Endpoint, Provider
+from studio.agents.proxies import naming_bad_proxies
 from studio.agents.replies import from_response, relay_text
 from studio.agents.shaping import shape
 from studio.agents.silence import DEFAULT_TIMEOUT, Silence
@@ -46,7 +47,8 @@ def sdk_model(provider: Provider, endpoint: Endpoint) -> SdkModel:
 class SdkModel:
     def __init__(self, provider: Provider, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._model = provider.connect(endpoint, _Relay())
+        with naming_bad_proxies():
+            self._model = provider.connect(endpoint, _Relay())
 
     async def stream(self, request: Request, settings: Mapping[str, Any], on_text: OnText) -> Response:
         async with borrowed(self._model.base_url or "", repeatable=True) as client:

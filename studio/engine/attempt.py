@@ -106,7 +106,7 @@ class Attempt:
         except Unstorable as error:
             raise StateError(f'Node "{self.node}" gave {error.args[0]} as {what}. {error.args[1]}') from None
 
-    def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None:
+    def emit(self, type: Literal["token", "custom", "warning", "node_retry", "waiting"], data: Json) -> None:
         if not self.given_up:
             record = self.event(type, self.storable(data, "an event's data"))
             self._context.journal.note(record)

@@ -41,6 +41,8 @@ def events_of(record: Record, thread_id: str) -> list[Event]:
 
 def _event_data(record: StepRecord | StartRecord | Report) -> Iterator[tuple[str, Any]]:
     if record["type"] in STEPS:
+        if record["type"] == "discard":
+            yield "discard", {"first_step": record["undoes"][0], "last_step": record["undoes"][1]}
         if record["type"] == "node" and "error" not in record:
             yield "node_end", _end_data(record)
         if "opens" not in record or record["opens"]["kind"] != "subgraph":

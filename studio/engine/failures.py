@@ -32,7 +32,9 @@ class NodeTimeout(StudioError, TimeoutError):
     """An attempt ran past its node's `timeout`."""
 
     def __init__(self, node: str, seconds: float) -> None:
-        super().__init__(f'Node "{node}" ran past its timeout of {seconds:g} s.')
+        super().__init__(
+            f'Node "{node}" ran past its timeout of {seconds:g} s. To allow more, raise its `timeout`.'
+        )
 
 
 def retry_wait(retry: Retry, failures: int, asked: float = 0) -> float:

@@ -97,7 +97,9 @@ class NodeAttempt(Protocol):
     @property
     def budgeted(self) -> bool: ...
 
-    def emit(self, type: Literal["token", "custom", "warning", "node_retry"], data: Json) -> None: ...
+    def emit(
+        self, type: Literal["token", "custom", "warning", "node_retry", "waiting"], data: Json
+    ) -> None: ...
 
     def call(self, kind: Literal["model", "tool", "once", "http"], name: str) -> RecordedCall:
         """Begin the next recorded call of this name. Calls of one name are told apart by their order."""

@@ -70,7 +70,7 @@ class Trace:
             visit = self._visit(record["iteration"], record["node"], record["key"])
             if not visit.asked:  # after a question, it goes on from the calls that it had made
                 visit.started = self._driven
-            visit.failure, visit.text = None, ""
+            visit.failure, visit.text, visit.waits = None, "", ()
         elif record["type"] == "version":
             self.version = record["version"]
         elif record["type"] in ("begin", "end"):
@@ -205,13 +205,20 @@ class Trace:
         visit = self.open.get(record.get("iteration", 0)) or Visit("", self.root, 0, 0, 0)
         if record["type"] == "call":
             visit.notes += (self.seq,)
-            visit.text = ""
+            visit.failure, visit.text = None, ""
             return
         kind, data = kind_of(record), record["data"]
         if kind == "token":
             visit.text += data["text"]
             visit.failure = None
             return
+        if record["type"] == "event" and kind == "waiting":
+            others = tuple(wait for wait in visit.waits if wait["data"]["call"] != data["call"])
+            visit.waits = others if data["over"] else (*others, record)
+            visit.failure = visit.failure if data["over"] else None
+            return
+        if record["type"] == "failure":
+            visit.waits = ()
         if record["type"] == "pause":
             self._pauses[data["id"]] = record["key"]
             visit.asked |= data["kind"] != "step"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, get_args
 
-from studio.engine.records import Move, Path
+from studio.engine.records import EventRecord, Move, Path
 from studio.graph.fields import Json
 
 
@@ -46,6 +46,7 @@ class Visit:
     failure: dict[str, Json] | None = None  # the latest, unless it has got past that
     asked: bool = False
     text: str = ""  # a model's reply so far
+    waits: tuple[EventRecord, ...] = ()  # the `waiting` events of its providers that are silent now
     frame: int | None = None
     holds: str | None = None  # the kind of its frame
     passes: tuple[int, int | None] | None = None
