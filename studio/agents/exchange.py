@@ -37,6 +37,12 @@ class Request:
     schema: dict[str, Json] | None = None
     turn: int = 0  # see `Model.turn`
     on_wait: OnWait | None = None  # told when the provider has been silent for long, and when that is over
+    context: str = ""
+    prefills: bool = False  # a last message of the assistant's is the beginning of the reply
+
+    @property
+    def system(self) -> str:
+        return "\n\n".join(filter(None, (self.instructions, self.context)))
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from numbers import Integral
 
 from studio.agents.exchange import Usage
 from studio.agents.prices import listed_price
-from studio.agents.providers import PROVIDERS
+from studio.agents.providers import provider_named
 from studio.engine.node_api import EXTERNAL, Charge
 from studio.errors import InputError
 
@@ -29,7 +29,7 @@ def external_charge(
     if usage.cache_read_tokens > usage.input_tokens:
         raise InputError("ctx.record_usage counts the cached tokens within `input_tokens`. Add them to it.")
     prefix, _, name = model.partition(":")
-    provider, name = (PROVIDERS[prefix].id, name) if name and prefix in PROVIDERS else ("", model)
+    provider, name = (known.id, name) if name and (known := provider_named(prefix)) else ("", model)
     return Charge(
         agent=EXTERNAL,
         provider=provider,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from studio.agents.exchange import NATIVE, Message, Request
@@ -29,6 +29,7 @@ class Query:
     messages: Sequence[Message]
     schema: ReplySchema | None = None
     context: str = ""
+    prefills: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,18 @@ class AgentLoop:
         specs = [tool.spec for tool in tools.values()]
         json_schema = query.schema.json_schema if query.schema else None
         messages = [*query.messages, *correction(attempt.last_failure, recorded.key)]
-        instructions = "\n\n".join(filter(None, (self._agent.instructions, query.context))) or None
+        first = Request(
+            messages,
+            self._agent.instructions,
+            specs,
+            json_schema,
+            context=query.context,
+            prefills=query.prefills,
+        )
         added: list[Message] = []
         rounds = 0
         while True:
-            request = Request([*messages, *added], instructions, specs, json_schema)
+            request = replace(first, messages=[*messages, *added])
             message = thaw(await model.reply(recorded, request))
             added.append(message)
             if "tool_calls" not in message:

@@ -204,4 +204,6 @@ def _new_input(request: Request) -> Json:
         shown["earlier_messages"] = start
     elif request.instructions:
         shown["instructions"] = request.instructions
+    if request.context and not (messages and messages[-1]["role"] == "tool"):
+        shown["context"] = request.context
     return redact_json(shown)

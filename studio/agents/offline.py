@@ -86,7 +86,7 @@ class FunctionModel(Model):
         self._price = price
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
-        system = [{"role": "system", "content": request.instructions}] if request.instructions else []
+        system = [{"role": "system", "content": request.system}] if request.system else []
         reply = await call_off_loop(self._function, thaw([*system, *request.messages]))
         if reply is None:
             raise AgentError(f"The model function {self.name}() returned None. Return the reply's text.")
@@ -101,7 +101,7 @@ class FunctionModel(Model):
 
 def _response(reply: Json, request: Request) -> Response:
     reply = to_jsonable_python(reply)
-    asked = len(request.instructions or "") + sum(len(message["content"]) for message in request.messages)
+    asked = len(request.system) + sum(len(message["content"]) for message in request.messages)
     usage = Usage(input_tokens=ceil(asked / 4), output_tokens=ceil(len(as_text(reply)) / 4))
     if not (isinstance(reply, Mapping) and isinstance(reply.get("tool_calls"), list)):
         return Response(as_text(reply), usage)

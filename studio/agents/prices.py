@@ -25,7 +25,7 @@ def listed_price(provider: str, model: str, address: str | None, usage: Usage) -
 
     price = partial(genai_prices.calc_price, genai_prices.Usage(**usage.tokens), model)
     sellers = [partial(price, provider_api_url=address)] if address else []
-    for price_at in (*sellers, partial(price, provider_id=provider)):
+    for price_at in (*sellers, partial(price, provider_id=provider or None)):
         # A ValueError is for counts that contradict each other, such as more cached tokens than tokens.
         with suppress(LookupError, ValueError):
             base = price_at().total_price

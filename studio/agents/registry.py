@@ -65,7 +65,9 @@ class BoundAgent:
     async def achat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
         messages = read_conversation([prompt] if isinstance(prompt, str) else prompt, self.name)
         checked = None if schema is None else ReplySchema(schema, self._registry.folder)
-        return await self._registry.ask(self.name, self._attempt, Query(messages, checked), alone=False)
+        # A last reply that the caller wrote is there to be continued. One from the state is finished.
+        query = Query(messages, checked, prefills=bool(prompt) and type(prompt[-1]) is dict)
+        return await self._registry.ask(self.name, self._attempt, query, alone=False)
 
 
 class Agents(Mapping[str, BoundAgent]):

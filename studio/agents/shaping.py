@@ -40,7 +40,9 @@ def shape(model: Model, request: Request, settings: Mapping[str, Any]) -> Shaped
         _check_reasoning_with_tools(model, settings)
     extra_body = settings.get("extra_body")
     prefills = isinstance(extra_body, Mapping) and bool(extra_body.get("continue_final_message"))  # vLLM's
-    messages = wire.to_messages(request.messages, refuses_blanks=_is_claude(model), prefills=prefills)
+    messages = wire.to_messages(
+        request.messages, refuses_blanks=_is_claude(model), prefills=prefills or request.prefills
+    )
     return Shaped(checked, messages, _parameters(model, request, checked))
 
 
@@ -49,7 +51,7 @@ def _is_claude(model: Model) -> bool:
 
 
 def _parameters(model: Model, request: Request, settings: ModelSettings) -> ModelRequestParameters:
-    instructions = [InstructionPart(content=request.instructions)] if request.instructions else []
+    instructions = [InstructionPart(content=request.system)] if request.system else []
     plain = ModelRequestParameters(
         function_tools=list(map(_tool, request.tools)), instruction_parts=instructions
     )

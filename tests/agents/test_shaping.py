@@ -94,6 +94,22 @@ def test_an_agent_can_speak_twice_in_a_row(server):
     assert [message["content"] for message in messages] == ["Write", "A draft.", "A better one."]
 
 
+@pytest.mark.parametrize(
+    ("written", "last"), [([], "user"), ([{"role": "assistant", "content": "Bl"}], "assistant")]
+)
+def test_only_a_reply_that_the_nodes_code_begins_is_left_to_be_continued(server, written, last):
+    server.will("ue.")
+
+    def node(state, ctx):
+        ctx.agents["writer"].chat([*state["messages"], *written])
+
+    one_node(server.agent("anthropic"), kind="function", call=node).invoke(
+        {"messages": [*says("Which colour?")["messages"], {"role": "assistant", "content": "Let me see."}]}
+    )
+
+    assert turns_of(server.requests[0])[-1][0] == last
+
+
 def test_vllm_can_be_asked_to_go_on_with_the_last_message(server):
     server.will("ue.")
     agent = server.agent(settings={"extra_body": {"continue_final_message": True}})

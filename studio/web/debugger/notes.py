@@ -70,9 +70,10 @@ def _draw_call(record: CallRecord) -> None:
     kind, name = record["name"][0], re.sub(r"( #[0-9a-f]{8})+$", "", record["name"][1])
     request, result = record.get("request"), record["result"]
     if kind == "model" and isinstance(request, dict) and isinstance(result, dict):
-        if request.get("instructions"):
-            with fold("Instructions").classes("s-instructions"):
-                value_block(request["instructions"])
+        for key in ("instructions", "context"):
+            if request.get(key):
+                with fold(key.capitalize()).classes("s-instructions"):
+                    value_block(request[key])
         earlier = request.get("earlier_messages")
         block(
             f"Prompt, after {counted(earlier, 'earlier message')}" if earlier else "Prompt", request["prompt"]
