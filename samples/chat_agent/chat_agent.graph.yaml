@@ -1,6 +1,6 @@
 format: 1
 name: Chat agent with tools
-description: A support agent looks up an order by itself, but a person must approve its refund.
+description: A support agent looks up an order by itself, but a person must approve a refund of over $20.
 state:
   messages:
     type: messages
@@ -16,7 +16,7 @@ agents:
     instructions: You help a kitchen shop's customers. Look an order up before you refund it.
     tools:
       - tools.py:look_up_order
-      - {call: "tools.py:refund", approval: true}
+      - {call: "tools.py:refund", approval: {when: amount > 20, edit: [amount]}}
     settings: {delay: 0.02}
     replies:
       - content: Let me look that up.

@@ -127,7 +127,7 @@ class GraphRunner:
         by: str | None = None,
         **options: Any,
     ) -> Run:
-        """Answer a pause and go on. `pause` is its id, needed when there are several.
+        """Answer a pause and go on. `pause` is its id, needed for several unless they are one tool round.
 
         With the `revision` that was shown, `Conflict` is raised if the pause has changed since.
         If another process drives the thread, it picks the answer up, and the run is returned as it stands.
