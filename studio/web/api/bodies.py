@@ -51,7 +51,7 @@ class Start(Resume):
 
 class Answer(Waiting):
     pause: str | None = None
-    """The pause's id. Needed for several, unless they are one tool round. It makes a repeated request safe."""
+    """The pause's id. Needed for several, unless they are one tool round. It makes a repeat safe."""
     revision: int | None = None
     """The pause's revision as it was shown. If the pause has changed since, the answer is a 409."""
     choice: str | None = None
