@@ -8,7 +8,7 @@ from numbers import Integral
 
 from studio.agents.exchange import Usage
 from studio.agents.prices import listed_price
-from studio.agents.providers import provider_named
+from studio.agents.remote.providers import provider_named
 from studio.engine.node_api import EXTERNAL, Charge
 from studio.errors import InputError
 

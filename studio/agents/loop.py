@@ -11,11 +11,11 @@ from studio.agents.exchange import NATIVE, Message, Request
 from studio.agents.messages import with_distinct_ids
 from studio.agents.model_calls import ModelCall
 from studio.agents.models import models_of
-from studio.agents.ready_tool import ReadyTool
 from studio.agents.schemas import ReplySchema, correction
 from studio.agents.scope import scoped
-from studio.agents.tool_calls import MakeContext, ToolRound
-from studio.agents.tools import Toolbox
+from studio.agents.tools.ready import ReadyTool
+from studio.agents.tools.rounds import MakeContext, ToolRound
+from studio.agents.tools.toolbox import Toolbox
 from studio.engine.node_api import NodeAttempt, RecordedCall
 from studio.engine.values import thaw
 from studio.errors import AgentError

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from studio.agents.exchange import Model
 from studio.agents.offline import FunctionModel, ScriptedModel
-from studio.agents.remote import RemoteModel
+from studio.agents.remote.model import RemoteModel
 from studio.graph.agent import SCRIPTED, Agent, Fallback
 
 # Any other setting may be refused by another provider, or hold a secret that is not meant for it.

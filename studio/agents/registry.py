@@ -12,7 +12,7 @@ from studio.agents.failures import ModelError
 from studio.agents.loop import AgentLoop, Query, Reply
 from studio.agents.messages import read_conversation
 from studio.agents.schemas import InvalidReply, ReplySchema
-from studio.agents.tool_calls import MakeContext
+from studio.agents.tools.rounds import MakeContext
 from studio.engine.background import wait_for
 from studio.engine.node_api import NodeAttempt
 from studio.errors import AgentError, did_you_mean

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from studio.agents.environment import Environment, render_headers
 from studio.agents.exchange import as_text
 from studio.agents.loading import aload
-from studio.agents.places import connection_places
+from studio.agents.network.environment import Environment, render_headers
+from studio.agents.network.places import connection_places
 from studio.agents.registry import AgentRegistry
 from studio.engine.background import on_network_loop
 from studio.engine.node_api import NodeAttempt
@@ -86,6 +86,6 @@ def _with_query(url: str, pairs: _Pairs, safe: str = "") -> str:
 
 def _load_client() -> None:
     import studio.nodes.http_exchange  # noqa: F401
-    from studio.agents.connections import rehearse
+    from studio.agents.network.connections import rehearse
 
     rehearse()

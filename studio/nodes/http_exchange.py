@@ -11,10 +11,10 @@ from email.message import Message
 import httpx2
 from httpx2 import AsyncClient, Cookies, Headers, Request, Response
 
-from studio.agents.connections import borrowed
-from studio.agents.environment import header_fault
 from studio.agents.failures import lack_of_files
-from studio.agents.proxies import proxy_trouble
+from studio.agents.network.connections import borrowed
+from studio.agents.network.environment import header_fault
+from studio.agents.network.proxies import proxy_trouble
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
 from studio.nodes.http_replies import HttpError, read

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from studio.agents.tool_arguments import Parameters
+from studio.agents.tools.arguments import Parameters
 from studio.engine.channels import Channels
 from studio.engine.values import thaw
 from studio.engine.writes import updates_of

@@ -1,6 +1,6 @@
 import pytest
 
-from studio.agents.providers import PROVIDERS
+from studio.agents.remote.providers import PROVIDERS
 from tests.agents.loopback import MODELS, Loopback
 
 

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from studio import Agent
-from studio.agents import connections
+from studio.agents.network import connections
 from tests.agents.graphs import failure, one_node, outcomes
 from tests.agents.loopback import Loopback
 from tests.live_server import until

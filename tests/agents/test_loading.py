@@ -8,9 +8,10 @@ import time
 import pytest
 
 from studio import START, Agent, StateGraph
-from studio.agents import places, remote
-from studio.agents.rehearsal import rehearse
-from studio.agents.warm import providers_of
+from studio.agents.network import places
+from studio.agents.remote import model as remote
+from studio.agents.remote.rehearsal import rehearse
+from studio.agents.remote.warm import providers_of
 from studio.graph.model import Graph
 from studio.service.workspace.project import Project
 from studio.service.workspace.providers import _named_in
@@ -28,7 +29,7 @@ def test_warming_up_uses_no_network_and_leaves_the_first_call_nothing_to_import(
     script = f"""
 import json, sys
 from studio import Agent
-from studio.agents.warm import warm_up
+from studio.agents.remote.warm import warm_up
 from tests.agents.graphs import one_node, scripted
 
 network, imported = [], []
@@ -78,8 +79,8 @@ def test_fallbacks_are_warmed_up_too(tmp_path):
 def test_no_provider_uses_the_network_to_warm_up():
     script = """
 import sys
-from studio.agents.providers import PROVIDERS
-from studio.agents.warm import load_sdk
+from studio.agents.remote.providers import PROVIDERS
+from studio.agents.remote.warm import load_sdk
 
 network = []
 

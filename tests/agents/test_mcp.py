@@ -161,7 +161,7 @@ def test_a_server_that_dies_is_told_with_its_last_words():
 
 
 def test_a_call_that_hangs_meets_the_default_limit_and_its_server_is_ended(monkeypatch):
-    monkeypatch.setattr("studio.agents.mcp_servers.CALL_SECONDS", 0.2)
+    monkeypatch.setattr("studio.agents.tools.mcp_servers.CALL_SECONDS", 0.2)
     monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 0.1)
     monkeypatch.setattr("mcp.client.stdio.FORCE_KILL_TIMEOUT", 0.1)
 
@@ -187,7 +187,7 @@ def test_a_server_that_died_during_a_pause_is_started_again_with_a_warning():
 
 
 def test_only_so_many_servers_wait_and_those_never_called_go_first(monkeypatch):
-    monkeypatch.setattr("studio.agents.mcp_waiting.MOST_KEPT", 1)
+    monkeypatch.setattr("studio.agents.tools.mcp_waiting.MOST_KEPT", 1)
     pid = after_one_call(runner := counting())
     runner.invoke(says("Go"), thread_id="other")
 
@@ -198,7 +198,7 @@ def test_only_so_many_servers_wait_and_those_never_called_go_first(monkeypatch):
 
 
 def test_a_server_that_waits_too_long_is_ended(monkeypatch):
-    monkeypatch.setattr("studio.agents.mcp_waiting.IDLE_SECONDS", 0.01)
+    monkeypatch.setattr("studio.agents.tools.mcp_waiting.IDLE_SECONDS", 0.01)
 
     assert counting().invoke(says("Go")).status == "paused"
     until(lambda: not servers())

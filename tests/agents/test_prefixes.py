@@ -12,9 +12,10 @@ from pydantic_ai.models import known_model_names
 from pydantic_ai.providers import infer_provider_class
 
 from studio import Agent
-from studio.agents import providers
-from studio.agents.keys import key_status
-from studio.agents.providers import PROVIDERS, Endpoint, model_fault, provider_named
+from studio.agents.remote import providers
+from studio.agents.remote.endpoint import Endpoint
+from studio.agents.remote.keys import key_status
+from studio.agents.remote.providers import PROVIDERS, model_fault, provider_named
 from studio.errors import AgentError
 from tests.agents.graphs import failure, one_node, outcomes, printed_by
 from tests.agents.loopback import Refusal, Turn
@@ -127,8 +128,8 @@ def test_faults_and_keys_are_found_without_an_sdk():
     script = """
 import json, pathlib, sys
 from studio import Agent
-from studio.agents.keys import key_status
-from studio.agents.providers import model_fault
+from studio.agents.remote.keys import key_status
+from studio.agents.remote.providers import model_fault
 
 faults = [model_fault(model) for model in ("groq:m", "scripted", "opnrouter:m", "gpt-4o", "voyageai:m")]
 status = key_status(Agent(model="deepseek:m"), pathlib.Path())

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from studio.agents.probe import probe
-from studio.agents.providers import PROVIDERS
+from studio.agents.remote.providers import PROVIDERS
 from tests.agents.graphs import chat, data_of, failure, one_node, says
 from tests.agents.loopback import MODELS, Refusal, Turn
 
@@ -126,7 +126,7 @@ def test_base_url_wins_over_an_address_in_the_environment(server, monkeypatch):
 )
 def test_a_missing_extra_gives_the_install_command(server, monkeypatch, module, settings, command):
     monkeypatch.setitem(sys.modules, module, None)
-    monkeypatch.delitem(sys.modules, "studio.agents.mcp_servers", raising=False)
+    monkeypatch.delitem(sys.modules, "studio.agents.tools.mcp_servers", raising=False)
 
     assert command in failure(one_node(server.agent(**settings)))
 

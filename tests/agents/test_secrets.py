@@ -4,7 +4,7 @@ import traceback
 import pytest
 
 from studio import Agent, RunFailed, Store
-from studio.agents.keys import key_status
+from studio.agents.remote.keys import key_status
 from studio.secrets import Variables, redact
 from tests.agents.graphs import data_of, one_node
 from tests.agents.loopback import Refusal, Turn

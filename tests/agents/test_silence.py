@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from studio.agents import silence
+from studio.agents.remote import silence
 from tests.agents.graphs import data_of, failure, one_node, outcomes
 from tests.agents.odd_replies import HOLD, OddProvider, Pings, stream, whole
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import psutil
 
-from studio.agents import mcp_guard
+from studio.agents.tools import mcp_guard
 from studio.engine.background import CALL_THREAD
 
 _ENDING_SECONDS = 0.05  # a thread that has given its result takes a moment more to end

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
 
-from studio.agents.warm import providers_of
+from studio.agents.remote.warm import providers_of
 from studio.errors import StudioError
 from studio.graph.python.usage import uses_python
 from studio.runtime import versions

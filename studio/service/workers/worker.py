@@ -29,7 +29,7 @@ from threading import Thread
 from time import monotonic, sleep
 from typing import NoReturn
 
-from studio.agents.warm import warm_up
+from studio.agents.remote.warm import warm_up
 from studio.engine import hosts
 from studio.engine.journal import Outcome
 from studio.errors import NotFound, StudioError, ThreadBusy

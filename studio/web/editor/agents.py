@@ -7,9 +7,9 @@ from functools import partial
 
 from nicegui import background_tasks
 
-from studio.agents.keys import key_status
 from studio.agents.probe import probe
-from studio.agents.providers import PROVIDERS
+from studio.agents.remote.keys import key_status
+from studio.agents.remote.providers import PROVIDERS
 from studio.errors import StudioError
 from studio.graph import edits
 from studio.graph.agent import SCRIPTED, Agent

@@ -8,12 +8,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
-from studio.agents.keys import address_of, key_status_in
 from studio.agents.loading import aload
-from studio.agents.places import connection_places
+from studio.agents.network.places import connection_places
 from studio.agents.prices import listed_price, own_price
-from studio.agents.providers import Endpoint, at_address, model_fault, provider_named
-from studio.agents.warm import load_sdk
+from studio.agents.remote.endpoint import Endpoint
+from studio.agents.remote.keys import address_of, key_status_in
+from studio.agents.remote.providers import at_address, model_fault, provider_named
+from studio.agents.remote.warm import load_sdk
 from studio.engine.background import on_network_loop
 from studio.errors import AgentError
 from studio.graph.agent import Agent
@@ -62,7 +63,7 @@ class RemoteModel(Model):
         return connection_places().one()
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
-        from studio.agents.streaming import sdk_model
+        from studio.agents.remote.streaming import sdk_model
 
         model = sdk_model(self._provider, self._endpoint)
         return await on_network_loop(model.stream(request, self._agent.settings, on_text))

@@ -17,13 +17,13 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import StreamedResponse
 
-from studio.agents.call_indexes import separate_calls
 from studio.agents.exchange import OnText, Request, Response, Usage, as_text
 from studio.agents.messages import read_json, read_tool_call
-from studio.agents.reasoning import after_unopened_reasoning, without_gap
+from studio.agents.remote.call_indexes import separate_calls
+from studio.agents.remote.reasoning import after_unopened_reasoning, without_gap
+from studio.agents.remote.sdks import OPENAI_HOST
+from studio.agents.remote.wire import WRAPPER, as_object
 from studio.agents.schemas import json_text
-from studio.agents.sdks import OPENAI_HOST
-from studio.agents.wire import WRAPPER, as_object
 
 
 async def relay_text(events: StreamedResponse, on_text: OnText, on_event: Callable[[], None]) -> None:

@@ -8,7 +8,7 @@ from math import isfinite
 from pydantic_ai.messages import ModelResponse
 
 from studio.agents.exchange import Usage
-from studio.agents.tap import Tap
+from studio.agents.remote.tap import Tap
 from studio.graph.fields import Json
 
 _STANDARD_TIERS = ("", "default", "standard", "auto", "on_demand", "unspecified", "traffic_type_unspecified")

@@ -11,17 +11,18 @@ import httpx2
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.models import StreamedResponse
 
-from studio.agents.connections import borrowed
-from studio.agents.diagnosis import explain
-from studio.agents.endings import check_ending
 from studio.agents.exchange import OnText, Request, Response
-from studio.agents.providers import Endpoint, Provider
-from studio.agents.proxies import naming_bad_proxies
-from studio.agents.replies import from_response, relay_text
-from studio.agents.shaping import shape
-from studio.agents.silence import DEFAULT_TIMEOUT, Silence
-from studio.agents.tap import Tap
-from studio.agents.usage import usage_of
+from studio.agents.network.connections import borrowed
+from studio.agents.network.proxies import naming_bad_proxies
+from studio.agents.remote.diagnosis import explain
+from studio.agents.remote.endings import check_ending
+from studio.agents.remote.endpoint import Endpoint
+from studio.agents.remote.providers import Provider
+from studio.agents.remote.replies import from_response, relay_text
+from studio.agents.remote.shaping import shape
+from studio.agents.remote.silence import DEFAULT_TIMEOUT, Silence
+from studio.agents.remote.tap import Tap
+from studio.agents.remote.usage import usage_of
 
 _client: ContextVar[httpx2.AsyncClient] = ContextVar("studio_client")
 _tap: ContextVar[Tap] = ContextVar("studio_tap")

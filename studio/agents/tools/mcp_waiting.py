@@ -9,7 +9,7 @@ from contextlib import suppress
 from contextvars import Context
 from functools import cache
 
-from studio.agents.mcp_sessions import Session
+from studio.agents.tools.mcp_sessions import Session
 
 MOST_KEPT = 16
 IDLE_SECONDS = 3600.0

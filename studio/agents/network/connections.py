@@ -20,8 +20,8 @@ from typing import Any
 import anyio
 import httpx2
 
-from studio.agents.places import connection_places
-from studio.agents.proxies import proxy_mounts
+from studio.agents.network.places import connection_places
+from studio.agents.network.proxies import proxy_mounts
 from studio.engine.background import wait_for
 
 IDLE_SECONDS = 230  # some gateways silently forget a connection after four minutes

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from studio.agents.ready_tool import Arguments, BadCall, ReadyTool, ToolWork
 from studio.agents.scope import scoped
-from studio.agents.tool_arguments import Parameters
+from studio.agents.tools.arguments import Parameters
+from studio.agents.tools.ready import Arguments, BadCall, ReadyTool, ToolWork
 from studio.engine.node_api import NodeAttempt, Question
 from studio.engine.values import thaw
 from studio.errors import ExpressionError, did_you_mean

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from studio.agents.endpoint import Endpoint as Endpoint
+from studio.agents.remote.endpoint import Endpoint
 from studio.errors import AgentError, did_you_mean, install_advice
 from studio.graph.agent import SCRIPTED
 
@@ -38,7 +38,7 @@ class Provider:
     host_kind: str | None = None  # whose model class to prefer, since the address is that provider's
 
     def connect(self, to: Endpoint, client: AsyncClient) -> Model:
-        from studio.agents.sdks import connect
+        from studio.agents.remote.sdks import connect
 
         try:
             return connect(

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
 
-from studio.agents.ready_tool import BadCall, ReadyTool
+from studio.agents.tools.ready import BadCall, ReadyTool
 from studio.errors import AgentError, did_you_mean
 
 _LONGEST = 64

@@ -6,11 +6,11 @@ from contextlib import AsyncExitStack
 from importlib import import_module
 from pathlib import Path
 
-from studio.agents.function_tools import function_tool
 from studio.agents.loading import aload
-from studio.agents.places import room_for_mcp_servers
-from studio.agents.ready_tool import ReadyTool
-from studio.agents.tool_names import by_name
+from studio.agents.network.places import room_for_mcp_servers
+from studio.agents.tools.functions import function_tool
+from studio.agents.tools.names import by_name
+from studio.agents.tools.ready import ReadyTool
 from studio.engine.background import call_off_loop
 from studio.engine.node_api import NodeAttempt
 from studio.errors import AgentError
@@ -35,11 +35,11 @@ class Toolbox:
             self._functions = await call_off_loop(self._load_functions)
         ready = list(self._functions or ())
         if any(tool.mcp for tool in self._tools):
-            await aload(import_module, "studio.agents.mcp_servers")
+            await aload(import_module, "studio.agents.tools.mcp_servers")
             await stack.enter_async_context(room_for_mcp_servers())
         for tool in self._tools:
             if tool.mcp is not None:
-                from studio.agents.mcp_servers import connect
+                from studio.agents.tools.mcp_servers import connect
 
                 ready += await connect(tool, self._folder, stack, attempt)
         return by_name(ready)

@@ -12,11 +12,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from studio.agents.exchange import Message, as_text
-from studio.agents.ready_tool import BadCall, ReadyTool
 from studio.agents.scope import scoped
-from studio.agents.tool_approval import Approval, Call, Rejected
-from studio.agents.tool_names import called
-from studio.agents.tool_results import MAX_RESULT, UnreadableResult, as_data
+from studio.agents.tools.approval import Approval, Call, Rejected
+from studio.agents.tools.names import called
+from studio.agents.tools.ready import BadCall, ReadyTool
+from studio.agents.tools.results import MAX_RESULT, UnreadableResult, as_data
 from studio.engine.node_api import NodeAttempt, RecordedCall, Suspended
 from studio.errors import StoreError
 from studio.graph.fields import Json

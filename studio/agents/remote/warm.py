@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 
 from studio.agents.loading import load
-from studio.agents.providers import provider_named
+from studio.agents.remote.providers import provider_named
 from studio.graph.model import Graph
 
 
@@ -34,6 +34,6 @@ def warm_up(providers: Iterable[str]) -> None:
 
 
 def load_sdk(provider: str) -> None:
-    from studio.agents.rehearsal import rehearse
+    from studio.agents.remote.rehearsal import rehearse
 
     rehearse(provider)

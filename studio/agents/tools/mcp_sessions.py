@@ -19,10 +19,10 @@ from mcp import Client, StdioServerParameters, stdio_client, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 
-from studio.agents import mcp_guard
-from studio.agents.connections import routes
 from studio.agents.failures import causes, lack_of_files
-from studio.agents.proxies import proxy_trouble
+from studio.agents.network.connections import routes
+from studio.agents.network.proxies import proxy_trouble
+from studio.agents.tools import mcp_guard
 from studio.errors import AgentError
 from studio.graph.fields import Json
 from studio.secrets import dotenv, redact

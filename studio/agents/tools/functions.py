@@ -12,10 +12,10 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from studio.agents.exchange import ToolSpec, as_text
-from studio.agents.ready_tool import Arguments, BadCall, ReadyTool, ToolWork
 from studio.agents.schemas import describe
-from studio.agents.tool_names import tool_name
-from studio.agents.tool_results import as_data, gathered
+from studio.agents.tools.names import tool_name
+from studio.agents.tools.ready import Arguments, BadCall, ReadyTool, ToolWork
+from studio.agents.tools.results import as_data, gathered
 from studio.engine.background import call_off_loop
 from studio.errors import AgentError
 from studio.graph.agent import Tool

@@ -7,12 +7,14 @@ from contextlib import suppress
 
 import httpx2
 
-from studio.agents import connections, sdks
 from studio.agents.exchange import Request, Response, ToolSpec, Usage
 from studio.agents.loading import load
+from studio.agents.network import connections
 from studio.agents.prices import listed_price
-from studio.agents.providers import Endpoint, provider_named
-from studio.agents.streaming import SdkModel
+from studio.agents.remote import sdks
+from studio.agents.remote.endpoint import Endpoint
+from studio.agents.remote.providers import provider_named
+from studio.agents.remote.streaming import SdkModel
 from studio.engine.background import wait_for
 from studio.errors import StudioError
 from studio.graph.fields import Json

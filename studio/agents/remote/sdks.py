@@ -16,7 +16,7 @@ from pydantic_ai.profiles.groq import groq_model_profile
 from pydantic_ai.profiles.mistral import mistral_model_profile
 from pydantic_ai.providers import Provider, infer_provider_class
 
-from studio.agents.endpoint import Endpoint
+from studio.agents.remote.endpoint import Endpoint
 from studio.errors import AgentError
 from studio.secrets import redact
 

@@ -6,10 +6,10 @@ import re
 
 from pydantic_ai.messages import ModelResponse
 
-from studio.agents.diagnosis import dropped, quoted
 from studio.agents.exchange import Response
 from studio.agents.failures import ModelError
-from studio.agents.providers import Endpoint
+from studio.agents.remote.diagnosis import dropped, quoted
+from studio.agents.remote.endpoint import Endpoint
 
 # Servers make up reasons of their own, so they are told by their words. The first match counts.
 _BY_WORDS = {

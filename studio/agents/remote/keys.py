@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from studio.agents.providers import Provider, at_address, provider_named
+from studio.agents.remote.providers import Provider, at_address, provider_named
 from studio.graph.agent import Agent
 from studio.secrets import Variables
 

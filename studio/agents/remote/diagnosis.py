@@ -12,9 +12,9 @@ from pydantic_ai import exceptions as raised
 
 from studio.agents.exchange import Usage
 from studio.agents.failures import RATE_LIMITED, TIMED_OUT, ModelError, causes, lack_of_files
-from studio.agents.providers import Endpoint
-from studio.agents.proxies import proxy_trouble
-from studio.agents.silence import timeout_of
+from studio.agents.network.proxies import proxy_trouble
+from studio.agents.remote.endpoint import Endpoint
+from studio.agents.remote.silence import timeout_of
 from studio.errors import AgentError, StudioError
 from studio.secrets import redact
 

@@ -11,11 +11,11 @@ from contextlib import AsyncExitStack
 from functools import partial
 from pathlib import Path
 
-from studio.agents.environment import Environment, header_fault, render_headers
 from studio.agents.exchange import ToolSpec, as_text
-from studio.agents.ready_tool import ReadyTool, ToolWork
+from studio.agents.network.environment import Environment, header_fault, render_headers
 from studio.agents.scope import scoped
-from studio.agents.tool_names import tool_name
+from studio.agents.tools.names import tool_name
+from studio.agents.tools.ready import ReadyTool, ToolWork
 from studio.engine.background import on_network_loop
 from studio.engine.node_api import NodeAttempt, Suspended
 from studio.errors import AgentError, ExpressionError, install_advice
@@ -26,9 +26,9 @@ from studio.secrets import redact
 try:
     import mcp  # noqa: F401
 
-    from studio.agents.mcp_results import for_model
-    from studio.agents.mcp_sessions import Server, Session, ToolFailed
-    from studio.agents.mcp_waiting import waiting
+    from studio.agents.tools.mcp_results import for_model
+    from studio.agents.tools.mcp_sessions import Server, Session, ToolFailed
+    from studio.agents.tools.mcp_waiting import waiting
 except ImportError:
     raise AgentError(f"MCP tools need an extra. {install_advice('mcp')}") from None
 

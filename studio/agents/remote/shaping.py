@@ -13,11 +13,11 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
-from studio.agents import wire
 from studio.agents.exchange import Request, ToolSpec, as_text
-from studio.agents.open_objects import has_open_object, kept_open
-from studio.agents.providers import PROVIDERS
-from studio.agents.sdks import OPENAI_HOST
+from studio.agents.remote import wire
+from studio.agents.remote.open_objects import has_open_object, kept_open
+from studio.agents.remote.providers import PROVIDERS
+from studio.agents.remote.sdks import OPENAI_HOST
 from studio.errors import AgentError, did_you_mean
 
 _SETTING_PREFIXES = tuple(f"{prefix.replace('-', '_')}_" for prefix in PROVIDERS)

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import Any
 
 from studio.agents.exchange import OnWait
-from studio.agents.tap import Tap
+from studio.agents.remote.tap import Tap
 from studio.engine.countdown import current_countdowns
 from studio.errors import AgentError
 from studio.graph.fields import Json

@@ -1,0 +1,1 @@
+"""Models at providers: reaching them, shaping their requests and reading their replies."""
