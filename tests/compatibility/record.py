@@ -67,6 +67,12 @@ def write_threads(copy):
     threads.update_state("paused/long table", {"table": table | {"rows": []}})
     copy.go_on(threads.start(graph, {**INPUT, "table": TABLE}, thread_id="answered/long table"))
     threads.answer("answered/long table", "approve", updates={"table": table | {"small": 0}}, by="tester")
+    run_to("paused/after a discard", "grade")
+    copy.go_on(
+        threads.start(graph, {"topic": "low"}, thread_id="paused/after a discard", if_unfinished="discard")
+    )
+    run_to("paused/queued input", "sign off")
+    threads.start(graph, {"topic": "low"}, thread_id="paused/queued input", if_unfinished="queue")
     threads.set_options("stopped", Options(budget=1))
 
 

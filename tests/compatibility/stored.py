@@ -82,7 +82,7 @@ class Copy:
 
     def finish(self, name, *, pinned=True):
         """What the thread comes to, less what depends on the clock or on chance."""
-        for _ in range(20):
+        for _ in range(40):
             if (run := self.go_on(name, pinned=pinned)).status != "paused":
                 break
         cost = self.runner.cost_report(name)
