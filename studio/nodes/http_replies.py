@@ -8,7 +8,6 @@ from datetime import UTC
 from email.utils import parsedate_to_datetime
 from time import time
 
-import chardet
 from httpx2 import Headers, HTTPError, Response
 
 from studio.agents.exchange import as_text
@@ -83,9 +82,15 @@ def _is_json(response: Response) -> bool:
 def _text(response: Response, content: bytes) -> str:
     encoding = response.encoding
     if response.charset_encoding is None and _media_type(response).endswith(("html", "xml", "csv")):
+        import chardet  # only here, since it is slow to load
+
         # It reads a byte-order mark, a meta tag or an XML declaration before it guesses.
         encoding = chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)["encoding"]
-    return content.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+    try:
+        return content.decode(encoding or "utf-8", errors="replace").removeprefix("\ufeff")
+    except LookupError:
+        message = f'The reply names "{encoding}" as its charset, which is none. Fetch it in a function node.'
+        raise HttpError(message, status=response.status_code) from None
 
 
 def _error_body(response: Response, text: str) -> Json:

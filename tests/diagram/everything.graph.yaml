@@ -25,7 +25,12 @@ agents:
     api_key_env: WRITER_KEY
     price: {input: 0.25, output: 2}
     max_tool_rounds: 3
-    tools: ["steps.py:work", {call: "steps.py:larger", approval: true}, {mcp: "python server.py"}]
+    fallback: ["anthropic:claude-haiku-4-5", {model: "ollama:qwen3", price: {input: 0, output: 0}}]
+    tools:
+      - steps.py:work
+      - {call: "steps.py:larger", approval: {when: new > state.n, show: [topic], edit: [new]}, timeout: 5}
+      - {mcp: "python server.py", approval: true}
+      - {mcp: "https://example.com/mcp", headers: {Authorization: "Bearer {{ env.KEY }}"}}
   stand in: {model: scripted, replies: [one, {score: 1}]}
 nodes:
   write:
@@ -33,6 +38,7 @@ nodes:
     description: Drafts it
     agent: writer
     prompt: "Write about {{ topic }}.\n\nKeep it under 200 words, say \"hello\" once, don't ramble, and end with a question for the reader to think about."
+    context: "Facts: {{ facts }}"
     into: anything
     messages: chat
     schema: {type: object, properties: {score: {type: number}}, required: [score]}
@@ -47,6 +53,9 @@ nodes:
     url: "https://example.com/a/very/long/address/with/no/space/in/it/at/all/that/goes/on/and/on/past/any/line/width?q={{topic}}"
     method: POST
     headers: {Authorization: "Bearer {{ env.KEY }}"}
+    query: {tag: [a, b]}
+    form: {page: 2}
+    body: "<a>{{ topic }}</a>"
     json: {query: "{{ topic }}", limit: 3}
     into: facts
   child: {kind: subgraph, graph: parts/child.graph.yaml, inputs: {x: n}, outputs: {n: x}}

@@ -53,8 +53,11 @@ def test_writes_go_through_the_reducer_and_read_back_the_same(store, channel, va
 def test_keep_never_parts_a_tool_result_from_its_call():
     call, result, reply = {"role": "assistant", "tool_calls": [1, 2]}, {"role": "tool"}, {"role": "assistant"}
     channel = Channel(type="messages", keep=2)
-    assert after(channel, [{"role": "user"}, call, result, result]) == [call, result, result]
+    user = {"role": "user"}
+    assert after(channel, [user, reply, user, call, result, result]) == [user, call, result, result]
     assert after(channel, [call, result, result], [reply]) == [reply]
+    plain = Channel(type="list", reducer="extend", keep=2)  # as conversations were trimmed in older journals
+    assert after(plain, [user, call, result, result]) == [call, result, result]
 
 
 def cyclic():

@@ -298,7 +298,7 @@ def test_a_webhooks_path_is_hidden_where_an_error_quotes_it_alone(tmp_path):
         ("text/csv", "town\nKöln", "utf-8-sig"),
         ("text/plain; charset=cp850", "Köln", "cp850"),
         ("text/plain", "Write <meta charset=gbk> for 今天.", "utf-8"),
-        ("text/plain; charset=base64", "Köln", "utf-8"),
+        ("text/plain; charset=made-up", "Köln", "utf-8"),
         ("application/json", '"<meta charset=gbk> Köln"', "utf-8"),
         ("application/json; charset=iso-8859-2", '"Łódź"', "iso-8859-2"),
     ],
@@ -308,6 +308,11 @@ def test_a_reply_is_read_in_the_charset_that_it_names(content_type, text, codec)
         reply = request(server.url).invoke().state["reply"]
 
     assert reply == (json.loads(text) if "json" in content_type else text)
+
+
+def test_a_charset_that_is_not_for_text_is_named():
+    with Canned((200, b"S29sbg==", {"content_type": "text/plain; charset=base64"})) as server:
+        assert 'names "base64" as its charset' in failure(request(server.url))
 
 
 FAULTS = {"faults": [{"field": f"line_{n}", "problem": "this has to be filled in"} for n in range(800)]}
