@@ -71,7 +71,8 @@ def test_the_file_with_everything_has_every_kind_and_field():
 
     assert {type(node) for node in graph.nodes.values()} == set(KINDS.values())
     assert used == {field for kind in KINDS.values() for field in kind.model_fields}
-    assert graph.model_fields_set >= {name for name, field in Graph.model_fields.items() if not field.exclude}
+    in_files = {name for name, field in Graph.model_fields.items() if not field.exclude} - {"typed"}
+    assert graph.model_fields_set >= in_files
 
 
 @pytest.mark.parametrize("graph", BUILT)
