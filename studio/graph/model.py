@@ -32,6 +32,17 @@ class Edge(Settings):
     kind: EdgeKind = "plain"
 
 
+class Note(Settings):
+    """Plain text on the canvas, for people. It changes nothing about a run."""
+
+    text: str = ""
+    node: Name | None = None
+    """The node that it is about. Wherever the layout is automatic, the note goes beside that node."""
+    at: tuple[Coordinate, Coordinate] | None = None
+    """Its top left corner. With none, it goes beside its node, or else above the graph."""
+    width: float = Field(default=240, ge=120, le=1200)
+
+
 @dataclass(frozen=True)
 class LineNumbers:
     """The line of each part of a graph in its file. It plays no part in comparing graphs."""
@@ -70,6 +81,7 @@ class Graph(Settings):
     budget: float | None = Field(default=None, ge=0)
     """US dollars that one thread may spend."""
     groups: dict[Name, list[Name]] = Field(default_factory=dict)
+    notes: dict[Name, Note] = Field(default_factory=dict)
     layout: dict[Name, tuple[Coordinate, Coordinate]] = Field(default_factory=dict)
     """The top left corner of each node, `START` and `END` included."""
 
