@@ -102,6 +102,12 @@ class Box(NamedTuple):
         )
 
 
+def frame_around(members: Iterable[Box]) -> Box:
+    """A group's frame, with room for its name at the top."""
+    left, top, right, bottom = Box.around(members).grown(16)
+    return Box(left, top - 18, right, bottom)
+
+
 class BoxIndex:
     """A spatial index: boxes are kept by grid cell, so that a look-up does not read them all."""
 

@@ -9,7 +9,7 @@ import resvg_py
 
 from studio.diagram.cards import Cards
 from studio.diagram.fonts import MEDIUM, text_width
-from studio.diagram.geometry import CARD, CARD_IN_A_RUN, PILL, Box, Direction, Point, size_of
+from studio.diagram.geometry import CARD, CARD_IN_A_RUN, PILL, Box, Direction, Point, frame_around, size_of
 from studio.diagram.layout import auto_layout, direction_of, positions
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.overlay import Overlay
@@ -41,7 +41,7 @@ class Picture:
         boxes = {name: Box.at(corners[name], size_of(name, card)) for name in outline.names}
         boxes |= _lined_up_pills(outline.edges, boxes, direction)
         groups = {
-            name: _frame([boxes[member] for member in inside]) for name, inside in outline.groups.items()
+            name: frame_around(boxes[member] for member in inside) for name, inside in outline.groups.items()
         }
         labels = [svg.fit(edge_label(edge), 220, 11) for edge in outline.edges]
         sizes = [(text_width(label, 11) + 16, 19) if label else None for label in labels]
@@ -206,11 +206,6 @@ def _lined_up_pills(edges: list[Edge], boxes: dict[str, Box], direction: Directi
             if name in (START, END) and other not in (START, END) and dist(centre, (pill.x, pill.y)) < 15:
                 pills[name] = Box.centred(centre, PILL)
     return pills
-
-
-def _frame(members: list[Box]) -> Box:
-    left, top, right, bottom = Box.around(members).grown(16)
-    return Box(left, top - 18, right, bottom)
 
 
 def _at(*points: Point) -> str:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from html import escape
 from itertools import groupby
 
@@ -15,6 +16,7 @@ from studio.diagram.fonts import REGULAR, Face, text_width
 from studio.diagram.geometry import Box, Point
 
 FAMILIES = "Roboto, 'Helvetica Neue', Arial, sans-serif"
+_LONGEST_LINE = 600  # characters; it keeps the wrapping of a long text linear
 
 
 def number(value: float) -> str:
@@ -53,6 +55,21 @@ def wrapped(text: str, room: float, size: float, weight: int, at_a_word: bool) -
         words = re.finditer(r"[\s_/.:-]|[a-z](?=[A-Z])", text[: end + 1])
         end = max((word.end() for word in words if word.end() <= end or word[0].isspace()), default=0)
     return text[:end], text[end:]
+
+
+def lines_of(text: str, room: float, size: float, breaks: str = r"\s") -> Iterator[str]:
+    """The text in lines that fit. A line ends after the last match of `breaks` in it, if it has one."""
+    start = 0
+    while True:
+        ahead = text[start : start + _LONGEST_LINE]
+        end = max(_fitting(ahead, room, size, REGULAR), 1)
+        if start + end >= len(text):
+            yield ahead.rstrip()
+            return
+        ends = (found.end() for found in re.finditer(breaks, ahead[: end + 1]))
+        end = max((at for at in ends if at <= end or ahead[at - 1].isspace()), default=end)
+        yield ahead[:end].rstrip()
+        start += end
 
 
 def _fitting(text: str, room: float, size: float, weight: int) -> int:
