@@ -49,6 +49,16 @@ edges:
 budget: 0.50
 groups:
   Drafting: [write, grade, good]
+notes:
+  model:
+    text: The writer is a stand-in with fixed replies. Press Connect a model to use a real one.
+    node: write
+  loop:
+    text: A low score sends the draft back, with the review that says what to mend.
+    node: good
+  try:
+    text: The run waits here for you. Try rejecting the draft, or editing it before you approve.
+    node: sign_off
 layout:
   START: [64, 0]
   write: [0, 100]

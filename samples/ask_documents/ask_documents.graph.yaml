@@ -68,6 +68,16 @@ edges:
   - {from: search, to: answer}
   - {from: answer, to: check_citations}
   - {from: check_citations, to: END}
+notes:
+  about:
+    text: Searches the files in the handbook folder. Set the folder input to search your own.
+    node: search
+  try:
+    text: After the first answer, ask "And on sale?" in Chat. The follow-up takes this route.
+    node: rewrite
+  model:
+    text: The stand-ins know only the example's answers. Press Connect a model to ask anything.
+    node: answer
 layout:
   START: [64, 0]
   follow_up: [0, 100]

@@ -16,6 +16,13 @@ edges:
 groups:
   Routing: [start, classify]
   Desks: [weather, general]
+notes:
+  about:
+    text: The dotted jumps are not edges. Each function returns a Command that says where to go next.
+    node: classify
+  try:
+    text: Run it with a query that is not about the weather, to end up here.
+    node: general
 layout:
   START: [204, 0]
   start: [140, 120]

@@ -60,6 +60,16 @@ edges:
   - {from: tally, to: settled}
   - {from: settled, to: END, route: true}
   - {from: settled, to: for, route: false}
+notes:
+  model:
+    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    node: for
+  about:
+    text: The judge's reply has a schema, so a decision can read its done field.
+    node: judge
+  try:
+    text: Try rounds >= 1 as the condition, to end the debate after one round.
+    node: settled
 layout:
   START: [64, 0]
   open: [0, 100]

@@ -49,6 +49,13 @@ edges:
   - {from: draft, to: review}
   - {from: review, to: finalize}
   - {from: finalize, to: END}
+notes:
+  model:
+    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    node: draft
+  try:
+    text: "This fails the first time, on purpose. Press Resume, then open Cost: the draft was not asked for again."
+    node: review
 layout:
   START: [64, 0]
   draft: [0, 100]

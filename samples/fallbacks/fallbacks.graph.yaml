@@ -25,6 +25,13 @@ edges:
   - {from: fetch reviews, to: END}
   - {from: fetch reviews, to: go without, kind: timeout}
   - {from: go without, to: END}
+notes:
+  errors:
+    text: After three failed attempts, the error edge leads here. Run with outage off to skip it.
+    node: use the cache
+  timeouts:
+    text: After one second, the timeout edge leads here. Run with a delay of 0 to get the reviews.
+    node: go without
 layout:
   START: [64, 0]
   fetch prices: [0, 100]

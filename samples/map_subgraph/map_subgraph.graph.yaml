@@ -24,6 +24,13 @@ edges:
   - {from: each text, to: measure, route: body}
   - {from: each text, to: add up}
   - {from: add up, to: END}
+notes:
+  about:
+    text: Runs its body once for each text, two at a time. Try adding a text to the input.
+    node: each text
+  try:
+    text: This node is another graph. Select it and press Enter to look inside.
+    node: measure
 layout:
   START: [204, 0]
   each text: [140, 100]

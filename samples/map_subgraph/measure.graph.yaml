@@ -18,6 +18,10 @@ edges:
   - {from: START, to: split}
   - {from: split, to: count}
   - {from: count, to: END}
+notes:
+  about:
+    text: Map over a subgraph calls this graph once for each text. Try running it alone, with a text of your own.
+    node: split
 layout:
   START: [64, 0]
   split: [0, 100]

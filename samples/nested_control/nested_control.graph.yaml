@@ -26,6 +26,13 @@ edges:
   - {from: take notes, to: note the peak, route: branch}
   - {from: until 1, to: sum up}
   - {from: sum up, to: END}
+notes:
+  try:
+    text: The body repeats until n is 1. Try 7 as n, and step through the run.
+    node: until 1
+  about:
+    text: This runs after either route of the decision, and starts both branches at once.
+    node: take notes
 layout:
   START: [514, 0]
   until 1: [450, 100]

@@ -50,6 +50,13 @@ edges:
   - {from: outliner, to: writer}
   - {from: writer, to: editor}
   - {from: editor, to: END}
+notes:
+  model:
+    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    node: outliner
+  try:
+    text: Each agent rewrites the result of the one before. After a run, click each node to see its reply.
+    node: editor
 layout:
   START: [64, 0]
   outliner: [0, 100]

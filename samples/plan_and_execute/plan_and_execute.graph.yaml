@@ -70,6 +70,13 @@ edges:
   - {from: each step, to: execute, route: body}
   - {from: execute, to: record}
   - {from: record, to: each step}
+notes:
+  model:
+    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    node: plan
+  try:
+    text: The loop runs once for each step of the plan. After a run, click this node to see each prompt and reply.
+    node: execute
 layout:
   START: [254, 0]
   begin: [190, 100]

@@ -64,6 +64,13 @@ edges:
   - {from: manager, to: report, route: finish}
   - {from: report, to: END}
 max_iterations: 10
+notes:
+  about:
+    text: The next field of the manager's reply picks the route. After a run, click the manager to see each choice.
+    node: manager
+  model:
+    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    node: writer
 layout:
   START: [324, 0]
   brief: [260, 100]

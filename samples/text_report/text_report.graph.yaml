@@ -50,3 +50,13 @@ edges:
   - {from: save, to: END}
 groups:
   Measure: [count, score, find_repeats]
+notes:
+  try:
+    text: No model is needed. Set the path input to a text or Markdown file of your own.
+    node: read
+  about:
+    text: Waits for all three measures, which run at once.
+    node: too_hard
+  approval:
+    text: Nothing is saved until you approve. You can edit the report first.
+    node: sign_off

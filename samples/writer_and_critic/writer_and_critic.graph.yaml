@@ -66,6 +66,13 @@ edges:
   - {from: tally, to: good}
   - {from: good, to: END, route: true}
   - {from: good, to: write, route: false}
+notes:
+  model:
+    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    node: write
+  try:
+    text: The draft goes back until the critic approves, for three drafts at most. Try drafts >= 1 as the condition.
+    node: good
 layout:
   START: [64, 0]
   begin: [0, 100]
