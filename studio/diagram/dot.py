@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from studio.diagram.geometry import as_direction
 from studio.diagram.graphviz import LARGE
+from studio.diagram.notes import note_lines
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.theme import LIGHT, Theme
-from studio.graph.model import Graph
+from studio.graph.model import Graph, Note
 
 _SHAPES = {
     "decision": "diamond",
@@ -54,6 +55,8 @@ def write_dot(outline: Outline, direction: str, theme: Theme) -> str:
         colour = theme.edge(edge.kind) if edge.kind in ("error", "timeout") else None
         look = _list(label=edge_label(edge), style=_LINES.get(edge.kind), color=colour, fontcolor=colour)
         lines.append(f"{ids[edge.source]} -> {ids[edge.target]} {look}".rstrip())
+    for number, note in enumerate(outline.notes.values()):
+        lines += _note(f"note{number}", note, ids.get(note.node or ""), theme)
     body = "".join(f"  {line}\n" for line in lines)
     return f"digraph {_quoted(outline.title or 'Graph')} {{\n{body}}}\n"
 
@@ -66,12 +69,30 @@ def _node(outline: Outline, name: str, theme: Theme) -> str:
         )
     hue = theme.hue(node.hue)
     return _list(
-        label="\n".join([visible(name) or " ", *(f"({note})" for note in outline.notes(name))]),
+        label="\n".join([visible(name) or " ", *(f"({remark})" for remark in outline.remarks(name))]),
         shape=_SHAPES.get(node.kind),
         style="filled" if node.kind in _SHAPES else None,
         fillcolor=theme.tint(hue),
         color=hue,
     )
+
+
+def _note(identifier: str, note: Note, node: str | None, theme: Theme) -> list[str]:
+    look = _list(
+        shape="note",
+        style="filled",
+        fillcolor=theme.note,
+        color=theme.note_border,
+        fontcolor=theme.note_text,
+        fontsize="10",
+    )
+    # `\l` ends a line that is flush left.
+    label = "".join(_quoted(line)[1:-1] + "\\l" for line in note_lines(note))
+    lines = [f'{identifier} [label="{label}"] {look}']
+    if node is None:
+        return [*lines, f"{{ rank=source; {identifier} }}"]
+    tie = _list(dir="none", color=theme.note_border)
+    return [*lines, f"{node} -> {identifier} {tie}", f"{{ rank=same; {node}; {identifier} }}"]
 
 
 def _list(**attributes: str | None) -> str:

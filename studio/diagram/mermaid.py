@@ -9,6 +9,7 @@ import contextlib
 import io
 import json
 import re
+from collections.abc import Iterator
 
 from studio.diagram.geometry import as_direction
 from studio.diagram.outline import Outline, edge_label, visible
@@ -75,14 +76,22 @@ def write_mermaid(outline: Outline, direction: str, theme: Theme | None) -> str:
     script: str = FlowChart(title, [*loose, *groups], links, direction).script
     if not outline.title:
         script = script[script.index("flowchart") :]
-    return script + "".join(
-        f"\t{line}\n" for line in (_styles(outline, nodes, groups, theme) if theme else ())
-    )
+    lines = [*_notes(outline, nodes), *(_styles(outline, nodes, groups, theme) if theme else ())]
+    return script + "".join(f"\t{line}\n" for line in lines)
+
+
+def _notes(outline: Outline, nodes: dict[str, Node]) -> Iterator[str]:
+    for number, note in enumerate(outline.notes.values()):
+        # Mermaid wraps a line by itself.
+        label = "<br>".join(_escaped(visible(line)) for line in note.text.strip().splitlines())
+        yield f'note{number}["{label}"]'
+        if note.node in nodes:
+            yield f"{nodes[note.node].id_} -.- note{number}"
 
 
 def _node(outline: Outline, name: str, identifier: str) -> Node:
     node = outline.graph.nodes.get(name)
-    label = "<br>".join(map(_escaped, [visible(name), *(f"({note})" for note in outline.notes(name))]))
+    label = "<br>".join(map(_escaped, [visible(name), *(f"({remark})" for remark in outline.remarks(name))]))
     return Node(identifier, label, _SHAPES.get(node.kind, "round-edge") if node else "stadium-shape")
 
 
@@ -101,6 +110,9 @@ def _styles(outline: Outline, nodes: dict[str, Node], groups: list[Node], theme:
         border = mix(theme.border, theme.group, 0.3)
         style = Style("grouping", fill=theme.group, color=theme.muted, stroke=border)
         members[style] = [group.id_ for group in groups]
+    if outline.notes:
+        style = Style("note", fill=theme.note, color=theme.note_text, stroke=theme.note_border)
+        members[style] = [f"note{number}" for number in range(len(outline.notes))]
     lines = [
         line for style, ids in members.items() for line in (str(style), f"class {','.join(ids)} {style.name}")
     ]

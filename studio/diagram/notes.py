@@ -93,7 +93,7 @@ def place_notes(
     for box in boxes.values():
         ground.solid.add(box)
     for name, note in notes.items():
-        if name not in boxes and note.node in cards:
+        if name not in boxes and note.node and note.node in cards:
             boxes[name] = ground.beside(cards[note.node], note_size(note))
     loose = {name: note_size(note) for name, note in notes.items() if name not in boxes}
     boxes.update(zip(loose, ground.above(list(loose.values())), strict=True))

@@ -40,6 +40,7 @@ class Outline:
             *self.graph.nodes,
             *([END] if END in ends else []),
         ]
+        self.notes = {name: note for name, note in graph.notes.items() if note.text.strip()}
         self.title = visible(graph.name or "")
 
     def summary(self, name: str) -> str:
@@ -50,10 +51,10 @@ class Outline:
     def is_scripted(self, name: str) -> bool:
         return self._model(name) == SCRIPTED
 
-    def notes(self, name: str) -> list[str]:
-        """The notes under a node's name, in the formats that have no badges."""
-        notes = ["scripted stand-in"] if self.is_scripted(name) else []
-        return notes + [f"pauses {when}" for when in interrupts_at(self.graph, name)]
+    def remarks(self, name: str) -> list[str]:
+        """The lines under a node's name, in the formats that have no badges."""
+        remarks = ["scripted stand-in"] if self.is_scripted(name) else []
+        return remarks + [f"pauses {when}" for when in interrupts_at(self.graph, name)]
 
     def _model(self, name: str) -> object:
         node = self.graph.nodes.get(name)

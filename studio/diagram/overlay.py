@@ -21,12 +21,14 @@ class NodeRun:
     """US dollars, for the calls whose price is known."""
     unpriced: bool = False
     """A call was made whose price is not known."""
+    example: float | None = field(default=None, kw_only=True)
+    """The part of `cost` that scripted models ran up at example prices, which nobody paid."""
 
     def __str__(self) -> str:
         parts = (
             counted(self.visits, "visit") if self.visits else self.status,
             "" if self.seconds is None else _duration(self.seconds),
-            _price(self.cost, self.unpriced),
+            _price([self]),
         )
         return " · ".join(part for part in parts if part)
 
@@ -40,17 +42,20 @@ class Overlay:
     caption: str | None = None
 
     def __str__(self) -> str:
-        runs = self.nodes.values()
-        costs = [run.cost for run in runs if run.cost is not None]
-        total = _price(sum(costs) if costs else None, any(run.unpriced for run in runs))
-        return " · ".join(part for part in (self.caption, total) if part)
+        return " · ".join(part for part in (self.caption, _price(self.nodes.values())) if part)
 
 
 def _duration(seconds: float) -> str:
     return duration(seconds) if seconds < 120 else f"{seconds / 60:.0f} min"
 
 
-def _price(cost: float | None, unpriced: bool) -> str:
-    if unpriced:
-        return f"over {price(cost)}" if cost else "cost unknown"
-    return "" if cost is None else price(cost)
+def _price(runs: Collection[NodeRun]) -> str:
+    """Example prices are never added to what was paid."""
+    examples = [run.example for run in runs if run.example is not None]
+    costs = [run.cost - (run.example or 0) for run in runs if run.cost is not None]
+    paid = round(sum(costs), 12)
+    if any(run.unpriced for run in runs):
+        real = f"over {price(paid)}" if paid else "cost unknown"
+    else:
+        real = price(paid) if paid or (costs and not examples) else ""
+    return " + ".join(part for part in (real, f"{price(sum(examples))} example" if examples else "") if part)

@@ -54,7 +54,9 @@ def mermaid_page(title: str, script: str, theme: Theme) -> str:
 
 def _facts(outline: Outline, name: str, overlay: Overlay | None) -> list[tuple[str, str]]:
     node = outline.graph.nodes[name]
-    facts = [("note", note) for note in outline.notes(name)]
+    facts = [("note", note) for note in outline.remarks(name)]
+    texts = (note.text for note in outline.notes.values() if note.node == name)
+    facts += [("note", "\n".join(map(visible, text.splitlines()))) for text in texts]
     if overlay and (run := overlay.nodes.get(name)):
         facts.append(("this run", f"{run.status}: {run}" if run.visits else str(run)))
     for field, value in settings_to_data(node, outline.graph.folder).items():

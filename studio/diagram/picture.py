@@ -7,23 +7,27 @@ from math import dist, sqrt
 
 import resvg_py
 
+from studio.diagram.card_text import card_text
 from studio.diagram.cards import Cards
 from studio.diagram.fonts import MEDIUM, text_width
-from studio.diagram.geometry import CARD, CARD_IN_A_RUN, PILL, Box, Direction, Point, frame_around, size_of
-from studio.diagram.layout import auto_layout, direction_of, positions
+from studio.diagram.geometry import CARD, CARD_IN_A_RUN, Box, BoxIndex, Direction, Point
+from studio.diagram.notes import LINE_HEIGHT, PADDING, TEXT_SIZE, leader, note_lines
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.overlay import Overlay
-from studio.diagram.routing import ARROW, EdgePath, route
+from studio.diagram.routing import ARROW, EdgePath
+from studio.diagram.scene import Scene, Sizes, arranged
+from studio.diagram.slide import LEAST_HEIGHT, best_scene
 from studio.diagram.svg import FAMILIES, SvgWriter, element, number, rectangle, tooltip
 from studio.diagram.theme import Theme, mix
 from studio.errors import InputError
-from studio.graph.fields import END, START
 from studio.graph.model import Edge
 
 MAX_SIDE = 16_384
 MAX_PIXELS = 64_000_000
 
 _MARGIN = 36
+_SLIDE_MARGIN = 24
+_CAPTION = 58  # the height that it adds
 _SHARP = 2  # PNG pixels for each canvas pixel
 _LEGIBLE = 0.55
 _DASHES = {"error": "6 4", "timeout": "6 4", "jump": "0.5 4.5"}
@@ -31,64 +35,85 @@ _DASHES = {"error": "6 4", "timeout": "6 4", "jump": "0.5 4.5"}
 
 class Picture:
     def __init__(
-        self, outline: Outline, theme: Theme, direction: Direction | None, overlay: Overlay | None
+        self,
+        outline: Outline,
+        theme: Theme,
+        direction: Direction | None,
+        overlay: Overlay | None,
+        shape: float | None = None,
     ) -> None:
+        """With `shape`, a width over a height, the layout is the one that best fills such a slide."""
         self._outline, self._theme, self._overlay = outline, theme, overlay
         self._svg = svg = SvgWriter()
-        cards = Cards(outline, overlay, theme, svg)
-        corners, direction = _placed(outline, direction)
-        card = CARD_IN_A_RUN if overlay else CARD
-        boxes = {name: Box.at(corners[name], size_of(name, card)) for name in outline.names}
-        boxes |= _lined_up_pills(outline.edges, boxes, direction)
-        groups = {
-            name: frame_around(boxes[member] for member in inside) for name, inside in outline.groups.items()
-        }
+        texts = {name: card_text(outline, name, overlay, svg) for name in outline.graph.nodes}
         labels = [svg.fit(edge_label(edge), 220, 11) for edge in outline.edges]
-        sizes = [(text_width(label, 11) + 16, 19) if label else None for label in labels]
-        lines = route(outline.edges, sizes, boxes, list(groups.values()), direction)
-        edges = sorted(zip(outline.edges, lines, labels, strict=True), key=lambda e: e[0] in outline.taken)
-
-        self._extent = Box.around(
-            [
-                *boxes.values(),
-                *groups.values(),
-                *(Box.through(line.points) for line in lines),
-                *(line.label for line in lines if line.label),
-            ]
+        sizes = Sizes(
+            CARD_IN_A_RUN if overlay else CARD,
+            {name: text.growth for name, text in texts.items()},
+            [(text_width(label, 11) + 16, 19) if label else None for label in labels],
         )
+        caption = visible(str(overlay or ""))
+        if shape:
+            around = (2 * _SLIDE_MARGIN, 2 * _SLIDE_MARGIN + _CAPTION * bool(caption))
+            scene = best_scene(outline, direction, sizes, shape, around)
+        else:
+            scene = Scene(outline, arranged(outline, direction), sizes)
+        ports = (Box.centred(line.points[end], (14, 2)) for line in scene.lines for end in (0, -1))
+        cards, groups = Cards(outline, overlay, theme, svg, BoxIndex(ports)), scene.groups
+        edges = sorted(
+            zip(outline.edges, scene.lines, labels, strict=True), key=lambda e: e[0] in outline.taken
+        )
+
+        self._extent = scene.extent
         self._parts = [
             *(
                 rectangle(box, 14, fill=theme.group, stroke=self._faint(theme.border))
                 for box in groups.values()
             ),
+            *(self._leader(name, scene) for name in scene.notes),
             *(self._line(edge, line) for edge, line, _ in edges),
             *(self._group_name(name, box) for name, box in groups.items()),
-            *(cards.draw(name, box) for name, box in boxes.items()),
+            *(self._note(name, box) for name, box in scene.notes.items()),
+            *(cards.draw(name, box, texts.get(name)) for name, box in scene.cards.items()),
             *(self._label(edge, label, line.label) for edge, line, label in edges if line.label),
         ]
-        if overlay and str(overlay):
-            self._add_caption(visible(str(overlay)))
-        self._extent = self._extent.grown(_MARGIN)
+        if caption:
+            self._add_caption(caption)
+        self._extent = extent = self._extent.grown(_SLIDE_MARGIN if shape else _MARGIN)
+        if shape:
+            least = Box.centred((extent.x, extent.y), (LEAST_HEIGHT * shape, LEAST_HEIGHT))
+            self._extent = Box.around((extent, least))
 
     @property
     def warnings(self) -> list[str]:
         return list(self._svg.warnings)
 
     def svg(self, width: int | None = None, height: int | None = None) -> str:
-        return self._document(*self._size(width, height, 1), with_fonts=True)
+        return self._document(*self.svg_size(width, height), with_fonts=True)
 
-    def png(self, width: int | None = None, height: int | None = None) -> bytes:
+    def svg_size(self, width: int | None = None, height: int | None = None) -> tuple[int, int]:
+        return self._size(width, height, 1)
+
+    def png_size(self, width: int | None = None, height: int | None = None) -> tuple[int, int]:
         extent = self._extent
         scale = min(
             _SHARP,
             MAX_SIDE / max(extent.width, extent.height),
             sqrt(MAX_PIXELS / (extent.width * extent.height)) * 0.99,
         )
-        if width is None and height is None and scale < _LEGIBLE:
+        return self._size(width, height, scale)
+
+    def smallest_text(self, width: int, height: int) -> float:
+        """In pixels, in a picture of this size."""
+        return self._svg.smallest * self._scale(width, height)
+
+    def png(self, width: int | None = None, height: int | None = None) -> bytes:
+        is_free = width is None and height is None
+        width, height = self.png_size(width, height)
+        if is_free and self._scale(width, height) < _LEGIBLE:
             self._svg.warnings[
                 "The graph is too large for its text to be read in a PNG. Use SVG or HTML."
             ] = None
-        width, height = self._size(width, height, scale)
         if max(width, height) > MAX_SIDE or width * height > MAX_PIXELS:
             raise InputError(
                 f"A PNG of {width} by {height} is too large: the most is {MAX_SIDE:,} pixels a side "
@@ -107,15 +132,17 @@ class Picture:
         scale = width / extent.width if width else height / extent.height if height else scale
         return width or max(1, round(extent.width * scale)), height or max(1, round(extent.height * scale))
 
+    def _scale(self, width: int, height: int) -> float:
+        return min(width / self._extent.width, height / self._extent.height)
+
     def _document(self, width: int, height: int, with_fonts: bool) -> str:
-        extent = self._extent
-        scale = min(width / extent.width, height / extent.height)
+        extent, scale = self._extent, self._scale(width, height)
         view = Box.centred((extent.x, extent.y), (width / scale, height / scale))
         content = [
             tooltip(self._outline.title or "Graph"),
             self._svg.definitions(with_fonts),
             rectangle(view.grown(1), 0, fill=self._theme.background),
-            *self._parts,
+            *filter(None, self._parts),
         ]
         return element(
             "svg",
@@ -175,37 +202,31 @@ class Picture:
         text = self._svg.text(label, (behind.left + 4, behind.y), 11.5, self._theme.muted, MEDIUM)
         return element("g", rectangle(behind, 4, fill=self._theme.group) + text, data_group=visible(name))
 
+    def _note(self, name: str, box: Box) -> str:
+        theme, top = self._theme, box.top + PADDING + LINE_HEIGHT / 2
+        lines = [
+            self._svg.text(line, (box.left + PADDING, top + LINE_HEIGHT * row), TEXT_SIZE, theme.note_text)
+            for row, line in enumerate(note_lines(self._outline.notes[name]))
+            if line
+        ]
+        paper = rectangle(box, 8, fill=theme.note, stroke=theme.note_border)
+        return element("g", paper + "".join(lines), data_note=visible(name))
+
+    def _leader(self, name: str, scene: Scene) -> str:
+        card = scene.cards.get(self._outline.notes[name].node or "")
+        if card is None:
+            return ""
+        ends = leader(scene.notes[name], card)
+        return element("path", d=f"M{_at(*ends)}", stroke=self._theme.note_border, stroke_width=1.5)
+
     def _add_caption(self, caption: str) -> None:
         caption = self._svg.fit(caption, 800, 12.5, MEDIUM)
         size = (text_width(caption, 12.5, MEDIUM) + 28, 28)
-        box = Box.centred((self._extent.x, self._extent.bottom + 44), size)
+        box = Box.centred((self._extent.x, self._extent.bottom + _CAPTION - 14), size)
         accent = self._theme.accent
         self._parts.append(rectangle(box, 14, fill=self._theme.tint(accent)))
         self._parts.append(self._svg.text(caption, (box.x, box.y), 12.5, accent, MEDIUM, centred=True))
         self._extent = Box.around((self._extent, box))
-
-
-def _placed(outline: Outline, direction: Direction | None) -> tuple[dict[str, Point], Direction]:
-    """The saved positions, unless they run another way than the one asked for."""
-    graph = outline.graph
-    if graph.layout.keys() & outline.names:
-        corners = positions(graph)
-        saved = direction_of(graph, corners)
-        if direction in (None, saved):
-            return corners, saved
-    return auto_layout(graph, direction or "TD"), direction or "TD"
-
-
-def _lined_up_pills(edges: list[Edge], boxes: dict[str, Box], direction: Direction) -> dict[str, Box]:
-    """Centres pills that are just off a card's middle: placed by hand, or by a card a run made taller."""
-    pills = {}
-    for edge in edges:
-        for name, other in ((edge.source, edge.target), (edge.target, edge.source)):
-            pill, card = boxes[name], boxes[other]
-            centre = (card.x, pill.y) if direction == "TD" else (pill.x, card.y)
-            if name in (START, END) and other not in (START, END) and dist(centre, (pill.x, pill.y)) < 15:
-                pills[name] = Box.centred(centre, PILL)
-    return pills
 
 
 def _at(*points: Point) -> str:

@@ -25,6 +25,7 @@ from studio.graph.python.references import relative_path
 from studio.text.files import read_bytes
 
 _DOCSTRING = '"""A graph exported from Graph Studio. Run it with `graph.compile().invoke()`."""'
+_NOT_KEYWORDS = ("format", "state", "nodes", "edges", "notes")
 
 
 def as_python(graph: Graph, path: Path | None = None) -> str:
@@ -88,11 +89,12 @@ class _Module:
         """Adds the code that builds a graph, after that of its subgraphs that have no file."""
         nodes = [self._node(variable, name, dict(fields)) for name, fields in data.get("nodes", {}).items()]
         edges = [self._edge(variable, dict(fields)) for fields in data.get("edges", [])]
+        notes = [self._note(variable, name, dict(fields)) for name, fields in data.get("notes", {}).items()]
         self.blocks.append(statement(self._graph(data), f"{variable} = "))
-        self.blocks += ["\n".join(map(statement, calls)) for calls in (nodes, edges) if calls]
+        self.blocks += ["\n".join(map(statement, calls)) for calls in (nodes, edges, notes) if calls]
 
     def _graph(self, data: dict[str, Any]) -> Brackets:
-        settings = {key: data[key] for key in data if key not in ("format", "state", "nodes", "edges")}
+        settings = {key: data[key] for key in data if key not in _NOT_KEYWORDS}
         if agents := settings.get("agents"):
             settings["agents"] = {name: self._call("Agent", **agent) for name, agent in agents.items()}
         if termination := settings.get("termination"):
@@ -119,6 +121,11 @@ class _Module:
     def _edge(self, variable: str, fields: dict[str, Any]) -> Brackets:
         ends = [self._name(fields.pop(end)) for end in ("from", "to")]
         return call(f"{variable}.add_edge", *ends, **{key: as_name(value) for key, value in fields.items()})
+
+    def _note(self, variable: str, name: str, fields: dict[str, Any]) -> Brackets:
+        if "at" in fields:
+            fields["at"] = call("", *fields["at"])
+        return call(f"{variable}.add_note", name, fields.pop("text", ""), **fields)
 
     def _termination(self, data: dict[str, Any]) -> object:
         """A termination condition, with `|` or `&` if that is exact and fits a line, else as plain data."""

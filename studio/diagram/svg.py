@@ -10,12 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from html import escape
 from itertools import groupby
+from math import inf
 
 from studio.diagram import fonts, icons
 from studio.diagram.fonts import REGULAR, Face, text_width
 from studio.diagram.geometry import Box, Point
 
 FAMILIES = "Roboto, 'Helvetica Neue', Arial, sans-serif"
+_INSIDE_A_WORD = r"[_/.:,(\[?&=-]"
 _LONGEST_LINE = 600  # characters; it keeps the wrapping of a long text linear
 
 
@@ -57,8 +59,8 @@ def wrapped(text: str, room: float, size: float, weight: int, at_a_word: bool) -
     return text[:end], text[end:]
 
 
-def lines_of(text: str, room: float, size: float, breaks: str = r"\s") -> Iterator[str]:
-    """The text in lines that fit. A line ends after the last match of `breaks` in it, if it has one."""
+def lines_of(text: str, room: float, size: float, best: str = r"\s") -> Iterator[str]:
+    """The text in lines that fit. A line ends after the pattern `best`, if that is past its middle."""
     start = 0
     while True:
         ahead = text[start : start + _LONGEST_LINE]
@@ -66,10 +68,16 @@ def lines_of(text: str, room: float, size: float, breaks: str = r"\s") -> Iterat
         if start + end >= len(text):
             yield ahead.rstrip()
             return
-        ends = (found.end() for found in re.finditer(breaks, ahead[: end + 1]))
-        end = max((at for at in ends if at <= end or ahead[at - 1].isspace()), default=end)
+        preferred, *others = (_last_break(ahead, end, pattern) for pattern in (best, r"\s", _INSIDE_A_WORD))
+        end = preferred if preferred > end / 2 else next(filter(None, others), end)
         yield ahead[:end].rstrip()
         start += end
+
+
+def _last_break(text: str, end: int, pattern: str) -> int:
+    """A space may hang past the `end` of a line."""
+    ends = (found.end() for found in re.finditer(pattern, text))
+    return max((at for at in ends if at <= end + text[at - 1].isspace()), default=0)
 
 
 def _fitting(text: str, room: float, size: float, weight: int) -> int:
@@ -86,6 +94,8 @@ class SvgWriter:
     def __init__(self) -> None:
         self.faces: set[Face] = set()
         self.warnings: dict[str, None] = {}
+        self.smallest = inf
+        """The size of the smallest text so far."""
         self._characters: defaultdict[int, set[str]] = defaultdict(set)
         self._icons: set[str] = set()
 
@@ -94,6 +104,7 @@ class SvgWriter:
     ) -> str:
         """One line of text, centred vertically on `at`."""
         self._characters[weight].update(text)
+        self.smallest = min(self.smallest, size)
         roboto = fonts.roboto(weight)
         spans = []
         for face, run in groupby(self._faces(text, weight), key=lambda pair: pair[1]):

@@ -27,6 +27,9 @@ class Theme:
     success: str
     warning: str
     danger: str
+    note: str
+    note_border: str
+    note_text: str
     lift: float
     """How much white a kind's hue needs to stand out on a card."""
 
@@ -54,6 +57,9 @@ LIGHT = Theme(
     success="#16a34a",
     warning="#a16207",
     danger="#dc2626",
+    note="#fef9c3",
+    note_border="#ecd67a",
+    note_text="#422006",
     lift=0,
 )
 DARK = Theme(
@@ -69,6 +75,9 @@ DARK = Theme(
     success="#4ade80",
     warning="#fbbf24",
     danger="#f87171",
+    note="#33301c",
+    note_border="#6b5f26",
+    note_text="#fef3c7",
     lift=0.38,
 )
 

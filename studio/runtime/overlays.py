@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from studio.diagram.overlay import NodeRun, Overlay
+from studio.graph.agent import SCRIPTED
 from studio.graph.model import Edge, Graph
 from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.reader import traced
@@ -39,7 +40,9 @@ def drawn_run(threads: ThreadReader, thread_id: str) -> tuple[Graph, Overlay]:
         priced = sum(entry.cost is not None for entry in paid)
         status = "idle" if not times else "failed" if trace.visits[name,][-1].failure else "done"
         seconds, cost = sum(times) if times else None, float(ledger.known_cost(paid)) if priced else None
-        nodes[name] = NodeRun(status, len(times), seconds, cost, unpriced=priced < len(paid))
+        scripted = [entry for entry in paid if entry.provider == SCRIPTED]
+        example = float(ledger.known_cost(scripted)) if scripted else None
+        nodes[name] = NodeRun(status, len(times), seconds, cost, priced < len(paid), example=example)
     pending = [pause.id for pause in threads.pending(thread_id)]
     places = [] if thread.status == "completed" else trace.places(thread.status == "running", pending)
     for status in reversed(_STATUSES):

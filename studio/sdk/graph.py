@@ -21,7 +21,7 @@ from studio.graph.fields import END, FINISH, RESERVED, START, as_name
 from studio.graph.files.from_data import make
 from studio.graph.files.graph_file import make_node, read_graph, write_graph
 from studio.graph.kinds import Node, SubgraphNode, WorkNode
-from studio.graph.model import Edge, EdgeKind, Graph
+from studio.graph.model import Edge, EdgeKind, Graph, Note
 from studio.graph.names import free_names
 from studio.graph.python.annotations import signature_of, type_of
 from studio.graph.python.classes import require_plain
@@ -126,6 +126,25 @@ class StateGraph:
     def add_edge(self, source: str, target: str, *, route: object = None, kind: EdgeKind = "plain") -> Self:
         fields = {"from": _place(source), "to": _place(target), "route": route, "kind": kind}
         self._edges.append(make(Edge, fields))
+        return self
+
+    def add_note(
+        self,
+        name: str,
+        text: str,
+        *,
+        node: str | None = None,
+        at: Sequence[float] | None = None,
+        width: float | None = None,
+    ) -> Self:
+        """Add text for the canvas and the diagrams: at a position, beside a node, or else above the graph."""
+        if not isinstance(name, str) or not name:
+            raise GraphError(f"{name!r} cannot be a note's name. Use any text.")
+        if name in self._settings.notes:
+            raise GraphError(f'There is already a note "{name}". Choose another name.')
+        given = {"text": text, "node": node, "at": at, "width": width}
+        note = make(Note, {key: value for key, value in given.items() if value is not None})
+        self._settings = self._settings.model_copy(update={"notes": self._settings.notes | {name: note}})
         return self
 
     def add_conditional_edges(

@@ -206,12 +206,37 @@ class GraphRunner:
         return visualize(self._graph, engine)
 
     def export_diagram(
-        self, path: str | os.PathLike[str], width: int = 800, height: int = 600, *, theme: str = "light"
+        self,
+        path: str | os.PathLike[str],
+        width: int = 800,
+        height: int = 600,
+        *,
+        theme: str = "light",
+        direction: str | None = None,
+        notes: bool = True,
     ) -> Path:
         """Write an `.svg` or a `.png` of exactly this size, with the whole graph fitted."""
         from studio.diagram.export import export
 
-        return export(self._graph, path, width=width, height=height, theme=theme)
+        return export(
+            self._graph, path, width=width, height=height, theme=theme, direction=direction, notes=notes
+        )
+
+    def export_slide(
+        self,
+        path: str | os.PathLike[str],
+        width: int = 1920,
+        *,
+        theme: str = "light",
+        direction: str | None = None,
+        notes: bool = True,
+    ) -> Path:
+        """Write a 16:9 `.svg` or `.png`, in the layout that makes the text largest."""
+        from studio.diagram.export import export
+
+        return export(
+            self._graph, path, slide=True, width=width, theme=theme, direction=direction, notes=notes
+        )
 
     def clone(self, deep: bool = False) -> GraphRunner:
         """A copy on the same store. A deep one has its own copies of the agents' and channels' settings."""

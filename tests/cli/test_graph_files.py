@@ -95,6 +95,18 @@ def test_export_writes_the_format_that_the_name_says(studio, folder, name, sign)
     assert sign in (folder / name).read_bytes()
 
 
+def test_export_fits_a_slide_and_leaves_notes_out(studio, folder):
+    (folder / "noted.graph.yaml").write_text("notes: {why: {text: Because}}\n", encoding="utf-8")
+
+    studio("export", "noted.graph.yaml", "a.svg", "--slide")
+    studio("export", "noted.graph.yaml", "b.svg", "--no-notes")
+
+    slide, bare = ((folder / name).read_text(encoding="utf-8") for name in ("a.svg", "b.svg"))
+    assert 'width="1920" height="1080"' in slide
+    assert ("Because" in slide, "Because" in bare) == (True, False)
+    assert studio("export", "noted.graph.yaml", "a.py", "--slide").code == 2
+
+
 def test_exported_python_runs(studio):
     studio("export", "chain.graph.yaml", "chain.py")
 

@@ -94,6 +94,10 @@ max_iterations: 7
 budget: 0.5
 groups:
   Drafting: [write, count]
+notes:
+  placed: {text: "Two lines,\nand \"quotes\".", node: write, at: [300, -20.5], width: 180.5}
+  beside: {text: About counting, node: count}
+  empty: {}
 layout:
   START: [0, 0]
   write: [-20.5, 120]

@@ -47,6 +47,10 @@ def export(
     ] = None,
     width: Annotated[int | None, typer.Option(metavar="PIXELS", help="Of a .svg or .png.")] = None,
     height: Annotated[int | None, typer.Option(metavar="PIXELS", help="Of a .svg or .png.")] = None,
+    slide: Annotated[
+        bool, typer.Option("--slide", help="Fit a 16:9 slide, in the layout that makes the text largest.")
+    ] = False,
+    no_notes: Annotated[bool, typer.Option("--no-notes", help="Leave the graph's notes out.")] = False,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
@@ -54,13 +58,14 @@ def export(
 
     Examples:
       studio export review.graph.yaml review.svg
-      studio export review.graph.yaml slide.png --theme dark --width 1920 --height 1080
+      studio export review.graph.yaml slide.png --slide --theme dark
       studio export review.graph.yaml run.svg --thread 3f2a9c
       studio export review.graph.yaml review.py
     """
     terminal = terminal_of(context, as_json)
     from studio.cli.handlers import export as handler
 
+    size = {"width": width, "height": height, "slide": slide}
     handler.export(
-        terminal, db, file, out, thread, theme=theme, direction=direction, width=width, height=height
+        terminal, db, file, out, thread, theme=theme, direction=direction, notes=not no_notes, **size
     )

@@ -35,6 +35,10 @@ class Look(BaseModel):
     direction: Literal["TD", "LR"] | None = None
     width: int | None = Field(default=None, ge=1, le=_MOST_PIXELS)
     height: int | None = Field(default=None, ge=1, le=_MOST_PIXELS)
+    slide: bool = Field(
+        default=False, description="Fit a 16:9 slide, in the layout that makes the text largest."
+    )
+    notes: bool = True
 
     def draw(self, graph: Graph, overlay: Overlay | None = None) -> Response:
         warnings: list[str] = []

@@ -71,8 +71,8 @@ def draw_thread(studio: TheStudio, thread_id: ThreadId, look: Annotated[diagrams
     """The version of the graph that it runs on, with the path taken and each node's visits, time and cost."""
     graph, overlay = drawn_run(studio.threads, thread_id)
     with suppress(StudioError):  # Its file may be gone, and then the layout is automatic.
-        layout = studio.project.read_graph(studio.threads.summary(thread_id).graph).layout
-        graph = graph.model_copy(update={"layout": layout})
+        saved = studio.project.read_graph(studio.threads.summary(thread_id).graph)
+        graph = graph.model_copy(update={"layout": saved.layout, "notes": saved.notes})
     return look.draw(graph, overlay)
 
 

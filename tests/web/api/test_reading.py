@@ -46,12 +46,22 @@ def test_a_graph_comes_in_every_format(api, format):
         assert "sign_off" in response.text
 
 
+def test_a_graph_comes_as_a_slide_with_or_without_its_notes(api, server):
+    (server.folder / "noted.graph.yaml").write_text("notes: {why: {text: Because}}\n", encoding="utf-8")
+
+    slide = api.get("/graphs/noted.graph.yaml/diagram", params={"slide": True}).text
+    bare = api.get("/graphs/noted.graph.yaml/diagram", params={"notes": False}).text
+
+    assert 'width="1920" height="1080"' in slide
+    assert ("Because" in slide, "Because" in bare) == (True, False)
+
+
 def test_a_runs_diagram_shows_its_visits_and_cost(api, start):
     counted, reviewed = start("count", {"up_to": 7})[0], start("review")[0]
     cost = api.get(f"{reviewed}/costs").json()["total"]
 
     assert "7 visits" in words_in(api.get(f"{counted}/diagram").content)
-    assert f"paused · ${cost:.4f}" in words_in(api.get(f"{reviewed}/diagram").content)
+    assert f"paused · ${cost:.4f} example" in words_in(api.get(f"{reviewed}/diagram").content)
 
 
 def test_costs_are_grouped_filtered_and_given_as_csv(api, start):
