@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from studio import START, StateGraph, Store, load
 from studio.runtime.costs import cost_report
 from studio.web.addresses import run_address
+from tests.browser import exporting
 from tests.browser.debugging import Debugging, chain, threads_of
 from tests.browser.waiting import idle
 from tests.live_server import until
@@ -158,12 +159,12 @@ def test_the_cost_tab_heats_the_canvas_and_an_export_shows_the_run(project, page
     costs.get_by_label("Heat on the canvas").select_option("cost")
     expect(page.locator('[data-node][style*="--heat: 1"]')).to_have_attribute("data-node", "write")
 
-    page.get_by_role("button", name="Export").click()
-    page.get_by_role("menuitemcheckbox", name="Show the run").click()
-    with page.expect_download() as download:
-        page.get_by_role("menuitem", name="SVG").click()
-    picture = download.value.path().read_text(encoding="utf-8")
+    dialog = exporting.open_export(page)
+    exporting.choose(dialog, Format="SVG")
+    dialog.get_by_role("switch", name="Show the run").click()
+    picture = exporting.download(dialog)[1].decode()
     assert "2 visits" in picture and run.thread in picture
+    assert re.search(r"completed · \$[\d.]+ example<", picture)
 
 
 def test_the_state_the_output_and_the_costs_are_downloaded(project, page):

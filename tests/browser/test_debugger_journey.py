@@ -3,6 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.debugging import STEPS, Debugging, threads_of
+from tests.browser.exporting import export
 
 
 def test_a_graph_is_drawn_run_approved_stepped_recovered_and_exported(own_project, page):
@@ -79,7 +80,4 @@ def test_a_graph_is_drawn_run_approved_stepped_recovered_and_exported(own_projec
     assert threads_of(own_project).get(run.thread).state == {"text": "high tides", "size": 5, "log": "gated"}
 
     for label, mark in (("SVG", b">approval<"), ("PNG", b"\x89PNG")):
-        page.get_by_role("button", name="Export").click()
-        with page.expect_download() as download:
-            page.get_by_role("menuitem", name=label).click()
-        assert mark in download.value.path().read_bytes()
+        assert mark in export(page, label)[1]

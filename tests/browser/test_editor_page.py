@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.exporting import export, open_export
 from tests.browser.inspector import Editor
 
 MARKUP = '<img src="http://elsewhere.invalid/x" onerror="window.injected=1"></script>{{7*7}}${7*7}'
@@ -16,16 +17,6 @@ SIGNS = {
     "HTML": b"<html",
     "Python": b"StateGraph",
 }
-
-
-def export(page, label, *options):
-    page.get_by_role("button", name="Export").click()
-    for option in options:
-        page.get_by_role("menuitemcheckbox", name=option).click()
-        expect(page.get_by_role("menuitemcheckbox", name=option)).to_be_checked()
-    with page.expect_download() as download:
-        page.get_by_role("menuitem", name=label).click()
-    return download.value.suggested_filename, download.value.path().read_bytes()
 
 
 def test_every_export_downloads_with_what_was_just_typed(project, page):
@@ -45,13 +36,12 @@ def test_every_export_downloads_with_what_was_just_typed(project, page):
     for label, (_, content) in files.items():
         assert SIGNS[label] in content
         assert label == "PNG" or b"sign_off" in content
-    assert export(page, "SVG", "Dark colours") != files["SVG"]
+    assert export(page, "SVG", Colours="Dark") != files["SVG"]
 
 
 def test_an_export_that_cannot_draw_some_text_says_so(project, page):
     Editor(project, page, json.dumps({"nodes": {"a\U0010fffd": {"kind": "set"}}}, ensure_ascii=False))
-    export(page, "PNG")
-    expect(page.locator(".s-toast")).to_contain_text("No installed font can draw")
+    expect(open_export(page).get_by_role("alert")).to_contain_text("No installed font can draw")
 
 
 def test_markup_stays_text_everywhere(project, page):
@@ -115,9 +105,11 @@ def test_a_node_is_added_and_filled_in_without_a_mouse(project, page):
 
     tab_to(page.get_by_role("button", name="Export"))
     editor.press("Enter")
-    expect(page.get_by_role("menu")).to_be_focused()
+    expect(page.get_by_role("combobox", name="Format")).to_be_focused()
+    editor.press("ArrowDown", "ArrowDown", "ArrowDown")
+    tab_to(page.get_by_role("button", name="Download"))
     with page.expect_download() as download:
-        editor.press("ArrowDown", "ArrowDown", "ArrowDown", "Enter")
+        page.keyboard.press("Enter")
     assert download.value.suggested_filename == "g.mmd"
 
 
@@ -152,8 +144,7 @@ def test_at_1280_by_720_nothing_overflows_and_axe_finds_nothing_serious(project,
     text = page.locator("body").evaluate("(body) => getComputedStyle(body).color")
     expect(page.locator(".s-toast").get_by_text("to mend first")).to_have_css("color", text)
 
-    page.get_by_role("button", name="Export").click()
-    expect(page.get_by_role("menu")).to_be_visible()
+    expect(open_export(page).get_by_role("img")).to_be_visible()
     check()
 
     project.visit(page, "/")
