@@ -9,6 +9,7 @@ from typing import Literal
 from weakref import WeakValueDictionary
 
 from studio.diagram.overlay import Overlay
+from studio.graph.agent import SCRIPTED
 from studio.graph.model import Edge
 from studio.graph.structure import Structure
 from studio.runtime.overlays import edges_of
@@ -30,12 +31,15 @@ class _Total:
     seconds: float = 0
     cost: float | None = None
     unpriced: bool = False
+    example: float | None = None
     last: Visit | None = None
 
     def charge(self, trace: Trace, visit: Visit) -> None:
         for charge in trace.charges.get(visit.key, ()):
             self.unpriced |= charge.cost is None
             self.cost = (self.cost or 0) + float(charge.cost or 0)
+            if charge.provider == SCRIPTED:
+                self.example = (self.example or 0) + float(charge.cost or 0)
 
 
 class _Tally:
@@ -136,9 +140,8 @@ class RunOverlay:
         for place in here if is_now else ():
             if place.visit is not None and place.standing != "inside":
                 total.charge(tally.trace, place.visit)
-        shown = NodeRun(
-            "done", total.visits, total.seconds if total.visits else None, total.cost, total.unpriced
-        )
+        spent = total.seconds if total.visits else None
+        shown = NodeRun("done", total.visits, spent, total.cost, total.unpriced, example=total.example)
         if not here:
             if total.last is not None and total.last.failure is not None:
                 return replace(shown, status="failed", error=_brief(total.last))
