@@ -40,12 +40,12 @@ _seen: dict[str, str] = {}  # value -> the name of its variable
 class Variables:
     """The environment and, failing that, `.env`. The file is read once, so its values belong together."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, given: Mapping[str, str] | None = None) -> None:
+        self._folder, self._given = folder, given or {}
         self._dotenv: dict[str, str] | None = None
 
     def setting(self, name: str) -> str | None:
-        if value := os.environ.get(name, "").strip():
+        if value := self._given.get(name) or os.environ.get(name, "").strip():
             return value
         if self._dotenv is None:
             self._dotenv = dotenv(self._folder)
@@ -75,14 +75,22 @@ def dotenv(folder: Path) -> dict[str, str]:
     """The variables of each `.env` from a graph's folder up to its project's. The nearest file wins."""
     values: dict[str, str] = {}
     for place in _folders_up_to_project(folder):
-        file = place / ".env"
-        try:
-            if file.is_file():  # a virtual environment may have the same name
-                values = _parse(file.read_bytes()) | values
-        except OSError as error:
-            raise AgentError(f"{file} cannot be read: {error.strerror}.") from None
+        values = _variables_in(place / ".env") | values
     _seen.update(_secret_looking(values.items()))
     return values
+
+
+def dotenv_for(name: str, folder: Path) -> Path:
+    """The `.env` in which a variable takes effect: the nearest that sets it, or else the project's."""
+    files = [place / ".env" for place in _folders_up_to_project(folder)]
+    return next((file for file in files if name in _variables_in(file)), files[-1])
+
+
+def _variables_in(file: Path) -> dict[str, str]:
+    try:  # A virtual environment may have the same name.
+        return _parse(file.read_bytes()) if file.is_file() else {}
+    except OSError as error:
+        raise AgentError(f"{file} cannot be read: {error.strerror}.") from None
 
 
 def _folders_up_to_project(folder: Path) -> tuple[Path, ...]:

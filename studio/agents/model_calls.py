@@ -172,21 +172,25 @@ class _Asking:
         self.attempt.emit("warning", {"message": message})
 
     def _charge(self, usage: Usage | None, outcome: str, refused: bool = False) -> Charge:
-        if usage is not None:
-            cost = self.model.cost(usage)
-        else:
-            cost = Decimal(0) if refused or self.model.cost(Usage(1, 1)) == 0 else None
-            usage = Usage()
-        return Charge(
-            agent=self.agent,
-            provider=self.model.provider,
-            model=self.model.name,
-            input_tokens=usage.input_tokens,
-            cached_tokens=usage.cache_read_tokens,
-            output_tokens=usage.output_tokens,
-            cost=cost,
-            outcome=outcome,
-        )
+        return charge_of(self.agent, self.model, usage, outcome, refused)
+
+
+def charge_of(agent: str, model: Model, usage: Usage | None, outcome: str, refused: bool = False) -> Charge:
+    if usage is not None:
+        cost = model.cost(usage)
+    else:
+        cost = Decimal(0) if refused or model.cost(Usage(1, 1)) == 0 else None
+        usage = Usage()
+    return Charge(
+        agent=agent,
+        provider=model.provider,
+        model=model.name,
+        input_tokens=usage.input_tokens,
+        cached_tokens=usage.cache_read_tokens,
+        output_tokens=usage.output_tokens,
+        cost=cost,
+        outcome=outcome,
+    )
 
 
 def _label(model: Model) -> str:

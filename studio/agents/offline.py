@@ -28,6 +28,7 @@ from studio.graph.agent import SCRIPTED, Agent, Price
 from studio.graph.fields import Json
 
 EXAMPLE_PRICE = Price(input=1, output=4)
+STAND_IN_SETTINGS = ("delay",)  # a real model ignores them
 
 
 class ScriptedModel(Model):

@@ -98,7 +98,8 @@ def test_the_table_agrees_with_pydantic_ai_and_the_price_list(prefix, server):
     except ImportError:
         assert provider.extra
         return
-    if "/" in prefix or not theirs.credential_env_vars:
+    only_borrows_the_protocol = provider.kind == "openai-chat" != prefix
+    if "/" in prefix or only_borrows_the_protocol or not theirs.credential_env_vars:
         return
     assert set(provider.key_variables) == set(theirs.credential_env_vars)
     address = theirs(api_key=KEY).base_url

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from decimal import Decimal
 from pathlib import Path
@@ -10,10 +11,11 @@ from urllib.parse import urlsplit
 from studio.agents.exchange import Model, OnText, Request, Response, Usage
 from studio.agents.loading import aload
 from studio.agents.network.places import connection_places
+from studio.agents.offline import STAND_IN_SETTINGS
 from studio.agents.prices import listed_price, own_price
 from studio.agents.remote.endpoint import Endpoint
 from studio.agents.remote.keys import address_of, key_status_in
-from studio.agents.remote.providers import at_address, model_fault, provider_named
+from studio.agents.remote.providers import COMPATIBLE, at_address, model_fault, provider_named
 from studio.agents.remote.warm import load_sdk
 from studio.engine.background import on_network_loop
 from studio.errors import AgentError
@@ -24,7 +26,8 @@ from studio.secrets import Variables
 class RemoteModel(Model):
     _endpoint: Endpoint
 
-    def __init__(self, agent: Agent, folder: Path) -> None:
+    def __init__(self, agent: Agent, folder: Path, given: Mapping[str, str] | None = None) -> None:
+        """`given` are variables that win over the environment's, such as a key that is being tried."""
         self._prefix, _, self.name = str(agent.model).partition(":")
         named, fault = provider_named(self._prefix), model_fault(str(agent.model))
         if fault or named is None:
@@ -32,19 +35,22 @@ class RemoteModel(Model):
         self._named = self._provider = named
         self.provider = named.id
         self._agent = agent
-        self._folder = folder
+        self._folder, self._given = folder, given
+        self._settings = {key: value for key, value in agent.settings.items() if key not in STAND_IN_SETTINGS}
 
     async def prepare(self) -> None:
         # Read anew each time, so that an edit of `.env` serves a runner that already exists.
-        self._read_endpoint()
+        self.read_endpoint()
         await aload(load_sdk, self._prefix)
         if host_kind := self._provider.host_kind:
             await aload(load_sdk, host_kind)
 
-    def _read_endpoint(self) -> None:
-        variables = Variables(self._folder)
+    def read_endpoint(self) -> Endpoint:
+        variables = Variables(self._folder, self._given)
         address = address_of(self._agent, self._named, variables)
         address = _checked(address) if address else None
+        if address is None and self._prefix == COMPATIBLE:
+            raise AgentError(f'A model of "{COMPATIBLE}" needs its server\'s address. Give `base_url`.')
         status = key_status_in(self._agent, variables)
         if status.state == "missing":
             raise AgentError(str(status))
@@ -58,6 +64,7 @@ class RemoteModel(Model):
             (option, value) for option, name in self._provider.options if (value := variables.setting(name))
         )
         self._endpoint = Endpoint(self.name, address, address or self.provider, variable, key, options)
+        return self._endpoint
 
     def place(self) -> AbstractAsyncContextManager[None]:
         return connection_places().one()
@@ -66,7 +73,7 @@ class RemoteModel(Model):
         from studio.agents.remote.streaming import sdk_model
 
         model = sdk_model(self._provider, self._endpoint)
-        return await on_network_loop(model.stream(request, self._agent.settings, on_text))
+        return await on_network_loop(model.stream(request, self._settings, on_text))
 
     def cost(self, usage: Usage) -> Decimal | None:
         if self._agent.price:

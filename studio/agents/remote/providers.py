@@ -180,8 +180,19 @@ _ROUTES = {
     "doubleword": _usual("doubleword"),
 }
 
+COMPATIBLE = "openai-compatible"
+
+
+def _compatible(prefix: str, local_address: str | None = None) -> Provider:
+    """A server that speaks Chat Completions. It has variables of its own, so it never gets OpenAI's key."""
+    return replace(_usual(prefix), kind="openai-chat", local_address=local_address)
+
+
 PROVIDERS: Mapping[str, Provider] = {
     **_BY_KIND,
+    "lmstudio": _compatible("lmstudio", "http://localhost:1234/v1"),
+    "llamacpp": _compatible("llamacpp", "http://localhost:8080/v1"),
+    COMPATIBLE: _compatible(COMPATIBLE),
     "gemini": _GOOGLE,
     **{f"gateway/{route}": _gateway(route, upstream) for route, upstream in _ROUTES.items()},
 }
@@ -195,7 +206,6 @@ _REFUSED = {
     },
     "github": "was closed by GitHub",
     "openai-chatgpt": 'needs an app with its own sign-in. For a ChatGPT plan, use "openai-codex:NAME"',
-    "openai-compatible": 'is written "openai:NAME", with `base_url`',
     "gateway": 'needs a route, as in "gateway/openai:NAME"',
 }
 
@@ -220,7 +230,7 @@ def _installed() -> frozenset[str]:
 
 def at_address(named: Provider, address: str | None) -> Provider:
     """The provider that `openai:NAME` really asks, if the address is a known one's."""
-    if address is None or named.id != "openai" or named.kind not in _BY_KIND:
+    if address is None or named.id not in ("openai", COMPATIBLE) or named.kind not in _BY_KIND:
         return named
     host = next((provider for provider in _DIRECT if provider.serves(address)), None)
     if host is None:
@@ -251,6 +261,6 @@ def model_fault(model: str) -> str | None:
         return (
             f'"{prefix}" is not a provider.{did_you_mean(prefix, PROVIDERS)} There are openai, anthropic, '
             "gemini, ollama, openrouter and the others of pydantic-ai; for any compatible server, "
-            'use "openai:NAME" with `base_url`.'
+            f'use "{COMPATIBLE}:NAME" with `base_url`.'
         )
     return None
