@@ -173,8 +173,9 @@ def test_channels_are_added_set_and_deleted(project, page):
 def test_a_new_agent_is_a_labelled_stand_in_with_replies_and_tools(project, page):
     editor = Editor(project, page)
     editor.inspect("write")
-    editor.enter("Agent", "critic")
-    editor.button('Create agent "critic"').click()
+    editor.button("New agent").click()
+    editor.button("Edit write").click()
+    editor.enter("Agent name", "critic")
     expect(editor.panel).to_contain_text("A scripted stand-in")
     editor.type("Instructions", "Be brief.")
     editor.type("Replies 1", '{"tool_calls": [{"name": "refund", "arguments": {}}]}')

@@ -6,6 +6,7 @@ from functools import partial
 
 from studio.graph import edits
 from studio.graph.model import Graph
+from studio.web.editor.connecting.notices import StandInNotice
 from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import form, form_button, name_setting, setting
 from studio.web.forms.control import Control
@@ -16,6 +17,7 @@ from studio.web.kit import Button, empty_state, fold
 
 def graph_form(context: EditorContext) -> None:
     graph, graph_setting = context.graph, partial(setting, context, None, Graph)
+    StandInNotice(context)
     with form(context):
         graph_setting("name")
         graph_setting("description")

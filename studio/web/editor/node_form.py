@@ -16,9 +16,10 @@ from studio.graph.fields import Json, Role
 from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNode
 from studio.graph.mentions import channels_used, channels_written
-from studio.web.editor.agents import AgentEntry
 from studio.web.editor.context import EditorContext, PartRef, names_in_use, scoped_names
 from studio.web.editor.form import GeneralProblems, QuickActions, form, name_setting, setting
+from studio.web.editor.large_editor import SeenBy, offer_large_editor
+from studio.web.editor.node_agent import NodeAgent
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
 from studio.web.forms.inputs import SelectInput, SwitchInput, TextInput
@@ -32,6 +33,7 @@ _HINTS = {
     "over": "An expression that gives a list.",
     "choices": "Each is a button, and a route.",
 }
+_LONG_TEMPLATES = ("prompt", "context", "message", "body")
 _ZEROS: dict[str, Json] = {"number": 0, "messages": []}
 
 
@@ -43,6 +45,7 @@ class FormActions:
     edit_code: Callable[[str], object]
     write_function: Callable[[PartRef], object]
     open_subgraph: Callable[[str], object]
+    seen_by: SeenBy
 
 
 class NodeForm:
@@ -85,8 +88,13 @@ class NodeForm:
             self._kind(getdoc(kind) or "")
 
     def _setting(self, kind: type[Node], name: str) -> None:
+        if kind.role(name) is Role.AGENT:
+            NodeAgent(self._context, self._part_ref, self._actions.edit_agent)
+            return
         control = setting(self._context, self._part_ref, kind, name, hint=_HINTS.get(name, ""))
         self.controls.append(control)
+        if name in _LONG_TEMPLATES and kind.role(name) is Role.TEMPLATE:
+            offer_large_editor(control, self._context, self._part_ref, name, self._actions.seen_by)
         if role := kind.role(name):
             with control.field:
                 QuickActions(lambda: self._quick_actions(kind, name, role) if self._is_still(kind) else {})
@@ -124,10 +132,6 @@ class NodeForm:
 
     def _quick_actions(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:
         context, actions, value = self._context, self._actions, getattr(self._node, name)
-        if role is Role.AGENT:
-            if value in context.graph.agents:
-                return {f"Edit {value}": partial(actions.edit_agent, value)}
-            return {f'Create agent "{value}"' if value else "New agent": partial(self._add_agent, name)}
         if role is Role.GRAPH:
             return {"Open subgraph": partial(actions.open_subgraph, self._part_ref.name)} if value else {}
         if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
@@ -149,12 +153,6 @@ class NodeForm:
             (problem.node, problem.field) == here and "Python cannot read" not in problem.message
             for problem in self._context.problems
         )
-
-    def _add_agent(self, name: str) -> None:
-        agent = getattr(self._node, name) or edits.free_name("assistant", self._context.graph.agents)
-        use = edits.UpdateNode(self._part_ref.name, {name: agent})
-        self._context.apply(edits.Batch([AgentEntry.addition(agent), use]))
-        self._actions.edit_agent(agent)
 
     def _declare(self, channel: str) -> None:
         context, kind = self._context, self._type_of(channel)
