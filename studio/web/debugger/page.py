@@ -26,6 +26,7 @@ from studio.web.debugger.navigator import THIS_RUN, Navigator
 from studio.web.debugger.notice import Notice
 from studio.web.debugger.panes import Panes
 from studio.web.debugger.run_overlay import RunOverlay
+from studio.web.debugger.seen import seen_by
 from studio.web.debugger.state_panel import OutputPanel, StatePanel
 from studio.web.debugger.timeline import Timeline
 from studio.web.debugger.view import View
@@ -67,6 +68,7 @@ class Debugger:
         self._add_panels()
         self._panes = Panes(editor, view.redraw)
         editor.overlay = self._overlay.overlay
+        editor.seen_by = partial(seen_by, view, editor.canvas)
         editor.on_select(lambda _: view.redraw())
         editor.on_navigate(self._navigated)
         editor.on_change(self._edited)

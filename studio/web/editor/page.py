@@ -21,6 +21,7 @@ from studio.web.editor.context import EditorContext
 from studio.web.editor.dock import Dock, Grip
 from studio.web.editor.export import ExportMenu
 from studio.web.editor.inspector import Inspector
+from studio.web.editor.large_editor import SeenBy
 from studio.web.editor.node_form import FormActions
 from studio.web.editor.problems import ProblemList
 from studio.web.editor.tools import EditingTools
@@ -38,6 +39,7 @@ class Editor:
     ) -> None:
         self.studio, self.path, self.source = studio, path, source
         self.overlay: Callable[[], Overlay | None] = lambda: None
+        self.seen_by: SeenBy = lambda node: asyncio.sleep(0)
         self._client = ui.context.client
         self._root = self._context = EditorContext(studio, source, problems)
         self._ran: Graph | None = None
@@ -112,6 +114,7 @@ class Editor:
                 edit_code=lambda ref: self._code().open(self._context, ref),
                 write_function=lambda node: self._code().write_function(self._context, node),
                 open_subgraph=lambda name: self.canvas.open((*self.canvas.path, name)),
+                seen_by=lambda node: self.seen_by(node),
             )
             self._inspector = Inspector(self.canvas, actions)
         self.side = self._inspector.tabs
