@@ -121,7 +121,7 @@ class Connector:
     def _find_key(self) -> KeyPlace:
         offer, address, folder = self._connection.offer, self._connection.address, self._graph.folder
         status, own = self._usual, self._variable_in_use()
-        if own is None and offer.is_server and address and status.variable in offer.provider.key_variables:
+        if own is None and address and status.variable in offer.provider.key_variables:
             own = _variable_for(address)  # One server's key must not replace, or be sent to, another's.
         if own and Variables(folder).setting(own):
             status = key_status(Agent(model=self._model, api_key_env=own), folder)

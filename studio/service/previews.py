@@ -9,6 +9,7 @@ from typing import Literal
 
 from studio.engine.values import freeze
 from studio.errors import AgentError, ExpressionError
+from studio.graph.expressions.operations import excerpt
 from studio.graph.expressions.templates import render, template_names
 from studio.graph.fields import Json
 from studio.graph.model import Graph
@@ -43,7 +44,7 @@ def preview(template: str, graph: Graph, readable: list[str], state: Mapping[str
     try:
         names = template_names(template)
     except ExpressionError as error:
-        return Preview(redact(str(error)), "error")
+        return _failure(error, template)
     values: dict[str, Json] = dict.fromkeys(readable if graph.state else names)
     blanks = []
     for name in sorted(names & {*values, *(state or ())}):
@@ -64,9 +65,14 @@ def preview(template: str, graph: Graph, readable: list[str], state: Mapping[str
         return Preview(redact(render(template, values)))
     except ExpressionError as error:
         if not blanks or not names <= values.keys():
-            return Preview(redact(str(error)), "error")
+            return _failure(error, template)
     wanted = ", ".join(f'"{name}"' for name in blanks)
     return Preview(f"This needs a value for {wanted}. Run the graph, and it is filled in here.", "unfilled")
+
+
+def _failure(error: ExpressionError, template: str) -> Preview:
+    """Without the excerpt that begins the message, since the whole template is beside it."""
+    return Preview(redact(str(error).removeprefix(f"{excerpt(template)}: ")), "error")
 
 
 def _hidden(value: Json) -> Json:

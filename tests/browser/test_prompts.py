@@ -68,7 +68,7 @@ def test_a_prompt_is_previewed_from_defaults_and_then_from_what_its_node_saw(pro
     page.keyboard.type(" on ")
     editor.dialog.get_by_role("button", name="topic").click()
     expect(preview).to_have_text("Improve «draft» on bread")
-    assert axe(page) == []
+    assert axe(page) == [] and "{{" not in editor.dialog.inner_text()
     editor.dialog.get_by_role("button", name="Done").click()
     expect(editor.box("Prompt")).to_have_value("Improve {{ draft }} on {{ topic }}")
 

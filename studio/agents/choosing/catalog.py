@@ -54,7 +54,8 @@ def listed_models(offer: Offer) -> list[Listed]:
 
 def _newest_first(names: set[str]) -> list[str]:
     def order(name: str) -> list[str | int]:
-        return [-int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
+        parts = re.split(r"(\d+)", name.replace(".", " "))  # so that 6.1-x comes before 6-x
+        return [-int(part) if part.isdecimal() else part for part in parts]
 
     return sorted(names, key=order)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from nicegui import background_tasks
@@ -65,13 +66,15 @@ class _LargeEditor(Dialog):
         label = label_of(key)
         super().__init__(f"{label} of {as_text(part_ref.name, 80)}", width=1180 if seen_by else 780)
         self._context, self._part_ref, self._seen_by = context, part_ref, seen_by
-        self._text = ""
+        self._template = ""
         self._readable = context.completions(part_ref).readable if seen_by else None
         self.props["no-backdrop-dismiss"] = True  # A selection may end outside.
         with self.body.classes("s-large"):
             with form(context):
                 make = partial(_LargeInput, words=self._readable, on_text=self._follow_text)
-                control = Control(context.bind(part_ref, key), label, make, "" if seen_by else _PLAIN)
+                binding = context.bind(part_ref, key)
+                binding = replace(binding, problems=tuple)  # The preview shows them.
+                control = Control(binding, label, make, "" if seen_by else _PLAIN)
                 if self._readable:
                     _insert_buttons(self._readable)
             if seen_by:
@@ -87,16 +90,16 @@ class _LargeEditor(Dialog):
             Button("Done", self.close, look="primary")
         self.on("show", control.focus, args=[])
         self._leave = context.document.subscribe(lambda _: self._follow_graph()) if context.document else None
-        self._follow_text(self._text)
+        self._follow_text(self._template)
 
     def _follow_graph(self) -> None:
         if not self.is_deleted:
             with self.client:
                 refresh_all(self.body)
-                self._follow_text(self._text)
+                self._follow_text(self._template)
 
     def _follow_text(self, text: str) -> None:
-        self._text = text
+        self._template = text
         if self._seen_by:
             background_tasks.create_lazy(
                 self._fill(self._seen_by), name=f"preview {self.client.id} {self.id}"
@@ -108,7 +111,7 @@ class _LargeEditor(Dialog):
         except StudioError:
             seen = Seen(None, "The run cannot be read.")
         readable = list(self._readable() if self._readable else ())
-        found = await asyncio.to_thread(preview, self._text, self._context.graph, readable, seen.state)
+        found = await asyncio.to_thread(preview, self._template, self._context.graph, readable, seen.state)
         if self.is_deleted:
             return
         self._source.text = (

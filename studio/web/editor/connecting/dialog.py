@@ -46,11 +46,11 @@ def _groups(context: EditorContext, agent: str | None) -> dict[str, list[str]]:
     alone = {f"Only {name}": [name] for name in (scripted if agent is None else [agent]) if name in everyone}
     several = {}
     if 1 < len(scripted) < len(everyone) and agent in (None, *scripted):
-        several[f"All {len(scripted)} stand-ins"] = sorted(scripted, key=lambda name: name != agent)
+        several["All stand-ins"] = sorted(scripted, key=lambda name: name != agent)
     first = several | alone if agent is None else alone | several
     if not alone or len(everyone) == 1:
         return first
-    whole = {f"All {len(everyone)} agents": sorted(everyone, key=lambda name: name != agent)}
+    whole = {"All agents": sorted(everyone, key=lambda name: name != agent)}
     return whole | first if agent is None and scripted == everyone else first | whole
 
 
@@ -106,7 +106,7 @@ class _ConnectDialog(Dialog):
                 "It costs nothing: count its calls as $0", on_change=lambda _: self._changed()
             )
         with next(self.body.ancestors()):  # Outside the part that scrolls, so that it is always seen.
-            self._result = Text("", "s-remarks s-wrap s-connect-result", role="status")
+            self._outcome = Text("", "s-remarks s-wrap s-connect-result", role="status")
         self.actions.move()
         with self.actions:
             self._test = Button("Test", partial(self._work, self._try), "bolt").classes("s-connect-test")
@@ -182,12 +182,14 @@ class _ConnectDialog(Dialog):
             if (address := checked_address(self._address.value, offer)) is None and offer.needs_address:
                 raise _Refused("Give the address.")
             field, box = self._model_field, self._models
-            if with_model and not self._models.value:
+            name = self._models.value
+            is_search = " " in name and name not in self._models.names
+            if with_model and (not name or is_search):
                 raise _Refused("Pick a model, or type its name.")
             field = box = self._key
             is_free = offer.is_server and self._free.value
             key = checked_key(self._key.pasted)
-            connector = self._connector(Connection(offer, self._models.value, address, is_free, key))
+            connector = self._connector(Connection(offer, name, address, is_free, key))
             if not key and connector.key_place.status.state == "missing":
                 raise _Refused(f"Paste your key for {offer.title}.")
         except InputError as error:
@@ -246,7 +248,7 @@ class _ConnectDialog(Dialog):
 
     def _say(self, text: str, tone: Tone = "plain") -> None:
         if not self.is_deleted:
-            self._result.text, self._result.props["data-tone"] = text, tone
+            self._outcome.text, self._outcome.props["data-tone"] = text, tone
 
     def _handle_delete(self) -> None:
         self._key.pasted = ""
