@@ -50,6 +50,7 @@ def spelled(value):
 
 def test_every_setting_of_every_kind_can_be_filled_in(project, page):
     blank = {
+        "agents": {"writer": {"model": "scripted", "replies": ["Hi"]}},
         "nodes": {kind: {"kind": kind} for kind in KINDS},
         "layout": {kind: [index % 3 * 240, index // 3 * 110] for index, kind in enumerate(KINDS)},
     }
@@ -61,7 +62,7 @@ def test_every_setting_of_every_kind_can_be_filled_in(project, page):
         editor.inspect(kind)
         for key, value in settings.items():
             label = key.upper() if key in ("url", "json") else key.replace("_", " ").capitalize()
-            if key == "method":
+            if key in ("method", "agent"):
                 editor.choose(label, value)
             elif key in ("values", "headers", "query", "form", "inputs", "outputs"):
                 editor.add_pairs(label, {name: spelled(item) for name, item in value.items()})
