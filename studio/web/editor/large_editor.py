@@ -86,7 +86,7 @@ class _LargeEditor(Dialog):
                         self._trouble = Text("", "s-remarks s-small s-wrap", role="status")
                         self._filled = Text("", "s-wrap")
         with self.actions:
-            Text("Saved as you type.", "s-muted s-small s-grow")
+            Text("Changes apply as you type.", "s-muted s-small s-grow")
             Button("Done", self.close, look="primary")
         self.on("show", control.focus, args=[])
         self._leave = context.document.subscribe(lambda _: self._follow_graph()) if context.document else None
