@@ -11,6 +11,7 @@ from nicegui import Client, ui
 from studio.service.subscribers import Subscribers
 from studio.web import idle, theme
 from studio.web.kit import LinkButton, Text, empty_state, row, stack, tag
+from studio.web.kit.kept_text import KeptTexts
 
 PAGE_SECONDS = 120  # that a page may take to build: a large graph on a busy machine is slow, not broken
 
@@ -41,6 +42,7 @@ class Frame:
         self._title, self._waiting = title, 0
         self._client = ui.context.client
         idle.listen()
+        KeptTexts()
         with tag("div", "s-frame"):
             with tag("header", "s-header"):
                 with row("s-header-side") as self.lead:

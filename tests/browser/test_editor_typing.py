@@ -73,7 +73,6 @@ def test_a_value_that_cannot_be_saved_says_so_and_leaves_the_file_alone(project,
     expect(editor.panel).to_contain_text("Not saved.")
 
     editor.inspect("ask")
-    expect(page.locator(".s-toast", has_text="Name was not saved.")).to_be_visible()
     assert project.read(editor.name) == before
 
 

@@ -9,8 +9,9 @@ from nicegui import ui
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.web.forms.text_formats import NAME, TEXT, TextFormat
+from studio.web.forms.text_formats import NAME, TEXT, VARIABLE, TextFormat
 from studio.web.kit import Button, Choice, Field, IconButton, Switch, TextBox, row, stack
+from studio.web.kit.entries import Enterable, Entered
 from studio.web.kit.inputs import CompletionMode
 from studio.web.kit.typed_text import MOST_TYPED
 
@@ -77,11 +78,14 @@ class TextInput(Input):
                 label,
                 on_edit=lambda _: self.changed(done=False),
                 on_done=lambda _: self.changed(),
+                on_enter=self.changed,  # tries a refused value again
                 placeholder=default or placeholder,
                 lines=lines,
                 mono=mono,
                 most=MOST_TYPED,
             )
+        if text_format is VARIABLE:  # People paste the key itself here.
+            self._box.never_keep()
         self.refresh()
 
     def refresh(self) -> None:
@@ -144,14 +148,14 @@ class SwitchInput(Input):
         return self._switch.value or None
 
 
-class ListInput(Input):
+class ListInput(Input, Enterable):
     """A list, with an input for each item. Items left empty are skipped."""
 
     def __init__(self, label: str, make: MakeInput, default: Json = None) -> None:
         super().__init__()
         self._label, self._make, self._default = label, make, default or []
         self._items: list[Input] = []
-        with self.classes("s-rows"):
+        with self.classes("s-rows").props("data-entry=rows"):
             self._list = stack()
             add = Button("Add", lambda: self._add(None).focus(), "add", look="quiet").classes("s-small")
             add.props["aria-label"] = f"Add to {label}"
@@ -165,6 +169,15 @@ class ListInput(Input):
     def read(self) -> Json:
         return [value for item in self._items if (value := item.read()) is not None] or None
 
+    def entered(self) -> Entered:
+        return len(self._items)
+
+    async def enter(self, value: Entered) -> None:
+        self._list.clear()
+        self._items = []
+        for _ in range(int(value)):
+            self._add(None)
+
     def _add(self, value: Json) -> Input:
         label = f"{self._label} {len(self._items) + 1}"
         with self._list, row("s-item") as line:
@@ -175,6 +188,8 @@ class ListInput(Input):
         return item
 
     def _remove(self, item: Input, line: ui.element) -> None:
+        if item not in self._items:  # a second click that was under way
+            return
         self._items.remove(item)
         line.delete()
         self.changed()

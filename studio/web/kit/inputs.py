@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 from nicegui import ui
-from nicegui.events import GenericEventArguments
 
 from studio.web.kit.buttons import perform
+from studio.web.kit.entries import Enterable, Entered
 from studio.web.kit.parts import Text, Tone, row, tag
 from studio.web.kit.typed_text import MOST_TYPED, TypedText
 
@@ -59,7 +59,7 @@ class TextBox(TypedText, component="text_box.js"):
         return perform(self._on_edit, self._value) if self._on_edit else None
 
 
-class Choice(ui.element, component="choice.js"):
+class Choice(Enterable, component="choice.js"):
     """One of several options: a list of values, or a mapping from value to what is shown."""
 
     def __init__(
@@ -72,8 +72,9 @@ class Choice(ui.element, component="choice.js"):
         super().__init__()
         self._on_change = on_change
         self.props.update(label=label, chosen=value)
+        self.props["data-entry"] = "choice"
         self.set_options(options)
-        self.on("pick", self._picked)
+        self.on("pick", lambda event: self._picked(event.args))
 
     @property
     def value(self) -> str:
@@ -90,12 +91,19 @@ class Choice(ui.element, component="choice.js"):
         if pairs != self.props.get("options"):
             self.props["options"] = pairs
 
-    def _picked(self, event: GenericEventArguments) -> Any:
-        self.value = event.args
-        return perform(self._on_change, event.args) if self._on_change else None
+    def entered(self) -> Entered:
+        return self.value
+
+    async def enter(self, value: Entered) -> None:
+        if picking := self._picked(str(value)):
+            await picking
+
+    def _picked(self, value: str) -> Any:
+        self.value = value
+        return perform(self._on_change, value) if self._on_change else None
 
 
-class Switch(ui.element):
+class Switch(Enterable):
     """On or off, with its label beside it."""
 
     def __init__(
@@ -103,9 +111,13 @@ class Switch(ui.element):
     ) -> None:
         super().__init__("label")
         self._on_change = on_change
-        with self.classes("s-switch"):
+        with self.classes("s-switch").props("data-entry=switch"):
             self._box = tag("input", type="checkbox", role="switch", checked=value)
-            self._box.on("change", self._flipped, js_handler="(event) => emit(event.target.checked)")
+            self._box.on(
+                "change",
+                lambda event: self._flipped(event.args),
+                js_handler="(event) => emit(event.target.checked)",
+            )
             Text(label, tag="span")
 
     @property
@@ -117,9 +129,16 @@ class Switch(ui.element):
         if value != self.value:
             self._box.props["checked"] = value
 
-    def _flipped(self, event: GenericEventArguments) -> Any:
-        self.value = event.args
-        return perform(self._on_change, event.args) if self._on_change else None
+    def entered(self) -> Entered:
+        return self.value
+
+    async def enter(self, value: Entered) -> None:
+        if flipping := self._flipped(bool(value)):
+            await flipping
+
+    def _flipped(self, is_on: bool) -> Any:
+        self.value = is_on
+        return perform(self._on_change, is_on) if self._on_change else None
 
 
 class Field(ui.element):

@@ -32,6 +32,9 @@ export const typedText = {
       if (this.refused) this.refuse(0);
     },
   },
+  mounted() {
+    this.$el.typedText = () => this.sent ?? this.text; // for kept_text.js
+  },
   unmounted() {
     window.socket?.off("disconnect", this.repeat);
   },
@@ -39,6 +42,7 @@ export const typedText = {
     send(text) {
       this.sent = text;
       for (const piece of piecesOf(text)) this.$emit("piece", ...piece, null);
+      this.$el.dispatchEvent(new Event("studio-typed", { bubbles: true }));
       this.refused ? this.refuse(0) : this.watchSocket();
     },
     // Whether a text of this length is taken. If it is not, the field says so until it is edited.

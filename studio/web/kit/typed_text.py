@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from nicegui import ui
 from nicegui.events import GenericEventArguments
+
+from studio.web.kit.entries import Enterable, Entered
 
 MOST_TYPED = 2_000_000  # characters. A browser's text field crawls with more.
 
 
-class TypedText(ui.element, dependencies=["typed_text.js"]):
+class TypedText(Enterable, dependencies=["typed_text.js"]):
     """The server's half of a component that mixes in `typed_text.js`."""
 
     def __init__(self, value: str = "", most: int = MOST_TYPED) -> None:
@@ -19,6 +20,7 @@ class TypedText(ui.element, dependencies=["typed_text.js"]):
         self.is_refused = False
         """Whether too much text was entered. The box says so, and `value` is then stale: do not use it."""
         self.props.update(text=value, stamp=0, most=most)
+        self.props["data-entry"] = "text"
         self.on("piece", self._take_piece)
         self.on("refuse", self._take_refusal)
 
@@ -31,6 +33,12 @@ class TypedText(ui.element, dependencies=["typed_text.js"]):
         if text != self._value or self.is_refused:
             self._value, self.is_refused = text, False
             self.props.update(text=text, stamp=self.props["stamp"] + 1)
+
+    def entered(self) -> Entered:
+        return self._value
+
+    async def enter(self, value: Entered) -> None:
+        self.value = str(value)
 
     def edited(self) -> Any:
         """Called when the user has changed `value`."""
