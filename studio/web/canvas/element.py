@@ -110,6 +110,9 @@ class Canvas(ui.element, component=BUNDLE):
         """Select a node and bring it into view."""
         self._select(Selection([name]), reveal=True)
 
+    def select_group(self, name: str) -> None:
+        self._select(Selection(group=name))
+
     def select_edge(self, edge: Edge) -> None:
         """Select an edge, with its start brought into view."""
         self._call("select", **Selection([edge.source]).row(), reveal=True)

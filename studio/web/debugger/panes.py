@@ -22,6 +22,7 @@ class Panes:
                 for name, icon in _ICONS.items()
             }
         self.show("Graph")
+        editor.on_reveal(self.show)
 
     def show(self, name: str) -> None:
         self._editor.frame.body.props["data-pane"] = name
