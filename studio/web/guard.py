@@ -3,7 +3,7 @@
 The editor runs code, so every request needs the token: pages, files, sockets and the API alike. A browser
 exchanges the token in its address for a cookie. The Host check stops DNS rebinding, and the Origin check
 stops other sites, among them other ports of this machine, from using that cookie. Only the health route
-is open to all.
+is open to all. After a restart, a tab that had the token gets the new cookie with its ticket.
 """
 
 from __future__ import annotations
@@ -23,8 +23,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from studio.web.api.health import is_probe
 from studio.web.listening import EVERY_INTERFACE, LOOPBACK
 from studio.web.public_url import PublicUrl
+from studio.web.tickets import Tickets
 
 _COOKIE_SECONDS = 30 * 24 * 3600
+_TICKET_PATH = "/_studio/ticket"
 
 _NO_TOKEN = (
     "Graph Studio needs its token. Open the address that it printed when it started, with "
@@ -39,10 +41,17 @@ class Guard:
     """ASGI middleware that admits only the token's holder, and forbids pages to contact other hosts."""
 
     def __init__(
-        self, app: ASGIApp, *, token: str, host: str, port: int, public: PublicUrl | None = None
+        self,
+        app: ASGIApp,
+        *,
+        token: str,
+        host: str,
+        port: int,
+        public: PublicUrl | None = None,
+        tickets: Tickets | None = None,
     ) -> None:
         self.app = app
-        self._token, self._public = token, public
+        self._token, self._public, self._tickets = token, public, tickets
         self._on_every_interface = host in EVERY_INTERFACE
         self._hosts = LOOPBACK | {host.lower()} | ({public.name} if public else set())
         if self._on_every_interface:
@@ -81,9 +90,20 @@ class Guard:
             return None
         if request.scope.get("method") == "GET" and self._is_token(request.query_params.get("token", "")):
             return self._exchange_token(request)
+        is_for_ticket = request.scope["path"] == _TICKET_PATH
+        if is_for_ticket and request.scope.get("method") == "POST" and self._has_ticket(request):
+            return self._with_cookie(Response(status_code=204))
         if self._is_token(request.cookies.get(self._cookie, "")):
-            return None
+            return self._ticket() if is_for_ticket else None
         return _refusal(request, 401, _NO_TOKEN)
+
+    def _has_ticket(self, request: HTTPConnection) -> bool:
+        return self._tickets is not None and self._tickets.admits(request.headers.get("studio-ticket", ""))
+
+    def _ticket(self) -> Response:
+        if self._tickets is None:
+            return Response(status_code=204)
+        return PlainTextResponse(self._tickets.current, headers={"Cache-Control": "no-store"})
 
     def _is_token(self, text: str) -> bool:
         return hmac.compare_digest(text.encode(errors="replace"), self._token.encode())
@@ -121,6 +141,9 @@ class Guard:
         if request.headers.get("sec-fetch-site") == "cross-site":
             # A redirect would still count as the other site's navigation, and go without the cookie.
             response = PlainTextResponse("Opening Graph Studio…", headers={"Refresh": f"0; url={target}"})
+        return self._with_cookie(response)
+
+    def _with_cookie(self, response: Response) -> Response:
         secure = self._public is not None and self._public.is_secure
         response.set_cookie(
             self._cookie, self._token, _COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"

@@ -21,6 +21,7 @@ from studio.web.draining import DrainingServer
 from studio.web.guard import Guard
 from studio.web.listening import DEFAULT_PORT, LOOPBACK, bracketed, listen, local_origin
 from studio.web.public_url import PublicUrl
+from studio.web.tickets import Tickets
 from studio.web.window import native_window
 
 
@@ -49,7 +50,9 @@ def serve(
             if open_browser and not native:
                 threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-        server = uvicorn.Server(_config(studio, announce, token, host, port))
+        # A chosen token lasts by itself. Where others can connect, a restart must shut them all out.
+        tickets = Tickets(studio.folder, port) if host in LOOPBACK and not _chosen_token() else None
+        server = uvicorn.Server(_config(studio, announce, token, host, port, tickets=tickets))
         if window is None:
             with contextlib.suppress(KeyboardInterrupt):
                 server.run([listener])
@@ -104,13 +107,16 @@ def _config(
     host: str,
     port: int,
     public: PublicUrl | None = None,
+    tickets: Tickets | None = None,
 ) -> uvicorn.Config:
     def on_ready() -> None:
         gc.freeze()  # or each full collection would scan all the modules, which are never freed
         announce()
 
     return uvicorn.Config(
-        Guard(create_app(studio, on_ready), token=token, host=host, port=port, public=public),
+        Guard(
+            create_app(studio, on_ready), token=token, host=host, port=port, public=public, tickets=tickets
+        ),
         log_level="warning",
         ws="wsproto",
         lifespan="on",

@@ -1,0 +1,7 @@
+// Fetches the ticket with which no_token.html lets this tab back in after a restart. See tickets.py.
+try {
+  const answer = await fetch("/_studio/ticket");
+  if (answer.status === 200) sessionStorage["studio-ticket"] = await answer.text();
+} catch {
+  // The page is being left, or has no storage.
+}
