@@ -24,7 +24,7 @@ from studio.graph.merge import Side, merge, same, sharing
 from studio.graph.model import Graph
 from studio.service.subscribers import Subscribers
 from studio.service.workspace.project import Project
-from studio.service.workspace.undo import DEPTH, History, Step, Version
+from studio.service.workspace.undo import DEPTH, Histories, History, Step, Version, taken_back
 from studio.text.decoding import Encoding, decode
 
 Status = Literal["saved", "saving", "invalid", "conflict", "deleted", "failed"]
@@ -50,6 +50,8 @@ class Document:
         self.error: StudioError | None = None
         self.lock = asyncio.Lock()
         """Held while the file is read or written."""
+        self.author: Callable[[], object] = lambda: None
+        """Tells who is acting. Each author undoes only their own edits."""
         self._version = self._saved = Version(Graph(file=file, fence=project.fence), "")
         self._theirs: Version | None = None  # what is on disk, while it conflicts
         self._content: bytes | None = None
@@ -58,7 +60,7 @@ class Document:
         self._error_status: Status | None = None
         self._last_notified: tuple[object, ...] = ()
         self._recent: deque[Graph] = deque([self.graph], maxlen=DEPTH)
-        self._history = History()
+        self._histories = Histories()
         self._subscribers = Subscribers[Change]()
         self._timer: asyncio.TimerHandle | None = None
         self._due = 0.0
@@ -86,6 +88,10 @@ class Document:
     def is_busy(self) -> bool:
         """Whether a save or a check is under way or due. The wait before another try does not count."""
         return bool(self._tasks) or (self._timer is not None and self._error_status != "failed")
+
+    @property
+    def _history(self) -> History:
+        return self._histories.of(self.author())
 
     @property
     def can_undo(self) -> bool:
@@ -122,19 +128,19 @@ class Document:
             graph = self._merged(seen, graph, "This edit clashes with a later one.")
         if not same(graph, self.graph):
             version = Version(graph, self._version.text)
-            self._history.record(self._version, version, gesture)
+            self._histories.record(self.author(), self._version, version, gesture)
             self._show(version)
         return self.graph
 
     def undo(self) -> bool:
-        """Undo the last edit, keeping any changes that other programs have saved since."""
+        """Undo the author's last edit, keeping what other tabs and programs have changed since."""
         return self._move_in_history(self._history.done, self._history.undone)
 
     def redo(self) -> bool:
         return self._move_in_history(self._history.undone, self._history.done)
 
     def forget_history(self) -> None:
-        self._history = History()
+        self._histories = Histories()
 
     def _move_in_history(self, source: deque[Step], target: deque[Step]) -> bool:
         if not source:
@@ -142,8 +148,11 @@ class Document:
         step = source.pop()
         version = step.before
         if step.after is not self._version:
-            graph = self._merged(step.after.graph, version.graph, "That edit has been changed since.")
-            version = Version(graph, self._version.text)
+            try:
+                version = Version(taken_back(step, self.graph), self._version.text)
+            except Conflict:
+                self._subscribers.tell(Change("status", self.graph))  # There is one step fewer.
+                raise
         target.append(Step(self._version, version))
         self._show(version)
         return True
