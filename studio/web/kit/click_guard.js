@@ -20,6 +20,7 @@ let isTouch = navigator.maxTouchPoints > 0;
 let isStale = false;
 let scrolledAt = -Infinity;
 let press = null;
+let firstOfTwo = null; // the control that a double click began on
 let heldKey = null;
 
 // Figures change all the time and leave a control what it was. The step of a timeline's row is what it stands for.
@@ -144,6 +145,11 @@ function pressed(event) {
 function pressGoesOn(event) {
   if (!press || (event.isTrusted && !event.detail)) return; // the keyboard's, or a screen reader's
   const control = event.target.closest?.(CONTROLS);
+  if (event.type === "mousedown") {
+    // However slow it is, and whatever has scrolled meanwhile, a double click means one control.
+    if (event.detail === 2 && control && control !== firstOfTwo) press.isDropped = true;
+    firstOfTwo = control;
+  }
   const isPressed = control === press.on?.control;
   const isOther = isPressed ? !isSame(seen(control), press.on) : guards.has(control) && event.isTrusted;
   if (isOther || (press.isDropped && event.isTrusted)) drop(event);
