@@ -1,0 +1,47 @@
+"""The editor's header at every width."""
+
+from playwright.sync_api import expect
+
+from tests.browser.inspector import Editor
+from tests.browser.waiting import idle
+
+GRAPH = """
+    name: A very long name for a graph that drafts, grades and then publishes the quarterly report
+    agents:
+      writer: {model: scripted, replies: [Hello]}
+    nodes:
+      write: {kind: llm, agent: writer, prompt: Write, into: draft}
+      fail: {kind: set, values: {n: 1 / 0}}
+    edges: [{from: START, to: write}, {from: write, to: fail}, {from: fail, to: END}]
+"""
+
+_FAULTS = """() => {
+    const parts = [...document.querySelectorAll(".s-header :is(a, .s-button, h1, .s-saved, [role=timer])")]
+        .filter((part) => part.checkVisibility())
+        .map((part) => [part.ariaLabel ?? part.textContent, part.getBoundingClientRect()]);
+    const faults = document.querySelector(".s-header h1").offsetWidth < 48 ? ["no room for the name"] : [];
+    for (const [index, [name, a]] of parts.entries()) {
+        if (a.left < 0 || a.right > innerWidth) faults.push(`${name} is outside`);
+        for (const [other, b] of parts.slice(index + 1))
+            if (a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom && b.top < a.bottom)
+                faults.push(`${name} over ${other}`);
+    }
+    return faults.map((fault) => `${innerWidth}: ${fault}`);
+}"""
+
+
+def test_nothing_overlaps_with_a_long_name_a_run_and_a_field_that_is_not_saved(project, page):
+    editor = Editor(project, page, GRAPH)
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_role("button", name="Resume", exact=True).first).to_be_visible()
+    idle(page)
+    editor.tab("Settings")
+    editor.type("Name", "write")
+    editor.press("Enter")
+    expect(page.get_by_role("status", name="Saving")).to_have_text("Not saved")
+
+    faults = []
+    for width in (*range(390, 1441, 30), 761, 1001, 1281, 1421):  # and just above each change of layout
+        page.set_viewport_size({"width": width, "height": 900})
+        faults += page.evaluate(_FAULTS)
+    assert faults == []
