@@ -18,20 +18,20 @@ class Drafts:
     """The pending drafts, each identified by the function that applies it, such as a field's method."""
 
     def __init__(self) -> None:
-        self._waiting: dict[Apply, asyncio.TimerHandle | None] = {}
+        self._waiting: dict[Apply, asyncio.TimerHandle | Callable[[], bool]] = {}
         self._applying: dict[asyncio.Task[None], Apply] = {}
         self._lock = asyncio.Lock()
 
-    def hold(self, apply: Apply, *, until_done: bool = False) -> None:
-        """Apply once typing pauses, or with `until_done` only on `finish` or `flush`."""
+    def hold(self, apply: Apply, *, is_unfinished: Callable[[], bool] | None = None) -> None:
+        """Apply once typing pauses. With `is_unfinished`, on `finish`, or a `flush` while that is false."""
         self._forget(apply)
         loop = asyncio.get_running_loop()
-        self._waiting[apply] = None if until_done else loop.call_later(QUIET_SECONDS, self.finish, apply)
+        self._waiting[apply] = is_unfinished or loop.call_later(QUIET_SECONDS, self.finish, apply)
 
     @property
     def is_busy(self) -> bool:
         """Whether a draft is being applied, or will be with nothing more done by the user."""
-        return bool(self._applying) or any(self._waiting.values())
+        return bool(self._applying) or not all(map(callable, self._waiting.values()))
 
     def is_held(self, apply: Apply) -> bool:
         return apply in self._waiting or apply in self._applying.values()
@@ -43,9 +43,10 @@ class Drafts:
             self._applying[asyncio.create_task(self._apply(apply))] = apply
 
     async def flush(self) -> None:
-        """Apply every draft of every tab."""
-        for apply in list(self._waiting):
-            self.finish(apply)
+        """Apply every draft of every tab, but for those that are unfinished."""
+        for apply, wait in list(self._waiting.items()):
+            if not (callable(wait) and wait()):
+                self.finish(apply)
         if self._applying:
             await asyncio.wait(self._applying)
 
@@ -58,5 +59,5 @@ class Drafts:
                 del self._applying[task]
 
     def _forget(self, apply: Apply) -> None:
-        if timer := self._waiting.pop(apply, None):
+        if (timer := self._waiting.pop(apply, None)) and not callable(timer):
             timer.cancel()

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from weakref import WeakValueDictionary
 
 from studio.errors import InputError, Problem, StudioError
 from studio.graph import edits
@@ -21,8 +22,11 @@ from studio.service.studio import Studio
 from studio.service.workspace.document import Document
 from studio.service.workspace.python_files import ProjectFunction, list_functions
 from studio.service.workspace.watcher import FileChange
-from studio.web.forms.control import Binding
+from studio.web.editor.places import SECTIONS, Address, renames
+from studio.web.forms.control import Binding, Place
 from studio.web.forms.fields import Completions
+from studio.web.kit.browser_tab import current_tab
+from studio.web.kit.kept_text import Key
 
 _UPDATES: dict[str, Callable[[str, Json], edits.Edit]] = {
     "nodes": edits.UpdateNode,
@@ -72,10 +76,15 @@ class EditorContext:
     """Binds forms to a document, or to a read-only graph with the `problems` that were found in it."""
 
     def __init__(self, studio: Studio, source: Document | Graph, problems: Sequence[Problem] = ()) -> None:
+        self.within: tuple[str, ...] = ()
+        """The subgraph nodes that lead to this graph."""
         self.studio, self.source, self._problems = studio, source, problems
         self.document = source if isinstance(source, Document) else None
         self.info = ProjectInfo()
         self._files_are_known = False
+        self._part_refs: WeakValueDictionary[int, PartRef] = WeakValueDictionary()
+        if self.document:
+            self.document.author = current_tab
 
     @property
     def path(self) -> str:
@@ -103,8 +112,25 @@ class EditorContext:
         found: Settings | None = getattr(self.graph, part_ref.section).get(part_ref.name)
         return found
 
+    def track(self, part_ref: PartRef) -> PartRef:
+        """Have a reference follow renames that are made elsewhere."""
+        self._part_refs[id(part_ref)] = part_ref
+        return part_ref
+
+    def follow_renames(self, before: Graph) -> dict[Address, Address]:
+        moves = {}
+        for section in SECTIONS:
+            renamed = renames(getattr(before, section), getattr(self.graph, section))
+            for part_ref in list(self._part_refs.values()) if renamed else ():
+                if part_ref.section == section:
+                    part_ref.name = renamed.get(part_ref.name, part_ref.name)
+            for old, new in renamed.items():
+                moves[Address(self.within, section, old)] = Address(self.within, section, new)
+        return moves
+
     def bind(self, part_ref: PartRef, key: str) -> Binding:
         """The binding for one setting of a node, a channel or an agent."""
+        self.track(part_ref)
 
         def get() -> Json:
             part = self.part(part_ref)
@@ -222,3 +248,26 @@ class EditorContext:
         others = [relative_path(file, graph.folder) for file in project.files(SUFFIXES) if file != graph.file]
         others.sort(key=lambda path: path.count("/"))
         return replace(found, functions=list_functions(project, self.path), graphs=others)
+
+
+class FormPlace(Place):
+    """Holds the form of one part of a graph. `part` gives its section and its present name."""
+
+    def __init__(self, context: EditorContext, part: Callable[[], tuple[str, str]]) -> None:
+        super().__init__()
+        self._context, self._part = context, part
+
+    def key(self) -> Key:
+        key = Address(self._context.within, *self._part()).key
+        return key if self._context.is_editable else ("read-only", *key)
+
+    def when_stored(self, then: Callable[[], object]) -> None:
+        def check(_: object) -> None:
+            if document and not document.unsaved:
+                leave()
+                then()
+
+        if (document := self._context.document) and document.unsaved:
+            leave = document.subscribe(check)
+        else:
+            then()

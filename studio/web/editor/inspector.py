@@ -5,13 +5,15 @@ from __future__ import annotations
 from studio.diagram.outline import PILL_LABELS
 from studio.graph.fields import END, START
 from studio.web.canvas import Canvas
+from studio.web.canvas.rows import edge_id
 from studio.web.editor.agents import AgentEntry
 from studio.web.editor.channels import ChannelEntry
-from studio.web.editor.context import EditorContext, PartRef
+from studio.web.editor.context import EditorContext, FormPlace, PartRef
 from studio.web.editor.edge_form import EdgeForm
 from studio.web.editor.graph_form import graph_form, group_form, selection_form
 from studio.web.editor.node_form import FormActions, NodeForm
 from studio.web.editor.part_list import PartList
+from studio.web.editor.places import Address
 from studio.web.forms.inputs import refresh_all
 from studio.web.kit import IconButton, Tabs, Text, chip, empty_state, row, tag, tile
 
@@ -57,6 +59,14 @@ class Inspector:
             part_list.refresh()  # First, so that no entry of a deleted part is asked to refresh.
         refresh_all(self._panel)
 
+    def follow_renames(self, moves: dict[Address, Address]) -> None:
+        """Select the part that is shown under its new name. The canvas follows only a lone rename."""
+        part_ref, context = self._part_ref, self._context
+        if context is None or part_ref is None or self._shown[0] != "nodes" or self._canvas.selection.nodes:
+            return
+        if Address(context.within, "nodes", part_ref.name) in moves.values():
+            self._canvas.select(part_ref.name)
+
     def open(self, context: EditorContext, tab: str, name: str | None = None) -> None:
         """Leave the selection for one of the graph's own tabs, and open the entry `name` in it."""
         self._canvas.select()
@@ -65,6 +75,23 @@ class Inspector:
         self._fill_part_list(tab)
         if name is not None:
             self._part_lists[tab].show(name)
+
+    def show(self, context: EditorContext, address: Address) -> None:
+        """Open the form of a part that the graph has."""
+        _, section, name = address
+        if tab := {"state": "Channels", "agents": "Agents"}.get(section):
+            self.open(context, tab, name)
+            return
+        if section == "nodes":
+            self._canvas.focus(name)
+        elif section == "groups":
+            self._canvas.select_group(name)
+        elif section == "edges":
+            self._canvas.select_edge(next(edge for edge in context.graph.edges if edge_id(edge) == name))
+        else:
+            self._canvas.select()
+        self.follow(context)
+        self.tabs.open("Settings")
 
     def focus(self) -> None:
         """Put the caret in the selected node's main setting."""
@@ -97,13 +124,18 @@ class Inspector:
         selection = self._canvas.selection
         match self._shown:
             case ("nodes", str(name), *_):
-                self._part_ref = PartRef("nodes", name)
-                self._form = NodeForm(context, self._part_ref, self._actions)
+                self._part_ref = node = context.track(PartRef("nodes", name))
+                with FormPlace(context, lambda: ("nodes", node.name)):
+                    self._form = NodeForm(context, node, self._actions)
             case ("groups", str(name), *_):
-                self._part_ref = PartRef("groups", name)
-                group_form(context, self._part_ref)
+                self._part_ref = group = context.track(PartRef("groups", name))
+                with FormPlace(context, lambda: ("groups", group.name)):
+                    group_form(context, group)
             case ("edge", _):
-                self._form = EdgeForm(context, selection.edges[0])
+                first, built = selection.edges[0], list[EdgeForm]()
+                with FormPlace(context, lambda: ("edges", edge_id(built[0].edge if built else first))):
+                    self._form = EdgeForm(context, first)
+                built.append(self._form)
             case ("several", (str(name),), _) if name in _PILLS:
                 icon, title, hint = _PILLS[name]
                 empty_state(icon, title, hint if context.is_editable or name == END else "")
@@ -112,7 +144,8 @@ class Inspector:
             case ("several", *_):
                 selection_form(context, [name for name in selection.nodes if name in context.graph.nodes])
             case _:
-                graph_form(context)
+                with FormPlace(context, lambda: ("", "")):
+                    graph_form(context)
 
     def _fill_part_list(self, tab: str) -> None:
         if tab in _PART_LISTS and tab not in self._part_lists and self._context:

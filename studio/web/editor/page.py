@@ -6,11 +6,12 @@ import asyncio
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from nicegui import background_tasks, ui
 
 from studio.diagram.overlay import Overlay
-from studio.errors import InputError, Problem
+from studio.errors import InputError, Problem, StudioError
 from studio.graph.model import Graph
 from studio.service.studio import Studio
 from studio.service.workspace.document import Change, Document
@@ -23,10 +24,13 @@ from studio.web.editor.export import ExportMenu
 from studio.web.editor.inspector import Inspector
 from studio.web.editor.large_editor import SeenBy
 from studio.web.editor.node_form import FormActions
+from studio.web.editor.places import GRAPH, Address, is_rename_done
 from studio.web.editor.problems import ProblemList
 from studio.web.editor.tools import EditingTools
+from studio.web.editor.unsaved import Unsaved
 from studio.web.frame import Frame, graph_address
 from studio.web.kit import Banner, Text, reporting, tag
+from studio.web.kit.kept_text import Keeper, Key
 
 NodePath = tuple[str, ...]
 
@@ -43,15 +47,15 @@ class Editor:
         self._client = ui.context.client
         self._root = self._context = EditorContext(studio, source, problems)
         self._ran: Graph | None = None
-        self._is_stale = False
+        self._is_stale = self._has_connected = False
         self._flagged: tuple[object, ...] = ()
         self._listeners: defaultdict[str, list[Callable[..., object]]] = defaultdict(list)
+        self._visited: dict[Document, EditorContext] = {}
         self._lay_out()
-        self._leave_shown: Callable[[], None] = lambda: None
         self._client.on_delete(studio.watcher.subscribers.add(self._files_changed))
-        self._client.on_delete(lambda: self._leave_shown())
         if isinstance(source, Document):
             self._client.on_delete(source.subscribe(self._root_changed))
+            self._visit(source, self._root)
         self._client.on_disconnect(studio.drafts.flush)
         self._catch_up()
         self._load_info()
@@ -76,6 +80,10 @@ class Editor:
     def on_change(self, listener: Callable[[], object]) -> None:
         self._listeners["change"].append(listener)
 
+    def on_reveal(self, listener: Callable[[str], object]) -> None:
+        """It hears which part of the page must be in sight: "Details" or "Panels"."""
+        self._listeners["reveal"].append(listener)
+
     def show_version(self, ran: Graph | None) -> None:
         """Show a version of the graph that ran, or with `None` the page's own graph again."""
         self._ran = ran
@@ -87,10 +95,16 @@ class Editor:
         self.dock.set_unfolded(True)
 
     async def flush(self) -> None:
-        """Apply what is being typed, and save. Raises if the file is then not what the canvas shows."""
+        """Apply what is being typed, and save. Raises if a file is then not what this tab shows."""
+        await self.studio.drafts.flush()
+        await self._unsaved.refuse()
         await self.studio.flush()
-        if (document := self._root.document) and document.status not in ("saved", "saving"):
-            raise InputError(f"{self.path} is not saved as it is shown. See the notice above the canvas.")
+        for document in self._visited:
+            is_needed = document.unsaved or document is self.source
+            if is_needed and document.status not in ("saved", "saving"):
+                raise InputError(
+                    f"{document.path} is not saved as it is shown. See the notice above the canvas."
+                )
 
     def _lay_out(self) -> None:
         self.frame = Frame(self._title())
@@ -117,6 +131,7 @@ class Editor:
                 seen_by=lambda node: self.seen_by(node),
             )
             self._inspector = Inspector(self.canvas, actions)
+            self._unsaved = Unsaved(self.studio.drafts, self._reveal)
         self.side = self._inspector.tabs
         self._problems = ProblemList(self.dock, self._go_to)
         with self.frame.lead:
@@ -127,8 +142,14 @@ class Editor:
         self._tools = (
             None
             if self.studio.unattended
-            else EditingTools(self.studio, self.frame, self.canvas, self.dock, trouble, lambda: self._context)
+            else EditingTools(
+                self.studio, self.frame, self.canvas, self.dock, trouble, lambda: self._context, self._unsaved
+            )
         )
+        if self._tools:
+            self._tools.save_status.on_connect(self._connected)
+            self._unsaved.texts.finders[GRAPH] = self._show_field
+            self._unsaved.texts.changes.add(lambda _: self._unsaved.follow(self._has_field))
 
     def _code(self) -> CodePane:
         if self._tools is None:
@@ -160,15 +181,54 @@ class Editor:
             self._heading.text = self._title()
             self.frame.set_title(self._title())
             if self._tools:
-                self._tools.follow()
+                self._tools.follow(list(self._visited))
             self._inspector.follow(context)
+            self._unsaved.follow(self._has_field)
             self._problems.show(context.problems)
             if (flagged := (context, context.problems)) != self._flagged:
                 self._flagged = flagged
                 self.canvas.set_problems(context.problems)
 
-    def _root_changed(self, change: Change) -> None:
+    def _connected(self) -> None:
+        """Fields take no change from elsewhere while their tab is away, since it may be typing in them."""
         self._soon()
+        if self._has_connected:
+            self._load_info()
+        self._has_connected = True
+
+    def _visit(self, document: Document, context: EditorContext) -> None:
+        """Follow a graph for as long as this page lasts: its edits may fail to save after it is left."""
+        if document not in self._visited:
+            self._client.on_delete(document.subscribe(lambda change: self._changed(document, change)))
+        self._visited[document] = context
+
+    def _changed(self, document: Document, change: Change) -> None:
+        self._soon()
+        if change.kind == "graph" and (moves := self._visited[document].follow_renames(change.before)):
+            for old, new in moves.items():
+                self._unsaved.texts.move(old.key, new.key)
+            self._inspector.follow_renames(moves)
+
+    def _has_field(self, key: Key) -> bool:
+        if key[0] != GRAPH:
+            return True
+        address = Address.of(key)
+        return address.path != self._context.within or address.is_in(self._context.graph)
+
+    async def _show_field(self, key: Key) -> None:
+        address = Address.of(key)
+        if address.path != self.canvas.path:
+            with suppress(StudioError):  # Its text is then offered without the field.
+                await self.canvas.open(address.path)
+        if address.path == self.canvas.path and address.is_in(self._context.graph):
+            self._inspector.show(self._context, address)
+        elif (kept := self._unsaved.texts.held.get(key)) and is_rename_done(kept, self._context.graph):
+            self._unsaved.texts.discard(key)
+
+    def _reveal(self, field: Keeper) -> None:
+        self._tell("reveal", "Panels" if self.dock in field.part.ancestors() else "Details")
+
+    def _root_changed(self, change: Change) -> None:
         if change.kind == "graph":
             self._tell("change")
         elif change.kind == "path" and self._root.document:
@@ -191,10 +251,10 @@ class Editor:
 
     def _navigated(self, path: NodePath) -> None:
         shown = self.canvas.document or self.canvas.graph
-        self._leave_shown()
         self._context = self._root if shown is self.source else EditorContext(self.studio, shown)
-        if self._context is not self._root and self._context.document:
-            self._leave_shown = self._context.document.subscribe(lambda _: self._soon())
+        self._context.within = path
+        if self._context.document:
+            self._visit(self._context.document, self._context)
         self._soon()
         self._load_info()
         self._tell("navigate", path)
@@ -228,4 +288,5 @@ class Editor:
 
     async def _graph_to_export(self) -> Graph:
         await self.studio.drafts.flush()
+        await self._unsaved.refuse()
         return self.canvas.graph

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from studio.errors import InputError
 from studio.graph import edits
-from studio.web.editor.context import EditorContext, PartRef
+from studio.web.editor.context import EditorContext, FormPlace, PartRef
 from studio.web.editor.form import form, form_button, name_setting
 from studio.web.forms.control import tone_of
 from studio.web.forms.inputs import Refreshable
@@ -24,7 +24,7 @@ class Entry(Refreshable):
     def __init__(self, context: EditorContext, name: str, edit_code: Callable[[str], object]) -> None:
         super().__init__()
         self.edit_code = edit_code
-        self.context, self.part_ref = context, PartRef(self.section, name)
+        self.context, self.part_ref = context, context.track(PartRef(self.section, name))
         self.is_open = False
         with self.classes("s-card s-entry"):
             with tag("button", "s-entry-head s-row", type="button", aria_expanded=False) as self._head:
@@ -33,7 +33,8 @@ class Entry(Refreshable):
                 self._summary = Text("", "s-muted s-small s-clip s-grow", tag="span")
             self._head.on("click", lambda: self.set_open(not self.is_open), args=[])
             self._problems = Text("", "s-entry-problems s-small s-wrap")
-            self._body = stack("s-entry-body")
+            self._body = FormPlace(context, lambda: (self.section, self.part_ref.name))
+            self._body.classes("s-stack s-entry-body")
         self._body.visible = False
         self.refresh()
 
@@ -89,13 +90,21 @@ class PartList(Refreshable):
         names = list(getattr(self._context.graph, self._entry.section))
         if self._entries is not None and names == [entry.part_ref.name for entry in self._entries]:
             return
-        opened = {entry.part_ref.name for entry in self._entries or () if entry.is_open}
-        with self._list.clear():
-            self._entries = [self._entry(self._context, name, self._edit_code) for name in names]
+        # Entries that stay are not built again, since one may be typed in.
+        staying = {
+            entry.part_ref.name: entry for entry in self._entries or () if entry.part_ref.name in names
+        }
+        for child in [child for child in self._list if child not in staying.values()]:
+            child.delete()
+        with self._list:
+            self._entries = [
+                staying.get(name) or self._entry(self._context, name, self._edit_code) for name in names
+            ]
             if not names:
                 empty_state(*self._entry.empty)
-        for entry in self._entries:
-            entry.set_open(entry.part_ref.name in opened)
+        for index, entry in enumerate(self._entries):
+            if self._list.default_slot.children[index] is not entry:
+                entry.move(target_index=index)
 
     def show(self, name: str) -> None:
         self.refresh()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from studio.errors import StudioError
 from studio.service.studio import Studio
+from studio.service.workspace.document import Document
 from studio.service.workspace.python_files import ProjectFunction
 from studio.web.canvas import Canvas
 from studio.web.editor.code import CodePane
@@ -14,6 +15,7 @@ from studio.web.editor.context import EditorContext
 from studio.web.editor.dock import Dock
 from studio.web.editor.palette import Palette
 from studio.web.editor.save_status import SaveStatus
+from studio.web.editor.unsaved import Unsaved
 from studio.web.frame import Frame
 from studio.web.kit import Banner
 
@@ -29,6 +31,7 @@ class EditingTools:
         dock: Dock,
         trouble: Banner,
         context: Callable[[], EditorContext],
+        unsaved: Unsaved,
     ) -> None:
         self._canvas, self._context = canvas, context
         self._offered: list[ProjectFunction] = []
@@ -38,10 +41,10 @@ class EditingTools:
         self.code = CodePane(studio, dock)
         dock.on_open(lambda _: self.follow_selection())
         with frame.lead:
-            self._save_status = SaveStatus(studio.drafts, trouble)
+            self.save_status = SaveStatus(studio.drafts, trouble, unsaved)
 
-    def follow(self) -> None:
-        self._save_status.follow(self._context().document)
+    def follow(self, visited: Sequence[Document]) -> None:
+        self.save_status.follow(self._context().document, visited)
         self._palette.follow(self._context())
 
     async def follow_files(self) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from nicegui import ui
@@ -14,8 +14,11 @@ from studio.graph.merge import same
 from studio.service.workspace.drafts import Drafts
 from studio.web.forms.inputs import Input, MakeInput
 from studio.web.kit import Button, Field, row
+from studio.web.kit.browser_tab import current_page
 from studio.web.kit.kept_text import Keeper, Key
 from studio.web.kit.parts import Tone
+
+NOWHERE = "field"  # begins the key of a control that has no place
 
 _CHANGED_ELSEWHERE = "This was changed elsewhere while you typed."
 
@@ -66,14 +69,15 @@ class Control(Input):
     ) -> None:
         super().__init__()
         self._binding, self._until_done = binding, until_done
+        self._tab = self.client  # which a deleted element may no longer know
         self._known = binding.get()  # the value that the input was last in step with
         self._refusal: str | None = None
         self._in_conflict = self._is_done = False
         self._offered: tuple[str, ...] = ()
         self._edits = 0
         self._place = place = next((each for each in self.ancestors() if isinstance(each, Place)), None)
-        nowhere = ("field", self.client.id, str(self.id))  # Its text can be offered, but not put back.
-        with self, Field(label, hint) as self.field:
+        nowhere = (NOWHERE, self.client.id, str(self.id))  # Its text can be offered, but not put back.
+        with self.classes("s-control"), Field(label, hint) as self.field:
             self.input = make(label)
             self._choices = row("s-offers")
         self.field.head.visible = not self.input.shows_label
@@ -93,9 +97,13 @@ class Control(Input):
         self._is_done = done
         self._edits += 1
         self._keeper.set_activity("Editing…" if self._until_done and not done else "Saving…")
-        self._binding.drafts.hold(self._save, until_done=self._until_done)
+        self._binding.drafts.hold(self._save, is_unfinished=self._is_unfinished if self._until_done else None)
         if done:
             self._binding.drafts.finish(self._save)
+
+    def _is_unfinished(self) -> bool:
+        """Half a name is not applied because another tab runs or closes."""
+        return self._tab.has_socket_connection and current_page() is not self._tab
 
     def _handle_delete(self) -> None:
         self._keeper.let_go()
@@ -112,8 +120,8 @@ class Control(Input):
             else:
                 self._in_conflict = self._has_changed_elsewhere() or not self._refusal
                 self._settle()
-        elif self._has_changed_elsewhere():
-            self._show_theirs()
+        elif self._has_changed_elsewhere() and self._tab.has_socket_connection:  # or it may be typed in
+            self._take_theirs()
         else:
             self._show_messages()
 
@@ -141,7 +149,8 @@ class Control(Input):
         edits = self._edits
         self._in_conflict, self._refusal = False, None
         try:
-            await self._put()
+            with nullcontext() if self._tab.is_deleted else self._tab:  # The edit is this tab's to undo.
+                await self._put()
         except GraphError as error:
             self._refusal = " ".join(problem.message for problem in error.problems)
         except StudioError as error:
@@ -174,9 +183,6 @@ class Control(Input):
     def _take_theirs(self) -> None:
         self._in_conflict, self._refusal = False, None
         self._keeper.discard()
-        self._show_theirs()
-
-    def _show_theirs(self) -> None:
         self._know(self._binding.get())
         self.input.show(self._known)
         self._show_messages()

@@ -54,6 +54,7 @@ export default {
       this.send(JSON.stringify([...this.records.values()], wellFormed));
     }
     for (const type of ["studio-typed", "change"]) document.addEventListener(type, this.note);
+    addEventListener("studio-rescued", this.rescue);
     addEventListener("pagehide", () => this.write(true));
     addEventListener("pageshow", () => this.write());
     addEventListener("beforeunload", (event) => {
@@ -68,6 +69,25 @@ export default {
       const key = JSON.parse(part.dataset.keep);
       const base = this.records.get(nameOf(key))?.base ?? part.dataset.base;
       this.put({ key, base, entries: entriesOf(part), page: window.clientId });
+    },
+    // For a field that has left the page, and whose text is edited elsewhere.
+    rescue({ detail: { field, text } }) {
+      const part = field.closest("[data-keep]");
+      field.typedText = () => text;
+      this.note({ target: field });
+      this.send(JSON.stringify([this.records.get(nameOf(JSON.parse(part.dataset.keep)))], wellFormed));
+    },
+    async reveal(id) {
+      // A menu that closes gives the focus back to its button.
+      while (document.querySelector(".q-menu")) await new Promise(requestAnimationFrame);
+      await new Promise(requestAnimationFrame);
+      const part = document.getElementById(id);
+      for (let fold = part; (fold = fold?.parentElement.closest("details")); ) fold.open = true;
+      const fields = [...(part?.querySelectorAll("input, textarea, select, [contenteditable=true]") ?? [])];
+      const field = fields.findLast((each) => each.checkVisibility() && each.matches(".s-text-box > *")) ?? fields[0];
+      field?.focus();
+      if (field?.matches(".s-text-box > *")) field.setSelectionRange(field.value.length, field.value.length);
+      part?.closest(".s-field")?.scrollIntoView({ block: "nearest" });
     },
     put(record) {
       this.drop(record.key);

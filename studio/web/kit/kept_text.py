@@ -6,6 +6,7 @@ A page that loads sends what is left, and each `Keeper` puts its share back.
 
 from __future__ import annotations
 
+import asyncio
 import hashlib
 import json
 from collections import deque
@@ -84,7 +85,7 @@ class KeptTexts(TypedText, component="kept_text.js"):
             return
         left = []
         for kept in (each for each in sent if each.key):
-            if _trace(kept.page, kept.key, kept.entries) in _saved_lately:
+            if kept.page != self.page and _trace(kept.page, kept.key, kept.entries) in _saved_lately:
                 self.discard(kept.key)
             else:
                 self.held[kept.key] = kept
@@ -139,6 +140,7 @@ class Keeper:
         """What the header says while the text is on its way."""
         self.is_restoring = False
         """While this is true, the handlers of choices and switches are called for what is put back."""
+        self.restoring: asyncio.Task[None] | None = None
         self._entries_when_gone: Entries | None = None
         self._base = ""
         self.part.props["data-keep"] = json.dumps(self.key)
@@ -201,12 +203,8 @@ class Keeper:
         entries, base = self.entries() if entries is None else entries, self._base
         if self._texts.held.pop(self.key, None):
             self._texts.changes.tell(None)
-
-        def stored() -> None:
-            _saved_lately.append(_trace(self._texts.page, self.key, entries))
-            self._texts.tell_browser("settle", self.key, entries, base, self.part.html_id)
-
-        return stored
+        _saved_lately.append(_trace(self._texts.page, self.key, entries))
+        return lambda: self._texts.tell_browser("settle", self.key, entries, base, self.part.html_id)
 
     def discard(self) -> None:
         self._texts.discard(self.key)
@@ -214,7 +212,7 @@ class Keeper:
     def restore(self) -> None:
         if self.held and not self.part.is_deleted and not self.is_restoring:
             self.is_restoring = True
-            background_tasks.create(self._restore(), name="restore", context=self._tab)
+            self.restoring = background_tasks.create(self._restore(), name="restore", context=self._tab)
 
     async def _restore(self) -> None:
         try:
