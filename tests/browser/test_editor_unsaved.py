@@ -230,3 +230,25 @@ def test_a_double_click_removes_one_row(project, page, is_slow):
                 idle(page)
         idle(page)
     editor.saved(lambda graph: graph.nodes["a"].show == list("cdeghij"))
+
+
+def test_run_leads_to_each_field_wherever_it_is(project, page):
+    project.write("child.graph.yaml", REVIEW)
+    editor = Editor(project, page, "nodes: {inner: {kind: subgraph, graph: child.graph.yaml}}")
+    editor.inspect("inner")
+    editor.button("Open subgraph").click()
+    expect(editor.node("write")).to_be_visible()
+    editor.open_entry("Channels", "score")
+    editor.enter("Channel name", "draft")
+    editor.inspect("write")
+    editor.unfold("Routing and retries")
+    editor.type("Timeout", "soon")
+    editor.press("Escape", "Escape", "Escape")
+    expect(editor.node("inner")).to_be_visible()
+
+    for label, text in (("Channel name", "draft"), ("Timeout", "soon")):
+        header_button(page, "Run").click()
+        expect(editor.box(label)).to_be_focused()
+        expect(editor.box(label)).to_have_value(text)
+        editor.button("Discard").click()
+    expect(status(page)).to_have_text("Saved")

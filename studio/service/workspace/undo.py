@@ -59,8 +59,11 @@ class Histories:
     def of(self, author: object) -> History:
         return self._by_author.get(author) or History()
 
+    def steps(self) -> list[Step]:
+        return [step for history in self._by_author.values() for step in (*history.done, *history.undone)]
+
     def record(self, author: object, before: Version, after: Version, gesture: object) -> None:
-        history = self._by_author[author] = self._by_author.pop(author, None) or History()
+        history = self._by_author[author] = self._by_author.pop(author, History())
         history.record(before, after, gesture)
         if len(self._by_author) > _AUTHORS:
             del self._by_author[next(iter(self._by_author))]

@@ -206,7 +206,7 @@ class Editor:
         self._soon()
         if change.kind == "graph" and (moves := self._visited[document].follow_renames(change.before)):
             for old, new in moves.items():
-                self._unsaved.texts.move(old.key, new.key)
+                self._unsaved.texts.rename(old.key, new.key)
             self._inspector.follow_renames(moves)
 
     def _has_field(self, key: Key) -> bool:

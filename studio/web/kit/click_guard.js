@@ -145,7 +145,7 @@ function pressed(event) {
 function pressGoesOn(event) {
   if (!press || (event.isTrusted && !event.detail)) return; // the keyboard's, or a screen reader's
   const control = event.target.closest?.(CONTROLS);
-  if (event.type === "mousedown") {
+  if (event.type === "mousedown" && !isTouch) {
     // However slow it is, and whatever has scrolled meanwhile, a double click means one control.
     if (event.detail === 2 && control && control !== firstOfTwo) press.isDropped = true;
     firstOfTwo = control;

@@ -107,7 +107,7 @@ export default {
       this.records.delete(nameOf(key));
       this.timer ??= setTimeout(this.write, WRITE_MS);
     },
-    move(old, now) {
+    rename(old, now) {
       for (const record of [...this.records.values()]) {
         if (!isSame(record.key.slice(0, old.length), old)) continue;
         this.drop(record.key);

@@ -103,9 +103,9 @@ class KeptTexts(TypedText, component="kept_text.js"):
         if self.held.pop(key, None):
             self.changes.tell(None)
 
-    def move(self, old: Key, new: Key) -> None:
+    def rename(self, old: Key, new: Key) -> None:
         """Follow a rename: keys that begin with `old` now begin with `new`."""
-        self.tell_browser("move", old, new)
+        self.tell_browser("rename", old, new)
         for key in [key for key in self.held if key[: len(old)] == old]:
             moved = new + key[len(old) :]
             self.held[moved] = replace(self.held.pop(key), key=moved)
@@ -170,7 +170,7 @@ class Keeper:
     def follow_key(self) -> None:
         """Catch up with a key that is given as a function."""
         if (key := self._key()) != self.key:
-            self._texts.move(self.key, key)
+            self._texts.rename(self.key, key)
             self.key = key
             if not self.part.is_deleted:
                 self.part.props["data-keep"] = json.dumps(key)
