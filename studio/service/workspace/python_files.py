@@ -21,7 +21,7 @@ from studio.graph.python.source import (
     parse_python,
     split_reference,
 )
-from studio.service.workspace.project import Project
+from studio.service.workspace.project import Project, is_skipped
 from studio.text.decoding import Encoding, decode
 
 _STUB = '''def {name}(state):
@@ -54,6 +54,26 @@ def list_functions(project: Project, graph_path: str) -> list[ProjectFunction]:
                 if not one.name.startswith("_") and len(one.parameters) in (1, 2)
             ]
     return sorted(found, key=lambda function: function.ref.count("/"))
+
+
+def list_python_files(project: Project) -> list[str]:
+    return [project.relative(file) for file in dict.fromkeys(project.files((".py",))) if file.suffix == ".py"]
+
+
+def own_python_file(project: Project, path: str) -> str | None:
+    """A file's path in the project, if it is the user's own Python and not an installed library's."""
+    with suppress(StudioError, OSError, ValueError):
+        file, own = project.resolve(path), project.relative(path)
+        if file.suffix == ".py" and file.is_file() and not any(map(is_skipped, own.split("/")[:-1])):
+            return own
+    return None
+
+
+def find_line(text: str, line: int, quoted: str) -> int:
+    """The line that reads `quoted` and is nearest to `line`, since edits move code. Else `line` itself."""
+    wanted = quoted.strip()
+    found = [number for number, each in enumerate(text.split("\n"), 1) if wanted and each.strip() == wanted]
+    return min(found, key=lambda number: abs(number - line), default=line)
 
 
 def _python_file(project: Project, graph_path: str, where: str) -> str:
