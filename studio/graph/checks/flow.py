@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from studio.errors import Problem, did_you_mean
@@ -16,12 +16,14 @@ from studio.graph.kinds import (
     DecisionNode,
     FinishNode,
     FunctionNode,
+    LlmNode,
     LoopNode,
     MapNode,
     ParallelNode,
     WorkNode,
 )
 from studio.graph.model import Edge, Graph
+from studio.graph.offered_routes import certain_routes
 from studio.graph.python.source import literal_jumps
 from studio.graph.structure import Structure
 
@@ -101,7 +103,9 @@ def _check_nodes(graph: Graph, structure: Structure, leaving: dict[str, list[Edg
         if node.kind == "function":
             continue
         edges = leaving.get(name, ())
-        if isinstance(node, ApprovalNode):
+        if isinstance(node, LlmNode):
+            yield from _check_choices(name, certain_routes(graph, node), edges)
+        elif isinstance(node, ApprovalNode):
             taken = {edge.route or node.choices[0] for edge in edges if edge.kind == "plain"}
             for choice in node.choices[1:] if DEFAULT_ROUTE not in taken else ():
                 if choice not in taken:
@@ -109,6 +113,19 @@ def _check_nodes(graph: Graph, structure: Structure, leaving: dict[str, list[Edg
                     yield Problem(message, "warning", name, "choices")
         elif isinstance(node, LoopNode | MapNode | ParallelNode) and not any(edge.route for edge in edges):
             yield Problem(f'It has no edge with the route "{node.routes()[0]}".', "warning", name)
+
+
+def _check_choices(name: str, choices: tuple[str, ...], edges: Sequence[Edge]) -> Iterator[Problem]:
+    """For a router that reads a choice in its node's reply."""
+    routes = dict.fromkeys(edge.route for edge in edges if edge.route is not None)
+    for choice in choices if DEFAULT_ROUTE not in routes else ():
+        if choice not in routes:
+            message = f'The choice "{choice}" has no edge, so a reply that picks it fails the run.'
+            yield Problem(message, "warning", name, "router")
+    for route in routes if choices else ():
+        if route not in (*choices, DEFAULT_ROUTE):
+            message = f'The route "{route}" is not a choice in its schema, so that edge is never followed.'
+            yield Problem(message + did_you_mean(route, choices), "warning", name, "router")
 
 
 def _check_maps(graph: Graph, structure: Structure) -> Iterator[Problem]:

@@ -6,6 +6,7 @@ from studio.errors import Problem
 from studio.graph import edits
 from studio.graph.fields import END, START, Json
 from studio.graph.model import Edge
+from studio.graph.offered_routes import offered_routes
 from studio.web.editor.context import EditorContext
 from studio.web.editor.form import GeneralProblems, form, form_button
 from studio.web.forms.control import Binding, Control
@@ -59,5 +60,7 @@ class EdgeForm:
         return problem.edge is not None and self._context.graph.edges[problem.edge :][:1] == [self.edge]
 
     def _routes(self) -> tuple[str, ...]:
-        routes = node.routes() if (node := self._context.graph.nodes.get(self.edge.source)) else ()
-        return ("default",) if routes is None else routes
+        if (node := self._context.graph.nodes.get(self.edge.source)) is None:
+            return ()
+        routes = node.routes()
+        return (*offered_routes(self._context.graph, node), "default") if routes is None else routes

@@ -27,6 +27,7 @@ from studio.web.forms.inputs import (
     Words,
     name_input,
 )
+from studio.web.forms.schema import SchemaInput
 from studio.web.forms.text_formats import EXPRESSION, NAME, NUMBER, PARAMETER, TEXT, VALUE
 from studio.web.forms.variants import ConditionInput
 
@@ -127,7 +128,7 @@ def _for_role(role: Role, label: str, types: list[Any], words: Completions, *, i
         case Role.OUTPUTS:
             return MappingInput(label, channel, theirs, blank="")
         case Role.SCHEMA:
-            return TextInput(label, VALUE, lines=2, mono=True)
+            return SchemaInput(label)
         case Role.AGENT:
             return name_input("agent", words.agents)(label)
         case Role.FUNCTION:

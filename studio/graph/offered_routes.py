@@ -1,0 +1,97 @@
+"""The routes that a router or a switch can pick, where it reads a choice in a structured reply."""
+
+from __future__ import annotations
+
+import ast
+from functools import lru_cache
+from keyword import iskeyword
+
+from studio.graph.kinds import LlmNode, Node, SwitchNode, WorkNode
+from studio.graph.model import Graph
+from studio.graph.schema_fields import CHOICE, OBJECT, SchemaField, read_field
+
+
+@lru_cache(maxsize=1024)
+def _keys_read(expression: str) -> tuple[str, ...]:
+    """`verdict.next` or `verdict["next"]` as its channel and keys. Empty for any other expression."""
+    try:
+        part = ast.parse(expression.strip(), mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ()
+    keys: list[str] = []
+    while True:
+        match part:
+            case ast.Name(id=name):
+                return (name, *reversed(keys))
+            case (
+                ast.Attribute(value=part, attr=key)
+                | ast.Subscript(value=part, slice=ast.Constant(value=str(key)))
+            ):
+                keys.append(key)
+            case _:
+                return ()
+
+
+def _routes_of(field: SchemaField) -> tuple[str, ...]:
+    if field.type == "boolean" and not field.is_list:
+        return ("true", "false")
+    return field.choices if field.type == CHOICE else ()
+
+
+def _choices_at(graph: Graph, writer: Node, keys: tuple[str, ...]) -> tuple[str, ...]:
+    if not (isinstance(writer, LlmNode) and writer.into == keys[0] and isinstance(writer.schema_, dict)):
+        return ()
+    if (channel := graph.state.get(keys[0])) and channel.effective_reducer not in ("replace", "merge"):
+        return ()
+    field = read_field(writer.schema_)
+    for key in keys[1:]:
+        if field.is_list or not (found := [each for each in field.fields if each.name == key]):
+            return ()
+        field = found[0]
+    return _routes_of(field)
+
+
+def _keys_of(node: Node) -> tuple[str, ...]:
+    picker = (
+        node.value if isinstance(node, SwitchNode) else node.router if isinstance(node, WorkNode) else None
+    )
+    return _keys_read(picker) if isinstance(picker, str) else ()
+
+
+def certain_routes(graph: Graph, node: Node) -> tuple[str, ...]:
+    """All that a node can pick, if its router reads a choice in its own reply."""
+    return _choices_at(graph, node, keys) if (keys := _keys_of(node)) else ()
+
+
+def offered_routes(graph: Graph, node: Node) -> tuple[str, ...]:
+    """The choices of the field that a node routes on, in the reply of any node that writes its channel."""
+    if not (keys := _keys_of(node)):
+        return ()
+    writers = (each for each in graph.nodes.values() if type(each) is LlmNode)
+    theirs = (route for writer in writers for route in _choices_at(graph, writer, keys))
+    return _choices_at(graph, node, keys) or tuple(dict.fromkeys(theirs))
+
+
+def reply_schemas(graph: Graph) -> list[object]:
+    """All that `offered_routes` reads of a graph, besides the node itself."""
+    return [
+        (node.into, node.schema_, graph.state.get(node.into or ""))
+        for node in graph.nodes.values()
+        if type(node) is LlmNode and node.schema_
+    ]
+
+
+def routers_for(node: Node) -> dict[str, str]:
+    """By the name of each choice or yes-or-no field of a node's reply, the router that reads it."""
+    if not (isinstance(node, LlmNode) and isinstance(node.schema_, dict) and _is_word(node.into or "")):
+        return {}
+    root = read_field(node.schema_)
+    return {
+        field.name: f"{node.into}.{field.name}" if _is_word(field.name) else f"{node.into}[{field.name!r}]"
+        for field in (root.fields if root.type == OBJECT and not root.is_list else ())
+        if _routes_of(field)
+    }
+
+
+def _is_word(name: str) -> bool:
+    return name.isidentifier() and not iskeyword(name) and not name.startswith("_")
