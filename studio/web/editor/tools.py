@@ -13,6 +13,7 @@ from studio.web.canvas import Canvas
 from studio.web.editor.code import CodePane
 from studio.web.editor.context import EditorContext
 from studio.web.editor.dock import Dock
+from studio.web.editor.old_names import OldNames
 from studio.web.editor.palette import Palette
 from studio.web.editor.save_status import SaveStatus
 from studio.web.editor.unsaved import Unsaved
@@ -39,6 +40,9 @@ class EditingTools:
             self._palette = Palette(canvas)
         self._palette.panel.move(target_index=0)
         self.code = CodePane(studio, dock)
+        with trouble.parent_slot or trouble:
+            self._old_names = OldNames()
+        self._old_names.move(target_index=0)
         dock.on_open(lambda _: self.follow_selection())
         with frame.lead:
             self.save_status = SaveStatus(studio.drafts, trouble, unsaved)
@@ -46,11 +50,13 @@ class EditingTools:
     def follow(self, visited: Sequence[Document]) -> None:
         self.save_status.follow(self._context().document, visited)
         self._palette.follow(self._context())
+        self._old_names.follow(self._context().document)
 
     async def follow_files(self) -> None:
         context = self._context()
         await context.load_info()
         await self.code.reload()
+        self._old_names.look_again()
         if not self._canvas.is_deleted and context.info.functions is not self._offered:
             self._offered = context.info.functions
             self._canvas.set_functions(function.ref for function in self._offered)
