@@ -13,6 +13,7 @@ from studio.engine.records import STEPS, CallRecord, Record
 from studio.graph.fields import Json
 from studio.text.asking import is_switch, next_try
 from studio.web.debugger.tree import ValueTree
+from studio.web.editor.code_links import draw_traceback
 from studio.web.figures import counted
 from studio.web.kit import Field, Text, code_block, fold, stack
 from studio.web.values import MOST_SHOWN, as_text
@@ -47,7 +48,10 @@ def draw_failure(failure: Mapping[str, Json], folder: Path) -> None:
         if failure.get("handled"):
             Text("A handler took over, so the run went on.", "s-muted s-small")
     if "traceback" in failure:
-        block("Traceback", failure["traceback"].rstrip().replace(f'File "{folder}{os.sep}', 'File "'))
+        with section("Traceback"):
+            draw_traceback(
+                as_text(failure["traceback"]).rstrip().replace(f'File "{folder}{os.sep}', 'File "')
+            )
     if "printed" in failure:
         block("Printed", failure["printed"].rstrip())
 

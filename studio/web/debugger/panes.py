@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from studio.web.editor.code import code_pane
 from studio.web.editor.page import Editor
 from studio.web.kit import Button, tag
 
@@ -23,6 +24,8 @@ class Panes:
             }
         self.show("Graph")
         editor.on_reveal(self.show)
+        if pane := code_pane():
+            pane.on_show(partial(self.show, "Panels"))
 
     def show(self, name: str) -> None:
         self._editor.frame.body.props["data-pane"] = name
