@@ -17,6 +17,7 @@ from studio.graph.model import Edge
 NEXT = "next"
 NEW_ROUTE = "new"
 _ROUTE = "route:"
+_MOST_HANDLES = 6
 
 
 def port_of(edge: Edge) -> str:
@@ -31,11 +32,19 @@ def edge_from(source: str, port: str, target: str) -> Edge:
     return Edge.model_validate({"from": source, "to": target, "kind": "plain" if port == NEXT else port})
 
 
-def ports_of(node: Node) -> tuple[list[str], list[str]]:
-    """The ports whose handles always show, and those that are offered on request."""
+def ports_of(node: Node, offered: tuple[str, ...] = ()) -> tuple[list[str], list[str]]:
+    """The ports whose handles always show, and those that are offered on request.
+
+    `offered` are the likely routes of a node that may pick any.
+    """
     routes = node.routes()
     shown = [NEW_ROUTE] if routes is None else [_ROUTE + route for route in routes]
     extras = [_ROUTE + DEFAULT_ROUTE] if routes is None else []
+    if len(offered) > _MOST_HANDLES:
+        extras = [_ROUTE + route for route in offered if route != DEFAULT_ROUTE] + extras
+    elif offered:
+        shown = [_ROUTE + route for route in offered]
+        extras = [port for port in (*extras, NEW_ROUTE) if port not in shown]
     if isinstance(node, LoopNode | MapNode) or (isinstance(node, WorkNode) and not shown):
         shown.append(NEXT)
     elif shown and not isinstance(node, ApprovalNode):

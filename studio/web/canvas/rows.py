@@ -11,6 +11,7 @@ from studio.graph.agent import SCRIPTED
 from studio.graph.fields import END, FINISH, START
 from studio.graph.kinds import BrokenNode, FinishNode, LlmNode, Node, caption
 from studio.graph.model import Edge, Graph
+from studio.graph.offered_routes import offered_routes, reply_schemas
 from studio.web.canvas.ports import NEXT, port_of, ports_of
 
 Row = dict[str, Any]
@@ -30,7 +31,7 @@ def shown_target(edge: Edge) -> str:
 
 def node_row(graph: Graph, name: str) -> Row:
     node = graph.nodes[name]
-    ports, extras = ports_of(node)
+    ports, extras = ports_of(node, offered_routes(graph, node))
     pauses = " and ".join(interrupts_at(graph, name))
     return {
         "shape": "card",
@@ -48,7 +49,7 @@ def node_row(graph: Graph, name: str) -> Row:
 
 def card_context(graph: Graph) -> tuple[object, ...]:
     """The parts of the graph, besides its own node, that a card depends on."""
-    return graph.agents, graph.interrupt_before, graph.interrupt_after
+    return graph.agents, graph.interrupt_before, graph.interrupt_after, reply_schemas(graph)
 
 
 def placeholder_row(name: str) -> Row:
