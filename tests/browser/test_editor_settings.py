@@ -68,6 +68,9 @@ def test_every_setting_of_every_kind_can_be_filled_in(project, page):
                 editor.add_pairs(label, {name: spelled(item) for name, item in value.items()})
             elif key in ("locals", "show", "edit"):
                 editor.add_rows(label, value)
+            elif key == "schema":
+                editor.switch("Schema as JSON")
+                editor.type(label, spelled(value))
             elif key == "graph":  # Enter closes the suggestions
                 editor.enter(label, value)
             else:

@@ -20,6 +20,7 @@ from studio.web.editor.context import EditorContext, PartRef, names_in_use, scop
 from studio.web.editor.form import GeneralProblems, QuickActions, form, name_setting, setting
 from studio.web.editor.large_editor import SeenBy, offer_large_editor
 from studio.web.editor.node_agent import NodeAgent
+from studio.web.editor.route_offers import route_offers
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
 from studio.web.forms.inputs import SelectInput, SwitchInput, TextInput
@@ -136,6 +137,8 @@ class NodeForm:
             return {"Open subgraph": partial(actions.open_subgraph, self._part_ref.name)} if value else {}
         if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
             return {"New function": partial(actions.write_function, self._part_ref)}
+        if role is Role.SCHEMA and isinstance(value, dict):
+            return route_offers(context, self._part_ref)
         ref = value if role in (Role.FUNCTION, Role.SCHEMA) else getattr(value, "call", None)
         if isinstance(ref, str):
             return {"Edit code": partial(actions.edit_code, ref)}
