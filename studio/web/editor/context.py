@@ -17,6 +17,7 @@ from studio.graph.kinds import HttpNode, MapNode, SubgraphNode
 from studio.graph.mentions import channels_of_agent, channels_used
 from studio.graph.merge import same
 from studio.graph.model import Graph
+from studio.graph.offered_routes import certain_routes
 from studio.graph.python.references import relative_path
 from studio.service.studio import Studio
 from studio.service.workspace.document import Document
@@ -140,7 +141,8 @@ class EditorContext:
             if self.part(part_ref) is None:
                 raise InputError(f'"{part_ref.name}" has been deleted.')
             update = _UPDATES[part_ref.section](part_ref.name, {key: value})
-            return self._with_routes(part_ref.name, update) if key == "choices" else update
+            has_routes = part_ref.section == "nodes" and key in ("choices", "schema")
+            return self._with_routes(part_ref.name, update) if has_routes else update
 
         def is_here(problem: Problem) -> bool:
             return part_ref.section == "nodes" and (problem.node, problem.field) == (part_ref.name, key)
@@ -149,10 +151,14 @@ class EditorContext:
 
     def _with_routes(self, name: str, update: edits.Edit) -> edits.Edit:
         """The update, plus edits that move the edges of any route that it renames."""
-        before, after = (graph.nodes[name].routes() or () for graph in (self.graph, update.apply(self.graph)))
+        before, after = (
+            graph.nodes[name].routes() or certain_routes(graph, graph.nodes[name])
+            for graph in (self.graph, update.apply(self.graph))
+        )
         if len(before) != len(after):
             return update
-        renamed = {old: new for old, new in zip(before, after, strict=True) if old not in after}
+        pairs = zip(before, after, strict=True)
+        renamed = {old: new for old, new in pairs if old not in after and new not in before}
         moved = [edge for edge in self.graph.edges if edge.source == name and edge.route in renamed]
         follow = (
             edits.Reconnect(edge, edge.model_copy(update={"route": renamed[edge.route or ""]}))
