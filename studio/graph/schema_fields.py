@@ -141,13 +141,14 @@ def _put(schema: dict[str, Json], key: str, value: Json) -> None:
 
 
 def with_sources(fields: tuple[SchemaField, ...], known: tuple[SchemaField, ...]) -> tuple[SchemaField, ...]:
-    """Fields that were entered anew, each joined again to the source of the known field of its name."""
-    by_name = {each.name: each for each in known}
+    """Fields that were entered anew, each with the source of the known one of its name or its place."""
+    names, by_name = {each.name for each in fields}, {each.name: each for each in known}
+    renamed = {place: each for place, each in enumerate(known) if each.name not in names}
     return tuple(
         replace(each, source=was.source, fields=with_sources(each.fields, was.fields))
-        if each.source is None and (was := by_name.get(each.name))
+        if each.source is None and (was := by_name.get(each.name) or renamed.get(place))
         else each
-        for each in fields
+        for place, each in enumerate(fields)
     )
 
 

@@ -170,7 +170,7 @@ class CodeView(ui.element):
         with stack("s-code-sides"):
             for title, lines in (("Mine", clash.mine), ("Theirs", clash.theirs)):
                 with stack(role="group", aria_label=title):
-                    Text(title, "s-label")
+                    Text(title, "s-code-side s-small s-strong")
                     code_block("\n".join(lines)) if lines else Text("Removed", "s-muted s-small")
         with row("s-offers"):
             for keep, label in _CHOICES.items():

@@ -39,6 +39,7 @@ class OldNames(Banner):
         self.classes("s-old-names").props("data-tone=warning")
         self._seen: tuple[Document, Graph] | None = None
         self._renames: list[_Rename] = []
+        self._listed: set[_Rename] = set()
         self._shown: dict[_Rename, list[Use]] = {}
 
     def follow(self, document: Document | None) -> None:
@@ -61,7 +62,9 @@ class OldNames(Banner):
             project, graph = rename.document.project, rename.document.graph
             is_old = rename.old not in graph.state
             found[rename] = is_old and await asyncio.to_thread(uses_of_channel, project, graph, rename.old)
-        self._renames = [each for each in self._renames if found.get(each, True)]
+        # One that was listed is watched on: its file may only have been halfway through a save.
+        self._listed.update(each for each, uses in found.items() if uses)
+        self._renames = [each for each in self._renames if each in self._listed or each not in found]
         self._draw({each: uses for each in self._renames if (uses := found.get(each))})
 
     def _dismiss(self) -> None:

@@ -19,7 +19,7 @@ from studio.graph.schema_fields import (
 )
 from studio.web.forms.inputs import Input, ListInput, TextInput, name_input
 from studio.web.forms.text_formats import VALUE
-from studio.web.kit import Choice, Field, Switch, Text, row, stack
+from studio.web.kit import Button, Choice, Field, Switch, Text, row, stack
 from studio.web.kit.entries import Entered
 
 _LIST = "list of "
@@ -48,7 +48,8 @@ class _FieldRows(ListInput):
         self._shown: tuple[SchemaField, ...] = ()
         self._replaced: tuple[SchemaField, ...] = ()
         self.classes("s-schema-rows")
-        self.default_slot.children[-1].props["aria-label"] = f"Add a field to {label}"
+        add = next(each for each in self.descendants() if isinstance(each, Button))
+        add.text, add.props["aria-label"] = "Add a field", f"Add a field to {label}"
 
     def show(self, value: Json) -> None:
         super().show(value)
