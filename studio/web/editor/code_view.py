@@ -42,7 +42,7 @@ class _Box(TypedText, component="code_box.js"):
         changes = [(hunk.start, hunk.end, hunk.lines) for hunk in hunks(self.value, text)]
         self.run_method("offer", number, self.value, changes)
 
-    def mark(self, clashes: list[Clash]) -> None:
+    def show_clashes(self, clashes: list[Clash]) -> None:
         lines = [each.line + n for each in clashes for n in range(max(len(each.mine), 1))]
         if lines != self.props["clashing"]:
             self.props["clashing"] = lines
@@ -143,7 +143,7 @@ class CodeView(ui.element):
 
     def _draw(self) -> None:
         code = self.code
-        self._box.mark(code.clashes)
+        self._box.show_clashes(code.clashes)
         first = [(clash, clash.line) for clash in code.clashes[:1]]
         if (drawn := (first, len(code.clashes), str(code.error), code.is_unsaved)) == self._drawn:
             return

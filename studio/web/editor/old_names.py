@@ -43,7 +43,7 @@ class OldNames(Banner):
         self._shown: dict[_Rename, list[Use]] = {}
 
     def follow(self, document: Document | None) -> None:
-        seen, self._seen = self._seen, document and (document, document.graph)
+        seen, self._seen = self._seen, (document, document.graph) if document else None
         if document and seen and seen[0] is document and (names := _renamed(seen[1], document.graph)):
             old, new = names
             self._renames = [
@@ -57,11 +57,12 @@ class OldNames(Banner):
             background_tasks.create_lazy(self._look(), name=f"old_names {self.client.id}")
 
     async def _look(self) -> None:
-        found = {}
+        found: dict[_Rename, list[Use]] = {}
         for rename in list(self._renames):
             project, graph = rename.document.project, rename.document.graph
-            is_old = rename.old not in graph.state
-            found[rename] = is_old and await asyncio.to_thread(uses_of_channel, project, graph, rename.old)
+            found[rename] = []
+            if rename.old not in graph.state:
+                found[rename] = await asyncio.to_thread(uses_of_channel, project, graph, rename.old)
         # One that was listed is watched on: its file may only have been halfway through a save.
         self._listed.update(each for each, uses in found.items() if uses)
         self._renames = [each for each in self._renames if each in self._listed or each not in found]
