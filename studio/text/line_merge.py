@@ -16,6 +16,9 @@ Keep = Literal["mine", "theirs", "both"]
 
 _DEFINITION = re.compile(r"^(?:async +def|def|class) +(\w+)", re.MULTILINE)
 _MOST_COMPARED_EXACTLY = 1000  # lines. Beyond that, matching each blank line with each other is too slow.
+_MOST_PAIRS = 100  # of old and new lines, in a change that is searched for edited lines
+_LONGEST = 120  # characters of a line that are compared
+_ALIKE = 0.6
 
 
 @dataclass(frozen=True)
@@ -64,9 +67,11 @@ def merge_lines(base: str, mine: str, theirs: str, choices: Mapping[Clash, Keep]
     if theirs == base:
         return Merged(mine, [])
     lines, merged, clashes = base.split("\n"), list[str](), list[Clash]()
-    changes = hunks(base, mine), hunks(base, theirs)
+    changes = [
+        [part for hunk in hunks(base, side) for part in _split(hunk, lines)] for side in (mine, theirs)
+    ]
     if not theirs:  # Some editors empty a file as they begin to save it. That clashes with any change.
-        changes = [Hunk(0, len(lines), tuple(mine.split("\n")))], [Hunk(0, len(lines), ())]
+        changes = [[Hunk(0, len(lines), tuple(mine.split("\n")))], [Hunk(0, len(lines), ())]]
     passed = shift = 0
     for start, end, my_hunks, their_hunks in _regions(*changes):
         clash = Clash(
@@ -86,6 +91,22 @@ def merge_lines(base: str, mine: str, theirs: str, choices: Mapping[Clash, Keep]
             merged += clash.mine
             clashes.append(clash)
     return Merged("\n".join(merged + lines[passed:]), clashes)
+
+
+def _split(hunk: Hunk, lines: Sequence[str]) -> list[Hunk]:
+    """Set each edited line apart from its neighbours, so that a clash takes in no more than it must."""
+    start, end, new = hunk.start, hunk.end, hunk.lines
+    if not 1 < (end - start) * len(new) <= _MOST_PAIRS:
+        return [hunk] if end > start or new else []
+    likeness, old_at, new_at = max(
+        (SequenceMatcher(None, lines[i].strip()[:_LONGEST], line.strip()[:_LONGEST]).ratio(), i, k)
+        for i in range(start, end)
+        for k, line in enumerate(new)
+    )
+    if likeness < _ALIKE:
+        return [hunk]
+    before, after = Hunk(start, old_at, new[:new_at]), Hunk(old_at + 1, end, new[new_at + 1 :])
+    return [*_split(before, lines), Hunk(old_at, old_at + 1, (new[new_at],)), *_split(after, lines)]
 
 
 def _regions(mine: list[Hunk], theirs: list[Hunk]) -> Iterator[tuple[int, int, list[Hunk], list[Hunk]]]:

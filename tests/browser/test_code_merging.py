@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.inspector import Editor
 from tests.browser.test_editor_code import code
 from tests.browser.waiting import idle
-from tests.live_server import until
+from tests.live_server import PATIENCE, until
 
 STEPS = 'def first(state):\n    return {"a": 1}\n\n\ndef second(state):\n    return {"b": 2}\n'
 BOTH = """
@@ -27,6 +27,10 @@ def opened(project, page, name="first"):
 
 def holds(project, text):
     until(lambda: project.read("steps.py") == text)
+
+
+def status(page):
+    return page.get_by_role("status", name="Saving")
 
 
 def trouble(page):
@@ -95,14 +99,36 @@ def test_a_true_conflict_outlasts_a_reload_and_a_choice_settles_only_its_lines(
     expect(trouble(page).get_by_role("group", name="Theirs")).to_contain_text("# theirs")
     assert axe(page) == []
     page.reload()
-    idle(page).locator('[data-node="first"]').dblclick()
     expect(trouble(page)).to_contain_text("Conflict")
+    expect(status(page)).to_have_text("Not saved")
+    idle(page).get_by_role("button", name="Run", exact=True).click()
+    expect(page.locator(".s-toast")).to_contain_text("steps.py is not saved")
     assert project.read("steps.py") == theirs
 
-    idle(page).get_by_role("button", name=choice).click()
+    idle(page).get_by_role("button", name=choice).press("Enter")  # The toast may lie over it.
     holds(project, theirs.replace("theirs", kept) + "# my end")
     expect(trouble(page)).to_be_hidden()
     expect(code(page)).to_contain_text(f"import osdef first(state):  # {kept}")
+    expect(status(page)).to_have_text("Saved")
+
+
+def test_code_typed_while_the_server_is_down_is_merged_when_it_is_back(own_project, browser):
+    own_project.write("steps.py", STEPS)
+    with browser.new_context() as context:  # of its own, since a restarting server makes its console complain
+        context.set_default_timeout(PATIENCE * 1000)
+        page = context.new_page()
+        opened(own_project, page)
+        own_project.server.kill()
+        expect(status(page)).to_have_text("Offline")
+        page.keyboard.type("  # in the dark")
+        theirs = STEPS.replace('"b": 2', '"b": 3')
+        own_project.write("steps.py", theirs)
+        with page.expect_event("load", timeout=180_000):
+            own_project.server.start()
+
+        holds(own_project, theirs.replace("first(state):", "first(state):  # in the dark"))
+        expect(code(page)).to_contain_text('"b": 3')
+        expect(status(page)).to_have_text("Saved")
 
 
 def test_a_deleted_file_is_restored_with_what_was_typed(project, page):

@@ -65,11 +65,21 @@ def test_a_choice_settles_only_its_own_lines(keep, lines):
     assert (result.text, result.clashes) == ("import os\n" + STEPS.replace("x = 1", lines) + C, [])
 
 
+def test_lines_added_beside_a_clash_are_no_part_of_it():
+    mine, theirs = (
+        STEPS.replace("a(state)", "a(mine)"),
+        "import os\n\n" + STEPS.replace("a(state)", "a(s, ctx)"),
+    )
+    result = merge_lines(STEPS, mine, theirs)
+    assert result.clashes == [Clash(("def a(mine):",), ("def a(s, ctx):",))]
+    assert result.text == "import os\n\n" + mine
+
+
 def edited(lines, side, pick):
     lines = list(lines)
     for number in range(pick.randrange(4)):
         at = pick.randrange(len(lines) + 1)
-        lines[at : at + pick.randrange(3)] = [f"{side}{number}.{n}" for n in range(pick.randrange(3))]
+        lines[at : at + pick.randrange(3)] = [f"{side} line {number}{n}" for n in range(pick.randrange(3))]
     return "\n".join(lines)
 
 

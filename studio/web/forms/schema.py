@@ -139,7 +139,8 @@ class SchemaInput(Input):
         self._prefers_json = False
         with self.classes("s-schema s-stack s-tight"):
             self._as_json = Switch("JSON", on_change=self._switched).classes("s-schema-view s-small")
-            self._as_json.default_slot.children[0].props["aria-label"] = f"{label} as JSON"
+            self._flip = self._as_json.default_slot.children[0]
+            self._flip.props["aria-label"] = f"{label} as JSON"
             self._rows = _FieldRows(label)
             self._json = TextInput(label, VALUE, placeholder='{"type": "object"}', lines=3, mono=True)
             self._note = Text("", "s-muted s-small s-wrap", aria_live="polite")
@@ -169,10 +170,13 @@ class SchemaInput(Input):
                 raise InputError(_NOT_FIELDS)
         except InputError as error:  # The view stays, or what was typed would be lost.
             self._as_json.value = not as_json
+            # The browser has flipped the box, and would see no change in a value that is as it was.
+            self.client.run_javascript(f"getHtmlElement({self._flip.id}).checked = {int(not as_json)}")
             self._say(str(error))
         else:
             self._prefers_json = as_json
             self.show(value)
+        super().changed()  # The browser keeps a flipped switch as an edit until it hears of a save.
 
     def _say(self, note: str) -> None:
         self._note.text, self._note.visible = note, bool(note)
