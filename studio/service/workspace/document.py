@@ -10,8 +10,9 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -52,6 +53,8 @@ class Document:
         """Held while the file is read or written."""
         self.author: Callable[[], object] = lambda: None
         """Tells who is acting. Each author undoes only their own edits."""
+        self.untrash: Callable[[], Awaitable[None]] | None = None
+        """How to restore the file while it is in the trash. Any file at its path is then another graph."""
         self._version = self._saved = Version(Graph(file=file, fence=project.fence), "")
         self._theirs: Version | None = None  # what is on disk, while it conflicts
         self._content: bytes | None = None
@@ -139,8 +142,18 @@ class Document:
     def redo(self) -> bool:
         return self._move_in_history(self._history.undone, self._history.done)
 
-    def forget_history(self) -> None:
-        self._histories = Histories()
+    def rewrite(self, change: Callable[[Graph], Graph]) -> None:
+        """Change the graph and each version in its history, so that no Undo takes the change back."""
+
+        @cache
+        def changed(version: Version) -> Version:
+            graph = change(version.graph)
+            return version if graph is version.graph else Version(graph, version.text)
+
+        for step in self._histories.steps():
+            step.before, step.after = changed(step.before), changed(step.after)
+        if self.loaded and changed(self._version) is not self._version:
+            self._show(changed(self._version))
 
     def _move_in_history(self, source: deque[Step], target: deque[Step]) -> bool:
         if not source:
@@ -239,6 +252,8 @@ class Document:
 
     def _read(self) -> Version | None:
         """The version on disk, or `None` if the file is as we last read or saved it."""
+        if self.untrash:
+            raise NotFound(f"{self.path} is in the trash.")
         content = self.project.read(self.file)
         if content == self._content:
             return None
@@ -291,6 +306,9 @@ class Document:
 
     async def restore(self) -> None:
         """Write a deleted file again, as it is shown."""
+        if self.untrash:
+            await self.untrash()
+            return
         async with self.lock:
             if self._error_status == "deleted":
                 await asyncio.to_thread(self._write, self._version)
