@@ -146,8 +146,11 @@ class StoredJournal(Journal):
         return row
 
     def charge(self, charge: Charge, node: str, key: int, call: CallRecord | None) -> None:
-        entry, lost = ledger.Entry.of(charge, self.thread_id, self._graph, node, key), None
+        lost = None
         with self._writing() as connection:
+            if (row := rows.find(connection, self.thread_id, lock=True)) and row.key == self.key:
+                self._graph = row.graph  # It may have been renamed since this run began.
+            entry = ledger.Entry.of(charge, self.thread_id, self._graph, node, key)
             try:
                 if call is not None:
                     self._write(connection, [call])
