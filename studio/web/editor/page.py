@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import inspect
+import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -234,7 +235,8 @@ class Editor:
         elif change.kind == "path" and self._root.document:
             self.path = self._root.document.path
             with self._client:
-                ui.navigate.history.replace(graph_address(self.path))
+                address = json.dumps(graph_address(self.path))  # The query names the run that is shown.
+                ui.run_javascript(f"history.replaceState(history.state, '', {address} + location.search)")
 
     def _files_changed(self, changes: list[FileChange]) -> None:
         for context in (self._root, self._context):
