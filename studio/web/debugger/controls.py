@@ -56,8 +56,11 @@ class Controls:
                 menu.item("Start a new run", commands.run, "restart_alt").visible = commands.can_start
                 menu.item("Run with input…", ask, "input").visible = commands.can_start
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
-                listed = "/runs?" + urlencode({"graph": editor.path})
-                menu.item("All runs of this graph", lambda: ui.navigate.to(listed), "history")
+                menu.item(
+                    "All runs of this graph",
+                    lambda: ui.navigate.to("/runs?" + urlencode({"graph": editor.path})),
+                    "history",
+                )
                 self._close = menu.item("Close this run", close, "close")
             actions = (commands.go, ask, self._press_main, commands.step, commands.stop)
             self.keys = _Keys(dict(zip(KEYS.values(), actions, strict=True)))
