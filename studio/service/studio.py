@@ -39,12 +39,12 @@ class Studio:
     ) -> None:
         self.folder, self.unattended = _writable(folder, unattended), unattended
         self.project = Project(self.folder, read_only=unattended)
-        self.documents = Documents(self.project)
+        self.database = Database(db, self.folder)
+        self.documents = Documents(self.project, self.database)
         self.drafts = Drafts()
         self.python_graphs = PythonGraphs(self.project)
         self.watcher = Watcher(self.project)
         self.watcher.subscribers.add(self.documents.files_changed)
-        self.database = Database(db, self.folder)
         cluster = Cluster.configured(self.database, temporal)
         self.dispatcher: Dispatcher = cluster or WorkerPool(
             self.database, limit=concurrency, unattended=unattended
@@ -52,6 +52,7 @@ class Studio:
         self.is_draining = False
         self.drains: Subscribers[None] = Subscribers()  # hear that it begins to
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
+        self.documents.moved.add(self.feed.threads.tell)  # The feed does not poll for threads' paths.
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.histories = Histories(self.database)
         self.traces = Traces(self.threads, self.feed)
@@ -59,6 +60,8 @@ class Studio:
     @asynccontextmanager
     async def at_work(self) -> AsyncIterator[None]:
         """Keeps the background work going for as long as the server runs."""
+        if not self.unattended:
+            await self.documents.finish_interrupted()
         await self.watcher.start()
         await self.dispatcher.start()
         chores = [
@@ -85,7 +88,7 @@ class Studio:
         self.feed.end_waits()
 
     def bookmarks(self, graph: str) -> Bookmarks:
-        return (NoBookmarks if self.unattended else Bookmarks)(self.folder, graph)
+        return (NoBookmarks if self.unattended else Bookmarks)(self.folder, self.documents.follow(graph))
 
     async def flush(self) -> None:
         """Put all that has been typed or drawn, in any tab, on disk."""

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import asyncio
 
+from fastapi import Request
+from fastapi.responses import RedirectResponse
 from nicegui import ui
 
 from studio.errors import StudioError
@@ -17,13 +19,17 @@ from studio.text.files import stamp
 from studio.web.debugger.opening import step_in
 from studio.web.debugger.page import Debugger
 from studio.web.editor.page import Editor
-from studio.web.frame import PAGE_SECONDS, Frame, dead_end
+from studio.web.frame import PAGE_SECONDS, Frame, dead_end, graph_address
 from studio.web.kit import Button, LinkButton, code_block, empty_state
 
 
 def register(studio: Studio) -> None:
     @ui.page("/graph/{path:path}", response_timeout=PAGE_SECONDS)
-    async def graph_page(path: str, thread: str | None = None, step: str = "") -> None:
+    async def graph_page(
+        request: Request, path: str, thread: str | None = None, step: str = ""
+    ) -> RedirectResponse | None:
+        if renamed := studio.documents.renamed_to(path):  # as after Back, from the page that renamed it
+            return RedirectResponse(f"{graph_address(renamed)}?{request.url.query}".removesuffix("?"))
         await studio.drafts.flush()  # This may be the reload of a tab that was being typed in.
         try:
             if is_python_graph(path):
@@ -37,6 +43,7 @@ def register(studio: Studio) -> None:
                 await Debugger(editor).open(thread, step_in(step))
         except StudioError as error:
             dead_end("This graph cannot be opened", str(error))
+        return None
 
 
 async def _open_read_only(studio: Studio, path: str) -> Editor:

@@ -214,7 +214,7 @@ async def test_a_deletion_keeps_the_latest_edits_for_its_undoing(documents, docu
     document.apply(SLOWER)
     token = await documents.delete(REVIEW)
     assert document.status == "deleted"
-    assert (await documents.open(documents.project.restore(token))).graph.nodes["write"].timeout == 90
+    assert (await documents.open(await documents.restore(token))).graph.nodes["write"].timeout == 90
 
 
 async def test_renaming_a_graph_moves_its_document_and_its_parents_follow(documents, document):
@@ -225,7 +225,8 @@ async def test_renaming_a_graph_moves_its_document_and_its_parents_follow(docume
 
     assert documents.project.read_graph("up/a.graph.yaml").nodes["sub"].graph == "../peer_check.graph.yaml"
     assert on_disk(document) == TEXT.replace(": 60", ": 90").replace("Article review", "Peer check")
-    assert document.undo() and document.undo() and document.graph.file == document.file
+    assert document.undo() and not document.can_undo
+    assert (document.graph.file, document.graph.name) == (document.file, "Peer check")
 
 
 async def test_outside_changes_to_the_graph_and_its_python_show_by_themselves(documents, document, tmp_path):

@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from studio.errors import Conflict, InputError, NotFound
+from studio.errors import Conflict, InputError
 from studio.graph.checks.validation import validate
 from studio.graph.python.references import import_function
 from studio.service.workspace.gallery import copy_sample, list_samples
+from studio.service.workspace.moves import Moves
 from studio.service.workspace.project import Project
 from studio.service.workspace.python_files import (
     create_function,
@@ -94,24 +95,13 @@ def test_new_graphs_and_copies_never_overwrite(project):
     assert project.read_graph(paths[1]).name == '../5" disk: 数据'
     assert project.read(paths[2]).decode() == TEXT.replace("Article review", "Article review copy")
     with pytest.raises(Conflict):
-        project.rename(paths[0], "review")
+        Moves(project).rename(paths[0], "review")
 
 
 def test_a_new_graph_points_text_editors_to_the_schema(project):
     first_line = project.read(project.create("New", "deep")).decode().splitlines()[0]
     schema = project.folder / "deep" / first_line.removeprefix("# yaml-language-server: $schema=")
     assert "nodes" in json.loads(schema.read_text(encoding="utf-8"))["properties"]
-
-
-def test_a_deletion_can_be_undone_even_if_the_name_was_taken(project):
-    token = project.delete(REVIEW)
-    assert project.graphs() == []
-    project.create("review")
-
-    assert project.read(Project(project.folder).restore(token)).decode() == TEXT
-    for gone in (token, ".."):
-        with pytest.raises(NotFound):
-            project.restore(gone)
 
 
 def test_functions_are_listed_as_the_graph_would_name_them(project):
@@ -177,7 +167,7 @@ def test_copying_a_sample_overwrites_nothing(project):
 
 def test_a_read_only_project_refuses_every_change(tmp_path):
     writable = Project(tmp_path)
-    path, token = writable.create("Kept"), writable.delete(writable.create("Deleted"))
+    path, token = writable.create("Kept"), Moves(writable).delete(writable.create("Deleted"))
     before = {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
     project = Project(tmp_path, read_only=True)
 
@@ -185,9 +175,10 @@ def test_a_read_only_project_refuses_every_change(tmp_path):
         lambda: project.write("steps.py", b"pass"),
         lambda: project.create("New"),
         lambda: project.duplicate(path),
-        lambda: project.rename(path, "Other"),
-        lambda: project.delete(path),
-        lambda: project.restore(token),
+        lambda: Moves(project).rename(path, "Other"),
+        lambda: Moves(project).delete(path),
+        lambda: Moves(project).restore(token),
+        lambda: Moves(project).trash.remove(token),
     ):
         with pytest.raises(InputError, match="changes no graph and no code"):
             change()

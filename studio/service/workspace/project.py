@@ -10,7 +10,6 @@ import json
 import os
 import re
 import shutil
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from functools import lru_cache
 from pathlib import Path
 from threading import RLock
 
-from studio.errors import Conflict, GraphError, InputError, NotFound, StudioError
+from studio.errors import GraphError, InputError, NotFound, StudioError
 from studio.graph.fence import Fence
 from studio.graph.files.graph_file import SUFFIXES, parse_graph
 from studio.graph.files.json_schema import graph_schema
@@ -27,6 +26,7 @@ from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.model import FORMAT, Graph
 from studio.graph.python.projects import open_project
 from studio.graph.python.references import relative_path
+from studio.service.workspace.includes import included_files
 from studio.text.decoding import decode
 from studio.text.files import Stamp, read_bytes, stamp, write_bytes
 
@@ -43,6 +43,8 @@ class GraphEntry:
     nodes: int
     modified: float
     error: str | None = None  # why the file cannot be read
+    includes: frozenset[Path] = frozenset()  # the files of its subgraphs
+    node_names: tuple[str, ...] = ()
 
 
 def is_skipped(folder_name: str) -> bool:
@@ -67,7 +69,7 @@ def file_stem(name: str) -> str:
 
 
 @contextmanager
-def _as_input_error(action: str) -> Iterator[None]:
+def as_input_error(action: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -114,7 +116,7 @@ class Project:
             raise NotFound(f"There is no file {self.relative(path)} in the project.") from None
 
     def write(self, path: str | Path, content: bytes) -> None:
-        self._check_writable()
+        self.check_writable()
         file = self.resolve(path)
         if not self.folder.is_dir():  # saving would make it anew, with this one file in it
             raise InputError(
@@ -153,16 +155,35 @@ class Project:
             graph = self.read_graph(file)
         except StudioError as error:
             return GraphEntry(path, stem, None, 0, modified, str(error))
-        return GraphEntry(path, graph.name or stem, graph.description, len(graph.nodes), modified)
+        name, names = graph.name or stem, tuple(graph.nodes)
+        return GraphEntry(
+            path, name, graph.description, len(names), modified, None, included_files(graph), names
+        )
 
-    def _unused_path(self, folder: Path, stem: str, suffix: str) -> Path:
+    def including(self, path: str) -> list[GraphEntry]:
+        """The other graphs that have the one at `path` as a subgraph."""
+        file = self.folder / path
+        return [entry for entry in self.graphs() if file in entry.includes and entry.path != path]
+
+    def naming(self, path: str) -> list[str]:
+        """The Python files and unreadable graphs whose text has this file's name, and so may use it."""
+        name = re.compile(rf"(?<![\w.-]){re.escape(Path(path).name)}(?![\w-])")
+        broken = (self.folder / entry.path for entry in self.graphs() if entry.error and entry.path != path)
+        found = []
+        for file in (*broken, *self.files((".py",))):
+            with suppress(StudioError):
+                if name.search(self.read(file).decode(errors="replace")):
+                    found.append(self.relative(file))
+        return found
+
+    def unused_path(self, folder: Path, stem: str, suffix: str) -> Path:
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         return next(file for name in names if not os.path.lexists(file := folder / f"{name}{suffix}"))
 
     def create(self, name: str, folder: str = "") -> str:
         """Create an empty graph in a file named after it, with a number added if that name is taken."""
         with self.lock:
-            file = self._unused_path(self.resolve(folder), file_stem(name), SUFFIXES[0])
+            file = self.unused_path(self.resolve(folder), file_stem(name), SUFFIXES[0])
             # Text editors with YAML support read this comment, and then complete and check the file.
             hint = f"# yaml-language-server: $schema={relative_path(self.folder / SCHEMA, file.parent)}\n"
             self.write(file, (hint + to_yaml({"format": FORMAT, "name": name.strip()})).encode())
@@ -173,7 +194,7 @@ class Project:
         """Write the JSON Schema that graph files point to. It is optional, so a failure is ignored."""
         content = json.dumps(graph_schema(), indent=1).encode()
         with suppress(StudioError):
-            file = self._private_path(Path(SCHEMA).name)
+            file = self.private_path(Path(SCHEMA).name)
             if not file.exists() or read_bytes(file) != content:
                 write_bytes(file, content)
 
@@ -188,61 +209,29 @@ class Project:
                     patch_text(text, graph.model_copy(update={"name": f"{graph.name} copy"}))[0]
                 )
         with self.lock:
-            copy = self._unused_path(file.parent, f"{stem}_copy", suffix)
+            copy = self.unused_path(file.parent, f"{stem}_copy", suffix)
             self.write(copy, content)
         return self.relative(copy)
-
-    def rename(self, path: str, name: str) -> str:
-        """Give the file the name `name`, in the same folder."""
-        file = self.graph_file(path)
-        target = file.with_name(file_stem(name) + split_name(file)[1])
-        with self.lock, _as_input_error(f"rename {path}"):
-            self.read(file)
-            if os.path.lexists(target) and not (target.exists() and target.samefile(file)):
-                raise Conflict(f"{target.name} exists already. Choose another name.")
-            self._move(file, target)
-        return self.relative(target)
-
-    def delete(self, path: str) -> str:
-        """Move a graph file to the project's trash. Gives the token that `restore` takes."""
-        file, token = self.graph_file(path), uuid.uuid4().hex
-        with self.lock, _as_input_error(f"delete {path}"):
-            if not file.is_file():
-                raise NotFound(f"There is no file {path} in the project.")
-            self._move(file, self._private_path("trash") / token / self.relative(file))
-        return token
-
-    def restore(self, token: str) -> str:
-        """Undo a deletion; under a new name, if the old one has been taken since."""
-        bin_ = self._private_path("trash") / token
-        with self.lock, _as_input_error("restore the graph"):
-            files = bin_.rglob("*") if re.fullmatch(r"[0-9a-f]{32}", token) else ()
-            if (kept := next((file for file in files if file.is_file()), None)) is None:
-                raise NotFound("That graph is no longer in the trash.")
-            original = self.resolve(kept.relative_to(bin_))
-            self._move(kept, file := self._unused_path(original.parent, *split_name(original)))
-            shutil.rmtree(bin_, ignore_errors=True)
-        return self.relative(file)
 
     def set_aside(self, path: str, content: bytes) -> Path:
         """Write edits that cannot be saved in their own file to `.studio/unsaved/`."""
         with self.lock:
-            file = self._unused_path(self._private_path("unsaved"), *split_name(Path(path)))
+            file = self.unused_path(self.private_path("unsaved"), *split_name(Path(path)))
             write_bytes(file, content)
         return file
 
-    def _private_path(self, name: str) -> Path:
+    def private_path(self, name: str) -> Path:
         folder = self.folder / ".studio" / name
         if not folder.resolve().is_relative_to(self.folder):
             raise InputError(".studio leads out of the project folder. Make it an ordinary folder.")
         return folder
 
-    def _check_writable(self) -> None:
+    def check_writable(self) -> None:
         if self._read_only:
             raise InputError("`studio serve` changes no graph and no code. To edit, run `studio edit`.")
 
-    def _move(self, file: Path, target: Path) -> None:
-        self._check_writable()
+    def move(self, file: Path, target: Path) -> None:
+        self.check_writable()
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.move(file, target)
         self._own.update({file: stamp(file), target: stamp(target)})

@@ -1,0 +1,50 @@
+"""A graph's threads and costs, taken together: its last run, and following it to another path."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+from sqlalchemy import func, select, update
+
+from studio.store import rows
+from studio.store.database import Database
+from studio.store.listing import Summary, summary_of
+from studio.store.tables import LEDGER, THREADS
+
+
+def last_runs(database: Database, graphs: Collection[str]) -> dict[str, Summary]:
+    """The thread that began last, for each of these graphs that has any."""
+    newest = select(func.max(THREADS.c.key)).where(THREADS.c.graph.in_(graphs)).group_by(THREADS.c.graph)
+    with database.read() as connection:
+        return {row.graph: summary_of(row) for row in rows.where(connection, THREADS.c.key.in_(newest))}
+
+
+def move(
+    database: Database,
+    old: str,
+    new: str,
+    *,
+    name: str | None = None,
+    before: float | None = None,
+    is_ours: Callable[[str], bool] = lambda folder: True,
+) -> None:
+    """Put a graph file's threads and costs under another path, and a `name`. A second call changes nothing.
+
+    Threads stay where they are unless they began `before` that time, and in a folder that `is_ours`.
+    """
+    column = THREADS.c
+    with database.write() as connection:
+        folders = connection.scalars(select(column.folder).where(column.graph == old).distinct()).all()
+        moving = [
+            column.graph == old,
+            column.source == "file",
+            column.folder.in_([*filter(is_ours, folders)]),
+        ]
+        moving += [] if before is None else [column.created < before]
+        # Locked in the order that deleting takes. A driver that is storing a cost holds its thread's lock.
+        connection.execute(select(column.key).where(*moving).order_by(column.key).with_for_update()).all()
+        # `updated` stays, since it tells when the thread last did something.
+        changes = {"graph": new, "signal": column.signal + 1} | ({} if name is None else {"name": name})
+        connection.execute(update(THREADS).where(*moving).values(changes))
+        staying = LEDGER.c.thread.in_(select(column.id).where(column.graph == old))
+        connection.execute(update(LEDGER).where(LEDGER.c.graph == old, ~staying).values(graph=new))
