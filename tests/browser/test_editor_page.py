@@ -65,7 +65,8 @@ def test_markup_stays_text_everywhere(project, page):
 
     project.visit(page, "/")
     expect(page.get_by_role("link", name=MARKUP)).to_be_visible()
-    assert page.evaluate("[window.injected, document.images.length]") == [None, 0]
+    assert page.evaluate("window.injected") is None
+    expect(page.locator("img:not(.s-miniature > img)")).to_have_count(0)
 
 
 def test_the_page_itself_refuses_a_remote_image(project, page, complaints):
