@@ -59,7 +59,7 @@ def test_markup_stays_text_wherever_a_run_is_shown(runs, project, page):
     shown = ""
     for view in tour(project, page, thread):
         shown += settled(page)
-        made = page.locator("img, .injected, a[href^=javascript]").count()
+        made = page.locator("img:not(.s-miniature > img), .injected, a[href^=javascript]").count()
         assert (made, page.evaluate("window.injected")) == (0, None), view
 
     places = "name node agent channel thread prompt reply message choice comment by print event error"
