@@ -12,15 +12,17 @@ from studio.cli.values import ValueReader
 from studio.cli.wording import in_full
 from studio.errors import StoreError
 from studio.runtime.bundle import Bundle
+from studio.runtime.graph_changes import changes_since
 from studio.runtime.run import Run, as_json
 from studio.service.dispatcher import Dispatcher
 from studio.store.listing import Summary
 
 
 def warn_if_graph_changed(terminal: Terminal, project: Project, thread: Summary, bundle: Bundle) -> None:
-    if thread.source != "python" and not project.runs_on(thread, bundle):
+    if thread.source != "python" and (parts := changes_since(project.threads, thread.thread_id, bundle)):
         terminal.note(
-            f"{thread.graph} has changed. The thread keeps its own version, unless you add --latest.",
+            f"{thread.graph} has changed: {parts}. "
+            "The thread keeps its own version, unless you add --latest.",
             "yellow",
         )
 

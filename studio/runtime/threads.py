@@ -14,7 +14,7 @@ from studio.engine.records import Path
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import answers, editing, starting, unfinished, versions
+from studio.runtime import answers, budgets, editing, starting, unfinished, versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import (
     NO_OPTIONS,
@@ -94,6 +94,7 @@ class Threads(ThreadReader):
                     unfinished.discard(connection, row)
             if latest:
                 row = versions.adopt(database, connection, row, bundle)
+            budgets.refuse_spent(connection, row, changes.get("budget"), resumes=not is_new_turn)
             if is_new_turn:
                 changes["input_digest"] = fingerprint
                 changes["turn_input"] = starting.next_turn(database, connection, row, values, channels)
@@ -121,7 +122,19 @@ class Threads(ThreadReader):
             elif row.phase != "completed":
                 if bundle is not None:
                     row = versions.adopt(self.database, connection, row, bundle)
+                if options.batch is None:  # a batch reports such a row as stopped, like any other
+                    budgets.refuse_spent(connection, row, changes.get("budget"))
                 starting.make_ready(connection, row, self.assignment, changes, passing=passing, step=step)
+
+    def budget(self, thread_id: str, latest: Bundle | None = None) -> budgets.Budget:
+        with self.database.read() as connection:
+            return budgets.budget_of(connection, rows.require(connection, thread_id), latest)
+
+    def check_budget(self, thread_id: str, options: Options, latest: Bundle | None = None) -> None:
+        """Refuse as `resume` would, for a caller that changes the thread first."""
+        with self.database.read() as connection:
+            if (row := rows.require(connection, thread_id)).phase != "completed":
+                budgets.refuse_spent(connection, row, options.checked().get("budget"), latest)
 
     def answer(
         self,

@@ -10,14 +10,17 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import Any, TypeVar
 
-from studio.errors import Conflict, GraphError, StoreError
+from studio.errors import Conflict, GraphError, NotFound, StoreError, StudioError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
+from studio.runtime.budgets import Budget
 from studio.runtime.bundle import Bundle
+from studio.runtime.graph_changes import changes_since
 from studio.runtime.inputs import Options, thread_name
 from studio.runtime.run import Pause
 from studio.service.dispatcher import Dispatcher
@@ -39,6 +42,14 @@ def script_advice(summary: Summary) -> str | None:
         f"This run has functions that only its own program holds. To go on, run "
         f'{summary.graph or "that program"} again with the thread id "{summary.thread_id}".'
     )
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """How a graph's file differs from a thread's own version, or why the file cannot be run."""
+
+    parts: str = ""
+    problem: str = ""
 
 
 class Runs:
@@ -67,6 +78,18 @@ class Runs:
             raise Conflict(advice)
         graph = await self._latest(summary, latest)
         await self._accept(thread_id, partial(self._threads.resume, thread_id, latest=graph, **how))
+
+    async def file_changes(self, threads: Sequence[Summary]) -> dict[str, FileChange]:
+        """By id, for those of these threads whose graph file is no longer the version that they run on."""
+        await self._flush()
+        return await asyncio.to_thread(self._file_changes, threads)
+
+    async def budget(self, thread_id: str, *, latest: bool = False) -> Budget:
+        """What the thread has spent, and the limit under which `resume` would go on."""
+        graph = await self._latest(await asyncio.to_thread(self._threads.summary, thread_id), latest)
+        return await asyncio.to_thread(
+            lambda: self._threads.budget(thread_id, Bundle.checked(graph) if graph else None)
+        )
 
     async def answer(self, thread_id: str, choice: object = None, **answer: Any) -> Pause:
         """As `Threads.answer`. A thread that only its script can drive is left ready: see `script_advice`."""
@@ -120,6 +143,25 @@ class Runs:
                     await self._dispatcher.hand_over(thread_id)
                 waiting = self._expired
             await asyncio.sleep(_DEADLINE_SECONDS)
+
+    def _file_changes(self, threads: Sequence[Summary]) -> dict[str, FileChange]:
+        read = cache(lambda path: Bundle.checked(self._project.read_graph(path)))
+        found = {}
+        for thread in threads:
+            name = thread.thread_id
+            try:
+                is_ours = (
+                    thread.source == "file" and self._threads.home(name) == self._threads.database.folder
+                )
+                if is_ours and (parts := changes_since(self._threads, name, read(thread.graph))):
+                    found[name] = FileChange(parts)
+            except NotFound:
+                continue  # with no file, there is nothing to choose
+            except StoreError:
+                raise
+            except StudioError as error:
+                found[name] = FileChange(problem=str(error))
+        return found
 
     def _expired(self) -> list[str]:
         return self._threads.enforce_deadlines() + listing.left_expired(self._threads.database)

@@ -23,6 +23,11 @@ class Listed:
     waiting: int  # pauses that the graph asked for
     has_parent: bool  # it is a fork, and the thread that it came from is not deleted
 
+    @property
+    def can_resume(self) -> bool:
+        thread = self.thread
+        return thread.runnable and not (thread.status == "completed" or thread.goes_on or self.waiting)
+
 
 def listed(database: Database, wanted: Filter, limit: int, offset: int) -> list[Listed]:
     threads = listing.summaries(database, wanted, limit, offset)

@@ -6,10 +6,12 @@ from contextlib import suppress
 
 from studio.cli import answering
 from studio.cli.foreground import drive_and_report, warn_if_graph_changed
+from studio.cli.graph_file import GraphFile
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.values import ValueReader
-from studio.errors import NotFound, StudioError
+from studio.errors import GraphError, NotFound, StudioError
+from studio.runtime.budgets import BudgetSpent
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import Options
 from studio.store.listing import Summary
@@ -39,6 +41,11 @@ def resume(
     is_driven_here = thread.status != "completed" and threads.assignment.queue is None
     if is_driven_here and (home := project.threads.home(thread_id)) != project.database.folder:
         terminal.note(f"The thread runs on the files in {home}.", "yellow")
+    try:
+        threads.check_budget(thread_id, options, bundle)
+    except BudgetSpent as error:
+        command = project.command("resume", thread_id, *(["--latest"] if latest else []), "--budget", "USD")
+        raise BudgetSpent(f"{error} To go on: {command}") from None
     answered = answering.give(threads, thread_id, reply)
     threads.resume(thread_id, latest=bundle, passing=not answered, options=options)
     return drive_and_report(terminal, project, dispatcher, thread_id, reader)
@@ -58,4 +65,17 @@ def _warn_if_file_changed(terminal: Terminal, project: Project, thread: Summary)
                 "yellow",
             )
         else:
-            warn_if_graph_changed(terminal, project, thread, Bundle.checked(file.read()))
+            _warn_of(terminal, project, thread, file)
+
+
+def _warn_of(terminal: Terminal, project: Project, thread: Summary, file: GraphFile) -> None:
+    try:
+        bundle = Bundle.checked(file.read())
+    except GraphError as error:
+        terminal.note(
+            f"{thread.graph} cannot run as it now stands, so the thread keeps its own version. "
+            f"{error.problems[0]}",
+            "yellow",
+        )
+    else:
+        warn_if_graph_changed(terminal, project, thread, bundle)

@@ -10,7 +10,6 @@ from nicegui import ui
 
 from studio.errors import StudioError
 from studio.graph.files.graph_file import SUFFIXES
-from studio.runtime.inputs import Options, dollars
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.store.listing import Summary
@@ -20,9 +19,10 @@ from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
 from studio.web.costs.amounts import amount
 from studio.web.figures import ago, clock, counted, status_chip
-from studio.web.kit import Button, Dialog, Field, IconButton, Menu, Text, TextBox, icon, row, tag
+from studio.web.kit import Button, IconButton, Menu, Text, icon, row, tag
 from studio.web.runs.compare import comparison_address
 from studio.web.runs.deleting import confirm_deleting, delete_unchanged
+from studio.web.runs.resuming import resume_all
 from studio.web.runs.selection import Tick
 from studio.web.values import as_text
 
@@ -32,14 +32,20 @@ _NOTE = 300
 class Actions:
     def __init__(self, studio: Studio, reload: Callable[[], Awaitable[None]]) -> None:
         self._studio, self._reload = studio, reload
+        self._is_resuming = False
         self.review = Approvals(studio).open
 
-    async def resume(self, thread: Summary, latest: bool = False) -> None:
-        if thread.status == "stopped" and thread.reason == "budget":
-            self._ask_budget(thread, latest)
-        else:
-            await self._studio.runs.resume(thread.thread_id, latest=latest, passing=False)
-            await self._reload()
+    async def resume(self, named: Sequence[Summary], latest: bool = False) -> None:
+        if self._is_resuming:  # a double click must not ask twice
+            return
+        self._is_resuming = True
+        try:
+            refusals = await resume_all(self._studio.runs, named, latest=latest)
+        finally:
+            self._is_resuming = False
+        await self._reload()
+        if refusals:
+            raise StudioError("\n".join(refusals))
 
     async def stop(self, thread: Summary) -> None:
         await self._studio.runs.stop(thread.thread_id)
@@ -52,28 +58,6 @@ class Actions:
         await self._reload()
         if refusals:
             raise StudioError("\n".join(refusals))
-
-    def _ask_budget(self, thread: Summary, latest: bool) -> None:
-        async def go_on() -> None:
-            try:
-                options = Options(budget=dollars(box.value.strip().removeprefix("$")))
-                await self._studio.runs.resume(
-                    thread.thread_id, latest=latest, passing=False, options=options
-                )
-            except StudioError as error:
-                field.say(str(error))
-            else:
-                dialog.close()
-
-        dialog = Dialog("Resume with a higher budget")
-        with dialog.body:
-            Text(thread.detail or "", "s-wrap")
-            with Field("Budget", "US dollars for the whole run, with what it has spent") as field:
-                box = TextBox("Budget", on_enter=go_on, autofocus=True)
-        with dialog.actions:
-            Button("Cancel", dialog.close)
-            Button("Resume", go_on, look="primary")
-        dialog.open()
 
 
 def signature(listed: Listed) -> object:
@@ -150,19 +134,14 @@ def _lineage(listed: Listed) -> None:
             )
 
 
-def _can_resume(listed: Listed) -> bool:
-    thread = listed.thread
-    return thread.runnable and not (thread.status == "completed" or thread.goes_on or listed.waiting)
-
-
 def _main_action(listed: Listed, actions: Actions) -> None:
     thread = listed.thread
     if listed.waiting:
         Button("Review", partial(actions.review, thread.thread_id)).classes("s-small")
     elif thread.goes_on:
         Button("Stop", partial(actions.stop, thread)).classes("s-small")
-    elif _can_resume(listed):
-        Button("Resume", partial(actions.resume, thread)).classes("s-small")
+    elif listed.can_resume:
+        Button("Resume", partial(actions.resume, [thread])).classes("s-small")
 
 
 def _open_menu(button: IconButton, current: Callable[[], Listed], actions: Actions) -> None:
@@ -173,8 +152,8 @@ def _open_menu(button: IconButton, current: Callable[[], Listed], actions: Actio
     thread, name = listed.thread, listed.thread.thread_id
     with button, Menu(name) as menu:
         menu.item("Open", partial(ui.navigate.to, run_address(name)), "open_in_full")
-        if _can_resume(listed) and thread.graph.endswith(SUFFIXES):
-            menu.item("Resume with the current graph", partial(actions.resume, thread, True), "update")
+        if listed.can_resume and thread.graph.endswith(SUFFIXES):
+            menu.item("Resume with the current graph", partial(actions.resume, [thread], True), "update")
         if listed.has_parent and thread.parent:
             address = comparison_address(thread.parent, name)
             menu.item("Compare with its parent", partial(ui.navigate.to, address), "compare_arrows")

@@ -59,7 +59,7 @@ class RunList:
                     self._count = Text("", "s-muted")
                 if parent:
                     LinkButton("All runs", "/runs")
-                self._selection = Selection(actions.delete, self._show_ticks)
+                self._selection = Selection(actions.resume, actions.delete, self._show_ticks)
             with row("s-run-filters") as self._filters:
                 self._text = TextBox(
                     "Search runs", text, on_edit=self._filter, placeholder="Search by id or graph"
@@ -99,7 +99,7 @@ class RunList:
             self._count.text = counted(total, "run") + (" found" if is_filtered else "")
             self._filters.visible = bool(total) or is_filtered
             self._show_emptiness(is_filtered)
-            self._selection.follow(each.thread for each in shown)
+            self._selection.follow(shown)
 
     def _wanted(self) -> Filter:
         return Filter(

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from nicegui import ui
 from nicegui.events import GenericEventArguments
 
 from studio.store.listing import Summary
+from studio.store.thread_list import Listed
 from studio.web.kit import Button, IconButton, Text, tag
 from studio.web.runs.compare import comparison_address
+
+_Action = Callable[[Sequence[Summary]], Awaitable[None]]
 
 
 class Tick(ui.element):
@@ -34,24 +37,25 @@ class Tick(ui.element):
 class Selection(ui.element):
     """The bar for the ticked runs. It calls `on_change` whenever the ticks may need drawing again."""
 
-    def __init__(
-        self, delete: Callable[[Sequence[Summary]], Awaitable[None]], on_change: Callable[[], None]
-    ) -> None:
+    def __init__(self, resume: _Action, delete: _Action, on_change: Callable[[], None]) -> None:
         super().__init__()
         self._on_change = on_change
         self._shown: dict[str, Summary] = {}
+        self._resumable: set[str] = set()
         self.ticked: list[str] = []
         with self.classes("s-row s-run-picked").props("role=group aria-label=Selection"):
             IconButton("Clear selection", "close", lambda: self.tick_all(False))
             self._count = Text("", "s-muted s-run-count", aria_live="polite")
+            self._resume = Button("Resume", lambda: resume(self._to_resume()), "play_arrow")
             self._compare = Button("Compare", self._open_comparison, "compare_arrows")
             self._compare.props["title"] = "Select two runs to see them side by side"
             Button("Delete", lambda: delete([self._shown[each] for each in self.ticked]), "delete")
         self.visible = False
 
-    def follow(self, threads: Iterable[Summary]) -> None:
+    def follow(self, lines: Sequence[Listed]) -> None:
         """Take the runs that the page now shows. A new run with a deleted one's id does not get its tick."""
-        before, self._shown = self._shown, {thread.thread_id: thread for thread in threads}
+        before, self._shown = self._shown, {each.thread.thread_id: each.thread for each in lines}
+        self._resumable = {each.thread.thread_id for each in lines if each.can_resume}
         kept = [each for each in self.ticked if each in self._shown]
         self._set([each for each in kept if self._shown[each].created == before[each].created])
 
@@ -66,8 +70,14 @@ class Selection(ui.element):
         self.ticked = ticked
         self.visible = bool(ticked)
         self._count.text = f"{len(ticked)} selected"
+        count = len(self._to_resume())
+        self._resume.visible = bool(count)
+        self._resume.text = "Resume" if count == len(ticked) else f"Resume {count}"
         self._compare.set_enabled(len(ticked) == 2)
         self._on_change()
+
+    def _to_resume(self) -> list[Summary]:
+        return [self._shown[each] for each in self.ticked if each in self._resumable]
 
     def _open_comparison(self) -> None:
         if len(self.ticked) == 2:
