@@ -204,7 +204,9 @@ def test_two_runs_are_compared_by_path_state_time_and_cost(runs, project, page, 
         [re.compile(rf"\${runner.cost_report('first').total:.4f}"), "–"]
     )
     expect(cells("Totals", "Time running")).to_have_text([re.compile(r"\d m?s")] * 2)
-    expect(cells("State", "text")).to_have_text(["Two words", "<b>A text that is much longer</b>"])
+    expect(cells("State", "text").locator("del, ins")).to_have_text(
+        ["Two words", "<b>A text that is much longer</b>"]
+    )
     expect(page.get_by_role("table", name="State")).to_contain_text("2 of 3 channels differ")
     expect(cells("Path", "Other path")).to_contain_text(["Other path", "polish", "cut"])
     expect(cells("Nodes", "polish")).to_contain_text(["1 visit", "Not run"])

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import zip_longest
 
 from studio.engine.records import STEPS, Path, StepRecord
 from studio.engine.values import thaw
@@ -13,12 +12,11 @@ from studio.graph.fields import Json
 from studio.runtime.trace.reader import traced
 from studio.runtime.trace.visits import Visit
 from studio.runtime.unpatching import Unpatcher
-from studio.store import rows
+from studio.store import rows, turns
 from studio.store.database import Database
 from studio.store.listing import Summary
 from studio.store.spending import Spent, spent_by_node
-
-_MOST_MATCHED = 300  # Matching is cubic at worst. Past this, steps are paired by position.
+from studio.text.alignment import aligned
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class ComparedStep:
     node: str | None
     seconds: float | None
     writes: Sequence[Json]
+    discarded: bool  # its turn was, so no later state holds its writes
 
     @property
     def place(self) -> tuple[str, Path, str | None]:
@@ -55,11 +54,12 @@ def side_of(database: Database, thread_id: str) -> Side:
     with database.read() as connection:
         row = rows.require(connection, thread_id)
         records = Unpatcher(thread_id).whole(connection, list(rows.records(connection, row.key, kinds=STEPS)))
+        discarded = turns.discarded(connection, row.key)
         spent = spent_by_node(connection, row.id)
     visits = {entry.step: entry.visit for entry in trace.steps}
     return Side(
         thread,
-        [_step(record, visits.get(record["step"])) for _, record in records if "step" in record],
+        [_step(record, visits.get(record["step"]), discarded) for _, record in records if "step" in record],
         thaw(trace.progress.overall().state),
         trace.seconds(),
         spent,
@@ -68,19 +68,22 @@ def side_of(database: Database, thread_id: str) -> Side:
 
 
 def lined_up(left: list[ComparedStep], right: list[ComparedStep]) -> list[Pair]:
-    """Steps at the same node share a line."""
-    a, b = [step.place for step in left], [step.place for step in right]
-    start = next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
-    pairs: list[Pair] = list(zip(left[:start], right[:start], strict=True))
-    left, right = left[start:], right[start:]
-    if max(len(left), len(right)) > _MOST_MATCHED:
-        return pairs + list(zip_longest(left, right))
-    for _, a0, a1, b0, b1 in SequenceMatcher(None, a[start:], b[start:], autojunk=False).get_opcodes():
-        pairs += zip_longest(left[a0:a1], right[b0:b1])
+    """Steps at the same node share a line. A discarded step shares none with a step that counts."""
+    pairs: list[Pair] = []
+    for _, a, b in aligned(*([(step.place, step.discarded) for step in steps] for steps in (left, right))):
+        ours, theirs = deque(left[a.start : a.stop]), deque(right[b.start : b.stop])
+        while ours or theirs:
+            gone = [bool(steps) and steps[0].discarded for steps in (ours, theirs)]
+            x, y = (
+                steps.popleft() if steps and is_gone == any(gone) else None
+                for steps, is_gone in zip((ours, theirs), gone, strict=True)
+            )
+            pairs.append((x, y))
     return pairs
 
 
-def _step(record: StepRecord, visit: Visit | None) -> ComparedStep:
+def _step(record: StepRecord, visit: Visit | None, discarded: list[range]) -> ComparedStep:
     seconds = None if visit is None or visit.ended is None else visit.ended - visit.started
     path, writes = tuple(record.get("path", ())), record.get("writes", ())
-    return ComparedStep(record["step"], record["type"], path, record.get("node"), seconds, writes)
+    is_gone = any(record["step"] in turn for turn in discarded)
+    return ComparedStep(record["step"], record["type"], path, record.get("node"), seconds, writes, is_gone)

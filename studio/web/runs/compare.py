@@ -5,33 +5,32 @@ from __future__ import annotations
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from difflib import SequenceMatcher
 from functools import partial
 from urllib.parse import urlencode
 
 from nicegui import ui
 
 from studio.errors import StudioError
-from studio.graph.fields import Json
+from studio.graph.merge import same
 from studio.runtime.trace.comparison import ComparedStep, Pair, Side, lined_up, side_of
 from studio.service.studio import Studio
 from studio.store.spending import Spent
 from studio.web.addresses import run_address
 from studio.web.costs.amounts import amount
+from studio.web.differences import differences, one_sided
 from studio.web.figures import clock, counted, duration, place, status_chip
-from studio.web.forms.text_formats import VALUE
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end
 from studio.web.kit import LinkButton, Text, chip, fold, row, stack, tag
 from studio.web.kit.parts import Tone
 from studio.web.lists import Pager
+from studio.web.runs import side_by_side
+from studio.web.runs.side_by_side import Rows
 from studio.web.values import as_text
 
 _PAGE = 40
 _MOST_ROWS = 100
-_MOST_LINES_MATCHED = 300
-_MOST_CHARACTERS = 10_000
-_SHORT = 100
-_TONES: dict[str, Tone] = {"Other path": "warning", "Other order": "plain"}
+_LINES_AT_FIRST = 480  # of all channels together
+_TONES: dict[str, Tone] = {"Other path": "warning", "Other order": "plain", "Discarded": "plain"}
 
 
 def comparison_address(a: str, b: str) -> str:
@@ -41,12 +40,12 @@ def comparison_address(a: str, b: str) -> str:
 def register(studio: Studio) -> None:
     @ui.page("/runs/compare", response_timeout=PAGE_SECONDS)
     async def compare_page(a: str = "", b: str = "") -> None:
-        def read() -> tuple[Side, Side, list[Pair]]:
+        def read() -> tuple[Side, Side, list[tuple[Pair, str]], dict[str, Rows | None]]:
             left, right = (side_of(studio.database, name) for name in (a, b))
-            return left, right, lined_up(left.steps, right.steps)
+            return left, right, _judged(left, right), _differing(left, right)
 
         try:
-            left, right, pairs = await asyncio.to_thread(read)
+            left, right, pairs, differing = await asyncio.to_thread(read)
         except StudioError as error:
             dead_end(
                 "These runs cannot be compared", str(error) if a and b else "Select two on the Runs page."
@@ -57,7 +56,7 @@ def register(studio: Studio) -> None:
                 Text("Compare runs", "s-heading", tag="h1")
                 LinkButton("Swap", comparison_address(b, a), "swap_horiz")
             _totals(left, right)
-            _state(left, right)
+            _state(left, right, differing)
             await _Path(left, right, pairs).show()
             _nodes(left, right)
 
@@ -114,50 +113,51 @@ def _totals(left: Side, right: Side) -> None:
         Text("A fork's cost is what it spent itself, without the steps that it took over.", "s-muted s-small")
 
 
-def _state(left: Side, right: Side) -> None:
-    names, absent = list({**left.state, **right.state}), object()
-    differing = [name for name in names if left.state.get(name, absent) != right.state.get(name, absent)]
+def _differing(left: Side, right: Side) -> dict[str, Rows | None]:
+    """The channels that differ. Those past the first hundred have no rows."""
+    a, b = left.state, right.state
+    names = [name for name in {**a, **b} if name not in a or name not in b or not same(a[name], b[name])]
+    size = max(_LINES_AT_FIRST // max(len(names), 8), 6)
+
+    def rows(name: str) -> Rows:
+        if name in a and name in b:
+            return Rows(differences(a[name], b[name]), size)
+        return Rows(one_sided(b[name] if name in b else a[name], is_new=name in b), size)
+
+    return {name: rows(name) if at < _MOST_ROWS else None for at, name in enumerate(names)}
+
+
+def _state(left: Side, right: Side, differing: dict[str, Rows | None]) -> None:
+    names = list({**left.state, **right.state})
     note = f"{len(differing):,} of {counted(len(names), 'channel')} differ" if differing else "No difference"
     with _table("State", left, right, note):
-        for name in differing[:_MOST_ROWS]:
-            a, b = (_spelled(side.state.get(name)).split("\n") for side in (left, right))
-            with tag("tr", data_channel=as_text(name)):
-                Text(as_text(name), "s-wrap", tag="th", scope="row")
-                for side, runs, mark in zip((left, right), _differences(a, b), ("del", "ins"), strict=True):
-                    with tag("td"):
-                        if name not in side.state:
-                            Text("Not in its state", "s-muted")
-                            continue
-                        with tag("pre", "s-code", tabindex="0"):
-                            for differs, lines in runs:
-                                Text("\n".join(lines) or " ", tag=mark if differs else "div")
-        if same := [name for name in names if name not in differing]:
+        for name, rows in differing.items():
+            if rows is not None:
+                _channel(name, rows, [side for side in (left, right) if name not in side.state])
+        if unshown := [name for name, rows in differing.items() if rows is None]:
+            with tag("tr"):
+                Text(as_text(f"These differ too: {', '.join(unshown)}"), "s-wrap", tag="td", colspan="3")
+        if alike := [name for name in names if name not in differing]:
             with (
                 tag("tr"),
                 tag("td", colspan="3"),
-                fold(f"The same in both: {counted(len(same), 'channel')}"),
+                fold(f"The same in both: {counted(len(alike), 'channel')}"),
             ):
-                for name in same[:_MOST_ROWS]:
+                for name in alike[:_MOST_ROWS]:
                     with stack("s-compare-same"):
                         Text(as_text(name), "s-label")
                         Text(as_text(left.state[name], 1000), "s-code", tag="pre", tabindex="0")
 
 
-def _spelled(value: Json) -> str:
-    """Text that could be taken for another value, or for none, is put in quotes."""
-    is_short_text = isinstance(value, str) and len(value) < _SHORT and "\n" not in value
-    return as_text(VALUE.write(value) if is_short_text else value, _MOST_CHARACTERS)
-
-
-def _differences(a: list[str], b: list[str]) -> tuple[list[tuple[bool, list[str]]], ...]:
-    """Each text as runs of lines, and whether the other text lacks them."""
-    if max(len(a), len(b)) > _MOST_LINES_MATCHED:
-        return [(True, a)], [(True, b)]
-    codes = SequenceMatcher(None, a, b, autojunk=False).get_opcodes()
-    return (
-        [(how != "equal", a[start:end]) for how, start, end, _, _ in codes if start < end],
-        [(how != "equal", b[start:end]) for how, _, _, start, end in codes if start < end],
-    )
+def _channel(name: str, rows: Rows, lacking: list[Side]) -> None:
+    label = as_text(name, 200)
+    with tag("tr", data_channel=label):
+        with tag("th", scope="row"):
+            Text(label, "s-wrap")
+            for side in lacking:
+                Text(f"Not in {side.thread.thread_id}", "s-muted s-small s-wrap")
+        with tag("td", "s-compare-values", colspan="2"), tag("div", "s-side-by-side", tabindex="0"):
+            side_by_side.draw(rows)
 
 
 def _nodes(left: Side, right: Side) -> None:
@@ -183,25 +183,31 @@ def _nodes(left: Side, right: Side) -> None:
             _line(as_text(name), (left, right), partial(cell, name))
 
 
+def _judged(left: Side, right: Side) -> list[tuple[Pair, str]]:
+    surplus = Counter[object](step.place for step in left.steps if not step.discarded)
+    surplus.subtract(step.place for step in right.steps if not step.discarded)
+    return [(pair, _verdict(pair, surplus)) for pair in lined_up(left.steps, right.steps)]
+
+
 def _verdict(pair: Pair, surplus: Counter[object]) -> str:
     """How two steps differ. `surplus` is how many more steps the left run made at each place."""
     a, b = pair
+    if any(step is not None and step.discarded for step in pair):
+        return "Discarded"
     if any(step is not None and step.kind == "edit" for step in pair) and None in pair:
         return "Edited"
     if a is None or b is None or a.place != b.place:
         # Parallel branches finish in any order, which is no other path.
         return "Other path" if any(step and surplus[step.place] for step in pair) else "Other order"
-    return "Other values" if a.writes != b.writes else ""
+    return "" if same(list(a.writes), list(b.writes)) else "Other values"
 
 
 class _Path:
     """The table of both runs' steps. It opens at the page where they first differ."""
 
-    def __init__(self, left: Side, right: Side, pairs: list[Pair]) -> None:
-        surplus = Counter[object](step.place for step in left.steps)
-        surplus.subtract(step.place for step in right.steps)
-        self._pairs = [(pair, _verdict(pair, surplus)) for pair in pairs]
-        first = next((at for at, (_, verdict) in enumerate(self._pairs) if verdict), None)
+    def __init__(self, left: Side, right: Side, pairs: list[tuple[Pair, str]]) -> None:
+        self._pairs = pairs
+        first = next((at for at, (_, verdict) in enumerate(pairs) if verdict not in ("", "Discarded")), None)
         parted = next((pair for pair, verdict in self._pairs if verdict == "Other path"), None)
         step = parted and (parted[0] or parted[1])
         self._body = _table(
@@ -226,7 +232,7 @@ class _Path:
 
 def _step(step: ComparedStep) -> None:
     name = place(step.path, step.node) if step.kind == "node" and step.node else step.kind.capitalize()
-    with row():
+    with row(data_discarded=step.discarded or None):
         Text(str(step.number), "s-muted s-compare-number")
         Text(as_text(name), "s-grow s-clip" if step.kind == "node" else "s-grow s-muted")
         if step.seconds is not None:
