@@ -14,6 +14,7 @@ from studio.graph.fields import Json
 from studio.store import lifecycle, rows
 from studio.store.codec import plain
 from studio.store.database import Database
+from studio.store.searching import contains
 from studio.store.tables import PAUSES, THREADS, Phase, Source
 
 _HAND_OVER_SECONDS = 1.0  # for which a waiting thread is left to whoever made it ready
@@ -95,7 +96,7 @@ class Filter:
         where = [self._status(connection)] if self.statuses else []
         if self.text:
             searched = (column.id, column.graph, column.name)
-            where.append(or_(*(each.icontains(self.text, autoescape=True) for each in searched)))
+            where.append(or_(*(contains(each, self.text) for each in searched)))
         if self.prefix:
             where.append(func.substr(column.id, 1, len(self.prefix)) == plain(self.prefix))
         where += [

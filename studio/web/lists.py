@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Generic, TypeVar
@@ -12,6 +13,15 @@ from studio.web.kit import IconButton, Text
 
 T = TypeVar("T")
 E = TypeVar("E", bound=ui.element)
+
+_KEEP = """(values) => {
+  const address = new URL(location);
+  for (const [name, value] of Object.entries(values)) {
+    if (value) address.searchParams.set(name, value);
+    else address.searchParams.delete(name);
+  }
+  history.replaceState(history.state, "", address);
+}"""
 
 
 class KeyedList(Generic[T, E]):
@@ -46,12 +56,24 @@ class KeyedList(Generic[T, E]):
                 line.move(target_index=index)
 
 
-class Pager(ui.element):
-    """Buttons that move `offset` and then call `reload`. It is hidden while one page holds everything."""
+def keep_in_address(**values: str) -> None:
+    """Set these parameters of the page's address, for Back and a reload. Empty ones are dropped."""
+    ui.run_javascript(f"({_KEEP})({json.dumps(values)})")
 
-    def __init__(self, size: int, reload: Callable[[], object]) -> None:
+
+class Pager(ui.element):
+    """Buttons that move `offset` and then call `reload`. It is hidden while one page holds everything.
+
+    With a `name`, the page's number is that parameter of the address. Otherwise it opens at the item `first`.
+    """
+
+    def __init__(self, size: int, reload: Callable[[], object], name: str = "", first: int = 0) -> None:
         super().__init__()
-        self.size, self.offset, self._total, self._reload = size, 0, 0, reload
+        self.size, self._total, self._reload, self._name = size, 0, reload, name
+        self.offset = self._usual = first // size * size
+        page = ui.context.client.request.query_params.get(name, "") if name else ""
+        if page.isdecimal() and len(page) < 10:
+            self.offset = (int(page) - 1) * size
         with self.classes("s-row s-pager"):
             self._range = Text("", "s-muted s-small", aria_live="polite")
             self._back = [
@@ -78,4 +100,7 @@ class Pager(ui.element):
     def _move(self, by: int) -> object:
         self.offset += by
         self.fit(self._total)
+        if self._name:
+            page = "" if self.offset == self._usual else str(self.offset // self.size + 1)
+            keep_in_address(**{self._name: page})
         return self._reload()  # the button awaits it, if it is async

@@ -16,6 +16,7 @@ from studio.web.costs import charts
 from studio.web.figures import counted, price
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Choice, LinkButton, Text, empty_state, row, stack, tag
+from studio.web.lists import keep_in_address
 from studio.web.live import on_change, outage_allowed, trouble_banner
 
 _PERIODS = {"7": "Last 7 days", "30": "Last 30 days", "90": "Last 90 days", "all": "All time"}
@@ -70,9 +71,7 @@ class Costs:
                     _nothing(has_other=bool(found.graphs))
 
     async def _filter(self, _: str) -> None:
-        chosen = {"days": self._days.value, "graph": self._graph.value}
-        query = urlencode({name: value for name, value in chosen.items() if value})
-        ui.navigate.history.replace(f"/costs?{query}")
+        keep_in_address(days=self._days.value, graph=self._graph.value)
         await self.reload()
 
 

@@ -213,8 +213,7 @@ class _Path:
         self._body = _table(
             "Path", left, right, f"They part at step {step.number:,}" if step else "The same nodes"
         )
-        self._pager = Pager(_PAGE, self.show)
-        self._pager.offset = (first or 0) // _PAGE * _PAGE
+        self._pager = Pager(_PAGE, self.show, "page", first or 0)
 
     async def show(self) -> None:
         offset = self._pager.fit(len(self._pairs))

@@ -1,10 +1,9 @@
-"""The Runs page: every thread, newest first, a page at a time. The filters live in the address."""
+"""The Runs page: every thread, newest first, a page at a time. The address says which."""
 
 from __future__ import annotations
 
 import asyncio
 from time import monotonic, time
-from urllib.parse import urlencode
 
 from nicegui import ui
 
@@ -15,7 +14,7 @@ from studio.store.thread_list import Listed, graphs_run, listed
 from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Choice, LinkButton, Text, TextBox, empty_state, row, tag
-from studio.web.lists import KeyedList, Pager
+from studio.web.lists import KeyedList, Pager, keep_in_address
 from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.runs import compare
 from studio.web.runs.line import Actions, Line, signature
@@ -76,7 +75,7 @@ class RunList:
                         tag("tbody"), lambda each: Line(each, actions, self._selection.tick), signature
                     )
                 self._empty = tag("div", "s-list")
-            self._pager = Pager(_PAGE, self.reload)
+            self._pager = Pager(_PAGE, self.reload, "page")
             ui.timer(1, self._tick, immediate=False)
 
     async def reload(self) -> None:
@@ -111,15 +110,13 @@ class RunList:
         )
 
     def _filter(self, _: str) -> None:
-        chosen = {
-            "q": self._text.value.strip(),
-            "status": self._status.value,
-            "graph": self._graph.value,
-            "days": self._days.value,
-            "parent": self._parent,
-        }
-        query = urlencode({name: value for name, value in chosen.items() if value}, errors="replace")
-        ui.navigate.history.replace(f"/runs?{query}" if query else "/runs")
+        keep_in_address(
+            q=self._text.value.strip(),
+            status=self._status.value,
+            graph=self._graph.value,
+            days=self._days.value,
+            page="",
+        )
         self._pager.offset = 0
         self._ask_reload()
 
