@@ -78,11 +78,11 @@ class Inbox:
                 with tag("div", "s-list") as self._none_waiting:
                     hint = "A run that reaches an approval, an interrupt or a question appears here at once."
                     empty_state("inbox", "Nothing is waiting", hint)
-            self._waiting_pages = Pager(_PAGE, self.reload)
+            self._waiting_pages = Pager(_PAGE, self.reload, "page")
             with tag("section", "s-stack s-gallery-head", aria_label="Past answers") as self._record:
                 Text("Past answers", "s-heading", tag="h2")
                 self._past = KeyedList(tag("div", "s-card s-list", role="list"), _past_line)
-                self._past_pages = Pager(_PAGE, self.reload)
+                self._past_pages = Pager(_PAGE, self.reload, "past")
             ui.timer(_CLOCK_SECONDS, on_change(studio, self.reload), immediate=False)
 
     async def reload(self) -> None:
