@@ -9,18 +9,18 @@ from __future__ import annotations
 import re
 from unicodedata import normalize
 
-from sqlalchemy import ColumnElement, and_
+from sqlalchemy import ColumnElement, and_, func
 
 from studio.store.codec import plain
 
-_LONGEST = 1000  # PostgreSQL refuses a vast pattern
+_LONGEST = 1000  # Both databases refuse a vast pattern, so a longer text must match exactly.
 _LETTERS = re.compile(r"[sS]{2}|.", re.DOTALL)
 _KIN = (("ss", "SS", "Ss", "sS", "ß", "ẞ"), ("i", "I", "\u0130", "\u0131"), ("\u03c3", "\u03c2", "Σ"))
 
 
 def contains(column: ColumnElement[str], text: str) -> ColumnElement[bool]:
     if len(text) > _LONGEST:
-        return column.icontains(text, autoescape=True)
+        return func.replace(column, plain(text), "") != column
     letters = [_spellings(letter) for letter in _LETTERS.findall(normalize("NFC", plain(text)))]
     pattern = "".join(f"(?:{'|'.join(map(re.escape, ways))})" for ways in letters)
     # SQLite calls Python for a pattern, so its own LIKE first rules out most rows.

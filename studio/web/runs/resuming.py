@@ -69,14 +69,14 @@ async def _ask_version(threads: Sequence[Summary], changes: Mapping[str, FileCha
                     )
                     Text(as_text(told, _MOST_CHARACTERS), "s-wrap")
                     if len(threads) > 1:
-                        Text(as_text(", ".join(names), _MOST_CHARACTERS), "s-muted s-small s-wrap")
+                        Text(as_text(f"For {', '.join(names)}", _MOST_CHARACTERS), "s-muted s-small s-wrap")
         Text(
             "Finished steps are kept either way. The rest can use the changes, or the run's own version."
             if can_take
             else "A run keeps its own version of the graph, and can go on with that.",
             "s-wrap",
         )
-    with dialog.actions.classes("s-run-choices"):
+    with dialog.actions:
         Button("Cancel", dialog.close)
         if can_take:
             Button("Go on without them", lambda: dialog.submit(False))
