@@ -43,8 +43,12 @@ class BatchProgress:
         with suppress(StoreError):  # the rows meet it too, and end the batch
             self._spent = self._batch.spent()
         budget = "" if self._batch.budget is None else f" of ${self._batch.budget}"
+        example = " (counting example prices)" if self._spent and self._batch.has_stand_ins else ""
         return (
-            price(self._spent, precise=True) + budget + (f", {self._failed:,} failed" if self._failed else "")
+            price(self._spent, precise=True)
+            + budget
+            + example
+            + (f", {self._failed:,} failed" if self._failed else "")
         )
 
     def __rich__(self) -> Progress:

@@ -11,9 +11,9 @@ from studio.cli.project import Project
 from studio.cli.terminal import styled
 from studio.cli.wording import coloured, in_full
 from studio.graph.fields import Json
-from studio.runtime.costs import CostReport, cost_report
+from studio.runtime.costs import CostReport, cost_report, in_words
 from studio.runtime.run import Pause, Run
-from studio.text.wording import clock, place, price
+from studio.text.wording import clock, place
 
 _PAUSES_SHOWN = 20
 
@@ -44,7 +44,8 @@ def standing(project: Project, run: Run) -> Iterator[Text]:
 
 
 def spent(costs: CostReport) -> Text:
-    return styled((" ".join((f"Cost: {price(costs.known_total, precise=True)}.", *costs.notes())), "dim"))
+    total = in_words(costs.known_total, costs.example_total, costs.unpriced_calls)
+    return styled((" ".join((f"Cost: {total}.", *costs.notes())), "dim"))
 
 
 def question(pause: Pause) -> Iterator[Text]:

@@ -18,7 +18,7 @@ from studio.store import ledger, rows
 from studio.store.database import Database
 from studio.store.ledger import Entry
 from studio.text.spreadsheet import escape_formulas
-from studio.text.wording import price
+from studio.text.wording import counted, price
 
 if TYPE_CHECKING:
     from rich.console import Group
@@ -32,7 +32,16 @@ GROUPINGS = {
 STAND_IN_NOTE = "Scripted models are stand-ins: their tokens are estimates, at example prices."
 
 _TOKENS = ("input_tokens", "cached_tokens", "output_tokens")
-_MEASURES = ("calls", *_TOKENS, "cost", "known_cost", "unpriced_calls", "stand_in")
+_MEASURES = (
+    "calls",
+    *_TOKENS,
+    "cost",
+    "known_cost",
+    "unpriced_calls",
+    "stand_in",
+    "example_cost",
+    "dropped_calls",
+)
 
 
 def cost_report(
@@ -46,8 +55,20 @@ def cost_report(
     return CostReport(entries, by)
 
 
+def why_unknown(unpriced: int, dropped: int) -> list[str]:
+    """A sentence for each reason that calls have no cost. The `dropped` are among the `unpriced`."""
+    reasons = (
+        (unpriced - dropped, "call", "the model has no known price, or reported no usage."),
+        (dropped, "dropped call", "the request ended before its usage was reported, but may be billed."),
+    )
+    return [f"The cost of {counted(count, noun)} is unknown: {why}" for count, noun, why in reasons if count]
+
+
 class CostReport:
-    """`rows` and `total` are what was spent. What a fork took over from its parent is in `inherited`."""
+    """`rows` and `total` are what was spent. What a fork took over from its parent is in `inherited`.
+
+    Their costs are what a budget counts, example prices included. Tables to be summed keep those apart.
+    """
 
     def __init__(self, entries: Iterable[Entry], by: str | Sequence[str] = ("agent",)) -> None:
         self.by = (by,) if isinstance(by, str) else tuple(by)
@@ -68,6 +89,7 @@ class CostReport:
         self.total: Decimal | None = self._sums["cost"]
         self.known_total: Decimal = self._sums["known_cost"]
         self.unpriced_calls: int = self._sums["unpriced_calls"]
+        self.example_total: Decimal = self._sums["example_cost"]
         self.inherited = (
             CostReport([replace(entry, inherited=False) for entry in taken_over], by) if taken_over else None
         )
@@ -79,6 +101,7 @@ class CostReport:
             "rows": [{key: _number(value) for key, value in row.items()} for row in self.rows],
             "total": _number(self.total),
             "known_total": _number(self.known_total),
+            "example_total": _number(self.example_total),
             "unpriced_calls": self.unpriced_calls,
             "inherited": self.inherited and self.inherited.to_dict(),
         }
@@ -87,30 +110,26 @@ class CostReport:
         return json.dumps(self.to_dict(), ensure_ascii=False, indent=2)
 
     def to_csv(self) -> str:
-        """The rows, with exact costs. No cell can act as a spreadsheet formula."""
+        """The rows, with exact costs of real money. No cell can act as a spreadsheet formula."""
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow((*self._keys, *_MEASURES))
-        writer.writerows(map(_cell, row.values()) for row in self.rows)
+        writer.writerows(map(_cell, _real_money(row).values()) for row in self.rows)
         return text.getvalue()
 
     def to_pandas(self) -> Any:
-        """The rows, with costs as floats. An unknown cost is NaN, which pandas skips in a sum."""
+        """The rows, as in the CSV, with floats. An unknown cost is NaN, which pandas skips in a sum."""
         try:
             import pandas  # type: ignore[import-untyped, unused-ignore]
         except ImportError:
             raise StudioError(f"A data frame needs an extra. {install_advice('pandas')}") from None
-        frame = pandas.DataFrame(self.to_dict()["rows"], columns=[*self._keys, *_MEASURES])
-        return frame.astype({"cost": float, "known_cost": float})
+        table = [[*map(_number, _real_money(row).values())] for row in self.rows]
+        frame = pandas.DataFrame(table, columns=[*self._keys, *_MEASURES])
+        return frame.astype({"cost": float, "known_cost": float, "example_cost": float})
 
     def notes(self) -> list[str]:
         """What a reader of the figures must be told."""
-        notes = []
-        if count := self.unpriced_calls:
-            notes.append(
-                f"The cost of {count} {'call' if count == 1 else 'calls'} is unknown: "
-                "the model has no known price, or reported no usage."
-            )
+        notes = why_unknown(self.unpriced_calls, self._sums["dropped_calls"])
         if self.inherited:
             notes.append(
                 f"This fork also inherited calls, paid for by its parent: {_shown(self.inherited._sums)}."
@@ -158,7 +177,7 @@ def _key(entry: Entry, key: str) -> str:
 
 
 def _sums(entries: Sequence[Entry]) -> dict[str, Any]:
-    known = Decimal(f"{ledger.known_cost(entries).normalize():f}")  # without trailing zeros
+    known = _trimmed(ledger.known_cost(entries))
     unpriced = sum(entry.cost is None for entry in entries)
     return {
         "calls": len(entries),
@@ -167,7 +186,27 @@ def _sums(entries: Sequence[Entry]) -> dict[str, Any]:
         "known_cost": known,
         "unpriced_calls": unpriced,
         "stand_in": any(entry.provider == SCRIPTED for entry in entries),
+        "example_cost": _trimmed(ledger.known_cost(entry for entry in entries if entry.provider == SCRIPTED)),
+        "dropped_calls": sum(entry.is_dropped for entry in entries),
     }
+
+
+def _trimmed(dollars: Decimal) -> Decimal:
+    """Without trailing zeros."""
+    return Decimal(f"{dollars.normalize():f}")
+
+
+def _real_money(row: dict[str, Any]) -> dict[str, Any]:
+    paid = _trimmed(row["known_cost"] - row["example_cost"])
+    return row | {"cost": None if row["cost"] is None else paid, "known_cost": paid}
+
+
+def in_words(known: Decimal, example: Decimal, unpriced: int = 0) -> str:
+    """Real money, and then the part of `known` that is at example prices."""
+    paid = price(known - example, unpriced, precise=True)
+    if not example:
+        return paid
+    return f"{paid} + " * bool(known - example or unpriced) + f"{price(example, precise=True)} example"
 
 
 def _figures(sums: dict[str, Any]) -> list[str]:
@@ -175,7 +214,7 @@ def _figures(sums: dict[str, Any]) -> list[str]:
 
 
 def _shown(sums: dict[str, Any]) -> str:
-    return price(sums["known_cost"], sums["unpriced_calls"], precise=True)
+    return in_words(sums["known_cost"], sums["example_cost"], sums["unpriced_calls"])
 
 
 def _printable(name: str) -> str:

@@ -10,7 +10,7 @@ from operator import attrgetter
 from time import time
 from typing import Any
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, and_, insert, select
 
 from studio.engine.node_api import Charge
 from studio.store import totals
@@ -18,6 +18,7 @@ from studio.store.tables import LEDGER
 
 _OWNER = attrgetter("thread", "agent")
 _ADD = insert(LEDGER)
+DROPPED = and_(LEDGER.c.cost.is_(None), LEDGER.c.outcome != "ok", LEDGER.c.input_tokens == 0)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Entry:
     outcome: str
     inherited: bool
     time: float
+
+    @property
+    def is_dropped(self) -> bool:
+        """Whether it broke off before its usage was reported. Its model's price may well be known."""
+        return self.cost is None and self.outcome != "ok" and not self.input_tokens
 
     @classmethod
     def of(cls, charge: Charge, thread: str, graph: str, node: str, visit: int) -> Entry:

@@ -15,6 +15,7 @@ from sqlalchemy import ColumnElement, Connection, Double, cast, func, literal_co
 
 from studio.graph.agent import SCRIPTED
 from studio.store.database import Database
+from studio.store.ledger import DROPPED
 from studio.store.tables import LEDGER
 
 _QUARTER_HOUR = 900  # Every time zone's midnight falls on one.
@@ -29,6 +30,7 @@ class Spent:
     scripted: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    dropped: int = 0  # those of the unpriced that broke off before their usage was reported
 
     def __add__(self, other: Spent) -> Spent:
         return Spent(*map(add, astuple(self), astuple(other)))
@@ -55,13 +57,14 @@ def spent_by(
         func.count(column.cost),
         func.sum(column.input_tokens),
         func.sum(column.output_tokens),
+        func.count().filter(DROPPED),
     )
     groups = (*keys, column.provider.label("paid_to"))
     query = select(*groups, *sums).where(~column.inherited, *where).group_by(*groups)
     found: dict[tuple[Any, ...], Spent] = defaultdict(Spent)
-    for *key, provider, cost, calls, priced, read, written in connection.execute(query):
+    for *key, provider, cost, calls, priced, read, written, dropped in connection.execute(query):
         paid, example, scripted = (0, cost or 0, calls) if provider == SCRIPTED else (cost or 0, 0, 0)
-        found[tuple(key)] += Spent(paid, example, calls, calls - priced, scripted, read, written)
+        found[tuple(key)] += Spent(paid, example, calls, calls - priced, scripted, read, written, dropped)
     return dict(found)
 
 

@@ -4,6 +4,7 @@ import csv
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from time import time as now
 
 from playwright.sync_api import expect
 
@@ -77,6 +78,25 @@ def test_spending_is_charted_by_day_graph_model_and_node(runs, project, page, ax
     expect(bars(page, "By model")).to_contain_text([re.compile("mystery.*unknown"), "$5.50", "$0.5000"])
     expect(bars(page, "By node").last).to_contain_text("<b>check</b>")
     assert axe(page) == []
+
+
+def test_a_dropped_call_says_so_and_the_csv_sums_to_real_money(runs, project, page):
+    runs.runner(SCRIPTED).invoke(thread_id="t")
+    charge(runs, "1.50")
+    dropped = ledger.Entry("t", "b", "n", 1, "agent", "openai", "big", 0, 0, 0, None, "dropped", False, now())
+    with runs.threads.database.write() as connection:
+        ledger.add(connection, [dropped])
+
+    project.visit(page, "/costs")
+
+    expect(page.get_by_role("region", name="By day")).to_contain_text("Dropped call")
+    expect(page.locator(".s-costs")).not_to_contain_text(re.compile("known price"))
+    expect(bars(page, "By model").first).to_contain_text("$1.50+ 1 dropped")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download CSV").click()
+    rows = csv.DictReader(download.value.path().read_text(encoding="utf-8").splitlines())
+    assert sorted(row["cost"] for row in rows) == ["0", "1.5", "unknown"]
+    expect(project.visit(page, "/runs").locator(".s-amount")).to_contain_text("+ 1 dropped")
 
 
 def test_the_period_and_the_graph_narrow_the_charts_and_the_csv(runs, project, page):

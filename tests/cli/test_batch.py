@@ -135,6 +135,14 @@ def test_the_budget_covers_all_rows_their_loops_and_later_runs(batch, studio):
     assert [float(row[-1]) / price for row in written()[1:]] == pytest.approx([2, 5, 1])
 
 
+def test_the_results_keep_example_prices_out_of_the_cost_column(batch, folder):
+    batch("paid", "rounds\n1\n", "--out", "results.csv")
+
+    [row] = csv.DictReader((folder / "results.csv").read_text(encoding="utf-8").splitlines())
+
+    assert (row["cost"], row["example_cost"]) == ("0", "0.002")
+
+
 def test_rows_that_run_together_share_the_budget(batch, studio):
     studio("run", "paid.graph.yaml", "--thread", "one call")
     price = studio("cost", "--json").json["total"]

@@ -108,7 +108,7 @@ def test_cost_adds_up_by_thread(studio):
     rows = csv.DictReader(studio("cost", "--by", "thread", "--csv").out.splitlines())
 
     assert price > 0
-    assert {row["thread"]: float(row["cost"]) for row in rows} == pytest.approx(
+    assert {row["thread"]: float(row["example_cost"]) for row in rows} == pytest.approx(
         {"one": price, "three": 3 * price}
     )
     assert "stand-in" in studio("cost").out

@@ -8,6 +8,8 @@ from itertools import pairwise
 import pytest
 
 from studio import END, START, Agent, InputError, NotFound, Retry, RunFailed, StateGraph, Store, load
+from studio.runtime.costs import CostReport
+from studio.store.ledger import Entry
 from tests.agents.graphs import scripted
 
 
@@ -152,6 +154,28 @@ def test_a_stand_in_is_labelled_however_the_report_is_grouped():
     report = ran(chain({"ann": scripted("Hi")}, ("a", "ann"))).cost_report(by="node")
 
     assert report.rows[0]["stand_in"] and "stand-ins" in str(report) and "example prices" in str(report)
+
+
+def test_a_sum_of_the_cost_column_is_real_money_only():
+    stand_in = Agent(model="scripted", replies=["four"], price={"input": 0, "output": 1_000_000})
+    runner = ran(chain({"ann": PRICED, "bob": stand_in}, ("a", "ann"), ("b", "bob")))
+    report = runner.cost_report(by="thread")
+
+    [row] = csv.DictReader(io.StringIO(report.to_csv()))
+
+    assert (row["cost"], row["known_cost"], row["example_cost"]) == ("0.1", "0.1", "1")
+    assert report.to_pandas()["cost"].sum() == 0.1
+    assert (report.total, report.example_total) == (Decimal("1.1"), 1)
+    assert "$0.100000 + $1.0000 example" in str(report)
+
+
+def test_a_dropped_call_is_not_blamed_on_the_models_price():
+    dropped = Entry("t", "g", "a", 1, "ann", "openai", "big", 0, 0, 0, None, "dropped", False, 0)
+
+    report = CostReport([dropped])
+
+    assert (report.total, report.rows[0]["dropped_calls"]) == (None, 1)
+    assert "1 dropped call is unknown" in str(report) and "price" not in str(report)
 
 
 def test_names_stay_text_in_the_csv_and_the_table():

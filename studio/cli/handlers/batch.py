@@ -140,6 +140,7 @@ def _sum_up(
             "name": name,
             "counts": counts,
             "cost": costs.to_dict()["total"],
+            "example_cost": float(costs.example_total),
             "rows": [_as_json(result) for result in results],
         }
     )
@@ -150,4 +151,5 @@ def _as_json(result: Result) -> dict[str, Json]:
         "row": result.row.number,
         **{name: value for name, value in vars(result).items() if name != "row"},
         "cost": None if result.cost is None else float(result.cost),
+        "example_cost": float(result.example_cost),
     }

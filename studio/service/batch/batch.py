@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from studio.errors import InputError, StoreError, StudioError, ThreadBusy
+from studio.graph.agent import SCRIPTED
 from studio.graph.fields import Json
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
@@ -39,6 +40,7 @@ class Result:
     error: dict[str, Json] | None = None
     output: Json = None
     cost: Decimal | None = Decimal(0)  # none if it is unknown
+    example_cost: Decimal = Decimal(0)  # the part of it that is scripted models'
 
     @property
     def is_due(self) -> bool:
@@ -79,6 +81,12 @@ class Batch:
         with self._threads.database.read() as connection:
             return batches.spent(connection, self.name)
 
+    @property
+    def has_stand_ins(self) -> bool:
+        return any(
+            agent.model == SCRIPTED for graph in self._bundle.graphs for agent in graph.agents.values()
+        )
+
     def is_over_budget(self) -> bool:
         return self.budget is not None and self.spent() >= self.budget
 
@@ -96,7 +104,8 @@ class Batch:
         results = [self._result(row, stored.get(self._thread_id(row))) for row in self._rows]
         for result in results:
             if result.thread_id and result.thread_id in paid:
-                result.cost = CostReport(paid[result.thread_id]).total
+                costs = CostReport(paid[result.thread_id])
+                result.cost, result.example_cost = costs.total, costs.example_total
         return results
 
     def _thread_id(self, row: Row) -> str:

@@ -7,6 +7,7 @@ import io
 import json
 import os
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from pathlib import Path
 
 from studio.errors import InputError
@@ -35,9 +36,12 @@ def check_target(path: Path, sources: Iterable[Path]) -> None:
 
 
 def write_results(path: Path, columns: Sequence[str], results: Sequence[Result]) -> None:
-    titles = [*(_distinct_title(name, columns) for name in columns), *_ADDED]
+    added = (*_ADDED, "example_cost") if any(result.example_cost for result in results) else _ADDED
+    titles = [*(_distinct_title(name, columns, added) for name in columns), *added]
     table = [
-        [*(result.row.cells.get(name) for name in columns), result.status, result.output, result.cost]
+        [*(result.row.cells.get(name) for name in columns), result.status, result.output, *_costs(result)][
+            : len(titles)
+        ]
         for result in results
     ]
     if path.suffix.lower() in JSON_SUFFIXES:
@@ -51,16 +55,24 @@ def write_results(path: Path, columns: Sequence[str], results: Sequence[Result])
         buffer = io.StringIO()
         writer = csv.writer(buffer)
         writer.writerow(map(_cell, titles))
+        first = titles.index("cost")
         writer.writerows(
-            [*map(_cell, row), "unknown" if cost is None else f"{cost:f}"] for *row, cost in table
+            [*map(_cell, row[:first]), *("unknown" if cost is None else f"{cost:f}" for cost in row[first:])]
+            for row in table
         )
         text = buffer.getvalue()
     write_bytes(path, text.encode("utf-8", "backslashreplace"))
 
 
-def _distinct_title(name: str, columns: Sequence[str]) -> str:
+def _costs(result: Result) -> tuple[Decimal | None, Decimal]:
+    """Real money, and what is at example prices."""
+    paid = None if result.cost is None else (result.cost - result.example_cost).normalize()
+    return paid, result.example_cost
+
+
+def _distinct_title(name: str, columns: Sequence[str], added: Sequence[str]) -> str:
     """An input column's title, with the prefix `input_` if it clashes with a column that is added."""
-    if name.casefold() not in _ADDED:
+    if name.casefold() not in added:
         return name
     while name in columns:
         name = f"input_{name}"

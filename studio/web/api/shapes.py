@@ -135,6 +135,8 @@ class Costs(Shape):
     total: float | None
     """US dollars, or null if the cost of any call is unknown."""
     known_total: float
+    example_total: float
+    """The part of the totals that is scripted models', at example prices. Nobody paid it."""
     unpriced_calls: int
     inherited: Costs | None
     """What a fork took over from its parent, which paid for it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from nicegui import ui
 
-from studio.runtime.costs import STAND_IN_NOTE
+from studio.runtime.costs import STAND_IN_NOTE, why_unknown
 from studio.store.spending import Spent
 from studio.web.figures import counted, price
 from studio.web.kit import Text, tag
@@ -13,9 +13,12 @@ from studio.web.kit import Text, tag
 def amount(spent: Spent) -> ui.element:
     with tag("div", "s-amount") as element:
         if spent.calls > spent.scripted:
-            Text(price(spent.paid) if spent.paid or not spent.unpriced else "unknown")
-            if spent.paid and spent.unpriced:
-                Text("+ unknown", "s-muted s-small")
+            why = " ".join(why_unknown(spent.unpriced, spent.dropped)) or None
+            Text(price(spent.paid) if spent.paid or not spent.unpriced else "unknown", title=why)
+            if spent.paid and spent.unpriced > spent.dropped:
+                Text("+ unknown", "s-muted s-small", title=why)
+            if spent.dropped:
+                Text(f"{'+ ' * bool(spent.paid)}{spent.dropped:,} dropped", "s-muted s-small", title=why)
             if spent.example:
                 Text(f"+ {price(spent.example)} example", "s-muted s-small", title=STAND_IN_NOTE)
         elif spent.calls:
@@ -30,6 +33,7 @@ def described(spent: Spent) -> str:
     parts = (
         counted(spent.calls, "call"),
         price(spent.paid, spent.unpriced) if spent.calls > spent.scripted else "",
+        f"{spent.dropped:,} dropped" if spent.dropped else "",
         f"{price(spent.example)} at example prices" if spent.scripted else "",
     )
     return " · ".join(filter(None, parts))

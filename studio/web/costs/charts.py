@@ -79,12 +79,17 @@ def _legend(total: Spent) -> None:
     if total.unpriced:
         with row("s-muted s-small s-key"):
             Text("?", "s-column-unknown")
-            Text("Unknown price")
+            reasons = ["Unknown price"] * (total.unpriced > total.dropped) + ["Dropped call"] * bool(
+                total.dropped
+            )
+            Text(" or ".join(reasons).capitalize())
 
 
 def bars(title: str, noun: str, spent_by: Sequence[tuple[Name, Spent]]) -> None:
     """Draw a bar chart, dearest first. Unknown prices lead, since they may be the dearest."""
-    ranked = sorted(spent_by, key=lambda pair: (not pair[1].unpriced, -pair[1].paid, -pair[1].example))
+    ranked = sorted(
+        spent_by, key=lambda pair: (pair[1].unpriced == pair[1].dropped, -pair[1].paid, -pair[1].example)
+    )
     if len(rest := ranked[_MOST_BARS - 1 :]) > 1:
         others = sum((spent for _, spent in rest), Spent())
         ranked = [*ranked[: _MOST_BARS - 1], ((counted(len(rest), f"other {noun}"), ""), others)]

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from studio.graph.agent import SCRIPTED
-from studio.runtime.costs import STAND_IN_NOTE
+from studio.runtime.costs import STAND_IN_NOTE, why_unknown
 from studio.service.studio import Studio
 from studio.store.spending import Breakdown, Spent, breakdown
 from studio.web.costs import charts
@@ -87,7 +87,8 @@ def _nothing(*, has_other: bool) -> None:
 
 def _figures(found: Breakdown, first: date, last: date) -> None:
     total = sum(found.by_day.values(), Spent())
-    unknown = f"and {counted(total.unpriced, 'call')} of unknown cost" if total.unpriced else ""
+    noun = "dropped call" if total.dropped == total.unpriced else "call"
+    unknown = f"and {counted(total.unpriced, noun)} of unknown cost" if total.unpriced else ""
     with tag("div", "s-totals s-chart-wide"):
         _total("Spent", price(total.paid, 0 if total.paid else total.unpriced), unknown if total.paid else "")
         if total.scripted:
@@ -106,8 +107,8 @@ def _figures(found: Breakdown, first: date, last: date) -> None:
     charts.bars("By model", "model", models)
     charts.bars("By node", "node", [((node, path), spent) for (path, node), spent in found.by_node.items()])
     with stack("s-muted s-small s-chart-wide s-cost-notes"):
-        if total.unpriced:
-            Text("A cost is unknown when the model has no known price, or reported no usage.")
+        for note in why_unknown(total.unpriced, total.dropped):
+            Text(note)
         if total.scripted:
             Text(STAND_IN_NOTE)
 
