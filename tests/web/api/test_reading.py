@@ -73,7 +73,7 @@ def test_costs_are_grouped_filtered_and_given_as_csv(api, start):
 
     assert {(row["thread"], row["node"]) for row in report["rows"]} == {(name, "write") for name in names}
     [row] = csv.DictReader(table.text.splitlines())
-    assert (row["graph"], row["calls"], float(row["cost"])) == (
+    assert (row["graph"], row["calls"], float(row["example_cost"])) == (
         "flows/review.graph.yaml",
         "2",
         report["total"],
