@@ -6,7 +6,7 @@ still needs a driver.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from studio.engine.channels import Channels
@@ -195,15 +195,18 @@ class Threads(ThreadReader):
         channels: Channels | None = None,
         within: Path = (),
         seen: Mapping[str, Json] | None = None,
+        more: Sequence[editing.Edit] = (),
     ) -> list[str]:
         """Edit an idle thread's state. Gives the ids of the pauses that now show something else.
 
         `channels` are those of a runner's own graph, with its reducers; else the pinned graph's serve.
         `within` is the path of a subgraph call or a map item, whose own values are then the ones edited.
         `seen` are the values that the editor showed: a channel that holds another by now is not overwritten.
+        `more` are edits of other parts. All are saved, or none.
         """
+        edits = [editing.Edit(updates, within, seen), *more]
         with self._changing(thread_id, idle=True) as (connection, row):
-            return editing.edit(self.database, connection, row, updates, reduce, channels, within, seen)
+            return editing.edit(self.database, connection, row, edits, reduce, channels)
 
     def fork(
         self,
@@ -215,6 +218,7 @@ class Threads(ThreadReader):
         channels: Channels | None = None,
         new_id: str | None = None,
         within: Path = (),
+        more: Sequence[editing.Edit] = (),
         go_on: bool = False,
         options: Options = NO_OPTIONS,
     ) -> str:
@@ -225,8 +229,8 @@ class Threads(ThreadReader):
             row = editing.copy(connection, thread_id, step, name, options.checked())
             if bundle is not None:
                 row = versions.adopt(self.database, connection, row, bundle)
-            if updates:
-                editing.edit(self.database, connection, row, updates, False, channels, within)
+            if edits := [each for each in (editing.Edit(updates, within), *more) if each.updates]:
+                editing.edit(self.database, connection, row, edits, False, channels)
             lifecycle.resume(connection, row, assignment)
         return name
 
