@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from time import time
+from typing import NamedTuple
 
 from studio.engine.channels import Channels
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import ENDED, STEPS, Path, Record, StepRecord
 from studio.engine.replay import replayed
+from studio.engine.values import State
 from studio.engine.writes import packed, written
 from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
@@ -21,6 +23,14 @@ from studio.store import ledger, lifecycle, rows
 from studio.store.database import Connection, Database
 
 _KEPT_BY_A_FORK = ("graph", "source", "name", "folder", "input_digest", *LIMITS)
+
+
+class Edit(NamedTuple):
+    """New values for one part of a thread. `seen` are the values that the editor showed."""
+
+    updates: object
+    within: Path = ()
+    seen: Mapping[str, Json] | None = None
 
 
 def parts_of(progress: Progress) -> dict[Path, Scope]:
@@ -49,18 +59,49 @@ def edit(
     database: Database,
     connection: Connection,
     row: rows.ThreadRow,
-    updates: object,
+    edits: Sequence[Edit],
     reduce: bool,
     channels: Channels | None,
-    within: Path,
-    seen: Mapping[str, Json] | None = None,
 ) -> list[str]:
-    """Store an edit of the state as a step. Gives the ids of the pauses that now show something else."""
+    """Store each edit of the state as a step. Gives the ids of the pauses that now show something else."""
     progress = replays.take(connection, row).progress
+    # An outer edit shows in the items within it. So all are checked first, and an item's own comes last.
+    for updates, within, seen in edits:
+        if seen is not None:
+            state = _state_of(progress, _part(progress, row, within), channels)
+            for name in as_values(updates, "The update"):
+                if not same(seen.get(name), state.get(name)):
+                    raise Conflict(f'"{name}" was changed elsewhere, so nothing was saved.')
+    revised: list[str] = []
+    for each in sorted(edits, key=lambda each: len(each.within)):
+        revised += _store(database, connection, row, progress, each, reduce, channels)
+    return list(dict.fromkeys(revised))
+
+
+def _part(progress: Progress, row: rows.ThreadRow, within: Path) -> Scope:
     if (part := parts_of(progress).get(within) if within else progress.root) is None:
         raise Conflict(
             f'That subgraph call or map item of "{row.id}" has finished. Fork from one of its steps instead.'
         )
+    return part
+
+
+def _state_of(progress: Progress, part: Scope, channels: Channels | None) -> State:
+    return progress.readable(channels) if part is progress.root else progress.state_in(part)
+
+
+def _store(
+    database: Database,
+    connection: Connection,
+    row: rows.ThreadRow,
+    progress: Progress,
+    given: Edit,
+    reduce: bool,
+    channels: Channels | None,
+) -> list[str]:
+    """Store one edit, and take `progress` past it."""
+    updates, within, _ = given
+    part = _part(progress, row, within)
     bundle = versions.pinned(database, connection, row)
     if channels is None or within:
         channels = Channels(bundle.graph_at(within).state)
@@ -71,13 +112,10 @@ def edit(
         record["item"], own = int(within[-1]), own_values(progress, part)
         if shared := [name for name in as_values(updates, "The update") if name not in own]:
             raise BadValue(f'"{shared[0]}" is not this map item\'s own. Edit it in the graph around the map.')
-    state = progress.state_in(part) if within else progress.readable(channels)
+    state = _state_of(progress, part, channels)
     writes = checked(channels, "The update", updates, state, "reduce" if reduce else "replace", part.private)
     if not writes:
         return []
-    for name, *_ in writes:
-        if seen is not None and not same(seen.get(name), state.get(name)):
-            raise Conflict(f'"{name}" was changed elsewhere, so nothing was saved.')
     after = written(state, writes)
     replaced = [(name, "replace", after[name], None) for name, *_ in writes]
     record["writes"] = packed(replaced, progress.state_in(part))

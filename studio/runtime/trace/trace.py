@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Collection, Sequence
-from decimal import Decimal
 from time import time
 
 from studio.engine.copies import with_copies
@@ -16,9 +15,11 @@ from studio.engine.records import CALL, ENDED, FAILED, STEPS, CallRecord, Record
 from studio.engine.replay import replay
 from studio.graph.fields import START
 from studio.runtime.trace.history import Change
+from studio.runtime.trace.spent import spent_on
 from studio.runtime.trace.visits import Entry, Lane, LogLine, Place, Standing, Visit
 from studio.store import ledger
 from studio.store.rows import kind_of
+from studio.store.spending import Spent
 
 LOG_LINES = 300
 _RECENT_STEPS = 32
@@ -43,7 +44,8 @@ class Trace:
         self.log: deque[LogLine] = deque(maxlen=LOG_LINES)
         self.ledger: list[ledger.Entry] = []
         self.charges: dict[int, list[ledger.Entry]] = {}
-        self.spent, self.unpriced = Decimal(0), 0
+        self.spent = Spent()
+        """Without what a fork has inherited."""
         self._framed: dict[int, Visit] = {}
         self._pauses: dict[str, int] = {}
         self._driven, self._since = 0.0, 0.0  # `_since` is 0 while nothing drives the thread
@@ -55,9 +57,7 @@ class Trace:
         self.ledger += entries
         for entry in entries:
             self.charges.setdefault(entry.visit, []).append(entry)
-            if not entry.inherited:
-                self.spent += entry.cost or 0
-                self.unpriced += entry.cost is None
+        self.spent += spent_on(entry for entry in entries if not entry.inherited)
 
     def add(self, seq: int, record: Record) -> None:
         self.seq = seq
