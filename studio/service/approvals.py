@@ -10,12 +10,12 @@ from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.runtime import replays, versions
 from studio.runtime.answers import PauseEntry, entries
-from studio.runtime.costs import CostReport
 from studio.runtime.revisions import Branches
 from studio.runtime.tool_edits import as_channels
-from studio.store import ledger, pauses, rows
+from studio.store import pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
+from studio.store.spending import Spent, spent_by_node
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class PauseView:
     shown: dict[str, Json]
     editable: dict[str, Json]  # channels, or a tool's arguments
     channels: Mapping[str, Channel]  # the types of what is editable
-    spent: CostReport
+    spent: Spent
 
 
 def open_pauses(database: Database, thread_id: str | None = None) -> list[str]:
@@ -62,5 +62,5 @@ def view_of(database: Database, pause_id: str) -> PauseView | None:
             shown, channels = state, as_channels(pause)
         else:
             shown = {name: value for name, value in state.items() if name not in editable}
-        spent = CostReport(ledger.entries(connection, row.id))
+        spent = sum(spent_by_node(connection, row.id).values(), Spent())
         return PauseView(found[0], summary_of(row), shown, editable, channels, spent)

@@ -66,9 +66,11 @@ class ValueField(Field):
         channel: Channel | None = None,
         *,
         on_enter: Callable[[], Any] | None = None,
+        on_change: Callable[[], object] | None = None,
     ) -> None:
         label = plain(name)
         super().__init__(label, (channel and channel.description) or "")
+        self._on_change = on_change
         self.name, self._value, self._channel = name, value, channel or Channel()
         self._type: str = self._channel.type
         if self._type == "any" and isinstance(value, str | bool):
@@ -80,11 +82,11 @@ class ValueField(Field):
                 show_value(value)
                 self.say("This is too long to edit here.", "plain")
             elif self._type == "boolean":
-                self._input = Switch("", bool(value))
+                self._input = Switch("", bool(value), lambda _: self._edited())
                 next(iter(self._input)).props["aria-label"] = label
             else:
                 self._input = self._box(label, on_enter)
-        self._first_draft = self.draft
+        self.first_draft = self.draft
         self.offered: Any = None
 
     def _box(self, label: str, on_enter: Callable[[], Any] | None) -> TextBox:
@@ -92,7 +94,7 @@ class ValueField(Field):
         return TextBox(
             label,
             self._first,
-            on_edit=lambda _: self.say(None),
+            on_edit=lambda _: self._edited(),
             on_done=lambda _: self._check(),
             on_enter=on_enter,
             lines=0 if self._type in ("number", "integer") else 4 if is_long else 1,
@@ -112,7 +114,7 @@ class ValueField(Field):
 
     @property
     def changed(self) -> bool:
-        return self._is_refused or bool(self.draft != self._first_draft)
+        return self._is_refused or bool(self.draft != self.first_draft)
 
     @property
     def _is_refused(self) -> bool:
@@ -124,12 +126,20 @@ class ValueField(Field):
         def take() -> None:
             self.draft, self.offered = draft, None
             line.delete()
+            self._edited()
 
         if isinstance(draft, str) and isinstance(self.draft, str) and draft != self.draft:
             self.offered = draft
             with self, row("s-offers") as line:
                 Text(f"You had typed: {as_text(draft, _ONE_LINE)}", "s-grow s-clip s-muted s-small")
                 Button("Put mine back", take).classes("s-small")
+
+    def take_restored(self, *, is_outdated: bool) -> None:
+        """The input now holds an earlier page's text. If that was typed over another value, only offer it."""
+        if is_outdated:
+            typed, self.draft = self.draft, self.first_draft
+            self.offer(typed)
+        self._edited()
 
     def read(self) -> Json:
         """The entered value. An invalid one raises `InputError`, whose message is also shown in place."""
@@ -148,6 +158,11 @@ class ValueField(Field):
     def focus(self) -> None:
         if isinstance(self._input, TextBox):
             self._input.focus()
+
+    def _edited(self) -> None:
+        self.say(None)
+        if self._on_change:
+            self._on_change()
 
     def _check(self) -> None:
         with suppress(InputError):
@@ -174,11 +189,18 @@ class ValueFields(ui.element):
     """A field for each of some values that may change elsewhere. `note` is shown beside each name."""
 
     def __init__(
-        self, channels: Mapping[str, Channel], *, note: str = "", on_enter: Callable[[], Any] | None = None
+        self,
+        channels: Mapping[str, Channel],
+        *,
+        note: str = "",
+        on_enter: Callable[[], Any] | None = None,
+        on_change: Callable[[], object] | None = None,
+        on_draw: Callable[[ValueField], object] = lambda _: None,
     ) -> None:
         super().__init__()
+        self._on_draw = on_draw
         self.classes("s-stack s-value-fields")
-        self._channels, self._note, self._on_enter = channels, note, on_enter
+        self._channels, self._note, self._on_enter, self._on_change = channels, note, on_enter, on_change
         self._lines = KeyedList(self, self._draw, lambda item: (type(item[1]), as_text(item[1], MOST_EDITED)))
         self.fields: list[ValueField] = []
 
@@ -192,8 +214,11 @@ class ValueFields(ui.element):
                 field.offer(old.draft if old.changed else old.offered)
 
     def _draw(self, item: tuple[str, Json]) -> ValueField:
-        field = ValueField(*item, self._channels.get(item[0]), on_enter=self._on_enter)
+        field = ValueField(
+            *item, self._channels.get(item[0]), on_enter=self._on_enter, on_change=self._on_change
+        )
         if self._note:
             with field.head:
                 Text(self._note, "s-muted s-small")
+        self._on_draw(field)
         return field

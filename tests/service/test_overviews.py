@@ -50,7 +50,7 @@ def test_an_interrupt_inside_a_subgraph_offers_that_calls_state_and_types(thread
 
 
 def test_the_list_the_charts_and_the_diagram_agree_with_the_exact_cost(threads):
-    exact = pytest.approx(float(view_of(threads.database, open_pauses(threads.database)[0]).spent.total))
+    exact = pytest.approx(view_of(threads.database, open_pauses(threads.database)[0]).spent.example)
     threads.fork("t", threads.summary("t").steps, new_id="fork")
 
     fork, parent = listed(threads.database, Filter(), 10, 0)

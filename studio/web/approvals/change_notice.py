@@ -38,8 +38,9 @@ class ChangeNotice(ui.element):
 
         with self.tell(text):
             button = Button("I have seen this", read).classes("s-small")
-        with self:
-            draw_changes(changes)
+        if changes:
+            with self:
+                draw_changes(changes)
         self.is_unread = True
 
     def hide(self) -> None:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import islice
 
 from studio.graph.fields import Json
 from studio.service.approvals import PauseView
 from studio.web.approvals import wording
 from studio.web.diff import Changes, changes_between
+from studio.web.kept_values import KeptValues
 from studio.web.kit import Field, Text, stack
 from studio.web.values import ValueField, ValueFields, as_text, show_value
 
-_MOST_FIELDS = 100
+_MOST_FIELDS, _MOST_GLIMPSED, _GLIMPSE = 100, 20, 200
 
 
 def changes_of(old: PauseView, new: PauseView) -> Changes:
@@ -20,6 +21,19 @@ def changes_of(old: PauseView, new: PauseView) -> Changes:
     messages = ({"The message": view.entry.pause.message} for view in (old, new))
     values = ({**view.editable, **view.shown} for view in (old, new))
     return changes_between(*messages) | changes_between(*values)
+
+
+def glimpse_of(view: PauseView) -> Json:
+    """Enough of a pause for the browser to keep, and to tell later how it has changed."""
+    values = {"The message": view.entry.pause.message, **view.shown, **view.editable}
+    texts = {name: as_text(value, _GLIMPSE) for name, value in islice(values.items(), _MOST_GLIMPSED)}
+    return {"revision": view.entry.pause.revision, "texts": texts}
+
+
+def changes_since(glimpse: Json, view: PauseView) -> Changes | None:
+    """`None` if the pause is as it was. A change beyond the glimpse gives no lines."""
+    now = glimpse_of(view)
+    return None if glimpse["revision"] == now["revision"] else changes_between(glimpse["texts"], now["texts"])
 
 
 def _show_values(values: Mapping[str, Json]) -> None:
@@ -30,9 +44,9 @@ def _show_values(values: Mapping[str, Json]) -> None:
 
 
 class PauseContents:
-    def __init__(self, view: PauseView) -> None:
+    def __init__(self, view: PauseView, kept: KeptValues, on_change: Callable[[], object]) -> None:
         self._above = stack("s-value-fields")
-        self._editable = ValueFields(view.channels, note="editable")
+        self._editable = ValueFields(view.channels, note="editable", on_change=on_change, on_draw=kept.keep)
         self._below = stack("s-value-fields")
         self.show(view)
 

@@ -6,25 +6,34 @@ The store decides what is open, and the dialog follows it. But only the person m
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
-from nicegui import ui
+from nicegui import background_tasks, ui
 
-from studio.errors import StudioError
+from studio.errors import NotFound, StudioError
+from studio.runtime.edit_effects import missed_by_answer
 from studio.service.approvals import entry_of, open_pauses, view_of
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.web.approvals import wording
 from studio.web.approvals.contents import changes_of
 from studio.web.approvals.form import NOT_USED, Draft, Form, Reply
+from studio.web.approvals.late_edits import LateAnswer
+from studio.web.kept_values import KeptValues
 from studio.web.kit import toast
+from studio.web.kit.kept_text import Kept, kept_texts
 from studio.web.live import on_change, outage_allowed
 
 
 class Approvals:
-    """A page's dialog for answering pauses. Make it while the page is built."""
+    """A page's dialog for answering pauses. Make it while the page is built.
 
-    def __init__(self, studio: Studio) -> None:
+    After a reload it opens again on a pause whose answer was begun, if the page `shows` its thread.
+    """
+
+    def __init__(self, studio: Studio, shows: Callable[[str], bool] = lambda _: True) -> None:
         self._studio, self._database = studio, studio.database
         self._client = ui.context.client
         self._lock = asyncio.Lock()
@@ -35,6 +44,8 @@ class Approvals:
         self._put_off: set[str] = set()
         self._drafts: dict[str, Draft] = {}
         self._closings = 0
+        self._shows, self._is_listening = shows, False
+        self._client.on_connect(self._listen)
         on_change(studio, self._follow)
 
     @property
@@ -64,6 +75,35 @@ class Approvals:
         self._closings += 1
         self._remove()
 
+    def _listen(self) -> None:
+        """Only once the page is built, since its frame holds what was typed."""
+
+        def take_up(left: list[Kept]) -> None:
+            background_tasks.create(self._take_up(left), name="approval", context=self._client)
+
+        if not self._is_listening:
+            self._is_listening = True
+            kept_texts().arrivals.add(take_up)
+            take_up(list(kept_texts().held.values()))
+
+    async def _take_up(self, left: list[Kept]) -> None:
+        """Go back to what an earlier page was answering, or say why that is no longer possible."""
+        begun = {kept.key[2]: kept.key[1] for kept in left if kept.key[0] == "approval"}
+        waiting = []
+        with outage_allowed():
+            for pause, thread_id in begun.items():
+                entry = await asyncio.to_thread(entry_of, self._database, pause)
+                if entry is None or entry.state != "open":
+                    KeptValues(("approval", thread_id, pause)).discard()
+                    toast(f"What you had typed in an answer was not used. {wording.fate(entry)}", "warning")
+                elif self._shows(thread_id):
+                    waiting.append(pause)
+            async with self._lock:
+                if waiting and (self._form is None or self._form.pause.id not in waiting):
+                    self._thread_id = begun[waiting[-1]]
+                    await self._reload()
+                    await self._show([each for each in waiting[::-1] if each in self._queue], unasked=True)
+
     async def _reload(self) -> None:
         self._queue = await asyncio.to_thread(open_pauses, self._database, self._thread_id)
 
@@ -78,11 +118,19 @@ class Approvals:
             return
         if draft := self._drafts.get(view.entry.pause.id):
             changes = await asyncio.to_thread(changes_of, draft.seen, view)
+        asked, thread_id = view.entry.pause, view.entry.thread_id
+        readings = []
+        if view.editable and asked.kind != "tool":
+            with suppress(NotFound):  # deleted this moment, which the dialog is about to say
+                readings = await asyncio.to_thread(
+                    missed_by_answer, self._database, thread_id, asked.path, view.editable
+                )
         if closings != self._closings or self._client.is_deleted:
             return
         with self._client:
             first = draft.view if draft else view
-            form = self._form = Form(first, self._send, self._turn, draft=draft, unasked=unasked)
+            late = LateAnswer(self._studio.runs, thread_id, readings)
+            form = self._form = Form(first, self._send, self._turn, late, draft=draft, unasked=unasked)
             if changes is not None:
                 form.follow(view, changes)
             form.open()
@@ -158,6 +206,7 @@ class Approvals:
                     form.say(NOT_USED if is_explained else str(error))
                     form.set_busy(False)
                 return
+            form.kept.discard()
             if advice := script_advice(thread):
                 toast(f"Your answer is saved. {advice}", "warning")
             await self._go_on(form)

@@ -19,9 +19,11 @@ from studio.service.approvals import PauseView
 from studio.service.runs import script_advice
 from studio.web.approvals import wording
 from studio.web.approvals.change_notice import ChangeNotice
-from studio.web.approvals.contents import PauseContents
+from studio.web.approvals.contents import PauseContents, changes_since, glimpse_of
+from studio.web.approvals.late_edits import LateAnswer
 from studio.web.diff import Changes
 from studio.web.figures import clock, place, price, span
+from studio.web.kept_values import KeptValues
 from studio.web.kit import (
     Banner,
     Button,
@@ -58,6 +60,7 @@ class Draft:
     fields: dict[str, Any]
     answer: str
     comment: str
+    missed: Changes | None
 
 
 class Form(Dialog):
@@ -72,6 +75,7 @@ class Form(Dialog):
         view: PauseView,
         send: Callable[[Form, Reply], Awaitable[None]],
         turn: Callable[[int], Awaitable[None]],
+        late: LateAnswer,
         *,
         draft: Draft | None = None,
         unasked: bool = False,
@@ -83,10 +87,14 @@ class Form(Dialog):
         super().__init__(wording.title_of(self.pause), width=520)
         self.props.update({"data-pause": self.pause.id, "no-backdrop-dismiss": True, "no-shake": True})
         self._answer: TextBox | None = None
+        self._missed = draft.missed if draft else None  # the unread changes since an earlier page's typing
+        self.kept = KeptValues(
+            ("approval", view.entry.thread_id, self.pause.id), glimpse_of(self.seen), self._restored
+        )
         self._heading(turn)
         self._notice = ChangeNotice(self)
         with self.body:
-            self._contents = PauseContents(view)
+            self._contents = PauseContents(view, self.kept, lambda: late.follow(self._contents.fields))
             if not self.pause.choices:
                 grabs = not unasked and not (draft and draft.answer)  # or a second Enter would send the draft
                 with Field("Answer") as self._answer_field:
@@ -96,13 +104,18 @@ class Form(Dialog):
             with Field("Comment"):
                 hint = "The model reads this if you reject." if self.pause.kind == "tool" else "Optional"
                 self._comment = TextBox("Comment", placeholder=hint, lines=1)
+        for name, box in (("answer", self._answer), ("comment", self._comment)):
+            if box is not None:
+                self.kept.keep_text(name, box)
         with self.actions.classes("s-ask-actions"):
+            late.draw(self.kept.discard)
             self._problem = Banner()
             self._later = Button("Decide later", self.close, look="quiet").classes("s-later")
             with DelayedButtons():
                 self._buttons = self._choices()
         if draft:
             self._restore(draft)
+            late.follow(self._contents.fields)
 
     @property
     def pause(self) -> Pause:
@@ -112,7 +125,7 @@ class Form(Dialog):
     def draft(self) -> Draft:
         typed = {field.name: field.draft for field in self._contents.fields if field.changed}
         answer = self._answer.value if self._answer else ""
-        return Draft(self.view, self.seen, typed, answer, self._comment.value)
+        return Draft(self.view, self.seen, typed, answer, self._comment.value, self._missed)
 
     def set_turn(self, number: int, count: int) -> None:
         self._turns.visible = count > 1
@@ -130,7 +143,8 @@ class Form(Dialog):
         self.view = view
         self.set_title(wording.title_of(self.pause))
         self._contents.show(view)
-        if changes:
+        if changes or self._missed is not None:
+            changes = (self._missed or {}) | changes
             self._notice.show_changes("The state was edited elsewhere.", changes, self._take_as_seen)
             self._enable()
         else:
@@ -140,6 +154,7 @@ class Form(Dialog):
     def settle(self, fate: str, go_on: Callable[[], Awaitable[None]]) -> None:
         """Say why the pause is over. The dialog stays, so that no other pause is answered by mistake."""
         self.is_settled, self._later.text = True, "Close"
+        self.kept.discard()
         self._turns.visible = self._deadline_note.visible = False
         with self._notice.tell(fate):
             self._next = Button("Show the next one", go_on).classes("s-small")
@@ -148,8 +163,18 @@ class Form(Dialog):
     def set_has_next(self, has_next: bool) -> None:
         self._next.visible = has_next
 
+    def _restored(self, glimpse: Json) -> None:
+        """Text from an earlier page is back. It goes with no answer until the changes since are read."""
+        if self._missed is None and not self.is_settled:
+            self._missed = changes_since(glimpse, self.view)
+            if self._missed is not None:
+                text = "This request has changed since you began your answer."
+                self._notice.show_changes(text, self._missed, self._take_as_seen)
+                self._enable()
+
     def _take_as_seen(self) -> None:
-        self.seen = self.view
+        self.seen, self._missed = self.view, None
+        self.kept.set_context(glimpse_of(self.view))
         self._problem.hide()
         self._enable()
 
@@ -182,11 +207,12 @@ class Form(Dialog):
         if self.is_settled:
             return
         thread, spent, waited = self.view.thread, self.view.spent, time() - self.view.entry.asked
-        example = " at example prices" if any(line["stand_in"] for line in spent.rows) else ""
+        cost = price(spent.paid, spent.unpriced) if spent.calls > spent.scripted else ""
+        example = f"{price(spent.example)} at example prices" if spent.scripted else ""
         parts = (
             place([thread.name or thread.graph or thread.thread_id, *self.pause.path], self.pause.node),
             f"waiting {span(waited)}" if waited >= 60 else "asked just now",
-            f"cost so far {price(spent.known_total, spent.unpriced_calls)}{example}" if spent.rows else "",
+            f"cost so far {' + '.join(filter(None, (cost, example)))}" if spent.calls else "",
         )
         self._about.text = as_text(" · ".join(filter(None, parts)))
         if (deadline := self.pause.deadline) is not None:

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from html import escape
-from typing import Any
-
-from markdown_it import MarkdownIt
 from nicegui import ui
 
 from studio.graph.fields import Json
@@ -13,52 +9,16 @@ from studio.web.debugger.commands import Commands
 from studio.web.debugger.composer import Composer
 from studio.web.debugger.conversation import conversation_of, opening
 from studio.web.debugger.live_text import LiveText
-from studio.web.debugger.notes import value_block
+from studio.web.debugger.messages import draw_line, lines_of
+from studio.web.debugger.tool_turns import ToolTurns
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
-from studio.web.kit import Button, Text, fold, stack, tag
+from studio.web.kit import Button, Text, stack, tag
 from studio.web.lists import KeyedList
 from studio.web.values import as_text
 
 _PAGE = 40
 _ASKS = "The run waits for an answer."
-
-
-def _link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
-    tokens[index].attrs.update(target="_blank", rel="noopener noreferrer")
-    return str(renderer.renderToken(tokens, index, options, env))
-
-
-def _image(_: Any, tokens: Any, index: int, *__: Any) -> str:
-    return escape(f"[image: {tokens[index].content or tokens[index].attrs['src']}]")
-
-
-# A model's text is untrusted: it gets no HTML, and no image, whose URL could leak the chat.
-_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True})
-_MARKDOWN.add_render_rule("link_open", _link)
-_MARKDOWN.add_render_rule("image", _image)
-
-
-def _draw(message: Json) -> ui.element:
-    fields = message if isinstance(message, dict) else {"content": message}
-    role, name = as_text(fields.get("role", "user"), 40), as_text(fields.get("name") or "", 80)
-    content, calls = fields.get("content") or "", fields.get("tool_calls")
-    with stack("s-message", data_role=role) as element:
-        if role in ("tool", "system"):
-            with fold(f"Result of {name or 'a tool'}" if role == "tool" else "System"):
-                value_block(content)
-            return element
-        if name:
-            Text(name, "s-muted s-small")
-        if role == "user":
-            Text(as_text(content), "s-bubble s-wrap")
-        elif content:
-            ui.html(_MARKDOWN.render(as_text(content)), sanitize=False).classes("s-bubble s-markdown")
-        for call in calls if isinstance(calls, list) else ():
-            if isinstance(call, dict):
-                with fold(as_text(f"Calls {call.get('name')}", 80)):
-                    value_block(call.get("arguments"))
-    return element
 
 
 def _text_of(values: dict[str, Json], name: str) -> str:
@@ -81,13 +41,15 @@ class Chat:
     def __init__(self, editor: Editor, view: View, commands: Commands) -> None:
         self._editor, self._view, self._commands = editor, view, commands
         self._shown = _PAGE
+        self._turns: ToolTurns | None = None
         # Reversed by its style, which keeps the scroll at the end while messages come.
         with tag("div", "s-chat-log", role="log", aria_label="Messages", tabindex="0"), stack():
             self._more = Button("Show earlier messages", self._show_more, look="quiet").classes("s-small")
             self._hint = Text(
                 "Your message starts a run. Each further one is another turn of it.", "s-muted s-chat-hint"
             )
-            self._lines = KeyedList(stack(), _draw)
+            self._lines = KeyedList(stack(), draw_line)
+            self._unwritten = KeyedList(stack("s-turn-so-far"), draw_line)
             self._stream = LiveText("s-bubble s-wrap")
             self._waits = Text("", "s-muted s-small")
             self._answer = Button("Answer", commands.answer).classes("s-small s-chat-answer")
@@ -104,14 +66,18 @@ class Chat:
         if (name := conversation_of(graph)) is None:
             return
         messages, streams = opening(graph.state[name]), []
-        if run is not None and entry is not None and entry.step is not None:
-            messages = (await run.change(entry.step))[2].get(name) or []
-        elif run is not None:
-            messages = run.state.get(name) or []
+        if run is None or self._turns is None or self._turns.run is not run:
+            self._turns = None if run is None else ToolTurns(self._view.studio.database, run)
+        if (turns := self._turns) is not None:
+            await turns.catch_up()
+            messages = (await self._view.state(turns.run)).get(name) or []
+        if run is not None and entry is None:
             streams = [visit.text for visit in run.trace.open.values() if visit.text and run.running]
         messages = messages if isinstance(messages, list) else []
         first = max(len(messages) - self._shown, 0)
-        self._lines.show({str(index): message for index, message in enumerate(messages[first:], first)})
+        lines = lines_of(messages[first:], turns.asked_about if turns else lambda _: ())
+        self._lines.show({str(first + index): line for index, line in lines.items()})
+        self._unwritten.show(turns.unwritten() if turns and entry is None else {})
         self._more.visible, self._hint.visible = first > 0, run is None
         self._stream.show(as_text(streams[0][-4000:]) if streams else "")
         self._waits.text = "" if streams or entry else self._why_it_waits()

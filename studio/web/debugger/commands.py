@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
+from decimal import Decimal
 
 from studio.engine.gates import address
 from studio.engine.records import Path
 from studio.errors import GraphError, InputError
 from studio.graph.fields import Json
+from studio.runtime.editing import Edit
 from studio.runtime.inputs import IfUnfinished, Options
 from studio.runtime.run import Pause
 from studio.runtime.trace.visits import Entry
@@ -17,12 +20,13 @@ from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
 from studio.service.workspace.document import Document
 from studio.web.approvals.dialog import Approvals
-from studio.web.debugger.edit_form import EditForm, Part, parts_near
 from studio.web.debugger.input_form import InputForm
+from studio.web.debugger.state_edits import edit_fork, edit_now
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 from studio.web.figures import counted
-from studio.web.kit import Switch, toast
+from studio.web.kit import toast
+from studio.web.runs.resuming import ask_budget
 
 _STOP_SECONDS = 2  # by when a worker's run has ended
 
@@ -78,16 +82,23 @@ class Commands:
         await (self.run() if self.is_over else self.go_on())
 
     async def run(
-        self, *, step: bool = False, ask: bool = False, given: Mapping[str, Json] | None = None
+        self,
+        *,
+        step: bool = False,
+        ask: bool = False,
+        given: Mapping[str, Json] | None = None,
+        on_start: Callable[[], object] = lambda: None,
     ) -> None:
-        """Start a new thread, asking for its input if need be."""
+        """Start a new thread, asking for its input if need be. That may end without a start."""
         if self.is_busy or not self.can_start:
             return
 
         async def start(values: Mapping[str, Json]) -> None:
             async with self._busy():
                 path, options = self._editor.path, self._options()
-                await self._show(await self._studio.runs.start(path, values, step=step, options=options))
+                thread_id = await self._studio.runs.start(path, values, step=step, options=options)
+                on_start()
+                await self._show(thread_id)
 
         async with self._busy():
             await self._check()
@@ -102,9 +113,14 @@ class Commands:
             await start(given)
 
     async def next_turn(
-        self, run: LiveTrace, values: Mapping[str, Json], if_unfinished: IfUnfinished, seen: int | None = None
+        self,
+        run: LiveTrace,
+        values: Mapping[str, Json],
+        if_unfinished: IfUnfinished,
+        on_start: Callable[[], object],
+        seen: int | None = None,
     ) -> None:
-        async with self._busy(check=True):
+        async def start(options: Options) -> None:
             self._view.go_to(None)
             await self._studio.runs.start(
                 self._editor.path,
@@ -113,8 +129,11 @@ class Commands:
                 if_unfinished=if_unfinished,
                 seen=seen,
                 latest=self._has_file(run),
-                options=self._options(),
+                options=options,
             )
+            on_start()
+
+        await self._within_budget(run, start, latest=self._has_file(run), check=True)
 
     async def go_on(self, *, step: bool | str = False, latest: bool = True) -> None:
         if (run := self._view.run) is None or self.is_busy:
@@ -125,10 +144,30 @@ class Commands:
             await self._approvals.open(run.thread_id)
             return
         latest = latest and self._has_file(run) and not self.is_going
-        async with self._busy(check=latest):
+
+        async def resume(options: Options) -> None:
             await self._studio.runs.resume(
-                run.thread_id, latest=latest, passing=False, step=step, options=self._options()
+                run.thread_id, latest=latest, passing=False, step=step, options=options
             )
+
+        await self._within_budget(run, resume, latest=latest, check=latest)
+
+    async def _within_budget(
+        self, run: LiveTrace, go: Callable[[Options], Awaitable[None]], *, latest: bool, check: bool
+    ) -> None:
+        """Have a run go on. If its budget stopped it and would again, first ask for a higher one."""
+
+        async def go_with(budget: Decimal) -> None:
+            async with self._busy(check=check):
+                await go(replace(self._options(), budget=budget))
+
+        async with self._busy(check=check):
+            is_stopped = (run.summary.status, run.summary.reason) == ("stopped", "budget")
+            budget = await self._studio.runs.budget(run.thread_id, latest=latest) if is_stopped else None
+            if budget is None or budget.has_room or budget.limit is None:
+                await go(self._options())
+                return
+        await ask_budget({run.thread_id: budget}, go_with)
 
     async def step(self) -> None:
         """Run one node, of the held branch that is nearest to what the user looks at."""
@@ -176,51 +215,26 @@ class Commands:
             await self._approvals.open(self._view.run.thread_id)
 
     async def edit_state(self) -> None:
-        if (run := self._view.run) is None:
-            return
+        """Edit the state that is shown. That of an earlier step can only be edited in a fork."""
+        await (self.fork_with_edits(entry) if (entry := self._view.entry) else self.edit_now())
 
-        async def save(updates: Mapping[str, Json], part: Part) -> None:
-            await self._studio.runs.update_state(run.thread_id, updates, within=part.path, seen=part.values)
-            self._view.go_to(None)
-
-        def reread(near: Path) -> list[Part]:
-            progress = self._studio.threads.progress(run.thread_id)
-            return parts_near(progress, run.bundles[run.trace.version], near)
-
-        parts = parts_near(run.trace.progress, run.bundles[run.trace.version], near := self.in_view)
-        about = "The run goes on from the new values. The edit becomes a step."
-        EditForm("Edit state", about, "Save", parts, near, save, reread).open()
+    async def edit_now(self) -> None:
+        if (run := self._view.run) is not None and not self.is_busy:
+            async with self._busy():
+                await edit_now(self._studio, run, self.in_view, self.fork)
 
     async def fork_with_edits(self, entry: Entry) -> None:
-        if (run := self._view.run) is None or (step := entry.step) is None:
-            return
-        bundle, near = run.bundles[entry.version], entry.lane.path
-        parts = await asyncio.to_thread(lambda: parts_near(run.reader.progress_after(step), bundle, near))
-        dialog = EditForm(
-            f"Fork after step {step}",
-            "A new run goes on from here, without running or paying for the earlier steps again.",
-            "Fork and run",
-            parts,
-            near,
-            lambda updates, part: self.fork(
-                step, updates, part.path, latest=current is not None and current.value
-            ),
-        )
-        with dialog.actions:
-            current = Switch("Use the current graph", True).classes("s-grow") if self._has_file(run) else None
-        if current is not None:
-            current.move(target_index=1)
-        dialog.open()
+        if (run := self._view.run) is not None and not self.is_busy:
+            async with self._busy():
+                await edit_fork(self._studio, run, entry, self.fork, self._has_file(run))
 
-    async def fork(
-        self, step: int, updates: Mapping[str, Json] | None = None, within: Path = (), *, latest: bool = True
-    ) -> None:
+    async def fork(self, step: int, edits: Sequence[Edit] = (), *, latest: bool = True) -> None:
         if (run := self._view.run) is None or self.is_busy:
             return
         latest = latest and self._has_file(run)
         async with self._busy(check=latest):
             name = await self._studio.runs.fork(
-                run.thread_id, step, updates, latest=latest, within=within, options=self._options()
+                run.thread_id, step, more=edits, latest=latest, options=self._options()
             )
             await self._show(name)
         if self._view.live_trace and not script_advice(self._view.live_trace.summary):

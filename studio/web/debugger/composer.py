@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from time import monotonic
 
 from studio.engine.writes import updates_of
@@ -13,8 +14,15 @@ from studio.web.debugger.conversation import conversation_of, opening, user_mess
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 from studio.web.kit import Button, IconButton, Text, TextBox, row
+from studio.web.kit.buttons import perform
+from studio.web.kit.kept_text import Keeper
 
 _READING_SECONDS = 1.5  # for a warning that comes up while the user is typing
+_ON_MOD_ENTER = """(event) => {
+  if (!(event.ctrlKey || event.metaKey) || event.key !== "Enter" || event.isComposing) return;
+  event.preventDefault();
+  if (!event.repeat) emit(event.shiftKey);
+}"""
 _HALTS = {
     "stopped": "This turn was stopped.",
     "failed": "This turn failed.",
@@ -34,8 +42,11 @@ class Composer:
         self._halt.visible = False
         with row("s-chat-input") as line:
             self._box = TextBox("Message", on_enter=self._send, placeholder="Write a message", lines=1)
-            self._box.classes("s-grow")
+            self._keeper = Keeper(self._box.classes("s-grow"), ("chat", "message"))
             IconButton("Send", "send", self._send)
+        # The debugger's keys would start a run without the message.
+        line.props["data-own-keys"] = "Mod+Enter Mod+Shift+Enter"
+        line.on("keydown", lambda event: perform(self._send, event.args), js_handler=_ON_MOD_ENTER)
         line.visible = commands.can_start
 
     def draw(self) -> None:
@@ -47,19 +58,22 @@ class Composer:
         self._halt.visible = warned is not None
         self._warning.text = f"{halt} A new message drops it from the conversation." if warned else ""
 
-    async def _send(self) -> None:
+    async def _send(self, ask: bool = False) -> None:
+        """With `ask`, a first message asks for the run's other input. The box keeps what was not sent."""
         graph, commands, text = self._editor.graph, self._commands, self._box.value.strip()
         if self._box.is_refused:
             self._box.focus()
             return
         if not text or commands.is_busy or (name := conversation_of(graph)) is None:
             return
-        message = user_message(text)
+        if (shown := self._view.live_trace) and not (shown.loaded or shown.lost):
+            raise Conflict("The conversation is still loading, so nothing was sent.")
+        message, clear = user_message(text), partial(self._clear, text)
         first: dict[str, Json] = {name: [*opening(graph.state[name]), message]}
         if commands.status is None or (run := self._view.run) is None:
-            await commands.run(given=first)
+            await commands.run(ask=ask, given=first, on_start=clear)
         elif self._warned is None or self._warned[0] is not run:
-            await commands.next_turn(run, {name: [message]}, if_unfinished="queue")
+            await commands.next_turn(run, {name: [message]}, "queue", clear)
         elif monotonic() < self._read_by:
             raise Conflict(
                 "The turn has just halted, so nothing was sent. Send again to drop it, or resume it."
@@ -67,8 +81,11 @@ class Composer:
         else:
             seen = self._warned[1]
             values = {name: [message]} if run.trace.has_completed else await _first_input(run) | first
-            await commands.next_turn(run, values, if_unfinished="discard", seen=seen)
+            await commands.next_turn(run, values, "discard", clear, seen)
+
+    def _clear(self, text: str) -> None:
         if self._box.value.strip() == text:
+            self._keeper.saved()
             self._box.value = ""
 
 

@@ -9,13 +9,13 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
-from studio.graph.agent import SCRIPTED
 from studio.runtime.costs import STAND_IN_NOTE
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.live_text import LiveText
+from studio.web.debugger.prices import in_words
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
-from studio.web.figures import duration, price, status_tone
+from studio.web.figures import duration, status_tone
 from studio.web.kit import Button, IconButton, Menu, row, tag
 from studio.web.kit.buttons import perform
 
@@ -64,6 +64,7 @@ class Controls:
                 self._close = menu.item("Close this run", close, "close")
             actions = (commands.go, ask, self._press_main, commands.step, commands.stop)
             self.keys = _Keys(dict(zip(KEYS.values(), actions, strict=True)))
+            self.keys.on("escape", lambda: view.step is None or view.go_to(None), args=[])
         self._step.props["title"] = "Run one node (F10)"
         self._stop.props["title"] = "Stop the run (Shift+F8)"
         self._new.props["title"] = "Start a new run"
@@ -81,9 +82,11 @@ class Controls:
         commands, run = self._commands, self._view.run
         status, loading = commands.status, self._view.live_trace is not None and run is None
         self._status.visible = status is not None
+        self._edit.text = "Edit state and fork…" if self._view.entry else "Edit state…"
+        self._edit.visible = status is not None and (self._view.entry is not None or not commands.is_going)
         if run is not None and status is not None:
             seconds = run.trace.seconds(run.running)
-            spent = price(run.trace.spent, run.trace.unpriced) if run.trace.ledger else ""
+            spent = in_words(run.trace.spent)
             parts = (status.capitalize(), duration(seconds) if seconds else "", spent)
             for part, text in zip(self._parts, parts, strict=True):
                 part.show(text)
@@ -93,7 +96,7 @@ class Controls:
             label = "Pause"
         else:
             label = "Continue" if commands.is_going or status == "paused" else "Resume"
-        examples = run is not None and any(entry.provider == SCRIPTED for entry in run.trace.ledger)
+        examples = run is not None and run.trace.spent.scripted > 0
         if (drawn := (status, label, loading, examples)) == self._drawn:
             return
         self._drawn, can_go = drawn, not loading and (commands.can_start or not commands.is_over)
@@ -110,5 +113,4 @@ class Controls:
         self._step.set_enabled(can_go)
         self._stop.set_enabled(status in ("running", "queued", "paused", "ready", "crashed"))
         self._new.visible = label == "Resume" and commands.can_start
-        self._edit.visible = status is not None and not commands.is_going
         self._close.visible = self._view.live_trace is not None and commands.can_start

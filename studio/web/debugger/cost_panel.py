@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import asyncio
+from collections import defaultdict
 from typing import Any, cast
 
 from nicegui import ui
 
 from studio.runtime.costs import GROUPINGS, CostReport
+from studio.runtime.trace.spent import spent_on
+from studio.store.ledger import Entry
+from studio.store.spending import Spent
+from studio.web.debugger.prices import in_words
 from studio.web.debugger.run_overlay import Heat, RunOverlay
 from studio.web.debugger.view import View
 from studio.web.figures import price
@@ -43,18 +48,32 @@ class CostPanel:
         run, by = self._view.run, self._by.value
         if run is None or (drawn := (run, len(run.trace.ledger), by)) == self._drawn:
             return
-        report = self._report = await asyncio.to_thread(CostReport, list(run.trace.ledger), by)
-        self._drawn, self._total.text = drawn, f"Total {price(report.known_total, report.unpriced_calls)}"
+        charges, total = list(run.trace.ledger), in_words(run.trace.spent) or price(0)
+        report = self._report = await asyncio.to_thread(CostReport, charges, by)
+        costs = await asyncio.to_thread(_costs, charges, GROUPINGS[by])
+        self._drawn, self._total.text = drawn, f"Total {total}"
         with self._body.clear():
             if report.rows:
-                _table(GROUPINGS[by], sorted(report.rows, key=lambda line: -line["known_cost"]))
+                _table(GROUPINGS[by], report.rows, costs)
             else:
                 Text("This run has made no model calls.", "s-muted")
             for note in report.notes():
                 Text(note, "s-muted s-small")
 
 
-def _table(keys: tuple[str, ...], lines: list[dict[str, Any]]) -> None:
+def _costs(charges: list[Entry], keys: tuple[str, ...]) -> dict[tuple[str, ...], Spent]:
+    groups = defaultdict(list)
+    for each in charges:
+        if not each.inherited:
+            groups[tuple(getattr(each, key) for key in keys)].append(each)
+    return {group: spent_on(its) for group, its in groups.items()}
+
+
+def _table(keys: tuple[str, ...], lines: list[dict[str, Any]], costs: dict[tuple[str, ...], Spent]) -> None:
+    def spent(line: dict[str, Any]) -> Spent:
+        return costs[tuple(line[key] for key in keys)]
+
+    lines = sorted(lines, key=lambda line: (-spent(line).paid, -spent(line).example))
     with tag("table", "s-table"):
         with tag("thead"), tag("tr"):
             for key in keys:
@@ -69,7 +88,7 @@ def _table(keys: tuple[str, ...], lines: list[dict[str, Any]]) -> None:
                         Text(as_text("stand-in" if is_stand_in else line[key], 200), tag="td")
                     for name in _FIGURES.values():
                         Text(f"{line[name]:,}", "s-figure", tag="td")
-                    Text(price(line["known_cost"], line["unpriced_calls"]), "s-figure", tag="td")
+                    Text(in_words(spent(line)), "s-figure", tag="td")
     if len(lines) > _MOST_ROWS:
         Text(
             f"These are the {_MOST_ROWS} dearest of {len(lines):,}. The CSV has them all.", "s-muted s-small"

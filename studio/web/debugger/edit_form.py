@@ -1,55 +1,38 @@
-"""The dialog that edits a run's state: that of the whole run, of one subgraph call or of one map item."""
+"""The dialog that edits a run's state: that of the whole run, of its subgraph calls and of its map items."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 
-from studio.engine.progress import Progress
 from studio.engine.records import Path
-from studio.errors import Conflict
-from studio.graph.channels import Channel
-from studio.graph.fields import Json
+from studio.errors import Conflict, InputError
 from studio.graph.merge import same
-from studio.runtime.bundle import Bundle
-from studio.runtime.editing import own_values, parts_of
+from studio.runtime.edit_effects import Effects
+from studio.runtime.editing import Edit
 from studio.web.approvals.change_notice import ChangeNotice
+from studio.web.approvals.late_edits import Lateness, LateNotice, lateness_of
+from studio.web.debugger.parts import Part, PartFields, holds, key_of, name_of
 from studio.web.debugger.state_form import StateForm
-from studio.web.diff import changes_between
-from studio.web.figures import place
-from studio.web.kit import Choice, Field, Text, stack
-from studio.web.values import ValueFields, as_text
+from studio.web.diff import Changes, changes_between
+from studio.web.kit import Choice, Field, Text, tag
+from studio.web.kit.kept_text import Key, kept_texts
+from studio.web.values import as_text
 
-_MOST_FIELDS, _MOST_PARTS = 100, 50
 _NOT_SAVED = "Nothing was saved. Look at what has changed first."
 
 
-class Part(NamedTuple):
-    path: Path
-    values: Mapping[str, Json]
-    channels: Mapping[str, Channel]
+def _label(path: Path) -> str:
+    return name_of(path) or "The whole run"
 
 
-def name_of(path: Path) -> str:
-    return as_text(place(path, "").removesuffix(" › "), 200)
+class EditForm(StateForm[list[Edit]]):
+    """Shows one part of a run's state at a time, and gives the edits of all parts to `use`.
 
-
-def parts_near(progress: Progress, bundle: Bundle, near: Path) -> list[Part]:
-    """The editable parts of a run, outermost first. A large map gives its first items and that `near`."""
-    return [
-        Part(path, own_values(progress, scope), bundle.graph_at(path).state)
-        for index, (path, scope) in enumerate(sorted(parts_of(progress).items()))
-        if index < _MOST_PARTS or near[: len(path)] == path
-    ]
-
-
-class EditForm(StateForm):
-    """Edits one part of a run's state at a time.
-
-    It opens on the innermost part that holds `near`. `use` gets the edits, and their part as it was shown.
-    For a state that others can change, `reread` gives the parts near a path as they now stand.
+    It opens on the innermost part that holds `near`. `fork` gets a step and the edits, if they come too late
+    by `effects` and the person chooses to fork. For a state that others can change, `reread` gives the parts
+    near some paths as they now stand.
     """
 
     def __init__(
@@ -59,56 +42,116 @@ class EditForm(StateForm):
         yes: str,
         parts: Sequence[Part],
         near: Path,
-        use: Callable[[Mapping[str, Json], Part], Awaitable[object]],
-        reread: Callable[[Path], Sequence[Part]] | None = None,
+        *,
+        key: Key,
+        effects: Effects,
+        use: Callable[[list[Edit]], Awaitable[object]],
+        fork: Callable[[int, list[Edit]], Awaitable[object]],
+        reread: Callable[[Sequence[Path]], Sequence[Part]] | None = None,
     ) -> None:
-        super().__init__(title, yes, self._save)
-        self._use_in, self._reread, self._notice = use, reread, ChangeNotice(self)
-        first = max(index for index, part in enumerate(parts) if near[: len(part.path)] == part.path)
+        super().__init__(title, yes, partial(self._save, use), key)
+        self._parts, self._effects, self._reread = parts, effects, reread
+        self._notice = ChangeNotice(self)
+        self._pages: dict[int, PartFields] = {}
+        self._forked_in: Path = ()  # the innermost part that the offered fork still has
         with self.body:
             Text(about, "s-muted")
-            if len(parts) > 1:
-                names = {
-                    str(index): name_of(part.path) or "The whole run" for index, part in enumerate(parts)
-                }
-                with Field("State of"):
-                    Choice("State of", names, str(first), lambda index: self._show(parts[int(index)]))
-            self._values = stack()
-        self._show(parts[first])
+            with Field("State of") as self._chooser:
+                self._choice = Choice("State of", {}, "", lambda index: self._show(int(index)))
+            self._chooser.visible = len(parts) > 1
+            self._place = tag("div")
+        with self.actions:
+            self._late = LateNotice(lambda step: self.send_to(partial(self._fork, fork, step)))
+        self._late.move(target_index=0)
+        first = max(index for index, part in enumerate(parts) if holds(part.path, near))
+        typed_in = {each[len(key)] for each in kept_texts().held if each[: len(key)] == key}
+        for index in [index for index, part in enumerate(parts) if key_of(part.path) in typed_in] or [first]:
+            self._show(index)
+        if typed_in - {key_of(part.path) for part in parts}:
+            self.problem.show("Some of your edits were left out: their call or item has finished.")
 
-    def _show(self, part: Part) -> None:
-        self.extra = None
-        self._notice.hide()
-        with self._values.clear():
-            self._fields = ValueFields(part.channels, on_enter=self.send)
-            self._fill(part)
-            if part.path and isinstance(part.path[-1], int):
-                Text("An item shares all other channels with the graph around its map.", "s-muted s-small")
-            elif not part.channels or len(part.values) > _MOST_FIELDS:
-                self.add_extra("Other values")
+    def values(self) -> list[Edit]:
+        edits = []
+        for index, page in self._pages.items():
+            try:
+                edits.append(page.read())
+            except InputError:
+                self._show(index)
+                raise
+        return [each for each in edits if each.updates]
 
-    def _fill(self, part: Part) -> None:
-        self._part = part
-        self._fields.show(dict(islice(part.values.items(), _MOST_FIELDS)))
-        self.fields = self._fields.fields
+    def _show(self, index: int) -> None:
+        if index not in self._pages:
+            with self._place:
+                self._pages[index] = PartFields(self._parts[index], self.kept, self.send, self._follow_edits)
+        self._choice.value = str(index)
+        for each, page in self._pages.items():
+            page.visible = each == index
+        self._follow_edits()
 
-    async def _save(self, updates: Mapping[str, Json]) -> None:
+    def _follow_edits(self) -> None:
+        edited = {page.part.path: names for page in self._pages.values() if (names := page.edited)}
+        self._choice.set_options(
+            {
+                str(index): _label(part.path) + (" (edited)" if part.path in edited else "")
+                for index, part in enumerate(self._parts)
+            }
+        )
+        unseen = [_label(path) for path in edited if path != self._parts[int(self._choice.value)].path]
+        self._chooser.say(as_text(f"Also edited: {', '.join(unseen)}.", 300) if unseen else None, "plain")
+        self._late.show(self._lateness(edited) if edited else None)
+
+    def _lateness(self, edited: dict[Path, list[str]]) -> Lateness | None:
+        if self._effects.is_over:
+            if (step := self._effects.after_writers(edited.get((), ()))) is None:
+                return Lateness("No step came after the one that wrote this, so none would run on it.")
+            text = f"To run the steps after step {step:,} again on your values, fork there."
+            return Lateness(f"{text} This run stays as it is.", f"Fork after step {step:,}", step)
+        if not (missed := self._effects.too_late_for(edited)):
+            return None
+        lateness, self._forked_in = lateness_of(missed), missed[0].part
+        left_out = [_label(path) for path in edited if not holds(path, self._forked_in)]
+        if left_out and lateness.step is not None:
+            note = as_text(f" It leaves out your edits of {', '.join(left_out)}.", 200)
+            return lateness._replace(text=lateness.text + note)
+        return lateness
+
+    async def _fork(
+        self, fork: Callable[[int, list[Edit]], Awaitable[object]], step: int, edits: list[Edit]
+    ) -> None:
+        await fork(step, [each for each in edits if holds(each.within, self._forked_in)])
+
+    async def _save(self, use: Callable[[list[Edit]], Awaitable[object]], edits: list[Edit]) -> None:
         """Save the edited values only. One that has changed elsewhere is shown, and not overwritten."""
-        seen = self._part
         if self._notice.is_unread:
             raise Conflict(_NOT_SAVED)
         try:
-            await self._use_in(updates, seen)
+            await use(edits)
         except Conflict:
-            parts = await asyncio.to_thread(self._reread, seen.path) if self._reread else ()
-            now = next((part for part in parts if part.path == seen.path), seen)
-            if all(same(seen.values.get(name), now.values.get(name)) for name in updates):
+            if not await self._show_changes():
                 raise  # for another reason, such as that the run has gone on
-            await self._show_changes(seen, now)
             raise Conflict(_NOT_SAVED) from None
 
-    async def _show_changes(self, seen: Part, now: Part) -> None:
-        changes = await asyncio.to_thread(changes_between, seen.values, now.values)
-        if not self.is_deleted and self._part is seen:
-            self._fill(now)
+    async def _show_changes(self) -> bool:
+        """Show what has changed elsewhere, if that includes an edited value."""
+        pages = {page.part.path: index for index, page in self._pages.items()}
+        parts = await asyncio.to_thread(self._reread, list(pages)) if self._reread else ()
+        pairs = [(self._pages[pages[now.path]], now) for now in parts if now.path in pages]
+        clashing = [
+            now.path
+            for page, now in pairs
+            if not all(same(page.part.values.get(name), now.values.get(name)) for name in page.edited)
+        ]
+        if not clashing:
+            return False
+        changes: Changes = {}
+        for page, now in pairs:
+            found = await asyncio.to_thread(changes_between, page.part.values, now.values)
+            within = f"{name_of(now.path)} › " if now.path and len(pairs) > 1 else ""
+            changes |= {within + name: change for name, change in found.items()}
+        if not self.is_deleted:
+            for page, now in pairs:
+                page.show(now)
+            self._show(pages[clashing[0]])
             self._notice.show_changes("The state was changed elsewhere.", changes, self.problem.hide)
+        return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from studio.errors import InputError
@@ -14,12 +14,14 @@ from studio.service.workspace.bookmarks import Bookmarks
 from studio.service.workspace.project import Project
 from studio.web.debugger.conversation import opening, user_message
 from studio.web.debugger.file_fields import FileOffers
-from studio.web.debugger.state_form import StateForm, Use
+from studio.web.debugger.state_form import OPEN_STATE, StateForm, changed_values
 from studio.web.kit import Text, fold
-from studio.web.values import MOST_EDITED
+from studio.web.values import MOST_EDITED, ValueField
+
+Use = Callable[[Mapping[str, Json]], Awaitable[object]]
 
 
-class InputForm(StateForm):
+class InputForm(StateForm[dict[str, Json]]):
     """Asks for each channel that is not in `given`, and then calls `start`."""
 
     def __init__(
@@ -32,9 +34,11 @@ class InputForm(StateForm):
         start: Use,
         yes: str,
     ) -> None:
-        super().__init__("Input for this run", yes, partial(self._begin, start))
+        super().__init__("Input for this run", yes, partial(self._begin, start), ("input",))
         self._project, self._graph, self._given, self._bookmarks = project, graph, given, bookmarks
         self._files: dict[str, FileOffers] = {}
+        self._fields: list[ValueField] = []
+        self._extra: ValueField | None = None
         channels = {name: channel for name, channel in graph.state.items() if name not in given}
         required = [name for name, channel in channels.items() if channel.required]
         optional = [name for name in channels if name not in required]
@@ -46,20 +50,28 @@ class InputForm(StateForm):
                     for name in optional:
                         self._ask(name, channels[name])
             if not graph.state:
-                self.add_extra("Input")
-        for field in self.all_fields():
+                self._extra = ValueField("Input", None, OPEN_STATE, on_enter=self.send)
+        for field in self._all_fields():
             if field.draft is not None and type(draft := remembered.get(field.name)) is type(field.draft):
                 field.draft = draft
-        if fields := self.all_fields():
+            self.kept.keep(field)
+        if fields := self._all_fields():
             self.on("show", fields[0].focus, args=[])
+
+    def _all_fields(self) -> list[ValueField]:
+        return [*self._fields, self._extra] if self._extra else self._fields
+
+    def _add(self, name: str, value: Json, channel: Channel) -> ValueField:
+        self._fields.append(field := ValueField(name, value, channel, on_enter=self.send))
+        return field
 
     def _ask(self, name: str, channel: Channel) -> None:
         if channel.type == "messages":
-            field = self.add(
+            field = self._add(
                 name, None, Channel(type="string", description=channel.description or "Your first message.")
             )
         else:
-            field = self.add(name, channel.default, channel)
+            field = self._add(name, channel.default, channel)
         with field.head:
             Text(channel.type + (", required" if channel.required else ""), "s-muted s-small")
         if channel.type == "string":
@@ -68,10 +80,10 @@ class InputForm(StateForm):
     def values(self) -> dict[str, Json]:
         for file in self._files.values():
             file.check_arrived()
-        values = super().values() | {
+        values = changed_values(self._fields, self._extra) | {
             name: file.text for name, file in self._files.items() if file.text is not None
         }
-        for field in self.fields:
+        for field in self._fields:
             name, channel = field.name, self._graph.state[field.name]
             if channel.type == "messages" and name in values:
                 values[name] = [*opening(channel), user_message(values[name])]
@@ -85,7 +97,7 @@ class InputForm(StateForm):
 
     async def _begin(self, start: Use, values: Mapping[str, Json]) -> None:
         drafts = {
-            f.name: f.draft for f in self.all_fields() if f.changed and len(str(f.draft)) <= MOST_EDITED
+            f.name: f.draft for f in self._all_fields() if f.changed and len(str(f.draft)) <= MOST_EDITED
         }
         await asyncio.to_thread(self._bookmarks.keep, input=drafts)
         await start(values)

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from studio.engine.values import State
 from studio.service.traces import LiveTrace
 from studio.web.addresses import run_address
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.notes import block, draw_failure, section
 from studio.web.figures import clock, place, status_chip
-from studio.web.kit import Button, Text, row, stack, tag
+from studio.web.kit import Button, LinkButton, Text, row, stack, tag
+from studio.web.runs.compare import comparison_address
 from studio.web.values import as_text
 
 _MOST_PAUSES = 10
 
 
-def draw_overview(run: LiveTrace, commands: Commands, folder: Path) -> None:
+def draw_overview(run: LiveTrace, commands: Commands, folder: Path, step: int | None, state: State) -> None:
+    """`state` is that after `step`, or with no step the latest."""
     summary = run.summary
     with tag("dl", "s-facts"):
         Text("Status", tag="dt")
@@ -35,18 +38,22 @@ def draw_overview(run: LiveTrace, commands: Commands, folder: Path) -> None:
             with tag("dd", "s-wrap"):
                 address = run_address(summary.parent, summary.parent_step)
                 Text(f"{summary.parent}, after step {summary.parent_step}", tag="a", href=address)
+    if summary.parent is not None:
+        with row():
+            address = comparison_address(summary.parent, summary.thread_id)
+            LinkButton("Compare with its parent", address, "compare_arrows")
     if commands.status == "queued":
         Text("It starts as soon as a worker is free.", "s-muted")
     if summary.status == "failed" and summary.error:
         draw_failure(summary.error, folder)
     if run.pending:
-        _draw_pauses(run, commands)
+        _draw_pauses(run, commands, step is None)
     if summary.status == "completed" and (output := run.bundles[run.trace.version].graphs[0].output):
-        block("Output", run.state.get(output))
+        block("Output" if step is None else f"Output after step {step:,}", state.get(output))
     Text("Select a node or a step to see what it did.", "s-muted s-small")
 
 
-def _draw_pauses(run: LiveTrace, commands: Commands) -> None:
+def _draw_pauses(run: LiveTrace, commands: Commands, is_now: bool) -> None:
     with section("Paused at"), stack("s-pauses"):
         for pause in run.pending[:_MOST_PAUSES]:
             why = pause.data["why"] if pause.kind == "step" else pause.kind
@@ -58,5 +65,5 @@ def _draw_pauses(run: LiveTrace, commands: Commands) -> None:
     with row():
         if len(commands.held) < len(run.pending):
             Button("Answer", commands.answer, "how_to_reg", look="primary")
-        if not commands.is_going:
+        if is_now and not commands.is_going:
             Button("Edit state", commands.edit_state, "edit")

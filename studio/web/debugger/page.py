@@ -6,35 +6,37 @@ import asyncio
 from collections.abc import Callable
 from functools import partial
 from time import time
-from urllib.parse import urlencode
 
 from nicegui import ui
 
 from studio.errors import NotFound
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.store.listing import Filter, Summary
-from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
+from studio.web.debugger.address import Address
 from studio.web.debugger.chat import Chat
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.controls import Controls
 from studio.web.debugger.conversation import conversation_of
 from studio.web.debugger.cost_panel import CostPanel
-from studio.web.debugger.edit_form import name_of
 from studio.web.debugger.log_panel import LogPanel
 from studio.web.debugger.navigator import THIS_RUN, Navigator
 from studio.web.debugger.notice import Notice
 from studio.web.debugger.panes import Panes
+from studio.web.debugger.parts import name_of
 from studio.web.debugger.run_overlay import RunOverlay
 from studio.web.debugger.seen import seen_by
+from studio.web.debugger.state_edits import left_open
 from studio.web.debugger.state_panel import OutputPanel, StatePanel
 from studio.web.debugger.timeline import Timeline
 from studio.web.debugger.view import View
 from studio.web.debugger.visit_panel import VisitPanel
 from studio.web.editor.page import Editor, NodePath
-from studio.web.frame import graph_address
-from studio.web.kit import Button, Text, reporting, tag, toast
+from studio.web.kit import Button, LinkButton, Text, reporting, tag, toast
+from studio.web.kit.entries import texts_of
+from studio.web.kit.kept_text import Kept, kept_texts
 from studio.web.live import on_change, trouble_banner
+from studio.web.runs.compare import comparison_address
 from studio.web.values import as_text
 
 _DOCKED = ("Timeline", "State", "Output", "Cost", "Log")
@@ -49,9 +51,10 @@ class Debugger:
         self._editor, self._studio, self._client = editor, editor.studio, ui.context.client
         self._view = view = View(editor.studio)
         self._navigator = navigator = Navigator(editor, view, pinned)
-        self._approvals = Approvals(editor.studio)
+        self._approvals = Approvals(editor.studio, self._shows)
         self._commands = commands = Commands(editor, view, self._approvals, self._show_own, pinned is None)
         self._overlay = RunOverlay(view, editor.canvas)
+        self._address = Address(editor, view, navigator, commands.can_start)
         self._since, self._is_chosen = time(), False
         self._asked: set[str] = set()
         self._breakpoints: tuple[object, frozenset[NodePath]] = None, frozenset()
@@ -62,9 +65,10 @@ class Debugger:
             notice = Notice(view, commands, navigator)
             self._earlier = Text("", "s-earlier s-muted s-small", role="note")
         notices.move(target_index=1)
-        view.draws(
-            controls.draw, navigator.draw, self._overlay.draw, notice.draw, self._draw_tools, self._keep_up
-        )
+        view.draws(controls.draw, navigator.draw, self._address.draw, self._overlay.draw)
+        view.draws(notice.draw, self._draw_tools, self._keep_up, self._reopen)
+        self._left: list[Kept] = []
+        kept_texts().arrivals.add(self._take_left)
         self._add_panels()
         self._panes = Panes(editor, view.redraw)
         editor.overlay = self._overlay.overlay
@@ -116,10 +120,14 @@ class Debugger:
             tabs.on_open(lambda _: view.redraw())
         dock.tools.on("click", view.redraw, args=[])  # unfolding it
         with dock.tools:
+            self._compare = LinkButton("Compare", "", "compare_arrows", look="quiet").classes(
+                "s-small s-compare"
+            )
             self._whole = Button("", partial(navigator.open, None), "close").classes("s-small s-moment")
             self._now = Button("", partial(view.go_to, None), "close").classes("s-small s-moment")
         self._whole.props["title"], self._now.props["title"] = "Show the whole run", "Back to now (Esc)"
-        for button in (self._now, self._whole):
+        self._compare.props["title"] = "Compare this fork with its parent"
+        for button in (self._compare, self._now, self._whole):
             button.move(target_index=0)
         self._draw_tools()
         self._show_tabs()
@@ -139,6 +147,11 @@ class Debugger:
         self._now.visible, self._whole.visible = entry is not None, lane is not None
         self._now.text = f"After step {entry.step:,}" if entry else ""
         self._whole.text = as_text(name_of(lane.path), 40) if lane else ""
+        summary = self._view.live_trace.summary if self._view.live_trace else None
+        address = comparison_address(summary.parent, summary.thread_id) if summary and summary.parent else ""
+        self._compare.visible = bool(address)
+        if address != self._compare.props["href"]:
+            self._compare.props["href"] = address
         self._earlier.text = _EARLIER if self._navigator.shows_earlier_version else ""
 
     def _show(self, summary: Summary | None, step: int | None = None, *, is_chosen: bool = True) -> None:
@@ -154,13 +167,7 @@ class Debugger:
                 editor.show_dock("Timeline")
             if editor.side.current != "Chat" and (is_chosen or not editor.canvas.selection.nodes):
                 editor.side.open(THIS_RUN)
-        self._keep_address()
-
-    def _keep_address(self) -> None:
-        thread_id = self._view.live_trace.thread_id if self._view.live_trace else ""
-        address = f"{graph_address(self._editor.path)}?{urlencode({'thread': thread_id})}"
-        with self._client:
-            ui.navigate.history.replace(address if self._commands.can_start else run_address(thread_id))
+        self._address.keep()
 
     async def _show_own(self, thread_id: str) -> None:
         self._show(await asyncio.to_thread(self._studio.threads.summary, thread_id))
@@ -205,6 +212,24 @@ class Debugger:
             toast(f"The run waits for your answer. Press Answer under {THIS_RUN}.", "warning")
         elif is_new:
             await self._approvals.offer(run.thread_id)
+
+    def _shows(self, thread_id: str) -> bool:
+        return self._view.live_trace is not None and self._view.live_trace.thread_id == thread_id
+
+    def _take_left(self, left: list[Kept]) -> None:
+        self._left += left
+        if any(kept.key[0] == "chat" and texts_of(kept.entries) for kept in left) and self._view.step is None:
+            self._editor.side.open("Chat")
+        self._view.redraw()
+
+    async def _reopen(self) -> None:
+        """Open the dialog in which the state was being edited before a reload."""
+        if self._left and (run := self._view.run) is not None:
+            steps, self._left = left_open(run, self._left), []
+            if None in steps:
+                await self._commands.edit_now()
+            elif known := [step for step in steps if step is not None and step < len(run.trace.steps)]:
+                await self._commands.fork_with_edits(run.trace.steps[known[0]])
 
     def _navigated(self, path: NodePath) -> None:
         lane = self._view.lane

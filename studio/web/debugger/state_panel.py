@@ -10,8 +10,9 @@ from nicegui import ui
 
 from studio.engine.values import State
 from studio.runtime.editing import parts_of
+from studio.runtime.trace.visits import Entry
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.edit_form import name_of
+from studio.web.debugger.parts import name_of
 from studio.web.debugger.tree import ValueTree
 from studio.web.debugger.view import View
 from studio.web.figures import place
@@ -37,8 +38,14 @@ class StatePanel:
         with row("s-panel-head"):
             self._about = Text("", "s-muted s-small s-grow s-clip")
             self._edit = Button("Edit state", commands.edit_state, "edit").classes("s-small")
+            self._fork = Button("Edit state and fork", self._edit_and_fork, "call_split").classes("s-small")
             _download_button("state", lambda: self._state)
         self._contents = ValueTree()
+        self._entry: Entry | None = None  # the step whose state is shown
+
+    async def _edit_and_fork(self) -> None:
+        if self._entry is not None:
+            await self._commands.fork_with_edits(self._entry)
 
     async def draw(self) -> None:
         view = self._view
@@ -58,7 +65,8 @@ class StatePanel:
             branch = f", as {place(shown.lane.path, shown.visit.node)} left it" if shown.visit else ""
             about = f"After step {step:,}{branch}"
         self._about.text = as_text(about, 300)
-        self._edit.visible = step is None and not is_going
+        self._entry = None if step is None else run.trace.steps[step]
+        self._edit.visible, self._fork.visible = step is None and not is_going, step is not None
         self._contents.show(self._state, marked)
 
 
@@ -71,15 +79,17 @@ class OutputPanel:
             _download_button("output", lambda: self._value)
         self._contents = ValueTree()
 
-    def draw(self) -> None:
+    async def draw(self) -> None:
         if (run := self._view.run) is None:
             return
-        name = run.bundles[run.trace.version].graphs[0].output
+        entry, state = self._view.entry, await self._view.state(run)
+        name = run.bundles[(entry or run.trace).version].graphs[0].output
         about = (
             "The graph names no output channel, so this is the whole state"
             if name is None
             else f'Channel "{name}"'
         )
-        self._about.text = as_text(about + ("" if run.summary.status == "completed" else ", so far"), 300)
-        self._value = run.state if name is None else run.state.get(name)
+        now = "" if run.summary.status == "completed" else ", so far"
+        self._about.text = as_text(about + (f", after step {entry.step:,}" if entry else now), 300)
+        self._value = state if name is None else state.get(name)
         self._contents.show(self._value)

@@ -6,7 +6,7 @@ export default {
   template: `
     <div class="s-timeline" role="grid" aria-label="Steps" tabindex="0" :aria-rowcount="total"
       :aria-activedescendant="isHere(active) ? $attrs.id + '-' + active : null" @scroll="scrolled" @keydown="key">
-      <div role="rowgroup" :style="{ height: total * ${ROW} + 'px', '--digits': String(total).length + 'ch', paddingTop: start * ${ROW} + 'px' }">
+      <div role="rowgroup" :style="{ height: total * ${ROW} + 'px', '--digits': String(total).length + 'ch', '--cost': letters * 6.6 + 'px', paddingTop: start * ${ROW} + 'px' }">
         <div v-for="(row, at) in rows" :key="start + at" :id="$attrs.id + '-' + (start + at)" role="row"
           :aria-rowindex="start + at + 1" :aria-selected="start + at === active" :data-step="row.step"
           :data-state="row.state" :data-discarded="row.discarded" :style="{ '--hue': row.hue }" @click="pick(start + at)">
@@ -29,7 +29,7 @@ export default {
     </div>`,
   emits: ["fits", "look", "pick", "fork"],
   data() {
-    return { rows: [], start: 0, total: 0, selected: null, subject: 0, active: null, first: null, asked: -LAG };
+    return { rows: [], start: 0, total: 0, selected: null, subject: 0, letters: 0, active: null, first: null, asked: -LAG };
   },
   watch: {
     selected(index) {

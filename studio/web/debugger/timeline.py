@@ -9,12 +9,12 @@ from nicegui import ui
 
 from studio.engine.records import Move
 from studio.runtime.trace.trace import Trace
-from studio.runtime.trace.visits import Entry, Lane, Place, Visit
-from studio.store.ledger import known_cost
+from studio.runtime.trace.visits import Entry, Lane, Place
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.navigator import THIS_RUN, Navigator
+from studio.web.debugger.prices import cost_of
 from studio.web.debugger.view import View
-from studio.web.figures import duration, place, price
+from studio.web.figures import duration, place
 from studio.web.kit import Tabs
 from studio.web.kit.buttons import perform
 from studio.web.values import as_text
@@ -30,12 +30,6 @@ _WORDS = {
     "cut": "cut off",
     "inside": "…",
 }
-
-
-def cost_of(trace: Trace, visit: Visit | None) -> str:
-    if not (charges := trace.charges.get(visit.key) if visit else None):
-        return ""
-    return price(known_cost(charges), sum(each.cost is None for each in charges))
 
 
 class Timeline(ui.element, component="timeline.js"):
@@ -97,6 +91,7 @@ class Timeline(ui.element, component="timeline.js"):
             "total": total,
             "selected": selected,
             "subject": self._subjects,
+            "letters": max((len(row["cost"]) for row in rows), default=0),
         }
         if shown != self._shown:
             self._shown = shown

@@ -14,6 +14,7 @@ from time import monotonic
 
 from nicegui import background_tasks, ui
 
+from studio.engine.values import State
 from studio.errors import NotFound, StoreError
 from studio.graph.model import Graph
 from studio.runtime.trace.visits import Entry, Lane, Place
@@ -40,6 +41,7 @@ class View:
         self.is_blurred = False
         """Whether steps come too fast to be followed by eye."""
         self._past: tuple[Entry, list[Place]] | None = None
+        self._past_state: tuple[Entry, State] | None = None
         self._drawers: list[Callable[[], object]] = []
         self._stale, self._urgent = asyncio.Event(), asyncio.Event()
         self._leave: Callable[[], None] = lambda: None
@@ -66,6 +68,17 @@ class View:
             self._past = entry, run.trace.places_after(entry)
         return self._past[1]
 
+    async def state(self, run: LiveTrace) -> State:
+        """The state of the run's own graph at the moment shown, even if that is a step within a subgraph."""
+        if (entry := self.entry) is None or (step := entry.step) is None:
+            return run.state
+        if entry.lane.owner is None:
+            return (await run.change(step))[2]
+        if self._past_state is None or self._past_state[0] is not entry:
+            progress = await asyncio.to_thread(run.reader.progress_after, step)
+            self._past_state = entry, progress.overall().state
+        return self._past_state[1]
+
     def graph_at(self, address: tuple[str, ...], version: str | None = None) -> Graph | None:
         """The graph or subgraph that ran, by default at the moment shown."""
         if (run := self.run) is None:
@@ -78,7 +91,7 @@ class View:
         if summary is not None and not self._client.is_deleted:
             self.live_trace, self._leave = self.studio.traces.watch(summary, self._stale.set)
         leave()
-        self.step, self.lane, self._past = step, None, None
+        self.step, self.lane, self._past, self._past_state = step, None, None, None
         self.redraw()
 
     def go_to(self, step: int | None) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from time import time
 
-from studio.graph.agent import SCRIPTED
+from studio.engine.values import State
 from studio.graph.fields import START
 from studio.runtime.trace.visits import Entry, Visit
 from studio.service.traces import LiveTrace
@@ -20,7 +20,7 @@ from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.navigator import Navigator
 from studio.web.debugger.notes import draw_notes, section
 from studio.web.debugger.overview import draw_overview
-from studio.web.debugger.timeline import cost_of
+from studio.web.debugger.prices import cost_of
 from studio.web.debugger.view import View
 from studio.web.diff import Changes, changes_of, draw_changes
 from studio.web.figures import duration, place
@@ -80,7 +80,7 @@ class VisitPanel:
         self._silence.show(as_text(silence(waits[0]["data"], time() - waits[0]["time"])) if waits else "")
         if visit is not None:
             self._draw_head(run, visit)
-        progress = (visit.notes, visit.holds) if visit else (run.summary, run.pending)
+        progress = (visit.notes, visit.holds) if visit else (run.summary, run.pending, view.step)
         if (drawn := (run, node, visit, entry, progress, self._commands.status)) != self._drawn:
             await self._fill(run, node, visit, entry)
             self._drawn = drawn
@@ -114,8 +114,7 @@ class VisitPanel:
             place(visit.lane.path, visit.node) if visit.lane.path else "",
             duration((trace.seconds(run.running) if visit.ended is None else visit.ended) - visit.started),
             tokens if charges else "",
-            cost_of(trace, visit)
-            + (" (example price)" if any(c.provider == SCRIPTED for c in charges) else ""),
+            cost_of(trace, visit),
         )
         self._facts.show(as_text(" · ".join(filter(None, facts))))
         self._stream.show(as_text(visit.text[-4000:]))
@@ -126,11 +125,16 @@ class VisitPanel:
         changes: Changes = {}
         if entry is not None and entry.step is not None:
             changes = await asyncio.to_thread(changes_of, await run.change(entry.step))
+        is_overview, step = (
+            visit is None and entry is None and node is None,
+            self._view.entry and self._view.step,
+        )
+        state = await self._view.state(run) if is_overview else State()
         self._items = None
         with self._body.clear():
             if visit is None and entry is None:
                 if node is None:
-                    draw_overview(run, self._commands, self._view.studio.folder)
+                    draw_overview(run, self._commands, self._view.studio.folder, step, state)
                 else:
                     empty_state(
                         "hourglass_empty", "Not reached", "This node has not started, at the moment shown."
