@@ -19,7 +19,6 @@ def test_an_answer_that_was_begun_survives_a_restart_and_shows_what_changed_mean
     runs.threads.update_state("t", {"amount": 5000, "note": "Car"})
 
     server.start()
-    own_project.visit(page, "/approvals")
 
     expect(dialog.get_by_role("alert").first).to_contain_text("has changed since you began your answer")
     expect(dialog.locator("del").first).to_have_text("Pay 50?")

@@ -98,7 +98,7 @@ def test_an_edit_that_comes_too_late_says_so_and_offers_the_fork_that_is_in_time
 
     page.get_by_role("link", name="Compare", exact=True).click()
     expect(page.get_by_role("heading", name="Compare runs")).to_be_visible()
-    expect(page.get_by_role("main")).to_contain_text(parent)
+    expect(page.get_by_role("link", name=parent).first).to_be_visible()
 
 
 def test_an_answer_that_edits_the_list_of_its_map_offers_the_fork_too(project, page):

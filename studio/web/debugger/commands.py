@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 
 from studio.engine.gates import address
 from studio.engine.records import Path
@@ -221,15 +222,18 @@ class Commands:
     async def edit_now(self) -> None:
         if (run := self._view.run) is not None and not self.is_busy:
             async with self._busy():
-                await edit_now(self._studio, run, self.in_view, self.fork)
+                await edit_now(self._studio, run, self.in_view, partial(self.fork, run))
 
     async def fork_with_edits(self, entry: Entry) -> None:
         if (run := self._view.run) is not None and not self.is_busy:
             async with self._busy():
-                await edit_fork(self._studio, run, entry, self.fork, self._has_file(run))
+                await edit_fork(self._studio, run, entry, partial(self.fork, run), self._has_file(run))
 
-    async def fork(self, step: int, edits: Sequence[Edit] = (), *, latest: bool = True) -> None:
-        if (run := self._view.run) is None or self.is_busy:
+    async def fork(
+        self, run: LiveTrace, step: int, edits: Sequence[Edit] = (), *, latest: bool = True
+    ) -> None:
+        """`run` is given, since another may have come into view behind a dialog."""
+        if self.is_busy:
             return
         latest = latest and self._has_file(run)
         async with self._busy(check=latest):

@@ -16,15 +16,16 @@ from studio.web.kit import Text, chip, fold, icon, stack, tag
 from studio.web.kit.parts import Tone
 from studio.web.values import as_text
 
-WAITS, RUNS, NOT_MADE = "Waits for you", "Running", "Not made"
+WAITS, ANSWERED, RUNS, NO_RESULT = "Waits for you", "Answered", "Running", "No result yet"
 _LOOKS: dict[str, tuple[Tone, str]] = {
     "Approved": ("ok", "check"),
     "Approved with edits": ("ok", "edit"),
     "Rejected": ("danger", "block"),
     "Failed": ("danger", "close"),
     WAITS: ("warning", "pause"),
+    ANSWERED: ("plain", "how_to_reg"),
     RUNS: ("accent", "autorenew"),
-    NOT_MADE: ("plain", "schedule"),
+    NO_RESULT: ("plain", "schedule"),
 }
 _VERDICTS = {"approved": "Approved", "edited": "Approved with edits", "rejected": "Rejected"}
 

@@ -91,5 +91,5 @@ async def edit_fork(studio: Studio, run: LiveTrace, entry: Entry, fork: Fork, ha
     with dialog.actions:
         current = Switch("Use the current graph", True).classes("s-grow") if has_file else None
     if current is not None:
-        current.move(target_index=-2)
+        current.move(target_index=2)
     dialog.open()

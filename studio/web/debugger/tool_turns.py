@@ -12,7 +12,7 @@ from studio.runtime.trace.tool_calls import Asked, Message, added_calls, asked_c
 from studio.runtime.trace.visits import Visit
 from studio.service.traces import LiveTrace
 from studio.store.database import Database
-from studio.web.debugger.messages import NOT_MADE, RUNS, WAITS, Line, lines_of
+from studio.web.debugger.messages import ANSWERED, NO_RESULT, RUNS, WAITS, Line, lines_of
 
 _MOST_VISITS = 5
 
@@ -67,6 +67,9 @@ class ToolTurns:
         def standing_of(call: Message) -> str:
             if any(each.is_about(call) for each in waiting):
                 return WAITS
-            return RUNS if run.running and not waiting else NOT_MADE
+            if run.running and not waiting:
+                return RUNS
+            is_answered = waiting and any(each.is_about(call) for each in asked)  # while its round is not
+            return ANSWERED if is_answered else NO_RESULT
 
         return lines_of(exchange_so_far(begun.calls, isinstance(node, LlmNode)), lambda _: asked, standing_of)

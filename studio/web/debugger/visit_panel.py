@@ -177,12 +177,13 @@ class VisitPanel:
                 Button("Run again from here", partial(self._run_again, entry, entry.step), "replay")
 
     async def _run_again(self, entry: Entry, step: int) -> None:
-        run, visit = self._view.run, entry.visit
-        if run is not None and visit is not None:
+        if (run := self._view.run) is None:
+            return
+        if (visit := entry.visit) is not None:
             # A subgraph's step is its return, and its own steps come before that.
             began = visit.first if visit.holds == "subgraph" else entry.seq - 1
             step = bisect_right(run.trace.steps, began, key=lambda each: each.seq) - 1
-        await self._commands.fork(step)
+        await self._commands.fork(run, step)
 
 
 def _count_to(visits: Sequence[Visit], seq: int) -> int:
