@@ -74,7 +74,7 @@ def test_after_a_stop_a_message_replaces_the_turn_and_one_that_waited_follows(pr
 
 def test_a_failed_first_turn_is_replaced_with_its_other_input_kept(project, page):
     run = Chatting(project, page, CHAT.replace("default: you", "required: true"))
-    run.say("bad")
+    run.enter("Message", "bad")
     run.fill("who", "Ann")
     run.confirm("Run")
     expect(run.chat).to_contain_text(f"This turn failed. {WARNING}")

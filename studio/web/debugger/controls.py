@@ -64,7 +64,7 @@ class Controls:
                 self._close = menu.item("Close this run", close, "close")
             actions = (commands.go, ask, self._press_main, commands.step, commands.stop)
             self.keys = _Keys(dict(zip(KEYS.values(), actions, strict=True)))
-            self.keys.on("escape", lambda: view.step is None or view.go_to(None), args=[])
+            self.keys.on("escape", lambda: None if view.step is None else view.go_to(None), args=[])
         self._step.props["title"] = "Run one node (F10)"
         self._stop.props["title"] = "Stop the run (Shift+F8)"
         self._new.props["title"] = "Start a new run"

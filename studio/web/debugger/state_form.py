@@ -50,7 +50,7 @@ class StateForm(Dialog, Generic[T]):
         self.props.update({"no-backdrop-dismiss": True, "no-shake": True})  # a stray click loses nothing
         self._use, self._is_busy = use, False
         self.kept = KeptValues(key)
-        self.on_value_change(lambda: self.value or self.kept.discard())
+        self.on_value_change(lambda: None if self.value else self.kept.discard())
         with self.actions.classes("s-ask-actions"):
             self.problem = Banner()
             Button("Cancel", self.close)
