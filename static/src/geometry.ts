@@ -13,7 +13,6 @@ export interface Box extends Point {
 export type Side = "top" | "right" | "bottom" | "left";
 
 export const CARD = { w: 200, h: 54 };
-export const RUN_HEIGHT = 74;
 export const PILL = { w: 72, h: 28 };
 export const GRID = 10;
 
@@ -96,20 +95,21 @@ export function bounds(parts: Iterable<Point & Partial<Box>>): Box {
   return { x: left, y: top, w: right - left, h: bottom - top };
 }
 
-/** A point on a side of the box, `offset` from its middle. The line that a run adds to a card does not move it. */
+/** A point on a side of the box, `offset` from its middle. */
 export function onSide(box: Box, side: Side, offset = 0): Point {
   const { x, y } = centre(box);
   const out = OUTWARD[side];
   if (out.y) return { x: x + offset, y: y + (out.y * box.h) / 2 };
-  return { x: x + (out.x * box.w) / 2, y: box.y + Math.min(box.h, CARD.h) / 2 + offset };
+  return { x: x + (out.x * box.w) / 2, y: y + offset };
 }
+
+export const onGrid = (value: number): number => Math.round(value / GRID) * GRID;
 
 /** A pill snaps as a card with the same centre would, so that the two line up. */
 export function snap(box: Box): Box {
   const dx = (CARD.w - box.w) / 2;
   const dy = Math.max(0, CARD.h - box.h) / 2;
-  const round = (value: number) => Math.round(value / GRID) * GRID;
-  return { ...box, x: round(box.x - dx) + dx, y: round(box.y - dy) + dy };
+  return { ...box, x: onGrid(box.x - dx) + dx, y: onGrid(box.y - dy) + dy };
 }
 
 export function boxStyle({ x, y, w, h }: Box): string {

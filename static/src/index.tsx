@@ -16,9 +16,11 @@ function obey(stage: Stage, order: Call): void {
       return stage.answered(order.id, order);
     case "refuse":
       return stage.prompts.refuse(order.reason);
+    case "remark":
+      return void (stage.prompts.report.value = order.remarks.length ? order : null);
     case "select":
       stage.selection.adopt(order);
-      return stage.reveal(order.reveal ? stage.scene.named(order.nodes) : []);
+      return stage.reveal(order.reveal ? stage.selection.pieces : []);
     case "add":
       stage.focus();
       if (!stage.editable) return stage.prompts.refuse("The graph shown is read-only.");

@@ -1,6 +1,6 @@
 /** What the canvas asks of the user and tells them: a list to pick from, the reason for a refusal, the help sheet. */
 import { shallowRef } from "vue";
-import type { Point } from "./geometry";
+import { type Point, distance } from "./geometry";
 
 export interface Choice<Value> {
   value: Value;
@@ -27,10 +27,16 @@ export interface OpenQuestion extends Question<unknown> {
 }
 
 const NOTICE_SECONDS = 6;
+const LETTERS_A_SECOND = 15;
+const DOUBLE_CLICK = { ms: 500, pixels: 6 };
 
 export class Prompts {
   readonly question = shallowRef<OpenQuestion | null>(null);
   readonly notice = shallowRef<string | null>(null);
+  /** What the user should know of an edit that was made. It stays until it is dismissed. */
+  readonly report = shallowRef<{ title: string; remarks: string[] } | null>(null);
+  /** The click that last picked a choice. */
+  picked: MouseEvent | null = null;
   readonly help = shallowRef(false);
   private asked = 0;
   private timer = 0;
@@ -48,9 +54,17 @@ export class Prompts {
     });
   }
 
+  /** Whether this is the rest of a double click on a choice, which has landed on what lay beneath. */
+  isEcho(event: MouseEvent): boolean {
+    const { picked } = this;
+    const isSoon = picked !== null && event.timeStamp - picked.timeStamp < DOUBLE_CLICK.ms;
+    return isSoon && distance(picked, event) < DOUBLE_CLICK.pixels;
+  }
+
   refuse(reason: string): void {
     this.notice.value = reason;
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => (this.notice.value = null), NOTICE_SECONDS * 1000);
+    const seconds = Math.max(NOTICE_SECONDS, reason.length / LETTERS_A_SECOND);
+    this.timer = setTimeout(() => (this.notice.value = null), seconds * 1000);
   }
 }

@@ -1,5 +1,7 @@
 /** What the server and the canvas say to each other. The other side is studio/web/canvas. */
 
+import type { Box } from "./geometry";
+
 export type Position = [x: number, y: number];
 
 /** A way out of a node: `next`, `route:NAME`, `error`, `timeout`, `jump`, or `new` for a route yet to be named. */
@@ -29,6 +31,13 @@ export interface EdgeLook {
   found: boolean;
 }
 
+export interface NoteLook {
+  text: string;
+  /** The node that it is about. */
+  node: string | null;
+  box: Box;
+}
+
 export interface Run {
   status: "idle" | "running" | "waiting" | "paused" | "retrying" | "done" | "failed";
   line: string;
@@ -41,7 +50,7 @@ export interface Problem {
   text: string;
 }
 
-/** What it takes to make a node. A palette item carries one when it is dragged. */
+/** What it takes to make a node, or with the kind `note` a note. A palette item carries one when it is dragged. */
 export interface Recipe {
   kind: string;
   name: string | null;
@@ -70,12 +79,14 @@ export type Rows<Value> = [key: string, value: Value | null][];
 export interface Selected {
   nodes: string[];
   edges: string[];
+  notes: string[];
   group: string | null;
 }
 
 export type Call =
   | ({ call: "select"; reveal: boolean } & Selected)
   | { call: "refuse"; reason: string }
+  | { call: "remark"; title: string; remarks: string[] }
   | { call: "add"; recipe: Recipe }
   | { call: "reply"; id: number; text: string | null; refusal: string | null }
   | { call: "search" };
@@ -85,6 +96,7 @@ export interface Message {
   nodes?: Rows<NodeLook>;
   places?: Rows<Position>;
   edges?: Rows<EdgeLook>;
+  notes?: Rows<NoteLook>;
   groups?: Rows<string[]>;
   runs?: Rows<Run>;
   lit?: Rows<"taken" | "active">;
@@ -101,18 +113,38 @@ export interface Outlet {
   port: Port;
 }
 
+export interface Writing {
+  /** `null` for a new note. The reply's text is the name that the note has now. */
+  name: string | null;
+  text: string;
+  /** The text that was typed over. */
+  was: string;
+  done: boolean;
+  at: Position;
+  width: number;
+  node: string | null;
+  /** The subgraph in which the writing began. */
+  path: string[];
+  series: string;
+}
+
 export type Gesture =
   | { do: "ready" | "undo" | "redo" }
   | ({ do: "select" } & Selected)
   | { do: "activate" | "breakpoint"; node: string }
   | { do: "leave"; depth: number }
   | { do: "add"; recipe: Recipe; at: Position; after?: Outlet; edge?: string; moves?: Moves }
-  | { do: "move"; moves: Moves; series?: string }
+  | { do: "move"; moves: Moves; notes: Moves; series?: string }
   | { do: "splice"; node: string; edge: string; moves: Moves }
   | { do: "connect"; source: string; port: Port; target: string; replaces?: string }
-  | { do: "remove"; nodes: string[]; edges: string[] }
+  | { do: "remove"; nodes: string[]; edges: string[]; notes: string[] }
   | { do: "rename" | "rename_group"; old: string; new: string }
   | { do: "group"; name: string | null; nodes: string[] }
-  | { do: "copy"; nodes: string[] }
+  | { do: "copy"; nodes: string[]; notes: string[] }
+  | { do: "check_subgraph"; nodes: string[] }
+  | { do: "make_subgraph"; name: string; nodes: string[]; notes: string[] }
+  | ({ do: "write_note" } & Writing)
+  | { do: "resize_note"; name: string; at: Position; width: number; series?: string }
+  | { do: "attach_note"; name: string; node: string | null }
   | { do: "paste"; text: string; at: Position; aside: Position }
   | { do: "arrange"; direction: "TD" | "LR" };

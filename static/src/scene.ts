@@ -3,9 +3,21 @@
  * so a change redraws only the node or edge that it is about.
  */
 import { shallowReactive, shallowRef } from "vue";
-import { type Axes, type Box, CARD, DOWN, PILL, type Point, RIGHT, RUN_HEIGHT, type Side } from "./geometry";
+import { type Axes, type Box, CARD, DOWN, PILL, type Point, RIGHT, type Side } from "./geometry";
 import { bounds, grow, overlap } from "./geometry";
-import type { EdgeLook, Message, NodeLook, Page, Port, Position, Problem, Rows, Run } from "./protocol";
+import { SceneNote } from "./notes";
+import type {
+  EdgeLook,
+  Message,
+  NodeLook,
+  NoteLook,
+  Page,
+  Port,
+  Position,
+  Problem,
+  Rows,
+  Run,
+} from "./protocol";
 
 /** Where a port's handle sits, from the node's top left corner. */
 export interface Handle extends Point {
@@ -74,6 +86,7 @@ export class Scene {
   readonly page = shallowReactive<Page>({ editable: false, crumbs: [], offers: [], shortcuts: [] });
   readonly nodes = shallowReactive(new Map<string, SceneNode>());
   readonly edges = new Map<string, SceneEdge>();
+  readonly notes = table<SceneNote>();
   readonly groups = table<string[]>();
   readonly runs = table<Run>();
   readonly lit = table<"taken" | "active">();
@@ -99,7 +112,8 @@ export class Scene {
     merge(this.breakpoints, message.breakpoints);
     for (const [name, look] of message.nodes ?? []) this.setNode(name, look);
     for (const [id, look] of message.edges ?? []) this.setEdge(id, look);
-    for (const [name] of [...(message.nodes ?? []), ...(message.places ?? []), ...(message.runs ?? [])]) {
+    for (const [name, look] of message.notes ?? []) this.setNote(name, look);
+    for (const [name] of [...(message.nodes ?? []), ...(message.places ?? [])]) {
       const node = this.nodes.get(name);
       if (node) this.goHome(node);
     }
@@ -114,8 +128,7 @@ export class Scene {
 
   place(node: SceneNode, { x, y }: Point): void {
     const old = node.box.value;
-    const tall = Boolean(this.runs.get(node.name)?.line);
-    const { w, h } = node.look.value.shape === "pill" ? PILL : { w: CARD.w, h: tall ? RUN_HEIGHT : CARD.h };
+    const { w, h } = node.look.value.shape === "pill" ? PILL : CARD;
     if (old.x === x && old.y === y && old.w === w && old.h === h) return;
     node.box.value = { x, y, w, h };
     if (!node.held) this.disturbed.push(old, node.box.value);
@@ -131,6 +144,21 @@ export class Scene {
     node.held--;
     this.goHome(node);
     this.disturbed.push(node.box.value);
+  }
+
+  placeNote(note: SceneNote, box: Box): void {
+    this.disturbed.push(note.box.value, box);
+    note.box.value = box;
+  }
+
+  /** Has the edges near a place routed again. */
+  disturb(box: Box): void {
+    this.disturbed.push(box);
+  }
+
+  releaseNote(note: SceneNote): void {
+    if (!--note.held) this.placeNote(note, note.look.value.box);
+    this.settle();
   }
 
   /** After changes: finds which way the graph flows, and the edges that nodes have moved into or away from. */
@@ -150,8 +178,20 @@ export class Scene {
     this.version.value++;
   }
 
+  /** Those of the nodes and the notes. */
   boxes(): Box[] {
-    return Array.from(this.nodes.values(), (node) => node.box.value);
+    return [...this.nodes.values(), ...this.notes.values()].map(({ box }) => box.value);
+  }
+
+  /** What edges go around. A note that lies behind a node cannot be gone around. */
+  obstacles(): Box[] {
+    const cards = Array.from(this.nodes.values(), ({ box }) => box.value);
+    const notes = Array.from(this.notes.values(), ({ box }) => box.value);
+    return cards.concat(notes.filter((note) => !cards.some((card) => overlap(grow(note, 12), card))));
+  }
+
+  namedNotes(names: Iterable<string>): SceneNote[] {
+    return [...names].flatMap((name) => this.notes.get(name) ?? []);
   }
 
   named(names: Iterable<string>): SceneNode[] {
@@ -200,6 +240,15 @@ export class Scene {
       this.nodes.delete(name);
       this.disturbed.push(node.box.value);
     }
+  }
+
+  private setNote(name: string, look: NoteLook | null): void {
+    const note = this.notes.get(name) ?? (look && new SceneNote(name, look));
+    if (!note) return;
+    if (look) this.notes.set(name, note);
+    else this.notes.delete(name);
+    note.look.value = look ?? note.look.value;
+    if (!note.held) this.placeNote(note, note.look.value.box);
   }
 
   private setEdge(id: string, look: EdgeLook | null): void {

@@ -1,5 +1,6 @@
 /** What is selected. The browser owns it, and tells the server once a gesture has ended. */
 import { shallowReactive, shallowRef } from "vue";
+import type { SceneNote } from "./notes";
 import type { Selected } from "./protocol";
 import type { Scene, SceneEdge, SceneNode } from "./scene";
 
@@ -12,6 +13,7 @@ function become(set: Set<string>, wanted: Iterable<string>): void {
 export class Selection {
   readonly nodes = shallowReactive(new Set<string>());
   readonly edges = shallowReactive(new Set<string>());
+  readonly notes = shallowReactive(new Set<string>());
   readonly group = shallowRef<string | null>(null);
   private told = JSON.stringify(this.current());
 
@@ -30,12 +32,26 @@ export class Selection {
     return this.edges.size === 1 ? this.scene.edges.get([...this.edges][0]) : undefined;
   }
 
+  /** The selected note, if it is all that is selected. */
+  get note(): SceneNote | undefined {
+    return this.notes.size === 1 && !this.nodes.size ? this.scene.namedNotes(this.notes)[0] : undefined;
+  }
+
+  get pieces(): (SceneNode | SceneNote)[] {
+    return [...this.scene.named(this.nodes), ...this.scene.namedNotes(this.notes)];
+  }
+
   current(): Selected {
-    return { nodes: [...this.nodes], edges: [...this.edges], group: this.group.value };
+    return {
+      nodes: [...this.nodes],
+      edges: [...this.edges],
+      notes: [...this.notes],
+      group: this.group.value,
+    };
   }
 
   /** Changes the selection in the middle of a gesture. */
-  preview({ nodes = [], edges = [], group = null }: Partial<Selected>): void {
+  preview({ nodes = [], edges = [], notes = [], group = null }: Partial<Selected>): void {
     become(
       this.nodes,
       nodes.filter((name) => this.scene.nodes.has(name)),
@@ -43,6 +59,10 @@ export class Selection {
     become(
       this.edges,
       edges.filter((id) => this.scene.edges.has(id)),
+    );
+    become(
+      this.notes,
+      notes.filter((name) => this.scene.notes.has(name)),
     );
     this.group.value = group === null || this.scene.groups.has(group) ? group : this.renamedGroup();
   }

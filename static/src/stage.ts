@@ -3,6 +3,7 @@ import type { ViewportTransform, VueFlowStore } from "@vue-flow/core";
 import { shallowReactive, shallowRef, watch } from "vue";
 import { Camera } from "./camera";
 import { type Box, type Point, bounds, grow, overlap } from "./geometry";
+import type { NoteDraft, SceneNote } from "./notes";
 import { Prompts } from "./prompts";
 import type { Gesture, Message } from "./protocol";
 import { routeEdges, span } from "./routing/router";
@@ -28,6 +29,8 @@ export class Stage {
   readonly lifted = shallowReactive(new Set<SceneNode>());
   /** The node or edge that would take what is being dragged. */
   readonly aimed = shallowReactive(new Set<SceneNode | SceneEdge>());
+  /** The notes being written, and those whose last words are still on their way to the server. */
+  readonly drafts = shallowReactive(new Set<NoteDraft>());
   /** The path of the connection being drawn. */
   readonly draft = shallowRef<string | null>(null);
   readonly marquee = shallowRef<Box | null>(null);
@@ -69,7 +72,8 @@ export class Stage {
     const scope = () => (scene.page.crumbs.length ? JSON.stringify(scene.page.crumbs.slice(1)) : "");
     const [left, wasEditable] = [scope(), this.editable];
     scene.apply(message);
-    if (message.nodes || message.edges || message.groups) this.selection.preview(this.selection.current());
+    if (message.nodes || message.edges || message.groups || message.notes)
+      this.selection.preview(this.selection.current());
     if (this.editable !== wasEditable) {
       for (const node of scene.nodes.values()) scene.unsettled.add(node);
       scene.version.value++;
@@ -77,6 +81,7 @@ export class Stage {
     if (scope() === left) return;
     if (left) this.views.set(left, { ...flow.viewport.value });
     this.selection.adopt({});
+    this.prompts.report.value = null;
     const seen = this.views.get(scope());
     if (seen) {
       camera.fitted = false;
@@ -91,8 +96,8 @@ export class Stage {
     this.camera.fit();
   }
 
-  reveal(nodes: SceneNode[]): void {
-    if (nodes.length) this.camera.reveal(bounds(nodes.map((node) => node.box.value)));
+  reveal(pieces: (SceneNode | SceneNote)[]): void {
+    if (pieces.length) this.camera.reveal(bounds(pieces.map(({ box }) => box.value)));
   }
 
   focus(): void {

@@ -10,6 +10,7 @@ from studio.engine.failures import retry_wait
 from studio.engine.plan import Plan
 from studio.engine.progress import Cursor
 from studio.engine.records import ENTER, FAILED, Carry, Move, Opening, StepDraft
+from studio.engine.sharing import shared_writes
 from studio.engine.stepper import Stepper, retries_left
 from studio.engine.tasks import Body, Task
 from studio.engine.typed.codec import as_json, note_losses, plain
@@ -119,7 +120,8 @@ class Control:
         compiled, child = task.compiled, task.compiled.child
         assert child is not None
         who = f'Node "{compiled.name}", in its inputs,'
-        given = {name: compiled.expressions[f"inputs.{name}"](state) for name in spec.inputs}
+        given = {name: state[name] for name in spec.shares if name in state}
+        given |= {name: compiled.expressions[f"inputs.{name}"](state) for name in spec.inputs}
         doubted: list[doubts.Doubt] = []
         if compiled.types and not child.types:
             doubted += doubts.flattened(who, given)
@@ -152,7 +154,8 @@ class Control:
         )
         if not error:
             update = {ours: merged.state[theirs] for ours, theirs in spec.outputs.items()}
-            writes = stepper.writes(task, update)
+            began = body.frame.record["opens"]["state"]
+            writes = shared_writes(task, spec.shares, began, merged.state) + stepper.writes(task, update)
             stepper.warn(
                 _passed_through(task, spec, lane.plan, update), task.compiled.name, task.area.scope.path
             )

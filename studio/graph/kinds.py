@@ -165,6 +165,8 @@ class SubgraphNode(WorkNode):
     """For each of its channels, an expression over ours."""
     outputs: Annotated[dict[Name, Name], Role.OUTPUTS] = Field(default_factory=dict)
     """For each of our channels, the one of its channels to copy."""
+    shares: Annotated[list[str], Role.READS] = Field(default_factory=list)
+    """Channels that both graphs have. It starts with our values, and what it changes comes back."""
 
     def summary(self) -> str:
         if isinstance(self.graph, str):

@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 from studio.graph.fields import Settings
 from studio.graph.kinds import BrokenNode
-from studio.graph.model import Graph
+from studio.graph.model import Graph, Note
+from studio.graph.names import free_name
 from studio.graph.termination import Termination
 
 Side = Literal["mine", "theirs"]
 _ABSENT: Any = object()
-_NOUNS = {"nodes": "node", "state": "channel", "agents": "agent", "groups": "group"}
+_NOUNS = {"nodes": "node", "state": "channel", "agents": "agent", "groups": "group", "notes": "note"}
 _LISTS = ("edges", "groups", "interrupt_before", "interrupt_after")
 
 
@@ -33,7 +34,7 @@ def sharing(old: Graph, new: Graph) -> Graph:
     """`new`, made of `old`'s own objects wherever the two agree."""
     edges = {edge: edge for edge in old.edges}
     update: dict[str, Any] = {"edges": [edges.get(edge, edge) for edge in new.edges]}
-    for section in ("nodes", "state", "agents"):
+    for section in ("nodes", "state", "agents", "notes"):
         known, parts = getattr(old, section), getattr(new, section).items()
         update[section] = {name: known[name] if same(known.get(name), part) else part for name, part in parts}
     return new.model_copy(update=update)
@@ -42,6 +43,7 @@ def sharing(old: Graph, new: Graph) -> Graph:
 def merge(base: Graph, mine: Graph, theirs: Graph, prefer: Side = "mine") -> tuple[Graph, list[str]]:
     """Both sides' changes, and a sentence for each place where they clash. There, `prefer` wins."""
     clashes: list[str] = []
+    namesakes: list[Note] = []
 
     def combine(was: Any, ours: Any, other: Any, path: tuple[str, ...]) -> Any:
         if same(was, ours):
@@ -65,10 +67,18 @@ def merge(base: Graph, mine: Graph, theirs: Graph, prefer: Side = "mine") -> tup
                 ]
         if path[0] == "layout":  # not worth asking the user
             return _ABSENT if _ABSENT in (ours, other) else ours if prefer == "mine" else other
+        if path[0] == "notes" and path[2:] in (("at",), ("width",)):
+            return ours if prefer == "mine" else other
+        if path[0] == "notes" and len(path) == 2 and was is _ABSENT:  # two new notes that took one name
+            namesakes.append(ours)
+            return other
         clashes.append(_describe(path, was, ours, other))
         return ours if prefer == "mine" else other
 
-    return combine(base, mine, theirs, ()), clashes
+    merged = combine(base, mine, theirs, ())
+    for note in namesakes:
+        merged = merged.model_copy(update={"notes": merged.notes | {free_name("note", merged.notes): note}})
+    return merged, clashes
 
 
 def _in_order(first: list[Any], second: list[Any]) -> list[Any]:

@@ -21,7 +21,7 @@ from studio.graph.python.source import UNIMPORTABLE
 
 
 class Version:
-    """A bundle as it is stored: a flat list, so that nesting costs no recursion. It has no layout."""
+    """A bundle as it is stored: a flat list, so that nesting costs no recursion. No layout, no notes."""
 
     def __init__(self, graphs: list[dict[str, Json]]) -> None:
         self.graphs = graphs
@@ -123,6 +123,6 @@ def _with_subgraphs(graph: Graph, subgraphs: Mapping[str, object]) -> Graph:
 
 def _pinned(graph: Graph, children: dict[str, int], folder: Path) -> dict[str, Json]:
     inline = [name for name in children if isinstance(getattr(graph.nodes[name], "graph", None), Graph)]
-    flat = _with_subgraphs(graph, dict.fromkeys(inline)).model_copy(update={"layout": {}})
+    flat = _with_subgraphs(graph, dict.fromkeys(inline)).model_copy(update={"layout": {}, "notes": {}})
     file = relative_path(graph.file or graph.folder / "graph", folder)
     return {"file": file, "graph": graph_to_data(flat, lenient=True), "children": children}

@@ -115,7 +115,7 @@ class StateGraph:
         if (
             kind is None
             and isinstance(node, SubgraphNode)
-            and fields.keys().isdisjoint({"inputs", "outputs"})
+            and fields.keys().isdisjoint({"inputs", "outputs", "shares"})
         ):
             warnings.warn(f'The subgraph "{name}" {_UNMAPPED}', stacklevel=2)
         self._nodes[name] = node

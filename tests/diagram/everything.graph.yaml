@@ -61,6 +61,7 @@ nodes:
   child: {kind: subgraph, graph: parts/child.graph.yaml, inputs: {x: n}, outputs: {n: x}}
   inline:
     kind: subgraph
+    shares: [n]
     graph:
       nodes: {inner: {kind: function, call: "steps.py:work"}}
       edges: [{from: START, to: inner}]

@@ -146,7 +146,7 @@ def test_pasting_brings_edges_channels_and_agents_under_free_names():
     assert Paste(f"```yaml\n{text}```\n").apply(GRAPH) == here
     assert (here.edges[-1], here.layout["grade_2"]) == (edge("write_2", "grade_2"), (40, 280))
     assert elsewhere.layout == {"write": (500, 0), "grade": (500, 120)}
-    assert (list(elsewhere.state), list(elsewhere.agents)) == (["topic", "draft", "reviews"], ["writer"])
+    assert (elsewhere.state, list(elsewhere.agents)) == (GRAPH.state, ["writer"])
 
 
 def test_a_merge_keeps_both_sides_setting_by_setting():

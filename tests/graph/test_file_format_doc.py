@@ -10,7 +10,7 @@ from studio.graph.expressions.compiler import compile_expression
 from studio.graph.expressions.operations import FUNCTIONS
 from studio.graph.expressions.sandbox import SANDBOX
 from studio.graph.kinds import KINDS
-from studio.graph.model import Graph
+from studio.graph.model import Graph, Note
 from studio.text.files import MAX_FILE_BYTES
 from tests.graph.review import graph_of
 
@@ -37,7 +37,8 @@ def test_the_example_expressions_work():
 
 
 def test_every_setting_function_and_filter_is_listed():
-    for title, classes in {"Top level": [Graph], "Channels": [Channel], "Nodes": KINDS.values()}.items():
+    parts = {"Top level": [Graph], "Channels": [Channel], "Nodes": KINDS.values(), "Notes": [Note]}
+    for title, classes in parts.items():
         fields = {
             f.alias or name for each in classes for name, f in each.model_fields.items() if not f.exclude
         }

@@ -4,10 +4,12 @@ import type { Choice } from "../prompts";
 import type { Gesture, Port, Recipe } from "../protocol";
 import type { SceneNode } from "../scene";
 import type { Stage } from "../stage";
+import { addNote } from "./noting";
 import { behind, cardAt, edgeNear, freeSpot, onEdge, pushOn } from "./placing";
 
 /** The type under which a palette item carries its recipe. */
 const RECIPE = "application/x-studio-node";
+const NOTE = "note";
 
 type Placement = Pick<Extract<Gesture, { do: "add" }>, "after" | "edge" | "moves">;
 
@@ -15,12 +17,16 @@ export function add(stage: Stage, recipe: Recipe, { x, y }: Box, placement: Plac
   void stage.send({ do: "add", recipe, at: [x, y], ...placement });
 }
 
-export function offers(stage: Stage): Choice<Recipe>[] {
-  return stage.scene.page.offers.map(({ recipe, ...look }) => ({ value: recipe, ...look }));
+/** The nodes that can be added, and with `withNote` a note too. */
+export function offers(stage: Stage, withNote = false): Choice<Recipe>[] {
+  return stage.scene.page.offers
+    .filter(({ recipe }) => withNote || recipe.kind !== NOTE)
+    .map(({ recipe, ...look }) => ({ value: recipe, ...look }));
 }
 
 /** Adds a node at a point, in the middle of the edge there if there is one. */
 function addAt(stage: Stage, recipe: Recipe, point: Point): void {
+  if (recipe.kind === NOTE) return addNote(stage, point);
   const edge = edgeNear(stage, point);
   if (!edge) return add(stage, recipe, cardAt(point));
   const [box, moves] = onEdge(stage.scene, cardAt(point), edge);
@@ -37,6 +43,7 @@ export function addAfter(stage: Stage, recipe: Recipe, node: SceneNode, port: Po
 
 /** Adds a node after the selected one or into the selected edge; with neither, in a free spot in view. */
 export function addNext(stage: Stage, recipe: Recipe): void {
+  if (recipe.kind === NOTE) return addNote(stage);
   const { scene, selection } = stage;
   const node = selection.node;
   const leaving = [...(node?.edges ?? [])].filter((edge) => edge.source === node);
@@ -55,7 +62,7 @@ export function addNext(stage: Stage, recipe: Recipe): void {
 export async function searchToAdd(stage: Stage, point?: Point): Promise<void> {
   if (!stage.editable) return;
   const at = point && stage.camera.toScreen(point);
-  const recipe = await stage.prompts.ask({ title: "Add a node", choices: offers(stage), at });
+  const recipe = await stage.prompts.ask({ title: "Add a node", choices: offers(stage, true), at });
   if (recipe && point) addAt(stage, recipe, point);
   else if (recipe) addNext(stage, recipe);
 }

@@ -13,7 +13,8 @@ const MAX_PASTE_BYTES = 900_000;
 let underWay: Promise<string | null> | null = null;
 
 async function selectedText(stage: Stage): Promise<string | null> {
-  return (await stage.send({ do: "copy", nodes: [...stage.selection.nodes] })).text;
+  const { nodes, notes } = stage.selection.current();
+  return (await stage.send({ do: "copy", nodes, notes })).text;
 }
 
 export async function copy(stage: Stage): Promise<void> {
@@ -45,6 +46,7 @@ export async function paste(stage: Stage, event: ClipboardEvent): Promise<void> 
 
 export async function duplicate(stage: Stage): Promise<void> {
   const cards = stage.scene.named(stage.selection.nodes).filter((node) => node.look.value.shape === "card");
+  const boxes = [...cards, ...stage.scene.namedNotes(stage.selection.notes)].map(({ box }) => box.value);
   const text = await selectedText(stage);
-  if (text) pasteAt(stage, text, bounds(cards.map((node) => node.box.value)));
+  if (text) pasteAt(stage, text, bounds(boxes));
 }

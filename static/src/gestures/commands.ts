@@ -5,7 +5,8 @@ import { searchToAdd } from "./adding";
 import { copy, duplicate } from "./clipboard";
 import { changeTarget, changeWay, connectByKeys } from "./connecting";
 import { nudge } from "./moving";
-import { groupSelection, rename, ungroupSelection } from "./naming";
+import { groupSelection, makeSubgraph, rename, ungroupSelection } from "./naming";
+import { addNote, attach, editNote, widen } from "./noting";
 import { find, nextEdge, walk } from "./selecting";
 
 export interface Command {
@@ -25,13 +26,15 @@ const nodes = ({ selection }: Stage) => selection.nodes.size;
 const node = ({ selection }: Stage) => selection.node;
 const card = (stage: Stage) => node(stage)?.look.value.shape === "card";
 const edge = ({ selection }: Stage) => selection.edge;
-const anything = (stage: Stage) => nodes(stage) || stage.selection.edges.size;
+const note = ({ selection }: Stage) => selection.note;
+const pieces = (stage: Stage) => nodes(stage) || stage.selection.notes.size;
+const anything = (stage: Stage) => pieces(stage) || stage.selection.edges.size;
 const grouped = ({ scene, selection }: Stage) =>
   [...scene.groups.values()].flat().some((name) => selection.nodes.has(name));
 
 function remove(stage: Stage): void {
-  const { nodes, edges, group } = stage.selection.current();
-  if (group === null) void stage.send({ do: "remove", nodes, edges });
+  const { nodes, edges, notes, group } = stage.selection.current();
+  if (group === null) void stage.send({ do: "remove", nodes, edges, notes });
   else ungroupSelection(stage);
 }
 
@@ -50,7 +53,8 @@ export async function arrange(stage: Stage): Promise<void> {
 
 function back(stage: Stage): void {
   const depth = stage.scene.page.crumbs.length - 1;
-  if (anything(stage) || !depth) stage.selection.set({});
+  if (stage.prompts.report.value) stage.prompts.report.value = null;
+  else if (anything(stage) || !depth) stage.selection.set({});
   else void stage.send({ do: "leave", depth: depth - 1 });
 }
 
@@ -108,10 +112,50 @@ export const COMMANDS: Record<string, Command[]> = {
       title: "Move",
       keys: ["Shift+Arrows"],
       edits: true,
-      when: nodes,
+      when: pieces,
       run: (stage, { side }) => nudge(stage, { x: OUTWARD[side].x * GRID, y: OUTWARD[side].y * GRID }),
     },
     { title: "Lay out the graph", keys: ["l"], edits: true, run: arrange },
+  ],
+  Notes: [
+    {
+      title: "Add a note",
+      keys: ["t"],
+      icon: "sticky_note_2",
+      edits: true,
+      run: (stage, { point }) =>
+        addNote(stage, node(stage) ? undefined : (point ?? stage.pointer ?? undefined)),
+    },
+    {
+      title: "Edit the note",
+      keys: ["Enter", "F2"],
+      icon: "edit",
+      edits: true,
+      when: note,
+      run: (stage) => editNote(stage, note(stage)!),
+    },
+    {
+      title: "Attach to a node…",
+      keys: ["c"],
+      icon: "link",
+      edits: true,
+      when: note,
+      run: (stage) => attach(stage, note(stage)!),
+    },
+    {
+      title: "Wider",
+      keys: ["]"],
+      edits: true,
+      when: note,
+      run: (stage) => widen(stage, note(stage)!, 2 * GRID),
+    },
+    {
+      title: "Narrower",
+      keys: ["["],
+      edits: true,
+      when: note,
+      run: (stage) => widen(stage, note(stage)!, -2 * GRID),
+    },
   ],
   Edit: [
     {
@@ -128,15 +172,16 @@ export const COMMANDS: Record<string, Command[]> = {
       anywhere: true,
       run: (stage) => stage.send({ do: "redo" }),
     },
-    { title: "Copy", keys: ["Mod+c"], icon: "content_copy", when: nodes, run: copy },
+    { title: "Copy", keys: ["Mod+c"], icon: "content_copy", when: pieces, run: copy },
     {
       title: "Cut",
       keys: ["Mod+x"],
       edits: true,
-      when: nodes,
+      when: pieces,
       run(stage) {
+        const { nodes, notes } = stage.selection.current();
         void copy(stage);
-        void stage.send({ do: "remove", nodes: [...stage.selection.nodes], edges: [] });
+        void stage.send({ do: "remove", nodes, edges: [], notes });
       },
     },
     {
@@ -144,7 +189,7 @@ export const COMMANDS: Record<string, Command[]> = {
       keys: ["Mod+d"],
       icon: "control_point_duplicate",
       edits: true,
-      when: nodes,
+      when: pieces,
       run: duplicate,
     },
     { title: "Group", keys: ["Mod+g"], icon: "crop_free", edits: true, when: nodes, run: groupSelection },
@@ -156,6 +201,7 @@ export const COMMANDS: Record<string, Command[]> = {
       when: grouped,
       run: ungroupSelection,
     },
+    { title: "Make a subgraph", keys: ["s"], icon: "schema", edits: true, when: nodes, run: makeSubgraph },
     {
       title: "Delete",
       keys: ["Delete", "Backspace"],
@@ -172,7 +218,8 @@ export const COMMANDS: Record<string, Command[]> = {
     {
       title: "Select all",
       keys: ["Mod+a"],
-      run: (stage) => stage.selection.set({ nodes: [...stage.scene.nodes.keys()] }),
+      run: ({ selection, scene }) =>
+        selection.set({ nodes: [...scene.nodes.keys()], notes: [...scene.notes.keys()] }),
     },
     { title: "Deselect, or leave a subgraph", keys: ["Escape"], run: back },
   ],

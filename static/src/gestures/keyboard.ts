@@ -59,8 +59,10 @@ export function listenToKeys(stage: Stage): void {
       const focus = event.key && focusOf(event);
       if (!focus) return;
       const keys = spell(event);
-      const command = ALL_COMMANDS.find((candidate) => candidate.keys.includes(keys));
-      if (!command || !available(stage, command) || (focus === "elsewhere" && !command.anywhere)) return;
+      const command = ALL_COMMANDS.find(
+        (candidate) => candidate.keys.includes(keys) && available(stage, candidate),
+      );
+      if (!command || (focus === "elsewhere" && !command.anywhere)) return;
       if (keys === "Enter" && document.activeElement instanceof HTMLButtonElement) return;
       if (keys === "Mod+c" && getSelection()?.toString()) return;
       event.preventDefault();

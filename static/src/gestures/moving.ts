@@ -1,39 +1,51 @@
-/** Moving nodes. A drag stays in the browser; the server hears of the drop. */
-import { type Box, type Point, centre, distance, snap } from "../geometry";
+/** Moving nodes and notes. A drag stays in the browser; the server hears of the drop. */
+import { type Box, type Point, centre, distance, onGrid, snap } from "../geometry";
+import type { SceneNote } from "../notes";
 import type { Gesture, Moves } from "../protocol";
 import type { SceneEdge, SceneNode } from "../scene";
 import type { Stage } from "../stage";
 import { edgeNear, onEdge } from "./placing";
 import { SLACK, track } from "./tracking";
 
-/** Nodes on their way together. The first leads, and is the one that snaps to the grid. */
+/** Nodes and notes on their way together. The first leads, and is the one that snaps to the grid. */
 class Move {
-  private readonly origins: Box[];
+  private readonly origins = new Map<SceneNode | SceneNote, Box>();
+  private readonly lead: SceneNode | SceneNote;
+  /** The chosen notes, and those that are about the nodes. */
+  private readonly carried: SceneNote[];
   private edge: SceneEdge | undefined;
 
   constructor(
     private readonly stage: Stage,
     private readonly nodes: SceneNode[],
+    private readonly notes: SceneNote[] = [],
   ) {
-    this.origins = nodes.map((node) => node.box.value);
+    const names = new Set<string | null>(nodes.map((node) => node.name));
+    const tied = [...stage.scene.notes.values()].filter((note) => names.has(note.look.value.node));
+    this.carried = [...new Set([...notes, ...tied])];
+    this.lead = nodes[0] ?? notes[0];
+    for (const piece of [...nodes, ...this.carried]) this.origins.set(piece, piece.box.value);
     for (const node of nodes) stage.scene.hold(node);
+    for (const note of this.carried) note.held++;
   }
 
   by({ x, y }: Point): void {
-    const [lead] = this.origins;
-    const to = snap({ ...lead, x: lead.x + x, y: lead.y + y });
-    this.nodes.forEach((node, i) => {
-      this.stage.scene.place(node, {
-        x: this.origins[i].x + to.x - lead.x,
-        y: this.origins[i].y + to.y - lead.y,
-      });
-    });
+    const from = this.origins.get(this.lead)!;
+    const free = { ...from, x: from.x + x, y: from.y + y };
+    const to = this.nodes.length ? snap(free) : { x: onGrid(free.x), y: onGrid(free.y) };
+    const moved = (piece: SceneNode | SceneNote) => {
+      const box = this.origins.get(piece)!;
+      return { ...box, x: box.x + to.x - from.x, y: box.y + to.y - from.y };
+    };
+    for (const node of this.nodes) this.stage.scene.place(node, moved(node));
+    for (const note of this.carried) note.box.value = moved(note);
   }
 
   /** A lone card with no edges can be dropped into one. */
   aim(): void {
     const [node, ...others] = this.nodes;
-    const loose = !others.length && !node.edges.size && node.look.value.shape === "card";
+    const loose =
+      !others.length && !this.notes.length && !node.edges.size && node.look.value.shape === "card";
     this.edge = loose ? edgeNear(this.stage, centre(node.box.value)) : undefined;
     this.stage.aim(this.edge);
   }
@@ -48,6 +60,10 @@ class Move {
 
   cancel(): void {
     for (const node of this.nodes) this.stage.scene.release(node);
+    for (const note of this.carried) {
+      this.stage.scene.disturb(this.origins.get(note)!);
+      this.stage.scene.releaseNote(note);
+    }
     this.stage.scene.settle();
   }
 
@@ -57,9 +73,10 @@ class Move {
       const [{ x, y }, moves] = onEdge(this.stage.scene, lead.box.value, this.edge, lead);
       return { do: "splice", node: lead.name, edge: this.edge.id, moves: [...moves, [lead.name, [x, y]]] };
     }
-    if (!distance(lead.box.value, this.origins[0])) return null;
-    const moves: Moves = this.nodes.map(({ name, box }) => [name, [box.value.x, box.value.y]]);
-    return { do: "move", moves, series };
+    if (!distance(this.lead.box.value, this.origins.get(this.lead)!)) return null;
+    const places = (pieces: (SceneNode | SceneNote)[]): Moves =>
+      pieces.map(({ name, box }) => [name, [box.value.x, box.value.y]]);
+    return { do: "move", moves: places(this.nodes), notes: places(this.notes), series };
   }
 }
 
@@ -74,7 +91,11 @@ export function followDrags(stage: Stage): void {
       if (change.type !== "position" || !change.position) continue;
       if (!move && distance(origin, change.position) * stage.camera.zoom <= SLACK) continue;
       const lead: SceneNode = flow.findNode(change.id)!.data.node;
-      move ??= new Move(stage, [...new Set([lead, ...scene.named(selection.nodes)])]);
+      move ??= new Move(
+        stage,
+        [...new Set([lead, ...scene.named(selection.nodes)])],
+        scene.namedNotes(selection.notes),
+      );
       move.by({ x: change.position.x - origin.x, y: change.position.y - origin.y });
       move.aim();
     }
@@ -85,20 +106,26 @@ export function followDrags(stage: Stage): void {
   });
 }
 
-export function dragGroup(stage: Stage, event: PointerEvent, members: SceneNode[]): void {
+function moveOfSelection(stage: Stage): Move {
+  const { scene, selection } = stage;
+  return new Move(stage, scene.named(selection.nodes), scene.namedNotes(selection.notes));
+}
+
+/** Drags the selection by a group's name or by a note. */
+export function dragSelection(stage: Stage, event: PointerEvent): void {
   const start = stage.camera.toDrawing(event);
   let move: Move | undefined;
   track(stage, event, {
-    move: ({ x, y }) => (move ??= new Move(stage, members)).by({ x: x - start.x, y: y - start.y }),
+    move: ({ x, y }) => (move ??= moveOfSelection(stage)).by({ x: x - start.x, y: y - start.y }),
     drop: () => void move?.drop(),
     cancel: () => move?.cancel(),
   });
 }
 
 export function nudge(stage: Stage, by: Point): void {
-  const nodes = stage.scene.named(stage.selection.nodes);
-  if (!nodes.length) return;
-  const move = new Move(stage, nodes);
+  const [first] = stage.selection.pieces;
+  if (!first) return;
+  const move = moveOfSelection(stage);
   move.by(by);
-  void move.drop(`nudge ${nodes[0].name}`);
+  void move.drop(`nudge ${first.name}`);
 }

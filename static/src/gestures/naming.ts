@@ -1,4 +1,4 @@
-/** The edits that ask for a name: renaming a node or a group, and grouping. */
+/** The edits that ask for a name: renaming, grouping and making a subgraph. */
 import type { Stage } from "../stage";
 
 export async function rename(stage: Stage): Promise<void> {
@@ -23,6 +23,18 @@ export async function groupSelection(stage: Stage): Promise<void> {
     typed: (text) => choice(text, "New group"),
   });
   if (name) await stage.send({ do: "group", name, nodes });
+}
+
+export async function makeSubgraph(stage: Stage): Promise<void> {
+  const { nodes, notes, group } = stage.selection.current();
+  const { text: free, refusal } = await stage.send({ do: "check_subgraph", nodes });
+  if (refusal) return;
+  const name = await stage.prompts.ask({
+    title: "Name the subgraph",
+    text: group ?? free!,
+    typed: (text) => ({ value: text, title: text, hint: "Move the nodes to a new file", icon: "schema" }),
+  });
+  if (name) await stage.send({ do: "make_subgraph", name, nodes, notes });
 }
 
 export function ungroupSelection(stage: Stage): void {

@@ -1,5 +1,6 @@
 /** Follows the pointer through one drag, panning when it nears the border. Escape calls the drag off. */
 import { type Point, distance } from "../geometry";
+import type { SceneNote } from "../notes";
 import type { SceneEdge, SceneNode } from "../scene";
 import type { Stage } from "../stage";
 
@@ -94,6 +95,11 @@ export function marked(event: Event, name: string): string | undefined {
 export function nodeOf(stage: Stage, event: Event): SceneNode | undefined {
   const name = marked(event, "node");
   return name === undefined ? undefined : stage.scene.nodes.get(name);
+}
+
+export function noteOf(stage: Stage, event: Event): SceneNote | undefined {
+  const name = marked(event, "note");
+  return name === undefined ? undefined : stage.scene.notes.get(name);
 }
 
 export function edgeOf(stage: Stage, event: Event): SceneEdge | undefined {

@@ -1,5 +1,5 @@
 /** Spreads the edges and handles on each side of a node, in the order that keeps them from crossing. */
-import { type Axes, CARD, OUTWARD, type Side, onSide } from "../geometry";
+import { type Axes, OUTWARD, type Side, onSide } from "../geometry";
 import type { Port } from "../protocol";
 import type { Handle, SceneEdge, SceneNode } from "../scene";
 
@@ -56,7 +56,7 @@ export function placeAnchors(node: SceneNode, axes: Axes, editable: boolean): Sc
     slots.sort((a, b) => a.order - b.order);
     const upright = OUTWARD[side].x !== 0;
     const wanted = upright ? SPACING.short : slots.some((slot) => slot.port) ? SPACING.ports : SPACING.heads;
-    const reach = (upright ? Math.min(box.h, CARD.h) : box.w) / 2 - 9;
+    const reach = (upright ? box.h : box.w) / 2 - 9;
     const spacingAround = (middle: number) =>
       Math.min(wanted, reach / Math.max(middle, slots.length - 1 - middle));
     // An edge to a node straight ahead keeps the middle, and so stays straight, if that leaves room for the rest.

@@ -45,7 +45,7 @@ class Pass {
     private readonly drawn: SceneEdge[],
     private readonly fine: boolean,
   ) {
-    this.boxes = fine ? scene.boxes() : [];
+    this.boxes = fine ? scene.obstacles() : [];
   }
 
   chooseSides(edge: SceneEdge): void {

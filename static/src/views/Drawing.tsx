@@ -9,6 +9,7 @@ import type { SceneNode } from "../scene";
 import type { Stage } from "../stage";
 import { Edges } from "./Edges";
 import { Card, PlainNodes } from "./Nodes";
+import { Drafts, Notes } from "./Notes";
 import { view } from "./parts";
 
 const DOT_GAP = 20;
@@ -123,9 +124,11 @@ export const Drawing = defineComponent({
       "node-card": ({ data }: NodeProps<{ node: SceneNode }>) => <Card stage={stage} node={data.node} />,
       "zoom-pane": () => [
         <Groups stage={stage} />,
+        <Notes stage={stage} />,
         <Edges stage={stage} />,
         <PlainNodes stage={stage} />,
         <Sketches stage={stage} />,
+        <Drafts stage={stage} />,
       ],
     };
     return () => (

@@ -4,6 +4,7 @@ import { type Box, bounds, boxStyle, centre, grow } from "../geometry";
 import type { Stage } from "../stage";
 
 const SIZE = { w: 180, h: 120 };
+const NOTE_HUE = "#ecd67a";
 
 export const Minimap = defineComponent({
   props: { stage: { type: Object as PropType<Stage>, required: true } },
@@ -27,6 +28,11 @@ export const Minimap = defineComponent({
       if (!pen) return;
       pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
       pen.clearRect(0, 0, SIZE.w, SIZE.h);
+      pen.fillStyle = NOTE_HUE;
+      for (const note of scene.notes.values()) {
+        const { x, y, w, h } = shrink(note.box.value);
+        pen.fillRect(x, y, w, h);
+      }
       for (const node of scene.nodes.values()) {
         const { x, y, w, h } = shrink(node.box.value);
         pen.fillStyle = node.look.value.hue;

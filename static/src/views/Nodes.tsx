@@ -140,7 +140,7 @@ export const Card = view<{ node: SceneNode }>(["node"], ({ stage, node }) => {
       {...marks(stage, node)}
       role="group"
       aria-label={`${node.name}, ${look.title}`}
-      class={[`gs-node gs-${look.shape}`, { "gs-tall": run?.line }]}
+      class={[`gs-node gs-${look.shape}`, { "gs-with-line": run?.line }]}
       style={{ "--heat": run?.heat ?? undefined }}
     >
       {look.shape === "pill" ? look.title : cardBody(stage, node)}

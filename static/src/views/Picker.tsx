@@ -108,7 +108,10 @@ export const Picker = defineComponent({
               id={id(i)}
               role="option"
               aria-selected={i === active.value}
-              onClick={() => close(choice)}
+              onClick={(event) => {
+                stage.prompts.picked = event;
+                close(choice);
+              }}
               onPointermove={() => (active.value = i)}
             >
               {choice.icon && tile(choice.icon, choice.hue)}

@@ -2,6 +2,7 @@
 import { type PropType, defineComponent } from "vue";
 import { ALL_COMMANDS, available } from "../gestures/commands";
 import { keyCaps, listenToKeys } from "../gestures/keyboard";
+import { echoListeners } from "../gestures/pointer";
 import type { Stage } from "../stage";
 import { Drawing } from "./Drawing";
 import { Help } from "./Help";
@@ -62,8 +63,12 @@ const Breadcrumbs = view([], ({ stage }) => {
 const Notices = view([], ({ stage }) => {
   const { scene, selection, prompts } = stage;
   const notice = prompts.notice.value;
-  const { node, edge } = selection;
-  const blank = stage.editable && scene.nodes.size === 2 && !prompts.question.value;
+  const report = prompts.report.value;
+  const { node, edge, note } = selection;
+  const blank =
+    stage.editable &&
+    scene.nodes.size + scene.notes.size + stage.drafts.size === 2 &&
+    !prompts.question.value;
   return (
     <div class="gs-notices">
       {notice && (
@@ -72,13 +77,37 @@ const Notices = view([], ({ stage }) => {
           {notice}
         </p>
       )}
+      {report && (
+        <div class="gs-report gs-panel" role="status" aria-label={report.title}>
+          {icon("info")}
+          <div>
+            <strong>{report.title}</strong>
+            {report.remarks.map((remark) => (
+              <p>{remark}</p>
+            ))}
+          </div>
+          <button
+            class="gs-button"
+            type="button"
+            aria-label="Dismiss"
+            onClick={() => {
+              prompts.report.value = null;
+              stage.focus();
+            }}
+          >
+            {icon("close")}
+          </button>
+        </div>
+      )}
       {blank && !notice && <p class="gs-hint">Drag a node here, double-click, or press {keys("/")}</p>}
       <p class="gs-unseen" aria-live="polite">
         {node
           ? `Selected ${node.name}`
           : edge
             ? `Selected the ${edge.look.label} edge from ${edge.look.source} to ${edge.look.target}`
-            : ""}
+            : note
+              ? `Selected the note: ${note.look.value.text}`
+              : ""}
       </p>
     </div>
   );
@@ -88,6 +117,7 @@ export const Surface = defineComponent({
   props: { stage: { type: Object as PropType<Stage>, required: true } },
   setup({ stage }) {
     listenToKeys(stage);
+    const listeners = echoListeners(stage);
     return () => {
       const { question, help } = stage.prompts;
       return (
@@ -98,6 +128,7 @@ export const Surface = defineComponent({
           role="application"
           aria-label="Graph canvas. Press the question mark for its keys."
           data-editable={stage.editable}
+          {...listeners}
         >
           <Drawing stage={stage} />
           <Breadcrumbs stage={stage} />

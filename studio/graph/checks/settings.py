@@ -15,7 +15,7 @@ from studio.graph.checks.requests import request_problems
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.expressions.templates import template_names, templates_in
 from studio.graph.expressions.value_types import REDUCER_TYPES, accepted_by, fits, type_of, type_of_expression
-from studio.graph.fields import Call, Role, roles_of
+from studio.graph.fields import END, START, Call, Role, roles_of
 from studio.graph.files.from_data import why_broken
 from studio.graph.kinds import (
     ApprovalNode,
@@ -143,6 +143,11 @@ class SettingsCheck:
                     self.problems.append(
                         Problem(message, "error" if field in lists else "warning", field=field)
                     )
+        for title, note in graph.notes.items():
+            if note.node is not None and note.node not in (*graph.nodes, START, END):
+                hint = self.hint(note.node, graph.nodes)
+                message = f'The note "{title}" is about "{note.node}", which is not a node.{hint}'
+                self.problems.append(Problem(message, "warning", field=f"notes.{title}"))
 
     def check_field(self, role: Role, value: Any) -> None:
         if role in (Role.FUNCTION, Role.SCHEMA):
@@ -194,12 +199,17 @@ class SettingsCheck:
     def mapping(self, name: str, node: SubgraphNode, child: Graph) -> list[Problem]:
         """The problems of a subgraph node's inputs and outputs."""
         self.node, self.problems = name, []
-        for self.field, names in (("inputs", node.inputs.keys()), ("outputs", node.outputs.values())):
+        named = {"inputs": [*node.inputs], "outputs": [*node.outputs.values()], "shares": node.shares}
+        for self.field, names in named.items():
             for theirs in names:
                 if child.state and theirs not in child.state:
                     self.report(
                         f'"{theirs}" is not a channel of the subgraph.{self.hint(theirs, child.state)}'
                     )
+        for shared in node.shares:
+            if shared in node.inputs or shared in node.outputs:
+                self.report(f'"{shared}" is shared, so it goes in and out already. Name it in one place.')
+        self.field = "outputs"
         for ours, theirs in node.outputs.items():
             self.write(ours, child.state[theirs].type if theirs in child.state else "any")
         self.field = "inputs"
@@ -207,7 +217,7 @@ class SettingsCheck:
             if theirs in node.inputs:
                 if not fits(given := self.expression(node.inputs[theirs]), channel.type):
                     self.report(f'The subgraph\'s "{theirs}" takes the type {channel.type}, not {given}.')
-            elif channel.required:
+            elif channel.required and theirs not in node.shares:
                 self.report(f'The subgraph requires "{theirs}". Add it to "inputs".')
         return self.problems
 

@@ -7,6 +7,7 @@ Whatever an edit does not change is the same object afterwards, so a diff by ide
 from studio.graph.edits.base import Batch, Edit
 from studio.graph.edits.edges import Connect, InsertOnEdge, Reconnect, why_not_connect
 from studio.graph.edits.nodes import AddNode, MoveNodes, Remove, SetLayout, UpdateNode
+from studio.graph.edits.notes import RemoveNotes, SetNote
 from studio.graph.edits.renames import RenameAgent, RenameChannel, RenameGroup, RenameNode
 from studio.graph.edits.settings import (
     RemoveAgent,
@@ -32,6 +33,7 @@ __all__ = [
     "RemoveAgent",
     "RemoveChannel",
     "RemoveGroup",
+    "RemoveNotes",
     "RenameAgent",
     "RenameChannel",
     "RenameGroup",
@@ -41,6 +43,7 @@ __all__ = [
     "SetGroup",
     "SetInterrupt",
     "SetLayout",
+    "SetNote",
     "UpdateGraph",
     "UpdateNode",
     "free_name",

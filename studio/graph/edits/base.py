@@ -56,6 +56,16 @@ def shadowed(graph: Graph, name: str) -> set[str]:
 
 
 @dataclass(frozen=True)
+class Become:
+    """An edit that was worked out beforehand, off the event loop, on the revision that it is applied to."""
+
+    graph: Graph
+
+    def apply(self, graph: Graph) -> Graph:
+        return self.graph
+
+
+@dataclass(frozen=True)
 class Batch:
     """Several edits that succeed, fail and are undone together."""
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from studio.errors import GraphError, InputError
 from studio.graph.edits.base import changed, existing, require_free, shadowed, updated, without
+from studio.graph.edits.notes import notes_following
 from studio.graph.fields import RESERVED, Json
 from studio.graph.files.from_data import make, node_from_data, why_broken
 from studio.graph.kinds import KINDS, BrokenNode, MapNode, Node
@@ -98,6 +99,7 @@ class Remove:
                 )
             ],
             layout=without(graph.layout, gone),
+            notes=notes_following(graph, dict.fromkeys(gone)),
             groups={name: members for name, members in groups.items() if members or not graph.groups[name]},
             interrupt_before=[name for name in graph.interrupt_before if name not in gone],
             interrupt_after=[name for name in graph.interrupt_after if name not in gone],

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from studio.errors import InputError
 from studio.graph.edits.base import T, changed, existing, require_free, shadowed
+from studio.graph.edits.notes import notes_following
 from studio.graph.fields import Role, roles_of
 from studio.graph.mentions import rename_in_agent, rename_in_node, rename_key
 from studio.graph.model import Edge, Graph
@@ -39,6 +40,7 @@ class RenameNode(_Rename):
             nodes=self.key_in(graph.nodes, "node"),
             edges=list(map(follow, graph.edges)),
             layout=rename_key(graph.layout, self.old, self.new),
+            notes=notes_following(graph, {self.old: self.new}),
             groups={name: list(map(self.of, members)) for name, members in graph.groups.items()},
             interrupt_before=list(map(self.of, graph.interrupt_before)),
             interrupt_after=list(map(self.of, graph.interrupt_after)),

@@ -13,7 +13,7 @@ from studio.errors import GraphError, Problem
 from studio.graph.agent import Agent
 from studio.graph.fields import Json, Role, Settings
 from studio.graph.kinds import BrokenNode
-from studio.graph.model import Edge, Graph
+from studio.graph.model import Edge, Graph, Note
 from studio.graph.python.references import reference_to, relative_path
 from studio.graph.python.source import UNIMPORTABLE, file_of
 
@@ -63,6 +63,8 @@ class Writer:
                 data[key] = self.unimportable(value, "An agent's model is a Python function")
             elif type(value) is float and type(part).model_fields[name].annotation in _SECONDS_AND_DOLLARS:
                 data[key] = _whole(value)
+            elif isinstance(part, Note) and key == "at":
+                data[key] = list(map(_whole, value))
             else:
                 data[key] = self.value(value, key, wrap)
         if isinstance(part, Edge) and part.route in ("true", "false"):

@@ -76,7 +76,7 @@ def after(lead: str, value: Json, indent: int, *, spread: bool = False) -> str:
 
 def entry(key: str, value: Json, indent: int, *, top: bool = False) -> str:
     """A key with its value. A section of the file has a line for each of its entries."""
-    spread = top and key in ("state", "agents", "nodes", "edges", "groups", "layout")
+    spread = top and key in ("state", "agents", "nodes", "edges", "groups", "notes", "layout")
     return after(f"{scalar(key, flow=False)}:", value, indent, spread=spread)
 
 

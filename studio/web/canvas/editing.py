@@ -3,38 +3,40 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from studio.diagram.geometry import CARD, Box, BoxIndex, Point, size_of
 from studio.diagram.layout import auto_layout
+from studio.diagram.notes import note_size
 from studio.errors import InputError, NotFound
 from studio.graph import edits
+from studio.graph.edits.base import Become, existing
 from studio.graph.edits.clipboard import Paste
+from studio.graph.edits.extraction import Extraction
 from studio.graph.fields import END, RESERVED, START
-from studio.graph.model import Edge, Graph
+from studio.graph.model import Edge
 from studio.service.workspace.document import Document
+from studio.service.workspace.subgraphs import extract_subgraph
+from studio.web.canvas import note_editing
 from studio.web.canvas.graph_sync import GraphSync
 from studio.web.canvas.ports import edge_from
+from studio.web.canvas.selection import Selection
 
 _CLEARANCE = 30
 
 
 @dataclass(frozen=True)
-class _PasteBeside:
-    """Pastes, then shifts the new nodes until they cover none of the old."""
-
-    paste: Paste
-    step: Point
-
-    def apply(self, graph: Graph) -> Graph:
-        taken = BoxIndex(Box.at(at, size_of(name)).grown(_CLEARANCE) for name, at in graph.layout.items())
-        pasted = self.paste.apply(graph)
-        new = {name: pasted.layout[name] for name in pasted.nodes if name not in graph.nodes}
-        while any(taken.overlapping(Box.at(at, CARD)) for at in new.values()):
-            new = {name: (x + self.step[0], y + self.step[1]) for name, (x, y) in new.items()}
-        return edits.MoveNodes(new).apply(pasted)
+class Result:
+    made: Selection | None = None
+    reveal: bool = True
+    text: str | None = None
+    """The answer that the gesture waits for."""
+    title: str | None = None
+    """With `remarks`, a report to show. It takes the place of the last, even if it has none."""
+    remarks: Sequence[str] = ()
 
 
 class Editing:
@@ -42,42 +44,109 @@ class Editing:
         self._document = document
         self._sync = sync
 
-    async def perform(self, gesture: Mapping[str, Any]) -> list[str]:
-        """Apply a gesture (see static/src/protocol.ts), and return the nodes that it made."""
+    async def perform(self, gesture: Mapping[str, Any]) -> Result:
+        """Apply a gesture (see static/src/protocol.ts)."""
         document = self._document
         before = document.graph
         match gesture["do"]:
             case "undo":
                 document.undo()
+                return Result(title="")
             case "redo":
                 document.redo()
             case "arrange":
                 whole, seen = self._sync.with_jumps(before), document.revision
                 layout = await asyncio.to_thread(auto_layout, whole, gesture["direction"])
-                document.apply(edits.SetLayout(layout), seen)  # A node added meanwhile keeps its place.
+                notes = note_editing.placed(before, dict.fromkeys(before.notes))
+                # A node added meanwhile keeps its place.
+                document.apply(edits.Batch([edits.SetLayout(layout), *notes]), seen)
             case "add":
                 document.apply(edits.Batch(self._add(gesture)))
-                return [next(reversed(document.graph.nodes))]
+                return Result(Selection([next(reversed(document.graph.nodes))]))
             case "paste":
-                paste = _PasteBeside(Paste(gesture["text"], tuple(gesture["at"])), tuple(gesture["aside"]))
-                document.apply(edits.Batch([self._move([], pin=True), paste]))
-                return [name for name in document.graph.nodes if name not in before.nodes]
-            case "move":
-                document.apply(self._move(gesture["moves"]), gesture=gesture.get("series"))
+                return await self._paste(gesture)
+            case "check_subgraph":
+                await asyncio.to_thread(Extraction, before, gesture["nodes"])
+                return Result(text=edits.free_name("subgraph", before.nodes))
+            case "make_subgraph":
+                name, pin = gesture["name"], self._move([], pin=True)
+                await extract_subgraph(document, gesture["nodes"], name, gesture["notes"], pin)
+                return Result(Selection([name]))
+            case "write_note":
+                return self._write_note(gesture)
             case _:
-                document.apply(edits.Batch(self._edits(gesture)))
-        return []
+                document.apply(edits.Batch(self._edits(gesture)), gesture=gesture.get("series"))
+        return Result()
+
+    async def _paste(self, gesture: Mapping[str, Any]) -> Result:
+        document, paste = self._document, Paste(gesture["text"], tuple(gesture["at"]))
+        old, seen = self._move([], pin=True).apply(document.graph), document.revision
+        new, remarks = await asyncio.to_thread(paste.with_remarks, old)  # It reads the nodes' Python.
+        nodes = {name: new.layout[name] for name in new.nodes if name not in old.nodes}
+        notes = {name: note for name, note in new.notes.items() if name not in old.notes}
+        corners = {name: note.at for name, note in notes.items() if note.at}
+        boxes = [Box.at(at, CARD) for at in nodes.values()]
+        boxes += [Box.at(at, note_size(notes[name])) for name, at in corners.items()]
+        right, down = self._clear_shift(boxes, gesture["aside"])
+        shifted = [
+            edits.MoveNodes({name: (x + right, y + down) for name, (x, y) in nodes.items()}),
+            *note_editing.placed(new, {name: (x + right, y + down) for name, (x, y) in corners.items()}),
+        ]
+        document.apply(edits.Batch([Become(new), *shifted]), seen)
+        return Result(Selection([*nodes], notes=[*notes]), title="About what you pasted", remarks=remarks)
+
+    def _clear_shift(self, boxes: list[Box], step: Point) -> Point:
+        """The first multiple of `step` that takes the boxes off all that is on the canvas."""
+        shown = [Box.at(at, size_of(name)) for name, at in self._sync.places.items()]
+        taken = BoxIndex(box.grown(_CLEARANCE) for box in (*shown, *self._sync.notes.values()))
+        shifts = ((step[0] * times, step[1] * times) for times in count())
+        return next(
+            (x, y)
+            for x, y in shifts
+            if not any(taken.touches(Box(b.left + x, b.top + y, b.right + x, b.bottom + y)) for b in boxes)
+        )
+
+    def _write_note(self, gesture: Mapping[str, Any]) -> Result:
+        before = self._document.graph
+        name, edit = note_editing.written(before, gesture)
+        is_new = name != gesture["name"]
+        pin = [self._move([], pin=True)] if is_new else []
+        self._document.apply(edits.Batch([*pin, edit]), gesture=(id(self._sync), gesture["series"]))
+        if not is_new:
+            return Result(text=name)
+        if gesture["name"] not in before.notes:
+            return Result(Selection(notes=[name]), reveal=False, text=name)
+        remark = "Someone changed this note while you wrote, so your text is in a new one beside it."
+        return Result(Selection(notes=[name]), text=name, title="Both texts are kept", remarks=[remark])
 
     def _edits(self, gesture: Mapping[str, Any]) -> list[edits.Edit]:
+        graph = self._document.graph
         match gesture:
+            case {"do": "move", "moves": moves, "notes": notes}:
+                return [self._move(moves), *note_editing.placed(graph, dict(notes))]
+            case {"do": "resize_note", "name": name, "at": at, "width": width}:
+                existing(graph.notes, name, "note")
+                return [self._move([]), edits.SetNote(name, {"at": at, "width": width})]
+            case {"do": "attach_note", "name": name, "node": node}:
+                existing(graph.notes, name, "note")
+                stay = note_editing.placed(graph, self._sync.note_corners([name]))
+                return [self._move([]), *stay, edits.SetNote(name, {"node": node})]
             case {"do": "splice", "node": node, "edge": edge, "moves": moves}:
                 return [self._move(moves), edits.InsertOnEdge(node, self._edge(edge))]
             case {"do": "connect", "source": source, "port": port, "target": target}:
                 new = edge_from(source, port, target)
                 old = gesture.get("replaces")
                 return [edits.Reconnect(self._edge(old), new) if old else edits.Connect(new)]
-            case {"do": "remove", "nodes": nodes, "edges": edges}:
-                return [self._remove(nodes, edges)]
+            case {"do": "remove", "nodes": nodes, "edges": edges, "notes": notes}:
+                if not (edges or notes) and {*nodes} <= {START, END}:
+                    raise InputError("Every graph has its Start and its End, so they cannot be deleted.")
+                # Without its node, a note would leap to the top of the graph.
+                left = self._sync.note_corners(note_editing.about(graph, nodes) if graph.layout else ())
+                return [
+                    *note_editing.placed(graph, left),
+                    edits.RemoveNotes(notes),
+                    self._remove(nodes, edges),
+                ]
             case {"do": "rename", "old": old, "new": new}:
                 return [edits.RenameNode(old, new)]
             case {"do": "rename_group", "old": old, "new": new}:
@@ -100,18 +169,17 @@ class Editing:
         return steps
 
     def _move(self, moves: list[Any], *, pin: bool = False) -> edits.Edit:
-        """An edit that moves nodes. It saves unsaved positions too, or those would shift on reopening."""
+        """Moves nodes with their notes. It saves unsaved positions too, or those would shift on reopening."""
         graph, places = self._document.graph, self._sync.places
         positions: dict[str, Point] = {name: (x, y) for name, (x, y) in moves}
+        notes = note_editing.placed(graph, note_editing.carried(graph, places, positions))
         unsaved = places.keys() - graph.layout.keys()
         if unsaved and (pin or not unsaved.isdisjoint(graph.nodes)):
             positions = {name: at for name, at in places.items() if name in unsaved} | positions
-        return edits.MoveNodes(positions)
+        return edits.Batch([edits.MoveNodes(positions), *notes])
 
     def _remove(self, nodes: list[str], ids: list[str]) -> edits.Edit:
         graph = self._document.graph
-        if not ids and {*nodes} <= {START, END}:
-            raise InputError("Every graph has its Start and its End, so they cannot be deleted.")
         edges = [self._edge(key) for key in ids]
         # A node that only edges name goes away with them.
         if missing := {*nodes} - graph.nodes.keys() - RESERVED:

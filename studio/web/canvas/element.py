@@ -169,10 +169,10 @@ class Canvas(ui.element, component=BUNDLE):
             case {"do": "ready"}:
                 self._send_selection(reveal=False)
                 self._tables.start()
-            case {"do": "select", "nodes": nodes, "edges": ids, "group": group}:
+            case {"do": "select", "nodes": nodes, "edges": ids, "notes": notes, "group": group}:
                 edges = [self._sync.edges[key] for key in ids if key in self._sync.edges]
                 names = [name for name in nodes if name in self._sync.places]
-                self.selection = Selection(names, edges, group)
+                self.selection = Selection(names, edges, group, notes)
                 self._notify(self._on_select, self.selection)
             case {"do": "activate", "node": name}:
                 node = self.graph.nodes.get(name)
@@ -184,22 +184,29 @@ class Canvas(ui.element, component=BUNDLE):
                 await self._go(self._breadcrumbs.root, self.path[:depth])
             case {"do": "breakpoint", "node": name}:
                 self._break_at(self.breakpoints ^ {(*self.path, name)})
-            case {"do": "copy", "nodes": names}:
-                if self.graph.nodes.keys().isdisjoint(names):
+            case {"do": "copy", "nodes": names, "notes": notes}:
+                if self.graph.nodes.keys().isdisjoint(names) and not notes:
                     raise InputError("Select the nodes to copy first. Start and End cannot be copied.")
-                return await asyncio.to_thread(copy_nodes, self.graph, names, self._sync.places)
+                corners = self._sync.note_corners(notes)
+                return await asyncio.to_thread(copy_nodes, self.graph, names, self._sync.places, corners)
+            case {"do": "write_note", "path": path} if tuple(path) != self.path:
+                raise InputError("This note belongs to another graph. Go back there to save it.")
             case _:
-                await self._edit(gesture)
+                return await self._edit(gesture)
         return None
 
-    async def _edit(self, gesture: Mapping[str, Any]) -> None:
+    async def _edit(self, gesture: Mapping[str, Any]) -> str | None:
         if self.document is None:
             raise InputError("The graph shown is read-only.")
-        if made := await Editing(self.document, self._sync).perform(gesture):
+        result = await Editing(self.document, self._sync).perform(gesture)
+        if result.made:
             await self._jobs.catch_up()
-            self.selection = Selection(made)
-            self._send_selection(reveal=True)
+            self.selection = result.made
+            self._send_selection(reveal=result.reveal)
             self._notify(self._on_select, self.selection)
+        if result.title is not None:
+            self._tables.call("remark", title=result.title, remarks=result.remarks)
+        return result.text
 
     def _bind(self, breadcrumbs: Breadcrumbs) -> None:
         self._unsubscribe()

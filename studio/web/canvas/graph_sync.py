@@ -9,8 +9,9 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
 
-from studio.diagram.geometry import Point
+from studio.diagram.geometry import Box, Point
 from studio.diagram.layout import group_members, positions
+from studio.diagram.notes import note_boxes
 from studio.errors import Problem, StudioError
 from studio.graph.fields import END, START
 from studio.graph.kinds import BrokenNode, Node
@@ -29,6 +30,7 @@ class GraphSync:
     def __init__(self, tables: BrowserTables) -> None:
         self.edges: dict[str, Edge] = {}
         self.places: dict[str, Point] = {}
+        self.notes: dict[str, Box] = {}
         self._tables = tables
         self._drawn = Graph()
         self._given: dict[str, Point] = {}  # to nodes with no saved position: where undo takes them back to
@@ -56,14 +58,25 @@ class GraphSync:
         if reshaped:
             ends = (name for edge in graph.edges for name in (edge.source, rows.shown_target(edge)))
             names = list(dict.fromkeys((START, *graph.nodes, END, *ends)))
-        self.places = await self._place(graph, names)
+        places = await self._place(graph, names)
+        if not graph.notes:
+            self.notes = {}
+        elif reshaped or (places, graph.notes, graph.groups) != (self.places, old.notes, old.groups):
+            self.notes = await asyncio.to_thread(note_boxes, self.with_jumps(graph), places)
+        self.places = places
         # Nothing is awaited from here on, so that the browser gets the whole change in one message.
         if reshaped:
             self._tables.replace("nodes", self._node_rows(graph, names))
             self._tables.replace("edges", self._edge_rows(graph, undeclared))
         self._tables.replace("places", self.places)
         self._tables.replace("groups", group_members(graph) if graph.groups else {})
+        self._tables.replace(
+            "notes", {n: rows.note_row(graph.notes[n], box) for n, box in self.notes.items()}
+        )
         self._drawn, self._undeclared = graph, undeclared
+
+    def note_corners(self, names: Iterable[str]) -> dict[str, Point]:
+        return {name: self.notes[name][:2] for name in names if name in self.notes}
 
     async def find_jumps(self, graph: Graph) -> bool:
         """Read the graph's Python for jumps that have no edge. Returns whether to draw again."""

@@ -12,6 +12,7 @@ from nicegui import ui
 from studio.graph.kinds import KINDS, FunctionNode, Node
 
 _MEDIA_TYPE = "application/x-studio-node"
+NOTE = {"title": "Note", "hint": "Text on the canvas, for people", "icon": "sticky_note_2", "hue": "#ca8a04"}
 
 
 def recipe(kind: str, name: str | None = None, /, **fields: Any) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def make_draggable(element: ui.element, kind: str, name: str | None = None, **fi
 
 
 def offers(functions: Iterable[str] = ()) -> list[dict[str, Any]]:
-    """Every kind of node, then a node for each of the project's functions."""
+    """Every kind of node, a note, then a node for each of the project's functions."""
 
     def offer(kind: type[Node], title: str, hint: str, made_by: dict[str, Any]) -> dict[str, Any]:
         return {"recipe": made_by, "title": title, "hint": hint, "icon": kind.icon, "hue": kind.hue}
@@ -35,6 +36,7 @@ def offers(functions: Iterable[str] = ()) -> list[dict[str, Any]]:
         offer(kind, kind.title, (inspect.getdoc(kind) or "").rstrip("."), recipe(name))
         for name, kind in KINDS.items()
     ]
+    found.append({**NOTE, "recipe": recipe("note")})
     for call in functions:
         name = call.rpartition(":")[2]
         found.append(offer(FunctionNode, name, call, recipe("function", name, call=call)))

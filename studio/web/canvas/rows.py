@@ -1,17 +1,18 @@
-"""How one node, edge or problem looks, as a row for the browser (see static/src/protocol.ts)."""
+"""How one node, edge, note or problem looks, as a row for the browser (see static/src/protocol.ts)."""
 
 from __future__ import annotations
 
 import json
 from typing import Any
 
+from studio.diagram.geometry import Box
 from studio.diagram.outline import PILL_LABELS, edge_label, interrupts_at
 from studio.errors import Problem
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import END, FINISH, START
 from studio.graph.kinds import BrokenNode, FinishNode, LlmNode, Node, caption
-from studio.graph.model import Edge, Graph
 from studio.graph.offered_routes import offered_routes, reply_schemas
+from studio.graph.model import Edge, Graph, Note
 from studio.web.canvas.ports import NEXT, port_of, ports_of
 
 Row = dict[str, Any]
@@ -65,6 +66,11 @@ def placeholder_row(name: str) -> Row:
 def edge_row(edge: Edge, *, found: bool) -> Row:
     ends = {"source": edge.source, "target": shown_target(edge)}
     return {**ends, "port": port_of(edge), "label": edge_label(edge), "found": found}
+
+
+def note_row(note: Note, box: Box) -> Row:
+    place = {"x": box.left, "y": box.top, "w": box.width, "h": box.height}
+    return {"text": note.text, "node": note.node, "box": place}
 
 
 def problem_row(problems: list[Problem]) -> Row:

@@ -18,6 +18,7 @@ class Selection:
     nodes: list[str] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     group: str | None = None
+    notes: list[str] = field(default_factory=list)
 
     def after(self, old: Graph, new: Graph) -> Selection:
         """The selection after a change: removed parts drop out, and renames and reconnections follow."""
@@ -28,11 +29,19 @@ class Selection:
             edges = [successor(edge, before, now) for edge in self.edges]
         group = None if self.group is None else successor(self.group, old.groups, new.groups)
         return Selection(
-            [name for name in nodes if name is not None], [edge for edge in edges if edge is not None], group
+            [name for name in nodes if name is not None],
+            [edge for edge in edges if edge is not None],
+            group,
+            [name for name in self.notes if name in new.notes],
         )
 
     def row(self) -> dict[str, Any]:
-        return {"nodes": self.nodes, "edges": [edge_id(edge) for edge in self.edges], "group": self.group}
+        return {
+            "nodes": self.nodes,
+            "edges": list(map(edge_id, self.edges)),
+            "notes": self.notes,
+            "group": self.group,
+        }
 
 
 def successor(key: T, before: Collection[T], now: Collection[T]) -> T | None:

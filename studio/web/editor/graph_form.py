@@ -9,6 +9,7 @@ from studio.graph.model import Graph
 from studio.web.editor.connecting.notices import StandInNotice
 from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import form, form_button, name_setting, setting
+from studio.web.editor.subgraph_actions import make_subgraph
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import ListInput, TextInput, name_input
 from studio.web.forms.text_formats import NAME
@@ -50,6 +51,7 @@ def selection_form(context: EditorContext, names: list[str]) -> None:
     with empty_state("select_all", "Several things are selected", "Select one alone to see its settings."):
         if names and context.is_editable:
             Button("Group them", group)
+            Button("Make a subgraph", lambda: make_subgraph(context, names))
 
 
 def _nodes(context: EditorContext, label: str) -> ListInput:

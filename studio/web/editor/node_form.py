@@ -21,6 +21,7 @@ from studio.web.editor.form import GeneralProblems, QuickActions, form, name_set
 from studio.web.editor.large_editor import SeenBy, offer_large_editor
 from studio.web.editor.node_agent import NodeAgent
 from studio.web.editor.route_offers import route_offers
+from studio.web.editor.subgraph_actions import file_actions
 from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
 from studio.web.forms.inputs import SelectInput, SwitchInput, TextInput
@@ -134,7 +135,7 @@ class NodeForm:
     def _quick_actions(self, kind: type[Node], name: str, role: Role) -> dict[str, Action]:
         context, actions, value = self._context, self._actions, getattr(self._node, name)
         if role is Role.GRAPH:
-            return {"Open subgraph": partial(actions.open_subgraph, self._part_ref.name)} if value else {}
+            return file_actions(context, self._part_ref, actions.open_subgraph)
         if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
             return {"New function": partial(actions.write_function, self._part_ref)}
         if role is Role.SCHEMA and isinstance(value, dict):

@@ -5,13 +5,17 @@ from __future__ import annotations
 from inspect import getdoc
 from itertools import groupby
 
-from studio.graph.kinds import KINDS, FunctionNode, Node
+from studio.graph.kinds import KINDS, FunctionNode
 from studio.service.workspace.python_files import ProjectFunction
 from studio.web.canvas import Canvas, make_draggable
+from studio.web.canvas.recipes import NOTE
 from studio.web.editor.context import EditorContext
 from studio.web.kit import Text, fold, tag, tile
 
 _MOST_FUNCTIONS = 200  # The search offers them all.
+# The second click of a double click adds nothing, and leaves the focus where the first has put it.
+_FIRST_CLICK = "(event) => event.detail < 2 && emit()"
+_KEEP_FOCUS = "(event) => event.detail > 1 && event.preventDefault()"
 
 
 class Palette:
@@ -26,7 +30,8 @@ class Palette:
                 for section, kinds in groupby(KINDS.items(), lambda item: item[1].section):
                     Text(section, "s-section", tag="h2")
                     for name, kind in kinds:
-                        self._item(kind, kind.title, getdoc(kind) or "", name)
+                        self._item(kind.icon, kind.hue, kind.title, getdoc(kind) or "", name)
+                self._item(NOTE["icon"], NOTE["hue"], NOTE["title"], NOTE["hint"], "note")
                 self._project = tag("div")
 
     def follow(self, context: EditorContext) -> None:
@@ -54,15 +59,17 @@ class Palette:
             Text(file, "s-section s-file s-clip", tag="h2", title=file)
             for function in within:
                 hint = function.summary or function.ref
-                self._item(FunctionNode, function.name, hint, "function", function.name, call=function.ref)
+                look = FunctionNode.icon, FunctionNode.hue
+                self._item(*look, function.name, hint, "function", function.name, call=function.ref)
 
     def _item(
-        self, look: type[Node], title: str, hint: str, kind: str, name: str | None = None, **fields: str
+        self, icon: str, hue: str, title: str, hint: str, kind: str, name: str | None = None, **fields: str
     ) -> None:
         with tag(
             "button", "s-palette-item s-row", type="button", title=hint, aria_label=f"Add {title}"
         ) as item:
-            tile(look.icon, look.hue)
+            tile(icon, hue)
             Text(title, "s-clip", tag="span")
-        item.on("click", lambda: self._canvas.add(kind, name, **fields), args=[])
+        item.on("click", lambda: self._canvas.add(kind, name, **fields), js_handler=_FIRST_CLICK)
+        item.on("mousedown", js_handler=_KEEP_FOCUS)
         make_draggable(item, kind, name, **fields)
