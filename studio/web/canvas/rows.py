@@ -11,8 +11,8 @@ from studio.errors import Problem
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import END, FINISH, START
 from studio.graph.kinds import BrokenNode, FinishNode, LlmNode, Node, caption
-from studio.graph.offered_routes import offered_routes, reply_schemas
 from studio.graph.model import Edge, Graph, Note
+from studio.graph.offered_routes import offered_routes, reply_schemas
 from studio.web.canvas.ports import NEXT, port_of, ports_of
 
 Row = dict[str, Any]
