@@ -9,7 +9,7 @@ from studio.graph import edits
 from studio.graph.kinds import LlmNode
 from studio.web.editor.agents import AgentEntry, instructions_setting, model_summary, users_of
 from studio.web.editor.connecting.notices import ConnectionStatus
-from studio.web.editor.context import EditorContext, PartRef
+from studio.web.editor.context import EditorContext, FormPlace, PartRef
 from studio.web.editor.form import QuickActions
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import Refreshable, SelectInput
@@ -47,7 +47,9 @@ class NodeAgent(Refreshable):
             with self._details.clear():
                 if name is not None:
                     ConnectionStatus(context, agent := PartRef("agents", name))
-                    with instructions_setting(context, agent).field:
+                    # What is typed belongs to the agent, also after the node has chosen another.
+                    place = FormPlace(context, lambda: (agent.section, agent.name))
+                    with place, instructions_setting(context, agent).field:
                         self._sharing = Text("", "s-note")
         if self._sharing is not None and name is not None:
             self._sharing.text = _sharing(
