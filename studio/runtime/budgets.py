@@ -1,4 +1,4 @@
-"""A thread's budget beside what it has spent, and the refusal to go on under one that is used up."""
+"""A thread's budget beside what it has spent, and the refusal of a new one that is used up."""
 
 from __future__ import annotations
 
@@ -43,27 +43,18 @@ def budget_of(connection: Connection, row: rows.ThreadRow, latest: Bundle | None
     return Budget(spent, limit, examples)
 
 
-def refuse_spent(
-    connection: Connection,
-    row: rows.ThreadRow,
-    given: Decimal | None,
-    latest: Bundle | None = None,
-    *,
-    resumes: bool = True,
-) -> None:
-    """Refuse a new budget below what was spent, and a resume that the budget would stop again.
+def refuse_spent(connection: Connection, row: rows.ThreadRow, given: Decimal | None) -> None:
+    """Refuse a new budget below what was spent, or one that would leave the thread stopped.
 
-    A program that gives the same budget to every call may go on with a thread that has overshot it, since the
-    rest may call no model.
+    A program may give the same budget to every call, also after the thread has overshot it.
     """
-    was_stopped = resumes and (row.phase, row.reason) == ("stopped", "budget")
-    if not was_stopped and given in (None, row.budget):
+    if given is None or given == row.budget:
         return
-    budget = budget_of(connection, row, latest)
-    limit = budget.limit if given is None else given
-    if limit is not None and (limit <= budget.spent if was_stopped else limit < budget.spent):
+    budget = budget_of(connection, row)
+    was_stopped = (row.phase, row.reason) == ("stopped", "budget")
+    if given < budget.spent or (was_stopped and given == budget.spent):
         raise BudgetSpent(
-            f'Thread "{row.id}" has spent {budget.spending}, which uses up a budget of {_exact(limit)}. '
+            f'Thread "{row.id}" has spent {budget.spending}, which uses up a budget of {_exact(given)}. '
             f"Give it a budget above {_exact(budget.spent)}."
         )
 

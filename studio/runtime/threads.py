@@ -94,7 +94,7 @@ class Threads(ThreadReader):
                     unfinished.discard(connection, row)
             if latest:
                 row = versions.adopt(database, connection, row, bundle)
-            budgets.refuse_spent(connection, row, changes.get("budget"), resumes=not is_new_turn)
+            budgets.refuse_spent(connection, row, changes.get("budget"))
             if is_new_turn:
                 changes["input_digest"] = fingerprint
                 changes["turn_input"] = starting.next_turn(database, connection, row, values, channels)
@@ -130,11 +130,11 @@ class Threads(ThreadReader):
         with self.database.read() as connection:
             return budgets.budget_of(connection, rows.require(connection, thread_id), latest)
 
-    def check_budget(self, thread_id: str, options: Options, latest: Bundle | None = None) -> None:
+    def check_budget(self, thread_id: str, options: Options) -> None:
         """Refuse as `resume` would, for a caller that changes the thread first."""
         with self.database.read() as connection:
             if (row := rows.require(connection, thread_id)).phase != "completed":
-                budgets.refuse_spent(connection, row, options.checked().get("budget"), latest)
+                budgets.refuse_spent(connection, row, options.checked().get("budget"))
 
     def answer(
         self,

@@ -14,11 +14,11 @@ def stopped(studio):
     )
 
 
-@pytest.mark.parametrize("options", [(), ("--budget", "0.0002"), ("--set", "rounds=1")])
+@pytest.mark.parametrize("options", [(), ("--set", "rounds=1")])
 def test_a_budget_that_is_used_up_is_refused_before_anything_is_changed(studio, stopped, options):
     before = studio("show", "t", "--json").out
 
-    refused = studio("resume", "t", *options)
+    refused = studio("resume", "t", "--budget", "0.0002", *options)
 
     assert refused.code == 2
     assert "has spent $0.002 (counting example prices)" in refused.err

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from studio import END, START, Agent, InputError, StateGraph, Store, load
+from studio import END, START, Agent, StateGraph, Store, load
 from tests.agents.graphs import calls, data_of, failure, one_node, scripted
 
 
@@ -109,8 +109,7 @@ def test_recorded_usage_spends_the_budget_and_no_paid_call_is_made_twice():
 
     run = runner.invoke({"n": 0}, thread_id="t", budget=2)
     assert (run.status, run.reason, made) == ("stopped", "budget", [0, 1])
-    with pytest.raises(InputError, match=r"has spent \$2.00"):
-        runner.invoke(thread_id="t", budget=2)
+    assert (runner.invoke(thread_id="t", budget=2).status, made) == ("stopped", [0, 1])
     assert (runner.invoke(thread_id="t", budget=4).status, made) == ("completed", [0, 1, 2, 3])
 
 

@@ -1,4 +1,4 @@
-"""A thread does not go on under a budget that it has used up."""
+"""A thread refuses a new budget that it has used up."""
 
 import pytest
 
@@ -14,7 +14,7 @@ def spending(store, **settings):
     return graph.compile(checkpointer=store, interrupt_before=["c"])
 
 
-@pytest.mark.parametrize("budget", [None, 0, 0.75, 1])
+@pytest.mark.parametrize("budget", [0, 0.75, 1])
 def test_a_thread_stopped_by_its_budget_needs_more_than_it_has_spent(store, threads, budget):
     runner = spending(store)
     assert runner.invoke(thread_id="t", budget=0.5).reason == "budget"
@@ -27,10 +27,16 @@ def test_a_thread_stopped_by_its_budget_needs_more_than_it_has_spent(store, thre
     assert runner.invoke(thread_id="t", budget=9).status == "paused"
 
 
-def test_a_budget_that_was_raised_in_the_graph_counts(store, threads):
+@pytest.mark.parametrize("budget", [None, 0.5])
+def test_a_resume_under_the_same_budget_stops_again(store, budget):
+    runner = spending(store)
+    runner.invoke(thread_id="t", budget=0.5)
+
+    assert runner.invoke(thread_id="t", budget=budget).reason == "budget"
+
+
+def test_a_budget_that_was_raised_in_the_graph_counts(store):
     assert spending(store, budget=1).invoke(thread_id="t").reason == "budget"
-    with pytest.raises(InputError, match=r"a budget of \$1.00"):
-        threads.resume("t")
 
     assert spending(store, budget=9).invoke(thread_id="t").status == "paused"
 

@@ -42,7 +42,7 @@ def resume(
     if is_driven_here and (home := project.threads.home(thread_id)) != project.database.folder:
         terminal.note(f"The thread runs on the files in {home}.", "yellow")
     try:
-        threads.check_budget(thread_id, options, bundle)
+        threads.check_budget(thread_id, options)
     except BudgetSpent as error:
         command = project.command("resume", thread_id, *(["--latest"] if latest else []), "--budget", "USD")
         raise BudgetSpent(f"{error} To go on: {command}") from None
