@@ -16,8 +16,8 @@ from studio.web.editor.export_options import Choices, ChoicesForm
 from studio.web.kit import Banner, Button, Dialog, Text, code_block, empty_state, stack, tag, toast
 
 
-class ExportMenu:
-    """The button. It keeps the last choices for the next export."""
+class ExportButton:
+    """It keeps the last choices for the next export."""
 
     def __init__(self, graph: Callable[[], Awaitable[Graph]], overlay: Callable[[], Overlay | None]) -> None:
         self._graph, self._overlay = graph, overlay

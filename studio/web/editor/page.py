@@ -21,7 +21,7 @@ from studio.web.canvas import Canvas, Selection
 from studio.web.editor.code import CodePane
 from studio.web.editor.context import EditorContext
 from studio.web.editor.dock import Dock, Grip
-from studio.web.editor.export import ExportMenu
+from studio.web.editor.export import ExportButton
 from studio.web.editor.inspector import Inspector
 from studio.web.editor.large_editor import SeenBy
 from studio.web.editor.node_form import FormActions
@@ -139,7 +139,7 @@ class Editor:
             Text("Graphs", "s-crumb", tag="a", href="/")
             self._heading = Text("", "s-title s-clip", tag="h1")
         with self.frame.tools:
-            ExportMenu(self._graph_to_export, lambda: self.overlay())
+            ExportButton(self._graph_to_export, lambda: self.overlay())
         self._tools = (
             None
             if self.studio.unattended
