@@ -51,7 +51,7 @@ groups:
   Drafting: [write, grade, good]
 notes:
   model:
-    text: The writer is a stand-in with fixed replies. Press Connect a model to use a real one.
+    text: The writer starts as a stand-in with fixed replies. Press Connect a model to use a real one.
     node: write
   loop:
     text: A low score sends the draft back, with the review that says what to mend.

@@ -76,7 +76,7 @@ notes:
     text: After the first answer, ask "And on sale?" in Chat. The follow-up takes this route.
     node: rewrite
   model:
-    text: The stand-ins know only the example's answers. Press Connect a model to ask anything.
+    text: Stand-ins know only the example's answers. Press Connect a model to ask anything.
     node: answer
 layout:
   START: [64, 0]

@@ -34,7 +34,7 @@ notes:
     text: "The agent calls the functions in tools.py. A refund of over $20 waits for you: try lowering the amount before you approve."
     node: answer
   model:
-    text: The assistant is a stand-in with fixed replies. Press Connect a model to use a real one.
+    text: The assistant starts as a stand-in with fixed replies. Press Connect a model to use a real one.
     node: answer
 layout:
   START: [64, 0]

@@ -62,7 +62,7 @@ edges:
   - {from: settled, to: for, route: false}
 notes:
   model:
-    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    text: The agents start as stand-ins with fixed replies. Press Connect a model to use real ones.
     node: for
   about:
     text: The judge's reply has a schema, so a decision can read its done field.

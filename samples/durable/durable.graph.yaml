@@ -51,7 +51,7 @@ edges:
   - {from: finalize, to: END}
 notes:
   model:
-    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    text: The agents start as stand-ins with fixed replies. Press Connect a model to use real ones.
     node: draft
   try:
     text: "This fails the first time, on purpose. Press Resume, then open Cost: the draft was not asked for again."

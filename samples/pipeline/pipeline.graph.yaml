@@ -52,7 +52,7 @@ edges:
   - {from: editor, to: END}
 notes:
   model:
-    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    text: The agents start as stand-ins with fixed replies. Press Connect a model to use real ones.
     node: outliner
   try:
     text: Each agent rewrites the result of the one before. After a run, click each node to see its reply.

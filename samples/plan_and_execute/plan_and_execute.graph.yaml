@@ -72,7 +72,7 @@ edges:
   - {from: record, to: each step}
 notes:
   model:
-    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    text: The agents start as stand-ins with fixed replies. Press Connect a model to use real ones.
     node: plan
   try:
     text: The loop runs once for each step of the plan. After a run, click this node to see each prompt and reply.

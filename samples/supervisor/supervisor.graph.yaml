@@ -69,7 +69,7 @@ notes:
     text: The next field of the manager's reply picks the route. After a run, click the manager to see each choice.
     node: manager
   model:
-    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    text: The agents start as stand-ins with fixed replies. Press Connect a model to use real ones.
     node: writer
 layout:
   START: [324, 0]

@@ -68,7 +68,7 @@ edges:
   - {from: good, to: write, route: false}
 notes:
   model:
-    text: The agents are stand-ins with fixed replies. Press Connect a model to use real ones.
+    text: The agents start as stand-ins with fixed replies. Press Connect a model to use real ones.
     node: write
   try:
     text: The draft goes back until the critic approves, for three drafts at most. Try drafts >= 1 as the condition.
