@@ -24,7 +24,7 @@ class LlmExecutor(Executor):
         self._node, self._registry = node, registry
         channel = graph.state.get(node.messages or "")
         self._replaces_history = channel is None or channel.effective_reducer == "replace"
-        self._shares_conversation = node.messages is not None and any(
+        self.shares_conversation = node.messages is not None and any(
             isinstance(other, LlmNode) and other.messages == node.messages and other.agent != node.agent
             for other in graph.nodes.values()
         )
@@ -44,7 +44,7 @@ class LlmExecutor(Executor):
         if node.into:
             update[node.into] = reply.text if node.schema_ is None else reply.data
         if node.messages:
-            signature = {"name": agent} if self._shares_conversation else {}
+            signature = {"name": agent} if self.shares_conversation else {}
             earlier = (history or ()) if self._replaces_history else ()
             update[node.messages] = [*earlier, *asked, *(signature | message for message in reply.messages)]
         return update or None
