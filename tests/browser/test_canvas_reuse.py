@@ -27,7 +27,7 @@ STEPS = "def work(state):\n    return {'log': 'NAME works'}\n"
 
 
 def log_of(file):
-    return load(file).compile(checkpointer=Store(":memory:")).invoke().state["log"]
+    return load(file).compile(checkpointer=Store(":memory:")).invoke(thread_id="t").state["log"]
 
 
 def test_nodes_pasted_in_another_folder_run_what_they_ran(project, page):

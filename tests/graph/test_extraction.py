@@ -1,5 +1,6 @@
 """A graph runs the same once some of its nodes are a subgraph, or else the move is refused."""
 
+import re
 import shutil
 from contextlib import suppress
 from itertools import combinations
@@ -43,6 +44,8 @@ def outcome(graph):
 
 
 def timeless(value):
+    if isinstance(value, str):  # A sample's tool gives back a part of its idempotency key.
+        return re.sub(r'"reference": "\w+"', "", value)
     if isinstance(value, dict):
         return {key: timeless(item) for key, item in value.items() if key not in ("at", "id", "tool_call_id")}
     return list(map(timeless, value)) if isinstance(value, list) else value
@@ -64,6 +67,8 @@ def moves_that_keep_the_outcome(graph, selections):
     [
         ("article_review", ("write", "grade", "good")),
         ("chat_agent", ("answer",)),
+        ("debate", ("for",)),
+        ("supervisor", ("manager", "researcher")),
         ("nested_control", None),
         ("map_subgraph", None),
     ],
@@ -127,6 +132,43 @@ def test_random_graphs_run_the_same(tmp_path):
     assert made > 100
 
 
+THROUGH_CONTEXT = """
+def title(state, ctx):
+    return {"title": ask(1, ctx)}
+
+def ask(times, context):
+    return context.agents["writer"].chat("A title?").text
+
+def anyone(state, ctx):
+    return {"title": ctx.agents[state["who"]].chat("A title?").text}
+
+def account(ctx):
+    return ctx.state["customer"]
+"""
+
+
+def test_what_python_reaches_through_its_context_stays_within_reach(tmp_path):
+    (tmp_path / "s.py").write_text(THROUGH_CONTEXT, encoding="utf-8")
+    text = """
+        state: {title: {}, who: {default: writer}, customer: {default: Ada}, chat: {type: messages}}
+        agents:
+          writer: {model: scripted, replies: [On Bread]}
+          clerk: {model: scripted, tools: ["s.py:account"], replies: [{tool_calls: [{name: account}]}, Done]}
+        nodes:
+          a: {kind: llm, agent: writer, prompt: Hi, into: title}
+          b: {kind: function, call: "s.py:title"}
+          c: {kind: llm, agent: clerk, prompt: Hi, messages: chat}
+          d: {kind: function, call: "s.py:anyone"}
+        edges: [{from: START, to: a}, {from: a, to: b}, {from: b, to: c}, {from: c, to: d}]
+    """
+    graph, selections = graph_of(dedent(text), tmp_path / "g.graph.yaml"), [*"abcd", "ab", "ad", "abc"]
+
+    assert "Ada" in outcome(graph)[3]["chat"][2]["content"]
+    assert moves_that_keep_the_outcome(graph, map(list, selections)) == [
+        list(each) for each in selections if each != "ad"
+    ]
+
+
 def test_all_that_belongs_to_the_nodes_goes_with_them(tmp_path):
     text = """
         state: {topic: {required: true}, log: {default: [], reducer: append}, other: {}}
@@ -160,6 +202,7 @@ def test_all_that_belongs_to_the_nodes_goes_with_them(tmp_path):
         ("START>a a>b", "a", {"a": {"kind": "function", "call": "s.py:hop"}}, 'jumps to "b"'),
         ("START>a", "a", {"a": {"kind": "function", "call": "s.py:any"}}, "Declare the graph's channels"),
         ("START>a a>b!error", "a", {"b": {"kind": "set", "values": {"x": "error"}}}, "reads the error"),
+        ("START>a a>b!error", "a", {"b": {"kind": "function", "call": "s.py:why"}}, "reads the error"),
         ("START>a a>b:body b>c", "ab", {"a": {"kind": "loop", "times": 2}}, 'branches of "a" lead to "c"'),
         ("START>a a>b:body a>c", "bc", {"a": {"kind": "loop", "times": 2}}, 'some of them are inside "a"'),
         ("START>a a>b a>c b>a c>d d>a", "abc", {}, "has parallel branches and goes on outside"),
@@ -169,6 +212,7 @@ def test_all_that_belongs_to_the_nodes_goes_with_them(tmp_path):
 )
 def test_a_move_that_would_change_the_run_is_refused(tmp_path, edges, names, more, reason):
     code = "def hop(state):\n    return Command(goto='b')\ndef any(state):\n    return dict(state)\n"
+    code += "def why(state, ctx):\n    return {'x': ctx.error}\n"
     (tmp_path / "s.py").write_text(code, encoding="utf-8")
     data = {"termination": more.get("termination"), "edges": []}
     data["nodes"] = {name: more.get(name, {"kind": "set"}) for name in "abcd"}

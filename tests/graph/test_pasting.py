@@ -18,6 +18,9 @@ def grade(state):
 
 def hop(state):
     return Command(goto="grade")
+
+def title(state, ctx):
+    return {"log": ctx.agents["bot"].chat((ctx.folder / "brief.txt").read_text()).text}
 """
 
 
@@ -105,6 +108,18 @@ def test_another_agent_of_the_same_name_is_not_used(write):
 
     edited = e.SetAgent("bot", {"instructions": "Be brief."}).apply(source)
     assert list(pasted(source, edited)[0].agents) == ["bot"]
+
+
+def test_an_agent_that_only_python_asks_comes_along_or_is_named(write):
+    agents = "agents: {bot: {model: scripted, replies: [A]}, idle: {model: scripted}}\n"
+    source = write("g.graph.yaml", agents + "nodes: {a: {kind: function, call: 'steps.py:title'}}")
+
+    graph, remarks = pasted(source, write("other.graph.yaml", "name: Other"))
+    assert (list(graph.agents), remarks) == (["bot"], [])
+
+    folder, agent = pasted(source, write("b/g.graph.yaml", agents.replace("[A]", "[B]")))[1]
+    assert "ctx.folder" in folder
+    assert 'Python that asks for "bot" gets this graph\'s' in agent
 
 
 def test_interrupts_survive_a_cut_and_follow_a_copy(write):

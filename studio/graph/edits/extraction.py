@@ -155,7 +155,8 @@ class Extraction:
         nodes: dict[str, Node] = {}
         for key in graph.nodes:
             nodes |= {name: node} if key in self.names else {key: rest.nodes[key]}
-        used = agents_of(graph, self.names).keys() - agents_of(rest, rest.nodes).keys()
+        moved = () if self._use.may_ask_others else agents_of(graph, self.names)
+        used = {*moved} - agents_of(rest, rest.nodes).keys()
         corners = [graph.layout[each] for each in self._boundary.entries if each in graph.layout]
         at = {name: (round(sum(x for x, _ in corners) / len(corners), -1), corners[0][1])} if corners else {}
         groups = {

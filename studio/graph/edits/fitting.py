@@ -32,6 +32,8 @@ def fit_paths(part: Graph, origin: Path | None, remarks: list[str]) -> Graph:
     """`origin` is the folder that the nodes were copied in, or `None` if that is in another project."""
     mover = PathMover(origin, part.folder)
     moved: Graph = mover.moved(part)
+    if origin and use_by_python(moved, moved.nodes).reads_folder:
+        remarks.append("Their Python reads ctx.folder, which is now this graph's folder.")
     if mover.stranded:
         remarks.append(
             f"No file comes with a paste, so this project is now searched for {quoted(mover.stranded)}. "
@@ -48,12 +50,15 @@ def fit_agents(part: Graph, graph: Graph, remarks: list[str]) -> Graph:
     asked = dict.fromkeys(node.agent for node in part.nodes.values() if isinstance(node, LlmNode))
     if adopted := [name for name in asked if name and name in graph.agents and name not in part.agents]:
         remarks.append(f"The clipboard lacks the agent {quoted(adopted)}, so this graph's is used.")
+    python = use_by_python(part, part.nodes)
     for name, agent in part.agents.items():
         if not same(graph.agents.get(name, agent), agent):
             others = (other for other in _numbered(name) if other not in part.agents)
             new = next(other for other in others if same(graph.agents.get(other, agent), agent))
             part = RenameAgent(name, new).apply(part)
             remarks.append(f'This graph has another agent "{name}", so the pasted one is "{new}".')
+            if name in python.agents or python.may_ask_others:
+                remarks[-1] += f' Python that asks for "{name}" gets this graph\'s, until you change it.'
     return part
 
 

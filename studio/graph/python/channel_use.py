@@ -1,4 +1,4 @@
-"""Which channels a node's function reads and writes, as far as its source shows. Nothing is imported."""
+"""Which channels and agents a function or a tool uses, as far as its source shows. Nothing is imported."""
 
 from __future__ import annotations
 
@@ -21,6 +21,10 @@ class ChannelUse:
     writes: list[str] = field(default_factory=list)
     is_whole: bool = True
     """False if there may be more, as when the state is handed on or a key is computed."""
+    agents: list[str] = field(default_factory=list)
+    may_ask_others: bool = False
+    """Whether it may ask more agents than those, as when `ctx` is handed on."""
+    reads_folder: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -30,16 +34,28 @@ class ChannelUse:
         self.reads += other.reads
         self.writes += other.writes
         self.is_whole &= other.is_whole
+        self.agents += other.agents
+        self.may_ask_others |= other.may_ask_others
+        self.reads_folder |= other.reads_folder
 
 
 def use_by_function(ref: str, folder: Path, fence: Fence, *, writes: bool) -> ChannelUse:
-    """For a function that takes the state. With `writes`, what it returns is an update."""
+    """For a function of the state. With `writes` it is a node's, which gets `ctx` and returns an update."""
     reader = _Reader(ref, folder, fence)
     function = reader.function(ref.rpartition(":")[2])
     if function:
         reader.follow_state(function, 0)
     if function and writes:
         reader.follow_returns(function)
+    if writes:
+        reader.follow_context(function, 1)
+    return reader.use
+
+
+def use_by_tool(ref: str, folder: Path, fence: Fence) -> ChannelUse:
+    """A tool reaches the state and the agents only through a parameter named `ctx`."""
+    reader = _Reader(ref, folder, fence)
+    reader.follow_context(reader.function(ref.rpartition(":")[2]), "ctx")
     return reader.use
 
 
@@ -66,6 +82,33 @@ class _Reader:
             for name in _mentions(function, parameters[place].arg):
                 self._read(name, parents[name], parents.get(parents[name]))
 
+    def follow_context(self, function: _Def | None, parameter: int | str) -> None:
+        """`parameter` is the place or the name of the one that gets `ctx`."""
+        if function is None:
+            self.use.may_ask_others = True
+            return
+        given = function.args
+        names = [each.arg for each in (*given.posonlyargs, *given.args, *given.kwonlyargs)]
+        name = parameter if isinstance(parameter, str) else dict(enumerate(names)).get(parameter)
+        if name not in names or not self._is_new(function.name, ("ctx", name)):
+            return
+        parents = _parents(function)
+        for mention in _mentions(function, name):
+            parent = parents[mention]
+            match parent, parents.get(parent):
+                case ast.Attribute(attr="state") as state, ast.AST() as above:
+                    self._read(state, above, parents.get(above))
+                case ast.Attribute(attr="agents"), ast.Subscript(slice=ast.Constant(str(agent))):
+                    self.use.agents.append(agent)
+                case ast.Attribute(attr=attribute), _:
+                    self.use.reads += ["error"] if attribute == "error" else []
+                    self.use.may_ask_others |= attribute == "agents"
+                    self.use.reads_folder |= attribute == "folder"
+                case ast.Call(func=ast.Name(called), args=arguments), _ if mention in arguments:
+                    self.follow_context(self.function(called), arguments.index(mention))
+                case _:
+                    self.use.is_whole, self.use.may_ask_others = False, True
+
     def follow_returns(self, function: _Def) -> None:
         if self._is_new(function.name, None):
             for value in _returned(function):
@@ -76,7 +119,7 @@ class _Reader:
         self._followed.add((function, part))
         return is_new
 
-    def _read(self, state: ast.Name, parent: ast.AST, above: ast.AST | None) -> None:
+    def _read(self, state: ast.expr, parent: ast.AST, above: ast.AST | None) -> None:
         match parent, above:
             case ast.Subscript(slice=ast.Constant(str(key))), _:
                 self.use.reads.append(key)
