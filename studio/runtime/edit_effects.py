@@ -147,7 +147,7 @@ def _read_once(node: object) -> list[str | None]:
             return []
     if any(isinstance(text, Call) or callable(text) for text in texts):
         return [None]
-    names: set[str] = set()
+    names = {*node.shares} if isinstance(node, SubgraphNode) else set()
     for text in texts:
         with suppress(ExpressionError):
             names |= compile_expression(text).names if isinstance(text, str) else set()

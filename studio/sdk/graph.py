@@ -34,7 +34,8 @@ from studio.sdk.store import Store
 _MAX_PATHS = 100_000
 _UNMAPPED = (
     "runs on a state of its own, and shares no channel with this graph. "
-    'Map them with inputs={"its_channel": "expression"} and outputs={"our_channel": "its_channel"}.'
+    'Map them with inputs={"its_channel": "expression"} and outputs={"our_channel": "its_channel"}, '
+    'or name those that both have with shares=["channel"].'
 )
 
 

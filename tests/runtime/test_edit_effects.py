@@ -92,6 +92,17 @@ def test_a_subgraph_keeps_its_inputs_and_no_fork_lies_between_its_start_and_its_
     ]
 
 
+def test_a_subgraph_keeps_its_copy_of_a_shared_channel(threads, start):
+    child, graph = (StateGraph({"items": Channel(default=[1])}) for _ in range(2))
+    child.add_node("ask", kind="approval")
+    child.add_edge(START, "ask")
+    graph.add_node("call", child, shares=["items"])
+    graph.add_edge(START, "call")
+    start(graph)
+
+    assert effects_of(threads.database, "t").readings == [Reading("call", "subgraph", "items", (), 0)]
+
+
 def test_a_node_that_has_begun_keeps_its_calls(threads, start):
     graph = StateGraph({"n": Channel(default=1)})
     graph.add_node("pay", lambda state, ctx: {"n": [ctx.once("look", lambda: state["n"]), ctx.ask("Sure?")]})

@@ -111,3 +111,16 @@ def test_a_channel_s_uses_are_found_in_the_code_that_its_graph_reaches_and_in_it
         *("broken.py:2", "main.py:2", "parent.graph.yaml:2", "parent.graph.yaml:12"),
         *("shared.py:2", "steps.py:5", "steps.py:10"),
     ]
+
+
+def test_a_shared_channel_s_old_name_is_found_on_both_sides(project):
+    sharing = "state: {%s: {}}\nnodes:\n  call:\n    kind: subgraph\n    shares: [%s]\n    graph: %s\n"
+    write(
+        project,
+        top_graph_yaml=sharing % ("old", "old", "g.graph.yaml"),
+        g_graph_yaml=sharing % ("new", "new", "part.graph.yaml"),
+        part_graph_yaml="state:\n  other: {}\n  old: {}\n",
+    )
+    uses = uses_of_channel(project, project.read_graph("g.graph.yaml"), "old")
+
+    assert [f"{use.path}:{use.line}" for use in uses] == ["part.graph.yaml:3", "top.graph.yaml:5"]

@@ -1,6 +1,6 @@
-"""Finds where other files use a channel's name: in the graph's Python, and in graphs that include it.
+"""Finds where other files use a channel's name: the graph's Python, its parents and its subgraphs.
 
-A rename rewrites neither. Python is parsed and never run, so a name that it computes is not found.
+A rename rewrites none. Python is parsed and never run, so a name that it computes is not found.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from studio.errors import StudioError
 from studio.graph.fields import Json
-from studio.graph.files.graph_file import parse_graph
+from studio.graph.files.graph_file import parse_graph, subgraph_of
 from studio.graph.files.to_data import graph_to_data
 from studio.graph.files.yaml_reader import YamlNode
 from studio.graph.kinds import SubgraphNode
@@ -43,7 +43,9 @@ def uses_of_channel(project: Project, graph: Graph, name: str) -> list[Use]:
         with suppress(StudioError):
             if graph.file.name in read_code(project, path):
                 python.follow(project.resolve(path), None)
-    return sorted({*python.uses, *_in_parents(project, graph.file, name)})
+    return sorted(
+        {*python.uses, *_in_parents(project, graph.file, name), *_in_subgraphs(project, graph, name)}
+    )
 
 
 def _references(data: Json, key: str = "") -> Iterator[str]:
@@ -146,6 +148,21 @@ def _in_parents(project: Project, file: Path, name: str) -> Iterator[Use]:
                 yield Use(entry.path, line, text.split("\n")[line - 1].strip())
 
 
+def _in_subgraphs(project: Project, graph: Graph, name: str) -> Iterator[Use]:
+    """Those that still have the name, and lack one that their node shares with them."""
+    for key, node in graph.nodes.items():
+        with suppress(StudioError):
+            if not (isinstance(node, SubgraphNode) and node.graph and node.shares):
+                continue
+            child, is_inline = subgraph_of(graph, node), isinstance(node.graph, Graph)
+            file = graph.file if is_inline else child.file
+            if file and name in child.state and not {*node.shares} <= child.state.keys():
+                text = decode(project.read(file))[0]
+                place = ("nodes", key, "graph", "state", name) if is_inline else ("state", name)
+                line = _line_of(root, place) if (root := parse_graph(text, file)[1]) else 1
+                yield Use(project.relative(file), line, text.split("\n")[line - 1].strip())
+
+
 def _line_of(node: YamlNode, place: tuple[str, ...]) -> int:
     for key, item in zip(node.keys, node.items, strict=False):
         if key.text == place[0]:
@@ -160,6 +177,8 @@ def _settings_using(parent: Graph, file: Path, name: str) -> Iterator[tuple[str,
         if isinstance(node.graph, Graph):
             yield from (("nodes", key, "graph", *place) for place in _settings_using(node.graph, file, name))
         elif node.graph and (parent.folder / node.graph.replace("\\", "/")).resolve() == file:
+            if name in node.shares:
+                yield "nodes", key, "shares"
             if name in node.inputs:
                 yield "nodes", key, "inputs", name
             yield from (("nodes", key, "outputs", ours) for ours, its in node.outputs.items() if its == name)
