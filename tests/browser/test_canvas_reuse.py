@@ -76,7 +76,8 @@ def test_a_selection_becomes_a_subgraph_in_one_step(project, page):
     sketch.press("ControlOrMeta+z")
     until(lambda: project.read(sketch.name) == text, "the file to be as it was")
     sketch.select("ask", "enough")
-    page.get_by_role("button", name="Make a subgraph").click()
+    page.get_by_role("button", name="Make a subgraph").dblclick()
+    expect(idle(page).get_by_role("dialog")).to_have_count(1)
     page.get_by_role("dialog").get_by_role("button", name="Make subgraph").click()
     sketch.saved_ways("START>work", "work>subgraph", "subgraph>work:work", "subgraph>END:end")
     assert log_of(project.path / sketch.name) == log

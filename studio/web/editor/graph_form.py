@@ -14,6 +14,7 @@ from studio.web.forms.control import Control
 from studio.web.forms.inputs import ListInput, TextInput, name_input
 from studio.web.forms.text_formats import NAME
 from studio.web.kit import Button, empty_state, fold
+from studio.web.kit.buttons import perform
 
 
 def graph_form(context: EditorContext) -> None:
@@ -51,7 +52,11 @@ def selection_form(context: EditorContext, names: list[str]) -> None:
     with empty_state("select_all", "Several things are selected", "Select one alone to see its settings."):
         if names and context.is_editable:
             Button("Group them", group)
-            Button("Make a subgraph", lambda: make_subgraph(context, names))
+            Button("Make a subgraph").on(
+                "click",
+                lambda: perform(make_subgraph, context, names),
+                js_handler="(event) => event.detail < 2 && emit()",  # A double click asks once.
+            )
 
 
 def _nodes(context: EditorContext, label: str) -> ListInput:
