@@ -2,6 +2,7 @@
 import { useVueFlow } from "@vue-flow/core";
 import { defineComponent, h, onMounted } from "vue";
 import { addNext, searchToAdd } from "./gestures/adding";
+import { NoteDraft } from "./notes";
 import type { Call, Message } from "./protocol";
 import { Stage } from "./stage";
 import { Surface } from "./views/Surface";
@@ -38,6 +39,7 @@ export default defineComponent({
       receive(message: Message) {
         stage.apply(message);
         for (const order of message.calls ?? []) obey(stage, order);
+        if (message.page && stage.editable) NoteDraft.resume(stage);
       },
     });
     onMounted(() => void stage.send({ do: "ready" }));

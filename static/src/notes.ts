@@ -3,6 +3,7 @@ import { shallowRef } from "vue";
 import type { Box } from "./geometry";
 import type { NoteLook } from "./protocol";
 import type { Stage } from "./stage";
+import { keepUnsent, takeUnsent } from "./unsent";
 
 /** These match `Note` in studio/graph/model.py. */
 export const NOTE_WIDTH = { usual: 240, least: 120, most: 1200 };
@@ -48,8 +49,19 @@ export class NoteDraft {
     stage.drafts.add(this);
   }
 
+  /** Goes on with the notes that were being written when the page was reloaded. */
+  static resume(stage: Stage): void {
+    for (const { name, text, was, box, node } of takeUnsent(stage.scene.page.crumbs.slice(1))) {
+      const draft = new NoteDraft(stage, box, node);
+      draft.name.value = name;
+      draft.saved = was;
+      draft.type(text);
+    }
+  }
+
   type(text: string): void {
     this.text.value = text;
+    this.keep();
     void this.save();
   }
 
@@ -60,8 +72,17 @@ export class NoteDraft {
 
   /** Text that the server has refused stays on show, until Escape gives it up. */
   escape(): void {
-    if (this.refused) this.stage.drafts.delete(this);
+    if (this.refused) {
+      this.stage.drafts.delete(this);
+      keepUnsent(this.id, null);
+    }
     this.stage.focus();
+  }
+
+  private keep(): void {
+    const { box, node, path, saved: was } = this;
+    const [name, text] = [this.name.value, this.text.value];
+    keepUnsent(this.id, text.trim() && text !== was ? { name, text, was, box, node, path } : null);
   }
 
   private async save(): Promise<void> {
@@ -81,6 +102,7 @@ export class NoteDraft {
     if (this.refused) return void (this.open.value = true);
     this.name.value = text.trim() ? reply.text : null;
     this.saved = text;
+    this.keep();
     await this.save();
   }
 }

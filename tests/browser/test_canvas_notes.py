@@ -106,6 +106,24 @@ def test_a_note_that_is_changed_outside_while_one_types_keeps_both_texts(project
     expect(sketch.canvas.get_by_role("status")).to_contain_text("Both texts are kept")
 
 
+def test_a_note_that_is_written_while_the_server_stops_is_saved_when_it_is_back(own_project, page):
+    sketch, field = Sketch(own_project, page, NOTED), page.get_by_label("Text of the note")
+    note(page, "Far").dblclick()
+    expect(field).to_be_focused()
+
+    own_project.server.kill()
+    expect(page.get_by_role("status", name="Saving")).to_have_text("Offline")
+    page.keyboard.type(" and dark")
+    sketch.press("Escape")
+    expect(page.locator(".s-canvas")).to_have_attribute("inert", "")
+    with page.expect_event("load", timeout=180_000):
+        own_project.server.start()
+
+    sketch.saved(lambda graph: texts(graph)[1:] == ["Far and dark"])
+    expect(field).to_be_focused()
+    page.wait_for_function("!Object.keys(sessionStorage).some((item) => item.startsWith('studio-note'))")
+
+
 @pytest.fixture
 def served(tmp_path, project):
     with Server(tmp_path, unattended=True) as server:

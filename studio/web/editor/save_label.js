@@ -27,14 +27,20 @@ export default {
       if (target.closest(".s-control")) this.$emit("typed", ++this.typed);
     });
     addEventListener("keydown", this.holdBack, true);
+    addEventListener("focusout", () => this.isOffline && setTimeout(this.disable));
   },
   methods: {
     // A press would wait, and then be lost in a restart or start a run long after it was meant to.
     setOffline(isOffline) {
       this.isOffline = isOffline;
       document.documentElement.toggleAttribute("data-offline", isOffline);
-      for (const part of document.querySelectorAll(NEED_SERVER)) part.inert = isOffline;
+      this.disable();
       if (!isOffline) this.$emit("connected", this.typed);
+    },
+    // A note that is being written may be finished: the canvas keeps its text.
+    disable() {
+      const note = document.activeElement.closest(".gs-writing");
+      for (const part of document.querySelectorAll(NEED_SERVER)) part.inert = this.isOffline && !part.contains(note);
     },
     holdBack(event) {
       if (!this.isOffline) return;
