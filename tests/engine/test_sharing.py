@@ -28,6 +28,18 @@ def test_a_long_shared_value_survives_a_pause_and_a_new_process(tmp_path):
     assert runner().answer("t", "approve").state["log"] == ["a" * 9000, "x", "y"]
 
 
+def test_an_untouched_value_is_not_written_back_by_a_new_process(tmp_path):
+    state = {"plan": Channel(default={"steps": [1]})}
+
+    def runner():
+        sub = {"fn": draw("START>ask", state, ask={"kind": "approval"}), "shares": ["plan"]}
+        graph = draw("START>a>b>join a>sub>join", state, sub=sub, b=lambda _: {"plan": "new"})
+        return graph.compile(checkpointer=Store(tmp_path / "runs.db"))
+
+    assert runner().invoke(thread_id="t").status == "paused"
+    assert runner().answer("t", "approve").state["plan"] == "new"
+
+
 @pytest.mark.parametrize(
     ("fields", "problem"),
     [
