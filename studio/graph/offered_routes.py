@@ -7,6 +7,7 @@ from functools import lru_cache
 from keyword import iskeyword
 
 from studio.graph.kinds import LlmNode, Node, SwitchNode, WorkNode
+from studio.graph.mentions import channels_written
 from studio.graph.model import Graph
 from studio.graph.schema_fields import CHOICE, OBJECT, SchemaField, read_field
 
@@ -87,10 +88,54 @@ def routers_for(node: Node) -> dict[str, str]:
         return {}
     root = read_field(node.schema_)
     return {
-        field.name: f"{node.into}.{field.name}" if _is_word(field.name) else f"{node.into}[{field.name!r}]"
+        field.name: _reading(node.into or "", field.name)
         for field in (root.fields if root.type == OBJECT and not root.is_list else ())
         if _routes_of(field)
     }
+
+
+def missing_field(graph: Graph, node: LlmNode) -> str | None:
+    """The field of its own reply that a node's router reads, if its schema does not have it."""
+    keys, channel = _keys_of(node), graph.state.get(node.into or "")
+    if not keys or keys[0] != node.into or (channel and channel.effective_reducer != "replace"):
+        return None
+    field = read_field(node.schema_)
+    for key in keys[1:]:
+        if field.is_list or not field.fields:
+            break
+        if not (found := [each for each in field.fields if each.name == key]):
+            return key
+        field = found[0]
+    return None
+
+
+def pickers_following(graph: Graph, name: str, now: Node) -> dict[str, dict[str, str]]:
+    """By node, the `router` or `value` that reads the same field once the node `name` has become `now`."""
+    was = graph.nodes[name]
+    if not (isinstance(was, LlmNode) and isinstance(now, LlmNode) and was.into):
+        return {}
+    is_only_writer = sum(was.into in channels_written(node) for node in graph.nodes.values()) == 1
+    before, after = read_field(was.schema_), read_field(now.schema_)
+    return {
+        reader: {"value" if isinstance(node, SwitchNode) else "router": _reading(was.into, *renamed)}
+        for reader, node in (graph.nodes.items() if is_only_writer else [(name, was)])
+        if (keys := _keys_of(node))[:1] == (was.into,)
+        and (renamed := _renamed_keys(before, after, keys[1:])) != keys[1:]
+    }
+
+
+def _renamed_keys(before: SchemaField, after: SchemaField, keys: tuple[str, ...]) -> tuple[str, ...]:
+    old, new = ([each.name for each in field.fields] for field in (before, after))
+    if not keys or keys[0] not in old or len(old) != len(new):
+        return keys
+    place = old.index(keys[0])
+    if new[place] != keys[0] and (keys[0] in new or new[place] in old):
+        return keys
+    return new[place], *_renamed_keys(before.fields[place], after.fields[place], keys[1:])
+
+
+def _reading(channel: str, *keys: str) -> str:
+    return channel + "".join(f".{key}" if _is_word(key) else f"[{key!r}]" for key in keys)
 
 
 def _is_word(name: str) -> bool:

@@ -64,6 +64,28 @@ def test_a_schema_is_built_from_rows_and_its_choices_become_routes(project, page
     )
 
 
+def test_a_router_follows_its_field_and_an_edge_follows_a_choice_that_is_typed_anew(project, page):
+    schema = "schema: {type: object, properties: {team: {enum: [billing, sales]}, why: {}}}"
+    graph = (TRIAGE % f"{schema}\n        router: verdict.team").replace(
+        "to: triage}", "to: triage}, {from: triage, to: bill, route: billing}"
+    )
+    editor = Editor(project, page, graph.replace("{kind: set}", "{kind: switch, value: verdict.team}"))
+    editor.inspect("triage")
+    editor.type("Schema field 1 choices", "\nsales")
+    editor.saved(lambda graph: graph.nodes["triage"].schema_["properties"]["team"]["enum"] == ["sales"])
+    editor.press("ControlOrMeta+Home")
+    page.keyboard.type("invoices")
+    editor.saved_ways("START>triage", "triage>bill:invoices")
+
+    editor.enter("Schema field 1 name", "the team")
+    reading = "verdict['the team']"
+    editor.saved(lambda graph: graph.nodes["triage"].router == graph.nodes["bill"].value == reading)
+
+    editor.button("Remove Schema field 1").click()
+    editor.tab("Problems")
+    expect(page.get_by_role("tabpanel", name="Problems")).to_contain_text('"the team", which is not a field')
+
+
 def test_rows_and_json_are_two_views_and_neither_loses_anything(project, page):
     written = "schema: {type: object, title: T, properties: {n: {type: integer, maximum: 5}, r: {$ref: '#'}}}"
     editor = Editor(project, page, TRIAGE % written)
@@ -92,6 +114,14 @@ def test_rows_and_json_are_two_views_and_neither_loses_anything(project, page):
     expect(editor.box("Schema field 1 name")).to_have_value("done")
     editor.button("Remove Schema field 1").click()
     has_schema(editor, None)
+
+
+def test_a_comment_after_a_prompt_s_bar_outlasts_a_new_prompt(project, page):
+    editor = Editor(project, page, TRIAGE % "prompt: |  # note\n          Sort this.")
+    editor.inspect("triage")
+    editor.type("Prompt", "Sort\nthat.\n")
+    editor.saved(lambda graph: graph.nodes["triage"].prompt == "Sort\nthat.\n")
+    assert "prompt: |  # note" in project.read("g.graph.yaml")
 
 
 def test_a_renamed_channel_keeps_its_comments_and_lists_the_files_that_use_the_old_name(project, page):

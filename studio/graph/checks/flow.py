@@ -23,7 +23,7 @@ from studio.graph.kinds import (
     WorkNode,
 )
 from studio.graph.model import Edge, Graph
-from studio.graph.offered_routes import certain_routes
+from studio.graph.offered_routes import certain_routes, missing_field
 from studio.graph.python.source import literal_jumps
 from studio.graph.structure import Structure
 
@@ -105,6 +105,9 @@ def _check_nodes(graph: Graph, structure: Structure, leaving: dict[str, list[Edg
         edges = leaving.get(name, ())
         if isinstance(node, LlmNode):
             yield from _check_choices(name, certain_routes(graph, node), edges)
+            if missing := missing_field(graph, node):
+                message = f'Its router reads "{missing}", which is not a field of its schema.'
+                yield Problem(message, "warning", name, "router")
         elif isinstance(node, ApprovalNode):
             taken = {edge.route or node.choices[0] for edge in edges if edge.kind == "plain"}
             for choice in node.choices[1:] if DEFAULT_ROUTE not in taken else ():

@@ -17,13 +17,13 @@ from studio.graph.kinds import HttpNode, MapNode, SubgraphNode
 from studio.graph.mentions import channels_of_agent, channels_used
 from studio.graph.merge import same
 from studio.graph.model import Graph
-from studio.graph.offered_routes import certain_routes
 from studio.graph.python.references import relative_path
 from studio.service.studio import Studio
 from studio.service.workspace.document import Document
 from studio.service.workspace.python_files import ProjectFunction, list_functions
 from studio.service.workspace.watcher import FileChange
 from studio.web.editor.places import SECTIONS, Address, renames
+from studio.web.editor.route_edits import RouteEdits
 from studio.web.forms.control import Binding, Place
 from studio.web.forms.fields import Completions
 from studio.web.kit.browser_tab import current_tab
@@ -132,6 +132,7 @@ class EditorContext:
     def bind(self, part_ref: PartRef, key: str) -> Binding:
         """The binding for one setting of a node, a channel or an agent."""
         self.track(part_ref)
+        routes = RouteEdits()
 
         def get() -> Json:
             part = self.part(part_ref)
@@ -142,29 +143,12 @@ class EditorContext:
                 raise InputError(f'"{part_ref.name}" has been deleted.')
             update = _UPDATES[part_ref.section](part_ref.name, {key: value})
             has_routes = part_ref.section == "nodes" and key in ("choices", "schema")
-            return self._with_routes(part_ref.name, update) if has_routes else update
+            return routes.following(self.graph, part_ref.name, update) if has_routes else update
 
         def is_here(problem: Problem) -> bool:
             return part_ref.section == "nodes" and (problem.node, problem.field) == (part_ref.name, key)
 
         return self.bind_custom(get, edit, is_here)
-
-    def _with_routes(self, name: str, update: edits.Edit) -> edits.Edit:
-        """The update, plus edits that move the edges of any route that it renames."""
-        before, after = (
-            graph.nodes[name].routes() or certain_routes(graph, graph.nodes[name])
-            for graph in (self.graph, update.apply(self.graph))
-        )
-        if len(before) != len(after):
-            return update
-        pairs = zip(before, after, strict=True)
-        renamed = {old: new for old, new in pairs if old not in after and new not in before}
-        moved = [edge for edge in self.graph.edges if edge.source == name and edge.route in renamed]
-        follow = (
-            edits.Reconnect(edge, edge.model_copy(update={"route": renamed[edge.route or ""]}))
-            for edge in moved
-        )
-        return edits.Batch([update, *follow])
 
     def bind_graph(self, key: str) -> Binding:
         def get() -> Json:
