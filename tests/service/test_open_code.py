@@ -90,6 +90,7 @@ nodes:
           graph: ./g.graph.yaml
           inputs:
             count: 1
+        sharing: {kind: subgraph, graph: g.graph.yaml, shares: [count]}
 """
 
 
@@ -109,7 +110,7 @@ def test_a_channel_s_uses_are_found_in_the_code_that_its_graph_reaches_and_in_it
     uses = uses_of_channel(project, project.read_graph("g.graph.yaml"), "count")
     assert [f"{use.path}:{use.line}" for use in uses] == [
         *("broken.py:2", "main.py:2", "parent.graph.yaml:2", "parent.graph.yaml:12"),
-        *("shared.py:2", "steps.py:5", "steps.py:10"),
+        *("parent.graph.yaml:13", "shared.py:2", "steps.py:5", "steps.py:10"),
     ]
 
 
