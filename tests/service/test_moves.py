@@ -117,6 +117,28 @@ async def test_a_deleted_parent_still_finds_its_renamed_subgraph_when_it_is_rest
     assert text(studio, await studio.documents.restore(token)) == FOLLOWED
 
 
+async def test_undo_in_a_restored_parent_brings_back_the_new_name_and_the_comments(studio):
+    parent = await studio.documents.open(PARENT)
+    parent.apply(edits.Remove(list(parent.graph.nodes)))
+    token = await studio.documents.delete(PARENT)
+    await studio.documents.rename(OLD, "New")
+    await studio.documents.restore(token)
+
+    assert parent.undo()
+    await parent.flush()
+    assert text(studio, PARENT) == FOLLOWED
+
+
+async def test_undo_in_a_renamed_graph_brings_back_the_comments(studio):
+    parent = await studio.documents.open(PARENT)
+    parent.apply(edits.Remove(["plain"]))
+    path = await studio.documents.rename(PARENT, "Mother")
+
+    assert parent.undo()
+    await parent.flush()
+    assert text(studio, path) == "name: Mother\n" + INCLUDING
+
+
 async def test_of_two_renames_at_once_one_is_made_whole_even_if_its_tab_closes(studio):
     first = asyncio.create_task(studio.documents.rename(OLD, "New"))
     await asyncio.sleep(0)

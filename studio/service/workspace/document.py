@@ -144,6 +144,12 @@ class Document:
 
     def rewrite(self, change: Callable[[Graph], Graph]) -> None:
         """Change the graph and each version in its history, so that no Undo takes the change back."""
+        changed = self.rewrite_history(change)
+        if self.loaded and changed(self._version) is not self._version:
+            self._show(changed(self._version))
+
+    def rewrite_history(self, change: Callable[[Graph], Graph]) -> Callable[[Version], Version]:
+        """Change each version that Undo or Redo leads to. Gives a way to ask what a version has become."""
 
         @cache
         def changed(version: Version) -> Version:
@@ -152,8 +158,7 @@ class Document:
 
         for step in self._histories.steps():
             step.before, step.after = changed(step.before), changed(step.after)
-        if self.loaded and changed(self._version) is not self._version:
-            self._show(changed(self._version))
+        return changed
 
     def _move_in_history(self, source: deque[Step], target: deque[Step]) -> bool:
         if not source:
@@ -161,8 +166,10 @@ class Document:
         step = source.pop()
         version = step.before
         if step.after is not self._version:
+            # The older text has the comments of what the step removed, but none that were written since.
+            text = step.before.text if step.after.text == self._version.text else self._version.text
             try:
-                version = Version(taken_back(step, self.graph), self._version.text)
+                version = Version(taken_back(step, self.graph), text)
             except Conflict:
                 self._subscribers.tell(Change("status", self.graph))  # There is one step fewer.
                 raise
@@ -317,10 +324,9 @@ class Document:
 
     def moved(self, file: Path) -> None:
         self.file, self.path = file, self.project.relative(file)
-        unsaved = self.unsaved
-        self._saved = Version(self._saved.graph.model_copy(update={"file": file}), self._saved.text)
-        graph = self.graph.model_copy(update={"file": file})
-        self._show(Version(graph, self._version.text) if unsaved else self._saved)
+        changed = self.rewrite_history(lambda graph: graph.model_copy(update={"file": file}))
+        self._saved = changed(self._saved)
+        self._show(changed(self._version))
         self._subscribers.tell(Change("path", self.graph))
 
     async def close(self) -> None:

@@ -141,6 +141,8 @@ class Documents:
             for document in self._open.values():
                 if not document.is_idle or document.file.exists():
                     document.rewrite(follow)
+            for document in self._deleted.values():
+                document.rewrite_history(follow)
             await asyncio.to_thread(self.trash.rewrite, follow)
         await asyncio.gather(*(document.flush() for document in self._open.values() if not document.is_idle))
 
