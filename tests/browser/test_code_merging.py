@@ -37,9 +37,12 @@ def trouble(page):
     return page.get_by_role("group", name="Not saved")
 
 
-def test_an_outside_save_merges_with_typing_and_keeps_the_caret_and_the_encoding(project, page):
+@pytest.mark.parametrize(("start", "encoding"), [("# coding: latin-1\n", "latin-1"), ("\ufeff", "utf-8")])
+def test_an_outside_save_merges_with_typing_and_keeps_the_caret_and_the_encoding(
+    project, page, start, encoding
+):
     def encoded(text):
-        return ("# coding: latin-1\n" + text).replace("\n", "\r\n").encode("latin-1")
+        return (start + text).replace("\n", "\r\n").encode(encoding)
 
     steps = project.path / "steps.py"
     steps.write_bytes(encoded(STEPS))
@@ -56,7 +59,7 @@ def test_an_outside_save_merges_with_typing_and_keeps_the_caret_and_the_encoding
     until(lambda: steps.read_bytes() == encoded(merged))
     expect(trouble(page)).to_be_hidden()
     page.keyboard.press("ControlOrMeta+z")
-    until(lambda: "café".encode("latin-1") not in steps.read_bytes())
+    until(lambda: "café".encode(encoding) not in steps.read_bytes())
     assert b"def third" in steps.read_bytes()
 
 
@@ -189,3 +192,15 @@ def test_any_python_file_opens_and_a_traceback_leads_to_its_line(project, page):
     expect(code(page)).to_be_focused()
     page.keyboard.type("  # here")
     until(lambda: 'json.loads("{")  # here' in project.read("parsing.py"))
+
+
+def test_an_error_in_importing_a_file_leads_to_its_line(project, page):
+    project.write("steps.py", STEPS + "import not_installed\n")
+    Editor(project, page, BOTH)
+    page.get_by_role("button", name="Run", exact=True).click()
+    link = page.get_by_role("group", name="Error").get_by_role("button")
+    expect(link).to_have_text(project.relative("steps.py") + ":7", timeout=120_000)
+    link.click()
+    expect(code(page)).to_be_focused()
+    page.keyboard.type("  # here")
+    holds(project, STEPS + "import not_installed  # here\n")

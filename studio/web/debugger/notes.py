@@ -13,7 +13,7 @@ from studio.engine.records import STEPS, CallRecord, Record
 from studio.graph.fields import Json
 from studio.text.asking import is_switch, next_try
 from studio.web.debugger.tree import ValueTree
-from studio.web.editor.code_links import draw_traceback
+from studio.web.editor.code_links import draw_error, draw_traceback
 from studio.web.figures import counted
 from studio.web.kit import Field, Text, code_block, fold, stack
 from studio.web.values import MOST_SHOWN, as_text
@@ -44,7 +44,7 @@ def draw_failure(failure: Mapping[str, Json], folder: Path) -> None:
     with section(f"A model failed: {next_try(failure)}" if is_switch(failure) else title):
         with stack("s-failure", data_tone="warning" if "wait" in failure else "danger"):
             Text(as_text(failure["type"]), "s-strong")
-            Text(as_text(failure["message"]), "s-wrap")
+            draw_error(as_text(failure["message"]).removeprefix(f"{folder}{os.sep}"))
         if failure.get("handled"):
             Text("A handler took over, so the run went on.", "s-muted s-small")
     if "traceback" in failure:

@@ -12,6 +12,7 @@ from studio.web.kit.buttons import perform
 
 # A frame's first line, and the line of code that it quotes. An exception group draws bars before both.
 _FRAME = re.compile(r'^[ |]*File ("(.+)", line (\d{1,9}))(?=.*(?:\n[ |]* {4}(.+))?)', re.MULTILINE)
+_PLACE = re.compile(r"(.+?\.py):(\d{1,9})(?=: )")
 
 
 def code_link(text: str, path: str, line: int, quoted: str = "") -> None:
@@ -32,3 +33,12 @@ def draw_traceback(text: str) -> None:
             code_link(frame[1], frame[2], int(frame[3]), frame[4] or "")
             passed = frame.end(1)
         Text(text[passed:], tag="span")
+
+
+def draw_error(text: str) -> None:
+    """An error's message. One from an import has no traceback, and begins with its place instead."""
+    place = _PLACE.match(text)
+    with tag("div", "s-wrap"):
+        if place:
+            code_link(place[0], place[1], int(place[2]))
+        Text(text[place.end() if place else 0 :], tag="span")
