@@ -19,6 +19,7 @@ from studio.web.forms.text_formats import VALUE
 _CONTEXT = 2  # lines around a change
 _AROUND = 60  # characters around a change within a line
 _LONGEST = 2000  # characters shown of one line, or of one change within it
+_UNSEEN = {ord("\r"): "␍"} | {code: f"<U+{code:04X}>" for code in (0xAD, 0x200B, 0x2060, 0xFEFF)}
 _MOST_CHANGES = 40  # shown within one line
 _ONE_LINE, _SHORT = 60, 100
 _WORDS = re.compile(r"\w{1,24}|\s|.", re.DOTALL)
@@ -194,5 +195,5 @@ def _spans(parts: Sequence[tuple[bool, str]]) -> Line:
 
 
 def _cut(kind: Literal["text", "mark"], text: str, most: int = _LONGEST) -> Line:
-    shown: Line = [(kind, plain(text[:most]).replace("\r", "␍"))] if text else []
+    shown: Line = [(kind, plain(text[:most]).translate(_UNSEEN))] if text else []
     return shown + ([("gap", f"… {counted(len(text) - most, 'more character')}")] if len(text) > most else [])

@@ -99,7 +99,7 @@ async def ask_budget(spent: Mapping[str, Budget], use: Callable[[Decimal], Await
             if not dialog.value or box.is_refused:
                 return
             try:
-                raised = dollars(box.value.strip().removeprefix("$"))
+                raised = dollars(box.value.strip().removeprefix("$") or "0")
                 if raised <= dearest.spent:
                     raise InputError(f"Give more than the {dearest.spending} already spent.")
                 await use(raised)
