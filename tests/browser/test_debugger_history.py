@@ -67,7 +67,10 @@ def test_a_step_shows_the_canvas_and_state_as_they_were_with_its_diff_and_calls(
     run = Debugging(project, page, DRAFTS, TOOLS)
     run.run()
     run.expect_steps("input", "write", "count", "enough→ false", "write", "count", "enough→ true")
-    expect(run.node("write")).to_contain_text(re.compile(r"2 visits · [\d.]+ m?s · <?\$"))
+    expect(run.node("count")).to_contain_text(re.compile(r"2 visits · [\d.]+ m?s"))
+    totals = run.node("write").locator(".gs-line")
+    expect(totals).to_have_text(re.compile(r"2 visits · .*\$[\d.]+ example"))
+    assert totals.evaluate("line => line.scrollWidth <= line.clientWidth")
     starts = run.rows.locator(".s-step-track i").evaluate_all("bars => bars.map(bar => bar.offsetLeft)")
     assert starts == sorted(starts) and starts[0] < starts[-1]
 

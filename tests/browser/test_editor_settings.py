@@ -32,7 +32,12 @@ NODES = {
         "body": "<a>{{ a }}</a>",
         "into": "b",
     },
-    "subgraph": {"graph": "child.graph.yaml", "inputs": {"x": "a * 2"}, "outputs": {"b": "y"}},
+    "subgraph": {
+        "graph": "child.graph.yaml",
+        "inputs": {"x": "a * 2"},
+        "outputs": {"b": "y"},
+        "shares": ["c"],
+    },
     "decision": {"condition": "a > 1"},
     "switch": {"value": "b"},
     "parallel": {},
@@ -66,7 +71,7 @@ def test_every_setting_of_every_kind_can_be_filled_in(project, page):
                 editor.choose(label, value)
             elif key in ("values", "headers", "query", "form", "inputs", "outputs"):
                 editor.add_pairs(label, {name: spelled(item) for name, item in value.items()})
-            elif key in ("locals", "show", "edit"):
+            elif key in ("locals", "show", "edit", "shares"):
                 editor.add_rows(label, value)
             elif key == "schema":
                 editor.switch("Schema as JSON")

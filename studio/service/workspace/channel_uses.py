@@ -181,6 +181,4 @@ def _settings_using(parent: Graph, file: Path, name: str) -> Iterator[tuple[str,
                 yield "nodes", key, "shares"
             if name in node.inputs:
                 yield "nodes", key, "inputs", name
-            if name in node.shares:
-                yield "nodes", key, "shares"
             yield from (("nodes", key, "outputs", ours) for ours, its in node.outputs.items() if its == name)

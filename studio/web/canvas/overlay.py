@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from studio.diagram import overlay
@@ -11,6 +11,7 @@ from studio.diagram import overlay
 EdgeState = Literal["taken", "active"]
 
 _STREAMED_LETTERS = 30
+_CARD_LETTERS = 33
 _LONGEST_LINE = 300
 
 
@@ -50,6 +51,13 @@ class NodeRun(overlay.NodeRun):
         if self.note:
             return self.note
         if self.progress:
-            _, *totals = str(self).split(" · ")
-            return " · ".join(["{:,} of {:,} items".format(*self.progress), *totals])
-        return "" if self.status == "idle" and not self.visits else str(self)
+            return self._totals("{:,} of {:,} items".format(*self.progress))
+        return "" if self.status == "idle" and not self.visits else self._totals()
+
+    def _totals(self, count: str = "") -> str:
+        """Where they do not fit, the time gives way: a price must not lose its word "example"."""
+        for run in (self, replace(self, seconds=None)):
+            visits, *rest = str(run).split(" · ")
+            if len(line := " · ".join([count or visits, *rest])) <= _CARD_LETTERS:
+                break
+        return line
