@@ -103,7 +103,7 @@ class Journal:
         """Why no more may be spent, if that is so."""
         if budget is None or self._spent < budget:
             return None
-        return f"The thread has spent its budget of ${budget}. Resume with a higher one to go on."
+        return f"The thread has spent its budget of ${budget:f}. Resume with a higher one to go on."
 
     def close(self, outcome: Outcome, end: RunRecord, over: Collection[str] | None) -> bool:
         """Release the thread, and put away the pauses with the ids in `over`.

@@ -105,6 +105,7 @@ def test_the_turn_so_far_shows_while_a_tool_waits_and_each_call_shows_its_verdic
 def test_a_spent_budget_is_asked_for_and_example_prices_are_called_so(project, page):
     run = Debugging(project, page, THRIFTY)
     run.run("stopped")
+    expect(page.get_by_text("has spent its budget of $0.00000001.")).to_be_visible()
     expect(run.status).to_contain_text("example")
     expect(run.step_row(1)).to_contain_text("example")
     expect(run.shown("Cost").get_by_role("row").nth(1)).to_contain_text("example")

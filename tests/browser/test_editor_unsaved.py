@@ -41,12 +41,8 @@ def test_refused_text_outlasts_its_form_and_a_reload_and_nothing_runs_without_it
         editor.tab("Chat")
         editor.enter("Message", "Hello?")
 
-    def export():
-        header_button(page, "Export").click()
-        page.get_by_role("menuitem", name="Mermaid").click()
-
-    presses = [header_button(page, name).click for name in ("Run", "Step", "Not saved")]
-    for act in (*presses, chat, export, page.reload):
+    presses = [header_button(page, name).click for name in ("Run", "Step", "Export", "Not saved")]
+    for act in (*presses, chat, page.reload):
         editor.inspect("answer")
         act()
         expect(editor.box("Values 2 value")).to_be_focused()
