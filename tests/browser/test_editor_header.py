@@ -35,7 +35,7 @@ _FAULTS = """(selector) => {
 
 def faults_among(page, selector):
     faults = []
-    for width in (*range(390, 1441, 30), 761, 1001, 1281, 1421):  # and just above each change of layout
+    for width in (*range(390, 1441, 30), 761, 1101, 1281, 1421):  # and just above each change of layout
         page.set_viewport_size({"width": width, "height": 900})
         faults += page.evaluate(_FAULTS, selector)
     return faults
@@ -55,7 +55,8 @@ def test_nothing_overlaps_with_a_long_name_a_run_and_a_field_that_is_not_saved(p
 
 
 def test_a_forks_tools_at_an_earlier_step_cover_no_tab(project, page):
-    run = Debugging(project, page, chain(a="{kind: set, values: {log: '1'}}", b="{kind: finish}"))
+    nodes = chain(a="{kind: set, values: {log: '1'}}", b="{kind: finish}")
+    run = Debugging(project, page, f"name: Two steps\n{nodes}")
     run.run()
     project.visit(page, f"/run?thread={threads_of(project).fork(run.thread, 1)}&step=0")
     expect(page.get_by_role("link", name="Compare", exact=True)).to_be_visible()
