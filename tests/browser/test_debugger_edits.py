@@ -101,6 +101,24 @@ def test_an_edit_that_comes_too_late_says_so_and_offers_the_fork_that_is_in_time
     expect(page.get_by_role("link", name=parent).first).to_be_visible()
 
 
+def test_an_edit_of_a_run_that_another_tab_has_finished_is_not_saved_unwarned(project, page, new_page):
+    run, part = held_in_map(project, page)
+    parent = run.thread
+    part.select_option(label="The whole run")
+    run.fill("mark", "?")
+    project.open(new_page(), run.name).get_by_role("button", name="Continue").click()
+    run.expect_run("completed")
+
+    press(run.dialog, "Save")
+
+    expect(run.dialog).to_contain_text("Nothing was saved: the run has gone on meanwhile.")
+    expect(run.dialog).to_contain_text("nothing runs on the new values")
+    assert threads_of(project).get(parent).state["mark"] == "!"
+    run.confirm("Fork after step 0")
+    expect_fork(run, parent, "completed")
+    assert output_of(run) == ["a?", "b?"]
+
+
 def test_an_answer_that_edits_the_list_of_its_map_offers_the_fork_too(project, page):
     run = Debugging(project, page, EACH + "    interrupt_before: [say]\n")
     run.run("paused")

@@ -21,6 +21,7 @@ from studio.web.kit.kept_text import Key, kept_texts
 from studio.web.values import as_text
 
 _NOT_SAVED = "Nothing was saved. Look at what has changed first."
+_GONE_ON = "Nothing was saved: the run has gone on meanwhile. Fork, or press Save again."
 
 
 def _label(path: Path) -> str:
@@ -32,13 +33,13 @@ class EditForm(StateForm[list[Edit]]):
 
     It opens on the innermost part that holds `near`. `fork` gets a step and the edits, if they come too late
     by `effects` and the person chooses to fork. For a state that others can change, `reread` gives the parts
-    near some paths as they now stand.
+    near some paths as they now stand, and `recheck` the effects. `about` introduces the form, by its effects.
     """
 
     def __init__(
         self,
         title: str,
-        about: str,
+        about: Callable[[Effects], str],
         yes: str,
         parts: Sequence[Part],
         near: Path,
@@ -48,14 +49,16 @@ class EditForm(StateForm[list[Edit]]):
         use: Callable[[list[Edit]], Awaitable[object]],
         fork: Callable[[int, list[Edit]], Awaitable[object]],
         reread: Callable[[Sequence[Path]], Sequence[Part]] | None = None,
+        recheck: Callable[[], Effects] | None = None,
     ) -> None:
         super().__init__(title, yes, partial(self._save, use), key)
         self._parts, self._effects, self._reread = parts, effects, reread
+        self._about, self._recheck = about, recheck
         self._notice = ChangeNotice(self)
         self._pages: dict[int, PartFields] = {}
         self._forked_in: Path = ()  # the innermost part that the offered fork still has
         with self.body:
-            Text(about, "s-muted")
+            self._intro = Text(about(effects), "s-muted")
             with Field("State of") as self._chooser:
                 self._choice = Choice("State of", {}, "", lambda index: self._show(int(index)))
             self._chooser.visible = len(parts) > 1
@@ -89,8 +92,12 @@ class EditForm(StateForm[list[Edit]]):
             page.visible = each == index
         self._follow_edits()
 
+    @property
+    def _edited(self) -> dict[Path, list[str]]:
+        return {page.part.path: names for page in self._pages.values() if (names := page.edited)}
+
     def _follow_edits(self) -> None:
-        edited = {page.part.path: names for page in self._pages.values() if (names := page.edited)}
+        edited = self._edited
         self._choice.set_options(
             {
                 str(index): _label(part.path) + (" (edited)" if part.path in edited else "")
@@ -103,6 +110,7 @@ class EditForm(StateForm[list[Edit]]):
 
     def _lateness(self, edited: dict[Path, list[str]]) -> Lateness | None:
         if self._effects.is_over:
+            self._forked_in = ()
             if (step := self._effects.after_writers(edited.get((), ()))) is None:
                 return Lateness("No step came after the one that wrote this, so none would run on it.")
             text = f"To run the steps after step {step:,} again on your values, fork there."
@@ -125,12 +133,27 @@ class EditForm(StateForm[list[Edit]]):
         """Save the edited values only. One that has changed elsewhere is shown, and not overwritten."""
         if self._notice.is_unread:
             raise Conflict(_NOT_SAVED)
+        if await self._has_become_late():
+            raise Conflict(_GONE_ON)
         try:
             await use(edits)
         except Conflict:
             if not await self._show_changes():
                 raise  # for another reason, such as that the run has gone on
             raise Conflict(_NOT_SAVED) from None
+
+    async def _has_become_late(self) -> bool:
+        """Catch up with a run that has gone on elsewhere. Says whether the edits miss more than was shown."""
+        if self._recheck is None:
+            return False
+        before, now = self._effects, await asyncio.to_thread(self._recheck)
+        if self.is_deleted or not (edited := self._edited):
+            return False
+        self._effects, self._intro.text = now, self._about(now)
+        self._follow_edits()
+        if now.is_over:
+            return not before.is_over
+        return any(each not in before.readings for each in now.too_late_for(edited))
 
     async def _show_changes(self) -> bool:
         """Show what has changed elsewhere, if that includes an edited value."""

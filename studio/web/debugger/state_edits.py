@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Sequence
 from typing import Protocol
 
 from studio.engine.records import Path
-from studio.runtime.edit_effects import effects_of
+from studio.runtime.edit_effects import Effects, effects_of
 from studio.runtime.editing import Edit
 from studio.runtime.trace.visits import Entry
 from studio.service.studio import Studio
@@ -55,12 +55,24 @@ async def edit_now(studio: Studio, run: LiveTrace, near: Path, fork: Fork) -> No
     def reread(paths: Sequence[Path]) -> list[Part]:
         return parts_near(studio.threads.progress(run.thread_id), run.bundles[run.trace.version], *paths)
 
+    def recheck() -> Effects:
+        return effects_of(studio.database, run.thread_id)
+
     key = _key(run, None)
     parts = parts_near(run.trace.progress, run.bundles[run.trace.version], near, *_typed_in(key))
-    effects = await asyncio.to_thread(effects_of, studio.database, run.thread_id)
-    about = _EDIT_WHEN_OVER if effects.is_over else _EDIT
+    effects = await asyncio.to_thread(recheck)
     EditForm(
-        "Edit state", about, "Save", parts, near, key=key, effects=effects, use=save, fork=fork, reread=reread
+        "Edit state",
+        lambda effects: _EDIT_WHEN_OVER if effects.is_over else _EDIT,
+        "Save",
+        parts,
+        near,
+        key=key,
+        effects=effects,
+        use=save,
+        fork=fork,
+        reread=reread,
+        recheck=recheck,
     ).open()
 
 
@@ -79,7 +91,7 @@ async def edit_fork(studio: Studio, run: LiveTrace, entry: Entry, fork: Fork, ha
     effects = await asyncio.to_thread(effects_of, studio.database, run.thread_id, step)
     dialog = EditForm(
         f"Fork after step {step}",
-        _FORK_WHEN_OVER if effects.is_over else _FORK,
+        lambda effects: _FORK_WHEN_OVER if effects.is_over else _FORK,
         "Fork" if effects.is_over else "Fork and run",
         parts,
         near,
