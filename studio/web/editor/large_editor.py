@@ -12,7 +12,7 @@ from nicegui import background_tasks
 
 from studio.errors import StudioError
 from studio.service.previews import Seen, preview
-from studio.web.editor.context import EditorContext, PartRef
+from studio.web.editor.context import EditorContext, FormPlace, PartRef
 from studio.web.editor.form import form
 from studio.web.forms.control import Control
 from studio.web.forms.fields import label_of
@@ -70,7 +70,7 @@ class _LargeEditor(Dialog):
         self._readable = context.completions(part_ref).readable if seen_by else None
         self.props["no-backdrop-dismiss"] = True  # A selection may end outside.
         with self.body.classes("s-large"):
-            with form(context):
+            with FormPlace(context, lambda: (part_ref.section, part_ref.name)), form(context):
                 make = partial(_LargeInput, words=self._readable, on_text=self._follow_text)
                 binding = context.bind(part_ref, key)
                 binding = replace(binding, problems=tuple)  # The preview shows them.

@@ -23,7 +23,7 @@ class NodeAgent(Refreshable):
     def __init__(self, context: EditorContext, node: PartRef, edit_agent: Callable[[str], object]) -> None:
         super().__init__()
         self._context, self._node, self._edit_agent = context, node, edit_agent
-        self._shown: str | None = None
+        self._shown: PartRef | None = None  # which follows a rename of the agent
         self._sharing: Text | None = None
         with self.classes("s-stack s-tight"):
             choice = Control(
@@ -42,11 +42,12 @@ class NodeAgent(Refreshable):
         context = self._context
         name = self._name if self._name in context.graph.agents else None
         self._details.visible = name is not None
-        if name != self._shown:
-            self._shown, self._sharing = name, None
+        if name != (self._shown and self._shown.name):
+            self._shown = self._sharing = None
             with self._details.clear():
                 if name is not None:
-                    ConnectionStatus(context, agent := PartRef("agents", name))
+                    self._shown = agent = PartRef("agents", name)
+                    ConnectionStatus(context, agent)
                     # What is typed belongs to the agent, also after the node has chosen another.
                     place = FormPlace(context, lambda: (agent.section, agent.name))
                     with place, instructions_setting(context, agent).field:

@@ -108,6 +108,8 @@ class Control(Input):
     def _handle_delete(self) -> None:
         self._keeper.let_go()
         self._binding.drafts.finish(self._save)
+        if not self._binding.drafts.is_held(self._save):  # or saving it decides what is left to pass on
+            self._keeper.pass_on()
         super()._handle_delete()
 
     def refresh(self) -> None:
@@ -121,7 +123,9 @@ class Control(Input):
                 self._in_conflict = self._has_changed_elsewhere() or not self._refusal
                 self._settle()
         elif self._has_changed_elsewhere() and self._tab.has_socket_connection:  # or it may be typed in
-            self._take_theirs()
+            if not self._keeper.twins:  # or what is kept may be another field's
+                self._keeper.discard()
+            self._show_theirs()
         else:
             self._show_messages()
 
@@ -181,8 +185,14 @@ class Control(Input):
         self.changed()
 
     def _take_theirs(self) -> None:
-        self._in_conflict, self._refusal = False, None
+        twins = self._keeper.twins if self._keeper.held else []
         self._keeper.discard()
+        self._show_theirs()
+        for twin in twins:
+            twin.on_discard()
+
+    def _show_theirs(self) -> None:
+        self._in_conflict, self._refusal = False, None
         self._know(self._binding.get())
         self.input.show(self._known)
         self._show_messages()

@@ -156,6 +156,12 @@ class Keeper:
     def held(self) -> Kept | None:
         return self._texts.held.get(self.key)
 
+    @property
+    def twins(self) -> list[Keeper]:
+        """The other fields of the page that edit the same value."""
+        others = (each for each in self._texts.keepers if each is not self and not each.part.is_deleted)
+        return [each for each in others if each.key == self.key]
+
     def set_base(self, base: Json) -> None:
         if (text := json.dumps(base, default=str)) != self._base:
             self._base = text
@@ -190,8 +196,13 @@ class Keeper:
             self._texts.held[self.key] = kept
             self._texts.tell_browser("hold", vars(kept), self.part.html_id)
             self._texts.changes.tell(None)
-            if self.part.is_deleted and (heir := self._texts.keeper_of(self.key)):
-                heir.restore()
+        if self.part.is_deleted:
+            self.pass_on()
+
+    def pass_on(self) -> None:
+        """Have the other fields of this value show what is held, since this one is going."""
+        for twin in self.twins if self._texts.page in _pages else ():
+            twin.restore()
 
     def saved(self, entries: Entries | None = None) -> None:
         """The browser may forget these entries, by default the present ones. It keeps any typed since."""
