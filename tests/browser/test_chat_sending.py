@@ -89,6 +89,9 @@ def test_the_turn_so_far_shows_while_a_tool_waits_and_each_call_shows_its_verdic
     run.fill("Comment", "Too <b>much</b>")
     press(run.dialog, "Reject")
     expect(run.dialog.get_by_label("amount")).to_have_value("70")
+    expect(page.locator(".s-call .s-status > span:last-child")).to_have_text(
+        ["Approved", "Rejected", "Waits for you"]
+    )
     run.fill("amount", "60")
     run.confirm("Approve")
 

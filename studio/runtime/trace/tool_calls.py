@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from studio.engine.values import thaw
 from studio.graph.fields import Json
 from studio.runtime.trace.history import Change
-from studio.store import rows
+from studio.store import pauses, rows
 from studio.store.database import Database
 
 Message = dict[str, Json]
@@ -66,6 +66,17 @@ def asked_calls(database: Database, thread_id: str, after: int = 0) -> list[tupl
             for seq, record in found
             if record["type"] == "pause" and (data := record["data"])["kind"] == "tool"
         ]
+
+
+def waiting_verdicts(database: Database, thread_id: str) -> dict[str, str]:
+    """By pause, for calls that have no result yet because others of their round are not answered."""
+    with database.read() as connection:
+        settled = pauses.unused(connection, rows.require(connection, thread_id).key, only_settled=True)
+    return {
+        each.id: "rejected" if answer.choice == "reject" else "edited" if answer.updates else "approved"
+        for each in settled
+        if each.kind == "tool" and (answer := each.answer)
+    }
 
 
 def outcome_of(call: Message, result: Json, asked: Sequence[Asked]) -> Outcome:

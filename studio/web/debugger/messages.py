@@ -27,7 +27,7 @@ _LOOKS: dict[str, tuple[Tone, str]] = {
     RUNS: ("accent", "autorenew"),
     NO_RESULT: ("plain", "schedule"),
 }
-_VERDICTS = {"approved": "Approved", "edited": "Approved with edits", "rejected": "Rejected"}
+VERDICTS = {"approved": "Approved", "edited": "Approved with edits", "rejected": "Rejected"}
 
 
 class ToolCall(NamedTuple):
@@ -70,7 +70,7 @@ def lines_of(
             else:
                 taken.add(at)
                 outcome = outcome_of(call, messages[at].get("content"), asked_about(call))
-                marks = [_VERDICTS.get(outcome.verdict or ""), "Failed" if outcome.has_failed else None]
+                marks = [VERDICTS.get(outcome.verdict or ""), "Failed" if outcome.has_failed else None]
             name = as_text(call.get("name"), 80)
             calls.append(ToolCall(name, call.get("arguments"), outcome, tuple(filter(None, marks))))
         role, name = as_text(message.get("role", "user"), 40), as_text(message.get("name") or "", 80)

@@ -8,11 +8,18 @@ from collections.abc import Sequence
 from itertools import islice
 
 from studio.graph.kinds import LlmNode
-from studio.runtime.trace.tool_calls import Asked, Message, added_calls, asked_calls, exchange_so_far
+from studio.runtime.trace.tool_calls import (
+    Asked,
+    Message,
+    added_calls,
+    asked_calls,
+    exchange_so_far,
+    waiting_verdicts,
+)
 from studio.runtime.trace.visits import Visit
 from studio.service.traces import LiveTrace
 from studio.store.database import Database
-from studio.web.debugger.messages import ANSWERED, NO_RESULT, RUNS, WAITS, Line, lines_of
+from studio.web.debugger.messages import ANSWERED, NO_RESULT, RUNS, VERDICTS, WAITS, Line, lines_of
 
 _MOST_VISITS = 5
 
@@ -22,6 +29,7 @@ class ToolTurns:
         self._database, self.run = database, run
         self._asked: defaultdict[int, list[Asked]] = defaultdict(list)  # by visit
         self._calls: defaultdict[str, list[tuple[Message, int]]] = defaultdict(list)  # by id, with the visit
+        self._verdicts: dict[str, str] = {}  # by pause
         self._seq = self._steps = 0
 
     async def catch_up(self) -> None:
@@ -40,6 +48,8 @@ class ToolTurns:
                 for call in added_calls(await run.change(entry.step)):
                     self._calls[str(call.get("id"))].append((call, entry.visit.key))
             self._steps += 1
+        if any(pause.kind == "tool" for pause in run.pending):
+            self._verdicts = await asyncio.to_thread(waiting_verdicts, self._database, run.thread_id)
 
     def asked_about(self, call: Message) -> Sequence[Asked]:
         """The questions of the visit that made a call of the conversation."""
@@ -69,7 +79,10 @@ class ToolTurns:
                 return WAITS
             if run.running and not waiting:
                 return RUNS
-            is_answered = waiting and any(each.is_about(call) for each in asked)  # while its round is not
-            return ANSWERED if is_answered else NO_RESULT
+            verdicts = {self._verdicts.get(each.pause, "") for each in asked if each.is_about(call)}
+            if not (waiting and verdicts):
+                return NO_RESULT
+            # It is answered while its round is not. Equal calls cannot be told apart.
+            return VERDICTS.get(verdicts.pop(), ANSWERED) if len(verdicts) == 1 else ANSWERED
 
         return lines_of(exchange_so_far(begun.calls, isinstance(node, LlmNode)), lambda _: asked, standing_of)
