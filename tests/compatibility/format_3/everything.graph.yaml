@@ -2,7 +2,7 @@
 # With a long table as input, it changes that in each way that is stored as a patch.
 format: 1
 name: Everything
-description: Written by the first release that stored queued input and discarded turns.
+description: Written by the first release that stored queued input, discarded turns, notes and shared channels.
 state:
   topic: {type: string, required: true, description: What it is about}
   n: {type: integer, default: 0, reducer: add}
@@ -87,7 +87,7 @@ nodes:
   each: {kind: map, over: words, as: word, locals: [scratch], concurrency: 2}
   keep: {kind: approval, message: "Keep {{ word }}?", choices: [keep, drop]}
   kept: {kind: set, values: {scratch: word, log: word.upper()}}
-  part: {kind: subgraph, graph: part.graph.yaml, inputs: {subject: topic}, outputs: {log: title}}
+  part: {kind: subgraph, graph: part.graph.yaml, inputs: {subject: topic}, outputs: {log: title}, shares: [n, words]}
   inline:
     kind: subgraph
     graph:
@@ -143,6 +143,8 @@ max_iterations: 10
 budget: 1
 groups:
   Drafting: [write, grade]
+notes:
+  why: {text: "The first draft.\nIt may call tools.", node: write, at: [300, 240], width: 180}
 layout:
   START: [0, 0]
   prepare: [-60, 120]
