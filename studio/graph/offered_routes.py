@@ -9,6 +9,7 @@ from keyword import iskeyword
 from studio.graph.kinds import LlmNode, Node, SwitchNode, WorkNode
 from studio.graph.mentions import channels_written
 from studio.graph.model import Graph
+from studio.graph.python.parsing import parse_expression
 from studio.graph.schema_fields import CHOICE, OBJECT, SchemaField, read_field
 
 
@@ -16,7 +17,7 @@ from studio.graph.schema_fields import CHOICE, OBJECT, SchemaField, read_field
 def _keys_read(expression: str) -> tuple[str, ...]:
     """`verdict.next` or `verdict["next"]` as its channel and keys. Empty for any other expression."""
     try:
-        part = ast.parse(expression.strip(), mode="eval").body
+        part = parse_expression(expression.strip())
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return ()
     keys: list[str] = []
