@@ -24,9 +24,8 @@ def test_a_graph_is_drawn_run_approved_stepped_recovered_and_exported(own_projec
     run.tab("Settings")
 
     def drop(title, name, right, down):
-        run.drag(
-            page.locator('[draggable="true"]').filter(has_text=title).first, run.beside("START", right, down)
-        )
+        item = page.locator('[draggable="true"]').filter(has=page.get_by_text(title, exact=True))
+        run.drag(item, run.beside("START", right, down))
         run.expect_heading(name)
 
     drop("Function", "function", -220, 70)
