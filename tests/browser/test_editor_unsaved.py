@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.browser.conftest import Folder
 from tests.browser.inspector import REVIEW, Editor
 from tests.browser.waiting import idle
-from tests.live_server import PATIENCE, Server
+from tests.live_server import PATIENCE, Server, until
 
 CHAT = """
     state:
@@ -127,6 +127,38 @@ def test_text_typed_while_the_connection_is_away_does_not_overwrite_a_change(pro
     expect(editor.button("Keep mine")).to_be_visible()
     expect(editor.box("Message")).to_have_value("Mine?")
     assert "Theirs?" in project.read(editor.name)
+
+
+STALL = """() => {
+  window.held = { emit: [], onevent: [] };
+  for (const way in held) socket[way] = (...message) => held[way].push(message);
+}"""
+RELEASE = """(isLost) => {
+  for (const way in held) delete socket[way];
+  if (isLost) return void socket.disconnect().connect();
+  for (const way in held) for (const message of held[way]) socket[way](...message);
+}"""
+
+
+@pytest.mark.parametrize("is_lost", [False, True], ids=["delayed", "lost"])
+def test_text_typed_before_a_change_has_arrived_does_not_overwrite_it(project, page, new_page, is_lost):
+    editor, other = Editor(project, page), Editor(project, new_page())
+    for each in (editor, other):
+        each.inspect("ask")
+    editor.box("Message").click()
+    idle(page).evaluate(STALL)
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type("Mine?")
+    other.type("Message", "Theirs?")
+    other.saved(lambda graph: graph.nodes["ask"].message == "Theirs?")
+    until(lambda: page.evaluate("JSON.stringify(held.onevent).includes('Theirs?')"))
+    page.evaluate(RELEASE, is_lost)
+
+    expect(editor.button("Keep mine")).to_be_visible()
+    expect(editor.box("Message")).to_have_value("Mine?")
+    assert "Theirs?" in project.read(editor.name)
+    editor.button("Keep mine").click()
+    editor.saved(lambda graph: graph.nodes["ask"].message == "Mine?")
 
 
 def test_typing_goes_on_in_a_part_that_is_renamed_elsewhere(project, page, new_page):

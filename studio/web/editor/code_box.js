@@ -104,9 +104,9 @@ export default {
       const { doc } = this.view.state;
       if (doc.toString() !== expected) return;
       this.view.dispatch({ changes: hunks.map((hunk) => changeOfLines(doc, hunk)), annotations: REMOTE });
-      this.sent = this.view.state.doc.toString();
+      this.countEdit(this.view.state.doc.toString());
       this.watchSocket();
-      this.$emit("took", id);
+      this.$emit("took", id, this.edit);
     },
     mark() {
       const { doc } = this.view.state;

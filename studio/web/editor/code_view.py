@@ -48,8 +48,10 @@ class _Box(TypedText, component="code_box.js"):
             self.props["clashing"] = lines
 
     def _took(self, event: GenericEventArguments) -> None:
-        if (text := self._offers.get(event.args)) is not None:
-            self._offers = {number: each for number, each in self._offers.items() if number > event.args}
+        taken, edit = event.args
+        if (text := self._offers.get(taken)) is not None:
+            self._last_edit = edit
+            self._offers = {number: each for number, each in self._offers.items() if number > taken}
             self._value = self.props["text"] = text
             self._code.rebase(text, text)
             self._on_take()

@@ -17,6 +17,7 @@ from studio.web.kit import Button, Field, row
 from studio.web.kit.browser_tab import current_page
 from studio.web.kit.kept_text import Keeper, Key
 from studio.web.kit.parts import Tone
+from studio.web.kit.typed_text import TypedText
 
 NOWHERE = "field"  # begins the key of a control that has no place
 
@@ -71,6 +72,7 @@ class Control(Input):
         self._binding, self._until_done = binding, until_done
         self._tab = self.client  # which a deleted element may no longer know
         self._known = binding.get()  # the value that the input was last in step with
+        self._replaced: list[Json] = []  # the value before a change from elsewhere, until the next save
         self._refusal: str | None = None
         self._in_conflict = self._is_done = False
         self._offered: tuple[str, ...] = ()
@@ -94,12 +96,20 @@ class Control(Input):
     def changed(self, *, done: bool = True) -> None:
         if self._keeper.is_restoring:
             return
+        self._take_late_text()
         self._is_done = done
         self._edits += 1
         self._keeper.set_activity("Editing…" if self._until_done and not done else "Saving…")
         self._binding.drafts.hold(self._save, is_unfinished=self._is_unfinished if self._until_done else None)
         if done:
             self._binding.drafts.finish(self._save)
+
+    def _take_late_text(self) -> None:
+        """Text that crossed a change from elsewhere was typed over the older value, so the two conflict."""
+        for box in self.input.descendants() if self._replaced else ():
+            if isinstance(box, TypedText) and box.is_late:
+                self._know(self._replaced[0])
+                box.show_value()
 
     def _is_unfinished(self) -> bool:
         """Half a name is not applied because another tab runs or closes."""
@@ -125,6 +135,7 @@ class Control(Input):
         elif self._has_changed_elsewhere() and self._tab.has_socket_connection:  # or it may be typed in
             if not self._keeper.twins:  # or what is kept may be another field's
                 self._keeper.discard()
+            self._replaced = [self._known]
             self._show_theirs()
         else:
             self._show_messages()
@@ -170,6 +181,7 @@ class Control(Input):
         if not (same(theirs, self._known) or same(theirs, mine)):
             raise Conflict(_CHANGED_ELSEWHERE)
         await self._binding.put(mine)
+        self._replaced = []
         self._know(self._binding.get())
         stored = self._keeper.applied(entries)
         self._place.when_stored(stored) if self._place else stored()
@@ -187,6 +199,7 @@ class Control(Input):
     def _take_theirs(self) -> None:
         twins = self._keeper.twins if self._keeper.held else []
         self._keeper.discard()
+        self._replaced = []
         self._show_theirs()
         for twin in twins:
             twin.on_discard()

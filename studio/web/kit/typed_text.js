@@ -2,6 +2,8 @@
 // The socket drops a message of over a million characters, and escaping can make one character seven.
 const PIECE = 100_000;
 
+let edits = 0; // numbers the edits, so that the server can tell which it has had
+
 function* piecesOf(text) {
   let from = 0;
   do {
@@ -39,11 +41,18 @@ export const typedText = {
     window.socket?.off("disconnect", this.repeat);
   },
   methods: {
-    send(text) {
+    countEdit(text) {
       this.sent = text;
-      for (const piece of piecesOf(text)) this.$emit("piece", ...piece, null);
+      this.edit = ++edits;
+    },
+    send(text) {
+      this.countEdit(text);
+      this.emitSent();
       this.$el.dispatchEvent(new Event("studio-typed", { bubbles: true }));
       this.refused ? this.refuse(0) : this.watchSocket();
+    },
+    emitSent() {
+      for (const piece of piecesOf(this.sent)) this.$emit("piece", ...piece, this.edit, this.stamp);
     },
     // Whether a text of this length is taken. If it is not, the field says so until it is edited.
     takes(length) {
@@ -64,7 +73,7 @@ export const typedText = {
     },
     // What was sent into a dying connection is lost. This is queued for the next one, ahead of any click.
     repeat() {
-      if (this.sent !== undefined) for (const piece of piecesOf(this.sent)) this.$emit("piece", ...piece, this.stamp);
+      if (this.sent !== undefined) this.emitSent();
       this.$emit("refuse", this.refused > 0);
     },
   },

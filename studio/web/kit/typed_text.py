@@ -17,6 +17,9 @@ class TypedText(Enterable, dependencies=["typed_text.js"]):
     def __init__(self, value: str = "", most: int = MOST_TYPED) -> None:
         super().__init__()
         self._value, self._pieces = value, list[str]()
+        self._last_edit = 0
+        self.is_late = False
+        """Whether `value` was typed before the browser had the last text that was set."""
         self.is_refused = False
         """Whether too much text was entered. The box says so, and `value` is then stale: do not use it."""
         self.props.update(text=value, stamp=0, most=most)
@@ -32,7 +35,12 @@ class TypedText(Enterable, dependencies=["typed_text.js"]):
     def value(self, text: str) -> None:
         if text != self._value or self.is_refused:
             self._value, self.is_refused = text, False
-            self.props.update(text=text, stamp=self.props["stamp"] + 1)
+            self.show_value()
+
+    def show_value(self) -> None:
+        """Replace whatever the browser shows."""
+        self.is_late = False
+        self.props.update(text=self._value, stamp=self.props["stamp"] + 1)
 
     def entered(self) -> Entered:
         return self._value
@@ -44,14 +52,14 @@ class TypedText(Enterable, dependencies=["typed_text.js"]):
         """Called when the user has changed `value`."""
 
     def _take_piece(self, event: GenericEventArguments) -> Any:
-        piece, is_first, is_last, repeated_at = event.args
+        piece, is_first, is_last, edit, stamp = event.args
         self._pieces = [piece] if is_first else [*self._pieces, piece]
         if not is_last:
             return None
         text, self._pieces = "".join(self._pieces), []
-        if repeated_at is not None and (repeated_at != self.props["stamp"] or text == self._value):
+        if edit <= self._last_edit:  # repeated after a reconnection
             return None
-        self._value = text
+        self._value, self._last_edit, self.is_late = text, edit, stamp != self.props["stamp"]
         with self.props.suspend_updates():
             self.props["text"] = text
         return self.edited()
