@@ -1,0 +1,1 @@
+"""Reading PDFs, images and Office files, in a process of their own."""
