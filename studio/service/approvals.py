@@ -17,6 +17,8 @@ from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
 from studio.store.spending import Spent, spent_by_node
 
+_PAST = ("answered", "expired")
+
 
 @dataclass(frozen=True)
 class PauseView:
@@ -30,10 +32,25 @@ class PauseView:
     spent: Spent
 
 
-def open_pauses(database: Database, thread_id: str | None = None) -> list[str]:
-    """The ids of what waits for a person in one thread or in all, oldest first."""
+def open_pauses(database: Database, thread_id: str | None = None, batch: str | None = None) -> list[str]:
+    """The ids of what waits for a person in one thread, one batch or all, oldest first."""
     with database.read() as connection:
-        return list(pauses.open_ids(connection, thread_id))
+        return list(pauses.open_ids(connection, thread_id, batch))
+
+
+def inbox_sizes(database: Database, batch: str | None) -> tuple[int, int]:
+    """How many pauses wait, and how many are past."""
+    with database.read() as connection:
+        return pauses.count(connection, "open", batch=batch), pauses.count(connection, *_PAST, batch=batch)
+
+
+def inbox_page(
+    database: Database, batch: str | None, offset: int, limit: int, past: bool
+) -> list[PauseEntry]:
+    """What waits, oldest first; or the `past` answers and expiries, newest first."""
+    states = _PAST if past else ("open",)
+    with database.read() as connection:
+        return entries(connection, *states, batch=batch, steps=False, newest=past, limit=limit, offset=offset)
 
 
 def entry_of(database: Database, pause_id: str) -> PauseEntry | None:

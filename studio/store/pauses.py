@@ -162,11 +162,18 @@ def _matching(thread_id: str | None, pause_id: str | None, states: Collection[st
     ]
 
 
+def _of_batch(batch: str | None) -> list[Any]:
+    return (
+        [] if batch is None else [PAUSES.c.thread.in_(select(THREADS.c.key).where(THREADS.c.batch == batch))]
+    )
+
+
 def find(
     connection: Connection,
     *states: str,
     thread_id: str | None = None,
     pause_id: str | None = None,
+    batch: str | None = None,
     steps: bool = True,
     newest: bool = False,
     limit: int | None = None,
@@ -177,7 +184,7 @@ def find(
     Without `steps`, the debugger's are left out.
     """
     query = _IN_FULL.order_by(*([PAUSES.c.settled.desc()] if newest else _OLDEST_FIRST))
-    query = query.where(*_matching(thread_id, pause_id, states, steps))
+    query = query.where(*_matching(thread_id, pause_id, states, steps), *_of_batch(batch))
     return list(connection.execute(query.limit(limit).offset(offset)))
 
 
@@ -203,17 +210,21 @@ def last_settled(connection: Connection, key: int) -> float:
     return connection.scalar(select(func.max(PAUSES.c.settled)).where(PAUSES.c.thread == key)) or 0.0
 
 
-def count(connection: Connection, *states: str) -> int:
+def count(connection: Connection, *states: str, batch: str | None = None) -> int:
     """How many of the pauses for people are in these states."""
-    return connection.scalar(select(func.count()).where(PAUSES.c.state.in_(states), FOR_PEOPLE)) or 0
+    query = select(func.count()).where(PAUSES.c.state.in_(states), FOR_PEOPLE, *_of_batch(batch))
+    return connection.scalar(query) or 0
 
 
-def open_ids(connection: Connection, thread_id: str | None = None) -> dict[str, int]:
+def open_ids(
+    connection: Connection, thread_id: str | None = None, batch: str | None = None
+) -> dict[str, int]:
     """What waits for a person, oldest first: each id, with a number that changes with its revision."""
     query = (
         select(PAUSES.c.id, PAUSES.c.seq).join(THREADS, _ITS_THREAD).order_by(PAUSES.c.asked, PAUSES.c.seq)
     )
-    return dict(connection.execute(query.where(*_matching(thread_id, None, ["open"], False))).all())
+    query = query.where(*_matching(thread_id, None, ["open"], False), *_of_batch(batch))
+    return dict(connection.execute(query).all())
 
 
 def overdue_threads(connection: Connection, thread_id: str | None = None) -> list[str]:

@@ -1,4 +1,4 @@
-"""The URL of a run's page."""
+"""The URLs of the pages of a run and of a batch."""
 
 from __future__ import annotations
 
@@ -8,3 +8,12 @@ from urllib.parse import urlencode
 def run_address(thread_id: str, step: int | None = None) -> str:
     """The URL of a run. It opens on its graph's page or, with no such file, on the graph that it ran."""
     return "/run?" + urlencode({"thread": thread_id} | ({} if step is None else {"step": str(step)}))
+
+
+def batch_address(name: str) -> str:
+    return "/batch?" + urlencode({"name": name})
+
+
+def review_address(batch: str) -> str:
+    """The URL of what waits for a person in a batch. It opens on the first pause."""
+    return "/approvals?" + urlencode({"batch": batch})

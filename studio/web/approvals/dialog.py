@@ -31,10 +31,13 @@ class Approvals:
     """A page's dialog for answering pauses. Make it while the page is built.
 
     After a reload it opens again on a pause whose answer was begun, if the page `shows` its thread.
+    With a `batch`, it goes through the pauses of that batch only.
     """
 
-    def __init__(self, studio: Studio, shows: Callable[[str], bool] = lambda _: True) -> None:
-        self._studio, self._database = studio, studio.database
+    def __init__(
+        self, studio: Studio, shows: Callable[[str], bool] = lambda _: True, batch: str | None = None
+    ) -> None:
+        self._studio, self._database, self._batch = studio, studio.database, batch
         self._client = ui.context.client
         self._lock = asyncio.Lock()
         self._form: Form | None = None
@@ -100,12 +103,12 @@ class Approvals:
                     waiting.append(pause)
             async with self._lock:
                 if waiting and (self._form is None or self._form.pause.id not in waiting):
-                    self._thread_id = begun[waiting[-1]]
+                    self._thread_id = None if self._batch else begun[waiting[-1]]
                     await self._reload()
                     await self._show([each for each in waiting[::-1] if each in self._queue], unasked=True)
 
     async def _reload(self) -> None:
-        self._queue = await asyncio.to_thread(open_pauses, self._database, self._thread_id)
+        self._queue = await asyncio.to_thread(open_pauses, self._database, self._thread_id, self._batch)
 
     async def _show(self, candidates: list[str], *, unasked: bool = False) -> None:
         """Show the first of these that is still open, in the place of what is shown."""

@@ -9,13 +9,14 @@ from functools import partial
 from nicegui import ui
 
 from studio.runtime.answers import PauseEntry
+from studio.service.approvals import inbox_page, inbox_sizes
 from studio.service.studio import Studio
 from studio.web import frame
-from studio.web.addresses import run_address
+from studio.web.addresses import batch_address, run_address
 from studio.web.approvals import wording
 from studio.web.approvals.dialog import Approvals
 from studio.web.figures import ago, clock, place
-from studio.web.kit import Button, Field, Text, chip, empty_state, fold, row, stack, tag, tile
+from studio.web.kit import Button, Field, LinkButton, Text, chip, empty_state, fold, row, stack, tag, tile
 from studio.web.kit.parts import Tone
 from studio.web.lists import KeyedList, Pager
 from studio.web.live import on_change, outage_allowed, trouble_banner
@@ -39,9 +40,12 @@ def register(studio: Studio) -> None:
     frame.made.add(count_waiting)
 
     @ui.page("/approvals", response_timeout=frame.PAGE_SECONDS)
-    async def approvals_page() -> None:
+    async def approvals_page(batch: str = "") -> None:
         with outage_allowed():
-            await Inbox(studio).reload()
+            inbox = Inbox(studio, batch or None)
+            await inbox.reload()
+            if batch:
+                await inbox.approvals.open()
 
 
 @dataclass(frozen=True)
@@ -63,21 +67,24 @@ def _lines(entries: list[PauseEntry]) -> dict[str, _Line]:
 
 
 class Inbox:
-    def __init__(self, studio: Studio) -> None:
-        self._threads, self._lock = studio.threads, asyncio.Lock()
-        self._approvals = Approvals(studio)
+    def __init__(self, studio: Studio, batch: str | None) -> None:
+        self._database, self._batch, self._lock = studio.database, batch, asyncio.Lock()
+        self.approvals = Approvals(studio, batch=batch)
+        scope = f"the batch “{as_text(batch, _GLIMPSE)}”" if batch else "all graphs"
         with frame.Frame("Approvals", "Approvals").sheet().props("role=main"):
             with row("s-page-head"):
                 with tag("div"):
                     Text("Approvals", "s-heading", tag="h1")
-                    Text("What waits for a person, in all graphs", "s-muted")
-                self._all = Button("Review all", self._approvals.open, "playlist_play", look="primary")
+                    Text(f"What waits for a person, in {scope}", "s-muted s-wrap")
+                with row():
+                    if batch:
+                        self._back = LinkButton("Back to the batch", batch_address(batch), "arrow_back")
+                    self._all = Button("Review all", self.approvals.open, "playlist_play", look="primary")
             trouble_banner(studio)
             with tag("section", "s-card s-list", aria_label="Waiting"):
                 self._waiting = KeyedList(tag("div", role="list"), self._waiting_line)
                 with tag("div", "s-list") as self._none_waiting:
-                    hint = "A run that reaches an approval, an interrupt or a question appears here at once."
-                    empty_state("inbox", "Nothing is waiting", hint)
+                    _none_waiting(batch)
             self._waiting_pages = Pager(_PAGE, self.reload, "page")
             with tag("section", "s-stack s-gallery-head", aria_label="Past answers") as self._record:
                 Text("Past answers", "s-heading", tag="h2")
@@ -86,20 +93,19 @@ class Inbox:
             ui.timer(_CLOCK_SECONDS, on_change(studio, self.reload), immediate=False)
 
     async def reload(self) -> None:
-        threads = self._threads
+        page = partial(asyncio.to_thread, inbox_page, self._database, self._batch)
         async with self._lock:
-            count, past_count = await asyncio.to_thread(
-                lambda: (threads.inbox_size(), threads.inbox_size(settled=True))
-            )
+            count, past_count = await asyncio.to_thread(inbox_sizes, self._database, self._batch)
             at, past_at = self._waiting_pages.fit(count), self._past_pages.fit(past_count)
-            waiting = await asyncio.to_thread(threads.inbox, limit=_PAGE, offset=at)
-            past = await asyncio.to_thread(threads.inbox, settled=True, limit=_PAGE, offset=past_at)
+            waiting, past = await page(at, _PAGE, False), await page(past_at, _PAGE, True)
             if self._all.is_deleted:
                 return
             self._waiting.show(_lines(waiting))
             self._past.show(_lines(past))
             self._all.visible, self._none_waiting.visible = count > 1, not waiting
             self._record.visible = bool(past)
+            if self._batch:
+                self._back.visible = bool(waiting)
 
     def _waiting_line(self, line: _Line) -> ui.element:
         entry, pause = line.entry, line.entry.pause
@@ -110,8 +116,19 @@ class Inbox:
             with row("s-asking-side"):
                 if line.left:
                     chip(line.left, "warning")
-                Button("Review", partial(self._approvals.open, entry.thread_id, pause.id))
+                thread_id = None if self._batch else entry.thread_id
+                Button("Review", partial(self.approvals.open, thread_id, pause.id))
         return element
+
+
+def _none_waiting(batch: str | None) -> None:
+    if batch is None:
+        hint = "A run that reaches an approval, an interrupt or a question appears here at once."
+        empty_state("inbox", "Nothing is waiting", hint)
+        return
+    hint = "If a row that is still running needs a person, it appears here at once."
+    with empty_state("task_alt", "Nothing in this batch is waiting", hint):
+        LinkButton("Back to the batch", batch_address(batch), "arrow_back", look="primary")
 
 
 def _about(entry: PauseEntry, when: str, moment: float) -> ui.element:
