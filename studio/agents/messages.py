@@ -7,6 +7,8 @@ from contextlib import suppress
 from uuid import uuid4
 
 from studio.agents.exchange import Message, as_text
+from studio.engine.parts import files_of as files_of
+from studio.engine.parts import text_of as text_of
 from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.fields import Json

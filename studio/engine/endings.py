@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from studio.engine.parts import parts_in, text_of
 from studio.engine.plan import Plan, evaluator
 from studio.engine.values import State
 from studio.engine.writes import Write
@@ -39,5 +40,7 @@ def _text(value: Json) -> str:
     if isinstance(value, list):
         return _text(value[-1]) if value else ""
     if isinstance(value, dict):
+        if parts_in(value.get("content")) is not None:
+            return text_of(value["content"])
         return _text(value["content"]) if "content" in value else "\n".join(map(_text, value.values()))
     return "" if value is None else str(value)
