@@ -29,6 +29,7 @@ from studio.engine.writes import Write, folded, keep_of, kept, updates_of
 from studio.errors import StateError, did_you_mean
 from studio.graph.channels import Channel, ClassChannel
 from studio.graph.fields import Call, Json
+from studio.graph.file_values import is_file
 from studio.graph.python.references import import_function
 
 _TYPES: dict[str, tuple[type, ...]] = {
@@ -39,6 +40,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "list": (FrozenList,),
     "object": (FrozenDict,),
     "messages": (FrozenList,),
+    "file": (FrozenDict,),
 }
 _NAMES: dict[type, str] = {
     str: "a string",
@@ -57,6 +59,11 @@ _OPERANDS = {
     "merge": ("object", "object"),
     "add": ("number", "number"),
 }
+
+_GIVE_A_FILE = (
+    "Its type is file: give @PATH on the command line, a pathlib.Path in Python, "
+    "or what ctx.files.save or POST /api/files returns."
+)
 
 _ADDING = ("append", "extend", "add", operator.add)
 
@@ -303,6 +310,8 @@ def _fitted(value: Json, channel: Channel) -> Json:
 def _typed(value: Json, type_name: str) -> Json:
     if type_name == "any" or value is None:
         return value
+    if type_name == "file" and not is_file(value):
+        raise Unstorable(_NAMES[type(value)], _GIVE_A_FILE)
     if type(value) not in _TYPES[type_name]:
         if type_name == "integer" and type(value) is float and value.is_integer():
             return int(value)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from studio.graph.fields import Call, Function, Settings
+from studio.graph.fields import Call, Function, Role, Settings
 
-ChannelType = Literal["any", "string", "number", "integer", "boolean", "list", "object", "messages"]
+ChannelType = Literal["any", "string", "number", "integer", "boolean", "list", "object", "messages", "file"]
 ReducerName = Literal["replace", "append", "extend", "merge", "add"]
 
 
@@ -26,6 +26,14 @@ class Channel(Settings):
     required: bool = False
     """A run cannot start without it as input."""
     description: str | None = None
+    schema_: Annotated[dict[str, Any] | str | Function | None, Role.SCHEMA] = Field(None, alias="schema")
+    """A JSON Schema, or a pydantic class such as `steps.py:Invoice`, that its value must fit."""
+
+    @property
+    def holds_files(self) -> bool:
+        """Whether it is a list of files, which its schema says as `items: {format: file}`."""
+        items = self.schema_.get("items") if isinstance(self.schema_, dict) else None
+        return isinstance(items, dict) and items.get("format") == "file"
 
     @property
     def effective_reducer(self) -> ReducerName | Call | Function:

@@ -28,6 +28,7 @@ Function: TypeAlias = SkipJsonSchema[Callable[..., Any]]
 
 class Role(Enum):
     EXPRESSION = "expression"
+    EXPRESSIONS = "expressions"  # a list of them
     TEMPLATE = "template"  # Jinja text; in an object or list, every string within
     FUNCTION = "function"  # "steps.py:grade", "package.module:grade" or a callable
     READS = "reads"  # the name of a channel that is read, or a list of them

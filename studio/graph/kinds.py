@@ -84,6 +84,8 @@ class LlmNode(WorkNode):
     kind: Literal["llm"] = "llm"
     agent: Annotated[Name | None, Role.AGENT] = None
     prompt: Annotated[str | None, Role.TEMPLATE] = None
+    attach: Annotated[list[str], Role.EXPRESSIONS] = Field(default_factory=list)
+    """Files that go with the prompt. Each expression gives a file or a list of them."""
     context: Annotated[str | None, Role.TEMPLATE] = None
     """Background for this node's calls only, such as sources. It never enters the conversation."""
     into: Annotated[str | None, Role.WRITES] = None
@@ -150,6 +152,25 @@ class HttpNode(WorkNode):
 
     def summary(self) -> str:
         return f"{self.method} {caption(self.url)}" if self.url else ""
+
+
+class ExtractNode(WorkNode):
+    """Reads the text of a file."""
+
+    title, icon, hue = "Extract text", "document_scanner", "#4d7c0f"
+    needs = ("file",)
+    executor = "studio.nodes.extract:ExtractExecutor"
+
+    kind: Literal["extract"] = "extract"
+    file: Annotated[Expression, Role.EXPRESSION] = None
+    """The file to read."""
+    into: Annotated[str | None, Role.WRITES] = None
+    """The channel that gets the text."""
+    pages: Annotated[str | None, Role.WRITES] = None
+    """A channel that gets a list with the text of each page."""
+
+    def summary(self) -> str:
+        return caption(self.file)
 
 
 class SubgraphNode(WorkNode):
@@ -324,6 +345,7 @@ KINDS: dict[str, type[Node]] = {
         FunctionNode,
         SetNode,
         HttpNode,
+        ExtractNode,
         SubgraphNode,
         DecisionNode,
         SwitchNode,

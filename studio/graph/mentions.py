@@ -21,6 +21,13 @@ _PROBE = "studio_probe"
 _OF_STATE = re.compile(r"""(?<![\w.'"])state(?:\.(\w+)\b(?!\()|(?:\[|\.get\()\s*['"]([^'"]+)['"])""")
 
 
+def expressions_in(role: Role, value: Any) -> list[Any]:
+    """The expressions in a setting."""
+    if role in (Role.ASSIGNMENTS, Role.INPUTS):
+        return list(value.values())
+    return [value] if role is Role.EXPRESSION else value if role is Role.EXPRESSIONS else []
+
+
 def channels_written(node: Node) -> list[str]:
     """The channels that a node's settings say it writes. A function's are known only when it runs."""
     names: list[str] = []
@@ -41,8 +48,8 @@ def channels_used(node: Node) -> list[str]:
             for text in templates_in(value):
                 with suppress(ExpressionError):
                     names += sorted(template_names(text))
-        elif role in (Role.EXPRESSION, Role.ASSIGNMENTS, Role.INPUTS):
-            for text in [value] if role is Role.EXPRESSION else value.values():
+        else:
+            for text in expressions_in(role, value):
                 with suppress(ExpressionError):
                     names += sorted(compile_expression(text).names) if isinstance(text, str) else []
     return list(dict.fromkeys(names))
@@ -96,6 +103,8 @@ def rename_in_node(node: Node, old: str, new: str) -> Node:
         value = renamed = getattr(node, attribute)
         if role is Role.EXPRESSION:
             renamed = rename_in_expression(value, old, new)
+        elif role is Role.EXPRESSIONS:
+            renamed = [rename_in_expression(item, old, new) for item in value]
         elif role is Role.TEMPLATE:
             renamed = _rename_in_templates(value, old, new)
         elif role in (Role.READS, Role.WRITES):

@@ -10,7 +10,7 @@ from studio.graph.channels import Channel
 from studio.graph.expressions.compiler import CONSTANTS, parse
 
 _KINDS = {bool: "boolean", int: "integer", float: "number", str: "string", list: "list", dict: "object"}
-_COMPATIBLE = ({"integer", "number"}, {"list", "messages"})
+_COMPATIBLE = ({"integer", "number"}, {"list", "messages"}, {"object", "file"})
 REDUCER_TYPES = {"append": "list", "extend": "list", "merge": "object", "add": "number"}
 """The type of channel that each reducer works on."""
 
