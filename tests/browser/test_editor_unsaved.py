@@ -133,15 +133,12 @@ STALL = """() => {
   window.held = { emit: [], onevent: [] };
   for (const way in held) socket[way] = (...message) => held[way].push(message);
 }"""
-RELEASE = """(isLost) => {
-  for (const way in held) delete socket[way];
-  if (isLost) return void socket.disconnect().connect();
-  for (const way in held) for (const message of held[way]) socket[way](...message);
-}"""
+DELIVER = "(way) => { delete socket[way]; for (const message of held[way]) socket[way](...message); }"
+CUT = "() => { for (const way in held) delete socket[way]; socket.io.engine.close(); }"
 
 
-@pytest.mark.parametrize("is_lost", [False, True], ids=["delayed", "lost"])
-def test_text_typed_before_a_change_has_arrived_does_not_overwrite_it(project, page, new_page, is_lost):
+@pytest.mark.parametrize("fate", ["delayed", "lost", "reloaded"])
+def test_text_typed_before_a_change_has_arrived_does_not_overwrite_it(project, page, new_page, fate):
     editor, other = Editor(project, page), Editor(project, new_page())
     for each in (editor, other):
         each.inspect("ask")
@@ -152,7 +149,15 @@ def test_text_typed_before_a_change_has_arrived_does_not_overwrite_it(project, p
     other.type("Message", "Theirs?")
     other.saved(lambda graph: graph.nodes["ask"].message == "Theirs?")
     until(lambda: page.evaluate("JSON.stringify(held.onevent).includes('Theirs?')"))
-    page.evaluate(RELEASE, is_lost)
+    if fate == "delayed":
+        page.evaluate(DELIVER, "emit")
+        page.evaluate(DELIVER, "onevent")
+    elif fate == "lost":
+        page.evaluate(CUT)
+    else:  # The change arrives, and the page is replaced before the server has had the text.
+        page.evaluate(DELIVER, "onevent")
+        expect(editor.box("Message")).to_have_value("Theirs?")
+        page.reload()
 
     expect(editor.button("Keep mine")).to_be_visible()
     expect(editor.box("Message")).to_have_value("Mine?")

@@ -134,7 +134,7 @@ class Control(Input):
                 self._settle()
         elif self._has_changed_elsewhere() and self._tab.has_socket_connection:  # or it may be typed in
             if not self._keeper.twins:  # or what is kept may be another field's
-                self._keeper.discard()
+                self._keeper.discard_seen()
             self._replaced = [self._known]
             self._show_theirs()
         else:

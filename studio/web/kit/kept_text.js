@@ -103,7 +103,8 @@ export default {
       const isAll = isSame(record.entries, entries) || isSame(entriesOf(document.getElementById(id)), entries);
       isAll ? this.drop(key) : this.put({ ...record, base });
     },
-    drop(key) {
+    drop(key, seen) {
+      if (seen && !isSame(this.records.get(nameOf(key))?.entries, seen)) return;
       this.records.delete(nameOf(key));
       this.timer ??= setTimeout(this.write, WRITE_MS);
     },

@@ -98,8 +98,9 @@ class KeptTexts(TypedText, component="kept_text.js"):
     def keeper_of(self, key: Key) -> Keeper | None:
         return next((each for each in self.keepers if each.key == key and not each.part.is_deleted), None)
 
-    def discard(self, key: Key) -> None:
-        self.tell_browser("drop", key)
+    def discard(self, key: Key, seen: Entries | None = None) -> None:
+        """With the entries that the server has `seen`, the browser keeps any that are still on their way."""
+        self.tell_browser("drop", key, seen)
         if self.held.pop(key, None):
             self.changes.tell(None)
 
@@ -219,6 +220,10 @@ class Keeper:
 
     def discard(self) -> None:
         self._texts.discard(self.key)
+
+    def discard_seen(self) -> None:
+        """As `discard`, when it is not the user who gives the text up."""
+        self._texts.discard(self.key, self.entries())
 
     def restore(self) -> None:
         if self.held and not self.part.is_deleted and not self.is_restoring:
