@@ -9,16 +9,17 @@ from __future__ import annotations
 import asyncio
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
+from itertools import takewhile
 from math import ceil
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from studio.agents.exchange import Model, OnText, Request, Response, Usage, as_text
-from studio.agents.messages import read_tool_call
+from studio.agents.exchange import Message, Model, OnText, Request, Response, Usage, as_text
+from studio.agents.messages import files_of, read_tool_call, text_of
 from studio.agents.prices import own_price
 from studio.engine.background import call_off_loop
 from studio.engine.node_api import NodeAttempt
@@ -31,13 +32,17 @@ EXAMPLE_PRICE = Price(input=1, output=4)
 STAND_IN_SETTINGS = ("delay",)  # a real model ignores them
 
 
+class NoScriptedReply(AgentError):
+    is_final = True  # another attempt would end the same way
+
+
 class ScriptedModel(Model):
     """A stand-in that gives its replies in order within each thread, and then starts over."""
 
     provider = name = SCRIPTED
 
     def __init__(self, agent_name: str, agent: Agent) -> None:
-        if not agent.replies:
+        if not agent.replies and not agent.replies_to:
             raise AgentError("A scripted stand-in needs `replies`: a list of what it says, in order.")
         self._delay = agent.settings.get("delay", 0)
         if not isinstance(self._delay, int | float):
@@ -65,15 +70,42 @@ class ScriptedModel(Model):
                     self._in_flight[attempt.thread_id] = (calls - 1, following)
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
-        response = _response(self._agent.replies[request.turn % len(self._agent.replies)], request)
+        response = _response(self._reply_to(request), request)
         for word in re.findall(r"\S+\s*|\s+", response.text):
             if self._delay:
                 await asyncio.sleep(self._delay)
             on_text(word)
         return response
 
+    def _reply_to(self, request: Request) -> Json:
+        replies, chosen = self._agent.replies, self._agent.replies_to
+        for cue in _cues(request.messages) if chosen else ():
+            if found := [text for text in chosen if text in cue]:
+                return chosen[max(found, key=len)]
+        if replies:
+            return replies[request.turn % len(replies)]
+        names = [file["name"] for message in request.messages for file in files_of(message["content"])]
+        what = f'"{names[-1]}"' if names else "this question"
+        raise NoScriptedReply(
+            f"A stand-in cannot read, and its `replies_to` has no reply for {what}. "
+            "Connect a model, or give the stand-in a reply."
+        )
+
     def cost(self, usage: Usage) -> Decimal:
         return own_price(self._agent.price or EXAMPLE_PRICE, usage)
+
+
+def _cues(messages: Sequence[Message]) -> Iterator[str]:
+    """Where `replies_to` looks, in order. After a tool's result, the question would only call it again."""
+    new = list(takewhile(lambda message: message["role"] != "assistant", reversed(messages)))
+    for message in new:
+        if message["role"] != "system":
+            yield from (file["name"] for file in files_of(message["content"]))
+            yield text_of(message["content"])
+        if message["role"] == "user" and text_of(message["content"]):
+            break
+    if not any(message["role"] == "tool" for message in new):
+        yield from (file["name"] for message in reversed(messages) for file in files_of(message["content"]))
 
 
 class FunctionModel(Model):

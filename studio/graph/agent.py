@@ -69,5 +69,7 @@ class Agent(Settings):
     tools: list[str | Tool | Function] = Field(default_factory=list)
     replies: list[Any] = Field(default_factory=list)
     """What a scripted stand-in says, in order."""
+    replies_to: dict[str, Any] = Field(default_factory=dict)
+    """What it says instead, when the question or the name of an attached file contains the text."""
     fallback: list[str | Fallback] = Field(default_factory=list)
     """Models to ask, in order, when the provider is down or stays rate-limited."""

@@ -24,13 +24,15 @@ def switch(agent: Agent, model: str | None) -> Switch:
     fields: dict[str, Json] = {"model": model}
     if model is None or model == agent.model or model_fault(model):
         return Switch(fields)
+    is_scripted = bool(agent.replies or agent.replies_to)
     if model == SCRIPTED:
-        return Switch(fields | {"replies": agent.replies or list(FIRST_REPLIES)})
+        return Switch(fields if is_scripted else fields | {"replies": list(FIRST_REPLIES)})
     old, new = _provider_of(agent.model), _provider_of(model)
     moves = old is not None and new is not None and old.key_variables != new.key_variables
-    was_stand_in = agent.model == SCRIPTED or (old is None and bool(agent.replies))
+    was_stand_in = agent.model == SCRIPTED or (old is None and is_scripted)
     stale = {
         "replies": ("the scripted replies", True),
+        "replies_to": ("the scripted replies", True),
         "price": (
             "the example price" if was_stand_in else "the old model's price",
             was_stand_in or moves or (old is not None and agent.price != FREE),
@@ -46,7 +48,7 @@ def switch(agent: Agent, model: str | None) -> Switch:
         fields["settings"] = {
             name: value for name, value in agent.settings.items() if name not in gone
         } or None
-    return Switch(fields, (*dropped.values(), *(f'the setting "{name}"' for name in gone)))
+    return Switch(fields, (*dict.fromkeys(dropped.values()), *(f'the setting "{name}"' for name in gone)))
 
 
 def _provider_of(model: object) -> Provider | None:

@@ -32,6 +32,8 @@ def agent_problems(name: str, agent: Agent, graph: Graph, items: Collection[str]
         errors += _model_errors(
             Fallback(model=other) if isinstance(other, str) else other, f"a fallback of {who}"
         )
+    if any(not text.strip() for text in agent.replies_to):
+        errors.append(f'"replies_to" of {who} has a blank text. A reply to anything belongs in "replies".')
     problems = [Problem(message, field=field) for message in errors]
     for tool in agent.tools:
         if isinstance(tool, Tool):

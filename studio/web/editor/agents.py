@@ -24,6 +24,7 @@ from studio.web.kit import fold, toast
 from studio.web.kit.buttons import Action
 
 _MODELS = (SCRIPTED, *(f"{provider}:" for provider in PROVIDERS))
+_SCRIPT = ("replies", "replies_to")
 _HINTS = {
     "base_url": "The address of a compatible server.",
     "price": "US dollars for a million tokens, where the model's price is not known.",
@@ -51,7 +52,7 @@ class AgentEntry(Entry):
         "No agents yet",
         "An agent is a model with its instructions and tools. LLM nodes ask one.",
     )
-    _replies: Control | None = None
+    _replies: tuple[Control, ...] = ()
 
     @staticmethod
     def addition(name: str) -> edits.Edit:
@@ -66,8 +67,8 @@ class AgentEntry(Entry):
 
     def refresh(self) -> None:
         super().refresh()
-        if self._replies:
-            self._replies.visible = self.context.graph.agents[self.part_ref.name].model == SCRIPTED
+        for control in self._replies:
+            control.visible = self.context.graph.agents[self.part_ref.name].model == SCRIPTED
 
     def build(self) -> None:
         context, part_ref = self.context, self.part_ref
@@ -83,11 +84,11 @@ class AgentEntry(Entry):
         instructions_setting(context, part_ref)
         with setting(context, part_ref, Agent, "tools").field:
             QuickActions(self._tool_actions)
-        self._replies = setting(context, part_ref, Agent, "replies")
+        self._replies = tuple(setting(context, part_ref, Agent, name) for name in _SCRIPT)
         with fold("Connection and limits"):
             self._key_variable()
             for name in Agent.model_fields:
-                if name not in ("model", "instructions", "replies", "tools", "api_key_env"):
+                if name not in ("model", "instructions", *_SCRIPT, "tools", "api_key_env"):
                     setting(context, part_ref, Agent, name, hint=_HINTS.get(name, ""))
         self.refresh()
 

@@ -28,7 +28,7 @@ class StandInNotice(Refreshable):
         self._context = context
         with self.classes("s-stand-ins s-stack s-tight"):
             self._title = Text("", "s-strong")
-            Text("A stand-in gives scripted replies, whatever it is asked.", "s-small")
+            Text("A stand-in gives scripted replies, and cannot read.", "s-small")
             with row():
                 Button(TITLE, partial(connect_model, context), "power", look="primary")
         self.refresh()
@@ -69,7 +69,7 @@ class ConnectionStatus(Refreshable):
 
     async def _look_for_key(self, agent: Agent) -> None:
         if agent.model == SCRIPTED:
-            _say(self._key, "A scripted stand-in: it gives set replies, whatever it is asked.", "warning")
+            _say(self._key, "A scripted stand-in: it gives set replies, and cannot read.", "warning")
             return
         try:
             status = await asyncio.to_thread(key_status, agent, self._context.graph.folder)
