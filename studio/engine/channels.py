@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, cast
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from studio.engine import doubts
+from studio.engine.channel_schemas import ChannelSchema
 from studio.engine.conversations import AddMessages, is_many
 from studio.engine.doubts import Doubt
 from studio.engine.reducers import Reducer, TypedReducer
@@ -95,6 +97,11 @@ class Channels:
             if name in self.codecs or isinstance(it.reducer, Call) or is_add_messages(it.reducer)
         }
         self.factories = {name: it for name, it in fields.items() if it.factory}
+        self.schemas = {
+            name: ChannelSchema(name, it, schema)
+            for name, it in declared.items()
+            if it.schema_ is not None and (schema := it.json_schema) is not None
+        }
         self._aliases = {
             alias: name for name, it in fields.items() for alias in it.aliases if alias not in declared
         }
@@ -158,6 +165,8 @@ class Channels:
         What deserves a warning is added to `doubted`.
         """
         writes: list[Write] = []
+        if self.schemas:
+            update = {name: self._as_record(name, value) for name, value in update.items()}
         flattened = flattenings[0]
         for name, value in update.items():
             rule = self._rules.get(name)
@@ -186,7 +195,17 @@ class Channels:
                 raise StateError(f'{who} wrote {what} to channel "{name}". {instead}') from None
         if flattenings[0] != flattened and doubted is not None and not self.codecs:
             doubted += doubts.flattened(who, update)
+        if self.schemas:
+            for write in writes:
+                if (schema := self.schemas.get(write[0])) is not None:
+                    schema.check(who, folded(old := state.get(write[0]), [write]), old)
         return writes
+
+    def _as_record(self, name: str, value: object) -> object:
+        """An object of a channel's class, with the names that its JSON Schema has."""
+        if isinstance(value, BaseModel) and name in self.schemas and name not in self._take_objects:
+            return value.model_dump(mode="json", by_alias=True)
+        return value
 
     def _through_python(self, name: str, value: Any, old: Json, mode: Mode, lost: list[object]) -> Write:
         """A write to a channel that may take objects of the user's, and converts them itself."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from studio.engine.channels import Channels
-from studio.engine.progress import Progress
+from studio.engine.progress import Progress, Scope
 from studio.graph.fields import Json
 from studio.graph.merge import same
 
@@ -28,3 +28,17 @@ def completion(channels: Channels, progress: Progress) -> dict[str, Json]:
         lacking = [name for name in channels.factories if name not in given and state.get(name) is None]
         values |= channels.drawn(lacking, {**state, **values})
     return {name: value for name, value in values.items() if not same(value, state.get(name))}
+
+
+def check_given(channels: Channels, scope: Scope, checked: set[tuple[str, int]]) -> None:
+    """Check the latest values that a run goes on from, which may have met only their class's JSON Schema."""
+    edits = scope.edits()
+    for cursor in (*scope.cursors.values(), *(each.caller for each in scope.frames.values() if each.caller)):
+        origin = cursor.link[0]
+        who = "The input" if origin.node is None else f'Node "{origin.node}"'
+        latest = {name: (who, cursor.state.get(name)) for name, *_ in origin.writes}
+        latest |= {name: ("An edit", value) for name, (when, value) in edits.items() if when > origin.number}
+        for name, (who, value) in latest.items():
+            if name in channels.schemas and (name, id(value)) not in checked:
+                checked.add((name, id(value)))
+                channels.schemas[name].check(who, value)

@@ -13,6 +13,7 @@ from functools import partial
 from time import time
 from typing import Any, TypeAlias
 
+from studio.engine.channel_schemas import Misfit
 from studio.engine.control import Control
 from studio.engine.failures import NodeTimeout, describe, remaining, retry_wait
 from studio.engine.gates import Gates
@@ -240,6 +241,7 @@ class Execution:
             merged = progress.overall()
             described = describe("", error, self._settings.redact)
             reason = f"A reducer failed to merge the branches: {described['type']}: {described['message']}"
+            reason = described["message"] if isinstance(error, Misfit) else reason
             outcome = Outcome("failed", reason, None, described, error)
         if outcome.status == "completed":
             stepper.warn_of_clashes(merged, None, ())

@@ -74,6 +74,8 @@ def merge_branches(
         else:
             values[name] = folded(value, writes)
         if channels:
+            if name in channels.schemas and len(writes) > 1:  # each fits, but together they may not
+                channels.schemas[name].check("Parallel branches together", values[name], base.state.get(name))
             merged.clashes.extend(_clash(name, [step for step, write in entries if _replaces(write)]))
     merged.state = base.state.changed(values)
     return merged

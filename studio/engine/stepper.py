@@ -8,7 +8,7 @@ from time import time
 from typing import Literal
 
 from studio.engine import doubts, routing
-from studio.engine.completion import completion
+from studio.engine.completion import check_given, completion
 from studio.engine.copies import lean_opening
 from studio.engine.endings import termination_reason
 from studio.engine.failures import NodeTimeout, describe, for_handler, headline
@@ -45,8 +45,14 @@ class Stepper:
         self.due: list[Body] = []  # those of them in which nothing may be running any more
         self._warned: set[tuple[str, int]] = set()
         self.has_termination = bool(standstill and standstill.has_termination)
+        checked: set[tuple[str, int]] = set()
         for area in () if standstill else self.schedule.areas.values():
             self.has_termination |= bool(area.plan.graph.termination)
+            if area.plan.channels.schemas and self.halt is None:
+                try:
+                    check_given(area.plan.channels, area.scope, checked)
+                except StateError as error:
+                    self._stop_for_misfit(START, error)
             if area.scope.call.finished and area.scope.frame is area.scope.call.frame:
                 self._complete(area, area.scope.call.finished)
 
@@ -176,7 +182,10 @@ class Stepper:
         try:
             return channels.writes("The answer", updates, {}, "replace", variables)
         except StateError as error:
-            if not channels.codecs or not updates.keys() <= {*channels.declared, *variables}:
+            if not (channels.codecs or channels.schemas) or not updates.keys() <= {
+                *channels.declared,
+                *variables,
+            }:
                 raise
             self._stop_for_misfit(task.compiled.name, error)
             return [(name, "replace", freeze(value), None) for name, value in updates.items()]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from studio.errors import GraphError
@@ -14,7 +15,7 @@ from studio.graph.record_faults import Fault, faults_of
 if TYPE_CHECKING:
     from jsonschema import FormatChecker
 
-__all__ = ["Fault", "RecordSchema", "faults", "format_checker"]
+__all__ = ["Fault", "RecordSchema", "faults", "format_checker", "prepared"]
 
 # Named, so that what is checked does not depend on what else is installed.
 _FORMATS = ("date", "email", "idn-email", "ipv4", "ipv6", "regex", "uri", "uri-reference", "uuid")
@@ -51,7 +52,6 @@ class RecordSchema:
         except SchemaError as error:
             place = ".".join(map(str, error.path))
             raise GraphError(f"The schema is not valid JSON Schema ({place}: {error.message}).") from None
-        self.schema = schema
         # With the default registry, a `$ref` would be downloaded.
         self._validator = kind(schema, registry=Registry(), format_checker=format_checker())
 
@@ -68,6 +68,19 @@ class RecordSchema:
             raise GraphError("The schema refers to itself without end.") from None
 
 
+def prepared(schema: dict[str, Json]) -> RecordSchema:
+    """As `RecordSchema`, but made once for all equal schemas, since checking a schema itself is slow."""
+    try:
+        return _prepared(json.dumps(schema))
+    except (TypeError, ValueError) as error:
+        raise GraphError(f"The schema is not valid JSON Schema ({error}).") from None
+
+
+@lru_cache(maxsize=256)
+def _prepared(text: str) -> RecordSchema:
+    return RecordSchema(json.loads(text))
+
+
 def faults(schema: dict[str, Json], value: Json, name: str = "") -> list[Fault]:
     """What keeps a value from fitting a schema. A missing field's fault has the path of that field."""
-    return list(dict.fromkeys(RecordSchema(schema).faults(value, name)))
+    return list(dict.fromkeys(prepared(schema).faults(value, name)))

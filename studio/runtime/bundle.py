@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
@@ -18,6 +19,12 @@ from studio.graph.kinds import ApprovalNode, SubgraphNode
 from studio.graph.model import Graph
 from studio.graph.python.references import relative_path
 from studio.graph.python.source import UNIMPORTABLE
+from studio.graph.record_classes import class_schemas, with_class_schemas, with_classes
+
+
+def without_schemas(graphs: list[dict[str, Json]]) -> list[dict[str, Json]]:
+    """The JSON Schemas of classes are stored with a version. Like all Python, they are no part of it."""
+    return [{key: part for key, part in entry.items() if key != "schemas"} for entry in graphs]
 
 
 class Version:
@@ -25,7 +32,7 @@ class Version:
 
     def __init__(self, graphs: list[dict[str, Json]]) -> None:
         self.graphs = graphs
-        text = json.dumps(graphs)
+        text = json.dumps(without_schemas(graphs))
         self.digest = sha256(text.encode()).hexdigest()[:24]
         self.importable = f'"{UNIMPORTABLE}:' not in text
 
@@ -36,6 +43,17 @@ class Bundle:
     def __init__(self, graphs: list[Graph], children: list[dict[str, int]]) -> None:
         self.graphs, self.children = graphs, children
         self._versions: dict[Path, Version] = {}
+
+    @cached_property
+    def has_classes(self) -> bool:
+        schemas = (channel.schema_ for graph in self.graphs for channel in graph.state.values())
+        return any(schema and not isinstance(schema, dict) for schema in schemas)
+
+    def with_classes(self, *, lenient: bool = False) -> Bundle:
+        """The bundle with its channels' classes imported. This runs the user's code."""
+        if not self.has_classes:
+            return self
+        return Bundle([with_classes(graph, lenient=lenient) for graph in self.graphs], self.children)
 
     @classmethod
     def checked(cls, graph: Graph, agents: Mapping[str, Agent] | None = None) -> Bundle:
@@ -68,6 +86,7 @@ class Bundle:
     @classmethod
     def unpinned(cls, stored: list[dict[str, Json]], folder: Path) -> Bundle:
         graphs = [graph_from_data(entry["graph"], folder / entry["file"]) for entry in stored]
+        graphs = list(map(with_class_schemas, graphs, (entry.get("schemas", {}) for entry in stored)))
         return cls(graphs, [entry["children"] for entry in stored])
 
     def version(self, folder: Path) -> Version:
@@ -125,4 +144,5 @@ def _pinned(graph: Graph, children: dict[str, int], folder: Path) -> dict[str, J
     inline = [name for name in children if isinstance(getattr(graph.nodes[name], "graph", None), Graph)]
     flat = _with_subgraphs(graph, dict.fromkeys(inline)).model_copy(update={"layout": {}, "notes": {}})
     file = relative_path(graph.file or graph.folder / "graph", folder)
-    return {"file": file, "graph": graph_to_data(flat, lenient=True), "children": children}
+    entry = {"file": file, "graph": graph_to_data(flat, lenient=True), "children": children}
+    return entry | ({"schemas": schemas} if (schemas := class_schemas(graph)) else {})

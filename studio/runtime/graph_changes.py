@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from studio.graph.fields import Json
 from studio.graph.merge import same
-from studio.runtime.bundle import Bundle
+from studio.runtime.bundle import Bundle, without_schemas
 from studio.runtime.reading import ThreadReader
 from studio.store import rows
 from studio.text.wording import quoted
@@ -24,7 +24,7 @@ def changes_since(threads: ThreadReader, thread_id: str, latest: Bundle) -> str 
             return None
         own = rows.version(connection, digest)
     parts = list(_changed_parts(own[0]["graph"], version.graphs[0]["graph"]))
-    if not same(own[1:], version.graphs[1:]):
+    if not same(without_schemas(own[1:]), without_schemas(version.graphs[1:])):
         parts.append("a subgraph")
     if len(parts) > _MOST_NAMED:
         parts[_MOST_NAMED - 1 :] = [f"{len(parts) - _MOST_NAMED + 1:,} more"]

@@ -62,4 +62,6 @@ class PlanLoader:
         bundle = latest or self._bundles[key]
         if bundle not in self.plans:
             self.plans[bundle] = plan_of(bundle)
+        if bundle.has_classes:
+            versions.store_schemas(self.database, row.version, bundle.with_classes())
         return self.plans[bundle]

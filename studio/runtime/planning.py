@@ -21,6 +21,7 @@ _imported = cache(resolve_name)
 
 
 def plan_of(bundle: Bundle) -> Plan:
+    bundle = bundle.with_classes()
     signed = with_several_agents(bundle)
     plans = [
         _plan(graph, {channel for at, channel in signed if at == place})

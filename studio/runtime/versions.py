@@ -14,6 +14,7 @@ from studio.engine.records import ENDED, Record, StepRecord
 from studio.errors import GraphError
 from studio.graph.model import Graph
 from studio.graph.python.projects import open_project
+from studio.graph.record_classes import class_schemas
 from studio.runtime import replays
 from studio.runtime.bundle import Bundle, Version
 from studio.runtime.copies import copied_project, is_copy_of
@@ -44,6 +45,18 @@ def pinned(
     return Bundle.unpinned(
         rows.version(connection, digest or row.version), home_of(database, connection, row)
     )
+
+
+def store_schemas(database: Database, digest: str, bundle: Bundle) -> None:
+    """Keep the JSON Schemas of the classes as they now are, for processes that run no user code."""
+    with database.read() as connection:
+        stored = rows.version(connection, digest)
+    now = [
+        entry | {"schemas": class_schemas(graph)} for entry, graph in zip(stored, bundle.graphs, strict=True)
+    ]
+    if any(new["schemas"] != old.get("schemas", {}) for old, new in zip(stored, now, strict=True)):
+        with database.write() as connection:
+            rows.describe_version(connection, digest, now)
 
 
 def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundle: Bundle) -> rows.ThreadRow:

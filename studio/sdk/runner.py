@@ -58,7 +58,7 @@ class GraphRunner:
             name: list(dict.fromkeys((*getattr(graph, name), *more)))
             for name, more in self._interrupts.items()
         }
-        self._bundle = Bundle.checked(graph.model_copy(update=given), extra.agents)
+        self._bundle = Bundle.checked(graph.model_copy(update=given), extra.agents).with_classes(lenient=True)
         self._graph = self._bundle.graphs[0]
         self._store = checkpointer
         self._plan: Plan | None = None

@@ -189,7 +189,8 @@ class Runs:
         self._threads.database.check()  # first, or a project that was moved would seem to lack the graph
         await self._flush()
         if not is_python_graph(path):
-            return await asyncio.to_thread(self._project.read_graph, path)
+            graph = await asyncio.to_thread(self._project.read_graph, path)
+            return await self._python_graphs.class_schemas.described(graph)
         built = self._python_graphs.built.get(path)
         if built is None or built.is_stale():
             built = await self._python_graphs.build(path)

@@ -123,6 +123,11 @@ def add_version(connection: Connection, digest: str, graphs: list[dict[str, Json
     connection.execute(insert_new(connection, VERSIONS), {"digest": digest, "graphs": graphs})
 
 
+def describe_version(connection: Connection, digest: str, graphs: list[dict[str, Json]]) -> None:
+    """Store a version again, with a change that leaves its digest as it is."""
+    connection.execute(update(VERSIONS).where(VERSIONS.c.digest == digest).values(graphs=graphs))
+
+
 def version(connection: Connection, digest: str) -> list[dict[str, Json]]:
     graphs = connection.scalar(_VERSION, {"digest": digest})
     if graphs is None:

@@ -43,7 +43,7 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
     check_order(request.graph, str(request.rows), "the rows")
     budget = None if request.budget is None else budget_of(request.budget)
     file = GraphFile.named(request.graph)
-    bundle = Bundle.checked(file.read())
+    bundle = Bundle.checked(file.read()).with_classes(lenient=True)
     rows = read_rows(request.rows, bundle.graphs[0], request.key, request.decimal, request.encoding)
     if rows.encoding_note:
         terminal.note(rows.encoding_note, "yellow")

@@ -34,7 +34,7 @@ def run(
     options.checked()
     check_if_unfinished(if_unfinished, once)
     file = GraphFile.named(reference)
-    bundle = Bundle.checked(file.read())
+    bundle = Bundle.checked(file.read()).with_classes(lenient=True)
     graph = bundle.graphs[0]
     values = reader.input(given) | typed_values(reader.assignments(settings), graph.state)
     if thread_id is None:

@@ -8,10 +8,6 @@ from __future__ import annotations
 
 import ast
 import asyncio
-import json
-import subprocess
-import sys
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +17,9 @@ from studio.graph.channels import ClassChannel
 from studio.graph.files.graph_file import graph_from_data
 from studio.graph.model import Graph
 from studio.graph.python.source import parse_python
+from studio.graph.record_classes import with_class_schemas
+from studio.service.workspace.children import ask_child
+from studio.service.workspace.class_schemas import ClassSchemas
 from studio.service.workspace.project import Project
 from studio.text.files import Stamp, stamp
 
@@ -42,6 +41,7 @@ class Built:
 class PythonGraphs:
     def __init__(self, project: Project) -> None:
         self._project = project
+        self.class_schemas = ClassSchemas(project.folder)
         self.built: dict[str, Built] = {}
         """The graphs whose files the user has agreed to run, by path."""
 
@@ -73,23 +73,7 @@ class PythonGraphs:
     def _build(self, path: str) -> Built:
         file = self.file_of(path)
         seen, name = stamp(file), path.rpartition(":")[2]
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-            # The child answers in a file, since the user's code may print to its stdout.
-            answer = Path(scratch, "answer.json")
-            arguments = [str(self._project.folder), str(file), name, str(answer)]
-            command = [sys.executable, "-P", "-m", f"{__name__}_child", *arguments]
-            try:
-                child = subprocess.run(
-                    command, cwd=file.parent, stdin=subprocess.DEVNULL, timeout=BUILD_SECONDS
-                )
-            except subprocess.TimeoutExpired:
-                advice = 'Put what runs the graph under `if __name__ == "__main__":`.'
-                raise GraphError(
-                    f"{file.name} did not finish within {BUILD_SECONDS} seconds. {advice}"
-                ) from None
-            if not answer.is_file():
-                raise GraphError(f"{file.name} ended its process, with the code {child.returncode}.")
-            found = json.loads(answer.read_text(encoding="utf-8"))
+        found = ask_child(f"{__name__}_child", self._project.folder, file, name, BUILD_SECONDS)
         if "error" in found:
             raise GraphError(found["error"])
         graph = graph_from_data(found["graph"], file)
@@ -98,6 +82,7 @@ class PythonGraphs:
             for name, aliases in found["aliases"].items()
         }
         graph = graph.model_copy(update={"fence": self._project.fence, "state": state})
+        graph = with_class_schemas(graph, found["schemas"])
         return Built(graph, [Problem(**problem) for problem in found["problems"]], file, seen)
 
 

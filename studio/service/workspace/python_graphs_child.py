@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import os
-import sys
 import traceback
 from dataclasses import asdict
 from pathlib import Path
@@ -14,11 +11,11 @@ from studio.graph.channels import ClassChannel
 from studio.graph.checks.validation import validate
 from studio.graph.fields import Json
 from studio.graph.files.to_data import Writer
-from studio.graph.python.projects import open_project
+from studio.graph.record_classes import class_schemas, with_classes
 from studio.runtime.printing import keeping_prints
-from studio.runtime.stdio import use_utf8
 from studio.sdk.built import graph_of
 from studio.secrets import dotenv, redact
+from studio.service.workspace.children import answer_parent
 
 
 def _answer(file: Path, name: str) -> Json:
@@ -26,6 +23,7 @@ def _answer(file: Path, name: str) -> Json:
         dotenv(file.parent)  # So that its secrets are known, and can be hidden.
         with keeping_prints():
             graph = graph_of(f"{file}:{name}")
+            schemas = class_schemas(with_classes(graph, lenient=True))
         data = Writer(graph.folder, file.parent, lenient=True).graph(graph)
         fields = {name: it for name, it in graph.state.items() if isinstance(it, ClassChannel)}
         for key, channel in fields.items():
@@ -34,6 +32,7 @@ def _answer(file: Path, name: str) -> Json:
         return {
             "graph": data,
             "aliases": {key: channel.aliases for key, channel in fields.items() if channel.aliases},
+            "schemas": schemas,
             "problems": [asdict(problem) for problem in validate(graph)],
         }
     except (Exception, SystemExit) as error:
@@ -46,9 +45,4 @@ def _answer(file: Path, name: str) -> Json:
 
 
 if __name__ == "__main__":
-    project, file, name, answer = sys.argv[1:]
-    use_utf8()
-    open_project(Path(project))
-    Path(answer).write_text(json.dumps(_answer(Path(file), name)), encoding="utf-8")
-    sys.stdout.flush()
-    os._exit(0)  # Threads that the file started must not keep the page waiting.
+    answer_parent(_answer)
