@@ -188,7 +188,8 @@ def load_engine() -> None:
     """Pay for what the first run would otherwise wait for."""
     for kind in KINDS.values():
         if executor := getattr(kind, "executor", None):
-            resolve_name(executor)
+            with suppress(ImportError):  # a run that needs it says so
+                resolve_name(executor)
     graph_from_data({"nodes": {name: {"kind": name} for name in KINDS}}, Path("graph"))
 
 
