@@ -12,6 +12,7 @@ from itertools import count
 from time import time
 from typing import Literal, TypeVar
 
+from studio.engine.files import Files
 from studio.engine.journal import Journal, PauseStatus
 from studio.engine.node_api import Answer, Charge, Question, Suspended
 from studio.engine.progress import UnfinishedVisit
@@ -76,6 +77,10 @@ class Attempt:
     @property
     def budgeted(self) -> bool:
         return self._context.settings.budget is not None or self._context.journal.batch_budget is not None
+
+    @property
+    def files(self) -> Files:
+        return self._context.journal.files
 
     @property
     def idempotency_key(self) -> str:

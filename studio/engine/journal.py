@@ -10,6 +10,7 @@ from threading import Lock, RLock
 from time import time
 from typing import Literal
 
+from studio.engine.files import Files
 from studio.engine.node_api import Answer, Charge, Question
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord
 from studio.engine.values import freeze
@@ -74,7 +75,10 @@ class Journal:
     durable = False
     batch_budget: Decimal | None = None  # which the thread shares with others
 
-    def __init__(self, on_charge: Callable[[Charge, str, int], None] = lambda *_: None) -> None:
+    def __init__(
+        self, on_charge: Callable[[Charge, str, int], None] = lambda *_: None, files: Files | None = None
+    ) -> None:
+        self.files = files or Files()
         self._on_charge, self._spent, self._counting = on_charge, Decimal(0), Lock()
         self.replies: Counter[str] = Counter()  # by agent
         self.lock = RLock()  # while a thread holds it, no other stores anything

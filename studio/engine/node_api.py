@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal, Protocol
 
+from studio.engine.files import Files
 from studio.graph.fields import Json
 
 EXTERNAL = "(external)"  # the ledger's agent for calls that a node made with another library
@@ -96,6 +97,10 @@ class NodeAttempt(Protocol):
 
     @property
     def budgeted(self) -> bool: ...
+
+    @property
+    def files(self) -> Files:
+        """Its methods block. What is saved is kept with the thread."""
 
     def emit(
         self, type: Literal["token", "custom", "warning", "node_retry", "waiting"], data: Json

@@ -12,6 +12,7 @@ from typing import Any
 from studio.agents.exchange import as_text
 from studio.agents.external import external_charge
 from studio.agents.registry import AgentRegistry, Agents
+from studio.engine.files import Files
 from studio.engine.node_api import NodeAttempt, Question, RecordedCall
 from studio.engine.typed.state import for_python
 from studio.engine.values import Unstorable, freeze
@@ -62,6 +63,11 @@ class Context:
     @property
     def agents(self) -> Agents:
         return Agents(self._registry, self._attempt)
+
+    @property
+    def files(self) -> Files:
+        """`read(value)` gives a file's bytes, and `save(data, name)` makes a file for the state."""
+        return self._attempt.files
 
     def emit(self, data: Any) -> None:
         """Send a `custom` event."""

@@ -19,7 +19,7 @@ from studio.graph.merge import same
 from studio.runtime import replays, revisions, versions
 from studio.runtime.bundle import Version
 from studio.runtime.inputs import LIMITS, BadValue, as_values, checked
-from studio.store import ledger, lifecycle, rows
+from studio.store import file_uses, ledger, lifecycle, rows
 from studio.store.database import Connection, Database
 
 _KEPT_BY_A_FORK = ("graph", "source", "name", "folder", "input_digest", *LIMITS)
@@ -128,6 +128,7 @@ def copy(
     connection: Connection, thread_id: str, step: int, new_id: str, given: rows.Changes
 ) -> rows.ThreadRow:
     """A new thread with its own copies of the records up to `step`, so that it outlives its parent."""
+    file_uses.keep_all(connection)  # The parent may be deleted meanwhile.
     parent = rows.require(connection, thread_id)
     records = _up_to(connection, parent, step)
     progress = replayed(records)

@@ -27,7 +27,7 @@ from studio.runtime.inputs import (
 )
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
-from studio.store import leases, lifecycle, rows
+from studio.store import files, leases, lifecycle, rows
 from studio.store.database import Connection, Database
 from studio.store.lifecycle import DRIVEN, UNASSIGNED, Assignment
 
@@ -238,6 +238,7 @@ class Threads(ThreadReader):
         """Delete an idle thread."""
         with self.database.write() as connection:
             rows.remove(connection, [lifecycle.lock_idle(connection, thread_id)])
+        files.sweep(self.database)
 
     def enqueue(self, thread_id: str) -> bool:
         """Queue a thread that is ready for the server or for Temporal. False if they cannot have it."""

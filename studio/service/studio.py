@@ -25,6 +25,7 @@ from studio.service.workspace.providers import announce_providers
 from studio.service.workspace.python_graphs import PythonGraphs
 from studio.service.workspace.watcher import Watcher
 from studio.store.database import Database
+from studio.store.files import StoredFiles
 
 
 class Studio:
@@ -40,6 +41,7 @@ class Studio:
         self.folder, self.unattended = _writable(folder, unattended), unattended
         self.project = Project(self.folder, read_only=unattended)
         self.database = Database(db, self.folder)
+        self.files = StoredFiles(self.database)
         self.documents = Documents(self.project, self.database)
         self.drafts = Drafts()
         self.python_graphs = PythonGraphs(self.project)

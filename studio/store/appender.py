@@ -11,7 +11,7 @@ from typing import Any
 
 from studio.engine.records import Record
 from studio.errors import ThreadBusy
-from studio.store import rows
+from studio.store import file_uses, rows
 from studio.store.codec import dumps
 from studio.store.database import Database
 from studio.store.sqlite import Sqlite
@@ -53,7 +53,9 @@ class Appender:
             return False
         values: list[object] = [self._lease, signal]
         for seq, record in enumerate(records, last + 1):
-            values += self._key, seq, rows.kind_of(record), record.get("step"), record["time"], dumps(record)
+            if file_uses.may_mention(text := dumps(record)):
+                return False
+            values += self._key, seq, rows.kind_of(record), record.get("step"), record["time"], text
         return self._sqlite.execute_alone(_insert_if_unchanged(len(records)), values)
 
     def append(self, records: Sequence[Record], cursor: Any) -> tuple[int, int]:

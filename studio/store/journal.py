@@ -17,6 +17,7 @@ from studio.errors import ThreadBusy
 from studio.store import batches, input_queue, leases, ledger, lifecycle, pauses, rows, totals
 from studio.store.appender import Appender
 from studio.store.database import Database
+from studio.store.files import ThreadFiles
 from studio.store.tables import THREADS
 from studio.store.watcher import Watcher
 
@@ -28,7 +29,7 @@ class StoredJournal(Journal):
 
     def __init__(self, database: Database, connection: Connection, row: rows.ThreadRow) -> None:
         """Made in the transaction in which `lifecycle.take` has given this process the row's lease."""
-        super().__init__()
+        super().__init__(files=ThreadFiles(database, row.key))
         self.key, self.thread_id, self.lease, self.signal = row.key, row.id, str(row.lease), row.signal
         self._database, self._graph = database, row.graph
         self._batch, self.batch_budget = row.batch, row.batch_budget

@@ -135,7 +135,7 @@ def resume(
         changes.setdefault("batch_budget", None)
     is_queued = row.phase == "queued" and row.queue is None and row.runnable
     phase: Phase = "queued" if is_queued else assignment.phase(row.runnable)
-    afresh = {"queue": assignment.queue, "reason": None, "detail": None, "crash_count": 0}
+    afresh = {"queue": assignment.queue, "reason": None, "detail": None, "lost_workers": 0}
     return _move(connection, row, "resume", phase, **afresh, **changes)
 
 
@@ -216,7 +216,7 @@ def crash(connection: Connection, row: ThreadRow, detail: str) -> ThreadRow:
 def give_up(connection: Connection, row: ThreadRow, detail: str) -> ThreadRow:
     """As `crash`, and the thread waits until a person resumes it."""
     outcome = Outcome("crashed", None, detail)
-    return _end(connection, row, "crash", outcome, queue=None, crash_count=MAX_CRASHES)
+    return _end(connection, row, "crash", outcome, queue=None, lost_workers=MAX_CRASHES)
 
 
 def _end(connection: Connection, row: ThreadRow, transition: str, outcome: Outcome, **more: Any) -> ThreadRow:
@@ -229,9 +229,9 @@ def _end(connection: Connection, row: ThreadRow, transition: str, outcome: Outco
 def retry(connection: Connection, row: ThreadRow, cause: str = "") -> ThreadRow:
     """Queue a crashed thread again, unless it keeps crashing: a node could kill every worker in turn."""
     step = rows.last_step(connection, row.key)
-    count = row.crash_count + 1 if row.crash_step == step else 1
+    count = row.lost_workers + 1 if row.crash_step == step else 1
     if count < MAX_CRASHES:
-        return _move(connection, row, "retry", "queued", detail=None, crash_step=step, crash_count=count)
+        return _move(connection, row, "retry", "queued", detail=None, crash_step=step, lost_workers=count)
     detail = (
         f"It lost its worker {count} times after step {step}, so it is not tried again. "
         "Look for a node that ends its process or runs out of memory, then resume."

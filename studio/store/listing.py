@@ -148,7 +148,7 @@ def crashed(database: Database, is_known: Callable[[str], bool]) -> list[str]:
     column = THREADS.c
     wanted = column.phase.in_(lifecycle.DRIVEN | {"crashed"}), column.queue.is_(None), column.runnable
     with database.read() as connection:
-        found = rows.where(connection, *wanted, column.crash_count < lifecycle.MAX_CRASHES)
+        found = rows.where(connection, *wanted, column.lost_workers < lifecycle.MAX_CRASHES)
     return [row.id for row in found if not is_known(row.id) and lifecycle.status_of(row) == "crashed"]
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import Connection, bindparam, delete, select
 
-from studio.store import leases, lifecycle, rows
+from studio.store import files, leases, lifecycle, rows
 from studio.store.database import Database
 from studio.store.listing import Summary
 from studio.store.sqlite import SLICE_SECONDS, YIELD_SECONDS, Sqlite
@@ -29,6 +29,7 @@ def delete_unchanged(database: Database, seen: Sequence[Summary]) -> Iterator[di
             sleep(YIELD_SECONDS)
         with database.write() as connection:
             fates = _delete_some(connection, seen[done : done + _MOST_AT_ONCE])
+        files.sweep(database)
         done += len(fates)
         yield dict(fates)
 

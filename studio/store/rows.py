@@ -27,6 +27,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from studio.engine.records import Record, StepRecord
 from studio.errors import NotFound
 from studio.graph.fields import Json
+from studio.store import file_uses
 from studio.store.codec import dumps
 from studio.store.tables import EDITS, INPUTS, LEDGER, PAUSES, RECORDS, SNAPSHOTS, THREADS, TOTALS, VERSIONS
 from studio.store.tables import ThreadRow as ThreadRow
@@ -112,6 +113,7 @@ def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:
     keys, ids = [row.key for row in threads], [row.id for row in threads]
     for table in (RECORDS, PAUSES, SNAPSHOTS, INPUTS):
         connection.execute(delete(table).where(table.c.thread.in_(keys)))
+    file_uses.release(connection, *map(file_uses.of_thread, keys))
     connection.execute(delete(TOTALS).where(TOTALS.c.thread.in_(ids)))
     connection.execute(delete(THREADS).where(THREADS.c.key.in_(keys)))
     theirs = LEDGER.c.thread.in_(ids)
@@ -173,11 +175,13 @@ def numbered(key: int, last: int, records: Iterable[Record]) -> list[tuple[objec
     return [(key, n, kind_of(r), r.get("step"), r["time"], dumps(r)) for n, r in enumerate(records, last + 1)]
 
 
-def insert_records(cursor: Any, placeholder: str, new: Sequence[tuple[object, ...]]) -> None:
+def insert_records(cursor: Any, placeholder: str, new: Sequence[tuple[Any, ...]]) -> None:
     """In the driver's own SQL, since a statement through SQLAlchemy costs more than a step."""
     for start in range(0, len(new), _ROWS_AN_INSERT):
         some = new[start : start + _ROWS_AN_INSERT]
         cursor.execute(insert_sql(placeholder, len(some)), [*chain.from_iterable(some)])
+    if mentions := [(row[0], row[-1]) for row in new if file_uses.may_mention(row[-1])]:
+        file_uses.note_mentions(cursor, placeholder, mentions)
 
 
 @cache

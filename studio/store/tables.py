@@ -114,7 +114,7 @@ class ThreadRow(Base, table=True):
 
     queue: str | None = Field(sa_type=PlainText)  # of the Temporal workers that are to drive it, if any
     crash_step: int = Field(sa_type=Whole, default=0)
-    crash_count: int = Field(sa_type=Whole, default=0)  # workers lost since `crash_step`
+    lost_workers: int = Field(sa_type=Whole, default=0)  # workers lost since `crash_step`
     signal: int = Field(sa_type=Whole)  # goes up whenever the driver has something to pick up
     lease: str | None = Field(sa_type=Text)
     holder: Any = Field(sa_type=JsonText, nullable=True)
@@ -234,6 +234,31 @@ class TotalRow(Base, table=True):
     spent: Decimal = Field(sa_type=Dollars)  # by this thread itself
 
 
+class FileRow(Base, table=True):
+    """A content whose chunks are all stored."""
+
+    __tablename__ = "studio_files"
+
+    sha256: str = Field(sa_type=PlainText, primary_key=True)
+    size: int = Field(sa_type=Whole)
+
+
+class FileChunkRow(Base, table=True):
+    __tablename__ = "studio_file_chunks"
+
+    sha256: str = Field(sa_type=Text, primary_key=True)
+    number: int = Field(sa_type=Whole, primary_key=True)
+    data: bytes = Field(sa_type=LargeBinary)
+
+
+class FileUseRow(Base, table=True):
+    __tablename__ = "studio_file_uses"
+
+    sha256: str = Field(sa_type=Text, primary_key=True)
+    holder: str = Field(sa_type=PlainText, primary_key=True, index=True)  # a thread, an upload or a batch
+    expires: float | None = Field(sa_type=SharedTime, index=True)  # long ago, once it is released
+
+
 def _table(row: Any) -> Table:
     return Base.metadata.tables[str(row.__tablename__)]
 
@@ -241,3 +266,4 @@ def _table(row: Any) -> Table:
 THREADS, INPUTS, BATCHES, RECORDS, PAUSES, VERSIONS, LEDGER, SNAPSHOTS, TOTALS = map(
     _table, (ThreadRow, InputRow, BatchRow, RecordRow, PauseRow, VersionRow, LedgerRow, SnapshotRow, TotalRow)
 )
+FILES, FILE_CHUNKS, FILE_USES = map(_table, (FileRow, FileChunkRow, FileUseRow))

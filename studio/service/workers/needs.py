@@ -49,8 +49,8 @@ class NeedsReader:
         has_python |= row.source == "python"
         folder = str((home / row.graph).parent if row.graph else self._database.folder)
         if self._unattended:
-            group = next(self._groups) if row.crash_count == 1 else 0
-            return Needs(row.graph, home, folder, row.crash_count > 1, providers, group)
+            group = next(self._groups) if row.lost_workers == 1 else 0
+            return Needs(row.graph, home, folder, row.lost_workers > 1, providers, group)
         return Needs(row.graph, home, folder if has_python else None, has_python, providers)
 
     def _contents(self, connection: Connection, row: rows.ThreadRow) -> tuple[bool, frozenset[str]]:

@@ -64,7 +64,7 @@ class Recovery:
         for thread_id in listing.crashed(self._database, is_known):
             with self._database.write() as connection:
                 row = rows.find(connection, thread_id, lock=True) and lifecycle.lock(connection, thread_id)
-                if row and lifecycle.may("retry", row) and row.crash_count < lifecycle.MAX_CRASHES:
+                if row and lifecycle.may("retry", row) and row.lost_workers < lifecycle.MAX_CRASHES:
                     _log(lifecycle.retry(connection, row), "Its process had died")
 
 
