@@ -1,24 +1,28 @@
 """The interface of every model: a request in, a response out.
 
-Messages are the JSON objects of a `messages` channel. A tool call is `{id, name, arguments}`.
+Messages are the JSON objects of a `messages` channel. A tool call is `{id, name, arguments}`. A message's
+content is text or a list of our own parts, and the bytes of its files are in the request's `attachments`.
 """
 
 from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 
 from studio.engine.node_api import NodeAttempt
 from studio.graph.fields import Json
+from studio.graph.file_values import FileValue
 
 Message = dict[str, Json]
 OnText = Callable[[str], None]
 OnWait = Callable[[dict[str, Json]], None]
 
+PDF = "application/pdf"
 NATIVE = "native"  # A message's key for `Response.native`; it never reaches the state.
 
 
@@ -27,6 +31,23 @@ class ToolSpec:
     name: str
     description: str | None
     parameters: dict[str, Json]
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file as a model gets it: as `text`, or else as the `data` of an image or a PDF."""
+
+    file: FileValue
+    text: str = field(default="", repr=False)
+    data: bytes = field(default=b"", repr=False)
+    media_type: str = ""
+    pages: int = 0  # of a PDF
+    tokens: int = 0  # an estimate, for `data`
+    is_given: bool = False  # by someone other than a tool
+
+
+def key_of(file: FileValue) -> tuple[str, str]:
+    return file["sha256"], file["name"]
 
 
 @dataclass(frozen=True)
@@ -39,6 +60,38 @@ class Request:
     on_wait: OnWait | None = None  # told when the provider has been silent for long, and when that is over
     context: str = ""
     prefills: bool = False  # a last message of the assistant's is the beginning of the reply
+    attachments: Mapping[tuple[str, str], Attachment] = field(default_factory=dict)  # by `key_of`
+
+    def parts(self, message: Message) -> list[dict[str, Json]]:
+        """A message's parts. A text file is a text, and any other file has its `attachment`."""
+        if isinstance(message["content"], str):
+            return [{"type": "text", "text": message["content"]}]
+        parts = []
+        for part in message["content"]:
+            if part["type"] == "file":
+                found = self.attachments[key_of(part["file"])]
+                part = {"type": "text", "text": found.text} if found.text else {**part, "attachment": found}
+            parts.append(part)
+        return parts
+
+    @cached_property
+    def _all_parts(self) -> list[dict[str, Json]]:
+        return [part for each in self.messages if type(each["content"]) is list for part in self.parts(each)]
+
+    @property
+    def media(self) -> list[Attachment]:
+        """The images and PDFs, each as often as it is sent."""
+        return [part["attachment"] for part in self._all_parts if part["type"] == "file"]
+
+    @property
+    def links(self) -> list[str]:
+        """The addresses of the images that the provider is to fetch."""
+        return [part["image_url"]["url"] for part in self._all_parts if part["type"] == "image_url"]
+
+    @property
+    def characters(self) -> int:
+        parts = (part for message in self.messages for part in self.parts(message))
+        return len(self.system) + sum(len(part.get("text", "")) for part in parts)
 
     @property
     def system(self) -> str:

@@ -5,12 +5,13 @@ from __future__ import annotations
 import errno
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from studio.agents.exchange import Usage
-from studio.errors import StudioError
+from studio.agents.exchange import Attachment, Usage
+from studio.errors import AgentError, StudioError
 
 RATE_LIMITED = "rate_limited"
+FILE_REFUSED = "file_refused"
 TIMED_OUT = "timed_out"
 # The outcomes that no mistake in the agent or the request explains.
 OUTAGES = ("unreachable", "unavailable", TIMED_OUT, "dropped", RATE_LIMITED, "no_credit")
@@ -18,6 +19,16 @@ OUTAGES = ("unreachable", "unavailable", TIMED_OUT, "dropped", RATE_LIMITED, "no
 
 class InvalidReply(StudioError):
     """A structured reply does not fit its schema."""
+
+
+class FileRefused(AgentError):
+    """A file cannot be sent to the model, so no request was made."""
+
+    is_final = True  # another attempt would end the same way
+
+    def __init__(self, message: str, files: Sequence[Attachment] = ()) -> None:
+        super().__init__(message)
+        self.files = files
 
 
 class ModelError(StudioError):
@@ -35,12 +46,16 @@ class ModelError(StudioError):
         refused: bool = False,
         usage: Usage | None = None,
         retry_after: float | None = None,
+        status: int | None = None,
+        reported: str = "",
     ) -> None:
         super().__init__(message)
         self.outcome = outcome
         self.refused = refused
         self.usage = usage
         self.retry_after = retry_after
+        self.status, self.reported = status, reported  # the provider's own words
+        self.is_final = outcome == FILE_REFUSED
 
 
 def lack_of_files(error: BaseException) -> str | None:

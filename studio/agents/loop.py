@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from studio.agents.attachments import ConversationFiles
 from studio.agents.exchange import NATIVE, Message, Request
 from studio.agents.messages import with_distinct_ids
 from studio.agents.model_calls import ModelCall
@@ -73,7 +74,7 @@ class AgentLoop:
         query: Query,
         tools: Mapping[str, ReadyTool],
     ) -> list[Message]:
-        model = ModelCall(self._name, self._models, attempt)
+        model = ModelCall(self._name, self._models, attempt, ConversationFiles(attempt))
         tool_round = ToolRound(self._name, tools, attempt, self._context)
         specs = [tool.spec for tool in tools.values()]
         json_schema = query.schema.json_schema if query.schema else None

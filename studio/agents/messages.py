@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from uuid import uuid4
 
+from studio.agents.contents import read_content
 from studio.agents.exchange import Message, as_text
+from studio.engine.files import Files
 from studio.engine.parts import files_of as files_of
 from studio.engine.parts import text_of as text_of
+from studio.engine.parts import text_part
 from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.fields import Json
@@ -18,14 +21,8 @@ ROLES = ("system", "user", "assistant", "tool")
 _OTHER_NAMES = {"developer": "system", "human": "user", "ai": "assistant", "model": "assistant"}
 _NO_RESULT = "This call has no result. It may not have been made."
 
-# The types of the parts that OpenAI, Anthropic and LangChain make a message's content of.
-_TEXT_PARTS = ("text", "input_text", "output_text")
-_SILENT_PARTS = ("thinking", "redacted_thinking", "reasoning", "tool_use", "tool_call")
-_MEDIA_PARTS = ("image_url", "input_image", "input_audio", "input_file", "image", "audio", "file", "document")
-_MEDIA_KEYS = {"image_url", "input_audio", "file", "file_id", "file_data", "source", "base64"}
 
-
-def read_conversation(value: Json, reader: str) -> list[Message]:
+def read_conversation(value: Json, reader: str, files: Files) -> list[Message]:
     """The messages for `reader`, with other agents' as a user's: named, and without their tool calls.
 
     A model that met them in its own role would take them for its own words. Each tool call gets an id of
@@ -36,17 +33,10 @@ def read_conversation(value: Json, reader: str) -> list[Message]:
     messages: list[Message] = []
     taken: set[str] = set()
     awaited: dict[str, list[Message]] = {}  # by the stored id of their call: results yet to be filled in
-    for number, item in enumerate(value or (), 1):
-        message = _read_message(item, number)
-        author = message.get("name")
+    for message in _read_messages(value or (), reader, files):
         if message["role"] == "tool":
             if results := awaited.get(str(message.get("tool_call_id"))):
                 results.pop(0)["content"] = message["content"]
-        elif message["role"] == "assistant" and author not in (None, reader):
-            if message["content"]:
-                messages.append(
-                    {"role": "user", "name": author, "content": f"{author}: {message['content']}"}
-                )
         elif stored := message.get("tool_calls"):
             calls = with_distinct_ids(stored, taken)
             messages.append({**message, "tool_calls": calls})
@@ -77,36 +67,39 @@ def with_distinct_ids(calls: Sequence[Message], taken: set[str]) -> list[Message
     return distinct
 
 
-def _read_message(item: Json, number: int) -> Message:
+def _read_messages(items: Sequence[Json], reader: str, files: Files) -> Iterator[Message]:
+    for number, item in enumerate(items, 1):
+        message = _read_message(item, number, files)
+        author, content = message.get("name"), message["content"]
+        if message["role"] != "assistant" or author in (None, reader):
+            yield from _with_files_apart(message)
+        elif isinstance(content, list):
+            yield {"role": "user", "name": author, "content": [text_part(f"{author}:"), *content]}
+        elif content:
+            yield {"role": "user", "name": author, "content": f"{author}: {content}"}
+
+
+def _read_message(item: Json, number: int, files: Files) -> Message:
     if isinstance(item, str):
-        return {"role": "user", "content": item}
+        item = {"role": "user", "content": item}
     role = item.get("role") if isinstance(item, Mapping) else None
     if role not in ROLES and (role := _OTHER_NAMES.get(str(role))) is None:
         raise AgentError(f"Message {number} of the conversation needs a role: one of {', '.join(ROLES)}.")
     message = {key: item[key] for key in ("name", "tool_call_id") if item.get(key) is not None}
-    message = {"role": role, **message, "content": _text_of(item.get("content"), number)}
+    content = read_content(item.get("content"), files, f"Message {number} of the conversation")
+    message = {"role": role, **message, "content": content}
     if item.get("tool_calls"):
         message["tool_calls"] = [read_tool_call(call) for call in thaw(item["tool_calls"])]
     return message
 
 
-def _text_of(content: Json, number: int) -> str:
-    if not (isinstance(content, list) and content and all(map(_is_part, content))):
-        return "" if content is None else as_text(content)
-    for part in content:
-        if part["type"] in _MEDIA_PARTS:
-            raise AgentError(
-                f'Message {number} of the conversation has a part of the type "{part["type"]}", '
-                "but a model can be sent only text. Take that part out."
-            )
-    return "\n\n".join(part["text"] for part in content if part["type"] in _TEXT_PARTS)
-
-
-def _is_part(item: Json) -> bool:
-    kind = item.get("type") if isinstance(item, Mapping) else None
-    if kind in _MEDIA_PARTS:  # and not data that has such a type, as in a listing of files
-        return not _MEDIA_KEYS.isdisjoint(item)
-    return isinstance(item.get("text"), str) if kind in _TEXT_PARTS else kind in _SILENT_PARTS
+def _with_files_apart(message: Message) -> list[Message]:
+    """Providers take files only from a user or a tool, so any other's are a user's message beside it."""
+    if isinstance(message["content"], str) or message["role"] in ("user", "tool"):
+        return [message]
+    files = [part for part in message["content"] if part["type"] != "text"]
+    pair = [{**message, "content": text_of(message["content"])}, {"role": "user", "content": files}]
+    return pair[::-1] if message.get("tool_calls") else pair
 
 
 def read_tool_call(call: Json) -> Message:

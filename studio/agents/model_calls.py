@@ -9,8 +9,9 @@ from decimal import Decimal
 from itertools import count
 
 from studio.agents import signed
-from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage
-from studio.agents.failures import OUTAGES, RATE_LIMITED, ModelError
+from studio.agents.attachments import ConversationFiles
+from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage, key_of
+from studio.agents.failures import FILE_REFUSED, OUTAGES, RATE_LIMITED, FileRefused, ModelError
 from studio.agents.outages import note_down, note_up, outage_of
 from studio.engine.node_api import Charge, NodeAttempt, RecordedCall
 from studio.errors import AgentError
@@ -26,17 +27,19 @@ class ModelCall:
     agent: str
     models: Sequence[Model]
     attempt: NodeAttempt
+    files: ConversationFiles
 
     async def reply(self, recorded: RecordedCall, request: Request) -> Message:
         """The model's message, from the record if it is there."""
         if recorded.done:
             return {"role": "assistant", **recorded.result}
+        request = replace(request, attachments=await self.files.of(request.messages))
         left, failures = self._in_order(), list[str]()
         while True:
             model = left.pop(0)
             asking = _Asking(self.agent, model, self.models.index(model), self.attempt, is_last=not left)
             try:
-                result = await asking.reply(recorded, request)
+                result = await self._reply_of(asking, recorded, request)
             except (ModelError, AgentError) as error:
                 failures.append(f"{_label(model)}: {error}")
                 if isinstance(error, ModelError) and error.outcome in OUTAGES and len(self.models) > 1:
@@ -49,6 +52,20 @@ class ModelCall:
                 raise
             note_up(model)
             return {"role": "assistant", **result}
+
+    async def _reply_of(self, asking: _Asking, recorded: RecordedCall, request: Request) -> Json:
+        """If the model refuses files that tools gave, it is asked without them."""
+        while True:
+            try:
+                return await asking.reply(recorded, request)
+            except (FileRefused, ModelError) as error:
+                if isinstance(error, ModelError) and error.outcome != FILE_REFUSED:
+                    raise
+                refused = error.files if isinstance(error, FileRefused) else request.media
+                if not (spare := {key_of(each.file): each.file for each in refused if not each.is_given}):
+                    raise
+                notes = {key: self.files.left_out(file, str(error)) for key, file in spare.items()}
+                request = replace(request, attachments={**request.attachments, **notes})
 
     def _in_order(self) -> list[Model]:
         """The models that were down a moment ago come last."""
@@ -130,7 +147,20 @@ class _Asking:
             result = await recorded.afinish(self._stored(response, recorded), request=shown, charge=charge)
         if charge.cost is None and self.attempt.budgeted:
             self._warn_of_unknown_cost(response.usage)
+        self._warn_of_unseen_files(request, response.usage)
         return result
+
+    def _warn_of_unseen_files(self, request: Request, usage: Usage | None) -> None:
+        """Some servers drop a file without a word. Only their count of tokens tells."""
+        if usage is None or not usage.input_tokens or not request.media:
+            return
+        least = request.characters // 8 + sum(min(each.tokens // 2, 64) for each in request.media)
+        if usage.input_tokens < least:
+            message = (
+                f'The model "{self.model.name}" counted only {usage.input_tokens:,} input tokens, so its '
+                f'server may have dropped "{request.media[-1].file["name"]}". Check that it takes such files.'
+            )
+            self.attempt.emit("warning", {"message": message})
 
     def _stored(self, response: Response, recorded: RecordedCall) -> Json:
         stored = {"content": response.text} | (
@@ -197,13 +227,22 @@ def _label(model: Model) -> str:
     return model.name if model.name == model.provider else f"{model.provider}:{model.name}"
 
 
+def _outline(content: Json) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(
+        part.get("text") or f"[{part['file']['name'] if 'file' in part else part['image_url']['url']}]"
+        for part in content
+    )
+
+
 def _new_input(request: Request) -> Json:
     """The part of a request that is new. Storing the whole history with every call would be quadratic."""
     messages = request.messages
     start = len(messages)
     while start and messages[start - 1]["role"] != "assistant":
         start -= 1
-    shown: dict[str, Json] = {"prompt": "\n\n".join(message["content"] for message in messages[start:])}
+    shown: dict[str, Json] = {"prompt": "\n\n".join(_outline(it["content"]) for it in messages[start:])}
     if start:
         shown["earlier_messages"] = start
     elif request.instructions:

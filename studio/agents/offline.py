@@ -1,7 +1,7 @@
 """Models with no provider behind them: the scripted stand-in, and a Python function.
 
 Both answer with text, with a JSON value (a structured reply), or with `{tool_calls: [{name, arguments}]}`.
-Their tokens are estimated, at four characters each.
+Their tokens are estimated, at four characters each, and for a file by its pixels or pages.
 """
 
 from __future__ import annotations
@@ -18,6 +18,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from studio.agents.attachments import PAGE_TOKENS
+from studio.agents.contents import joined
 from studio.agents.exchange import Message, Model, OnText, Request, Response, Usage, as_text
 from studio.agents.messages import files_of, read_tool_call, text_of
 from studio.agents.prices import own_price
@@ -120,7 +122,9 @@ class FunctionModel(Model):
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        reply = await call_off_loop(self._function, thaw([*system, *request.messages]))
+        reply = await call_off_loop(
+            self._function, [*system, *(_whole(it, request) for it in request.messages)]
+        )
         if reply is None:
             raise AgentError(f"The model function {self.name}() returned None. Return the reply's text.")
         response = _response(reply, request)
@@ -132,10 +136,23 @@ class FunctionModel(Model):
         return own_price(self._price, usage) if self._price else None
 
 
+def _whole(message: Message, request: Request) -> Json:
+    """The message for a function. Its file parts have their `data` and its `media_type`."""
+    if isinstance(message["content"], str):
+        return thaw(message)
+    parts = thaw(request.parts(message))
+    for part in parts:
+        if file := part.pop("attachment", None):
+            part |= {"data": file.data, "media_type": file.media_type}
+    return thaw({**message, "content": joined(parts)})
+
+
 def _response(reply: Json, request: Request) -> Response:
     reply = to_jsonable_python(reply)
-    asked = len(request.system) + sum(len(message["content"]) for message in request.messages)
-    usage = Usage(input_tokens=ceil(asked / 4), output_tokens=ceil(len(as_text(reply)) / 4))
+    seen = sum(each.tokens for each in request.media) + PAGE_TOKENS * len(request.links)
+    usage = Usage(
+        input_tokens=ceil(request.characters / 4) + seen, output_tokens=ceil(len(as_text(reply)) / 4)
+    )
     if not (isinstance(reply, Mapping) and isinstance(reply.get("tool_calls"), list)):
         return Response(as_text(reply), usage)
     calls = [read_tool_call(call) for call in reply["tool_calls"]]

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from studio.agents.contents import attached, with_files
 from studio.agents.exchange import Message
 from studio.agents.failures import ModelError
 from studio.agents.loop import AgentLoop, Query, Reply
@@ -58,12 +59,19 @@ class BoundAgent:
     _attempt: NodeAttempt
     name: str
 
-    def chat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
-        """Ask with a text or a list of messages. With a JSON Schema or a pydantic class, read `.data`."""
-        return wait_for(self.achat(prompt, schema))
+    def chat(self, prompt: str | Sequence[Message], schema: object = None, *, attach: object = None) -> Reply:
+        """Ask with a text or a list of messages. With a JSON Schema or a pydantic class, read `.data`.
 
-    async def achat(self, prompt: str | Sequence[Message], schema: object = None) -> Reply:
-        messages = read_conversation([prompt] if isinstance(prompt, str) else prompt, self.name)
+        `attach` is a file's value, a `Path`, or a list of them.
+        """
+        return wait_for(self.achat(prompt, schema, attach=attach))
+
+    async def achat(
+        self, prompt: str | Sequence[Message], schema: object = None, *, attach: object = None
+    ) -> Reply:
+        files = self._attempt.files
+        messages = read_conversation([prompt] if isinstance(prompt, str) else prompt, self.name, files)
+        messages = with_files(messages, attached(attach, files, "`attach`"))
         checked = None if schema is None else ReplySchema(schema, self._registry.folder)
         # A last reply that the caller wrote is there to be continued. One from the state is finished.
         query = Query(messages, checked, prefills=bool(prompt) and type(prompt[-1]) is dict)

@@ -48,7 +48,7 @@ def _is_part(item: Json) -> bool:
     if kind in (*MEDIA, "audio", "video", "text-plain"):
         is_link = "url" in item and item.keys() <= {"type", "url", "mime_type", "id", "extras"}
         return is_link or not _PAYLOADS.isdisjoint(item) or item.keys() >= {"data", "mime_type"}
-    return kind in SILENT or isinstance(item.get(kind), Mapping)  # as `input_audio` and `video_url` are
+    return kind in SILENT or (kind in item and kind.endswith(("_url", "_audio", "_video")))
 
 
 def kind_of(part: Json) -> Json:

@@ -27,6 +27,7 @@ _REGION = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_THE_KEY = re.compile(r"key|token|credential|authenticat", re.IGNORECASE)
+_BASE64 = re.compile(r"(?<=base64,)[\w+/=-]+|[\w+/=-]{200,}")  # some servers quote the request
 _TRY_AGAIN = re.compile(r"try again in (?:(\d+)m)?(\d+(?:\.\d+)?) ?(ms|s)", re.IGNORECASE)
 
 
@@ -54,6 +55,8 @@ def explain(
         refused=_is_unsent(error) or (status is not None and not started),
         usage=usage,
         retry_after=_retry_after(error, reported),
+        status=None if in_stream else status,
+        reported=reported,
     )
 
 
@@ -166,4 +169,4 @@ def _unwrapped(words: object) -> object:
 
 def quoted(words: object) -> str:
     # Redacted before it is cut, or half a key could stay.
-    return " ".join(redact(str(words)).split())[:400]
+    return " ".join(_BASE64.sub("…", redact(str(words))).split())[:400]

@@ -41,7 +41,7 @@ def shape(model: Model, request: Request, settings: Mapping[str, Any]) -> Shaped
     extra_body = settings.get("extra_body")
     prefills = isinstance(extra_body, Mapping) and bool(extra_body.get("continue_final_message"))  # vLLM's
     messages = wire.to_messages(
-        request.messages, refuses_blanks=_is_claude(model), prefills=prefills or request.prefills
+        request, refuses_blanks=_is_claude(model), prefills=prefills or request.prefills
     )
     return Shaped(checked, messages, _parameters(model, request, checked))
 

@@ -17,6 +17,7 @@ from studio.agents.network.proxies import naming_bad_proxies
 from studio.agents.remote.diagnosis import explain
 from studio.agents.remote.endings import check_ending
 from studio.agents.remote.endpoint import Endpoint
+from studio.agents.remote.file_rules import blaming_files, check_files
 from studio.agents.remote.providers import Provider
 from studio.agents.remote.replies import from_response, relay_text
 from studio.agents.remote.shaping import shape
@@ -47,7 +48,7 @@ def sdk_model(provider: Provider, endpoint: Endpoint) -> SdkModel:
 
 class SdkModel:
     def __init__(self, provider: Provider, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+        self._endpoint, self._provider = endpoint, provider.id
         with naming_bad_proxies():
             self._model = provider.connect(endpoint, _Relay())
 
@@ -59,6 +60,7 @@ class SdkModel:
         self, client: httpx2.AsyncClient, request: Request, settings: Mapping[str, Any], on_text: OnText
     ) -> Response:
         _client.set(client)
+        check_files(self._model, self._provider, request)
         shaped = shape(self._model, request, settings)
         _tap.set(tap := Tap())
         silence = Silence(settings, tap, request.on_wait)
@@ -76,8 +78,9 @@ class SdkModel:
         except Exception as error:
             partial = events.get() if events is not None else None
             usage = usage_of(partial, tap) if partial and tap.has_total else None
+            ours = explain(error, self._endpoint, settings, silence.was_broken, usage)
             # Not chained: a provider's error may quote the key.
-            raise explain(error, self._endpoint, settings, silence.was_broken, usage) from None
+            raise blaming_files(ours, self._endpoint.model, request) from None
         finally:
             silence.end()
         response = from_response(reply, request, usage_of(reply, tap))

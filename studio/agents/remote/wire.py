@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic_ai.messages import (
+    BinaryContent,
+    ImageUrl,
     ModelMessage,
     ModelMessagesTypeAdapter,
     ModelRequest,
@@ -15,10 +17,11 @@ from pydantic_ai.messages import (
     TextPart,
     ToolCallPart,
     ToolReturnPart,
+    UserContent,
     UserPromptPart,
 )
 
-from studio.agents.exchange import NATIVE, Message, as_text
+from studio.agents.exchange import NATIVE, Message, Request, as_text
 from studio.errors import AgentError
 from studio.graph.fields import Json
 
@@ -27,9 +30,9 @@ GO_ON = "Continue."
 NOTHING = "(empty)"
 
 
-def to_messages(messages: Sequence[Message], *, refuses_blanks: bool, prefills: bool) -> list[ModelMessage]:
+def to_messages(request: Request, *, refuses_blanks: bool, prefills: bool) -> list[ModelMessage]:
     """`prefills` says that a last message of the assistant's is meant as the beginning of its reply."""
-    messages = [message for message in messages if not _says_nothing(message)]
+    messages = [message for message in request.messages if not _says_nothing(message)]
     if not messages:
         raise AgentError(
             "There is nothing to ask. Give a `prompt`, or a `messages` channel that is not empty."
@@ -39,7 +42,9 @@ def to_messages(messages: Sequence[Message], *, refuses_blanks: bool, prefills: 
         messages.append({"role": "user", "content": GO_ON})
     translated: list[ModelMessage] = []
     for message in messages:
-        if refuses_blanks and message["role"] in ("user", "tool") and not message["content"].strip():
+        if isinstance(message["content"], list):
+            message = {**message, "content": _to_content(request.parts(message), message["role"])}
+        elif refuses_blanks and message["role"] in ("user", "tool") and not message["content"].strip():
             message = {**message, "content": NOTHING}
         if message["role"] == "assistant":
             translated.append(_to_response(message))
@@ -52,8 +57,32 @@ def to_messages(messages: Sequence[Message], *, refuses_blanks: bool, prefills: 
 
 
 def _says_nothing(message: Message) -> bool:
-    blank = not message["content"].strip() and not message.get("tool_calls")
-    return blank and message["role"] in ("assistant", "system")
+    is_unasked = message["role"] in ("assistant", "system")
+    return is_unasked and not message["content"].strip() and not message.get("tool_calls")
+
+
+def _to_content(parts: Sequence[dict[str, Json]], role: str) -> str | list[UserContent]:
+    """Each file comes after its name, which pydantic-ai tells no provider."""
+    items: list[UserContent] = []
+    for part in parts:
+        if part["type"] == "text":
+            items.append(part["text"])
+        elif part["type"] == "image_url":
+            items.append(ImageUrl(part["image_url"]["url"], vendor_metadata=_detail(part["image_url"])))
+        else:
+            file = part["attachment"]
+            items.append(f'The file "{file.file["name"]}":')
+            items.append(BinaryContent(file.data, media_type=file.media_type, vendor_metadata=_detail(part)))
+    texts = [item for item in items if isinstance(item, str)]
+    if len(texts) == len(items):
+        return "\n\n".join(texts)
+    if role == "tool":  # several texts would be sent as a JSON list
+        return ["\n\n".join(texts), *(item for item in items if not isinstance(item, str))]
+    return items
+
+
+def _detail(part: dict[str, Json]) -> dict[str, Json] | None:
+    return {"detail": part["detail"]} if "detail" in part else None
 
 
 def _to_part(message: Message) -> SystemPromptPart | UserPromptPart | ToolReturnPart:

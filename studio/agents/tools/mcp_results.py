@@ -1,27 +1,39 @@
-"""An MCP tool's result as a model is given it: all of it once, with binary content only described."""
+"""An MCP tool's result as a model is given it: all of it once, with images and PDFs as files."""
 
 from __future__ import annotations
 
+from contextlib import suppress
+from pathlib import PurePosixPath
+from urllib.parse import unquote, urlsplit
+
 from mcp import types
 
-from studio.agents.exchange import as_text
+from studio.agents.exchange import PDF, as_text
 from studio.agents.messages import read_json
+from studio.engine.inline_files import Inline, from_base64
+from studio.engine.parts import text_part
 from studio.graph.fields import Json
 
 _LONG = 200  # characters of a text that is not worth repeating
 
 
 def for_model(result: types.CallToolResult) -> Json:
+    files = [file for part in result.content if (file := _file(part))]
+    said = in_words(result)
+    return [text_part(as_text(said or "")), *files] if files else said
+
+
+def in_words(result: types.CallToolResult) -> Json:
     data = result.structured_content
     if not result.content:
         return data
-    lines = [_described(part) for part in result.content]
+    lines = [_described(part) for part in result.content if not _file(part)]
     texts = [text for part in result.content if (text := _text(part)) is not None]
     if data is not None and not _is_told(data, texts):
         given = {text: "[given above]" for text in texts if len(text) > _LONG}
         given |= {binary: "[left out]" for part in result.content if (binary := _binary(part))}
         if not any(lines):
-            return data
+            return _replaced(data, given) if any(map(_file, result.content)) else data
         lines.append(as_text(_replaced(data, given)))
     return "\n".join(lines)
 
@@ -32,6 +44,16 @@ def _text(part: types.ContentBlock) -> str | None:
 
 def _binary(part: types.ContentBlock) -> str | None:
     return getattr(part.resource, "blob", None) if hasattr(part, "resource") else getattr(part, "data", None)
+
+
+def _file(part: types.ContentBlock) -> Inline | None:
+    holder = getattr(part, "resource", part)
+    media_type, binary = getattr(holder, "mime_type", None) or "", _binary(part)
+    if binary and media_type.startswith(("image/", PDF)):
+        name = unquote(PurePosixPath(urlsplit(str(getattr(holder, "uri", ""))).path).name)
+        with suppress(ValueError):
+            return from_base64(binary, media_type, name or None)
+    return None
 
 
 def _described(part: types.ContentBlock) -> str:

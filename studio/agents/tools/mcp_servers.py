@@ -26,7 +26,7 @@ from studio.secrets import redact
 try:
     import mcp  # noqa: F401
 
-    from studio.agents.tools.mcp_results import for_model
+    from studio.agents.tools.mcp_results import for_model, in_words
     from studio.agents.tools.mcp_sessions import Server, Session, ToolFailed
     from studio.agents.tools.mcp_waiting import waiting
 except ImportError:
@@ -116,7 +116,7 @@ class _Link:
                 "and may still be at work. The tool's `timeout` sets this limit."
             ) from None
         if result.is_error:
-            raise ToolFailed(as_text(for_model(result) or "The server gave no reason."))
+            raise ToolFailed(as_text(in_words(result) or "The server gave no reason."))
         return for_model(result)
 
     async def _note(self, session: Session) -> None:

@@ -5,15 +5,26 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import AsyncIterable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
+from studio.engine.files import Files
+from studio.engine.inline_files import Inline, from_data_url, inline_in
+from studio.engine.parts import parts_in
 from studio.graph.fields import Json
 
 MAX_RESULT = 400_000  # characters: about 100,000 tokens
 
 _LEFT_OUT = "(the rest was left out)"
+_WHOLE_URL = re.compile(r"data:[^,\s]+;base64,[\w+/=\r\n-]+")
+_SHOWN = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8\xff": "image/jpeg",
+    b"GIF8": "image/gif",
+    b"%PDF-": "application/pdf",
+}
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 # Whole values, from polars, Arrow, and NumPy and its like. Their text leaves rows out.
 _EXPORTS = ("to_dicts", "to_pylist", "tolist", "to_list", "to_dict")
@@ -24,7 +35,7 @@ class UnreadableResult(Exception):
 
 
 def as_data(result: object) -> Json:
-    """The result as JSON. A generator or a cursor is read here, and only as far as could be sent."""
+    """The result as JSON, with `Inline` files. A generator or cursor is read only as far as could be sent."""
     return _Reader().read(result)
 
 
@@ -40,6 +51,38 @@ async def gathered(results: AsyncIterable[object]) -> Json:
         if close := getattr(results, "aclose", None):
             await close()
     return items
+
+
+def inlines_in(data: Json) -> Iterator[Inline]:
+    if isinstance(data, Inline):
+        yield data
+    elif isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from inlines_in(item)
+
+
+def with_files_stored(data: Json, files: Files) -> Json:
+    if isinstance(data, dict):
+        return {key: with_files_stored(item, files) for key, item in data.items()}
+    if isinstance(data, list):
+        return [with_files_stored(item, files) for item in data]
+    return data.stored(files) if isinstance(data, Inline) else data
+
+
+def _inline(value: Any) -> Inline | None:
+    """The file that a value is, if it would otherwise reach the model as base64."""
+    with suppress(ValueError):
+        if type(value) is str:
+            return from_data_url(value) if _WHOLE_URL.fullmatch(value) else None
+        if isinstance(value, dict):
+            return inline_in(value) if "type" in value and parts_in([value]) else None
+        if isinstance(value, bytes | bytearray):
+            return next(
+                (Inline(bytes(value), it) for start, it in _SHOWN.items() if value.startswith(start)), None
+            )
+        if type(value).__name__ in ("BinaryContent", "BinaryImage"):  # pydantic-ai's
+            return Inline(value.data, value.media_type)
+    return value if isinstance(value, Inline) else None
 
 
 class _Reader:
@@ -61,6 +104,8 @@ class _Reader:
     def _read(self, value: Any) -> Json:
         if value is None or type(value) in (bool, int):
             return value
+        if inline := _inline(value):
+            return inline
         if type(value) is str:
             return value.encode(errors="replace").decode()  # a file's name may hold half a character
         if type(value).__name__ in ("NaTType", "NAType"):  # pandas' missing values; one passes for a date

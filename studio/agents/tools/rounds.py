@@ -11,20 +11,25 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from studio.agents.contents import read_result
 from studio.agents.exchange import Message, as_text
 from studio.agents.scope import scoped
 from studio.agents.tools.approval import Approval, Call, Rejected
 from studio.agents.tools.names import called
 from studio.agents.tools.ready import BadCall, ReadyTool
-from studio.agents.tools.results import MAX_RESULT, UnreadableResult, as_data
+from studio.agents.tools.results import MAX_RESULT, UnreadableResult, as_data, inlines_in, with_files_stored
+from studio.engine.background import call_off_loop
 from studio.engine.node_api import NodeAttempt, RecordedCall, Suspended
+from studio.engine.parts import files_of, text_of
 from studio.errors import StoreError
 from studio.graph.fields import Json
+from studio.graph.file_values import files_in
 from studio.secrets import redact, redact_json
 
 MakeContext = Callable[[NodeAttempt, str], object]
 _Plan = Call | BadCall | Rejected | None  # none for a call that is replayed
 
+MAX_FILES = 20  # that are shown from one result
 _LONGEST_WARNING = 2_000
 
 
@@ -49,9 +54,21 @@ class ToolRound:
             if isinstance(result, BaseException):
                 raise result
         return [
-            {"role": "tool", "name": call["name"], "tool_call_id": call["id"], "content": as_text(result)}
+            {
+                "role": "tool",
+                "name": call["name"],
+                "tool_call_id": call["id"],
+                "content": self._content(result),
+            }
             for call, result in zip(calls, results, strict=True)
         ]
+
+    def _content(self, result: Json) -> Json:
+        """The result as text, followed by the files in it."""
+        content = read_result(result, self.attempt.files)
+        if isinstance(content, str) or len(files := files_of(content)) <= MAX_FILES:
+            return content
+        return f"{text_of(content)}\n[{len(files)} files are too many to show. The most is {MAX_FILES}.]"
 
     def _plan(self, asked: Message, recorded: RecordedCall) -> _Plan:
         try:
@@ -75,7 +92,8 @@ class ToolRound:
         result = await self._perform(plan, recorded.key)
         if plan.edits:
             changed = f"A person changed these arguments before the call was made: {as_text(plan.edits)}"
-            result = f"{changed}\nThe result: {as_text(result)}"
+            has_files = any(files_in(result))
+            result = [changed, result] if has_files else f"{changed}\nThe result: {as_text(result)}"
         return await recorded.afinish(self._bounded(plan.tool.name, result), request=plan.arguments)
 
     async def _perform(self, call: Call, key: str) -> Json:
@@ -83,7 +101,10 @@ class ToolRound:
         limit = asyncio.timeout(seconds)
         try:
             async with limit:
-                return as_data(await call.work(lambda: self.context(scoped(self.attempt, key), key)))
+                result = as_data(await call.work(lambda: self.context(scoped(self.attempt, key), key)))
+            if not any(inlines_in(result)):
+                return result
+            return await call_off_loop(with_files_stored, result, self.attempt.files)
         except StoreError:
             raise
         except UnreadableResult as error:

@@ -1,0 +1,93 @@
+"""Files whose bytes lie within a value, as in a `data:` URL, and turning them into stored ones."""
+
+from __future__ import annotations
+
+import binascii
+import re
+from base64 import b64decode
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from mimetypes import guess_extension
+from typing import TYPE_CHECKING
+from urllib.parse import unquote_to_bytes
+
+from studio.engine.parts import MEDIA, Part, file_part, kind_of
+from studio.graph.fields import Json
+from studio.graph.file_values import FileValue
+
+if TYPE_CHECKING:
+    from studio.engine.files import Files
+
+_DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?((?:;[^;,\s]+)*),", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Inline:
+    data: bytes = field(repr=False)
+    media_type: str | None
+    name: str | None = None
+
+    def stored(self, files: Files) -> FileValue:
+        kind = self.media_type or ""
+        stem = "image" if kind.startswith("image/") else "file"
+        return files.save(self.data, self.name or stem + (guess_extension(kind) or ""), self.media_type)
+
+
+def from_base64(text: str, media_type: str | None, name: str | None = None) -> Inline:
+    """Raises `ValueError` if it is not base64."""
+    try:
+        return Inline(b64decode("".join(text.split()).rstrip("=") + "==", altchars=b"-_"), media_type, name)
+    except binascii.Error:
+        raise ValueError("its base64 is damaged") from None
+
+
+def from_data_url(url: str, name: str | None = None) -> Inline | None:
+    if (head := _DATA_URL.match(url)) is None:
+        return None
+    body, media_type = unquote_to_bytes(url[head.end() :]), head[1] and head[1].lower()
+    if head[2].lower().endswith(";base64"):
+        return from_base64(body.decode("latin-1"), media_type, name)
+    return Inline(body, media_type, name)
+
+
+def fields_of(part: Part) -> dict[str, Json]:
+    """A part's fields, without the objects that each library nests them in."""
+    fields = dict(part)
+    for key in ("image_url", "file", "source", "extras", "metadata"):
+        if isinstance(inner := part.get(key), Mapping):
+            fields = {**inner, **fields}
+            del fields[key]
+    return fields
+
+
+def address_in(part: Part) -> str | None:
+    fields = fields_of(part)
+    given = (fields.get(key) for key in ("url", "image_url", "file_url"))
+    return next((address for address in given if isinstance(address, str)), None)
+
+
+def inline_in(part: Json) -> Inline | None:
+    """The bytes that a part holds. Raises `ValueError` if they are damaged."""
+    if kind_of(part) not in MEDIA:
+        return None
+    fields = fields_of(part)
+    name, media_type = _text(fields, "filename", "title"), _text(fields, "mime_type", "media_type")
+    if address := address_in(part):
+        return from_data_url(address, name)
+    if (data := _text(fields, "file_data", "base64", "data")) is None:
+        return None
+    if "text" in (fields.get("source_type"), kind_of(part.get("source"))):
+        return Inline(data.encode(), "text/plain", name)
+    return from_data_url(data, name) or from_base64(data, media_type, name)
+
+
+def _text(fields: Mapping[str, Json], *keys: str) -> str | None:
+    return next((value for key in keys if isinstance(value := fields.get(key), str)), None)
+
+
+def stored_part(part: Json, files: Files) -> Json:
+    """The part, with any bytes in it put in the store."""
+    if (inline := inline_in(part)) is None:
+        return part
+    detail = _text(fields_of(part), "detail")
+    return file_part(inline.stored(files)) | ({"detail": detail} if detail else {})
