@@ -74,7 +74,11 @@ class Guard:
 
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(policy)
+                headers = MutableHeaders(scope=message)
+                stricter = headers.get("content-security-policy")
+                headers.update(policy)
+                if stricter:  # A browser holds a response to each of its policies.
+                    headers.append("Content-Security-Policy", stricter)
             await send(message)
 
         await (answer or self.app)(scope, receive, send_with_policy)

@@ -1,0 +1,1 @@
+"""Files on a page: previewing, downloading and uploading them."""
