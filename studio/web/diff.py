@@ -6,14 +6,17 @@ from collections.abc import Iterable, Mapping
 from itertools import groupby, islice
 
 from studio.graph.fields import Json
+from studio.graph.file_values import FileValue, is_file
 from studio.graph.merge import same
 from studio.runtime.trace.history import Change
-from studio.web.differences import Fold, Line, Row, differences, one_sided
+from studio.web.differences import Fold, Line, Row, differences, files_apart, one_sided
 from studio.web.figures import counted
+from studio.web.files.chip import file_chips
 from studio.web.kit import Text, tag
 from studio.web.values import as_text
 
-DiffLine = tuple[str, str]  # a sign, which is "-", "+", " " or "…" for a remark, and the text
+# A sign, which is "-", "+", " " or "…" for a remark, and the text or the files that went or came.
+DiffLine = tuple[str, str | list[FileValue]]
 
 Changes = dict[str, list[DiffLine]]
 _MOST_LINES = 80
@@ -23,7 +26,16 @@ _MOST_WRITTEN, _MOST_CHANGED = 30, 100  # channels
 def changed_lines(old: Json, new: Json) -> list[DiffLine]:
     if same(old, new):
         return [("…", "written, but the same as before")]
-    if isinstance(old, dict) and isinstance(new, dict):
+    gone, come = files_apart(old, new)
+    files: list[DiffLine] = [(sign, some) for sign, some in (("-", gone), ("+", come)) if some]
+    # Nothing more is to be said of a file that was set, replaced or removed, or of a new list of files.
+    is_set = all(each is None or is_file(each) for each in (old, new))
+    is_filled = old in (None, []) and new == come
+    return files if files and (is_set or is_filled) else [*_text_lines(old, new), *files]
+
+
+def _text_lines(old: Json, new: Json) -> list[DiffLine]:
+    if isinstance(old, dict) and isinstance(new, dict) and not (is_file(old) or is_file(new)):
         old, new = _unlike(old, new) or None, _unlike(new, old)
         if not new:
             return _signed(one_sided(old, is_new=False))
@@ -81,4 +93,9 @@ def draw_changes(changes: Changes) -> None:
         for name, lines in changes.items():
             Text(as_text(name, 200), "s-diff-name")
             for sign, text in lines:
-                Text(text, tag={"-": "del", "+": "ins"}.get(sign, "div"), data_sign=sign)
+                kind = {"-": "del", "+": "ins"}.get(sign, "div")
+                if isinstance(text, str):
+                    Text(text, tag=kind, data_sign=sign)
+                else:
+                    with tag(kind, "s-diff-files", data_sign=sign):
+                        file_chips(text)

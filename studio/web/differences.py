@@ -10,10 +10,12 @@ from itertools import islice, zip_longest
 from typing import Literal, NamedTuple
 
 from studio.graph.fields import Json
+from studio.graph.file_values import FileValue, files_in, is_file
 from studio.graph.merge import same
 from studio.store.codec import plain
 from studio.text.alignment import aligned
 from studio.text.wording import counted
+from studio.web.files.labels import label_of
 from studio.web.forms.text_formats import VALUE
 
 _CONTEXT = 2  # lines around a change
@@ -48,6 +50,8 @@ def differences(old: Json, new: Json) -> Iterator[Row | Fold]:
     spelling = _Spelling()
     if isinstance(old, list) and isinstance(new, list) and (old or new):
         yield from _of_items(old, new, spelling)
+    elif is_file(old) or is_file(new):
+        yield from _replaced(spelling.lines(old), spelling.lines(new))
     elif any(isinstance(old, kind) and isinstance(new, kind) for kind in (str, dict)):
         yield from _of_lines(spelling.lines(old), spelling.lines(new))
     else:
@@ -60,6 +64,12 @@ def one_sided(value: Json, *, is_new: bool) -> Iterator[Row]:
     yield from _replaced([], lines) if is_new else _replaced(lines, [])
 
 
+def files_apart(old: Json, new: Json) -> tuple[list[FileValue], list[FileValue]]:
+    """The files that only `old` has, and those that only `new` has."""
+    a, b = ({(file["sha256"], file["name"]): file for file in files_in(value)} for value in (old, new))
+    return [a[key] for key in a if key not in b], [b[key] for key in b if key not in a]
+
+
 class _Spelling:
     """Writes values as lines, with the keys of all objects in one order."""
 
@@ -69,6 +79,8 @@ class _Spelling:
     def lines(self, value: Json) -> list[str]:
         if isinstance(value, str):  # in quotes, if it could be taken for another value or for none
             return [VALUE.write(value)] if len(value) < _SHORT and "\n" not in value else value.split("\n")
+        if is_file(value):
+            return [_file_line(value)]
         value = self._ordered(value)
         if len(line := json.dumps(value, ensure_ascii=False)) <= _ONE_LINE:
             return [line]
@@ -76,10 +88,17 @@ class _Spelling:
         return json.dumps(value, ensure_ascii=False, indent=2, separators=("", ": ")).split("\n")
 
     def _ordered(self, value: Json) -> Json:
+        if is_file(value):
+            return _file_line(value)
         if isinstance(value, dict):
             keys = sorted(value, key=lambda key: self._ranks.setdefault(key, len(self._ranks)))
             return {key: self._ordered(value[key]) for key in keys}
         return [self._ordered(item) for item in value] if isinstance(value, list) else value
+
+
+def _file_line(file: FileValue) -> str:
+    """With the start of its hash, since two files may have one name and one size."""
+    return f"{label_of(file)} #{file['sha256'][:6]}"
 
 
 def _of_items(old: list[Json], new: list[Json], spelling: _Spelling) -> Iterator[Row | Fold]:

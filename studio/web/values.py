@@ -14,10 +14,13 @@ from studio.errors import InputError
 from studio.graph.channels import Channel
 from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
+from studio.graph.file_values import FileValue
 from studio.runtime.inputs import checked
 from studio.store.codec import plain
+from studio.web.files.chip import file_chips
+from studio.web.files.wording import only_files, worded
 from studio.web.forms.text_formats import NUMBER, VALUE
-from studio.web.kit import Button, Field, Switch, Text, TextBox, code_block, row, tag
+from studio.web.kit import Button, Field, Switch, Text, TextBox, code_block, row, stack, tag
 from studio.web.lists import KeyedList
 
 MOST_SHOWN = 20_000  # characters
@@ -27,7 +30,20 @@ _STRUCTURES = ("list", "object", "messages")
 
 
 def as_text(value: Json, most: int = MOST_SHOWN) -> str:
-    """A value for display: text as it is and anything else as JSON, cut off after `most` characters."""
+    """A value for display, as `as_typed` gives it but with each file as its name and size."""
+    shown, files = worded(value, most)
+    return as_typed(
+        ", ".join(shown) if isinstance(shown, list) and files and only_files(value[:most]) else shown, most
+    )
+
+
+def files_shown(value: Json) -> list[FileValue]:
+    """The files that `as_text` may name."""
+    return worded(value, MOST_SHOWN)[1]
+
+
+def as_typed(value: Json, most: int = MOST_SHOWN) -> str:
+    """A value as one would type it: text as it is and anything else as JSON, cut off after `most` characters."""
     text = value if isinstance(value, str) else _json(value, most)
     return plain(text if len(text) <= most else f"{text[:most]}…")
 
@@ -43,6 +59,17 @@ def _json(value: Json, most: int) -> str:
 
 
 def show_value(value: Json) -> ui.element:
+    if files := only_files(value):
+        return file_chips(files)
+    if files := files_shown(value):
+        with stack("s-with-files") as both:
+            _show_text(value)
+            file_chips(files)
+        return both
+    return _show_text(value)
+
+
+def _show_text(value: Json) -> ui.element:
     text = as_text(value)
     if len(text) > MOST_SHOWN:
         with tag("div") as both:
@@ -75,7 +102,7 @@ class ValueField(Field):
         self._type: str = self._channel.type
         if self._type == "any" and isinstance(value, str | bool):
             self._type = type_of(value)
-        self._first = "" if value is None else as_text(value, MOST_EDITED)
+        self._first = "" if value is None else as_typed(value, MOST_EDITED)
         self._input: TextBox | Switch | None = None
         with self:
             if len(self._first) > MOST_EDITED:
@@ -201,7 +228,9 @@ class ValueFields(ui.element):
         self._on_draw = on_draw
         self.classes("s-stack s-value-fields")
         self._channels, self._note, self._on_enter, self._on_change = channels, note, on_enter, on_change
-        self._lines = KeyedList(self, self._draw, lambda item: (type(item[1]), as_text(item[1], MOST_EDITED)))
+        self._lines = KeyedList(
+            self, self._draw, lambda item: (type(item[1]), as_typed(item[1], MOST_EDITED))
+        )
         self.fields: list[ValueField] = []
 
     def show(self, values: Mapping[str, Json]) -> None:

@@ -7,6 +7,7 @@ from nicegui import ui
 from studio.graph.fields import Json
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.composer import Composer
+from studio.web.debugger.contents import Contents, contents_of, draw_attached
 from studio.web.debugger.conversation import conversation_of, opening
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.messages import draw_line, lines_of
@@ -21,18 +22,19 @@ _PAGE = 40
 _ASKS = "The run waits for an answer."
 
 
-def _text_of(values: dict[str, Json], name: str) -> str:
+def _contents_of(values: dict[str, Json], name: str) -> list[Contents]:
     """What a queued input says. One from a script or the API may hold anything."""
     given = values.get(name) or values
     messages = given if isinstance(given, list) else [given]
-    return "\n".join(
-        as_text(each.get("content", each) if isinstance(each, dict) else each) for each in messages
-    )
+    return [contents_of(each.get("content", each) if isinstance(each, dict) else each) for each in messages]
 
 
-def _draw_queued(text: str) -> ui.element:
+def _draw_queued(messages: list[Contents]) -> ui.element:
     with stack("s-message s-queued", data_role="user") as element:
-        Text(as_text(text), "s-bubble s-wrap")
+        for contents in messages:
+            draw_attached(contents)
+        if text := "\n".join(each.text for each in messages if each.text):
+            Text(as_text(text), "s-bubble s-wrap")
         Text("Waiting for this turn to finish", "s-muted s-small")
     return element
 
@@ -83,7 +85,7 @@ class Chat:
         self._waits.text = "" if streams or entry else self._why_it_waits()
         self._answer.visible = self._waits.text == _ASKS
         queued = run.queued if run is not None and entry is None else []
-        self._queued.show({str(index): _text_of(values, name) for index, values in enumerate(queued)})
+        self._queued.show({str(index): _contents_of(values, name) for index, values in enumerate(queued)})
         self._composer.draw()
 
     def _why_it_waits(self) -> str:

@@ -8,11 +8,13 @@ from time import monotonic
 from studio.engine.writes import updates_of
 from studio.errors import Conflict
 from studio.graph.fields import Json
+from studio.graph.file_values import FileValue
 from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.conversation import conversation_of, opening, user_message
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
+from studio.web.files.picker import FilePicker
 from studio.web.kit import Button, IconButton, Text, TextBox, row
 from studio.web.kit.buttons import perform
 from studio.web.kit.kept_text import Keeper
@@ -40,35 +42,44 @@ class Composer:
             self._warning = Text("", "s-grow s-wrap")
             Button("Resume turn", commands.go_on).classes("s-small")
         self._halt.visible = False
+        self._awaits_files = False
+        self._picker = FilePicker("Message files", multiple=True, within=".s-run-panel-chat")
+        self._picker.classes("s-chat-files")
         with row("s-chat-input") as line:
+            self._picker.opens_chooser(IconButton("Attach files", "attach_file"))
             self._box = TextBox("Message", on_enter=self._send, placeholder="Write a message", lines=1)
             self._keeper = Keeper(self._box.classes("s-grow"), ("chat", "message"))
             IconButton("Send", "send", self._send)
         # The debugger's keys would start a run without the message.
         line.props["data-own-keys"] = "Mod+Enter Mod+Shift+Enter"
         line.on("keydown", lambda event: perform(self._send, event.args), js_handler=_ON_MOD_ENTER)
-        line.visible = commands.can_start
+        line.visible = self._picker.visible = commands.can_start
 
     def draw(self) -> None:
         run, halt = self._view.run, _HALTS.get(self._commands.status or "")
         warned = (run, run.trace.seq) if run and halt and self._commands.can_start else None
         if warned != self._warned:
             self._warned = warned
-            self._read_by = monotonic() + _READING_SECONDS if self._box.value.strip() else 0
+            self._read_by = (
+                monotonic() + _READING_SECONDS if self._box.value.strip() or self._picker.files else 0
+            )
         self._halt.visible = warned is not None
         self._warning.text = f"{halt} A new message drops it from the conversation." if warned else ""
 
     async def _send(self, ask: bool = False) -> None:
         """With `ask`, a first message asks for the run's other input. The box keeps what was not sent."""
-        graph, commands, text = self._editor.graph, self._commands, self._box.value.strip()
+        commands, text = self._commands, self._box.value.strip()
         if self._box.is_refused:
             self._box.focus()
             return
-        if not text or commands.is_busy or (name := conversation_of(graph)) is None:
+        if self._awaits_files:
+            return
+        files, graph = await self._files(), self._editor.graph
+        if not (text or files) or commands.is_busy or (name := conversation_of(graph)) is None:
             return
         if (shown := self._view.live_trace) and not (shown.loaded or shown.lost):
             raise Conflict("The conversation is still loading, so nothing was sent.")
-        message, clear = user_message(text), partial(self._clear, text)
+        message, clear = user_message(text, files), partial(self._clear, text, files)
         first: dict[str, Json] = {name: [*opening(graph.state[name]), message]}
         if commands.status is None or (run := self._view.run) is None:
             await commands.run(ask=ask, given=first, on_start=clear)
@@ -83,7 +94,20 @@ class Composer:
             values = {name: [message]} if run.trace.has_completed else await _first_input(run) | first
             await commands.next_turn(run, values, "discard", clear, seen)
 
-    def _clear(self, text: str) -> None:
+    async def _files(self) -> list[FileValue]:
+        """The message's files, once they are all stored."""
+        shown, self._awaits_files = self._view.live_trace, True
+        try:
+            await self._picker.arrived()
+        finally:
+            self._awaits_files = False
+        if self._view.live_trace is not shown:
+            raise Conflict("Another conversation was opened during the upload, so nothing was sent.")
+        return self._picker.files
+
+    def _clear(self, text: str, files: list[FileValue]) -> None:
+        if files:
+            self._picker.files = [file for file in self._picker.files if file not in files]
         if self._box.value.strip() == text:
             self._keeper.saved()
             self._box.value = ""

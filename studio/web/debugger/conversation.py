@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from studio.engine.parts import file_part, text_part
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
+from studio.graph.file_values import FileValue
 from studio.graph.model import Graph
 
 
@@ -15,8 +19,9 @@ def conversation_of(graph: Graph) -> str | None:
     return names[0] if names else None
 
 
-def user_message(text: str) -> dict[str, Json]:
-    return {"role": "user", "content": text}
+def user_message(text: str, files: Sequence[FileValue] = ()) -> dict[str, Json]:
+    parts = [*([text_part(text)] if text else []), *map(file_part, files)]
+    return {"role": "user", "content": parts if files else text}
 
 
 def opening(channel: Channel) -> list[Json]:

@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 from markdown_it import MarkdownIt
 from nicegui import ui
 
+from studio.engine.parts import parts_in, text_of
 from studio.graph.fields import Json
 from studio.runtime.trace.tool_calls import Asked, Message, Outcome, calls_in, outcome_of
-from studio.web.debugger.notes import block, value_block
+from studio.web.debugger.contents import contents_of, draw_attached
+from studio.web.debugger.notes import block, section, value_block
 from studio.web.kit import Text, chip, fold, icon, stack, tag
 from studio.web.kit.parts import Tone
-from studio.web.values import as_text
+from studio.web.values import as_text, files_shown
 
 WAITS, ANSWERED, RUNS, NO_RESULT = "Waits for you", "Answered", "Running", "No result yet"
 _LOOKS: dict[str, tuple[Tone, str]] = {
@@ -104,14 +106,16 @@ def draw_line(line: Line) -> ui.element:
     with stack("s-message", data_role=line.role) as element:
         if line.role in ("tool", "system"):
             with fold(f"Result of {line.name or 'a tool'}" if line.role == "tool" else "System"):
-                value_block(line.content)
+                _draw_plainly(line.content)
             return element
         if line.name:
             Text(line.name, "s-muted s-small")
-        if line.role == "user":
-            Text(as_text(line.content), "s-bubble s-wrap")
-        elif line.content:
-            ui.html(_MARKDOWN.render(as_text(line.content)), sanitize=False).classes("s-bubble s-markdown")
+        contents = contents_of(line.content)
+        draw_attached(contents)
+        if line.role == "user" and (contents.text or not line.content):
+            Text(contents.text, "s-bubble s-wrap")
+        elif contents.text:
+            ui.html(_MARKDOWN.render(contents.text), sanitize=False).classes("s-bubble s-markdown")
         for call in line.calls:
             _draw_call(call)
     return element
@@ -133,7 +137,17 @@ def _draw_call(call: ToolCall) -> None:
             if outcome is not None and outcome.verdict == "rejected":
                 Text("The call was not made.", "s-muted s-small")
             elif outcome is not None:
-                block("Result", outcome.result)
+                with section("Result"):
+                    _draw_plainly(outcome.result)
+
+
+def _draw_plainly(content: Json) -> None:
+    if parts_in(content) is None:
+        value_block(content)
+        return
+    if text := text_of(content):
+        value_block(text)
+    draw_attached(contents_of(content))
 
 
 def _draw_arguments(arguments: Json) -> None:
@@ -145,4 +159,4 @@ def _draw_arguments(arguments: Json) -> None:
                 Text(as_text(name, 80), "s-clip", tag="dt")
                 with tag("dd", "s-wrap"):
                     is_short = len(text := as_text(value, 200)) <= 200 and "\n" not in text
-                    Text(text) if is_short else value_block(value)
+                    Text(text) if is_short and not files_shown(value) else value_block(value)

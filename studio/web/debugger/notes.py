@@ -15,8 +15,10 @@ from studio.text.asking import is_switch, next_try
 from studio.web.debugger.tree import ValueTree
 from studio.web.editor.code_links import draw_error, draw_traceback
 from studio.web.figures import counted
+from studio.web.files.chip import file_chips
+from studio.web.files.wording import only_files
 from studio.web.kit import Field, Text, code_block, fold, stack
-from studio.web.values import MOST_SHOWN, as_text
+from studio.web.values import MOST_SHOWN, as_text, files_shown
 
 
 def section(title: str) -> ui.element:
@@ -27,9 +29,12 @@ def section(title: str) -> ui.element:
 
 
 def value_block(value: Json) -> None:
-    text = as_text(value)
-    if len(text) <= MOST_SHOWN:
+    if files := only_files(value):
+        file_chips(files)
+    elif len(text := as_text(value)) <= MOST_SHOWN:
         code_block(text)
+        if files := files_shown(value):
+            file_chips(files)
     else:
         ValueTree().show(value)
 
@@ -79,9 +84,12 @@ def _draw_call(record: CallRecord) -> None:
                 with fold(key.capitalize()).classes("s-instructions"):
                     value_block(request[key])
         earlier = request.get("earlier_messages")
-        block(
-            f"Prompt, after {counted(earlier, 'earlier message')}" if earlier else "Prompt", request["prompt"]
-        )
+        with section(f"Prompt, after {counted(earlier, 'earlier message')}" if earlier else "Prompt"):
+            files = files_shown(request)
+            if request["prompt"] or not files:
+                value_block(request["prompt"])
+            if files:
+                file_chips(files)
         asked = [
             f"→ {call['name']}({as_text(call['arguments'], 200)})" for call in result.get("tool_calls", ())
         ]

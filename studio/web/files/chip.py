@@ -38,7 +38,9 @@ def file_chip(value: FileValue, among: Sequence[FileValue] = (), *, thumbnail: b
     return element
 
 
-def file_chips(files: Sequence[FileValue], most: int = _MOST_CHIPS, *, thumbnails: bool = False) -> ui.element:
+def file_chips(
+    files: Sequence[FileValue], most: int = _MOST_CHIPS, *, thumbnails: bool = False
+) -> ui.element:
     """Chips for the first files, and a button that previews the rest."""
     with tag("div", "s-files") as element:
         for file in files[:most]:

@@ -19,7 +19,11 @@ def size_of(count: int) -> str:
     """A number of bytes, such as "1.2 MB"."""
     if not 1000 <= count < 10**15:
         return f"{count:,} byte{'' if count == 1 else 's'}"
-    unit, size = next(each for each in (("kB", 1e3), ("MB", 1e6), ("GB", 1e9), ("TB", 1e12)) if count < 999.5 * each[1] or each[0] == "TB")
+    unit, size = next(
+        each
+        for each in (("kB", 1e3), ("MB", 1e6), ("GB", 1e9), ("TB", 1e12))
+        if count < 999.5 * each[1] or each[0] == "TB"
+    )
     return f"{count / size:.{1 if count < 10 * size else 0}f}".removesuffix(".0") + f" {unit}"
 
 

@@ -17,8 +17,10 @@ from studio.service.studio import Studio
 from studio.store.spending import Spent
 from studio.web.addresses import run_address
 from studio.web.costs.amounts import amount
-from studio.web.differences import differences, one_sided
+from studio.web.differences import differences, files_apart, one_sided
 from studio.web.figures import clock, counted, duration, place, status_chip
+from studio.web.files.chip import file_chips
+from studio.web.files.wording import only_files, worded
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end
 from studio.web.kit import LinkButton, Text, chip, fold, row, stack, tag
 from studio.web.kit.parts import Tone
@@ -120,9 +122,10 @@ def _differing(left: Side, right: Side) -> dict[str, Rows | None]:
     size = max(_LINES_AT_FIRST // max(len(names), 8), 6)
 
     def rows(name: str) -> Rows:
+        files = files_apart(a.get(name), b.get(name))
         if name in a and name in b:
-            return Rows(differences(a[name], b[name]), size)
-        return Rows(one_sided(b[name] if name in b else a[name], is_new=name in b), size)
+            return Rows(differences(a[name], b[name]), size, files)
+        return Rows(one_sided(b[name] if name in b else a[name], is_new=name in b), size, files)
 
     return {name: rows(name) if at < _MOST_ROWS else None for at, name in enumerate(names)}
 
@@ -146,7 +149,10 @@ def _state(left: Side, right: Side, differing: dict[str, Rows | None]) -> None:
                 for name in alike[:_MOST_ROWS]:
                     with stack("s-compare-same"):
                         Text(as_text(name), "s-label")
-                        Text(as_text(left.state[name], 1000), "s-code", tag="pre", tabindex="0")
+                        if not only_files(value := left.state[name]):
+                            Text(as_text(value, 1000), "s-code", tag="pre", tabindex="0")
+                        if files := worded(value, 1000)[1]:
+                            file_chips(files)
 
 
 def _channel(name: str, rows: Rows, lacking: list[Side]) -> None:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from nicegui import ui
 
+from studio.graph.file_values import FileValue
 from studio.web.differences import Fold, Line, Row
+from studio.web.files.chip import file_chips
 from studio.web.kit import Button, Text, tag
 
 _PAGE = 100
@@ -17,7 +19,10 @@ _PAGE = 100
 class Rows:
     """Rows that are read a page at a time. Making one reads its first page, so do that in a thread."""
 
-    def __init__(self, rows: Iterable[Row | Fold], size: int = _PAGE) -> None:
+    def __init__(
+        self, rows: Iterable[Row | Fold], size: int = _PAGE, files: Sequence[list[FileValue]] = ()
+    ) -> None:
+        self.files = files  # those that only the one side has, and only the other
         rest = _opened(rows)
         self.page, after = list(islice(rest, size)), next(rest, None)
         self.rest = None if after is None else chain([after], rest)
@@ -29,6 +34,10 @@ def _opened(rows: Iterable[Row | Fold]) -> Iterator[Row | Fold]:
 
 
 def draw(rows: Rows) -> None:
+    if any(rows.files):
+        with tag("div", "s-sides"):
+            for files in rows.files:
+                file_chips(files).classes("s-side-files")
     for each in rows.page:
         if isinstance(each, Fold):
             _opener(f"{each.size} the same", each.rows)
