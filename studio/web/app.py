@@ -19,6 +19,7 @@ from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
 from studio.web.costs import page as costs
 from studio.web.debugger import opening as debugger
+from studio.web.files import previews
 from studio.web.kit import kept_text
 from studio.web.runs import page as runs
 
@@ -38,6 +39,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     theme.install(app)
     kept_text.install(studio.folder)
     frame.made.add(lambda _: idle.busy_while(lambda: _is_saving_or_loading(studio)))
+    previews.register(app, studio)
     home.register(studio)
     graph_page.register(studio)
     debugger.register(studio)

@@ -43,7 +43,7 @@ def files_shown(value: Json) -> list[FileValue]:
 
 
 def as_typed(value: Json, most: int = MOST_SHOWN) -> str:
-    """A value as one would type it: text as it is and anything else as JSON, cut off after `most` characters."""
+    """A value to edit: text as it is and anything else as JSON, cut off after `most` characters."""
     text = value if isinstance(value, str) else _json(value, most)
     return plain(text if len(text) <= most else f"{text[:most]}…")
 

@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from studio.service.studio import Studio
-from studio.web.api import costs, errors, events, graphs, health, pauses, threads
+from studio.web.api import costs, downloads, errors, events, graphs, health, pauses, threads
 from studio.web.api.wire import MAX_BODY_BYTES
 
 _ABOUT = (
@@ -57,7 +57,7 @@ class ApiInFront:
         errors.install(self._api)
         self._api.include_router(health.router)
         # A thread's own route takes any path, so it comes after all that lie under it.
-        for routes in (graphs, pauses, costs, events, threads):
+        for routes in (graphs, pauses, costs, downloads, events, threads):
             self._api.include_router(routes.router, prefix="/api", responses=errors.RESPONSES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

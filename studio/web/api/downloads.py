@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import re
-from itertools import chain
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -13,6 +12,7 @@ from fastapi.responses import StreamingResponse
 
 from studio.errors import NotFound
 from studio.graph.file_values import FileValue
+from studio.text.file_names import plain_name
 from studio.web.api.wire import TheStudio, new_router
 
 SHA256 = "^[0-9a-f]{64}$"
@@ -39,21 +39,20 @@ async def download_file(
     if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """A file's bytes."""
-    file = FileValue(name=name or sha256, media_type=_BYTES, size=0, sha256=sha256)
-    if not await asyncio.to_thread(studio.files.has, file):
+    if (size := await asyncio.to_thread(studio.files.size_of, sha256)) is None:
         raise NotFound(
             f"No file with the SHA-256 {sha256} is stored. It goes with the last thread that uses it."
         )
+    file = FileValue(name=plain_name(name or sha256), media_type=_BYTES, size=size, sha256=sha256)
     headers = {**STORED_FILE_HEADERS, "ETag": f'"{sha256}"', "Content-Disposition": _attachment(file["name"])}
     if headers["ETag"] in if_none_match:
         return Response(status_code=304, headers=headers)
-    chunks = studio.files.chunks(file)
-    first = await asyncio.to_thread(next, chunks, b"")  # while a failure can still be the response
-    return StreamingResponse(chain([first], chunks), media_type=_BYTES, headers=headers)
+    headers["Content-Length"] = str(size)  # by which a client notices a download that is cut short
+    chunks = await asyncio.to_thread(studio.files.chunks, file)
+    return StreamingResponse(chunks, media_type=_BYTES, headers=headers)
 
 
 def _attachment(name: str) -> str:
     """RFC 6266, with a plain name for clients that read no other, such as `curl -OJ`."""
-    name = re.sub(r"[\x00-\x1f\x7f/\\\u202a-\u202e\u2066-\u2069]", "_", name)
     plain = re.sub(r'[^ -~]|["%;]', "_", name)
-    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='', errors='replace')}"
+    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"

@@ -13,7 +13,7 @@ from studio.web.kit import Field
 
 
 class FileField(Field):
-    """Files are chosen, dropped or pasted, and stored at once. A form awaits `arrived` before it reads `value`.
+    """Files are chosen, dropped or pasted, and stored at once. Await `arrived` before reading `value`.
 
     `on_change` is given the new value when the user has removed a file, or when all uploads have ended.
     """

@@ -19,7 +19,7 @@ from studio.web.kit.buttons import perform
 class FilePicker(ui.element, component="file_picker.js"):
     """Lists the files, with those that are on their way or were refused.
 
-    With `within`, a selector, it has no target of its own: the nearest such element around it takes the files.
+    With `within`, a selector, it has no target of its own: the nearest such ancestor takes the files.
     """
 
     def __init__(
@@ -62,7 +62,7 @@ class FilePicker(ui.element, component="file_picker.js"):
         return not self._settled.is_set()
 
     async def arrived(self) -> None:
-        """Wait for the uploads. Raises `InputError` if one was cancelled meanwhile, or is listed as refused."""
+        """Wait for the uploads. Raises `InputError` if one is cancelled, or is listed as refused."""
         withdrawn = self._withdrawn
         while self.is_uploading:
             await self._settled.wait()

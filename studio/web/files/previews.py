@@ -60,10 +60,10 @@ def _answer(
     if has_left.is_set():
         return Response(status_code=204)
     try:
-        if not studio.files.has(file):
+        if (size := studio.files.size_of(file["sha256"])) is None:
             return _problem(f"{file['name']} is no longer stored, so it cannot be shown.", missing=True)
+        file["size"] = size
         data = studio.files.read(file)
-        file["size"] = len(data)
         if page is not None:
             picture = pages.page_image(data, file, page, width)
             kind = "png" if picture.startswith(b"\x89PNG") else "jpeg"
