@@ -5,15 +5,19 @@ from __future__ import annotations
 import binascii
 import re
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from mimetypes import guess_extension
-from typing import TYPE_CHECKING
+from operator import is_
+from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes
 
-from studio.engine.parts import MEDIA, Part, file_part, kind_of
+from studio.engine.parts import MEDIA, Part, file_part, kind_of, parts_in
+from studio.engine.typed.langchain import is_message_class
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue
+from studio.graph.kinds import LlmNode
+from studio.graph.model import Graph
 
 if TYPE_CHECKING:
     from studio.engine.files import Files
@@ -83,6 +87,36 @@ def inline_in(part: Json) -> Inline | None:
 
 def _text(fields: Mapping[str, Json], *keys: str) -> str | None:
     return next((value for key in keys if isinstance(value := fields.get(key), str)), None)
+
+
+def with_stored_files(
+    update: Mapping[str, Any], conversations: Iterable[str], files: Files
+) -> Mapping[str, Any]:
+    """The update, with the bytes in these channels' messages put in the store, and so not in the journal."""
+    return {**update, **{name: _stored(update[name], files) for name in conversations if name in update}}
+
+
+def conversations_of(graph: Graph) -> set[str]:
+    """The channels that `llm` nodes read. Any other may be for a library that knows only its own parts."""
+    return {node.messages for node in graph.nodes.values() if isinstance(node, LlmNode) and node.messages}
+
+
+def _stored(value: Any, files: Files) -> Any:
+    """A message or a list of them. It is the very same object unless it held bytes."""
+    if isinstance(value, list | tuple):
+        messages = [_stored(item, files) for item in value]
+        return value if all(map(is_, messages, value)) else messages
+    is_object = is_message_class(type(value))
+    content = value.content if is_object else value.get("content") if isinstance(value, Mapping) else None
+    if not isinstance(content, list) or parts_in(content) is None:
+        return value
+    try:
+        parts = [stored_part(part, files) for part in content]
+    except ValueError:  # the node that reads it says what is wrong
+        return value
+    if all(map(is_, parts, content)):
+        return value
+    return value.model_copy(update={"content": parts}) if is_object else {**value, "content": parts}
 
 
 def stored_part(part: Json, files: Files) -> Json:

@@ -23,7 +23,7 @@ _log = logging.getLogger("studio")
 class Outbox:
     def __init__(self, journal: Journal, settings: Settings) -> None:
         self._journal, self._settings = journal, settings
-        self.durable = journal.durable
+        self.durable, self.files = journal.durable, journal.files
         self.unsaved: list[Record] = []
         self.finished: deque[Finished] = deque()  # for a stream to take
         self._unannounced: list[tuple[Record, Finished | None]] = []

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 
 from studio.engine.background import wait_for
 from studio.engine.channels import Channels
+from studio.engine.inline_files import conversations_of
 from studio.engine.node_api import NodeAttempt
 from studio.engine.records import Move
 from studio.engine.typed.planning import types_of, types_within
@@ -97,6 +98,7 @@ class Plan:
         self.folder = graph.folder
         self.structure = Structure(graph)
         self.channels = Channels(graph.state, self.folder)
+        self.conversations = conversations_of(graph)
         self.types = types_of(graph)
         self.nodes = {name: CompiledNode(name, node, self) for name, node in graph.nodes.items()}
         for name in graph.interrupt_before:

@@ -13,6 +13,7 @@ from studio.engine.copies import lean_opening
 from studio.engine.endings import termination_reason
 from studio.engine.failures import NodeTimeout, describe, for_handler, headline
 from studio.engine.growth import check_growth
+from studio.engine.inline_files import with_stored_files
 from studio.engine.journal import Outcome
 from studio.engine.lineage import MergeResult
 from studio.engine.outbox import Outbox
@@ -163,6 +164,8 @@ class Stepper:
                 update = {name: value for name, value in update.items() if name != "error"}
         scope, channels = task.area.scope, task.area.plan.channels
         state = task.state or self.seen(task)
+        if conversations := task.area.plan.conversations:
+            update = with_stored_files(update, conversations, self.outbox.files)
         doubted: list[doubts.Doubt] = []
         writes = channels.writes(who, update, state, "reduce", scope.private, doubted)
         if channels.may_double:

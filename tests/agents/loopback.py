@@ -103,7 +103,7 @@ class Loopback(LocalServer):
         self.hung_up = threading.Event()  # the client left a held stream
 
     def will(self, *turns):
-        """Each is a text, a `Turn`, a `Refusal`, or a function from the request to one of them."""
+        """Each is a text, a `Turn`, a `Refusal`, (status, message), or a function that gives one of them."""
         self.script.extend(turns)
 
     def agent(self, provider="openai", **settings):
@@ -125,6 +125,8 @@ class _Handler(QuietHandler):
         if isinstance(turn, Refusal):
             wait = {"Retry_After": turn.retry_after} if turn.retry_after else {}
             return self.send_whole(*refuse(turn.cause, request.key), **wait)
+        if isinstance(turn, tuple):
+            return self.send_whole(turn[0], {"error": {"message": turn[1]}})
         turn = Turn(turn) if isinstance(turn, str) else turn
         model = request.body.get("model", MODELS["gemini"])
         return self._stream(turn, *stream(turn, model, len(self.server.requests)))

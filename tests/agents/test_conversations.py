@@ -193,16 +193,6 @@ def test_content_that_is_data_is_sent_as_json(data):
     assert json.loads(sent(user(data))[0]["content"]) == data
 
 
-def test_an_image_is_refused_and_never_sent_as_text():
-    agent, heard = listening()
-    parts = [{"type": "text", "text": "What?"}, {"type": "image_url", "image_url": {"url": "data:,AAAA"}}]
-
-    assert 'Message 1 of the conversation has a part of the type "image_url"' in failure(
-        chat(agent), {"messages": [user(parts)]}
-    )
-    assert heard == []
-
-
 @pytest.mark.parametrize("keep", range(1, 8))
 def test_a_trimmed_conversation_keeps_its_rules_and_starts_with_the_user(keep):
     ask = calls(("stock", {"part": "bolt"}), ("stock", {"part": "nut"}))

@@ -116,8 +116,8 @@ def text(words):
     return {"type": "text", "text": words}
 
 
-IMAGE = {"type": "image", "data": "aGVsbG8=", "mimeType": "image/png"}
-IMAGE_NOTE = "[image content was left out: image/png, 5 bytes]"
+SOUND = {"type": "audio", "data": "aGVsbG8=", "mimeType": "audio/wav"}
+SOUND_NOTE = "[audio content was left out: audio/wav, 5 bytes]"
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ IMAGE_NOTE = "[image content was left out: image/png, 5 bytes]"
         ([text("7")], {"result": "7"}, "7"),
         ([text("a"), text('{"b": 1}')], {"result": ["a", {"b": 1}]}, 'a\n{"b": 1}'),
         ([text("a" * 300)], {"page": "a" * 300, "n": 1}, "a" * 300 + '\n{"page": "[given above]", "n": 1}'),
-        ([IMAGE], {"png": IMAGE["data"]}, IMAGE_NOTE + '\n{"png": "[left out]"}'),
+        ([SOUND], {"wav": SOUND["data"]}, SOUND_NOTE + '\n{"wav": "[left out]"}'),
     ],
     ids=range(10),
 )
