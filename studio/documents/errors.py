@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from studio.errors import InputError
+from studio.errors import InputError, NotFound
 
 
 class DocumentError(InputError):
@@ -35,6 +35,10 @@ class FileTooLarge(DocumentError):
     """It is past a limit on pages, pixels, unpacked size, text, memory or time."""
 
 
+class NoSuchPage(DocumentError, NotFound):
+    """It has fewer pages."""
+
+
 class ReaderCrashed(DocumentError):
     """The process that read it died."""
 
@@ -47,3 +51,13 @@ def damaged(name: str, what: str) -> DamagedFile:
 
 def locked(name: str) -> LockedFile:
     return LockedFile(f"{name} is locked with a password. Open it, and save a copy without the password.")
+
+
+def no_text(name: str, what: str) -> NoText:
+    return NoText(
+        f"{name} is {what}, with no text to extract. To have a model read it, give it to an llm node's `attach`."
+    )
+
+
+def blank(name: str) -> EmptyFile:
+    return EmptyFile(f"{name} is blank: it has no text.")

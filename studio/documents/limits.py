@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from studio.documents.errors import FileTooLarge
+
 MAX_PAGES = 10_000
 MAX_PIXELS = 260_000_000
-MAX_UNPACKED = 2**30
+MAX_UNPACKED = 512 * 2**20
 MAX_CHARACTERS = 20_000_000
 MAX_MEMORY = 2 * 2**30
 MAX_SECONDS = 120.0
@@ -12,3 +14,26 @@ MAX_SECONDS = 120.0
 
 def size(count: int) -> str:
     return f"{count / 2**30:.3g} GB" if count >= 2**30 else f"{count / 2**20:.0f} MB"
+
+
+def check_pages(count: int, name: str) -> None:
+    if count > MAX_PAGES:
+        raise FileTooLarge(f"{name} has {count:,} pages, and the limit is {MAX_PAGES:,}. Split it.")
+
+
+def check_pixels(width: int, height: int, name: str) -> None:
+    if width * height > MAX_PIXELS:
+        raise FileTooLarge(
+            f"{name} has {width:,} × {height:,} pixels, and the limit is {MAX_PIXELS // 10**6} million. "
+            "Scale it down."
+        )
+
+
+def check_unpacked(count: int, name: str) -> None:
+    if count > MAX_UNPACKED:
+        raise FileTooLarge(f"{name} unpacks to {size(count)}, and the limit is {size(MAX_UNPACKED)}. Split it.")
+
+
+def check_characters(count: int, name: str) -> None:
+    if count > MAX_CHARACTERS:
+        raise FileTooLarge(f"{name} has more text than the limit of {MAX_CHARACTERS:,} characters. Split it.")
