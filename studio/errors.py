@@ -11,6 +11,8 @@ from typing import Literal
 class StudioError(Exception):
     """The base of every error that Graph Studio raises."""
 
+    is_final = False  # whether another attempt would end the same way, so that a node's `retry` makes none
+
 
 @dataclass(frozen=True)
 class Problem:

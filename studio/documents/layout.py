@@ -87,7 +87,9 @@ def _has_columns_of_prose(rows: list[list[Piece]], phrases: list[Piece]) -> bool
     """Whether long lines make up most of the page, and some stand side by side."""
 
     def is_long(piece: Piece) -> bool:
-        return piece.text.count(" ") + 1 >= _PROSE_WORDS or (len(piece.text) > 15 and piece.text[0] > "\u2e7f")
+        return piece.text.count(" ") + 1 >= _PROSE_WORDS or (
+            len(piece.text) > 15 and piece.text[0] > "\u2e7f"
+        )
 
     side_by_side = sum(sum(map(is_long, row)) > 1 for row in rows)
     return side_by_side >= _PROSE_ROWS and sum(map(is_long, phrases)) > len(phrases) / 2

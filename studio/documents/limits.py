@@ -31,7 +31,9 @@ def check_pixels(width: int, height: int, name: str) -> None:
 
 def check_unpacked(count: int, name: str) -> None:
     if count > MAX_UNPACKED:
-        raise FileTooLarge(f"{name} unpacks to {size(count)}, and the limit is {size(MAX_UNPACKED)}. Split it.")
+        raise FileTooLarge(
+            f"{name} unpacks to {size(count)}, and the limit is {size(MAX_UNPACKED)}. Split it."
+        )
 
 
 def check_characters(count: int, name: str) -> None:

@@ -47,7 +47,9 @@ def _read(data: bytes, parts: ZipFile, name: str) -> Reading:
         case None if named_format(name) == "office":
             raise damaged(name, "an Office file")
         case None:
-            raise UnsupportedFile(f"{name} is an archive, or a document of a kind that cannot be read. Unpack it, or save it as a PDF.")
+            raise UnsupportedFile(
+                f"{name} is an archive, or a document of a kind that cannot be read. Unpack it, or save it as a PDF."
+            )
         case "pptx" if _SLIDE_LIST in parts.namelist():
             return Reading(_slides(parts, name), is_paged=True)
         case "xlsx" | "ods":

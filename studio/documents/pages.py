@@ -66,7 +66,9 @@ def _for_model(data: bytes, name: str, page: int) -> tuple[bytes, str, int, int]
     return pictures.for_model(data, name, page)
 
 
-def _pdf_page(data: bytes, name: str, page: int, box: tuple[int, int], most: int) -> tuple[bytes, str, int, int]:
+def _pdf_page(
+    data: bytes, name: str, page: int, box: tuple[int, int], most: int
+) -> tuple[bytes, str, int, int]:
     from studio.documents import pdf, pictures
 
     with pdf.opened(data, name) as document:

@@ -107,7 +107,11 @@ def _filled(page: pdfium.PdfPage, placed: Callable[[str, Any], Piece]) -> Iterat
         if raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_FREETEXT:
             text = _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
         elif raw.FPDFAnnot_GetSubtype(note) == raw.FPDF_ANNOT_WIDGET:
-            text = _value(page.formenv, note) if page.formenv else _string(raw.FPDFAnnot_GetStringValue, note, b"V")
+            text = (
+                _value(page.formenv, note)
+                if page.formenv
+                else _string(raw.FPDFAnnot_GetStringValue, note, b"V")
+            )
         is_hidden = raw.FPDFAnnot_GetFlags(note) & raw.FPDF_ANNOT_FLAG_HIDDEN
         raw.FPDFAnnot_GetRect(note, box)
         raw.FPDFPage_CloseAnnot(note)

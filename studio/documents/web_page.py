@@ -24,6 +24,10 @@ def markdown(page: str) -> str:
         if text.find_parent(["td", "th"]):
             text.replace_with(type(text)(text.replace("|", r"\|")))
     converter = MarkdownConverter(
-        heading_style="atx", bullets="-", escape_asterisks=False, escape_underscores=False, table_infer_header=True
+        heading_style="atx",
+        bullets="-",
+        escape_asterisks=False,
+        escape_underscores=False,
+        table_infer_header=True,
     )
     return converter.convert_soup(soup).strip()

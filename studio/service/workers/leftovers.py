@@ -10,6 +10,7 @@ from contextlib import suppress
 import psutil
 
 from studio.agents.tools import mcp_guard
+from studio.documents import child as reader
 from studio.engine.background import CALL_THREAD
 
 _ENDING_SECONDS = 0.05  # a thread that has given its result takes a moment more to end
@@ -53,9 +54,10 @@ def _has_processes() -> bool:
 
 
 def _has_children() -> bool:
-    """Other than the MCP servers that wait for a paused node, which no other run can meet."""
+    """Other than readers of files, and MCP servers that wait for a paused node. No other run can meet those."""
+    ours = {mcp_guard.SCRIPT, reader.SCRIPT}
     try:
-        return any(mcp_guard.SCRIPT not in child.cmdline() for child in psutil.Process().children())
+        return any(ours.isdisjoint(child.cmdline()) for child in psutil.Process().children())
     except psutil.Error:
         return True
 
