@@ -55,7 +55,8 @@ def locked(name: str) -> LockedFile:
 
 def no_text(name: str, what: str) -> NoText:
     return NoText(
-        f"{name} is {what}, with no text to extract. To have a model read it, give it to an llm node's `attach`."
+        f"{name} is {what}, with no text to extract. "
+        "To have a model read it, give it to an llm node's `attach`."
     )
 
 

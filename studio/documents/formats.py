@@ -45,7 +45,11 @@ def format_of(data: bytes, name: str) -> Format:
     for format, signature in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             return format
-    return "pdf" if named_format(name) == "pdf" and b"%PDF-" in start else "other"  # it may have a preamble
+    return "pdf" if named_format(name) == "pdf" and is_pdf(data) else "other"  # it may have a preamble
+
+
+def is_pdf(data: bytes) -> bool:
+    return b"%PDF-" in data[:1024]
 
 
 def mislabelled(name: str, found: Format) -> DamagedFile:
@@ -64,5 +68,6 @@ def drawable(data: bytes, name: str) -> Literal["pdf", "image"]:
     if named_format(name) in ("pdf", "image"):
         raise mislabelled(name, found)
     raise UnsupportedFile(
-        f"{name} is not a PDF, or an image in JPEG, PNG, GIF, WebP, TIFF, BMP or AVIF. Save it as one of those."
+        f"{name} is not a PDF, or an image in JPEG, PNG, GIF, WebP, TIFF, BMP or AVIF. "
+        "Save it as one of those."
     )

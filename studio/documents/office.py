@@ -48,7 +48,8 @@ def _read(data: bytes, parts: ZipFile, name: str) -> Reading:
             raise damaged(name, "an Office file")
         case None:
             raise UnsupportedFile(
-                f"{name} is an archive, or a document of a kind that cannot be read. Unpack it, or save it as a PDF."
+                f"{name} is an archive, or a document of a kind that cannot be read. "
+                "Unpack it, or save it as a PDF."
             )
         case "pptx" if _SLIDE_LIST in parts.namelist():
             return Reading(_slides(parts, name), is_paged=True)

@@ -61,7 +61,7 @@ def _is_mostly_picture(page: pdfium.PdfPage) -> bool:
 
 
 def _listed(numbers: list[int]) -> str:
-    """As in `page 2`, or `each of pages 2, 5–9`."""
+    """As in `page 2`, or `each of pages 2, 5`, with ranges."""
     runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda it: it[1] - it[0])]
     ranges = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)
     return f"each of pages {ranges}" if numbers[1:] else f"page {ranges}"

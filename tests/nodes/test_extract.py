@@ -17,7 +17,7 @@ from tests.reading.samples import joined
 from tests.service.working import at_work, holds, reaches
 
 GRAPH = """
-state: {scan: {type: file}}
+state: {scan: {type: file}, text: {}}
 nodes: {read: {kind: extract, file: scan, into: text}}
 edges: [{from: START, to: read}]
 """
@@ -48,7 +48,7 @@ def test_it_writes_the_text_and_the_pages_and_warns_of_a_scan(file):
 
 
 def test_a_scan_takes_the_error_edge_without_a_retry(file):
-    graph = StateGraph({"scan": Channel(type="file")})
+    graph = StateGraph({"scan": Channel(type="file"), "text": Channel(), "why": Channel()})
     graph.add_node("read", kind="extract", file="scan", into="text", retry=Retry(attempts=3, wait=0))
     graph.add_node("other", kind="set", values={"why": "error.type"})
     graph.add_edge(START, "read").add_edge("read", "other", kind="error").add_edge("other", END)
@@ -61,7 +61,7 @@ def test_a_scan_takes_the_error_edge_without_a_retry(file):
 
 
 def test_a_map_reads_many_files_with_no_store(file):
-    graph = StateGraph({"texts": Channel(reducer="append", default=[])})
+    graph = StateGraph({"scans": Channel(), "texts": Channel(reducer="append", default=[])})
     graph.add_node("each", kind="map", over="scans").add_edge(START, "each")
     graph.add_node("read", kind="extract", file="item", pages="texts").add_edge("each", "read", route="body")
 

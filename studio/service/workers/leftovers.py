@@ -54,7 +54,7 @@ def _has_processes() -> bool:
 
 
 def _has_children() -> bool:
-    """Other than readers of files, and MCP servers that wait for a paused node. No other run can meet those."""
+    """Other than readers of files, and MCP servers that wait for a paused node, which no run can meet."""
     ours = {mcp_guard.SCRIPT, reader.SCRIPT}
     try:
         return any(ours.isdisjoint(child.cmdline()) for child in psutil.Process().children())
