@@ -8,10 +8,10 @@ from itertools import islice
 from nicegui import ui
 
 from studio.graph.fields import Json
-from studio.graph.file_values import FileValue, is_file
+from studio.graph.file_values import is_file
 from studio.store.codec import plain
 from studio.web.figures import counted
-from studio.web.files.chip import file_chip, file_chips
+from studio.web.files.chip import file_chip
 from studio.web.kit import Text, code_block, icon, tag
 from studio.web.lists import Pager
 from studio.web.values import as_text
@@ -28,7 +28,7 @@ def _size(value: Json) -> str:
     """A value's size, such as "3 items"; empty if the preview shows all of it."""
     if isinstance(value, str):
         return counted(len(value), "character") if len(value) > 40 or "\n" in value else ""
-    if isinstance(value, list | dict) and value and not is_file(value):
+    if isinstance(value, list | dict) and value:
         return counted(len(value), "item" if isinstance(value, list) else "key")
     return ""
 
@@ -40,26 +40,27 @@ class ValueTree(ui.element):
         super().__init__()
         self._value: Json = _UNSET
         self._marked: Collection[str] = ()
-        self._branches: dict[str, _Branch] = {}
+        self._branches: dict[str, _Branch | _FileLeaf] = {}
         self._pager: Pager | None = None
-        self._file: FileValue | None = None
-        self._chip: ui.element | None = None
         with self.classes("s-tree"):
             self._block = code_block("")
-            self._entries = tag("div")
+            self._chip, self._entries = tag("div"), tag("div")
 
     def show(self, value: Json, marked: Collection[str] = ()) -> None:
         """Show a value, highlighting the entries named in `marked`."""
+        if is_file(value) and value == self._value:
+            return
         if value is not self._value or marked != self._marked:
             self._value, self._marked = value, marked
             self._fill()
 
     def _fill(self) -> None:
-        file = self._value if is_file(self._value) else None
-        value = "" if file else self._value
-        if file != self._file:
-            self._file = file
-            self._show_file(file)
+        if self._chip.default_slot.children:
+            self._chip.clear()
+        if is_file(value := self._value):
+            with self._chip:
+                file_chip(value, thumbnail=True)
+            value = ""
         has_entries = isinstance(value, list | Mapping) and bool(value)
         whole = value if has_entries or isinstance(value, str) else as_text(value)
         size = _ENTRIES if has_entries else _CHARACTERS
@@ -70,7 +71,7 @@ class ValueTree(ui.element):
         if self._pager is not None:
             self._pager.size = size
             start = self._pager.fit(len(whole))
-        self._block.visible = not (has_entries or file)
+        self._block.visible = not (has_entries or is_file(self._value))
         self._block.text = "" if has_entries else plain(whole[start : start + size])
         if isinstance(value, list):
             entries = {str(index): item for index, item in enumerate(value[start : start + size], start)}
@@ -79,16 +80,35 @@ class ValueTree(ui.element):
         for name in self._branches.keys() - entries.keys():
             self._branches.pop(name).delete()
         for name, item in entries.items():
-            if name not in self._branches:
+            kind, old = _FileLeaf if is_file(item) else _Branch, self._branches.get(name)
+            if not isinstance(old, kind):
                 with self._entries:
-                    self._branches[name] = _Branch(name)
+                    self._branches[name] = kind(name)
+                if old is not None:
+                    self._branches[name].move(target_index=list(self._entries).index(old))
+                    old.delete()
             self._branches[name].show(item, name in self._marked)
 
-    def _show_file(self, file: FileValue | None) -> None:
-        if self._chip is not None:
-            self._chip.delete()
+
+class _FileLeaf(ui.element):
+    """Unlike a branch it is no button, since it holds one."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._file: Json = None
+        self.classes("s-row s-tree-line").props["data-key"] = as_text(name, 200)
         with self:
-            self._chip = file and file_chip(file, thumbnail=True)
+            icon("chevron_right")
+            Text(as_text(name, 200), "s-tree-name s-clip", tag="span")
+            self._chip = tag("div", "s-files")
+
+    def show(self, file: Json, is_marked: bool) -> None:
+        if file != self._file:
+            self._file = file
+            with self._chip.clear():
+                file_chip(file)
+        if is_marked != bool(self.props.get("data-changed")):
+            self.props["data-changed"] = is_marked or None
 
 
 class _Branch(ui.element):
@@ -98,8 +118,6 @@ class _Branch(ui.element):
         self._contents: ValueTree | None = None
         self._drawn: tuple[object, ...] = ()
         self._is_marked = False
-        self._name = as_text(name, 200)
-        self._file_line: ui.element | None = None
         with (
             self,
             tag("button", "s-row s-tree-line", type="button", data_key=as_text(name, 200)) as self._line,
@@ -112,23 +130,9 @@ class _Branch(ui.element):
 
     def show(self, value: Json, is_marked: bool) -> None:
         if value is not self._value:
-            if (self._file_line or is_file(value)) and value != self._value:
-                self._show_file(value)
             self._value, self._preview.text, self._size.text = value, preview(value), _size(value)
         self._is_marked = is_marked
         self._update_row()
-
-    def _show_file(self, value: Json) -> None:
-        """A file takes a line of another kind, since its chip's buttons cannot lie within a button."""
-        for old in filter(None, (self._file_line, self._contents)):
-            old.delete()
-        self._file_line = self._contents = None
-        self._line.visible, self._drawn = not is_file(value), ()
-        if is_file(value):
-            with self, tag("div", "s-row s-tree-line", data_key=self._name) as self._file_line:
-                icon("chevron_right")
-                Text(self._name, "s-tree-name s-clip", tag="span")
-                file_chips([value])
 
     def _toggle(self) -> None:
         if self._contents is not None:
@@ -145,6 +149,4 @@ class _Branch(ui.element):
         is_open = True if self._contents is not None else False if self._size.text else None
         if (drawn := (is_open, self._is_marked)) != self._drawn:
             self._drawn = drawn
-            (self._file_line or self._line).props.update(
-                {"aria-expanded": is_open, "data-changed": self._is_marked or None}
-            )
+            self._line.props.update({"aria-expanded": is_open, "data-changed": self._is_marked or None})
