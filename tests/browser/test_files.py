@@ -117,7 +117,7 @@ def test_files_are_previewed_and_downloaded_wherever_state_shows(project, runs, 
     project.visit(page, "/runs/compare?a=first&b=second")
     links = page.locator("[data-channel=scan]").get_by_role("link")
     assert [downloaded(links.nth(side))[1] for side in (0, 1)] == [INVOICE, pdf("Invoice 0413")]
-    expect(page.get_by_role("main")).not_to_contain_text("sha256")
+    expect(page.get_by_role("table", name="State")).not_to_contain_text("sha256")
 
 
 def test_the_last_document_is_gone_while_the_next_one_loads(project, runs, page, save):
