@@ -19,6 +19,7 @@ STAND_IN = {
     "settings": {"delay": 0.02, "temperature": 0.2},
     "price": {"input": 1, "output": 4},
     "replies": ["Hello"],
+    "replies_to": {"a.pdf": {"total": 1}},
 }
 LOCAL = {
     "model": "lmstudio:qwen",

@@ -188,6 +188,7 @@ def test_a_new_agent_is_a_labelled_stand_in_with_replies_and_tools(project, page
     expect(editor.panel).to_contain_text("A scripted stand-in")
     editor.type("Instructions", "Be brief.")
     editor.type("Replies 1", '{"tool_calls": [{"name": "refund", "arguments": {}}]}')
+    editor.add_pairs("Replies to", {"the bill.pdf": '{"total": 1}'})
     editor.add_rows("Tools", ["tools.py:look_up", "tools.py:refund"])
     editor.panel.get_by_role("switch", name="A person approves").last.click()
     editor.button("Add to Tools").click()
@@ -212,6 +213,7 @@ def test_a_new_agent_is_a_labelled_stand_in_with_replies_and_tools(project, page
             {"mcp": "serve --files"},
         ],
         "replies": [{"tool_calls": [{"name": "refund", "arguments": {}}]}],
+        "replies_to": {"the bill.pdf": {"total": 1}},
     }
 
 
