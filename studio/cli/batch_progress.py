@@ -17,7 +17,8 @@ _SECONDS_BETWEEN_LINES = 10
 
 def tell_row(terminal: Terminal, result: Result) -> None:
     row, why = result.row, result.detail or result.reason
-    where = f"Row {row.number}" + (f" (line {row.line})" if row.line else "")
+    place = f"line {row.line}" if row.line else row.key if row.key != str(row.number) else ""
+    where = f"Row {row.number}" + (f" ({place})" if place else "")
     mark = terminal.mark("failed" if result.status in ("invalid", "changed") else result.status)
     terminal.note(styled(mark, " ", (where, "bold"), f" {result.status}", f": {why}" if why else ""))
 

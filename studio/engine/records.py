@@ -163,6 +163,7 @@ class VersionRecord(TypedDict):
     type: Literal["version"]
     time: float
     version: str  # the graph that runs from here on
+    code: NotRequired[dict[str, str]]  # of a batch's row, a digest of each Python file as the row began
 
 
 Report: TypeAlias = FailureRecord | PauseRecord | EventRecord  # its `data` is given out as an event's

@@ -30,6 +30,7 @@ def new_thread(
     path: str | None,
     assignment: Assignment,
     changes: rows.Changes,
+    code: dict[str, str] | None = None,
 ) -> bool:
     """Store a thread with its input. False if the id is taken."""
     graph, version = bundle.graphs[0], bundle.version(database.folder)
@@ -51,6 +52,8 @@ def new_thread(
     if row is not None:
         rows.add_version(connection, version.digest, version.graphs)
         pinned: VersionRecord = {"type": "version", "time": record["time"], "version": version.digest}
+        if code:
+            pinned["code"] = code
         rows.append(connection, row.key, [pinned, record])
     return row is not None
 

@@ -57,12 +57,14 @@ class Threads(ThreadReader):
         source: str | None = None,
         channels: Channels | None = None,
         options: Options = NO_OPTIONS,
+        code: dict[str, str] | None = None,
     ) -> str:
         """Begin a new thread, another turn or a resume, as `invoke` does. Gives the thread's id.
 
         A thread that exists keeps its version of the graph unless `latest`. `source` is the graph's path,
         such as `file.py:name`. A runner's `channels` put a turn's input through their reducers at once.
         `seen` is the last record that a person was shown. If the thread has gone on, that is a `Conflict`.
+        `code` has digests of Python files, which a new thread keeps so that a change can be told.
         """
         check_if_unfinished(if_unfinished, once)
         name, bundle, database = thread_name(thread_id), _bundle(graph), self.database
@@ -72,7 +74,7 @@ class Threads(ThreadReader):
         with database.write() as connection:
             first: rows.Changes = {**changes, "input_digest": fingerprint, "hold": step, "step": step}
             if rows.find(connection, name) is None and starting.new_thread(
-                database, connection, name, bundle, values, source, self.assignment, first
+                database, connection, name, bundle, values, source, self.assignment, first, code
             ):
                 return name
             row = (lifecycle.lock if values else lifecycle.lock_idle)(connection, name)

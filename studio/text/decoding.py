@@ -19,7 +19,7 @@ _GUESSED = ("cp1252", "gb18030", "cp949", "cp932", "big5")
 _LEAST_CONFIDENCE = 0.05  # a lone Western word such as GRÖßE passes for Chinese, at up to 0.02
 _ADVICE = "name its encoding, as in --encoding cp1250"
 
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _BINARY = re.compile(r"[\x01-\x08]|([^\0]\0){4}")
 # Almost any bytes fit Windows-1252. These belong to damaged UTF-8, to UTF-16 or to a binary file.
 _NOT_WESTERN = re.compile(rb"[\xc2\xc3\xc5\xd0\xd1][\x80-\xbf]|\xe2[\x80-\x84][\x80-\xbf]|\0")
@@ -64,7 +64,7 @@ def decode(content: bytes, file: str | None = None, codec: str | None = None) ->
 
 def decode_data(content: bytes, name: str, encoding: str | None = None) -> Decoded:
     """A data file's text. One that is not Unicode is read in `encoding` or, without that, by a guess."""
-    if content.startswith(_WORKBOOKS):
+    if content.startswith(WORKBOOKS):
         raise InputError(f"{name} is a workbook, a document or an archive. Save it as CSV or as plain text.")
     named = None if encoding is None else _codec_named(encoding)
     try:

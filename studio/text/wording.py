@@ -14,6 +14,18 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Rising numbers in brief, as in `rows 1-3, 7 and 20 more`."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if not runs or number != runs[-1][-1] + 1:
+            runs.append([])
+        runs[-1].append(number)
+    named = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:8])
+    more = sum(map(len, runs[8:]))
+    return f"{noun}{'s' * (len(numbers) > 1)} {named}" + (f" and {more:,} more" if more else "")
+
+
 def quoted(text: str) -> str:
     """A user's text for a message: in quotes, escaped, and cut to 40 characters."""
     return json.dumps(text if len(text) <= 40 else f"{text[:37]}...", ensure_ascii=False)

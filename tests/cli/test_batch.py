@@ -197,7 +197,7 @@ def test_json_lines_go_in_and_come_out_with_their_types(studio, folder):
         "--out rows.csv",
         "--out .",
         "--out steps.py/out.csv",
-        "--out a.xlsx",
+        "--out a.xls",
         "--out steps.py",
         "--out other.graph.json",
         "--name a/b",

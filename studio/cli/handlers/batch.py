@@ -9,6 +9,7 @@ from pathlib import Path
 
 from studio.cli import exit_codes, report
 from studio.cli.batch_progress import BatchProgress, tell_row
+from studio.cli.batch_source import Source
 from studio.cli.graph_file import GraphFile, check_order
 from studio.cli.project import Project
 from studio.cli.signals import interruptible
@@ -17,53 +18,69 @@ from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import dollars as budget_of
-from studio.service.batch.batch import Batch, Result
+from studio.service.batch.batch import Batch, Result, check_restart
 from studio.service.batch.results import check_target, write_results
-from studio.service.batch.rows import read_rows
 from studio.store.batches import budget_advice
 from studio.store.listing import Filter
-from studio.text.wording import counted
+from studio.text.wording import counted, numbered
 
 
 @dataclass(frozen=True)
 class Request:
     graph: str
-    rows: Path
+    source: Source
     name: str | None
-    key: str | None
-    decimal: str | None
-    encoding: str | None
     concurrency: int
     budget: str | None
     out: Path | None
+    columns: bool
+    restart: list[str]
     latest: bool
 
 
 def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Request) -> int:
-    check_order(request.graph, str(request.rows), "the rows")
+    for given in request.source.rows[:1]:
+        check_order(request.graph, given, "the rows")
     budget = None if request.budget is None else budget_of(request.budget)
+    restart = [status.strip() for given in request.restart for status in given.split(",")]
+    check_restart(restart)
+    if request.columns and request.out is None:
+        raise InputError("--columns shapes the file of results. Add --out FILE.")
     file = GraphFile.named(request.graph)
-    bundle = Bundle.checked(file.read()).with_classes(lenient=True)
-    rows = read_rows(request.rows, bundle.graphs[0], request.key, request.decimal, request.encoding)
-    if rows.encoding_note:
-        terminal.note(rows.encoding_note, "yellow")
+    bundle = Bundle.checked(file.read())
+    reading = request.source.read(bundle.graphs[0], file.path)
+    name = reading.name if request.name is None else request.name
     if request.out is not None:
-        check_target(request.out, (request.rows, file.path))
+        reading = reading.without_results(request.out, name, lambda: Project(db, file).threads)
+        check_target(request.out, (*reading.paths, file.path))
+    rows = reading.rows
+    for warning in filter(None, (rows.encoding_note, *rows.warnings)):
+        terminal.note(warning, "yellow")
     project = Project(db, file, create=True)
-    name = request.rows.stem if request.name is None else request.name
     dispatcher = project.dispatcher(temporal)
     source = file.source(project.database.folder)
     dispatcher.prepare(bundle, source)
     batch = Batch(dispatcher, bundle, source, name, rows.rows, budget=budget, latest=request.latest)
     if not request.latest:
-        _check_graph(terminal, project, name, file, bundle)
+        _check_graph(project, name, file)
     for note in rows.notes if not terminal.as_json else ():
         terminal.note(note, "dim")
+    restarted = batch.restart(restart) if restart else 0
+    if restart:
+        kept = ' Each old thread is kept, as "NAME/KEY (replaced N)".' * bool(restarted)
+        terminal.note(f"Restarting {counted(restarted, 'row')}.{kept}")
     before = batch.results()
+    if any(result.counts_as(status) for result in before for status in restart):
+        terminal.note("A row that is running is not restarted. Wait for it, or stop it.", "yellow")
     for result in before:
         if result.status in ("invalid", "changed"):
             tell_row(terminal, result)
     due = [result for result in before if result.is_due]
+    if not request.latest and file.variable is None and batch.keeps_older(due):
+        terminal.note(
+            f"{source} has changed. Rows that have begun keep their version, unless you add --latest.",
+            "yellow",
+        )
     progress, interrupted = BatchProgress(terminal, batch, len(before), len(due)), False
     try:
         with interruptible(), terminal.redrawing(progress):
@@ -77,25 +94,20 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
     if request.out is not None or terminal.as_json:
         batch.add_outputs(results)
     _advise(terminal, project, batch, results, interrupted)
+    if restarted and any(result.is_due for result in results):
+        terminal.note("Leave --restart out to go on, or rows may start afresh once more.", "yellow")
     if request.out is not None:
-        write_results(request.out, rows.columns, results)
+        write_results(request.out, rows.columns, results, spread=request.columns)
     _sum_up(terminal, name, batch, before, results, request.out)
     return exit_codes.of(*(result.status for result in results))
 
 
-def _check_graph(terminal: Terminal, project: Project, name: str, file: GraphFile, bundle: Bundle) -> None:
-    """Refuse a batch that began with another graph, whose results would pass for this one's."""
-    for thread in project.threads.summaries(Filter(prefix=f"{name}/"), limit=1):
-        if not project.began_from(thread, file):
-            raise InputError(
-                f'The batch "{name}" was run with {thread.graph or "another graph"}. Choose another --name.'
-            )
-        if file.variable is None and not project.runs_on(thread, bundle):
-            terminal.note(
-                f"{thread.graph} has changed. Rows that have begun keep their version, "
-                "unless you add --latest. Another --name runs all rows afresh.",
-                "yellow",
-            )
+def _check_graph(project: Project, name: str, file: GraphFile) -> None:
+    """Refuse a batch that was only ever run with other graphs, whose results would pass for this one's."""
+    by_graph = {thread.graph: thread for thread in project.threads.summaries(Filter(prefix=f"{name}/"))}
+    if by_graph and not any(project.began_from(thread, file) for thread in by_graph.values()):
+        other = next(iter(by_graph)) or "another graph"
+        raise InputError(f'The batch "{name}" was run with {other}. Choose another --name.')
 
 
 def _advise(
@@ -107,10 +119,9 @@ def _advise(
             terminal.note(f"\nRow {first['failed'].row.number} failed here:\n{lines}")
         terminal.note("The same command tries the failed rows again.", "yellow")
     if "changed" in first:
-        advice = (
-            "To run changed rows, use another --name. If rows were added or moved, tell them apart by --key."
-        )
-        terminal.note(advice, "yellow")
+        has_moved = (row := first["changed"].row).key == str(row.number)
+        advice = " If rows were added or moved, tell them apart by --key, under another --name." * has_moved
+        terminal.note(f"To run changed rows afresh, add --restart changed.{advice}", "yellow")
     left = (result for result in results if result.status in ("paused", "stopped") and not result.is_due)
     if (waiting := next(left, None)) and waiting.thread_id:
         command = project.command("show", waiting.thread_id)
@@ -126,12 +137,24 @@ def _sum_up(
 ) -> None:
     counts, costs = Counter(result.status for result in results), batch.costs()
     skipped = sum(result.status == "completed" for result in before)
+    rejected = sum(result.status == "completed" and result.is_rejected for result in results)
+    asides = {"in earlier runs": skipped, "rejected": rejected}
+    aside = ", ".join(f"{count:,} {what}" for what, count in asides.items() if count)
     parts = (
-        f"{count:,} {status}"
-        + (f" ({skipped:,} in earlier runs)" if status == "completed" and skipped else "")
+        f"{count:,} {status}" + (f" ({aside})" if status == "completed" and aside else "")
         for status, count in counts.most_common()
     )
     terminal.result(f"Batch {name}, {counted(len(results), 'row')}: {', '.join(parts)}.", "bold")
+    older: dict[str, list[int]] = {}
+    for result in results:
+        if result.older:
+            older.setdefault(result.older, []).append(result.row.number)
+    for change, numbers in older.items():
+        terminal.result(
+            f"From an older graph: {numbered('row', numbers)}. Changed since: {change}.", "yellow"
+        )
+    if older:
+        terminal.result("To run them afresh on the graph as it is now, add --restart older.", "yellow")
     if costs.rows:
         terminal.result(report.spent(costs))
     terminal.result(f"Wrote {out}" if out else "Add --out FILE to get the results. No row runs twice.", "dim")
@@ -141,6 +164,7 @@ def _sum_up(
             "counts": counts,
             "cost": costs.to_dict()["total"],
             "example_cost": float(costs.example_total),
+            "older": sum(map(len, older.values())),
             "rows": [_as_json(result) for result in results],
         }
     )
@@ -149,7 +173,13 @@ def _sum_up(
 def _as_json(result: Result) -> dict[str, Json]:
     return {
         "row": result.row.number,
-        **{name: value for name, value in vars(result).items() if name != "row"},
+        **{name: value for name, value in vars(result).items() if name not in ("row", "schema")},
+        "key": result.row.key or None,
+        "rejected": result.is_rejected,
+        "reviews": [
+            {name: value for name, value in vars(review).items() if name != "scope"}
+            for review in result.reviews
+        ],
         "cost": None if result.cost is None else float(result.cost),
         "example_cost": float(result.example_cost),
     }

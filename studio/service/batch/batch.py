@@ -7,25 +7,32 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
+from uuid import uuid4
 
-from studio.errors import InputError, StoreError, StudioError, ThreadBusy
+from studio.errors import InputError, StoreError, StudioError, ThreadBusy, did_you_mean
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import Json
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.costs import CostReport
+from studio.runtime.graph_changes import changes_since
 from studio.runtime.inputs import Options, digest, thread_name
-from studio.runtime.run import Run
+from studio.service.batch.ages import Ages
+from studio.service.batch.reviews import Review, is_rejected, reviews_of
 from studio.service.batch.rows import Row
+from studio.service.batch.spreading import output_schema
 from studio.service.dispatcher import Dispatcher
-from studio.store import batches, ledger, lifecycle
+from studio.store import batch_rows, batches, ledger, lifecycle
+from studio.store.files import HeldFiles
 from studio.store.rows import ThreadRow
 
 # Any other stop was a person's decision or the cycle guard's, which running the batch again must not undo.
 _STOPS_RESUMED = ("interrupted", "budget")
+_HOLD_SECONDS = 24 * 3600  # for which a file is kept if the process dies before its row has started
+RESTARTABLE = ("changed", "older", "rejected", "failed", "crashed", "stopped", "paused", "completed")
 
 
 @dataclass
@@ -41,11 +48,37 @@ class Result:
     output: Json = None
     cost: Decimal | None = Decimal(0)  # none if it is unknown
     example_cost: Decimal = Decimal(0)  # the part of it that is scripted models'
+    older: str | None = None  # what has changed in the graph or its Python since the row began
+    reviews: list[Review] = field(default_factory=list)
+    schema: Json = None  # of the output
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.reason == "rejected" or (self.status == "completed" and is_rejected(self.reviews))
+
+    def counts_as(self, status: str) -> bool:
+        """For one of `RESTARTABLE`."""
+        return {"older": self.older is not None, "rejected": self.is_rejected}.get(
+            status, self.status == status
+        )
 
     @property
     def is_due(self) -> bool:
         resumed = self.status == "stopped" and self.reason in _STOPS_RESUMED
         return resumed or self.status in ("unstarted", "ready", "failed", "crashed")
+
+
+class _FileChanged(InputError):
+    pass
+
+
+def check_restart(statuses: Collection[str]) -> None:
+    for status in statuses:
+        if status not in RESTARTABLE:
+            raise InputError(
+                f'Rows cannot be restarted as "{status}". Give one of: {", ".join(RESTARTABLE)}.'
+                + did_you_mean(status, RESTARTABLE)
+            )
 
 
 class Batch:
@@ -66,8 +99,8 @@ class Batch:
         self.name, self.budget, self._latest = name, budget, latest
         self._dispatcher, self._threads = dispatcher, dispatcher.threads
         self._bundle, self._source, self._rows = bundle, source, rows
-        self._outputs: dict[str, Json] = {}
-        self._refusals: dict[str, str] = {}
+        self._ages = Ages(self._threads, bundle, source)
+        self._refusals: dict[str, tuple[str, str]] = {}  # a status and why
         self._threads.enforce_deadlines()
         with dispatcher.database.write() as connection:
             batches.register(connection, name)
@@ -96,17 +129,62 @@ class Batch:
 
     def results(self) -> list[Result]:
         """Each row as the store has it now, without its output."""
+        return [result for result, _ in self._standing()]
+
+    def _standing(self) -> list[tuple[Result, ThreadRow | None]]:
         with self._threads.database.read() as connection:
             stored = {thread.id: thread for thread in batches.threads(connection, self.name)}
+            reviews = reviews_of(connection, self.name)
+            aged = self._ages.in_journals(connection, self.name)
         paid = defaultdict(list)
         for entry in self._entries():
             paid[entry.thread].append(entry)
-        results = [self._result(row, stored.get(self._thread_id(row))) for row in self._rows]
-        for result in results:
-            if result.thread_id and result.thread_id in paid:
-                costs = CostReport(paid[result.thread_id])
+        found = []
+        for row in self._rows:
+            thread = None if row.problem is not None else stored.get(self._thread_id(row))
+            result = self._result(row, thread)
+            if thread is not None and thread.id in paid:
+                costs = CostReport(paid[thread.id])
                 result.cost, result.example_cost = costs.total, costs.example_total
-        return results
+            if thread is not None and result.status != "changed":
+                result.reviews = reviews.get(thread.id, [])
+                result.older = self._ages.in_graph(thread) or aged.get(thread.id)
+            found.append((result, thread))
+        return found
+
+    def keeps_older(self, results: Sequence[Result]) -> bool:
+        """Whether any of these rows would go on with an older version of the graph's file."""
+        return any(
+            changes_since(self._threads, result.thread_id, self._bundle)
+            for result in results
+            if result.older and result.thread_id
+        )
+
+    def restart(self, statuses: Collection[str], keys: Collection[str] | None = None) -> int:
+        """Make the rows of these statuses `unstarted`, all or none, and count them. `keys` narrows them.
+
+        Each old thread is kept as `NAME/KEY (replaced N)`, and what it cost still counts against the budget.
+        A row that is running, or that anyone changes meanwhile, is left as it is.
+        """
+        check_restart(statuses)
+        seen = {
+            thread.key: thread.signal
+            for result, thread in self._standing()
+            if thread is not None
+            and (keys is None or result.row.key in keys)
+            and any(map(result.counts_as, statuses))
+            and lifecycle.status_of(thread) != "running"
+        }
+        if seen and self.budget is not None and self.is_over_budget():
+            raise InputError(f"No row was restarted. {batches.budget_advice(self.budget)}")
+        with self._threads.database.write() as connection:
+            locked = batch_rows.lock(connection, self.name)
+            threads = [thread for thread in locked if seen.get(thread.key) == thread.signal]
+            batch_rows.set_aside(connection, self.name, threads)
+        for thread in threads:
+            self._refusals.pop(thread.id, None)
+            self._dispatcher.signal(thread.id)
+        return len(threads)
 
     def _thread_id(self, row: Row) -> str:
         return f"{self.name}/{row.key}"
@@ -116,7 +194,8 @@ class Batch:
         if row.problem is not None:
             return Result(row, None, "invalid", detail=row.problem)
         if thread_id in self._refusals:
-            return Result(row, thread_id, "failed", detail=self._refusals[thread_id])
+            status, detail = self._refusals[thread_id]
+            return Result(row, thread_id, status, detail=detail)
         if thread is None:
             return Result(row, thread_id, "unstarted")
         if thread.input_digest != digest(row.input):
@@ -126,15 +205,18 @@ class Batch:
 
     def add_outputs(self, results: Sequence[Result]) -> None:
         """Fill in the output of each completed row: its whole state, if the graph names no output."""
+        with self._threads.database.read() as connection:
+            versions = {thread.id: thread.version for thread in batches.threads(connection, self.name)}
+        shapes: dict[str, tuple[str | None, Json]] = {}
+        current = output_schema(self._bundle.graphs[0])
         for result in results:
-            if result.status == "completed" and (thread_id := result.thread_id):
-                if thread_id not in self._outputs:
-                    self._keep(self._threads.get(thread_id))
-                result.output = self._outputs[thread_id]
-
-    def _keep(self, run: Run) -> None:
-        if run.status == "completed":
-            self._outputs[run.thread_id] = run.state if self._bundle.graphs[0].output is None else run.output
+            result.schema = current
+            if result.status == "completed" and (thread_id := result.thread_id or "") in versions:
+                if (version := versions[thread_id]) not in shapes:
+                    graph = self._threads.bundle(thread_id).graphs[0]
+                    shapes[version] = graph.output, output_schema(graph)
+                (name, result.schema), state = shapes[version], self._threads.state(thread_id)
+                result.output = state if name is None else state.get(name)
 
     async def run(
         self, due: Sequence[Result], concurrency: int, on_result: Callable[[Result], object]
@@ -162,14 +244,10 @@ class Batch:
         options = Options(batch=self.name, batch_budget=self.budget)
         try:
             if before.status == "unstarted":
-                self._threads.start(
-                    self._bundle,
-                    row.input,
-                    thread_id=thread_id,
-                    once=True,
-                    source=self._source,
-                    options=options,
-                )
+                if row.unstored:
+                    await asyncio.to_thread(self._start_with_files, row, options)
+                else:
+                    self._start(row, options)
             else:
                 latest = self._bundle if self._latest or is_python_graph(self._source) else None
                 self._threads.resume(thread_id, latest=latest, passing=False, options=options)
@@ -179,7 +257,29 @@ class Batch:
         except ThreadBusy as error:
             return Result(row, thread_id, "running", detail=str(error))
         except StudioError as error:
-            self._refusals[thread_id] = str(error)
+            self._refusals[thread_id] = "changed" if isinstance(error, _FileChanged) else "failed", str(error)
             return self._result(row, None)
-        self._keep(run)
         return Result(row, thread_id, run.status, run.reason, run.detail, run.error)
+
+    def _start(self, row: Row, options: Options) -> None:
+        self._threads.start(
+            self._bundle,
+            row.input,
+            thread_id=self._thread_id(row),
+            once=True,
+            source=self._source,
+            options=options,
+            code=self._ages.code,
+        )
+
+    def _start_with_files(self, row: Row, options: Options) -> None:
+        files = HeldFiles(self._threads.database, f"row:{uuid4().hex}", _HOLD_SECONDS)
+        try:
+            for path, value in row.unstored:
+                if files.save(path, value["name"])["sha256"] != value["sha256"]:
+                    raise _FileChanged(
+                        f"{path} changed while the batch ran. The same command runs it as it is now."
+                    )
+            self._start(row, options)
+        finally:
+            files.release()

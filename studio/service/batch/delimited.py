@@ -6,33 +6,19 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 
 from studio.errors import InputError
-from studio.service.batch.table import Line, Table, normalized
+from studio.service.batch.footers import without_footers
+from studio.service.batch.records import SAMPLED, Record, columns_of, header_score, lines_of
+from studio.service.batch.table import Table, normalized
 from studio.text.files import MAX_DATA_BYTES
 
 ONE_COLUMN = "\x1f"  # a delimiter that never occurs, so that a single column may hold commas
 
 _DELIMITERS = (ONE_COLUMN, ",", ";", "\t", "|")
 _DECLARED = re.compile(r'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
-_SAMPLED = 50
-
-
-@dataclass(frozen=True)
-class _Record:
-    line: int
-    cells: list[str]
-    is_broken: bool = False
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
-
-    @property
-    def is_padded(self) -> bool:
-        return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
+_UNCLOSED = 'A quoted cell is not closed where it should be. Write a quote within a cell as "".'
 
 
 def read_delimited(text: str, names: Collection[str], file: str) -> Table:
@@ -46,23 +32,33 @@ def read_delimited(text: str, names: Collection[str], file: str) -> Table:
     if declared:
         lines[0] = "\n"
     delimiters = [declared[1]] if declared else _DELIMITERS
-    samples = {each: list(islice(_records(lines, each), _SAMPLED)) for each in delimiters}
+    samples = {each: list(islice(_records(lines, each), SAMPLED)) for each in delimiters}
     if not any(samples.values()):
         raise InputError(f"{file} is empty. It needs a header, and a line for each row.")
     delimiter, header = _by_names(samples, {normalized(name) for name in names}) or _by_shape(samples)
     titles = [cell.strip() for cell in header.cells]
     records = [
         record
-        for record in _records(lines, delimiter, header.is_padded)
+        for record in _records(lines, delimiter, _is_padded(header))
         if record.line > header.line and not (len(titles) > 1 and record.cells == header.cells)
     ]
-    columns = _columns(titles, records, names, file)
-    read = [_line(record, columns, len(titles)) for record in records]
-    has_title = header is not samples[delimiter][0]
-    return Table(list(columns.values()), read, delimiter, header.line if has_title else None)
+    for record in records:
+        if record.problem is None and any(cell.strip() for cell in record.cells[len(titles) :]):
+            record.problem = (
+                f"It has {len(record.cells)} cells, and the header has {len(titles)}. "
+                "Put quotes round a cell that holds the delimiter."
+            )
+    records, warnings = without_footers(records, header.filled)
+    columns = columns_of(titles, records, names, file)
+    header_line = None if header is samples[delimiter][0] else header.line
+    return Table(list(columns.values()), lines_of(records, columns), delimiter, header_line, warnings)
 
 
-def _records(lines: list[str], delimiter: str, is_padded: bool = False) -> Iterator[_Record]:
+def _is_padded(record: Record) -> bool:
+    return len(record.cells) > 1 and all(cell.startswith(" ") for cell in record.cells[1:])
+
+
+def _records(lines: list[str], delimiter: str, is_padded: bool = False) -> Iterator[Record]:
     """The records that are not blank. After an unclosed quote, reading goes on at the next line."""
     start = 0
     while start < len(lines):
@@ -71,28 +67,22 @@ def _records(lines: list[str], delimiter: str, is_padded: bool = False) -> Itera
         reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=is_padded)
         try:
             for cells in reader:
-                if (record := _Record(start + 1, cells)).filled:
+                if (record := Record(start + 1, cells)).filled:
                     yield record
                 start = offset + reader.line_num
             return
         except csv.Error:
-            yield _Record(start + 1, lines[start].rstrip("\n").split(delimiter), is_broken=True)
+            yield Record(start + 1, lines[start].rstrip("\n").split(delimiter), _UNCLOSED)
             start += 1
 
 
-def _by_names(samples: dict[str, list[_Record]], names: set[str]) -> tuple[str, _Record] | None:
-    def score(candidate: tuple[str, _Record]) -> tuple[int, bool]:
-        record = candidate[1]
-        return len(
-            names.intersection(map(normalized, record.cells))
-        ), record.filled > 1  # a title is one cell
-
+def _by_names(samples: dict[str, list[Record]], names: set[str]) -> tuple[str, Record] | None:
     candidates = [(delimiter, record) for delimiter, records in samples.items() for record in records]
-    best = max(candidates, key=score)
-    return best if score(best)[0] else None
+    best = max(candidates, key=lambda candidate: header_score(candidate[1], names))
+    return best if header_score(best[1], names)[0] else None
 
 
-def _by_shape(samples: dict[str, list[_Record]]) -> tuple[str, _Record]:
+def _by_shape(samples: dict[str, list[Record]]) -> tuple[str, Record]:
     def score(delimiter: str) -> tuple[float, int]:
         """How many records have the commonest width above one cell, and that width."""
         widths = Counter(len(record.cells) for record in samples[delimiter] if len(record.cells) > 1)
@@ -104,34 +94,6 @@ def _by_shape(samples: dict[str, list[_Record]]) -> tuple[str, _Record]:
     records, width = samples[delimiter], score(delimiter)[1]
     full = [record for record in records if len(record.cells) == width and record.filled > 1]
     header = (full or records)[0]
-    if len(records[0].cells) == 1 and header.is_padded:  # not a title and a table, but a column of phrases
+    if len(records[0].cells) == 1 and _is_padded(header):  # not a title and a table, but a column of phrases
         return next((each, found[0]) for each, found in samples.items() if found)
     return delimiter, header
-
-
-def _columns(titles: list[str], records: list[_Record], names: Collection[str], file: str) -> dict[int, str]:
-    """The columns' names by index. A column with neither a title nor a value is left out."""
-    columns: dict[int, str] = {}
-    for place, title in enumerate(titles):
-        if title in columns.values() and normalized(title) in map(normalized, names):
-            raise InputError(f'{file} has two columns called "{title}". Rename or remove one.')
-        if title or any("".join(record.cells[place : place + 1]).strip() for record in records):
-            title = title or f"column {place + 1}"
-            spellings = (title if number == 1 else f"{title} {number}" for number in count(1))
-            columns[place] = next(name for name in spellings if name not in columns.values())
-    return columns
-
-
-def _line(record: _Record, columns: dict[int, str], width: int) -> Line:
-    cells = {
-        name: record.cells[place] if place < len(record.cells) else "" for place, name in columns.items()
-    }
-    problem = None
-    if record.is_broken:
-        problem = 'A quoted cell is not closed where it should be. Write a quote within a cell as "".'
-    elif any(cell.strip() for cell in record.cells[width:]):
-        problem = (
-            f"It has {len(record.cells)} cells, and the header has {width}. "
-            "Put quotes round a cell that holds the delimiter."
-        )
-    return Line(record.line, cells, problem)

@@ -23,7 +23,7 @@ def _pattern(mark: str) -> re.Pattern[str]:
 _PATTERNS = {mark: _pattern(mark) for mark in MARKS.values()}
 
 
-def _readings(text: str) -> dict[str, Decimal]:
+def readings_of(text: str) -> dict[str, Decimal]:
     """What the text would mean under each decimal mark."""
     bare = "".join(c for c in unicodedata.normalize("NFKC", text) if unicodedata.category(c) != "Sc")
     bare = bare.replace("−", "-").strip()
@@ -40,14 +40,14 @@ def infer_decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that all unambiguous cells use, or `None` if there are none or they disagree."""
     shown: set[str] = set()
     for cell in cells:
-        if len(readings := _readings(cell)) == 1:
+        if len(readings := readings_of(cell)) == 1:
             shown.update(readings)
     return shown.pop() if len(shown) == 1 else None
 
 
 def read_number(text: str, mark: str | None, delimiter: str | None, strict: bool) -> Decimal:
     """Parse a number, using the decimal `mark` if it is ambiguous. `strict` refuses the other mark."""
-    readings = _readings(text)
+    readings = readings_of(text)
     if mark in readings:
         return readings[mark]
     if not readings or strict:

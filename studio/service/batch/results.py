@@ -7,25 +7,27 @@ import io
 import json
 import os
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from pathlib import Path
 
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.graph.files.graph_file import SUFFIXES
 from studio.service.batch.batch import Result
+from studio.service.batch.result_tables import sheets_of, table_of
 from studio.service.batch.rows import JSON_SUFFIXES
 from studio.text.files import write_bytes
 from studio.text.spreadsheet import escape_formulas
 
-_ADDED = ("status", "output", "cost")
+SUFFIXES_WRITTEN = (".xlsx", ".csv", ".txt", *JSON_SUFFIXES)
 
 
 def check_target(path: Path, sources: Iterable[Path]) -> None:
     """Refuse an unusable `--out` path, before any money is spent on rows."""
     # So that a slip of the shell's completion cannot replace a graph or its code.
-    if path.suffix.lower() not in (".csv", ".txt", *JSON_SUFFIXES) or path.name.lower().endswith(SUFFIXES):
-        raise InputError(f"--out {path}: results are CSV or JSON Lines. End the name in .csv or .jsonl.")
+    if path.suffix.lower() not in SUFFIXES_WRITTEN or path.name.lower().endswith(SUFFIXES):
+        raise InputError(
+            f"--out {path}: that is no format for results. End the name in .xlsx, .csv or .jsonl."
+        )
     if os.path.exists(path) and any(os.path.samefile(path, source) for source in sources):
         raise InputError(f"--out would overwrite {path}, which the batch reads. Choose another file.")
     if os.path.exists(path) and not os.path.isfile(path):
@@ -35,48 +37,41 @@ def check_target(path: Path, sources: Iterable[Path]) -> None:
         raise InputError(f"--out {path} cannot be written to. Choose another place.")
 
 
-def write_results(path: Path, columns: Sequence[str], results: Sequence[Result]) -> None:
-    added = (*_ADDED, "example_cost") if any(result.example_cost for result in results) else _ADDED
-    titles = [*(_distinct_title(name, columns, added) for name in columns), *added]
-    table = [
-        [*(result.row.cells.get(name) for name in columns), result.status, result.output, *_costs(result)][
-            : len(titles)
-        ]
-        for result in results
-    ]
-    if path.suffix.lower() in JSON_SUFFIXES:
+def write_results(
+    path: Path, columns: Sequence[str], results: Sequence[Result], *, spread: bool = False
+) -> None:
+    write_bytes(path, render(path.suffix, columns, results, spread=spread))
+
+
+def render(suffix: str, columns: Sequence[str], results: Sequence[Result], *, spread: bool = False) -> bytes:
+    """The file, for results that have their outputs.
+
+    With `spread`, as always in a workbook, each field of the output has a column, and so have the reviews.
+    """
+    suffix = suffix.lower()
+    if suffix == ".xlsx":
+        from studio.text.workbooks import workbook_of
+
+        return workbook_of(sheets_of(columns, results))
+    table = table_of(columns, results, spread=spread)
+    if suffix in JSON_SUFFIXES:
         lines = [
-            json.dumps(dict(zip(titles, row, strict=True)), ensure_ascii=False, default=float)
-            for row in table
+            json.dumps(dict(zip(table.titles, row, strict=True)), ensure_ascii=False, default=float)
+            for row in table.rows
         ]
-        is_list = path.suffix.lower() == ".json"
+        is_list = suffix == ".json"
         text = "[\n" + ",\n".join(lines) + "\n]\n" if is_list else "".join(f"{line}\n" for line in lines)
     else:
         buffer = io.StringIO()
         writer = csv.writer(buffer)
-        writer.writerow(map(_cell, titles))
-        first = titles.index("cost")
+        writer.writerow(map(_cell, table.titles))
+        first = table.titles.index("cost")
         writer.writerows(
             [*map(_cell, row[:first]), *("unknown" if cost is None else f"{cost:f}" for cost in row[first:])]
-            for row in table
+            for row in table.rows
         )
         text = buffer.getvalue()
-    write_bytes(path, text.encode("utf-8", "backslashreplace"))
-
-
-def _costs(result: Result) -> tuple[Decimal | None, Decimal]:
-    """Real money, and what is at example prices."""
-    paid = None if result.cost is None else (result.cost - result.example_cost).normalize()
-    return paid, result.example_cost
-
-
-def _distinct_title(name: str, columns: Sequence[str], added: Sequence[str]) -> str:
-    """An input column's title, with the prefix `input_` if it clashes with a column that is added."""
-    if name.casefold() not in added:
-        return name
-    while name in columns:
-        name = f"input_{name}"
-    return name
+    return text.encode("utf-8", "backslashreplace")
 
 
 def _cell(value: Json) -> str:

@@ -2,37 +2,30 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
-from functools import partial
 from pathlib import Path
 
-from studio.errors import InputError, did_you_mean
-from studio.graph.fields import Json
+from studio.engine.files import describe
+from studio.errors import InputError, StudioError, did_you_mean
+from studio.graph.file_values import FileValue
 from studio.graph.model import Graph
 from studio.runtime.inputs import first_input, thread_name
 from studio.service.batch.delimited import read_delimited
 from studio.service.batch.json_lines import read_json_rows
-from studio.service.batch.numbers import MARKS, infer_decimal_mark, read_number
-from studio.service.batch.table import Line, Table, normalized
-from studio.service.typed_text import type_wanted, typed
-from studio.text.decoding import decode_data, unfenced
+from studio.service.batch.numbers import MARKS
+from studio.service.batch.records import unused
+from studio.service.batch.row_files import NamedFiles, file_channel
+from studio.service.batch.row_reader import Row as Row
+from studio.service.batch.row_reader import RowReader
+from studio.service.batch.table import Table, normalized
+from studio.service.typed_text import type_wanted
+from studio.text.decoding import WORKBOOKS, decode_data, unfenced
 from studio.text.files import read_data
-from studio.text.wording import quoted
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-
-
-@dataclass
-class Row:
-    number: int  # from 1, not counting blank rows
-    line: int  # in the file; 0 if it has none of its own
-    cells: dict[str, Json]  # as the file has them
-    key: str = ""
-    input: dict[str, Json] = field(default_factory=dict)
-    problem: str | None = None
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+FILE_COLUMN = "file"
 
 
 @dataclass(frozen=True)
@@ -41,35 +34,142 @@ class Rows:
     rows: list[Row]
     notes: list[str]  # on how the file was understood
     encoding_note: str | None  # what it was read as, if that was a guess
+    channels: dict[str, str] = field(default_factory=dict)  # by column
+    warnings: list[str] = field(default_factory=list)  # what was left out, or may not be meant as a row
+    problem: str | None = None  # why a person's matching will not do. Then no row is valid.
+    sheet: str | None = None  # of a workbook, the one that was read
+    sheets: list[str] = field(default_factory=list)
 
 
 def read_rows(
-    path: Path, graph: Graph, key: str | None = None, decimal: str | None = None, encoding: str | None = None
+    path: Path,
+    graph: Graph,
+    key: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    *,
+    sheet: str | None = None,
+    channels: Mapping[str, str | None] | None = None,
+    content: bytes | None = None,
+    files: Sequence[FileValue] = (),
+    folder: Path | None = None,
 ) -> Rows:
-    """Read a file of rows. A fault in the whole file raises `InputError`; one in a row is its `problem`."""
+    """Read a file of rows. A fault in the whole file raises `InputError`; one in a row is its `problem`.
+
+    With `content`, the path is only its name. A cell of a file channel names one of `files`, or a path
+    from `folder`, which is never to be given for a table that was uploaded.
+
+    `channels` is a person's own matching of columns, with `None` for one that fills no channel. The others
+    are matched by name. If it is given, even empty, what the person can still choose is not raised: a
+    matching that will not do is `Rows.problem`, and of several sheets the first is read.
+    """
     if decimal is not None and decimal not in MARKS:
         raise InputError(f'--decimal is "{decimal}". Give comma or point.')
-    file = str(path)
-    decoded = decode_data(read_data(path), file, encoding)
-    text = unfenced(decoded.text)
-    if path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith('{"'):
-        table = read_json_rows(text, file)
+    file, names, encoding_note = str(path), [*graph.state, *([key] if key else [])], None
+    content = read_data(path) if content is None else content
+    if content.startswith(WORKBOOKS):
+        from studio.documents.isolation import isolated
+        from studio.service.batch.workbook import Wanted, read_workbook
+
+        required = [name for name, channel in graph.state.items() if channel.required]
+        wanted = Wanted(names, required, sheet, may_ask=channels is None)
+        table = isolated(read_workbook, content, file, wanted, name=file)
+    elif sheet is not None:
+        raise InputError(f"{file} is not a workbook, so it has no sheets. Leave --sheet out.")
     else:
-        table = read_delimited(text, [*graph.state, *([key] if key else [])], file)
+        decoded = decode_data(content, file, encoding)
+        text, encoding_note = unfenced(decoded.text), decoded.note
+        is_json = path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith('{"')
+        table = read_json_rows(text, file) if is_json else read_delimited(text, names, file)
     if not table.lines:
         raise InputError(f"{file} has no rows{' below its header' if table.columns else ''}.")
     if not table.columns:
         raise InputError(f"{file} has no row that can be read. {table.lines[0].problem or ''}".strip())
-    reader = _Reader(table, graph, file, key, decimal)
+    matched = _matched(table, graph, channels or {})
+    problem = _mismatch(table, graph, matched, file)
+    if key is not None and (key := _matching_name(given := key, table.columns)) is None:
+        raise InputError(f'{file} has no column "{given}" for --key. {_listed(table)}')
+    if problem and channels is None:
+        raise InputError(problem)
+    reader = RowReader(table, graph, matched, key, decimal, NamedFiles(folder, files))
+    rows = [reader.row(number, line, problem) for number, line in enumerate(table.lines, 1)]
+    notes = _notes(table, graph, matched, key)
+    return Rows(
+        table.columns, rows, notes, encoding_note, matched, table.warnings, problem, table.sheet, table.sheets
+    )
+
+
+def file_rows(
+    files: Sequence[Path | FileValue], graph: Graph, into: str | None = None, *, folder: Path | None = None
+) -> Rows:
+    """A row for each file, whose key is its name or its path from `folder`. A path's file is only hashed."""
+    into = file_channel(graph, into)
+    if lacking := [name for name, channel in graph.state.items() if channel.required and name != into]:
+        raise InputError(
+            f'The graph requires "{lacking[0]}" besides the file. Give it a default, or use a file of rows '
+            f'with the columns "{into}" and "{lacking[0]}".'
+        )
+    is_list = into in graph.state and graph.state[into].holds_files
+    rows: dict[str, Row] = {}
+    for number, file in enumerate(files, 1):
+        if isinstance(file, Path):
+            name = file.name if folder is None else file.relative_to(folder).as_posix()
+        else:
+            name = file["name"]
+        row = Row(number, 0, {FILE_COLUMN: name}, unused(name, rows))
+        rows[row.key] = row
+        try:
+            thread_name(row.key)
+            value = describe(file) if isinstance(file, Path) else file
+            row.unstored = [(file, value)] if isinstance(file, Path) else []
+            row.input = {into: [value] if is_list else value}
+            first_input(graph, row.input)
+        except StudioError as error:
+            row.problem = str(error)
+    return Rows([FILE_COLUMN], list(rows.values()), [], None, {FILE_COLUMN: into})
+
+
+def _listed(table: Table) -> str:
+    return f"Its columns are: {', '.join(table.columns)}."
+
+
+def _matched(table: Table, graph: Graph, own: Mapping[str, str | None]) -> dict[str, str]:
+    matched = {}
+    for column in table.columns:
+        name = _matching_name(column, graph.state) if graph.state else column
+        name = own.get(column, None if name in own.values() else name)
+        if name is not None and (name in graph.state or not graph.state):
+            matched[column] = name
+    return matched
+
+
+def _mismatch(table: Table, graph: Graph, matched: dict[str, str], file: str) -> str | None:
+    for name, channel in graph.state.items():
+        columns = [column for column, target in matched.items() if target == name]
+        if len(columns) > 1 and table.delimiter:
+            return f'{file}: both "{columns[0]}" and "{columns[1]}" name the channel "{name}".'
+        if channel.required and not columns:
+            return f'{file} has no column "{name}", which the graph requires. {_listed(table)}'
+    if not matched:
+        return (
+            f"No column of {file} is a channel, so all rows would be alike. {_listed(table)} "
+            f"The channels are: {', '.join(graph.state)}."
+        )
+    return None
+
+
+def _notes(table: Table, graph: Graph, matched: dict[str, str], key: str | None) -> list[str]:
     notes = []
     if table.header_line:
         notes.append(f"The header is on line {table.header_line}. What stands above it is left out.")
-    if carried := [name for name in table.columns if name not in reader.channels and name != reader.key]:
-        unfilled = graph.state.keys() - reader.channels.values()
-        hints = "".join(did_you_mean(name, unfilled) for name in carried)
+    if carried := [name for name in table.columns if name not in matched and name != key]:
+        hints = "".join(did_you_mean(name, graph.state.keys() - matched.values()) for name in carried)
         notes.append(f"Not channels, so only carried to the results: {', '.join(carried)}.{hints}")
-    rows = [reader.row(number, line) for number, line in enumerate(table.lines, 1)]
-    return Rows(table.columns, rows, notes, decoded.note)
+    for column, name in matched.items():
+        cells = (line for line in table.lines if column in line.typed and line.cells[column].endswith("%"))
+        if type_wanted(graph.state.get(name)) != "string" and (line := next(cells, None)):
+            notes.append(f'In "{column}", {line.cells[column]} is read as {line.typed[column].value}.')
+    return notes
 
 
 def _matching_name(name: str, among: Collection[str]) -> str | None:
@@ -77,81 +177,3 @@ def _matching_name(name: str, among: Collection[str]) -> str | None:
         return name
     alike = [other for other in among if normalized(other) == normalized(name)]
     return alike[0] if len(alike) == 1 else None
-
-
-class _Reader:
-    def __init__(self, table: Table, graph: Graph, file: str, key: str | None, decimal: str | None) -> None:
-        self._table, self._graph = table, graph
-        self._keys: dict[str, int] = {}
-        listed = f"Its columns are: {', '.join(table.columns)}."
-        self.key = None if key is None else _matching_name(key, table.columns)
-        if key is not None and self.key is None:
-            raise InputError(f'{file} has no column "{key}" for --key. {listed}')
-        found = {
-            column: _matching_name(column, graph.state) if graph.state else column for column in table.columns
-        }
-        self.channels = {column: channel for column, channel in found.items() if channel is not None}
-        for name, channel in graph.state.items():
-            columns = [column for column, target in self.channels.items() if target == name]
-            if len(columns) > 1 and table.delimiter:
-                raise InputError(f'{file}: both "{columns[0]}" and "{columns[1]}" name the channel "{name}".')
-            if channel.required and not columns:
-                raise InputError(f'{file} has no column "{name}", which the graph requires. {listed}')
-        if not self.channels:
-            raise InputError(
-                f"No column of {file} is a channel, so all rows would be alike. {listed} "
-                f"The channels are: {', '.join(graph.state)}."
-            )
-        self._numbers = self._number_readers(decimal)
-
-    def _number_readers(self, decimal: str | None) -> dict[str, Callable[[str], Decimal]]:
-        """A parser for each numeric column, with the decimal mark of its own cells or else the file's."""
-        texts = {
-            column: [cell for line in self._table.lines if isinstance(cell := line.cells.get(column), str)]
-            for column, channel in self.channels.items()
-            if type_wanted(self._graph.state.get(channel)) in ("number", "integer")
-        }
-        of_file = infer_decimal_mark(cell for cells in texts.values() for cell in cells)
-        return {
-            column: partial(
-                read_number,
-                mark=MARKS[decimal] if decimal else infer_decimal_mark(cells) or of_file,
-                delimiter=self._table.delimiter,
-                strict=decimal is not None,
-            )
-            for column, cells in texts.items()
-        }
-
-    def row(self, number: int, line: Line) -> Row:
-        row = Row(number, line.number, line.cells, problem=line.problem)
-        try:
-            if row.problem is None:
-                row.key = str(number) if self.key is None else self._key(number, line.cells.get(self.key))
-                row.input = self._input(line)
-                first_input(self._graph, row.input)
-        except InputError as error:
-            row.problem = str(error)
-        return row
-
-    def _key(self, number: int, cell: Json) -> str:
-        key = cell.strip() if isinstance(cell, str) else "" if cell is None else json.dumps(cell)
-        if not key:
-            raise InputError(f'Its key, "{self.key}", is empty.')
-        if (first := self._keys.setdefault(thread_name(key), number)) != number:
-            raise InputError(f"Its key, {quoted(key)}, is that of row {first} too.")
-        return key
-
-    def _input(self, line: Line) -> dict[str, Json]:
-        """A row's input values. An empty cell leaves its channel at the default."""
-        values, is_json = {}, self._table.delimiter is None
-        for column, name in self.channels.items():
-            cell, channel = line.cells.get(column), self._graph.state.get(name)
-            if is_json and (not isinstance(cell, str) or type_wanted(channel) in ("any", "string")):
-                if cell is not None:
-                    values[name] = cell
-            elif cell and cell.strip():
-                try:
-                    values[name] = typed(cell, channel, self._numbers.get(column))
-                except InputError as error:
-                    raise InputError(f'Column "{column}": {error}') from None
-        return values

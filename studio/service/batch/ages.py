@@ -1,0 +1,85 @@
+"""Which of a batch's rows came from an older graph than the one that is given now."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from studio.errors import StudioError
+from studio.graph.fields import Json
+from studio.graph.python.references import is_python_graph, relative_path
+from studio.graph.python.source import file_of, parse_python
+from studio.runtime.bundle import Bundle
+from studio.runtime.graph_changes import changes_since
+from studio.runtime.reading import ThreadReader
+from studio.store import batch_rows
+from studio.store.database import Connection
+from studio.store.rows import ThreadRow
+from studio.text.files import read_bytes
+
+_REFERENCE = re.compile(r"([^:\n]+\.py|[\w.]+):[\w.]+")
+
+
+class Ages:
+    def __init__(self, threads: ThreadReader, bundle: Bundle, source: str) -> None:
+        self._threads, self._bundle = threads, bundle
+        self.code = code_digests(bundle, source, threads.database.folder)
+        self._changes: dict[tuple[str, str], str | None] = {}
+
+    def in_journals(self, connection: Connection, batch: str) -> dict[str, str]:
+        """By thread, what has changed since it began, though it may have the latest version by now."""
+        found: dict[str, str] = {}
+        for thread_id, record, has_run in batch_rows.versions(connection, batch):
+            if has_run:
+                found.setdefault(thread_id, "the graph, while it was under way")
+            elif files := [
+                name for name, was in record.get("code", {}).items() if self.code.get(name, was) != was
+            ]:
+                found[thread_id] = ", ".join(files)
+        return found
+
+    def in_graph(self, thread: ThreadRow) -> str | None:
+        """How the graph differs from the thread's version."""
+        if (key := (thread.version, thread.folder)) not in self._changes:
+            self._changes[key] = changes_since(self._threads, thread.id, self._bundle)
+        return self._changes[key]
+
+
+def code_digests(bundle: Bundle, source: str, project: Path) -> dict[str, str]:
+    """A digest of each Python file that the graph names, and of the project's modules that those import."""
+    due: list[Path | None] = [project / source.rpartition(":")[0]] if is_python_graph(source) else []
+    for graph, entry in zip(bundle.graphs, bundle.version(project).graphs, strict=True):
+        due += (file_of(where, graph.folder) for where in _references(entry["graph"]))
+    digests: dict[str, str] = {}
+    while due:
+        if (file := due.pop()) and (name := relative_path(file, project)) not in digests:
+            with suppress(StudioError):
+                content = read_bytes(file)
+                digests[name] = sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:12]
+                due += _imported(parse_python(content, name), file.parent)
+    return dict(sorted(digests.items()))
+
+
+def _references(data: Json) -> Iterator[str]:
+    if isinstance(data, str) and len(data) < 300 and (found := _REFERENCE.fullmatch(data)):
+        yield found[1]
+    elif isinstance(data, Mapping | list):
+        for each in data.values() if isinstance(data, Mapping) else data:
+            yield from _references(each)
+
+
+def _imported(tree: ast.Module, folder: Path) -> Iterator[Path | None]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (file_of(each.name, folder) for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            home = folder.joinpath(*[".."] * (node.level - 1)).resolve()
+            names = [
+                node.module or "",
+                *(f"{node.module or ''}.{each.name}".strip(".") for each in node.names),
+            ]
+            yield from (file_of(name, home) for name in names if name)

@@ -1,0 +1,77 @@
+"""What is stored of a batch's rows besides their threads: their reviews, their graphs, and their restarts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import count
+from time import time
+from typing import Any
+
+from sqlalchemy import Connection, and_, bindparam, exists, select, update
+
+from studio.store import lifecycle
+from studio.store.rows import ThreadRow
+from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS, TOTALS
+
+_REPLACED = re.compile(r" \(replaced \d+\)\Z")
+_NEW: Any = bindparam("new")
+
+
+def is_replaced(thread_id: str) -> bool:
+    """Whether this was a row's thread until the row was restarted."""
+    return _REPLACED.search(thread_id) is not None
+
+
+def lock(connection: Connection, name: str) -> Sequence[ThreadRow]:
+    query = select(THREADS).where(THREADS.c.batch == name).order_by(THREADS.c.key)
+    found: Any = connection.execute(query.with_for_update()).all()
+    return list(found)
+
+
+def set_aside(connection: Connection, name: str, threads: Sequence[ThreadRow]) -> None:
+    """Rename locked, idle threads, and stop those that could go on. Their cost stays the batch's."""
+    if not threads:
+        return
+    taken = set(connection.scalars(select(THREADS.c.id).where(THREADS.c.batch == name)))
+    moves = []
+    for thread in threads:
+        if thread.phase not in ("completed", "failed", "stopped"):
+            lifecycle.stop(connection, lifecycle.lock_idle(connection, thread.id))
+        names = (f"{thread.id} (replaced {number})" for number in count(1))
+        moves.append({"old": thread.id, "new": next(each for each in names if each not in taken)})
+    renaming = update(THREADS).values(id=_NEW, updated=time(), signal=THREADS.c.signal + 1)
+    connection.execute(renaming.where(THREADS.c.id == bindparam("old")), moves)
+    for table in (LEDGER, TOTALS):
+        connection.execute(update(table).where(table.c.thread == bindparam("old")).values(thread=_NEW), moves)
+    new_ids = {move["old"]: move["new"] for move in moves}
+    for key, parent in connection.execute(
+        select(THREADS.c.key, THREADS.c.parent).where(THREADS.c.parent != "")
+    ).all():
+        if parent in new_ids:
+            connection.execute(update(THREADS).where(THREADS.c.key == key).values(parent=new_ids[parent]))
+
+
+def reviews(connection: Connection, name: str) -> Iterator[Any]:
+    """The approvals and interrupts that were answered or have expired, in that order, with their records."""
+    query = (
+        select(THREADS.c.id, PAUSES.c.settled, PAUSES.c.answer, RECORDS.c.data)
+        .join(PAUSES, PAUSES.c.thread == THREADS.c.key)
+        .join(RECORDS, and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq))
+        .where(THREADS.c.batch == name, PAUSES.c.kind.in_(("approval", "interrupt")))
+        .where(PAUSES.c.state.in_(("answered", "expired")))
+    )
+    with connection.execute(query.order_by(PAUSES.c.settled, PAUSES.c.seq)) as found:
+        yield from found
+
+
+def versions(connection: Connection, name: str) -> Iterator[Any]:
+    """Each version that a row took, in order: its thread, the record, and whether a node had run by then."""
+    earlier = RECORDS.alias()
+    has_run = exists().where(
+        earlier.c.thread == RECORDS.c.thread, earlier.c.seq < RECORDS.c.seq, earlier.c.kind == "node"
+    )
+    query = select(THREADS.c.id, RECORDS.c.data, has_run).join(RECORDS, RECORDS.c.thread == THREADS.c.key)
+    query = query.where(THREADS.c.batch == name, RECORDS.c.kind == "version")
+    with connection.execute(query.order_by(RECORDS.c.thread, RECORDS.c.seq)) as found:
+        yield from found
