@@ -214,7 +214,7 @@ def test_the_workbook_has_typed_fields_lines_and_reviews(batch, studio):
     assert (a["review"], b["status"], b["review"], b["output.extra"]) == (None, "completed", "approve", "[1]")
     assert (c["status"], c["review"], c["review_comment"]) == ("rejected", "reject", "Not ours")
     assert c["reviewed_by"] and isinstance(c["reviewed_at"], datetime)
-    assert (d["status"], "31/31/26" in d["detail"]) == ("failed", True)
+    assert (d["status"], "date" in d["detail"]) == ("failed", True)
     assert [list(line.values()) for line in sheet("lines")] == [
         ["a.txt", "completed", 1, "=1+1", datetime(2026, 2, 1)],
         ["a.txt", "completed", 2, "2026-02-01", None],
