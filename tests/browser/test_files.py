@@ -78,6 +78,7 @@ def test_files_are_previewed_and_downloaded_wherever_state_shows(project, runs, 
     expect(run.value("more")).to_contain_text(
         re.compile(r"receipt.png \([\d.]+ kB\), letter.txt \(15 bytes\)")
     )
+    expect(run.value("more").get_by_text("receipt.png")).to_be_visible()
     expect(run.shown("State")).not_to_contain_text("sha256")
 
     run.shown("Output").get_by_role("button", name=name).click()

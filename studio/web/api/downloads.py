@@ -28,7 +28,7 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
     304: {"description": "The client has them already."},
 }
 
-router = new_router("files")
+router = new_router("Files")
 
 
 @router.get("/files/{sha256}", response_class=Response, responses=_RESPONSES)
