@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 
 from studio.agents.exchange import PDF, Attachment, Message, key_of
 from studio.agents.failures import FileRefused
 from studio.agents.tools.results import MAX_RESULT
 from studio.documents import pages
-from studio.documents.formats import is_pdf
+from studio.documents.formats import format_of, named_format
 from studio.engine.background import call_off_loop
 from studio.engine.node_api import NodeAttempt
 from studio.errors import InputError
@@ -19,9 +20,10 @@ from studio.text.decoding import decode_data
 PIXELS_PER_TOKEN = 750
 PAGE_TOKENS = 1_600  # also the most for an image, since providers scale a large one down
 MAX_TEXT_BYTES = 4_000_000  # about a million tokens
+MAX_PICTURES = 100  # from one file
 MAX_BYTES = 200_000_000  # of the files in one request, which is more than any provider takes
 
-_TEXT_TYPES = ("json", "jsonl", "ndjson", "xml", "yaml", "toml", "javascript", "sql", "sh")
+_TIFF = (b"II", b"MM")  # the one kind of image that has pages
 
 
 class ConversationFiles:
@@ -61,22 +63,42 @@ class ConversationFiles:
             )
 
     def _attachment(self, file: FileValue, is_given: bool) -> Attachment:
-        data, media_type = self._attempt.files.read(file), file["media_type"].partition(";")[0].lower()
-        subtype = media_type.replace("+", "/").replace("-", "/").rpartition("/")[2]
-        if media_type.startswith("text/") or subtype in _TEXT_TYPES:
+        data, name = self._attempt.files.read(file), file["name"]
+        found, named = format_of(data, name), named_format(name)
+        if found in ("html", "other") and named in ("html", "other") and _may_be_text(file["media_type"]):
             text = _text(file, data, MAX_TEXT_BYTES if is_given else MAX_RESULT)
-            return Attachment(file, text=f'<file name="{file["name"]}">\n{text}\n</file>', is_given=is_given)
-        if media_type != PDF and not media_type.startswith("image/"):
-            raise FileRefused(
-                f'"{file["name"]}" cannot be attached, since a model is sent only images, PDFs and plain '
-                "text. Get its text with an `extract` node, and put that in the prompt."
-            )
-        if is_pdf(data):
+            return Attachment(file, text=f'<file name="{name}">\n{text}\n</file>', is_given=is_given)
+        if found in ("office", "html", "other") and named not in ("pdf", "image"):
+            raise _of_another_kind(file)
+        if found == "pdf":
             count = pages.page_count(data, file)
             return Attachment(file, "", data, PDF, count, count * PAGE_TOKENS, is_given)
-        data, media_type, width, height = pages.picture_for_model(data, file)
-        tokens = min(ceil(width * height / PIXELS_PER_TOKEN), PAGE_TOKENS)
-        return Attachment(file, "", data, media_type, 0, tokens, is_given)
+        count = pages.page_count(data, file) if data.startswith(_TIFF) else 1
+        if count > MAX_PICTURES:
+            raise FileRefused(
+                f'"{name}" has {count:,} pages, and an image is sent with at most {MAX_PICTURES}. '
+                "Split it, or save it as a PDF."
+            )
+        first, *more = (_picture(file, data, page, is_given) for page in range(1, count + 1))
+        return replace(first, more=more)
+
+
+def _picture(file: FileValue, data: bytes, page: int, is_given: bool) -> Attachment:
+    data, media_type, width, height = pages.picture_for_model(data, file, page)
+    tokens = min(ceil(width * height / PIXELS_PER_TOKEN), PAGE_TOKENS)
+    return Attachment(file, "", data, media_type, 0, tokens, is_given)
+
+
+def _may_be_text(media_type: str) -> bool:
+    """Many kinds of text, such as logs and YAML, have no type that is known."""
+    return not media_type.startswith(("audio/", "video/", "font/", "image/")) or media_type.endswith("+xml")
+
+
+def _of_another_kind(file: FileValue) -> FileRefused:
+    return FileRefused(
+        f'"{file["name"]}" cannot be attached, since a model is sent only images, PDFs and plain text. '
+        "Get its text with an `extract` node, and put that in the prompt."
+    )
 
 
 def _files(messages: Sequence[Message]) -> Iterator[tuple[Message, FileValue]]:
@@ -86,6 +108,8 @@ def _files(messages: Sequence[Message]) -> Iterator[tuple[Message, FileValue]]:
 
 
 def _text(file: FileValue, data: bytes, most: int) -> str:
+    if b"\0\0\0\0" in data:  # which no encoding of text has
+        raise _of_another_kind(file)
     if len(data) > most:
         raise FileRefused(
             f'"{file["name"]}" has {len(data):,} bytes of text, and the most for a model is {most:,}. '
@@ -94,4 +118,6 @@ def _text(file: FileValue, data: bytes, most: int) -> str:
     try:
         return decode_data(data, file["name"]).text
     except InputError:
+        if not file["media_type"].startswith("text/"):
+            raise _of_another_kind(file) from None
         raise FileRefused(f'"{file["name"]}" cannot be read as text. Save it as UTF-8.') from None

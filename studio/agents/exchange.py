@@ -44,6 +44,7 @@ class Attachment:
     pages: int = 0  # of a PDF
     tokens: int = 0  # an estimate, for `data`
     is_given: bool = False  # by someone other than a tool
+    more: Sequence[Attachment] = ()  # an image's further pages
 
 
 def key_of(file: FileValue) -> tuple[str, str]:
@@ -68,10 +69,12 @@ class Request:
             return [{"type": "text", "text": message["content"]}]
         parts = []
         for part in message["content"]:
-            if part["type"] == "file":
-                found = self.attachments[key_of(part["file"])]
-                part = {"type": "text", "text": found.text} if found.text else {**part, "attachment": found}
-            parts.append(part)
+            if part["type"] != "file":
+                parts.append(part)
+            elif (found := self.attachments[key_of(part["file"])]).text:
+                parts.append({"type": "text", "text": found.text})
+            else:
+                parts += [{**part, "attachment": page} for page in (found, *found.more)]
         return parts
 
     @cached_property

@@ -7,7 +7,6 @@ import re
 from base64 import b64decode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from mimetypes import guess_extension
 from operator import is_
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote_to_bytes
@@ -18,6 +17,7 @@ from studio.graph.fields import Json
 from studio.graph.file_values import FileValue
 from studio.graph.kinds import LlmNode
 from studio.graph.model import Graph
+from studio.text.file_names import suffix_of
 
 if TYPE_CHECKING:
     from studio.engine.files import Files
@@ -34,7 +34,7 @@ class Inline:
     def stored(self, files: Files) -> FileValue:
         kind = self.media_type or ""
         stem = "image" if kind.startswith("image/") else "file"
-        return files.save(self.data, self.name or stem + (guess_extension(kind) or ""), self.media_type)
+        return files.save(self.data, self.name or stem + suffix_of(kind), self.media_type)
 
 
 def from_base64(text: str, media_type: str | None, name: str | None = None) -> Inline:

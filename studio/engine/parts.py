@@ -29,7 +29,9 @@ def file_part(file: FileValue) -> Part:
 
 def parts_in(content: Json) -> list[Part] | None:
     """The parts as they were written, or `None` if the content is text or other data."""
-    items = content if isinstance(content, list) else [content] if isinstance(content, Mapping) else []
+    items: list[Json] = (
+        content if isinstance(content, list) else [content] if isinstance(content, Mapping) else []
+    )
     if not any(map(_is_part, items)):
         return None
     return [

@@ -1,11 +1,14 @@
 """Files that reach models: their form on the wire, refusals, and what is stored and charged."""
 
+import gzip
 import json
 from base64 import b64decode, b64encode
 from decimal import Decimal
+from io import BytesIO
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from studio import END, START, Agent, Channel, StateGraph, Store
 from studio.agents.remote import file_rules
@@ -158,12 +161,13 @@ def test_plain_text_goes_as_text_in_whatever_encoding_it_was_saved():
     [
         ("a.docx", b"PK\x03\x04", "with an `extract` node"),
         ("a.xlsx", b"PK\x03\x04", "with an `extract` node"),
+        ("a.gz", gzip.compress(b"Hi" * 99, mtime=0), "with an `extract` node"),
         ("a.pdf", pdf("Hi", password="x"), "is locked"),
         ("a.pdf", PDF[:200], "is damaged"),
         ("a.png", b"not a picture", "a.png"),
         ("a.txt", b"\x01\x00\x02\x00\x00\x00\xff" * 9, "cannot be read as text"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_file_that_no_model_takes_is_refused_once_and_before_any_request(server, name, data, words):
     runner, events = reading(server.agent(), retry=RETRY), []
@@ -172,6 +176,18 @@ def test_a_file_that_no_model_takes_is_refused_once_and_before_any_request(serve
 
     assert name in message and words in message
     assert not server.requests and not data_of(events, "node_retry")
+
+
+def test_a_files_bytes_tell_its_kind_and_a_fax_is_sent_with_all_its_pages():
+    agent, heard = listening()
+    sheets = [Image.new("L", (80, 100), shade) for shade in (0, 255)]
+    sheets[0].save("fax.tif", save_all=True, append_images=sheets[1:])
+
+    reading(agent).invoke({"scan": [Path("fax.tif"), saved("scan", PDF), saved("run.log", b"All well.")]})
+
+    _, *fax, scan, log = heard[0][0]["content"]
+    assert [Image.open(BytesIO(page["data"])).convert("L").getpixel((0, 0)) for page in fax] == [0, 255]
+    assert scan["media_type"] == "application/pdf" and "All well." in log["text"]
 
 
 def test_a_path_as_text_is_no_file():
