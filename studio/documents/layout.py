@@ -9,14 +9,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import chain, groupby, pairwise
 from statistics import median
 from textwrap import dedent
 
 BREAK = "\ufffe"  # PDFium's mark for a hyphen at the end of a line
 
 _PROSE_WORDS, _PROSE_ROWS = 5, 4
+_LEFTWARD = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _WIDEST = 400  # columns
 
 
@@ -46,17 +47,29 @@ def arranged(words: Iterable[Piece], filled: Iterable[Piece] = ()) -> str:
 
 
 def _phrases(words: Iterable[Piece]) -> list[Piece]:
-    """Join the words that follow each other closely, in either direction of writing."""
-    phrases: list[Piece] = []
+    """Join the words that follow each other closely."""
+    phrases: list[tuple[Piece, list[Piece]]] = []
     for word in words:
-        if phrases and (last := phrases[-1]).is_level_with(word):
+        if phrases and (last := phrases[-1][0]).is_level_with(word):
             gap = max(word.left - last.right, last.left - word.right)
             if -word.height < gap < word.height:
-                last.text += " " + word.text
                 last.left, last.right = min(last.left, word.left), max(last.right, word.right)
+                phrases[-1][1].append(word)
                 continue
-        phrases.append(word)
-    return phrases
+        phrases.append((replace(word), [word]))
+    return [replace(phrase, text=_spoken(its_words)) for phrase, its_words in phrases]
+
+
+def _spoken(words: list[Piece]) -> str:
+    """Hebrew and Arabic words are read from the right, in whatever order the file has them."""
+    text = " ".join(word.text for word in words)
+    if not (leftward := len(_LEFTWARD.findall(text))):
+        return text
+    seen = [word.text for word in sorted(words, key=lambda word: word.left)]
+    runs = [
+        [*run][:: -1 if turns else 1] for turns, run in groupby(seen, lambda it: bool(_LEFTWARD.search(it)))
+    ]
+    return " ".join(chain(*runs[:: -1 if leftward > sum(map(str.isalpha, text)) / 2 else 1]))
 
 
 def _unbroken(phrases: list[Piece]) -> list[Piece]:

@@ -16,6 +16,10 @@ from studio.documents.reading import Reading
 
 _SLIDE_LIST = "ppt/presentation.xml"
 _SLIDE = re.compile(rb"<(?:\w+:)?sldId\s[^>]*:id=[^>]*?(?:/>|>.*?</(?:\w+:)?sldId>)", re.DOTALL)
+_LIMITS = {  # anydoc's own
+    "max_xml_nodes": "the limit of 2 million XML nodes in one part, which is about 600,000 cells of a sheet",
+    "max_entry_bytes": "the limit of 128 MB in one part, once unpacked",
+}
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
@@ -35,7 +39,8 @@ def read(data: bytes, name: str) -> Reading:
     except anydoc.EncryptedError:
         raise locked(name) from None
     except anydoc.ResourceLimitError as error:
-        raise FileTooLarge(f"{name} is too large to read: {error}. Split it.") from None
+        limit = _LIMITS.get(error.limit, f"its reader takes ({error.limit})")
+        raise FileTooLarge(f"{name} has more than {limit}. Split it.") from None
     except (anydoc.ConvertError, BadZipFile, ElementTree.ParseError):
         raise damaged(name, "an Office file") from None
 

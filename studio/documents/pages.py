@@ -42,7 +42,8 @@ def _count(data: bytes, name: str) -> int:
 
 
 def _check_page(data: bytes, name: str, page: int) -> None:
-    if not 1 <= page <= (count := _count(data, name)):
+    count = _count(data, name)
+    if not 1 <= page <= count:
         raise NoSuchPage(f"{name} has no page {page}. It has {counted(count, 'page')}.")
 
 

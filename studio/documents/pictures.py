@@ -48,9 +48,9 @@ def fitted(picture: Image.Image, width: int, height: int) -> Image.Image:
     if turn > 4:
         width, height = height, width
     small = _reduced(picture, max(picture.width // width // 2, picture.height // height // 2, 1))
-    across, down = picture.info.get("dpi", (1, 1))
+    across, down = map(float, picture.info.get("dpi", (1, 1)))
     if picture.format == "TIFF" and 1.5 * down < across < 3 * down:  # a fax's dots are not square
-        small = small.resize((small.width, round(small.height * float(across / down))))
+        small = small.resize((small.width, round(small.height * across / down)))
     small.thumbnail((width, height), Image.Resampling.LANCZOS)
     small.getexif()[ExifTags.Base.Orientation] = turn
     return ImageOps.exif_transpose(small)

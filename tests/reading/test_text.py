@@ -113,7 +113,7 @@ def test_what_was_filled_into_a_form_stands_by_its_label():
         form.checkbox(name="b", checked=True, x=150, y=654)
         form.checkbox(name="c", x=150, y=614)
         form.choice(
-            name="d", value="fr", options=[("Spain", "es"), ("France", "fr")], x=150, y=574, height=20
+            name="d", value="France", options=["Spain", "France"], x=150, y=574, height=20
         )
         form.textfield(name="e", value="unseen", x=150, y=400, annotationFlags="hidden")
         canvas.freeTextAnnotation((150, 534, 300, 554), "typed on", "/Helv 12 Tf")
@@ -185,7 +185,7 @@ def test_each_sheet_is_a_page_with_its_numbers_as_shown():
 
     sums, notes = pages_of(*given(workbook(fill), "a.xlsx"))
 
-    assert sums.startswith("## Sums\n") and sums.endswith("\n".join(f"| {shown} |" for *_, shown in cells))
+    assert sums.replace("| --- |\n", "") == "## Sums\n\n" + "\n".join(f"| {shown} |" for *_, shown in cells)
     assert notes.startswith("## Notes\n") and "two" in notes
 
 
