@@ -52,12 +52,13 @@ class _Words:
         self.aslant: list[str] = []  # the words that run another way than most, such as a watermark
 
     def __iter__(self) -> Iterator[Piece]:
+        line = None  # where the last upright word stood, which saves asking for most angles
         for start, end in self._spans:
             first, last = self._letter(start), self._letter(end - 1)
-            if 10 < (self._angle(start) - self._turn) % 360 < 350:
+            if first.middle != line and 10 < (self._angle(start) - self._turn) % 360 < 350:
                 self.aslant.append(self.text[start:end])
             elif first.is_level_with(last):
-                first.text = self.text[start:end]
+                first.text, line = self.text[start:end], first.middle
                 first.left, first.right = min(first.left, last.left), max(first.right, last.right)
                 yield first
             else:

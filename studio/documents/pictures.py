@@ -63,15 +63,14 @@ def _orientation(picture: Image.Image) -> int:
 
 def _reduced(picture: Image.Image, factor: int) -> Image.Image:
     """Band by band, since a converted copy of the whole would double the memory."""
-    small = Image.new("RGB", (-(-picture.width // factor), -(-picture.height // factor)))
+    small = Image.new("RGB", (-(-picture.width // factor), -(-picture.height // factor)), "white")
     white = _white(picture)
     for top in range(0, picture.height, _BAND * factor):
         band = picture.crop((0, top, picture.width, min(top + _BAND * factor, picture.height)))
         if white:
             band = band.convert("F").point(lambda value: value * (255 / white)).convert("L")
-        elif band.has_transparency_data:
-            band = Image.alpha_composite(Image.new("RGBA", band.size, "white"), band.convert("RGBA"))
-        small.paste(band.convert("RGB").reduce(factor), (0, top // factor))
+        band = band.convert("RGBA" if band.has_transparency_data else "RGB").reduce(factor)
+        small.paste(band, (0, top // factor), band if band.mode == "RGBA" else None)
     return small
 
 

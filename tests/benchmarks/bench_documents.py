@@ -63,17 +63,14 @@ REFUSED = {
 
 
 def measure(function, data):
-    """Run in a process of its own, so that the reader is its only child."""
+    """Run in a process of its own, so that no earlier reader's peak counts."""
     arguments, began, outcome = samples.given(data, "file"), perf_counter(), "read"
     try:
         function(*arguments)
     except DocumentError as error:
         outcome = type(error).__name__
     seconds, isolation.IDLE_SECONDS = perf_counter() - began, 0
-    while any(
-        isolation.child.SCRIPT in it.cmdline() or it.status() == "zombie"
-        for it in psutil.Process().children()
-    ):
+    while psutil.Process().children():
         sleep(0.05)
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return outcome, seconds, peak

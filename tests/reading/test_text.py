@@ -11,6 +11,7 @@ from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase import cidfonts, pdfmetrics
 
 from studio.documents import errors
+from studio.documents.layout import Piece, arranged
 from studio.documents.text import pages_of, read
 from tests.documents import image, pdf
 from tests.reading.samples import (
@@ -93,6 +94,12 @@ def test_a_turned_page_is_read_upright_with_its_watermark_apart(angle):
     assert lines(drawn(draw)) == ["Net sum 10", "Tax due 2", "DRAFT"]
 
 
+def test_hebrew_is_read_from_the_right():
+    seen = enumerate(["12", "שקלים", "חמישים", "סכום"])  # from the left
+
+    assert arranged(Piece(word, 50 * at, 50 * at + 45, 0, 12) for at, word in seen) == "סכום חמישים שקלים 12"
+
+
 def test_japanese_is_read():
     pdfmetrics.registerFont(cidfonts.UnicodeCIDFont("HeiseiMin-W3"))
 
@@ -116,7 +123,7 @@ def test_what_was_filled_into_a_form_stands_by_its_label():
             name="d", value="France", options=["Spain", "France"], x=150, y=574, height=20
         )
         form.textfield(name="e", value="unseen", x=150, y=400, annotationFlags="hidden")
-        canvas.freeTextAnnotation((150, 534, 300, 554), "typed on", "/Helv 12 Tf")
+        canvas.freeTextAnnotation("typed on", "/Helv 12 Tf", Rect=(150, 534, 300, 554))
 
     assert lines(drawn(draw)) == ["Name Zoë Smith", "Paid [x]", "Late [ ]", "Country France", "Note typed on"]
 
