@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from studio.agents.tools.arguments import Parameters
 from studio.engine.values import thaw
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
@@ -30,6 +33,20 @@ class PauseView:
     editable: dict[str, Json]  # channels, or a tool's arguments
     channels: Mapping[str, Channel]  # the types of what is editable
     spent: Spent
+
+    @property
+    def parameters(self) -> dict[str, Json]:
+        """A JSON Schema for each argument of a tool call that may be edited."""
+        whole = self.entry.pause.data.get("parameters", {})
+        shared = {key: whole[key] for key in ("$schema", "$defs", "definitions") if key in whole}
+        declared = Parameters(whole).declared if whole else {}
+        return {name: part | shared for name, part in declared.items() if _stands_alone(part, shared)}
+
+
+def _stands_alone(schema: Json, shared: Json) -> bool:
+    """Whether it refers to nothing but the definitions that it takes along."""
+    outside = re.search(r'"\$ref": "(?!#/(\$defs|definitions)/)', json.dumps([schema, shared]))
+    return isinstance(schema, dict) and not outside
 
 
 def open_pauses(database: Database, thread_id: str | None = None, batch: str | None = None) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -15,17 +15,17 @@ from studio.graph.channels import Channel
 from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue
+from studio.graph.record_schemas import faults
 from studio.runtime.inputs import checked
 from studio.store.codec import plain
 from studio.web.files.chip import file_chips
 from studio.web.files.wording import only_files, worded
 from studio.web.forms.text_formats import NUMBER, VALUE
 from studio.web.kit import Button, Field, Switch, Text, TextBox, code_block, row, stack, tag
-from studio.web.lists import KeyedList
 
 MOST_SHOWN = 20_000  # characters
 MOST_EDITED = 100_000  # A form may have a hundred fields, and all are sent to the browser.
-_ONE_LINE = 60
+_ONE_LINE, _MOST_FAULTS = 60, 3
 _STRUCTURES = ("list", "object", "messages")
 
 
@@ -105,16 +105,19 @@ class ValueField(Field):
         self._first = "" if value is None else as_typed(value, MOST_EDITED)
         self._input: TextBox | Switch | None = None
         with self:
-            if len(self._first) > MOST_EDITED:
-                show_value(value)
-                self.say("This is too long to edit here.", "plain")
-            elif self._type == "boolean":
-                self._input = Switch("", bool(value), lambda _: self._edited())
-                next(iter(self._input)).props["aria-label"] = label
-            else:
-                self._input = self._box(label, on_enter)
+            self._draw(label, on_enter)
         self.first_draft = self.draft
         self.offered: Any = None
+
+    def _draw(self, label: str, on_enter: Callable[[], Any] | None) -> None:
+        if len(self._first) > MOST_EDITED:
+            show_value(self._value)
+            self.say("This is too long to edit here.", "plain")
+        elif self._type == "boolean":
+            self._input = Switch("", bool(self._value), lambda _: self._edited())
+            next(iter(self._input)).props["aria-label"] = label
+        else:
+            self._input = self._box(label, on_enter)
 
     def _box(self, label: str, on_enter: Callable[[], Any] | None) -> TextBox:
         is_long = "\n" in self._first or len(self._first) > _ONE_LINE
@@ -147,6 +150,16 @@ class ValueField(Field):
     def _is_refused(self) -> bool:
         return isinstance(self._input, TextBox) and self._input.is_refused
 
+    @property
+    def is_uploading(self) -> bool:
+        return False
+
+    async def arrived(self) -> None:
+        """Wait for its uploads. If one fails, raise `InputError`, whose message is also shown in place."""
+
+    def describe(self, draft: str) -> str:
+        return f"You had typed: {as_text(draft, _ONE_LINE)}"
+
     def offer(self, draft: Any) -> None:
         """Offer to put back what was typed over an earlier value."""
 
@@ -158,7 +171,7 @@ class ValueField(Field):
         if isinstance(draft, str) and isinstance(self.draft, str) and draft != self.draft:
             self.offered = draft
             with self, row("s-offers") as line:
-                Text(f"You had typed: {as_text(draft, _ONE_LINE)}", "s-grow s-clip s-muted s-small")
+                Text(self.describe(draft), "s-grow s-clip s-muted s-small")
                 Button("Put mine back", take).classes("s-small")
 
     def take_restored(self, *, is_outdated: bool) -> None:
@@ -175,7 +188,24 @@ class ValueField(Field):
         if not self.changed:
             return self._value
         try:
-            value = self._parsed(self.draft)
+            return self.checked(self._parsed(self.draft))
+        except InputError as error:
+            self.say(plain(str(error)))
+            raise
+
+    def read_required(self) -> Json:
+        """As `read`, but an empty field is invalid."""
+        if self._is_empty():
+            self.say(message := "This is required.")
+            raise InputError(message)
+        return self.read()
+
+    def checked(self, value: Json) -> Json:
+        """Raise `InputError` unless the channel takes the value, and show its message in place."""
+        try:
+            schema = self._channel.json_schema
+            if schema and value is not None and (found := faults(schema, value, self.name)):
+                raise InputError(" ".join(map(str, found[:_MOST_FAULTS])))
             checked(Channels({self.name: self._channel}), "This edit", {self.name: value}, {}, "replace")
         except InputError as error:
             self.say(plain(str(error)))
@@ -185,6 +215,9 @@ class ValueField(Field):
     def focus(self) -> None:
         if isinstance(self._input, TextBox):
             self._input.focus()
+
+    def _is_empty(self) -> bool:
+        return bool(self.draft == "")
 
     def _edited(self) -> None:
         self.say(None)

@@ -6,12 +6,15 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 
 from studio.graph.fields import Json
+from studio.graph.file_values import is_file
 from studio.service.approvals import PauseView
 from studio.web.approvals import wording
 from studio.web.diff import Changes, changes_between
 from studio.web.kept_values import KeptValues
 from studio.web.kit import Field, Text, stack
-from studio.web.values import ValueField, ValueFields, as_text, show_value
+from studio.web.records.fields import ValueFields
+from studio.web.records.readable import show_readable
+from studio.web.values import ValueField, as_text, show_value
 
 _MOST_FIELDS, _MOST_GLIMPSED, _GLIMPSE = 100, 20, 200
 
@@ -40,13 +43,15 @@ def _show_values(values: Mapping[str, Json]) -> None:
     for name, value in values.items():
         with Field(as_text(name)).props("role=group") as line:
             line.props["aria-label"] = as_text(name)
-            show_value(value)
+            show_readable(value)
 
 
 class PauseContents:
     def __init__(self, view: PauseView, kept: KeptValues, on_change: Callable[[], object]) -> None:
         self._above = stack("s-value-fields")
-        self._editable = ValueFields(view.channels, note="editable", on_change=on_change, on_draw=kept.keep)
+        self._editable = ValueFields(
+            view.channels, schemas=view.parameters, note="editable", on_change=on_change, on_draw=kept.keep
+        )
         self._below = stack("s-value-fields")
         self.show(view)
 
@@ -71,6 +76,7 @@ class PauseContents:
         with self._below.clear():
             if pause.kind == "tool" and view.shown:
                 Text("State", "s-section")
-            _show_values(view.shown)
+            # A file needs no line here, since it is open beside the form.
+            _show_values({name: value for name, value in view.shown.items() if not is_file(value)})
             if len(view.editable) > _MOST_FIELDS:
                 Text(f"and {len(view.editable) - _MOST_FIELDS:,} more channels", "s-muted")

@@ -6,23 +6,22 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from time import time
 from typing import Any
-
-from nicegui import ui
 
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.runtime.run import Pause
 from studio.runtime.tool_edits import checked_arguments
 from studio.service.approvals import PauseView
-from studio.service.runs import script_advice
 from studio.web.approvals import wording
 from studio.web.approvals.change_notice import ChangeNotice
 from studio.web.approvals.contents import PauseContents, changes_since, glimpse_of
+from studio.web.approvals.document import DocumentPane
+from studio.web.approvals.heading import Heading
+from studio.web.approvals.keys import Keys
 from studio.web.approvals.late_edits import LateAnswer
+from studio.web.approvals.reviewer import Reviewer
 from studio.web.diff import Changes
-from studio.web.figures import clock, place, price, span
 from studio.web.kept_values import KeptValues
 from studio.web.kit import (
     Banner,
@@ -30,13 +29,10 @@ from studio.web.kit import (
     DelayedButtons,
     Dialog,
     Field,
-    IconButton,
-    Text,
     TextBox,
-    icon,
     row,
-    tile,
 )
+from studio.web.records.fields import uploads_arrived
 from studio.web.values import ValueField, as_text
 
 NOT_USED = "Your answer was not used."
@@ -49,6 +45,7 @@ class Reply:
     updates: dict[str, Json]
     comment: str | None
     revision: int
+    by: str | None
 
 
 @dataclass(frozen=True)
@@ -91,19 +88,21 @@ class Form(Dialog):
         self.kept = KeptValues(
             ("approval", view.entry.thread_id, self.pause.id), glimpse_of(self.seen), self._restored
         )
-        self._heading(turn)
+        self._heading, self._late = Heading(self, view, turn), late
         self._notice = ChangeNotice(self)
         with self.body:
-            self._contents = PauseContents(view, self.kept, lambda: late.follow(self._contents.fields))
+            self._contents = PauseContents(view, self.kept, self._follow_edits)
             if not self.pause.choices:
                 grabs = not unasked and not (draft and draft.answer)  # or a second Enter would send the draft
                 with Field("Answer") as self._answer_field:
                     self._answer = TextBox(
                         "Answer", lines=1, autofocus=grabs, on_enter=partial(self._choose, None)
                     )
-            with Field("Comment"):
-                hint = "The model reads this if you reject." if self.pause.kind == "tool" else "Optional"
-                self._comment = TextBox("Comment", placeholder=hint, lines=1)
+            with row("s-ask-signing"):
+                with Field("Comment").classes("s-grow"):
+                    hint = "The model reads this if you reject." if self.pause.kind == "tool" else "Optional"
+                    self._comment = TextBox("Comment", placeholder=hint, lines=1)
+                self._reviewer = Reviewer()
         for name, box in (("answer", self._answer), ("comment", self._comment)):
             if box is not None:
                 self.kept.keep_text(name, box)
@@ -113,9 +112,12 @@ class Form(Dialog):
             self._later = Button("Decide later", self.close, look="quiet").classes("s-later")
             with DelayedButtons():
                 self._buttons = self._choices()
+        with self.actions.parent_slot or self:
+            self._keys = Keys([self._buttons[-1], *self._buttons[:-1][:1]], unasked=unasked)
+            self._document = DocumentPane()
         if draft:
             self._restore(draft)
-            late.follow(self._contents.fields)
+        self._follow_edits()
 
     @property
     def pause(self) -> Pause:
@@ -128,8 +130,8 @@ class Form(Dialog):
         return Draft(self.view, self.seen, typed, answer, self._comment.value, self._missed)
 
     def set_turn(self, number: int, count: int) -> None:
-        self._turns.visible = count > 1
-        self._turn.text = f"{number:,} of {count:,}"
+        self._heading.set_turn(number, count)
+        self._keys.offer(turn=count > 1)
 
     def set_busy(self, busy: bool) -> None:
         self._is_busy = busy
@@ -140,9 +142,10 @@ class Form(Dialog):
 
     def follow(self, view: PauseView, changes: Changes) -> None:
         """Show the pause as it now stands. No answer is taken until the `changes` since `seen` are read."""
-        self.view = view
+        self.view = self._heading.view = view
         self.set_title(wording.title_of(self.pause))
         self._contents.show(view)
+        self._follow_edits()
         if changes or self._missed is not None:
             changes = (self._missed or {}) | changes
             self._notice.show_changes("The state was edited elsewhere.", changes, self._take_as_seen)
@@ -155,13 +158,19 @@ class Form(Dialog):
         """Say why the pause is over. The dialog stays, so that no other pause is answered by mistake."""
         self.is_settled, self._later.text = True, "Close"
         self.kept.discard()
-        self._turns.visible = self._deadline_note.visible = False
+        self._heading.settle()
+        self._keys.offer(turn=False)
         with self._notice.tell(fate):
             self._next = Button("Show the next one", go_on).classes("s-small")
         self._enable()
 
     def set_has_next(self, has_next: bool) -> None:
         self._next.visible = has_next
+
+    def _follow_edits(self) -> None:
+        self._late.follow(self._contents.fields)
+        self._document.show(self.view, self._contents.fields)
+        self._keys.offer(pages=self._document.visible)
 
     def _restored(self, glimpse: Json) -> None:
         """Text from an earlier page is back. It goes with no answer until the changes since are read."""
@@ -182,42 +191,6 @@ class Form(Dialog):
         for button in self._buttons:
             button.set_enabled(not (self._is_busy or self.is_settled or self._notice.is_unread))
 
-    def _heading(self, turn: Callable[[int], Awaitable[None]]) -> None:
-        with self.head.classes("s-ask-head"):
-            tile(*wording.LOOKS[self.pause.kind]).move(target_index=0)
-            with row("s-ask-turns") as self._turns:
-                IconButton("Previous pause", "chevron_left", partial(turn, -1)).classes("s-small")
-                self._turn = Text("", "s-muted s-small")
-                IconButton("Next pause", "chevron_right", partial(turn, 1)).classes("s-small")
-        with self.body:
-            self._about = Text("", "s-muted s-small s-wrap s-ask-about")
-            with row("s-ask-note", data_tone="warning") as self._deadline_note:
-                icon("timer")
-                self._deadline = Text("", "s-grow")
-            self._deadline_note.visible = self.pause.deadline is not None
-            if advice := script_advice(self.view.thread):
-                with row("s-ask-note", data_tone="plain"):
-                    icon("terminal")
-                    Text(advice, "s-grow s-wrap")
-        with self:
-            ui.timer(1, self._tick, immediate=False)
-        self._tick()
-
-    def _tick(self) -> None:
-        if self.is_settled:
-            return
-        thread, spent, waited = self.view.thread, self.view.spent, time() - self.view.entry.asked
-        cost = price(spent.paid, spent.unpriced) if spent.calls > spent.scripted else ""
-        example = f"{price(spent.example)} at example prices" if spent.scripted else ""
-        parts = (
-            place([thread.name or thread.graph or thread.thread_id, *self.pause.path], self.pause.node),
-            f"waiting {span(waited)}" if waited >= 60 else "asked just now",
-            f"cost so far {' + '.join(filter(None, (cost, example)))}" if spent.calls else "",
-        )
-        self._about.text = as_text(" · ".join(filter(None, parts)))
-        if (deadline := self.pause.deadline) is not None:
-            self._deadline.text = f"{wording.time_left(deadline)} ({clock(deadline)})"
-
     def _choices(self) -> list[Button]:
         """A button for each choice. The first choice is the primary one, and is placed last."""
         choices = self.pause.choices
@@ -232,24 +205,33 @@ class Form(Dialog):
 
     def _restore(self, draft: Draft) -> None:
         for field in self._contents.fields:
-            field.draft = draft.fields.get(field.name, field.draft)
+            if field.name in draft.fields:
+                field.draft = draft.fields[field.name]
         self._comment.value = draft.comment
         if self._answer:
             self._answer.value = draft.answer
 
-    async def _choose(self, choice: str | None) -> None:
+    async def _choose(self, choice: str | None, *, without_edits: bool = False) -> None:
         if self._is_busy:
             return
-        if self.is_settled or self._notice.is_unread:  # the press was on its way, or came from a key
-            self.say(NOT_USED)
+        # A rejected interrupt holds its branch as it is, and a rejected call is not made: edits go nowhere.
+        without_edits |= self.pause.kind in ("interrupt", "tool") and choice == "reject"
+        fields, seen = [] if without_edits else self._contents.fields, self.seen
+        is_on_time = not self._notice.is_unread  # The press may have been on its way, or come from a key.
+        self._is_busy = True
+        has_arrived = await uploads_arrived(fields, self._problem)
+        self._is_busy = False
+        if self.is_deleted or not self.value:
             return
-        self._problem.hide()
-        if reply := self._reply(choice):
+        self._enable()
+        if self.is_settled or not is_on_time or self._notice.is_unread or self.seen is not seen:
+            self.say(NOT_USED)
+        elif has_arrived and (reply := self._reply(choice, fields)):
             await self._send(self, reply)
 
-    def _reply(self, choice: str | None) -> Reply | None:
+    def _reply(self, choice: str | None, fields: list[ValueField]) -> Reply | None:
         """The reply to send, or `None` if a field is invalid. That field says why, and takes the focus."""
-        for box in (self._answer, self._comment):
+        for box in (self._answer, self._comment, self._reviewer.box):
             if box and box.is_refused:
                 box.focus()
                 return None
@@ -257,18 +239,23 @@ class Form(Dialog):
             self._answer_field.say("Write an answer first.")
             self._answer.focus()
             return None
-        # A rejected interrupt holds its branch as it is, and a rejected call is not made: edits go nowhere.
-        dropped = self.pause.kind in ("interrupt", "tool") and choice == "reject"
-        edited = [field for field in self._contents.fields if field.changed and not dropped]
+        edited = [field for field in fields if field.changed]
         updates = {}
         for field in edited:
             with suppress(InputError):
                 updates[field.name] = self._read(field)
         if unfit := [field for field in edited if field.name not in updates]:
             unfit[0].focus()
+            if choice is not None and choice != self.pause.choices[0]:
+                self._offer_without_edits(choice)
             return None
         value, comment = self._answer.value if self._answer else None, self._comment.value.strip() or None
-        return Reply(choice, value, updates, comment, self.seen.entry.pause.revision)
+        return Reply(choice, value, updates, comment, self.seen.entry.pause.revision, self._reviewer.name)
+
+    def _offer_without_edits(self, choice: str) -> None:
+        label = f"{wording.label_of(choice, self.pause.choices)} without my edits"
+        with self._problem.show("An edit is not valid, so it cannot be stored."), DelayedButtons():
+            Button(label, partial(self._choose, choice, without_edits=True)).classes("s-small")
 
     def _read(self, field: ValueField) -> Json:
         value = field.read()

@@ -10,6 +10,7 @@ from nicegui import ui
 
 from studio.runtime.answers import PauseEntry
 from studio.service.approvals import inbox_page, inbox_sizes
+from studio.service.readable import in_words
 from studio.service.studio import Studio
 from studio.web import frame
 from studio.web.addresses import batch_address, run_address
@@ -20,7 +21,8 @@ from studio.web.kit import Button, Field, LinkButton, Text, chip, empty_state, f
 from studio.web.kit.parts import Tone
 from studio.web.lists import KeyedList, Pager
 from studio.web.live import on_change, outage_allowed, trouble_banner
-from studio.web.values import as_text, show_value
+from studio.web.records.readable import show_readable
+from studio.web.values import as_text
 
 _PAGE = 15
 _GLIMPSE = 300
@@ -150,7 +152,7 @@ def _glimpse(entry: PauseEntry) -> str:
         values = {name: value for name, value in arguments.items() if value != ""}
     else:
         values = {**data.get("show", {}), **data.get("edit", {})}
-    text = " · ".join(f"{name}: {as_text(value, _GLIMPSE)}" for name, value in values.items())
+    text = " · ".join(f"{name}: {as_text(in_words(value), _GLIMPSE)}" for name, value in values.items())
     return as_text(text, _GLIMPSE)
 
 
@@ -164,14 +166,14 @@ def _past_line(line: _Line) -> ui.element:
             ):  # the calls of a round share a title
                 Text(glimpse, "s-muted s-asking-glimpse").move(target_index=1)
             if answer.get("value") is not None:
-                Text(as_text(answer["value"], 10 * _GLIMPSE), "s-wrap")
+                Text(as_text(in_words(answer["value"]), 10 * _GLIMPSE), "s-wrap")
             if answer.get("comment"):
                 Text(as_text(answer["comment"], 10 * _GLIMPSE), "s-wrap s-asking-comment")
             if updates := answer.get("updates"):
                 with fold(as_text(f"Edited {', '.join(updates)}", _GLIMPSE)):
                     for name, value in updates.items():
                         with Field(as_text(name)):
-                            show_value(value)
+                            show_readable(value)
         with row("s-asking-side"):
             choice = answer.get("choice")
             if entry.answer is None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from nicegui import ui
 
 from studio.engine.records import Path
-from studio.errors import StudioError
+from studio.errors import InputError, StudioError
 from studio.runtime.edit_effects import Effects, Reading
 from studio.runtime.editing import Edit
 from studio.service.runs import Runs
@@ -91,6 +91,9 @@ class LateAnswer:
     async def _fork(self, on_fork: Callable[[], object], step: int) -> None:
         if self._is_forking:
             return
+        for _, field in self._taken:
+            if field.is_uploading:
+                raise InputError("A file is still being uploaded. Fork once it is here.")
         edits = [Edit({field.name: field.read()}, part) for part, field in self._taken]
         self._is_forking = True  # for good, unless it fails: the page is about to be left
         try:

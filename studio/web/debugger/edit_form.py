@@ -18,7 +18,7 @@ from studio.web.debugger.state_form import StateForm
 from studio.web.diff import Changes, changes_between
 from studio.web.kit import Choice, Field, Text, tag
 from studio.web.kit.kept_text import Key, kept_texts
-from studio.web.values import as_text
+from studio.web.values import ValueField, as_text
 
 _NOT_SAVED = "Nothing was saved. Look at what has changed first."
 _GONE_ON = "Nothing was saved: the run has gone on meanwhile. Fork, or press Save again."
@@ -72,6 +72,9 @@ class EditForm(StateForm[list[Edit]]):
             self._show(index)
         if typed_in - {key_of(part.path) for part in parts}:
             self.problem.show("Some of your edits were left out: their call or item has finished.")
+
+    def fields(self) -> list[ValueField]:
+        return [field for page in self._pages.values() for field in page.fields]
 
     def values(self) -> list[Edit]:
         edits = []

@@ -16,9 +16,19 @@ from studio.web.debugger.conversation import opening, user_message
 from studio.web.debugger.file_fields import FileOffers
 from studio.web.debugger.state_form import OPEN_STATE, StateForm, changed_values
 from studio.web.kit import Text, fold
+from studio.web.records.fields import field_for
+from studio.web.records.record_field import RecordField
 from studio.web.values import MOST_EDITED, ValueField
 
 Use = Callable[[Mapping[str, Json]], Awaitable[object]]
+
+
+def _required(field: ValueField) -> Json:
+    try:
+        return field.read_required()
+    except InputError:
+        field.focus()
+        raise
 
 
 class InputForm(StateForm[dict[str, Json]]):
@@ -51,18 +61,18 @@ class InputForm(StateForm[dict[str, Json]]):
                         self._ask(name, channels[name])
             if not graph.state:
                 self._extra = ValueField("Input", None, OPEN_STATE, on_enter=self.send)
-        for field in self._all_fields():
+        for field in self.fields():
             if field.draft is not None and type(draft := remembered.get(field.name)) is type(field.draft):
                 field.draft = draft
             self.kept.keep(field)
-        if fields := self._all_fields():
+        if fields := self.fields():
             self.on("show", fields[0].focus, args=[])
 
-    def _all_fields(self) -> list[ValueField]:
+    def fields(self) -> list[ValueField]:
         return [*self._fields, self._extra] if self._extra else self._fields
 
     def _add(self, name: str, value: Json, channel: Channel) -> ValueField:
-        self._fields.append(field := ValueField(name, value, channel, on_enter=self.send))
+        self._fields.append(field := field_for(name, value, channel, on_enter=self.send))
         return field
 
     def _ask(self, name: str, channel: Channel) -> None:
@@ -74,7 +84,9 @@ class InputForm(StateForm[dict[str, Json]]):
             field = self._add(name, channel.default, channel)
         with field.head:
             Text(channel.type + (", required" if channel.required else ""), "s-muted s-small")
-        if channel.type == "string":
+        if isinstance(field, RecordField):
+            field.is_needed = channel.required
+        elif channel.type == "string":
             self._files[name] = FileOffers(field, self._project, self._graph.folder)
 
     def values(self) -> dict[str, Json]:
@@ -88,16 +100,10 @@ class InputForm(StateForm[dict[str, Json]]):
             if channel.type == "messages" and name in values:
                 values[name] = [*opening(channel), user_message(values[name])]
             elif channel.required and values.get(name) is None:
-                if field.draft == "":
-                    field.say("This is required.")
-                    field.focus()
-                    raise InputError(name)
-                values[name] = field.draft if channel.type == "boolean" else field.read()
+                values[name] = field.draft if isinstance(field.draft, bool) else _required(field)
         return {**self._given, **values}
 
     async def _begin(self, start: Use, values: Mapping[str, Json]) -> None:
-        drafts = {
-            f.name: f.draft for f in self._all_fields() if f.changed and len(str(f.draft)) <= MOST_EDITED
-        }
+        drafts = {f.name: f.draft for f in self.fields() if f.changed and len(str(f.draft)) <= MOST_EDITED}
         await asyncio.to_thread(self._bookmarks.keep, input=drafts)
         await start(values)

@@ -22,7 +22,8 @@ from studio.web.figures import place
 from studio.web.forms.text_formats import VALUE
 from studio.web.kept_values import KeptValues
 from studio.web.kit import Text
-from studio.web.values import ValueField, ValueFields, as_text
+from studio.web.records.fields import ValueFields
+from studio.web.values import ValueField, as_text
 
 _MOST_FIELDS, _MOST_PARTS = 100, 50
 
@@ -78,6 +79,10 @@ class PartFields(ui.element):
     def show(self, part: Part) -> None:
         self.part = part
         self._fields.show(dict(islice(part.values.items(), _MOST_FIELDS)))
+
+    @property
+    def fields(self) -> list[ValueField]:
+        return self._fields.fields
 
     @property
     def edited(self) -> list[str]:

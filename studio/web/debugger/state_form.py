@@ -12,6 +12,7 @@ from studio.web.kept_values import KeptValues
 from studio.web.kit import Banner, Button, Dialog
 from studio.web.kit.buttons import perform
 from studio.web.kit.kept_text import Key
+from studio.web.records.fields import uploads_arrived
 from studio.web.values import ValueField, as_text
 
 T = TypeVar("T")
@@ -25,17 +26,20 @@ _ON_MOD_ENTER = (
 
 
 def changed_values(fields: Sequence[ValueField], extra: ValueField | None) -> dict[str, Json]:
-    """The first invalid field takes the focus, and raises `InputError`."""
+    """Each invalid field says why. The first takes the focus, and raises `InputError`."""
     values: dict[str, Json] = {}
+    unfit: list[tuple[ValueField, InputError]] = []
     for field in [*fields, extra] if extra else fields:
         try:
             if field is extra:
                 values.update(field.read() or {})
             elif field.changed:
                 values[field.name] = field.read()
-        except InputError:
-            field.focus()
-            raise
+        except InputError as error:
+            unfit.append((field, error))
+    for field, cause in unfit:
+        field.focus()
+        raise cause
     return values
 
 
@@ -57,6 +61,9 @@ class StateForm(Dialog, Generic[T]):
             Button(yes, self.send, look="primary")
         self.body.on("keydown", lambda: perform(self.send), js_handler=_ON_MOD_ENTER)
 
+    def fields(self) -> list[ValueField]:
+        raise NotImplementedError
+
     def values(self) -> T:
         """What was entered. An invalid field says why, and raises `InputError`."""
         raise NotImplementedError
@@ -68,12 +75,14 @@ class StateForm(Dialog, Generic[T]):
         if self._is_busy or not self.value:
             return
         self.problem.hide()
-        try:
-            values = self.values()
-        except InputError:
-            return
         self._is_busy = True
         try:
+            if not await uploads_arrived(self.fields(), self.problem) or not self.value:
+                return
+            try:
+                values = self.values()
+            except InputError:
+                return
             await use(values)
         except StudioError as error:
             self.problem.show(as_text(str(error)), "danger")

@@ -1,5 +1,6 @@
 // Buttons that take a press only once they have been in sight for longer than a double tap or a reflex lasts.
 const DELAY = 700; // milliseconds
+const LOADING = ".s-awaited:not(:has([aria-busy=false]))"; // what must be in sight too, such as a document
 
 export default {
   template: `
@@ -10,6 +11,11 @@ export default {
   },
   mounted() {
     document.addEventListener("visibilitychange", this.wait);
+    this.$el.press = (button, key) => {
+      this.pressed(key);
+      button.click();
+      this.isEarly = false;
+    };
     this.wait();
   },
   unmounted() {
@@ -26,7 +32,8 @@ export default {
       this.stop();
       this.readyAt = null;
       this.frame = requestAnimationFrame(() => {
-        this.timer = setTimeout(() => (this.readyAt = performance.now()), DELAY);
+        if (this.$el.closest(".s-dialog")?.querySelector(LOADING)) this.wait();
+        else this.timer = setTimeout(() => (this.readyAt = performance.now()), DELAY);
       });
     },
     // A press that is early starts the wait again, so no run of taps gets through, however long.
