@@ -185,6 +185,10 @@ class Runs:
             return None
         return await asyncio.to_thread(self._project.read_graph, summary.graph)
 
+    async def with_schemas(self, graph: Graph) -> Graph:
+        """The graph with the JSON Schemas of the classes that its channels name, for its input form."""
+        return await self._python_graphs.class_schemas.described(graph)
+
     async def _graph(self, path: str) -> Graph | Bundle:
         self._threads.database.check()  # first, or a project that was moved would seem to lack the graph
         await self._flush()

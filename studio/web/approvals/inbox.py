@@ -27,6 +27,11 @@ from studio.web.values import as_text
 _PAGE = 15
 _GLIMPSE = 300
 _CLOCK_SECONDS = 10
+_FOCUS_WHEN_FREE = """(function wait() {
+  const link = document.getElementById("%s");
+  if (document.querySelector(".s-dialog")) setTimeout(wait, 100);
+  else requestAnimationFrame(() => link.focus());
+})()"""
 _VERDICTS: dict[object, tuple[str, Tone]] = {
     "approve": ("Approved", "ok"),
     "reject": ("Rejected", "danger"),
@@ -86,7 +91,7 @@ class Inbox:
             with tag("section", "s-card s-list", aria_label="Waiting"):
                 self._waiting = KeyedList(tag("div", role="list"), self._waiting_line)
                 with tag("div", "s-list") as self._none_waiting:
-                    _none_waiting(batch)
+                    self._way_back = _none_waiting(batch)
             self._waiting_pages = Pager(_PAGE, self.reload, "page")
             with tag("section", "s-stack s-gallery-head", aria_label="Past answers") as self._record:
                 Text("Past answers", "s-heading", tag="h2")
@@ -106,7 +111,9 @@ class Inbox:
             self._past.show(_lines(past))
             self._all.visible, self._none_waiting.visible = count > 1, not waiting
             self._record.visible = bool(past)
-            if self._batch:
+            if self._way_back is not None:
+                if self._back.visible and not waiting:
+                    ui.run_javascript(_FOCUS_WHEN_FREE % self._way_back.html_id)
                 self._back.visible = bool(waiting)
 
     def _waiting_line(self, line: _Line) -> ui.element:
@@ -123,14 +130,14 @@ class Inbox:
         return element
 
 
-def _none_waiting(batch: str | None) -> None:
+def _none_waiting(batch: str | None) -> LinkButton | None:
     if batch is None:
         hint = "A run that reaches an approval, an interrupt or a question appears here at once."
         empty_state("inbox", "Nothing is waiting", hint)
-        return
+        return None
     hint = "If a row that is still running needs a person, it appears here at once."
     with empty_state("task_alt", "Nothing in this batch is waiting", hint):
-        LinkButton("Back to the batch", batch_address(batch), "arrow_back", look="primary")
+        return LinkButton("Back to the batch", batch_address(batch), "arrow_back", look="primary")
 
 
 def _about(entry: PauseEntry, when: str, moment: float) -> ui.element:

@@ -107,6 +107,8 @@ class Commands:
         if ask or any(channel.required and name not in given for name, channel in graph.state.items()):
             bookmarks = self._studio.bookmarks(self._editor.path)
             remembered = (await asyncio.to_thread(bookmarks.read)).get("input", {})
+            async with self._busy():
+                graph = await self._studio.runs.with_schemas(graph)
             InputForm(
                 self._studio.project, graph, given, remembered, bookmarks, start, "Step" if step else "Run"
             ).open()
