@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from studio.cli.project import Project
+from studio.cli.readable import in_lines
 from studio.cli.terminal import styled
 from studio.cli.wording import coloured, in_full
 from studio.graph.fields import Json
@@ -53,11 +54,15 @@ def question(pause: Pause) -> Iterator[Text]:
     editable = pause.data.get("edit", {})
     is_call, shown = pause.kind == "tool", pause.data.get("show", {})
     for name, value in {**(pause.data["arguments"] if is_call else shown), **editable}.items():
-        yield labelled(f"{name} (editable)" if name in editable else name, value)
+        yield _readable(f"{name} (editable)" if name in editable else name, value)
     for name, value in shown.items() if is_call else ():  # a channel may have an argument's name
-        yield labelled(f"state.{name}", value)
+        yield _readable(f"state.{name}", value)
     if pause.deadline is not None:
         yield styled((f"  Answer by {clock(pause.deadline)}.", "dim"))
+
+
+def _readable(name: str, value: Json) -> Text:
+    return labelled(name, in_lines(value) if isinstance(value, dict | list) else value)
 
 
 def labelled(name: str, value: object) -> Text:

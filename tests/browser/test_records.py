@@ -32,9 +32,7 @@ def test_a_record_is_corrected_beside_its_document(runs, project, page, axe):
     record = invoice(ledger=12345678901234567891, remark=None)
     start(runs, "t", record)
     project.visit(page, "/approvals")
-    expect(page.get_by_role("listitem")).to_contain_text(
-        "scan: t.pdf · invoice: Vendor: Example Supplies Ltd"
-    )
+    expect(page.get_by_role("listitem")).to_contain_text("scan: t.pdf · Vendor: Example Supplies Ltd")
     dialog = review(project, page)
     expect(dialog.get_by_role("img", name="Page 1 of t.pdf")).to_be_visible()
 

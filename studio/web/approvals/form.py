@@ -245,8 +245,9 @@ class Form(Dialog):
             with suppress(InputError):
                 updates[field.name] = self._read(field)
         if unfit := [field for field in edited if field.name not in updates]:
-            unfit[0].focus()
-            if choice is not None and choice != self.pause.choices[0]:
+            if choice is None or choice == self.pause.choices[0]:
+                unfit[0].focus()
+            else:
                 self._offer_without_edits(choice)
             return None
         value, comment = self._answer.value if self._answer else None, self._comment.value.strip() or None
@@ -255,7 +256,9 @@ class Form(Dialog):
     def _offer_without_edits(self, choice: str) -> None:
         label = f"{wording.label_of(choice, self.pause.choices)} without my edits"
         with self._problem.show("An edit is not valid, so it cannot be stored."), DelayedButtons():
-            Button(label, partial(self._choose, choice, without_edits=True)).classes("s-small")
+            Button(label, partial(self._choose, choice, without_edits=True)).classes("s-small").run_method(
+                "focus"
+            )
 
     def _read(self, field: ValueField) -> Json:
         value = field.read()

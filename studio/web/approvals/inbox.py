@@ -10,7 +10,7 @@ from nicegui import ui
 
 from studio.runtime.answers import PauseEntry
 from studio.service.approvals import inbox_page, inbox_sizes
-from studio.service.readable import in_words
+from studio.service.readable import in_words, is_simple
 from studio.service.studio import Studio
 from studio.web import frame
 from studio.web.addresses import batch_address, run_address
@@ -159,8 +159,11 @@ def _glimpse(entry: PauseEntry) -> str:
         values = {name: value for name, value in arguments.items() if value != ""}
     else:
         values = {**data.get("show", {}), **data.get("edit", {})}
-    text = " · ".join(f"{name}: {as_text(in_words(value), _GLIMPSE)}" for name, value in values.items())
-    return as_text(text, _GLIMPSE)
+    parts = []
+    for name, value in values.items():
+        is_record = entry.pause.kind != "tool" and isinstance(value, dict) and not is_simple(value)
+        parts.append(("" if is_record else f"{name}: ") + as_text(in_words(value), _GLIMPSE))
+    return as_text(" · ".join(parts), _GLIMPSE)
 
 
 def _past_line(line: _Line) -> ui.element:

@@ -73,7 +73,7 @@ const Single = {
       </div>
       <div class="s-note" :id="id + '-note'" aria-live="polite">{{ error || (bare || isChanged ? "" : shape.hint) }}</div>
       <div v-if="isChanged" class="s-changed">
-        <span class="s-clip" :title="before">Changed from {{ before }}</span><span aria-hidden="true">·</span>
+        Changed from {{ before }}&nbsp;·
         <button type="button" class="s-link" @click="undo">Undo</button>
       </div>
     </div>`,
@@ -106,7 +106,7 @@ const Single = {
       return this.form.marks && typeof this.first === "string" && this.draft !== this.first;
     },
     before() {
-      return this.titles.get(this.first) ?? (this.first.slice(0, 200) || "empty");
+      return this.titles.get(this.first) ?? (this.first.length > 2 * LONG ? `${this.first.slice(0, 2 * LONG)}…` : this.first || "empty");
     },
   },
   methods: {
@@ -159,7 +159,7 @@ const Line = {
   props: { item: Object, line: Array, first: null, within: Array, number: Number, label: String, columns: Array },
   emits: ["remove"],
   template: `
-    <tr>
+    <tr :data-roomy="isRoomy ? '' : null">
       <template v-if="columns">
         <td v-for="(each, index) in columns" :key="each.name">
           <Part :shape="each" :holder="line[1]" :at="each.name" :first="first?.[each.name]" :place="places[index]"
@@ -182,6 +182,12 @@ const Line = {
     },
     places() {
       return this.columns.map((each) => [...this.place, each.name]);
+    },
+    // Whether one cell at most has a note, which may then reach under its neighbour.
+    isRoomy() {
+      const isChanged = ({ name }) => this.first && this.line[1][name] !== this.first[name];
+      const hasNote = (each, index) => isChanged(each) || this.form.shown[JSON.stringify(this.places[index])];
+      return this.columns?.filter(hasNote).length < 2;
     },
     error() {
       return this.columns && this.form.shown[JSON.stringify(this.place)];
@@ -211,7 +217,7 @@ const Lines = {
         <div class="s-lines-foot">
           <button ref="add" type="button" class="s-link" @click="add"><span aria-hidden="true">+ </span>Add a line</button>
           <div v-if="removed.length" class="s-changed">
-            <span>{{ removed.length }} {{ removed.length > 1 ? "lines" : "line" }} removed</span><span aria-hidden="true">·</span>
+            {{ removed.length }} {{ removed.length > 1 ? "lines" : "line" }} removed&nbsp;·
             <button type="button" class="s-link" @click="putBack">Undo</button>
           </div>
         </div>
