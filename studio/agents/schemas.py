@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -15,6 +16,7 @@ from studio.agents.messages import read_json
 from studio.engine.failures import DetailedError, clipped
 from studio.engine.values import thaw
 from studio.errors import AgentError
+from studio.graph import record_schemas
 from studio.graph.fields import Json
 from studio.graph.python.references import import_function
 
@@ -53,9 +55,13 @@ def correction(failure: Mapping[str, Json] | None, call: str) -> list[Message]:
 
 
 class ReplySchema:
-    """A reply's schema, made from a JSON Schema, a class that pydantic can validate, or its reference."""
+    """A reply's schema, made from a JSON Schema, a class that pydantic can validate, or its reference.
 
-    def __init__(self, source: Any, folder: Path) -> None:
+    `record` is what the reply's channel takes, which must be met as well, formats included.
+    """
+
+    def __init__(self, source: Any, folder: Path, record: dict[str, Json] | None = None) -> None:
+        self._record = record
         if isinstance(source, str):
             source = import_function(source, folder)
         self._adapter: TypeAdapter[Any] | None = None
@@ -77,16 +83,21 @@ class ReplySchema:
         try:
             data = read_json(body)
         except ValueError:
-            raise InvalidReply("is not the JSON that its schema asks for", text, call) from None
+            if (self._record or {}).get("type") != "string":
+                raise InvalidReply("is not the JSON that its schema asks for", text, call) from None
+            data = text.strip()  # text needs no quotes
+            body = json.dumps(data)
         if self._adapter is None:
             faults = self._faults(data)
         else:
             try:
-                return self._adapter.dump_python(
-                    self._adapter.validate_json(body), mode="json", by_alias=True
-                )
+                reply, faults = self._adapter.validate_json(body), ""
+                data = self._adapter.dump_python(reply, mode="json", by_alias=True)
             except ValidationError as error:
                 faults = describe(error)
+        if not faults and self._record is not None:
+            found = record_schemas.faults(self._record, data)[:5]
+            faults = "; ".join(_at(fault.path, fault.message.removesuffix(".")) for fault in found)
         if faults:
             raise InvalidReply(f"does not fit its schema ({faults})", text, call)
         return data

@@ -93,7 +93,8 @@ class LlmNode(WorkNode):
     messages: Annotated[str | None, Role.WRITES] = None
     """A conversation to read and extend."""
     schema_: Annotated[dict[str, Any] | str | Function | None, Role.SCHEMA] = Field(None, alias="schema")
-    """A JSON Schema, or a pydantic class such as `steps.py:Verdict`, for a structured reply."""
+    """A JSON Schema, or a pydantic class such as `steps.py:Verdict`, for a structured reply.
+    With none, the reply must fit the schema of `into`."""
 
     def summary(self) -> str:
         return self.agent or ""

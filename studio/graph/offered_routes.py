@@ -1,8 +1,9 @@
-"""The routes that a router or a switch can pick, where it reads a choice in a structured reply."""
+"""The routes that a router or a switch can pick, where it reads a choice in a record."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
 from functools import lru_cache
 from keyword import iskeyword
 
@@ -10,6 +11,7 @@ from studio.graph.kinds import LlmNode, Node, SwitchNode, WorkNode
 from studio.graph.mentions import channels_written
 from studio.graph.model import Graph
 from studio.graph.python.parsing import parse_expression
+from studio.graph.reply_schemas import reply_schema
 from studio.graph.schema_fields import CHOICE, OBJECT, SchemaField, read_field
 
 
@@ -41,11 +43,15 @@ def _routes_of(field: SchemaField) -> tuple[str, ...]:
 
 
 def _choices_at(graph: Graph, writer: Node, keys: tuple[str, ...]) -> tuple[str, ...]:
-    if not (isinstance(writer, LlmNode) and writer.into == keys[0] and isinstance(writer.schema_, dict)):
+    if not (isinstance(writer, LlmNode) and writer.into == keys[0]):
         return ()
     if (channel := graph.state.get(keys[0])) and channel.effective_reducer not in ("replace", "merge"):
         return ()
-    field = read_field(writer.schema_)
+    return _choices_in(reply_schema(graph, writer), keys)
+
+
+def _choices_in(schema: object, keys: tuple[str, ...]) -> tuple[str, ...]:
+    field = read_field(schema)
     for key in keys[1:]:
         if field.is_list or not (found := [each for each in field.fields if each.name == key]):
             return ()
@@ -66,28 +72,32 @@ def certain_routes(graph: Graph, node: Node) -> tuple[str, ...]:
 
 
 def offered_routes(graph: Graph, node: Node) -> tuple[str, ...]:
-    """The choices of the field that a node routes on, in the reply of any node that writes its channel."""
+    """The choices of the field that a node routes on, in its channel's schema or in a reply to it."""
     if not (keys := _keys_of(node)):
         return ()
     writers = (each for each in graph.nodes.values() if type(each) is LlmNode)
     theirs = (route for writer in writers for route in _choices_at(graph, writer, keys))
-    return _choices_at(graph, node, keys) or tuple(dict.fromkeys(theirs))
+    declared = _choices_in(channel.schema_, keys) if (channel := graph.state.get(keys[0])) else ()
+    return _choices_at(graph, node, keys) or declared or tuple(dict.fromkeys(theirs))
 
 
 def reply_schemas(graph: Graph) -> list[object]:
     """All that `offered_routes` reads of a graph, besides the node itself."""
-    return [
+    replies = [
         (node.into, node.schema_, graph.state.get(node.into or ""))
         for node in graph.nodes.values()
         if type(node) is LlmNode and node.schema_
     ]
+    return [*replies, *((name, channel) for name, channel in graph.state.items() if channel.schema_)]
 
 
-def routers_for(node: Node) -> dict[str, str]:
+def routers_for(graph: Graph, node: Node) -> dict[str, str]:
     """By the name of each choice or yes-or-no field of a node's reply, the router that reads it."""
-    if not (isinstance(node, LlmNode) and isinstance(node.schema_, dict) and _is_word(node.into or "")):
+    if not (isinstance(node, LlmNode) and _is_word(node.into or "")):
         return {}
-    root = read_field(node.schema_)
+    if (channel := graph.state.get(node.into or "")) and channel.effective_reducer in ("append", "extend"):
+        return {}
+    root = read_field(reply_schema(graph, node))
     return {
         field.name: _reading(node.into or "", field.name)
         for field in (root.fields if root.type == OBJECT and not root.is_list else ())
@@ -100,7 +110,7 @@ def missing_field(graph: Graph, node: LlmNode) -> str | None:
     keys, channel = _keys_of(node), graph.state.get(node.into or "")
     if not keys or keys[0] != node.into or (channel and channel.effective_reducer != "replace"):
         return None
-    field = read_field(node.schema_)
+    field = read_field(reply_schema(graph, node))
     for key in keys[1:]:
         if field.is_list or not field.fields:
             break
@@ -116,11 +126,20 @@ def pickers_following(graph: Graph, name: str, now: Node) -> dict[str, dict[str,
     if not (isinstance(was, LlmNode) and isinstance(now, LlmNode) and was.into):
         return {}
     is_only_writer = sum(was.into in channels_written(node) for node in graph.nodes.values()) == 1
-    before, after = read_field(was.schema_), read_field(now.schema_)
+    return pickers_of_channel(
+        graph.nodes if is_only_writer else {name: was}, was.into, was.schema_, now.schema_
+    )
+
+
+def pickers_of_channel(
+    nodes: Mapping[str, Node], channel: str, was: object, now: object
+) -> dict[str, dict[str, str]]:
+    """By node, the `router` or `value` that reads the same field once the channel's schema is `now`."""
+    before, after = read_field(was), read_field(now)
     return {
-        reader: {"value" if isinstance(node, SwitchNode) else "router": _reading(was.into, *renamed)}
-        for reader, node in (graph.nodes.items() if is_only_writer else [(name, was)])
-        if (keys := _keys_of(node))[:1] == (was.into,)
+        reader: {"value" if isinstance(node, SwitchNode) else "router": _reading(channel, *renamed)}
+        for reader, node in nodes.items()
+        if (keys := _keys_of(node))[:1] == (channel,)
         and (renamed := _renamed_keys(before, after, keys[1:])) != keys[1:]
     }
 

@@ -9,6 +9,8 @@ from studio.graph.fields import Json
 
 CHOICE, OBJECT, ANY, OTHER = "choice", "object", "any", "other"
 _PLAIN = ("string", "number", "integer", "boolean")
+FORMATS = ("date", "date-time", "time", "email", "uri")
+"""The formats of text that count as types of their own."""
 # Each says what type a value has, so it would contradict another type that the user picks.
 _SHAPING = frozenset({"type", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"})
 _OF_OBJECTS = frozenset({"properties", "required", "additionalProperties"})
@@ -19,7 +21,9 @@ class SchemaField:
     """One property. With `is_list`, `type`, `choices` and `fields` describe its items."""
 
     name: str = ""
-    type: str = "string"  # a JSON type, or CHOICE, ANY, or OTHER for one that only the JSON can say
+    type: str = (
+        "string"  # a JSON type, one of FORMATS, CHOICE, ANY, or OTHER for one that only the JSON can say
+    )
     is_list: bool = False
     required: bool = True
     description: str = ""
@@ -35,6 +39,7 @@ class SchemaField:
         inner = (outer.get("items") or {}) if self.is_list else outer
         shown = {"description", "type", "items"} if self.is_list else set(inner)
         own = set() if self.type == OTHER else {"type", "enum", *(_OF_OBJECTS if self.type == OBJECT else ())}
+        own |= {"format"} if self.type in FORMATS else set()
         own |= set() if self.is_list else {"description"}
         return [key for key in outer if key not in shown] + [key for key in inner if key not in own]
 
@@ -59,6 +64,8 @@ def _type_of(schema: Json) -> str:
         properties = schema.get("properties", {})
         are_named = isinstance(properties, dict) and _are_lines(list(properties))
         return OBJECT if are_named and _are_lines(schema.get("required", [])) else OTHER
+    if named == "string" and schema.get("format") in FORMATS:
+        return str(schema["format"])
     return named if named in _PLAIN else OTHER if "type" in schema else ANY
 
 
@@ -115,7 +122,10 @@ def _write_item(source: dict[str, Json], was: SchemaField, now: SchemaField) -> 
     item = dict(source)
     if now.type != was.type:
         stale = _SHAPING | (_OF_OBJECTS if now.type != OBJECT or was.type == OTHER else set()) | {"items"}
-        item = {} if now.type == ANY else {"type": "string" if now.type == CHOICE else now.type}
+        item = {} if now.type == ANY else {"type": "string" if now.type in (CHOICE, *FORMATS) else now.type}
+        if was.type in FORMATS or now.type in FORMATS:
+            stale |= {"format"}
+            item |= {"format": now.type} if now.type in FORMATS else {}
         item |= {key: value for key, value in source.items() if key not in stale}
     if now.type == CHOICE:
         _put(item, "enum", list(dict.fromkeys(now.choices)))
@@ -152,17 +162,21 @@ def with_sources(fields: tuple[SchemaField, ...], known: tuple[SchemaField, ...]
     )
 
 
-def fields_of(schema: Json) -> tuple[SchemaField, ...] | None:
-    """The fields of an object's schema, or `None` if it describes something else."""
+def fields_of(schema: Json, is_list: bool = False) -> tuple[SchemaField, ...] | None:
+    """The fields of an object's schema or, with `is_list`, of a table's. `None` if it is neither."""
     root = read_field({} if schema is None else schema)
-    return root.fields if root.type in (OBJECT, ANY) and not root.is_list else None
+    return (
+        root.fields
+        if root.type in (OBJECT, ANY) and (schema in (None, {}) or root.is_list == is_list)
+        else None
+    )
 
 
-def with_fields(schema: Json, fields: tuple[SchemaField, ...]) -> Json:
+def with_fields(schema: Json, fields: tuple[SchemaField, ...], is_list: bool = False) -> Json:
     """The schema with these fields. Without its last field it is no schema, unless it says more."""
     root = read_field({} if schema is None else schema)
     if not fields and not root.fields:
         return schema
     if not fields and not root.hidden and not root.description:
         return None
-    return write_field(replace(root, type=OBJECT, fields=fields))
+    return write_field(replace(root, type=OBJECT, is_list=is_list, fields=fields))

@@ -18,6 +18,7 @@ from studio.graph.expressions.templates import render, template_names
 from studio.graph.fields import Json
 from studio.graph.kinds import LlmNode
 from studio.graph.model import Graph
+from studio.graph.reply_schemas import reply_schema, schema_of_write
 
 
 def _rendered(template: str, state: State, files: Files) -> Json:
@@ -29,8 +30,8 @@ class LlmExecutor(Executor):
     is_async = True
 
     def __init__(self, node: LlmNode, graph: Graph, registry: AgentRegistry) -> None:
-        self._node, self._registry = node, registry
         self._attach = [(f'"{each}" in `attach`', evaluator(each, graph.folder)) for each in node.attach]
+        self._node, self._graph, self._registry = node, graph, registry
         channel = graph.state.get(node.messages or "")
         self._replaces_history = channel is None or channel.effective_reducer == "replace"
         self.shares_conversation = node.messages is not None and any(
@@ -40,7 +41,14 @@ class LlmExecutor(Executor):
 
     @cached_property
     def _schema(self) -> ReplySchema | None:
-        return None if self._node.schema_ is None else ReplySchema(self._node.schema_, self._registry.folder)
+        if (source := reply_schema(self._graph, self._node)) is None:
+            return None
+        channel = self._graph.state.get(self._node.into or "")
+        # A node with a schema of its own may give just a part of a merged record.
+        is_whole = channel and (self._node.schema_ is None or channel.effective_reducer != "merge")
+        return ReplySchema(
+            source, self._registry.folder, schema_of_write(channel) if channel and is_whole else None
+        )
 
     def _asked(self, state: State, files: Files, conversation: list[Message]) -> list[Message]:
         """The node's own message. A file that the conversation holds already is not added again."""
@@ -62,7 +70,7 @@ class LlmExecutor(Executor):
         reply = await self._registry.ask(agent, attempt, query, alone=True)
         update: dict[str, Json] = {}
         if node.into:
-            update[node.into] = reply.text if node.schema_ is None else reply.data
+            update[node.into] = reply.text if self._schema is None else reply.data
         if node.messages:
             signature = {"name": agent} if self.shares_conversation else {}
             earlier = (history or ()) if self._replaces_history else ()

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from studio.engine import doubts
+from studio.engine.channel_schemas import Misfit
 from studio.engine.channels import Channels
 from studio.engine.doubts import Doubt
 from studio.engine.typed.codec import field_names, plain
@@ -46,4 +47,14 @@ def prepared_answer(bundle: Bundle, pending: Sequence[Pause], pause: str | None,
     asked = next((each for each in pending if pause in (None, each.id)), None)
     if asked is None or asked.kind == "tool":  # whose updates are arguments, not channels
         return plain(updates)
-    return prepared(bundle.graph_at(asked.path), updates, "The answer", is_write=False)[0]
+    graph = bundle.graph_at(asked.path)
+    updates = prepared(graph, updates, "The answer", is_write=False)[0]
+    channels = Channels(graph.state)
+    for name in filter(channels.schemas.__contains__, updates if isinstance(updates, Mapping) else ()):
+        try:
+            channels.writes("The answer", {name: updates[name]}, {}, "replace")
+        except Misfit as error:
+            raise BadValue(str(error)) from None
+        except StateError:
+            continue  # it may hold a path, which has yet to be stored
+    return updates

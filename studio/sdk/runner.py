@@ -136,7 +136,7 @@ class GraphRunner:
         limits = self._options(call)
         limits.checked()
         self._planned()
-        if updates and any(graph.typed for graph in self._bundle.graphs):
+        if updates and (self._bundle.has_classes or any(graph.typed for graph in self._bundle.graphs)):
             updates = prepared_answer(self._bundle, threads.get(name).pending, pause, updates)
         threads.answer(
             name, choice, value=value, pause=pause, revision=revision, updates=updates, comment=comment, by=by

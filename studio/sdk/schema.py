@@ -161,7 +161,8 @@ def _channel(name: str, hint: Any, marks: list[Any], owner: object, **fields: An
             callable(mark) and not isinstance(mark, type)
         ):
             fields["reducer"] = mark
-    if fields.get("reducer", "replace") != "replace":
+    # An empty value might not fit a schema.
+    if fields.get("reducer", "replace") != "replace" and fields.get("schema_") is None:
         fields.setdefault("default", _empty(fields["type"], fields.get("codec")))
     return make(Channel if fields.keys() <= Channel.model_fields.keys() else ClassChannel, fields)
 

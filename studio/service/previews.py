@@ -12,7 +12,9 @@ from studio.errors import AgentError, ExpressionError
 from studio.graph.expressions.operations import excerpt
 from studio.graph.expressions.templates import render, template_names
 from studio.graph.fields import Json
+from studio.graph.file_values import FileValue
 from studio.graph.model import Graph
+from studio.graph.schema_fields import SchemaField, read_field
 from studio.secrets import dotenv, redact, redact_json
 
 
@@ -55,6 +57,12 @@ def preview(template: str, graph: Graph, readable: list[str], state: Mapping[str
             values[name] = _hidden(state[name])
         elif channel and channel.default is not None:
             values[name] = _hidden(channel.default)
+        elif channel and channel.type == "file":
+            values[name] = _hidden({key: f"«{name}.{key}»" for key in FileValue.__annotations__})
+            blanks.append(name)
+        elif channel and (record := read_field(channel.schema_)).fields:
+            values[name] = _hidden(_blank(record, name))
+            blanks.append(name)
         elif channel and channel.type in ("list", "messages"):
             values[name] = _hidden([f"«{name}»"])
             blanks.append(name)
@@ -68,6 +76,12 @@ def preview(template: str, graph: Graph, readable: list[str], state: Mapping[str
             return _failure(error, template)
     wanted = ", ".join(f'"{name}"' for name in blanks)
     return Preview(f"This needs a value for {wanted}. Run the graph, and it is filled in here.", "unfilled")
+
+
+def _blank(field: SchemaField, place: str) -> Json:
+    """A value of the field's shape, in which each part shows as its place."""
+    value = {each.name: _blank(each, f"{place}.{each.name}") for each in field.fields} or f"«{place}»"
+    return [value] if field.is_list else value
 
 
 def _failure(error: ExpressionError, template: str) -> Preview:

@@ -15,6 +15,7 @@ NODES = {
     "llm": {
         "agent": "writer",
         "prompt": "Say {{ a }}.\nTwice.",
+        "attach": ["c", "b[0]"],
         "context": "About {{ b }}",
         "into": "a",
         "messages": "chat",
@@ -32,6 +33,7 @@ NODES = {
         "body": "<a>{{ a }}</a>",
         "into": "b",
     },
+    "extract": {"file": "c", "into": "a", "pages": "b"},
     "subgraph": {
         "graph": "child.graph.yaml",
         "inputs": {"x": "a * 2"},
@@ -71,7 +73,7 @@ def test_every_setting_of_every_kind_can_be_filled_in(project, page):
                 editor.choose(label, value)
             elif key in ("values", "headers", "query", "form", "inputs", "outputs"):
                 editor.add_pairs(label, {name: spelled(item) for name, item in value.items()})
-            elif key in ("locals", "show", "edit", "shares"):
+            elif key in ("locals", "show", "edit", "shares", "attach"):
                 editor.add_rows(label, value)
             elif key == "schema":
                 editor.switch("Schema as JSON")

@@ -156,3 +156,32 @@ def test_a_renamed_channel_keeps_its_comments_and_lists_the_files_that_use_the_o
     expect(editor.notice).not_to_contain_text("steps.py")
     project.write("parent.graph.yaml", parent.replace("count", "total"))
     expect(editor.notice).to_have_count(0)
+
+
+def test_a_channel_s_schema_has_dates_and_tables_and_a_list_may_hold_files(project, page):
+    editor = Editor(project, page)
+    editor.tab("Channels")
+    editor.enter("New channel", "rows")
+    editor.choose("Type", "list")
+    editor.switch("Holds files")
+    editor.saved(lambda graph: "rows" in graph.state and graph.state["rows"].holds_files)
+    expect(editor.button("Add a field to Schema")).to_be_hidden()
+    editor.switch("Holds files")
+    editor.button("Add a field to Schema").click()
+    editor.enter("Schema field 1 name", "due")
+    editor.choose("Schema field 1 type", "date")
+
+    item = {
+        "type": "object",
+        "properties": {"due": {"type": "string", "format": "date"}},
+        "required": ["due"],
+    }
+    editor.saved(lambda graph: graph.state["rows"].schema_ == {"type": "array", "items": item})
+    editor.type("Default", '[{"due": "31/31/26"}]')
+    expect(editor.panel).to_contain_text("Due must be a date such as 2026-11-04")
+    page.screenshot(path="/tmp/schemas/a.png")
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 390, "height": 844})
+    idle(page)
+    page.wait_for_timeout(800)
+    page.screenshot(path="/tmp/schemas/b.png")

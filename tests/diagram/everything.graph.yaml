@@ -15,6 +15,10 @@ state:
   chat: {type: messages}
   best: {reducer: {call: "steps.py:larger"}}
   anything: {}
+  scan: {type: file}
+  scans: {type: list, schema: {items: {format: file}}}
+  invoice: {type: object, schema: {type: object, properties: {date: {type: string, format: date}}, required: [date]}}
+  modelled: {schema: "steps.py:work"}
 output: log
 agents:
   writer:
@@ -38,6 +42,7 @@ nodes:
     description: Drafts it
     agent: writer
     prompt: "Write about {{ topic }}.\n\nKeep it under 200 words, say \"hello\" once, don't ramble, and end with a question for the reader to think about."
+    attach: [scan, "scans[:2]"]
     context: "Facts: {{ facts }}"
     into: anything
     messages: chat
@@ -58,6 +63,7 @@ nodes:
     body: "<a>{{ topic }}</a>"
     json: {query: "{{ topic }}", limit: 3}
     into: facts
+  read: {kind: extract, file: "scans[0]", into: topic, pages: anything}
   child: {kind: subgraph, graph: parts/child.graph.yaml, inputs: {x: n}, outputs: {n: x}}
   inline:
     kind: subgraph

@@ -116,7 +116,7 @@ edges:
 def test_a_switch_is_offered_the_choices_of_the_field_that_it_reads(value, routes):
     graph = graph_of(ROUTED % (value, "sales"))
     assert offered_routes(graph, graph.nodes["pick"]) == routes
-    assert routers_for(graph.nodes["triage"]) == {"team": "verdict.team"}
+    assert routers_for(graph, graph.nodes["triage"]) == {"team": "verdict.team"}
 
 
 def test_a_choice_with_no_edge_and_an_edge_with_no_choice_are_warnings():

@@ -12,14 +12,17 @@ from studio.graph.agent import Tool
 from studio.graph.checks.agents import agent_problems
 from studio.graph.checks.flow import MOST_HINTS
 from studio.graph.checks.requests import request_problems
+from studio.graph.checks.schemas import A_SCHEMA, schema_problems
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.expressions.templates import template_names, templates_in
 from studio.graph.expressions.value_types import REDUCER_TYPES, accepted_by, fits, type_of, type_of_expression
 from studio.graph.fields import END, START, Call, Role, roles_of
+from studio.graph.file_values import is_file
 from studio.graph.files.from_data import why_broken
 from studio.graph.kinds import (
     ApprovalNode,
     BrokenNode,
+    ExtractNode,
     HttpNode,
     LlmNode,
     LoopNode,
@@ -29,6 +32,7 @@ from studio.graph.kinds import (
 )
 from studio.graph.model import Graph
 from studio.graph.python.source import find_definition
+from studio.graph.reply_schemas import reply_schema
 from studio.graph.structure import Structure
 from studio.graph.termination import Termination
 
@@ -48,7 +52,7 @@ _SCHEMA_KEYWORDS = frozenset(
         "if",
     }
 )
-_A_SCHEMA = '{"type": "object", "properties": {"ok": {"type": "boolean"}}}'
+_PRINTED = re.compile(r"\{\{-?\s*(\w+)\s*-?\}\}")
 _SINGLE_BRACES = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
 _SCOPED = {
     "error": '"error" is known only in the node that an error or timeout edge leads to.',
@@ -105,14 +109,18 @@ class SettingsCheck:
             what = f'The channel "{name}" has the type {channel.type}, but'
             if not fits(given := type_of(channel.default), channel.type):
                 self.report(f"{what} its default has the type {given}.")
-            if isinstance(reducer, str) and not fits(
-                needed := REDUCER_TYPES.get(reducer, "any"), channel.type
-            ):
+            needed = REDUCER_TYPES.get(reducer, "any") if isinstance(reducer, str) else "any"
+            if not fits(needed, channel.type) or (needed, channel.type) == ("object", "file"):
                 self.report(f"{what} the reducer {reducer} works on the type {needed}.")
             if channel.keep and not fits("list", channel.type):
                 self.report(f'{what} "keep" works on lists.')
             if isinstance(reducer, Call):
                 self.function(reducer.call)
+            if channel.type == "file" and isinstance(channel.default, dict) and not is_file(channel.default):
+                self.report(f"{what} its default is not a file.")
+            if channel.schema_ is not None:
+                self.function(channel.schema_)
+                self.problems += schema_problems(name, channel)
 
     def check_agents(self) -> None:
         for name, agent in self.graph.agents.items():
@@ -154,6 +162,9 @@ class SettingsCheck:
             self.function(value)
         elif role is Role.EXPRESSION:
             self.expression(value)
+        elif role is Role.EXPRESSIONS:
+            for expression in value:
+                self.expression(expression)
         elif role is Role.TEMPLATE:
             for text in templates_in(value):
                 self.template(text)
@@ -174,15 +185,24 @@ class SettingsCheck:
     def check_types(self, node: Node) -> None:
         if isinstance(node, LlmNode):
             self.field = "into"
-            self.write(node.into, "string" if node.schema_ is None else "any")
+            self.write(node.into, "string" if reply_schema(self.graph, node) is None else "any")
+            self.check_attachments(node)
             if isinstance(node.schema_, dict) and node.schema_ and _SCHEMA_KEYWORDS.isdisjoint(node.schema_):
                 self.field = "schema"
-                self.report(f"Any reply would fit its schema. Write a JSON Schema, as in {_A_SCHEMA}.")
+                self.report(f"Any reply would fit its schema. Write a JSON Schema, as in {A_SCHEMA}.")
             self.field, channel = "messages", self.graph.state.get(node.messages or "")
             if channel and not fits("messages", channel.type):
                 self.report(f'"{node.messages}" has the type {channel.type}. A conversation needs messages.')
         elif isinstance(node, HttpNode):
             self.problems += request_problems(self.node or "", node, self.graph.state)
+        elif isinstance(node, ExtractNode):
+            self.needs_type("file", node.file, "file")
+            self.field = "pages"
+            self.write(node.pages, "list")
+            self.field = "into"
+            self.write(node.into, "string")
+            if not (node.into or node.pages):
+                self.report('It needs a value for "into" or "pages".')
         elif isinstance(node, ApprovalNode):
             self.field = "into"
             self.write(node.into, "object")
@@ -190,6 +210,24 @@ class SettingsCheck:
             self.needs_type("over", node.over, "list")
         elif isinstance(node, LoopNode):
             self.needs_type("times", node.times, "integer")
+
+    def check_attachments(self, node: LlmNode) -> None:
+        self.field = "attach"
+        for expression in node.attach:
+            if not fits(given := self.expression(expression), "file") and given != "list":
+                self.report(
+                    f'"attach" needs a file or a list of files, but {expression} has the type {given}.'
+                )
+        for field, text in (("prompt", node.prompt), ("context", node.context)):
+            for name in _PRINTED.findall(text or ""):
+                if (channel := self.graph.state.get(name)) and (
+                    channel.type == "file" or channel.holds_files
+                ):
+                    message = (
+                        f"{{{{ {name} }}}} gives the model a file's name and size, not what is in it. "
+                        f'Put {name} under "attach", or read its text with an extract node.'
+                    )
+                    self.problems.append(Problem(message, "warning", self.node, field))
 
     def needs_type(self, field: str, expression: object, wanted: str) -> None:
         self.field = field

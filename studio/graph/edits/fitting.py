@@ -104,7 +104,8 @@ def _into_open_state(part: Graph, graph: Graph, remarks: list[str]) -> Graph:
 
 
 def _needs_declaring(channel: Channel) -> bool:
-    return channel.effective_reducer != "replace" or channel.keep is not None or channel.default is not None
+    settings = (channel.keep, channel.default, channel.schema_)
+    return channel.effective_reducer != "replace" or channel.type == "file" or settings != (None, None, None)
 
 
 def _plain_channels(graph: Graph) -> dict[str, Channel]:
@@ -125,6 +126,8 @@ def _difference(pasted: Channel, own: Channel, is_written: bool) -> str | None:
     types = {pasted.type, own.type}
     if len(types) > 1 and "any" not in types and types != {"integer", "number"}:
         return f"has the type {own.type}, not {pasted.type}"
+    if is_written and not same(pasted.schema_, own.schema_):
+        return "has no schema" if own.schema_ is None else "has another schema"
     if is_written and pasted.keep != own.keep:
         return f"keeps {own.keep or 'all'} items, not {pasted.keep or 'all'}"
     return None

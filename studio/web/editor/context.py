@@ -142,6 +142,8 @@ class EditorContext:
             if self.part(part_ref) is None:
                 raise InputError(f'"{part_ref.name}" has been deleted.')
             update = _UPDATES[part_ref.section](part_ref.name, {key: value})
+            if (part_ref.section, key) == ("state", "schema"):
+                return routes.following_channel(self.graph, part_ref.name, update)
             has_routes = part_ref.section == "nodes" and key in ("choices", "schema")
             return routes.following(self.graph, part_ref.name, update) if has_routes else update
 

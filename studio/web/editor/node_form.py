@@ -14,7 +14,7 @@ from studio.graph import edits
 from studio.graph.expressions.value_types import type_of_expression
 from studio.graph.fields import Json, Role
 from studio.graph.files.to_data import settings_to_data
-from studio.graph.kinds import KINDS, BrokenNode, LlmNode, Node, SetNode, WorkNode
+from studio.graph.kinds import KINDS, BrokenNode, ExtractNode, LlmNode, Node, SetNode, WorkNode
 from studio.graph.mentions import channels_used, channels_written
 from studio.web.editor.context import EditorContext, PartRef, names_in_use, scoped_names
 from studio.web.editor.form import GeneralProblems, QuickActions, form, name_setting, setting
@@ -138,7 +138,7 @@ class NodeForm:
             return file_actions(context, self._part_ref, actions.open_subgraph)
         if role is Role.FUNCTION and (not value or self._is_missing(key_of(kind, name), value)):
             return {"New function": partial(actions.write_function, self._part_ref)}
-        if role is Role.SCHEMA and isinstance(value, dict):
+        if role is Role.SCHEMA and not isinstance(value, str):
             return route_offers(context, self._part_ref)
         ref = value if role in (Role.FUNCTION, Role.SCHEMA) else getattr(value, "call", None)
         if isinstance(ref, str):
@@ -175,6 +175,11 @@ class NodeForm:
                 return "messages"
             case LlmNode(into=name, schema_=None) if name == channel:
                 return "string"
+            case LlmNode(attach=names) if channel in names:
+                return "file"
+            case ExtractNode(file=file, into=into, pages=pages):
+                known = ((file, "file"), (into, "string"), (pages, "list"))
+                return next((kind for name, kind in known if name == channel), "any")
             case SetNode(values=values) if channel in values:
                 with suppress(ExpressionError):
                     kind = type_of_expression(values[channel], self._context.graph.state)

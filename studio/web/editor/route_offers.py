@@ -14,7 +14,7 @@ _MOST = 4
 
 def route_offers(context: EditorContext, part_ref: PartRef) -> dict[str, Action]:
     node = context.graph.nodes[part_ref.name]
-    routers = routers_for(node) if getattr(node, "router", None) is None else {}
+    routers = routers_for(context.graph, node) if getattr(node, "router", None) is None else {}
     return {
         f'Route on "{field}"': partial(context.apply, edits.UpdateNode(part_ref.name, {"router": router}))
         for field, router in list(routers.items())[:_MOST]

@@ -119,7 +119,9 @@ def _for_role(role: Role, label: str, types: list[Any], words: Completions, *, i
             return template(label, lines=3, placeholder="Text. {{ name }} inserts a channel.")
         case Role.TEMPLATE:
             return template(label)
-        case Role.READS | Role.WRITES | Role.EXPRESSIONS:
+        case Role.EXPRESSIONS:
+            return ListInput(label, partial(expression, text_format=NAME))
+        case Role.READS | Role.WRITES:
             return ListInput(label, channel) if list in origins else channel(label)
         case Role.ASSIGNMENTS:
             return MappingInput(label, channel, expression)

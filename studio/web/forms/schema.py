@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from studio.errors import InputError
@@ -29,14 +31,24 @@ _TYPES = {
     "integer": "Whole number",
     "boolean": "Yes or no",
     CHOICE: "Choice",
+    "date": "Date",
+    "date-time": "Date and time",
+    "time": "Time",
+    "email": "Email address",
+    "uri": "Web address",
     OBJECT: "Object",
+    _LIST + OBJECT: "Table",
     ANY: "Anything",
     _LIST + "string": "List of texts",
     _LIST + "number": "List of numbers",
     _LIST + "integer": "List of whole numbers",
     _LIST + "boolean": "List of yes or no",
     _LIST + CHOICE: "List of choices",
-    _LIST + OBJECT: "List of objects",
+    _LIST + "date": "List of dates",
+    _LIST + "date-time": "List of dates and times",
+    _LIST + "time": "List of times",
+    _LIST + "email": "List of email addresses",
+    _LIST + "uri": "List of web addresses",
     _LIST + ANY: "List of anything",
 }
 _NOT_FIELDS = "Only an object's schema can be shown as fields. Clear this to start from fields."
@@ -131,10 +143,14 @@ class _FieldRow(Input):
 
 
 class SchemaInput(Input):
-    """Any JSON Schema. The JSON view also takes text, such as the name of a class."""
+    """Any JSON Schema. The JSON view also takes text, such as the name of a class.
 
-    def __init__(self, label: str) -> None:
+    `holder` gives the type of the channel that it describes. The rows of a list's are its items' fields.
+    """
+
+    def __init__(self, label: str, holder: Callable[[], str] = lambda: OBJECT) -> None:
         super().__init__()
+        self._holder, self._type = holder, holder()
         self._schema: Json = None  # what the rows were made from
         self._prefers_json = False
         with self.classes("s-schema s-stack s-tight"):
@@ -146,8 +162,8 @@ class SchemaInput(Input):
             self._note = Text("", "s-muted s-small s-wrap", aria_live="polite")
 
     def show(self, value: Json) -> None:
-        fields = fields_of(value)
-        self._schema = value
+        self._schema, self._type = value, self._holder()
+        fields = self._fields_of(value)
         self._as_json.value = self._json.visible = self._prefers_json or fields is None
         self._rows.visible = not self._json.visible
         self._rows.show(fields if self._rows.visible else None)
@@ -156,7 +172,20 @@ class SchemaInput(Input):
         self._say(f"Also in the JSON: {', '.join(hidden)}" if hidden else "")
 
     def read(self) -> Json:
-        return self._json.read() if self._json.visible else with_fields(self._schema, self._rows.fields())
+        if self._json.visible:
+            return self._json.read()
+        return with_fields(self._schema, self._rows.fields(), self._is_table(self._schema))
+
+    def refresh(self) -> None:
+        if self._holder() != self._type:
+            with suppress(InputError):  # or what was typed would be lost
+                self.show(self.read())
+
+    def _is_table(self, schema: Json) -> bool:
+        return self._type == "list" or (self._type == ANY and read_field(schema).is_list)
+
+    def _fields_of(self, schema: Json) -> tuple[SchemaField, ...] | None:
+        return fields_of(schema, self._is_table(schema)) if self._type in (OBJECT, ANY, "list") else None
 
     def changed(self, *, done: bool = True) -> None:
         if self._json.visible:
@@ -166,7 +195,7 @@ class SchemaInput(Input):
     def _switched(self, as_json: bool) -> None:
         try:
             value = self.read()
-            if not as_json and fields_of(value) is None:
+            if not as_json and self._fields_of(value) is None:
                 raise InputError(_NOT_FIELDS)
         except InputError as error:  # The view stays, or what was typed would be lost.
             self._as_json.value = not as_json
