@@ -38,6 +38,7 @@ class Stepper:
         self.plan, self.progress, self.outbox, self.settings = plan, progress, outbox, settings
         standstill = settings.keeper.standstill
         self.halt: Outcome | None = None  # once set, nothing new starts
+        self._misfit: Task | None = None  # it is not routed yet, since its route could complete the thread
         if (plan.channels.codecs or plan.channels.factories) and not standstill:
             self._complete_input()
         self.schedule = standstill.schedule.on(plan) if standstill else Schedule(plan, progress)
@@ -191,6 +192,7 @@ class Stepper:
             }:
                 raise
             self._stop_for_misfit(task.compiled.name, error)
+            self._misfit = task
             return [(name, "replace", freeze(value), None) for name, value in updates.items()]
 
     def conclude(
@@ -210,6 +212,8 @@ class Stepper:
                 carry = {**carry, "error": task.carry["error"]}
             if carry:
                 draft["carry"] = carry
+        elif task is self._misfit:
+            draft["next"], draft["carry"] = (Move(compiled.name, ROUTE),), {**carry, "passed": True}
         else:
             draft["next"] = self.moves(task, writes, carry)
         self.step(task, kind, draft, writes)

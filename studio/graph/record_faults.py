@@ -64,8 +64,8 @@ class Fault:
         """The sentence, with the field's place if its name alone does not tell it."""
         if len(self.path) < 2:
             return self.message
-        place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)
-        return f"{self.message.removesuffix('.')} (at {place.removeprefix('.')})."
+        place = ", ".join(f"item {key + 1}" if isinstance(key, int) else key for key in self.path[:-1])
+        return f"{self.message.removesuffix('.')} (in {place})."
 
 
 def label_of(name: str, schema: Json = None) -> str:

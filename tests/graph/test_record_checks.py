@@ -47,7 +47,7 @@ def graph_with(channel="{}", node="{kind: set}", edge=""):
         ({"node": LLM % "attach: [scna]"}, "error", 'Did you mean "scan"?'),
         ({"node": LLM % "prompt: 'Read {{ scan }}'"}, "warning", 'Put scan under "attach"'),
         ({"node": LLM % "context: '{{scans}}'"}, "warning", 'Put scans under "attach"'),
-        ({"node": "{kind: extract, file: text, into: text}"}, "error", "needs the type file"),
+        ({"node": "{kind: extract, file: text, into: text}"}, "error", '"file" needs a file'),
         ({"node": "{kind: extract, file: scan, pages: text}"}, "error", "is given the type list"),
         ({"node": "{kind: extract, file: scan}"}, "error", '"into" or "pages"'),
     ],

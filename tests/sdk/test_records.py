@@ -86,7 +86,7 @@ def test_a_person_s_values_are_refused_and_nothing_changes(tmp_path):
     graph = chain({"invoice": Channel(schema=INVOICE)}, {"kind": "approval", "edit": ["invoice"]})
     runner = graph.compile(Store(tmp_path / "runs.db"))
     with pytest.raises(
-        InputError, match=r'"invoice".*Price is needed \(at lines\[1\].price\). Currency is needed\.'
+        InputError, match=r'"invoice".*Price is needed \(in lines, item 2\). Currency is needed\.'
     ):
         runner.invoke({"invoice": {"date": "2026-11-04", "lines": [{"price": 1}, {}]}}, thread_id="t")
     assert runner.get_state("t") is None
@@ -114,7 +114,7 @@ def test_a_person_s_values_are_refused_and_nothing_changes(tmp_path):
             {"date": "x"},
             NO_DATE,
         ),
-        ({"schema": {"items": LINE}, "reducer": "append"}, {"price": 1}, {}, r"\(at \[1\].price\)"),
+        ({"schema": {"items": LINE}, "reducer": "append"}, {"price": 1}, {}, r"Price is needed \(in item 2\)"),
         ({"schema": {"maxItems": 2}, "reducer": "extend"}, [1, 2], [3], "It must have at most 2 items"),
         ({"schema": {"maximum": 5}, "reducer": "add"}, 3, 3, "It must be at most 5"),
         ({"schema": {"maximum": 5}, "reducer": lambda old, new: new * 2}, 2, 3, "It must be at most 5"),

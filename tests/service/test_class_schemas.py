@@ -48,7 +48,7 @@ def test_a_class_checks_what_people_give_through_a_server(folder):
             summary = await reaches(studio, thread, "failed", "completed", "paused")
             assert summary.status == "failed"
             run = studio.dispatcher.threads.get(thread)
-            assert "too old. Edit the state, then resume." in run.detail
+            assert "too old. Edit the state, then resume." in run.error["message"]
             assert run.state["booked"] is None
 
         with pytest.raises(InputError, match="Date must be a date"):
@@ -85,12 +85,36 @@ def test_a_class_checks_what_people_give_through_a_server(folder):
     assert str(os.getpid()) not in (folder / "importers").read_text().split()
 
 
+def test_a_thread_does_not_finish_on_an_answer_that_the_class_refuses(folder):
+    (folder / "g.graph.yaml").write_text(GRAPH.replace("to: book", "to: FINISH"))
+
+    async def scenario(studio):
+        thread = await studio.runs.start("g.graph.yaml", GOOD)
+        await reaches(studio, thread, "paused")
+        await studio.runs.update_state(thread, OLD)
+        await studio.runs.answer(thread, "approve")
+        assert (await reaches(studio, thread, "failed", "completed")).status == "failed"
+        await studio.runs.update_state(thread, GOOD)
+        await studio.runs.resume(thread)
+        assert (await reaches(studio, thread, "failed", "completed", "paused")).status == "paused"
+
+        other = await studio.runs.start("g.graph.yaml", GOOD)
+        await reaches(studio, other, "paused")
+        await studio.runs.answer(other, "approve", updates=OLD)
+        assert (await reaches(studio, other, "failed", "completed")).status == "failed"
+        await studio.runs.update_state(other, GOOD)
+        await studio.runs.resume(other)
+        assert (await reaches(studio, other, "failed", "completed", "paused")).status == "completed"
+
+    at_work(folder, scenario)
+
+
 def test_a_class_that_cannot_be_imported_fails_the_run_with_the_reason(folder):
     (folder / "steps.py").write_text(STEPS + "\n1 / 0\n")
 
     async def scenario(studio):
         thread = await studio.runs.start("g.graph.yaml", GOOD)
         await reaches(studio, thread, "failed")
-        return studio.dispatcher.threads.get(thread).detail
+        return studio.dispatcher.threads.get(thread).error["message"]
 
-    assert 'The channel "invoice": Importing steps.py raised ZeroDivisionError' in at_work(folder, scenario)
+    assert 'Importing steps.py raised ZeroDivisionError' in at_work(folder, scenario)

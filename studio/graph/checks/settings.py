@@ -196,7 +196,8 @@ class SettingsCheck:
         elif isinstance(node, HttpNode):
             self.problems += request_problems(self.node or "", node, self.graph.state)
         elif isinstance(node, ExtractNode):
-            self.needs_type("file", node.file, "file")
+            self.field = "file"
+            self.needs_files(node.file)
             self.field = "pages"
             self.write(node.pages, "list")
             self.field = "into"
@@ -214,20 +215,21 @@ class SettingsCheck:
     def check_attachments(self, node: LlmNode) -> None:
         self.field = "attach"
         for expression in node.attach:
-            if not fits(given := self.expression(expression), "file") and given != "list":
-                self.report(
-                    f'"attach" needs a file or a list of files, but {expression} has the type {given}.'
-                )
+            self.needs_files(expression)
         for field, text in (("prompt", node.prompt), ("context", node.context)):
             for name in _PRINTED.findall(text or ""):
                 if (channel := self.graph.state.get(name)) and (
                     channel.type == "file" or channel.holds_files
                 ):
                     message = (
-                        f"{{{{ {name} }}}} gives the model a file's name and size, not what is in it. "
-                        f'Put {name} under "attach", or read its text with an extract node.'
+                        f"{{{{ {name} }}}} puts a file's name in the text, and sends the file as well. "
+                        f'Put {name} under "attach" to send it, or use an extract node for its text.'
                     )
                     self.problems.append(Problem(message, "warning", self.node, field))
+
+    def needs_files(self, expression: object) -> None:
+        if not fits(given := self.expression(expression), "file") and given != "list":
+            self.report(f'"{self.field}" needs a file, but {expression} has the type {given}.')
 
     def needs_type(self, field: str, expression: object, wanted: str) -> None:
         self.field = field

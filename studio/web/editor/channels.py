@@ -52,6 +52,11 @@ class ChannelEntry(Entry):
         with row("s-columns"):
             setting(context, part_ref, Channel, "type")
             setting(context, part_ref, Channel, "reducer", hint="How a write combines.")
+        files = context.bind_custom(
+            lambda: getattr(context.part(part_ref), "holds_files", False) or None,
+            lambda is_on: edits.SetChannel(part_ref.name, {"schema": _FILES if is_on else None}),
+        )
+        self._files = Control(files, "Holds files", SwitchInput)
         by_type = TextFormat(
             lambda value: self._format().write(value), lambda text: self._format().read(text)
         )
@@ -65,11 +70,6 @@ class ChannelEntry(Entry):
         for name in Channel.model_fields:
             if name not in ("type", "reducer", "default", "keep", "schema_"):
                 setting(context, part_ref, Channel, name)
-        files = context.bind_custom(
-            lambda: getattr(context.part(part_ref), "holds_files", False) or None,
-            lambda is_on: edits.SetChannel(part_ref.name, {"schema": _FILES if is_on else None}),
-        )
-        self._files = Control(files, "Holds files", SwitchInput)
         self._schema = Control(
             context.bind(part_ref, "schema"),
             "Schema",
