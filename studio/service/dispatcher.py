@@ -49,6 +49,10 @@ class Dispatcher:
     def expect(self, providers: Iterable[str]) -> None:
         """Runs may soon call these providers."""
 
+    def places(self, has_python: bool) -> int | None:
+        """How many runs, with or without the user's Python, it drives at once. `None` if it cannot tell."""
+        return None
+
     def signal(self, thread_id: str) -> None:
         """A change to the thread is stored. Wake those who would otherwise find it by polling."""
         self.feed.wake(thread_id)

@@ -79,6 +79,11 @@ class Runs:
         graph = await self._latest(summary, latest)
         await self._accept(thread_id, partial(self._threads.resume, thread_id, latest=graph, **how))
 
+    async def bundle(self, path: str) -> Bundle:
+        """The project's graph at `path` as it now stands, checked as it is for a run."""
+        graph = await self._graph(path)
+        return graph if isinstance(graph, Bundle) else await asyncio.to_thread(Bundle.checked, graph)
+
     async def file_changes(self, threads: Sequence[Summary]) -> dict[str, FileChange]:
         """By id, for those of these threads whose graph file is no longer the version that they run on."""
         await self._flush()

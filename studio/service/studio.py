@@ -11,6 +11,7 @@ from pathlib import Path
 from studio.errors import InputError
 from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.pages import Histories
+from studio.service.batch.manager import Batches
 from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
 from studio.service.runs import Runs
@@ -56,6 +57,7 @@ class Studio:
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
         self.documents.moved.add(self.feed.threads.tell)  # The feed does not poll for threads' paths.
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
+        self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
         self.histories = Histories(self.database)
         self.traces = Traces(self.threads, self.feed)
 
@@ -69,6 +71,7 @@ class Studio:
         chores = [
             asyncio.create_task(self.feed.watch_lists()),
             asyncio.create_task(self.runs.take_up_waiting()),
+            asyncio.create_task(self.batches.keep_going()),
             asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
         try:
@@ -86,6 +89,7 @@ class Studio:
         """Let running nodes finish, and leave their threads queued. Then let waiting requests return."""
         self.is_draining = True
         self.drains.tell(None)
+        self.batches.drain()
         await self.dispatcher.drain()
         self.feed.end_waits()
 

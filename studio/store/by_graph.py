@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 
-from sqlalchemy import func, select, update
+from sqlalchemy import Connection, func, select, update
 
 from studio.store import rows
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
-from studio.store.tables import LEDGER, THREADS
+from studio.store.tables import BATCH_PLANS, LEDGER, THREADS
 
 
 def last_runs(database: Database, graphs: Collection[str]) -> dict[str, Summary]:
@@ -28,12 +28,14 @@ def move(
     before: float | None = None,
     is_ours: Callable[[str], bool] = lambda folder: True,
 ) -> None:
-    """Put a graph file's threads and costs under another path, and a `name`. A second call changes nothing.
+    """Put a graph file's threads, costs and batches under another path, and a `name`.
 
-    Threads stay where they are unless they began `before` that time, and in a folder that `is_ours`.
+    They stay where they are unless they began `before` that time, and in a folder that `is_ours`. A second
+    call changes nothing.
     """
     column = THREADS.c
     with database.write() as connection:
+        _move_batches(connection, old, new, before, is_ours)  # first, as a plan is locked before any thread
         folders = connection.scalars(select(column.folder).where(column.graph == old).distinct()).all()
         moving = [
             column.graph == old,
@@ -48,3 +50,13 @@ def move(
         connection.execute(update(THREADS).where(*moving).values(changes))
         staying = LEDGER.c.thread.in_(select(column.id).where(column.graph == old))
         connection.execute(update(LEDGER).where(LEDGER.c.graph == old, ~staying).values(graph=new))
+
+
+def _move_batches(
+    connection: Connection, old: str, new: str, before: float | None, is_ours: Callable[[str], bool]
+) -> None:
+    plan = BATCH_PLANS.c
+    folders = connection.scalars(select(plan.folder).where(plan.graph == old).distinct()).all()
+    moving = [plan.graph == old, plan.folder.in_([*filter(is_ours, folders)])]
+    moving += [] if before is None else [plan.created < before]
+    connection.execute(update(BATCH_PLANS).where(*moving).values(graph=new, signal=plan.signal + 1))

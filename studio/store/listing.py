@@ -90,6 +90,7 @@ class Filter:
     parent: str | None = None
     since: float | None = None  # of its last change
     before: float | None = None
+    batch: str | None = None
 
     def where(self, connection: Connection) -> list[ColumnElement[bool]]:
         column = THREADS.c
@@ -101,7 +102,11 @@ class Filter:
             where.append(func.substr(column.id, 1, len(self.prefix)) == plain(self.prefix))
         where += [
             each == value
-            for each, value in ((column.graph, self.graph), (column.parent, self.parent))
+            for each, value in (
+                (column.graph, self.graph),
+                (column.parent, self.parent),
+                (column.batch, self.batch),
+            )
             if value is not None
         ]
         where += [column.updated >= self.since] if self.since is not None else []

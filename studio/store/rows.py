@@ -29,7 +29,18 @@ from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.store import file_uses
 from studio.store.codec import dumps
-from studio.store.tables import EDITS, INPUTS, LEDGER, PAUSES, RECORDS, SNAPSHOTS, THREADS, TOTALS, VERSIONS
+from studio.store.tables import (
+    BATCH_ROWS,
+    EDITS,
+    INPUTS,
+    LEDGER,
+    PAUSES,
+    RECORDS,
+    SNAPSHOTS,
+    THREADS,
+    TOTALS,
+    VERSIONS,
+)
 from studio.store.tables import ThreadRow as ThreadRow
 
 # What a replay needs. Events and streamed text are only for watching.
@@ -114,6 +125,8 @@ def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:
     for table in (RECORDS, PAUSES, SNAPSHOTS, INPUTS):
         connection.execute(delete(table).where(table.c.thread.in_(keys)))
     file_uses.release(connection, *map(file_uses.of_thread, keys))
+    if of_batches := [row.id for row in threads if row.batch is not None]:  # or they would seem unstarted
+        connection.execute(update(BATCH_ROWS).where(BATCH_ROWS.c.thread.in_(of_batches)).values(pruned=True))
     connection.execute(delete(TOTALS).where(TOTALS.c.thread.in_(ids)))
     connection.execute(delete(THREADS).where(THREADS.c.key.in_(keys)))
     theirs = LEDGER.c.thread.in_(ids)

@@ -138,6 +138,66 @@ class BatchRow(Base, table=True):
     spent: Decimal = Field(sa_type=Dollars)  # a running total, so that no model call has to sum the ledger
 
 
+class PlanRow(Base, table=True):
+    """What a batch is to do. One that an older release ran has no copy of its graph, and no columns."""
+
+    __tablename__ = "studio_batch_plans"
+
+    name: str = Field(sa_type=PlainText, primary_key=True)
+    graph: str = Field(sa_type=PlainText)  # the path of its source
+    folder: str = Field(sa_type=PlainText)  # the project folder
+    graphs: Any = Field(sa_type=JsonText, nullable=True)  # the bundle that its rows start on
+    version: str | None = Field(sa_type=Text)  # the digest of that
+    origin: str = Field(sa_type=PlainText)  # where its rows came from
+    columns: list[str] | None = Field(sa_type=JsonText)
+    from_cli: bool
+    budget: Decimal | None = Field(sa_type=Dollars)
+    concurrency: int = Field(sa_type=Whole)
+    stopped: bool  # by a person, since it was last run
+    created: float = Field(sa_type=SharedTime)
+    updated: float = Field(sa_type=SharedTime)
+    signal: int = Field(sa_type=Whole)  # goes up with every change
+
+    # Set while it is meant to be running.
+    lease: str | None = Field(sa_type=Text)
+    holder: Any = Field(sa_type=JsonText, nullable=True)
+    expires: float | None = Field(sa_type=SharedTime)
+
+
+# What a row is to do when its turn comes: start or go on, or go on with the present graph after a failure.
+Wish = Literal["go", "retry"]
+
+_ASKED = text("wish IS NOT NULL")
+
+
+class StoredRow(Base, table=True):
+    """One row of a batch. Those that an older release ran have no cells and no input."""
+
+    __tablename__ = "studio_batch_rows"
+    __table_args__ = (
+        Index("ix_studio_batch_rows_asked", "batch", "number", sqlite_where=_ASKED, postgresql_where=_ASKED),
+    )
+
+    batch: str = Field(sa_type=PlainText, primary_key=True)
+    number: int = Field(sa_type=Whole, primary_key=True)
+    line: int = Field(sa_type=Whole)
+    key: str = Field(sa_type=PlainText)
+    thread: str | None = Field(sa_type=PlainText, index=True)  # the id that its thread has, or will have
+    input_digest: str | None = Field(sa_type=Text)
+    problem: str | None = Field(sa_type=PlainText)  # why it is invalid
+    on_disk: bool  # it has files, which only `studio batch` can reach until it has started
+    wish: Wish | None = Field(sa_type=Text, default=None)
+    refusal: str | None = Field(sa_type=PlainText, default=None)  # why its last wish was not granted
+    halted: bool = False  # its thread was stopped with the batch
+    pruned: bool = False  # a thread of it was deleted
+    # Last, so that a look at the other columns reads past no long text.
+    cells: Any = Field(sa_type=JsonText, nullable=True)
+    typed: Any = Field(sa_type=JsonText, nullable=True)
+    input: Any = Field(sa_type=JsonText, nullable=True)
+
+
+BATCH_PLANS, BATCH_ROWS = (Base.metadata.tables[name] for name in ("studio_batch_plans", "studio_batch_rows"))
+
 _TOKENS = text("kind = 'token'")
 EDITS = text("kind = 'edit'")
 DISCARDS = text("kind = 'discard'")

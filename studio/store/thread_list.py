@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, func, or_, select
 
 from studio.store import listing, pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Filter, Summary
 from studio.store.spending import Spent, spent_by
-from studio.store.tables import LEDGER, PAUSES, THREADS
+from studio.store.tables import BATCH_PLANS, LEDGER, PAUSES, THREADS
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,52 @@ class Listed:
         return thread.runnable and not (thread.status == "completed" or thread.goes_on or self.waiting)
 
 
+@dataclass(frozen=True)
+class Group:
+    """The threads of one batch that a filter finds, taken together."""
+
+    batch: str
+    graph: str
+    threads: int
+    updated: float
+    newest: int  # the key of the one that began last
+
+
 def listed(database: Database, wanted: Filter, limit: int, offset: int) -> list[Listed]:
-    threads = listing.summaries(database, wanted, limit, offset)
+    return _listed(database, listing.summaries(database, wanted, limit, offset))
+
+
+def groups(database: Database, wanted: Filter) -> list[Group]:
+    column, plan = THREADS.c, BATCH_PLANS.c
+    sums = func.count(), func.max(column.updated), func.max(column.key)
+    query = select(plan.name, plan.graph, *sums).join(THREADS, column.batch == plan.name)
+    with database.read() as connection:
+        query = query.where(*wanted.where(connection)).group_by(plan.name, plan.graph)
+        return [Group(*row) for row in connection.execute(query)]
+
+
+def grouped(
+    database: Database, wanted: Filter, found: Sequence[Group], limit: int, offset: int
+) -> list[Listed | Group]:
+    """As `listed`, with each of the groups in the place of its newest thread, and without its others."""
+    if not found:
+        return [*listed(database, wanted, limit, offset)]
+    column, by_key = THREADS.c, {group.newest: group for group in found}
+    is_apart = or_(column.batch.is_(None), column.batch.not_in([group.batch for group in found]))
+    with database.read() as connection:
+        query = select(column.key).where(is_apart, *wanted.where(connection)).order_by(column.key.desc())
+        keys = sorted([*connection.scalars(query.limit(offset + limit)), *by_key], reverse=True)[offset:][
+            :limit
+        ]
+        single = rows.where(connection, column.key.in_([key for key in keys if key not in by_key]))
+    lines: dict[int, Listed | Group] = dict(
+        zip((row.key for row in single), _listed(database, [*map(listing.summary_of, single)]), strict=True)
+    )
+    lines |= by_key
+    return [lines[key] for key in keys]
+
+
+def _listed(database: Database, threads: Sequence[Summary]) -> list[Listed]:
     ids, column = [thread.thread_id for thread in threads], THREADS.c
     with database.read() as connection:
         spent = spent_by(connection, (LEDGER.c.thread,), LEDGER.c.thread.in_(ids))

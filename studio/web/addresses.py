@@ -10,8 +10,12 @@ def run_address(thread_id: str, step: int | None = None) -> str:
     return "/run?" + urlencode({"thread": thread_id} | ({} if step is None else {"step": str(step)}))
 
 
-def batch_address(name: str) -> str:
-    return "/batch?" + urlencode({"name": name})
+def batch_address(name: str, status: str = "") -> str:
+    return "/batch?" + urlencode({"name": name} | ({"status": status} if status else {}))
+
+
+def new_batch_address(graph: str = "") -> str:
+    return "/batches/new" + (f"?{urlencode({'graph': graph})}" if graph else "")
 
 
 def review_address(batch: str) -> str:

@@ -17,6 +17,7 @@ from studio.web import frame, graph_page, home, idle, theme
 from studio.web.api.app import ApiInFront
 from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
+from studio.web.batches import page as batches
 from studio.web.costs import page as costs
 from studio.web.debugger import opening as debugger
 from studio.web.files import previews
@@ -45,6 +46,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     debugger.register(studio)
     inbox.register(studio)
     runs.register(studio)
+    batches.register(studio)
     costs.register(studio)
 
     pages.add_exception_handler(StoreError, frame.store_failed)

@@ -18,6 +18,7 @@ PAGE_SECONDS = 120  # that a page may take to build: a large graph on a busy mac
 _SECTIONS = (
     ("Graphs", "/", "hub"),
     ("Runs", "/runs", "history"),
+    ("Batches", "/batches", "table_rows"),
     ("Approvals", "/approvals", "inbox"),
     ("Costs", "/costs", "payments"),
 )

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import aclosing
 from textwrap import dedent
 
+from studio.service.batch.manager import Batches
 from studio.service.runs import Runs
 from studio.service.studio import Studio
 from studio.service.workers.pool import WorkerPool
@@ -86,6 +87,9 @@ def at_work(folder, scenario, **workers):
             studio.dispatcher = WorkerPool(studio.database, **workers)
             studio.feed = studio.dispatcher.feed
             studio.runs = Runs(studio.dispatcher, studio.project, studio.python_graphs, studio.flush)
+            studio.batches = Batches(
+                studio.dispatcher, studio.project, studio.runs, studio.flush, studio.unattended
+            )
         async with studio.at_work():
             return await asyncio.wait_for(scenario(studio), 120)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from studio.cli import exit_codes, report
@@ -18,6 +19,7 @@ from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import dollars as budget_of
+from studio.service.batch import stored
 from studio.service.batch.batch import Batch, Result, check_restart
 from studio.service.batch.results import check_target, write_results
 from studio.store.batches import budget_advice
@@ -65,35 +67,41 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
         _check_graph(project, name, file)
     for note in rows.notes if not terminal.as_json else ():
         terminal.note(note, "dim")
-    restarted = batch.restart(restart) if restart else 0
-    if restart:
-        kept = ' Each old thread is kept, as "NAME/KEY (replaced N)".' * bool(restarted)
-        terminal.note(f"Restarting {counted(restarted, 'row')}.{kept}")
-    before = batch.results()
-    if any(result.counts_as(status) for result in before for status in restart):
-        terminal.note("A row that is running is not restarted. Wait for it, or stop it.", "yellow")
-    for result in before:
-        if result.status in ("invalid", "changed"):
-            tell_row(terminal, result)
-    due = [result for result in before if result.is_due]
-    if not request.latest and file.variable is None and batch.keeps_older(due):
-        terminal.note(
-            f"{source} has changed. Rows that have begun keep their version, unless you add --latest.",
-            "yellow",
-        )
-    progress, interrupted = BatchProgress(terminal, batch, len(before), len(due)), False
-    try:
-        with interruptible(), terminal.redrawing(progress):
-            asyncio.run(batch.run(due, request.concurrency, progress.hear))
-    except KeyboardInterrupt:
-        interrupted = True
-    except StoreError as error:
-        terminal.failure(StoreError(f"{error} Then run the same command again."))
-        return exit_codes.FAILED
+    origin = reading.table.name if reading.table else counted(len(rows.rows), "file")
+    new = stored.NewBatch(name, source, bundle, origin, rows.columns, rows.rows, budget, request.concurrency)
+    with stored.run_by_cli(project.database, new) as lease:
+        restarted = batch.restart(restart) if restart else 0
+        if restart:
+            kept = ' Each old thread is kept, as "NAME/KEY (replaced N)".' * bool(restarted)
+            terminal.note(f"Restarting {counted(restarted, 'row')}.{kept}")
+        before = batch.results()
+        if any(result.counts_as(status) for result in before for status in restart):
+            terminal.note("A row that is running is not restarted. Wait for it, or stop it.", "yellow")
+        for result in before:
+            if result.status in ("invalid", "changed"):
+                tell_row(terminal, result)
+        due = [result for result in before if result.is_due]
+        if not request.latest and file.variable is None and batch.keeps_older(due):
+            terminal.note(
+                f"{source} has changed. Rows that have begun keep their version, unless you add --latest.",
+                "yellow",
+            )
+        progress, interrupted, stopped = BatchProgress(terminal, batch, len(before), len(due)), False, False
+        try:
+            with interruptible(), terminal.redrawing(progress):
+                work = partial(batch.run, due, request.concurrency, progress.hear)
+                stopped = not asyncio.run(stored.attended(project.database, name, lease, work))
+        except KeyboardInterrupt:
+            interrupted = True
+        except StoreError as error:
+            terminal.failure(StoreError(f"{error} Then run the same command again."))
+            return exit_codes.FAILED
+    if stopped:
+        terminal.note("The batch was stopped from the editor.", "yellow")
     results = batch.results()
     if request.out is not None or terminal.as_json:
         batch.add_outputs(results)
-    _advise(terminal, project, batch, results, interrupted)
+    _advise(terminal, project, batch, results, interrupted or stopped)
     if restarted and any(result.is_due for result in results):
         terminal.note("Leave --restart out to go on, or rows may start afresh once more.", "yellow")
     if request.out is not None:

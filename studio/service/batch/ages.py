@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -16,7 +17,7 @@ from studio.graph.python.source import file_of, parse_python
 from studio.runtime.bundle import Bundle
 from studio.runtime.graph_changes import changes_since
 from studio.runtime.reading import ThreadReader
-from studio.store import batch_rows
+from studio.store import batch_rows, rows
 from studio.store.database import Connection
 from studio.store.rows import ThreadRow
 from studio.text.files import read_bytes
@@ -43,10 +44,21 @@ class Ages:
         return found
 
     def in_graph(self, thread: ThreadRow) -> str | None:
-        """How the graph differs from the thread's version."""
+        """How the graph differs from the thread's version. A rename changes no result, and does not count."""
         if (key := (thread.version, thread.folder)) not in self._changes:
-            self._changes[key] = changes_since(self._threads, thread.id, self._bundle)
+            present = self._bundle.version(self._threads.home(thread.id)).graphs
+            with self._threads.database.read() as connection:
+                is_same = _unnamed(rows.version(connection, thread.version)) == _unnamed(present)
+            self._changes[key] = None if is_same else changes_since(self._threads, thread.id, self._bundle)
         return self._changes[key]
+
+
+def _unnamed(graphs: list[dict[str, Json]]) -> str:
+    parts = [
+        ({key: part for key, part in each["graph"].items() if key != "name"}, each["children"])
+        for each in graphs
+    ]
+    return json.dumps(parts)
 
 
 def code_digests(bundle: Bundle, source: str, project: Path) -> dict[str, str]:

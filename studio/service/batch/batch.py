@@ -92,6 +92,7 @@ class Batch:
         *,
         budget: Decimal | None = None,
         latest: bool = False,
+        read_only: bool = False,
     ) -> None:
         """`source` is the graph's file as threads name it. With `latest`, rows that go on take this graph."""
         if not name.strip() or "/" in thread_name(name):
@@ -101,9 +102,10 @@ class Batch:
         self._bundle, self._source, self._rows = bundle, source, rows
         self._ages = Ages(self._threads, bundle, source)
         self._refusals: dict[str, tuple[str, str]] = {}  # a status and why
-        self._threads.enforce_deadlines()
-        with dispatcher.database.write() as connection:
-            batches.register(connection, name)
+        if not read_only:
+            self._threads.enforce_deadlines()
+            with dispatcher.database.write() as connection:
+                batches.register(connection, name)
 
     def _entries(self) -> list[ledger.Entry]:
         with self._threads.database.read() as connection:

@@ -80,6 +80,9 @@ class WorkerPool(Dispatcher):
     async def dispatch(self, thread_id: str) -> None:
         self._actions.put(partial(self._enqueue, thread_id))
 
+    def places(self, has_python: bool) -> int:
+        return min(self.limit, self._alone_limit) if has_python and not self._unattended else self.limit
+
     def signal(self, thread_id: str) -> None:
         super().signal(thread_id)
         if run := self._runs.get(thread_id):

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from studio.runtime.costs import STAND_IN_NOTE
+from studio.web.addresses import new_batch_address
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.prices import in_words
@@ -55,6 +56,8 @@ class Controls:
                 ask = partial(commands.run, ask=True)
                 menu.item("Start a new run", commands.run, "restart_alt").visible = commands.can_start
                 menu.item("Run with input…", ask, "input").visible = commands.can_start
+                many = partial(ui.navigate.to, new_batch_address(editor.path))
+                menu.item("Run on many rows or files…", many, "table_rows").visible = commands.can_start
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
                 menu.item(
                     "All runs of this graph",

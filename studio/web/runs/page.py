@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import asyncio
 from time import monotonic, time
+from typing import cast
 
 from nicegui import ui
 
+from studio.service.batch import overview
 from studio.service.studio import Studio
 from studio.store.lifecycle import STATUSES
 from studio.store.listing import Filter
-from studio.store.thread_list import Listed, graphs_run, listed
+from studio.store.thread_list import Group, Listed, graphs_run, grouped, groups
 from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Choice, LinkButton, Text, TextBox, empty_state, row, tag
 from studio.web.lists import KeyedList, Pager, keep_in_address
 from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.runs import compare
+from studio.web.runs.batch_line import BatchLine
 from studio.web.runs.line import Actions, Line, signature
 from studio.web.runs.selection import Selection, Tick
 
@@ -50,7 +53,8 @@ class RunList:
         self._shown: list[Listed] = []
         self._loaded = monotonic()
         self._ask_reload = on_change(studio, self.reload)
-        actions = Actions(studio, self.reload)
+        self._actions = actions = Actions(studio, self.reload)
+        self._is_batch_running = False
         with Frame("Runs", "Runs").sheet().props("role=main"):
             with row("s-page-head"):
                 with tag("div"):
@@ -71,8 +75,10 @@ class RunList:
             with tag("div", "s-card s-list"):
                 with tag("table", "s-table s-runs", aria_label="Runs") as self._table:
                     self._all = _headings(self._selection)
-                    self._lines: KeyedList[Listed, Line] = KeyedList(
-                        tag("tbody"), lambda each: Line(each, actions, self._selection.tick), signature
+                    self._lines: KeyedList[Listed | Group, ui.element] = KeyedList(
+                        tag("tbody"),
+                        self._draw,
+                        lambda each: signature(each) if isinstance(each, Listed) else None,
                     )
                 self._empty = tag("div", "s-list")
             self._pager = Pager(_PAGE, self.reload, "page")
@@ -82,23 +88,39 @@ class RunList:
         async with self._lock:
             wanted, database = self._wanted(), self._threads.database
             total = await asyncio.to_thread(self._threads.count, wanted)
-            offset = self._pager.fit(total)
-            shown, graphs = await asyncio.to_thread(
-                lambda: (listed(database, wanted, _PAGE, offset), graphs_run(database))
+            # A search finds single rows. Otherwise each batch takes one line.
+            found = [] if wanted.text or wanted.parent else await asyncio.to_thread(groups, database, wanted)
+            offset = self._pager.fit(total - sum(group.threads - 1 for group in found))
+            lines, graphs = await asyncio.to_thread(
+                lambda: (grouped(database, wanted, found, _PAGE, offset), graphs_run(database))
             )
+            names = [each.batch for each in lines if isinstance(each, Group)]
+            batches = await asyncio.to_thread(overview.named, database, names) if names else {}
             if self._table.is_deleted:
                 return
-            self._shown, self._loaded = shown, monotonic()
-            self._lines.show({each.thread.thread_id: each for each in self._shown})
-            for each in self._shown:
-                self._lines[each.thread.thread_id].follow(each)
+            self._shown, self._loaded = [each for each in lines if isinstance(each, Listed)], monotonic()
+            self._is_batch_running = any(batch.going for batch in batches.values())
+            self._lines.show({_key(each): each for each in lines})
+            for each in lines:
+                if isinstance(each, Listed):
+                    self._line(each).follow(each)
+                elif each.batch in batches:
+                    cast(BatchLine, self._lines[_key(each)]).follow(
+                        each, batches[each.batch], self._status.value
+                    )
             named = filter(None, [*graphs, self._graph.value])
             self._graph.set_options({"": "All graphs", **{path: path for path in named}})
             is_filtered = wanted != Filter()
             self._count.text = counted(total, "run") + (" found" if is_filtered else "")
             self._filters.visible = bool(total) or is_filtered
-            self._show_emptiness(is_filtered)
-            self._selection.follow(shown)
+            self._show_emptiness(is_filtered, has_lines=bool(lines))
+            self._selection.follow(self._shown)
+
+    def _draw(self, each: Listed | Group) -> ui.element:
+        return BatchLine(each) if isinstance(each, Group) else Line(each, self._actions, self._selection.tick)
+
+    def _line(self, each: Listed) -> Line:
+        return cast(Line, self._lines[_key(each)])
 
     def _wanted(self) -> Filter:
         return Filter(
@@ -123,12 +145,12 @@ class RunList:
     def _tick(self) -> None:
         """Steps and costs grow, and times age, with no change of status."""
         running = any(each.thread.status == "running" for each in self._shown)
-        if running or monotonic() - self._loaded > _CLOCK_SECONDS:
+        if running or self._is_batch_running or monotonic() - self._loaded > _CLOCK_SECONDS:
             self._ask_reload()
 
-    def _show_emptiness(self, is_filtered: bool) -> None:
-        self._table.visible = bool(self._shown)
-        state = None if self._shown else is_filtered
+    def _show_emptiness(self, is_filtered: bool, *, has_lines: bool) -> None:
+        self._table.visible = has_lines
+        state = None if has_lines else is_filtered
         if state == self._empty.props.get("data-filtered"):
             return
         self._empty.props["data-filtered"] = state
@@ -144,9 +166,13 @@ class RunList:
     def _show_ticks(self) -> None:
         ticked = self._selection.ticked
         for each in self._shown:
-            self._lines[each.thread.thread_id].tick.show(each.thread.thread_id in ticked)
+            self._line(each).tick.show(each.thread.thread_id in ticked)
         is_all = len(ticked) == len(self._shown)
         self._all.show(bool(ticked) and is_all, is_partly=bool(ticked) and not is_all)
+
+
+def _key(each: Listed | Group) -> str:
+    return f"batch {each.batch}" if isinstance(each, Group) else f"run {each.thread.thread_id}"
 
 
 def _headings(selection: Selection) -> Tick:

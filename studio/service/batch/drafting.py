@@ -1,0 +1,81 @@
+"""The rows of a batch that a person is setting up, from files that have been uploaded. It blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from studio.engine.files import Files
+from studio.errors import InputError
+from studio.graph.file_values import FileValue, files_in
+from studio.graph.model import Graph
+from studio.service.batch.rows import JSON_SUFFIXES, WORKBOOK_SUFFIXES, Rows, file_rows, read_rows
+from studio.service.batch.stored import MAX_NAME_LENGTH
+from studio.text.wording import counted
+
+_TABLES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A person's choices. Those that are not made are worked out."""
+
+    each_file: bool | None = None  # whether each file is a row, where one of them might be a table instead
+    into: str | None = None
+    key: str | None = None
+    sheet: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    channels: Mapping[str, str | None] = field(default_factory=dict)
+
+
+def file_channels(graph: Graph) -> list[str]:
+    return [name for name, channel in graph.state.items() if channel.type == "file" or channel.holds_files]
+
+
+def table_among(files: Sequence[FileValue], graph: Graph) -> FileValue | None:
+    """The one file that could hold the rows."""
+    if len(files) == 1 and not file_channels(graph):
+        return files[0]
+    tables = [file for file in files if file["name"].lower().endswith(_TABLES)]
+    return tables[0] if len(tables) == 1 else None
+
+
+@dataclass(frozen=True)
+class Draft:
+    rows: Rows
+    table: FileValue | None  # that holds the rows. With none, each file is a row.
+    unused: list[str]  # the names of the files beside it that no row names
+
+    @property
+    def origin(self) -> str:
+        return self.table["name"] if self.table else counted(len(self.rows.rows), "file")
+
+    def name_for(self, graph: str) -> str:
+        stem = Path(self.table["name"]).stem if self.table else Path(graph).name.partition(".")[0]
+        return "".join(filter(str.isprintable, stem)).strip()[: MAX_NAME_LENGTH // 2] or "batch"
+
+
+def draft(store: Files, graph: Graph, files: Sequence[FileValue], how: Reading) -> Draft:
+    table, channels = None if how.each_file else table_among(files, graph), file_channels(graph)
+    if table is None:
+        if not channels:
+            raise InputError(
+                "Choose one file of rows. To run on each file, the graph needs a channel of type file."
+            )
+        return Draft(file_rows(files, graph, how.into or channels[0]), None, [])
+    others = [file for file in files if file != table]
+    rows = read_rows(
+        Path(table["name"]),
+        graph,
+        how.key,
+        how.decimal,
+        how.encoding,
+        sheet=how.sheet,
+        channels=how.channels,
+        content=store.read(table),
+        files=others,
+    )
+    named = {file["name"] for row in rows.rows for file in files_in(row.input)} if others else set()
+    return Draft(rows, table, [file["name"] for file in others if file["name"] not in named])

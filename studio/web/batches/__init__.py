@@ -1,0 +1,1 @@
+"""The pages of batches: their list, a new one, and one batch with its rows."""
