@@ -238,10 +238,16 @@ def test_the_chat_takes_files_by_drop_paste_and_paperclip(project, page, tmp_pat
     run.expect_files("invoice.pdf", "note.txt", "image.png")
     page.get_by_role("button", name="Remove note.txt").click()
     run.expect_files("invoice.pdf", "image.png")
+    page.reload()
+    run.tab("Chat")
+    run.expect_files("invoice.pdf", "image.png")
     assert axe(page) == []
 
     run.say("")
     expect(run.replies).to_contain_text(["2 parts"])
+    run.expect_files()
+    page.reload()
+    run.tab("Chat")
     run.expect_files()
     expect(run.said.locator("img")).to_have_js_property("naturalWidth", 480)
     assert downloaded(run.said.get_by_role("link", name="invoice.pdf")) == ("invoice.pdf", INVOICE)

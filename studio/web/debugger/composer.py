@@ -43,7 +43,9 @@ class Composer:
             Button("Resume turn", commands.go_on).classes("s-small")
         self._halt.visible = False
         self._awaits_files = False
-        self._picker = FilePicker("Message files", multiple=True, within=".s-run-panel-chat")
+        self._picker = FilePicker(
+            "Message files", multiple=True, within=".s-run-panel-chat", keep=f"chat files {editor.path}"
+        )
         self._picker.classes("s-chat-files")
         with row("s-chat-input") as line:
             self._picker.opens_chooser(IconButton("Attach files", "attach_file"))

@@ -32,6 +32,8 @@ class FileField(Field):
         with self:
             self._picker = FilePicker(label, multiple=multiple, on_change=self._changed)
         self.value = value
+        for event in ("state", "remove"):
+            self._picker.on(event, lambda: self.set_error(None))
 
     @property
     def value(self) -> Json:
@@ -54,7 +56,6 @@ class FileField(Field):
         except InputError as error:
             self.set_error(str(error))
             raise
-        self.set_error(None)
 
     def set_error(self, text: str | None) -> None:
         self.say(text)
@@ -63,5 +64,4 @@ class FileField(Field):
         self._picker.run_method("focus")
 
     def _changed(self) -> Any:
-        self.set_error(None)
         return self._on_change(self.value) if self._on_change else None

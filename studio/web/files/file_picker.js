@@ -27,7 +27,7 @@ function pasted(event) {
   const isTyping = event.target.closest?.("input, textarea, [contenteditable]");
   if (isTyping && types.includes("text/plain") && types.includes("text/html")) return; // Office adds a picture of it
   const layer = [...document.querySelectorAll("[role=dialog]")].at(-1) ?? document.body;
-  const shown = [...pickers].filter(({ zone }) => layer.contains(zone) && zone.offsetWidth);
+  const shown = [...pickers].filter((each) => layer.contains(each.zone) && each.isShown());
   const picker =
     shown.find(({ zone }) => zone.contains(document.activeElement)) ??
     shown.find(({ zone }) => zone.matches(":hover")) ??
@@ -85,7 +85,7 @@ export default {
       </ul>
       <div v-if="notice" class="s-danger s-small" role="alert">{{ notice }}</div>
     </div>`,
-  props: { label: String, multiple: Boolean, within: String, files: Array, taken: Number, limit: Object },
+  props: { label: String, multiple: Boolean, within: String, keep: String, files: Array, taken: Number, limit: Object },
   emits: ["stored", "state", "remove", "open"],
   // An upload's state is waiting, sending, sent, reported or refused.
   data: () => ({ uploads: [], reading: 0, notice: "", showsAll: false, reports: 0 }),
@@ -115,6 +115,10 @@ export default {
     },
   },
   watch: {
+    files(files, before) {
+      if (!this.keep || !(files.length || before.length)) return;
+      sessionStorage.setItem(this.keep, JSON.stringify(files.map((file) => file.value)));
+    },
     taken(report) {
       this.uploads = this.uploads.filter((each) => !(each.report <= report));
     },
@@ -128,15 +132,20 @@ export default {
     listen("dragleave", () => this.zone.removeAttribute("data-dropping"));
     listen("drop", this.dropped);
     pickers.add(this);
+    this.restore();
   },
   beforeUnmount() {
     pickers.delete(this);
     this.leaving.abort();
     if (this.uploads.length) this.discard(this.uploads);
+    window.socket?.off("disconnect", this.repeat);
   },
   methods: {
     focus() {
       this.$el.querySelector("button")?.focus();
+    },
+    isShown() {
+      return this.$el.offsetWidth > 0 && getComputedStyle(this.$el).visibility === "visible";
     },
     choose() {
       this.$refs.input.click();
@@ -148,13 +157,13 @@ export default {
       if (found.length) this.add(kept.sort(byPath).map(({ file }) => file));
     },
     dragged(event) {
-      if (!carriesFiles(event)) return;
+      if (!carriesFiles(event) || !this.isShown()) return;
       event.preventDefault();
       this.zone.setAttribute("data-dropping", "");
     },
     dropped(event) {
       this.zone.removeAttribute("data-dropping");
-      if (!carriesFiles(event)) return;
+      if (!carriesFiles(event) || !this.isShown()) return;
       event.preventDefault();
       this.receive(event.dataTransfer);
     },
@@ -212,12 +221,29 @@ export default {
       const sent = busy ? [] : having("sent");
       if (sent.length) this.reports++;
       for (const upload of sent) Object.assign(upload, { state: "reported", report: this.reports });
-      for (let at = 0; at < sent.length; at += PER_MESSAGE) {
-        this.$emit("stored", { files: sent.slice(at, at + PER_MESSAGE).map((each) => each.value) });
-      }
+      this.report(sent);
       const state = { busy, cancelled, refused: this.refused.length, taken: this.reports };
+      window.socket?.off("disconnect", this.repeat).on("disconnect", this.repeat);
       if (cancelled || this.told !== JSON.stringify(state)) this.$emit("state", state);
       this.told = JSON.stringify(state);
+    },
+    report(uploads) {
+      for (let at = 0; at < uploads.length; at += PER_MESSAGE) {
+        const some = uploads.slice(at, at + PER_MESSAGE);
+        this.$emit("stored", { files: some.map(({ report, value }) => [report, value]) });
+      }
+    },
+    // What was sent into a dying connection is lost. This is queued for the next one, ahead of any click.
+    repeat() {
+      if (!this.told) return;
+      this.report(this.uploads.filter((each) => each.state === "reported"));
+      this.told = null;
+      this.advance();
+    },
+    restore() {
+      const values = this.keep ? JSON.parse(sessionStorage.getItem(this.keep) ?? "[]") : [];
+      this.uploads = values.map((value) => ({ id: ++lastId, name: value.name, part: 1, state: "sent", value }));
+      if (values.length) this.advance();
     },
     retry(uploads) {
       const fresh = { state: "waiting", part: 0, problem: null, canRetry: false };

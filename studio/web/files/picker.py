@@ -20,10 +20,17 @@ class FilePicker(ui.element, component="file_picker.js"):
     """Lists the files, with those that are on their way or were refused.
 
     With `within`, a selector, it has no target of its own: the nearest such ancestor takes the files.
+    Under the name `keep`, the tab keeps the list through a reload.
     """
 
     def __init__(
-        self, label: str, *, multiple: bool, on_change: Callable[[], Any] | None = None, within: str = ""
+        self,
+        label: str,
+        *,
+        multiple: bool,
+        on_change: Callable[[], Any] | None = None,
+        within: str = "",
+        keep: str = "",
     ) -> None:
         super().__init__()
         self._multiple, self._on_change = multiple, on_change
@@ -32,9 +39,9 @@ class FilePicker(ui.element, component="file_picker.js"):
         self._refused = self._withdrawn = 0
         self._settled = asyncio.Event()
         self._settled.set()
-        self.props.update(label=label, multiple=multiple, within=within, files=[], taken=0)
+        self.props.update(label=label, multiple=multiple, within=within, keep=keep, files=[], taken=0)
         self.props["limit"] = {"bytes": MAX_FILE_BYTES, "text": labels.size_of(MAX_FILE_BYTES)}
-        self.on("stored", lambda event: self._coming.extend(filter(is_file, event.args["files"])))
+        self.on("stored", self._stored)
         self.on("state", self._heard)
         self.on("remove", lambda event: self._remove(event.args))
         self.on("open", lambda event: self._open(event.args))
@@ -53,6 +60,7 @@ class FilePicker(ui.element, component="file_picker.js"):
                 "name": labels.name_of(file),
                 "size": labels.size_of(file["size"]),
                 "icon": labels.icon_of(file),
+                "value": file if self.props["keep"] else None,
             }
             for file in self._files
         ]
@@ -74,6 +82,11 @@ class FilePicker(ui.element, component="file_picker.js"):
     def opens_chooser(self, button: ui.element) -> None:
         """Have `button` open the file chooser, which a browser allows only during the click."""
         button.on("click", js_handler=f"() => getElement({self.id}).choose()")
+
+    def _stored(self, event: events.GenericEventArguments) -> None:
+        """Each value comes with the number of its report, which is repeated after a reconnection."""
+        taken = self.props["taken"]
+        self._coming += [file for report, file in event.args["files"] if report > taken and is_file(file)]
 
     def _heard(self, event: events.GenericEventArguments) -> Any:
         state = event.args
