@@ -16,6 +16,7 @@ from studio.agents.outages import note_down, note_up, outage_of
 from studio.engine.node_api import Charge, NodeAttempt, RecordedCall
 from studio.errors import AgentError
 from studio.graph.fields import Json
+from studio.graph.file_values import files_in
 from studio.secrets import RedactedStream, redact_json
 
 RATE_LIMIT_WAITS = 4
@@ -243,6 +244,8 @@ def _new_input(request: Request) -> Json:
     while start and messages[start - 1]["role"] != "assistant":
         start -= 1
     shown: dict[str, Json] = {"prompt": "\n\n".join(_outline(it["content"]) for it in messages[start:])}
+    if files := [file for it in messages[start:] for file in files_in(it["content"])]:
+        shown["files"] = files
     if start:
         shown["earlier_messages"] = start
     elif request.instructions:

@@ -10,6 +10,7 @@ from studio.engine.files import MAX_FILE_BYTES
 from studio.store.files import StoredFiles
 from tests.browser.debugging import Debugging, threads_of
 from tests.browser.dropping import Held, downloaded, drop, paste_image
+from tests.browser.test_editor_unsaved import CUT, STALL
 from tests.browser.waiting import idle
 from tests.documents import image, pdf
 
@@ -20,6 +21,14 @@ KEEP = """
       keep: {kind: set, values: {kept: scan}}
     edges: [{from: START, to: keep}]
     layout: {START: [64, 0], keep: [0, 110], END: [64, 240]}
+"""
+READ = """
+    state: {scan: {type: file, required: true}, said: {type: string}}
+    agents: {clerk: {model: scripted, replies: [An invoice]}}
+    nodes:
+      read: {kind: llm, agent: clerk, prompt: Read this., attach: [scan], into: said}
+    edges: [{from: START, to: read}]
+    layout: {START: [64, 0], read: [0, 110], END: [64, 240]}
 """
 CHAT = """
     state: {messages: {type: messages, default: []}}
@@ -66,7 +75,7 @@ def choose(viewer, name):
 def test_files_are_previewed_and_downloaded_wherever_state_shows(project, runs, page, save, axe):
     name = "Rechnung <b>№ 1 & 請求書.pdf"
     more = [
-        save(image("A receipt"), "receipt.png"),
+        save(image("A receipt"), "receipt.png", "application/octet-stream"),
         save(b"<i>Dear</i> Ann", "letter.txt"),
         save(pdf("Secret", password="x"), "locked.pdf"),
         save(INVOICE[:200], "cut.pdf"),
@@ -311,3 +320,34 @@ def test_a_dropped_folder_gives_its_files_in_order_without_clutter(project, page
     run.expect_run("completed")
     parts = threads_of(project).get(run.thread).state["messages"][0]["content"]
     assert [part["file"]["name"] for part in parts] == [*names, "late.txt"]
+
+
+def test_a_field_replaces_its_file_and_run_waits_for_it_through_a_lost_connection(
+    project, page, tmp_path, axe
+):
+    run = Debugging(project, page, READ)
+    old, new = written(tmp_path / "old.pdf", pdf("Old")), written(tmp_path / "new.pdf", INVOICE)
+    run.control("Run").click()
+    field = run.dialog.locator(".s-picker")
+    drop(field, old, new)
+    expect(field).to_contain_text("This takes one file")
+    drop(field, old)
+    expect(field.get_by_role("button", name="old.pdf", exact=True)).to_be_visible()
+    assert axe(page) == []
+
+    held = Held(page, "**/api/files")
+    page.evaluate(STALL)
+    with page.expect_file_chooser() as chooser:
+        field.get_by_role("button", name="Replace").click()
+    chooser.value.set_files(new)
+    expect(field.get_by_role("progressbar")).to_be_visible()
+    page.evaluate(CUT)
+    idle(page)
+    run.dialog.get_by_role("button", name="Run", exact=True).click()
+    idle(page)
+    held.next().continue_()
+
+    run.expect_run("completed")
+    assert threads_of(project).get(run.thread).state["scan"]["name"] == "new.pdf"
+    run.inspect("read")
+    assert downloaded(run.section("Prompt").get_by_role("link")) == ("new.pdf", INVOICE)

@@ -85,10 +85,8 @@ def _draw_call(record: CallRecord) -> None:
                     value_block(request[key])
         earlier = request.get("earlier_messages")
         with section(f"Prompt, after {counted(earlier, 'earlier message')}" if earlier else "Prompt"):
-            files = files_shown(request)
-            if request["prompt"] or not files:
-                value_block(request["prompt"])
-            if files:
+            value_block(request["prompt"])
+            if files := files_shown(request.get("files")):
                 file_chips(files)
         asked = [
             f"→ {call['name']}({as_text(call['arguments'], 200)})" for call in result.get("tool_calls", ())

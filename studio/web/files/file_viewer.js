@@ -49,7 +49,7 @@ const FilePages = {
             <button v-if="fault.passing" type="button" class="s-button" @click="load">Try again</button>
           </div>
         </div>
-        <div v-else-if="file.pictured" :key="picture(page)" class="s-viewer-sheet" v-show="!isLoading"
+        <div v-else-if="isPictured" :key="picture(page)" class="s-viewer-sheet" v-show="!isLoading"
           :style="{ '--natural': natural + 'px' }">
           <img :src="picture(page)" :alt="'Page ' + page + ' of ' + file.name" draggable="false" :data-page="page"
             @load="drawn" @error="failed" />
@@ -66,8 +66,13 @@ const FilePages = {
   props: { file: Object, grab: Boolean },
   data: () => ({ about: null, pageFault: null, page: 1, drawnPage: 0, zoom: 1, natural: WIDTH, room: 0 }),
   computed: {
+    // The file's type lets its first page load at once. The server goes by its bytes, and has the last word.
+    isPictured() {
+      return this.about ? !this.about.texts : this.file.pictured;
+    },
     fault() {
-      return this.about?.problem ? this.about : this.pageFault;
+      if (this.about?.problem) return this.about;
+      return this.about && this.isPictured ? this.pageFault : null;
     },
     count() {
       return this.about?.count ?? 0;
@@ -76,13 +81,13 @@ const FilePages = {
       return this.about.texts[this.page - 1];
     },
     isLoading() {
-      return !this.fault && (this.file.pictured ? this.drawnPage !== this.page : !this.about);
+      return !this.fault && (this.isPictured ? this.drawnPage !== this.page : !this.about);
     },
     needsSharp() {
       return this.natural >= WIDTH && this.room * this.zoom * devicePixelRatio > WIDTH * 1.1;
     },
     upcoming() {
-      return this.file.pictured && !this.isLoading && this.page < this.count ? this.picture(this.page + 1) : null;
+      return this.isPictured && !this.isLoading && this.page < this.count ? this.picture(this.page + 1) : null;
     },
   },
   watch: {

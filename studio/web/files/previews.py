@@ -11,14 +11,14 @@ from typing import Annotated
 from anyio import CapacityLimiter, create_task_group, to_thread
 from fastapi import FastAPI, Path, Query, Request, Response
 
-from studio.documents import isolation, pages, text
+from studio.documents import formats, isolation, pages, text
 from studio.documents.errors import DocumentError, ReaderCrashed
 from studio.errors import StudioError
 from studio.graph.file_values import FileValue
 from studio.service.studio import Studio
 from studio.web.api.downloads import SHA256, STORED_FILE_HEADERS
 from studio.web.api.wire import JsonResponse
-from studio.web.files.labels import PREVIEWS, has_page_images
+from studio.web.files.labels import PREVIEWS
 
 MOST_PREVIEWED = 300_000  # characters
 _WIDEST = 4000  # pixels
@@ -68,7 +68,7 @@ def _answer(
             picture = pages.page_image(data, file, page, width)
             kind = "png" if picture.startswith(b"\x89PNG") else "jpeg"
             return Response(picture, media_type=f"image/{kind}", headers=STORED_FILE_HEADERS)
-        if has_page_images(file):
+        if formats.format_of(data, file["name"]) in ("pdf", "image"):
             return JsonResponse({"count": pages.page_count(data, file)}, headers=STORED_FILE_HEADERS)
         return JsonResponse(_texts(text.pages_of(data, file)), headers=STORED_FILE_HEADERS)
     except StudioError as error:

@@ -37,7 +37,7 @@ class FileViewer(ui.element, component="file_viewer.js"):
 class _Preview(Dialog):
     def __init__(self, files: Sequence[FileValue], first: int) -> None:
         super().__init__("Preview", width=920)
-        self.classes("s-preview")
+        self.classes("s-file-preview")
         self.head.visible = False
         with self.body, FileViewer(files, first).props("grab"):
             IconButton("Close the preview", "close", self.close).classes("s-small")

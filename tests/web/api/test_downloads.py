@@ -69,6 +69,7 @@ def test_a_preview_gives_pages_or_text_or_says_why_not(api, server, save):
 
     two = save(pdf("One", "Two"), "two.pdf")
     assert preview(two).json() == {"count": 2}
+    assert preview(save(pdf("One"), "download")).json() == {"count": 1}
     first, second = (preview(two, f"&page={page}&width=300") for page in (1, 2))
     picture = Image.open(BytesIO(second.content))
     assert (picture.width, picture.get_format_mimetype()) == (300, second.headers["content-type"])
