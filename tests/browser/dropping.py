@@ -9,7 +9,8 @@ from tests.browser.waiting import idle
 
 _PASTE_IMAGE = """async (data) => {
     const bytes = Uint8Array.from(atob(data), (each) => each.charCodeAt(0));
-    await navigator.clipboard.write([new ClipboardItem({"image/png": new Blob([bytes], {type: "image/png"})})]);
+    const picture = new Blob([bytes], {type: "image/png"});
+    await navigator.clipboard.write([new ClipboardItem({"image/png": picture})]);
 }"""
 
 

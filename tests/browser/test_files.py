@@ -49,7 +49,8 @@ ANSWER = """
         read = sum(len(ctx.files.read(part["file"])) for part in parts if part["type"] == "file")
         content = [{"type": "text", "text": f"**{len(parts)}** parts, {read} bytes"}]
         if said == "link":
-            content += [{"type": "image_url", "image_url": {"url": url}} for url in ("https://example.invalid/a.png", "javascript:1")]
+            for url in ("https://example.invalid/a.png", "javascript:1"):
+                content.append({"type": "image_url", "image_url": {"url": url}})
         return {"messages": {"role": "assistant", "content": content}}
 """
 MARKING = "localStorage.setItem('mark', 'ran')"

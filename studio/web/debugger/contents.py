@@ -39,7 +39,7 @@ def draw_attached(contents: Contents) -> None:
 
 def _draw_other(part: Json) -> None:
     """An image on the web is only a link: loading it would tell its host that the chat is being read."""
-    with row("s-part s-small"):
+    with row("s-message-part s-small"):
         if (address := _address_in(part)) is None:
             icon("attachment")
             Text(f"A part that is not shown: {as_text(kind_of(part) or part, 40)}", "s-muted s-clip")

@@ -19,7 +19,7 @@ _THUMBNAIL_WIDTH = 480  # pixels
 def file_chip(value: FileValue, among: Sequence[FileValue] = (), *, thumbnail: bool = False) -> ui.element:
     """With `among`, the preview offers those files too. With `thumbnail`, an image is shown small."""
     name, files = labels.name_of(value), among or [value]
-    with tag("span", "s-file") as element:
+    with tag("span", "s-file-chip") as element:
         with tag("button", "s-file-open", type="button", title=f"Preview {name}") as opener:
             if thumbnail and labels.is_image(value):
                 address = f"{labels.preview_address(value)}&page=1&width={_THUMBNAIL_WIDTH}"
