@@ -29,7 +29,7 @@ def format_checker() -> FormatChecker:
     checker.checkers = {name: standard.checkers[name] for name in _FORMATS}
 
     def with_any_zone(name: str, value: object) -> bool:  # documents seldom give one
-        return standard.conforms(value, name) or standard.conforms(f"{value}Z", name)
+        return any(standard.conforms(each, name) for each in (value, f"{value}Z"))
 
     for name in ("date-time", "time"):
         checker.checks(name)(partial(with_any_zone, name))

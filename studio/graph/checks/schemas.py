@@ -60,7 +60,7 @@ def _unknown_formats(schema: dict[str, Json]) -> list[str]:
 
     root = Resource.from_contents(schema, default_specification=DRAFT202012)
     parts: list[tuple[Any, Any]] = [(root, Registry().resolver_with_root(root))]
-    formats = set()
+    formats: set[Any] = set()
     for part, resolver in parts:
         if not isinstance(part.contents, dict):
             continue
@@ -70,4 +70,4 @@ def _unknown_formats(schema: dict[str, Json]) -> list[str]:
             resolver.lookup(ref := part.contents.get("$ref", "#"))
         except (Unresolvable, ValueError):
             raise GraphError(f'The schema refers to "{ref}", which is not within it.') from None
-    return sorted(formats - {None, *format_checker().checkers})
+    return sorted(formats.difference([None], format_checker().checkers))

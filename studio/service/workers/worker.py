@@ -188,8 +188,7 @@ def load_engine() -> None:
     """Pay for what the first run would otherwise wait for."""
     for kind in KINDS.values():
         if executor := getattr(kind, "executor", None):
-            with suppress(ImportError):  # a run that needs it says so
-                resolve_name(executor)
+            resolve_name(executor)
     graph_from_data({"nodes": {name: {"kind": name} for name in KINDS}}, Path("graph"))
 
 

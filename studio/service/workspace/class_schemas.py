@@ -39,7 +39,7 @@ class ClassSchemas:
             return schemas
         with suppress(GraphError):
             found = ask_child(f"{__name__}_child", self._project, folder / "graph", refs)
-            schemas = found["schemas"]
+            schemas = dict(found["schemas"])
             if len(schemas) == len(json.loads(refs)):
                 self._known[folder, refs] = schemas, {file: stamp(file) for file in map(Path, found["files"])}
             return schemas

@@ -20,7 +20,7 @@ def _answer(file: Path, refs: str) -> Json:
     with suppress(StudioError):
         dotenv(file.parent)
     before = set(sys.modules)
-    graph = Graph(state={name: Channel(schema=ref) for name, ref in json.loads(refs).items()}, file=file)
+    graph = Graph(state={name: Channel(schema_=ref) for name, ref in json.loads(refs).items()}, file=file)
     schemas = class_schemas(with_classes(graph, lenient=True))
     files = [
         getattr(module, "__file__", None) for name, module in [*sys.modules.items()] if name not in before
