@@ -49,7 +49,7 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
     if request.columns and request.out is None:
         raise InputError("--columns shapes the file of results. Add --out FILE.")
     file = GraphFile.named(request.graph)
-    bundle = Bundle.checked(file.read())
+    bundle = Bundle.checked(file.read()).with_classes(lenient=True)
     reading = request.source.read(bundle.graphs[0], file.path)
     name = reading.name if request.name is None else request.name
     if request.out is not None:
