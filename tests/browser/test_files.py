@@ -329,7 +329,7 @@ def test_a_field_replaces_its_file_and_run_waits_for_it_through_a_lost_connectio
     run = Debugging(project, page, READ)
     old, new = written(tmp_path / "old.pdf", pdf("Old")), written(tmp_path / "new.pdf", INVOICE)
     run.control("Run").click()
-    field = run.dialog.locator(".s-picker")
+    field = run.dialog.locator(".s-file-picker")
     drop(field, old, new)
     expect(field).to_contain_text("This takes one file")
     drop(field, old)

@@ -42,7 +42,7 @@ addEventListener("paste", pasted, true);
 
 export default {
   template: `
-    <div class="s-picker" role="group" :aria-label="label" :aria-busy="isBusy">
+    <div class="s-file-picker" role="group" :aria-label="label" :aria-busy="isBusy">
       <input ref="input" type="file" hidden :multiple="multiple" :aria-label="'Files for ' + label" @change="chosen" />
       <input v-if="multiple && !within" ref="folder" type="file" hidden webkitdirectory @change="chosen" />
       <div v-if="!within && (multiple || !rows.length)" class="s-picker-target" @click="choose">

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from studio.graph.file_values import FileValue
 from studio.store.codec import plain
+from studio.text.wording import counted
 
 PREVIEWS = "/_studio/files"
 _LONGEST_NAME = 255
@@ -18,13 +19,9 @@ def name_of(file: FileValue) -> str:
 def size_of(count: int) -> str:
     """A number of bytes, such as "1.2 MB"."""
     if not 1000 <= count < 10**15:
-        return f"{count:,} byte{'' if count == 1 else 's'}"
-    unit, size = next(
-        each
-        for each in (("kB", 1e3), ("MB", 1e6), ("GB", 1e9), ("TB", 1e12))
-        if count < 999.5 * each[1] or each[0] == "TB"
-    )
-    return f"{count / size:.{1 if count < 10 * size else 0}f}".removesuffix(".0") + f" {unit}"
+        return counted(count, "byte")
+    unit, size = ("kB", 1e3) if count < 999_500 else ("MB", 1e6) if count < 999_500_000 else ("GB", 1e9)
+    return f"{count / size:,.{1 if count < 10 * size else 0}f}".removesuffix(".0") + f" {unit}"
 
 
 def label_of(file: FileValue) -> str:
