@@ -20,6 +20,14 @@ _LIMITS = {  # anydoc's own
     "max_xml_nodes": "the limit of 2 million XML nodes in one part, which is about 600,000 cells of a sheet",
     "max_entry_bytes": "the limit of 128 MB in one part, once unpacked",
 }
+_LEFT_OUT = {
+    rb'<(?:row|col) [^>]*hidden="(?:1|true)"|<sheet [^>]*state="(?:h|veryH)idden"': (
+        "hidden rows, columns or sheets, which were left out. To have them read, unhide them"
+    ),
+    rb'<c (?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>': (
+        "formulas with no saved result, which were read as empty. Open it in Excel, and save it"
+    ),
+}
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 
 
@@ -60,7 +68,7 @@ def _read(data: bytes, parts: ZipFile, name: str) -> Reading:
             return Reading(_slides(parts, name), is_paged=True)
         case "xlsx" | "ods":
             sheets = re.split(r"\n\n(?=## )", _markdown(data, format))
-            return Reading(sheets, is_paged=True)
+            return Reading(sheets, is_paged=True, warnings=_left_out(parts, name))
     text = [*_margins(parts, "header"), _markdown(data, format), *_margins(parts, "footer")]
     return Reading(["\n\n".join(filter(None, text))])
 
@@ -83,6 +91,19 @@ def _slides(parts: ZipFile, name: str) -> list[str]:
             copy.writestr(_SLIDE_LIST, listing[: slides[0].start()] + slide[0] + listing[slides[-1].end() :])
         texts.append(_markdown(single.getvalue(), "pptx"))
     return texts
+
+
+def _left_out(parts: ZipFile, name: str) -> list[str]:
+    """Warnings of what a workbook holds that is not in its text."""
+    found = {
+        what: None
+        for part in parts.namelist()
+        if re.fullmatch(r"xl/(workbook|worksheets/[^/]+)\.xml", part)
+        for content in [parts.read(part)]
+        for sign, what in _LEFT_OUT.items()
+        if re.search(sign, content)
+    }
+    return [f"{name} has {what}." for what in found]
 
 
 def _margins(parts: ZipFile, which: str) -> list[str]:

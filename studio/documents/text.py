@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from studio.graph.file_values import FileValue
 
 
+_AS_IS = (".txt", ".md")  # even if they start with a tag
+
+
 def read(data: bytes, file: FileValue) -> Reading:
     return isolated(_read, data, file["name"], file["media_type"], name=file["name"])
 
@@ -42,7 +45,7 @@ def _read(data: bytes, name: str, media_type: str) -> Reading:
         raise no_text(name, "an image")
     elif named in ("pdf", "image") or (named == "office" and not _is_export(name, found)):
         raise mislabelled(name, found)
-    elif named == "html" or "html" in media_type or (found == "html" and not name.lower().endswith(".md")):
+    elif named == "html" or "html" in media_type or (found == "html" and not name.lower().endswith(_AS_IS)):
         reading = _web_page(data, name)
     else:
         reading = _plain(data, name)

@@ -4,6 +4,7 @@ from datetime import date
 from io import BytesIO
 from zipfile import ZipFile
 
+import openpyxl
 import pytest
 from PIL import Image
 from reportlab.lib.pdfencrypt import StandardEncryption
@@ -21,6 +22,7 @@ from tests.reading.samples import (
     joined,
     locked_office,
     placed,
+    saved,
     slides,
     swollen_word,
     word,
@@ -119,9 +121,7 @@ def test_what_was_filled_into_a_form_stands_by_its_label():
         form.textfield(name="a", value="Zoë Smith", x=150, y=694, height=20)
         form.checkbox(name="b", checked=True, x=150, y=654)
         form.checkbox(name="c", x=150, y=614)
-        form.choice(
-            name="d", value="France", options=["Spain", "France"], x=150, y=574, height=20
-        )
+        form.choice(name="d", value="France", options=["Spain", "France"], x=150, y=574, height=20)
         form.textfield(name="e", value="unseen", x=150, y=400, annotationFlags="hidden")
         canvas.freeTextAnnotation("typed on", "/Helv 12 Tf", Rect=(150, 534, 300, 554))
 
@@ -194,6 +194,21 @@ def test_each_sheet_is_a_page_with_its_numbers_as_shown():
 
     assert sums.replace("| --- |\n", "") == "## Sums\n\n" + "\n".join(f"| {shown} |" for *_, shown in cells)
     assert notes.startswith("## Notes\n") and "two" in notes
+
+
+def test_what_a_workbooks_text_lacks_is_reported():
+    book = openpyxl.Workbook()
+    book.active.append(["shown"])
+    assert read(*given(saved(book), "a.xlsx")).warnings == []
+    book.active.append(["=1+1"])
+    book.active.append(["unseen"])
+    book.active.row_dimensions[3].hidden = True
+
+    reading = read(*given(saved(book), "a.xlsx"))
+
+    hidden, formulas = reading.warnings
+    assert "unseen" not in reading.text and hidden.startswith("a.xlsx has hidden rows")
+    assert formulas.startswith("a.xlsx has formulas with no saved result")
 
 
 def test_a_web_page_gives_what_a_browser_shows():
