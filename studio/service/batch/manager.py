@@ -17,7 +17,7 @@ from pathlib import Path
 from time import time
 from uuid import uuid4
 
-from studio.errors import Conflict, GraphError, InputError, NotFound, StoreError, StudioError
+from studio.errors import Conflict, InputError, NotFound, StoreError, StudioError
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.service.batch import advancing, outcomes, stored
@@ -120,7 +120,7 @@ class Batches:
     def download(self, name: str, suffix: str, *, spread: bool) -> bytes:
         """The file of results, as `studio batch --out` writes it. This blocks."""
         present = None
-        with suppress(GraphError):  # results are worth having, even while the graph is broken
+        with suppress(StudioError):  # results are worth having, even while the graph is broken
             present = self._present(name)
         return outcomes.download(self._dispatcher, name, present, suffix, spread=spread)
 
@@ -208,7 +208,8 @@ class Batches:
                 raise
             except Exception:  # or no batch would ever go on
                 logging.getLogger("studio").exception('The batch "%s" cannot go on.', plan.name)
-                await self.stop(plan.name)
+                with suppress(NotFound):
+                    await self.stop(plan.name)
 
     def _survey(self) -> tuple[object, list[PlanRow]]:
         """A value that differs once any batch does, and the batches that this server runs."""

@@ -12,6 +12,7 @@ from nicegui import ui
 from studio.errors import InputError, StudioError
 from studio.graph.file_values import FileValue, files_in
 from studio.graph.model import Graph
+from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.service.batch import stored
 from studio.service.batch.drafting import Draft, Reading, draft, file_channels, table_among
@@ -108,7 +109,7 @@ class NewBatchPage:
         path, files, bundle = self._graph.value, self._chosen_files(), None
         self._summary.text = "Reading…" if files else ""
         try:
-            bundle = await self._studio.runs.bundle(path) if path else None
+            bundle = await self._bundle(path) if path else None
             self._graph_field.say(None)
         except StudioError as error:
             self._graph_field.say(str(error))
@@ -126,6 +127,15 @@ class NewBatchPage:
             self._show_rows(bundle.graphs[0], failure)
         self._sum_up()
         return bundle
+
+    async def _bundle(self, path: str) -> Bundle:
+        """Opening an address must not run a Python file."""
+        built = self._studio.python_graphs.built.get(path)
+        if is_python_graph(path) and (built is None or built.is_stale()):
+            raise InputError(
+                "This graph is built in Python. Open it in the editor first, which runs its file."
+            )
+        return await self._studio.runs.bundle(path)
 
     async def _offer_name(self, wanted: str) -> None:
         """Once Run is pressed, the name that is shown stays. If it has been taken since, the page says so."""

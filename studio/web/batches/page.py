@@ -54,10 +54,11 @@ class BatchPage:
     def __init__(self, studio: Studio, name: str, status: str) -> None:
         self._studio, self._name, self._status, self._lock = studio, name, status, asyncio.Lock()
         self._outdated, self._has_graph, self._is_running = Outdated(), True, False
+        self._must_compare = False
         self._actions, self._ask_reload = Actions(studio, name, self._acted), on_change(studio, self.reload)
         # By itself, since it reads something of every row, and the rest of the page must not wait for that.
         self._ask_compare = on_change(studio, self._compare)
-        ui.context.client.on_delete(studio.watcher.subscribers.add(lambda _: self._ask_compare()))
+        ui.context.client.on_delete(studio.watcher.subscribers.add(lambda _: self._compare_soon()))
         with Frame(name or "Batch", "Batches").sheet().props("role=main"):
             with tag("div", "s-list") as self._gone:
                 hint = f"There is no batch “{name}”. It may have been deleted."
@@ -122,6 +123,10 @@ class BatchPage:
 
     async def open(self) -> None:
         await self.reload()
+        self._compare_soon()
+
+    def _compare_soon(self) -> None:
+        self._must_compare = True
         self._ask_compare()
 
     async def _acted(self) -> None:
@@ -129,6 +134,10 @@ class BatchPage:
         await self.open()
 
     async def _compare(self) -> None:
+        """While the batch runs, only a change to a file is worth it."""
+        if self._is_running and not self._must_compare:
+            return
+        self._must_compare = False
         outdated = await asyncio.to_thread(self._studio.batches.outdated, self._name)
         if not self._body.is_deleted:
             self._outdated = outdated
@@ -145,7 +154,9 @@ class BatchPage:
             if self._body.is_deleted:
                 return
             self._batch, self._has_graph = batch, has_graph
-            self._is_running = batch.state == "running"
+            was_running, self._is_running = self._is_running, batch.state == "running"
+            if was_running and not self._is_running:
+                self._compare_soon()
             self._show_head(batch)
             self._show_totals(batch)
             self._notices.show({kind: (kind, notice) for kind, notice in self._notices_for(batch).items()})

@@ -16,6 +16,7 @@ from studio.service.batch.manager import Limits
 from studio.service.studio import Studio
 from studio.store import thread_list
 from studio.store.listing import Filter
+from tests.compatibility.older import restore
 from tests.service.batch.stored import (
     GRAPH,
     PATH,
@@ -316,3 +317,15 @@ def test_the_list_of_runs_has_one_line_for_a_batch(folder, target):
         assert thread_list.groups(studio.database, Filter(statuses=["failed"])) == []
 
     serving(folder, scenario, target)
+
+
+def test_a_batch_of_an_older_release_is_shown_and_downloaded(tmp_path, target):
+    restore(target, folder := tmp_path / "older")
+    studio = Studio(folder, db=target)
+
+    batch, (first, second) = look(studio, "remote"), views(studio, name="remote")
+    assert (batch.plan.graph, batch.counts) == ("job.graph.yaml", {"completed": 1, "ready": 1})
+    assert (first.thread_id, second.key) == ("remote/1", "2") and first.cells and first.output
+    table = downloaded(studio, "remote")
+    assert [(row["key"], row["status"]) for row in table] == [("1", "completed"), ("2", "ready")]
+    assert table[0].keys() >= first.cells.keys()
