@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from studio.cli import report
+from studio.cli.record_edits import as_whole_edit, check_schemas
 from studio.cli.terminal import Terminal
 from studio.cli.values import ValueReader, typed_values
 from studio.cli.wording import in_full
@@ -20,6 +21,7 @@ from studio.runtime.run import Pause
 from studio.runtime.threads import Threads
 from studio.runtime.tool_edits import as_channels, checked_arguments
 from studio.service import typed_text
+from studio.service.readable import is_simple
 from studio.text.decoding import decode_data
 
 _SYNONYMS = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}
@@ -105,24 +107,36 @@ def prompt(terminal: Terminal, threads: Threads, thread_id: str, pause: Pause, r
     terminal.note(_instructions(pause), "dim")
     reply = Reply(pause=pause.id, revision=pause.revision)
     offered = " / ".join(pause.choices) or ("continue" if pause.kind == "step" else "Answer")
+    editable, refused = pause.data.get("edit", {}), Reply().edits
     while typed := terminal.ask(f"{offered} > "):
         accepted = dict(reply.edits)
+        if typed.startswith("edit ") and (name := typed[5:].strip()) in refused:
+            reply.edits[name] = refused.pop(name)
         try:
-            if _read(typed, pause, reply, reader):
+            if _read(as_whole_edit(typed, editable, reply.edits), pause, reply, reader):
+                accepted = {}  # If the answer is refused for its edits, another must be possible.
                 if pause.kind == "tool" and reply.choice == "reject":
                     reply.edits = {}  # the call is not made
                 return give(threads, thread_id, reply)
             if pause.kind == "tool":
                 _typed_arguments(pause, reply.edits)
             else:
-                typed_values(reply.edits, threads.bundle(thread_id).graph_at(pause.path).state)
+                channels = threads.bundle(thread_id).graph_at(pause.path).state
+                check_schemas(typed_values(reply.edits, channels), channels)
+            refused = {
+                name: text for name, text in refused.items() if reply.edits.get(name) == accepted.get(name)
+            }
             terminal.note(f"Edited: {', '.join(reply.edits)}. Now choose.", "dim")
         except Conflict as error:
             terminal.note(str(error), "yellow")
             return True
         except InputError as error:
             terminal.note(str(error), "red")
-            reply.edits = accepted
+            lost = {name: text for name, text in reply.edits.items() if accepted.get(name) != text}
+            for name in lost:
+                again = f'Type "edit {name}" to mend it' if name in editable else "Type it again"
+                terminal.note(f"That edit of {name} was not taken. {again}, or choose without it.", "dim")
+            reply.edits, refused = accepted, refused | lost
     return False
 
 
@@ -130,7 +144,9 @@ def _instructions(pause: Pause) -> str:
     ways = [f'Type a choice, or add a comment as in "{pause.choices[-1]}: why".'] if pause.choices else []
     if editable := pause.data.get("edit"):
         name = next(iter(editable))
-        ways.append(f'To change a value first: "{name}=..." or "edit {name}".')
+        value = editable[name]
+        part = f".{next(iter(value))}" if isinstance(value, dict) and not is_simple(value) else ""
+        ways.append(f'To change a value first: "{name}{part}=..." or "edit {name}".')
     return "\n".join((*ways, "An empty line leaves it for later."))
 
 

@@ -177,3 +177,40 @@ def test_a_run_waits_for_its_file_and_its_state_is_edited_in_a_form(runs, projec
     state = runs.threads.get(runs.threads.summaries()[0].thread_id).state
     changes = {"vendor": "Acme Ltd", "number": "007", "date": "2026-01-02", "total": 3, "currency": "USD"}
     assert (state["scan"]["name"], state["invoice"]) == ("b.pdf", invoice(**changes, lines=[]))
+
+
+TOOL = """
+agents:
+  clerk:
+    model: scripted
+    tools: [{call: "booking.py:book", approval: {edit: [stay]}}]
+    replies: [{tool_calls: [{name: book, arguments: {stay: {day: "2026-03-01", guests: [Ada]}}}]}, Done.]
+nodes:
+  help: {kind: llm, agent: clerk, prompt: Help., into: result}
+edges: [{from: START, to: help}]
+"""
+BOOKING = """
+import datetime
+from pydantic import BaseModel
+
+class Stay(BaseModel):
+    day: datetime.date
+    guests: list[str]
+    pets: bool = False
+
+def book(stay: Stay) -> str:
+    return "Booked."
+"""
+
+
+def test_a_tools_argument_is_a_form(runs, project, page):
+    project.write("booking.py", BOOKING)
+    runs.start(TOOL, "t")
+    dialog = review(project, page)
+    field(dialog, "Pets").select_option("Yes")
+    press(dialog, "Add a line")
+    field(dialog, "Guests, line 2").fill("Bo")
+    press(dialog, "Approve")
+    runs.reaches("t", "completed")
+    stay = {"day": "2026-03-01", "guests": ["Ada", "Bo"], "pets": True}
+    assert runs.threads.inbox(settled=True)[0].answer["updates"] == {"stay": stay}
