@@ -11,7 +11,7 @@ EDITOR = """
 import pathlib, sys
 file = pathlib.Path(sys.argv[1])
 text = file.read_text()
-file.write_text(text.replace("31/31/26", "2026-12-31") if "31/31" in text else text.replace("2026-11-04", "31/31/26"))
+file.write_text(text.replace("31/31/26", "2026-12-31").replace("2026-11-04", "31/31/26"))
 """
 
 

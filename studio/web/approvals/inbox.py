@@ -100,11 +100,13 @@ class Inbox:
             ui.timer(_CLOCK_SECONDS, on_change(studio, self.reload), immediate=False)
 
     async def reload(self) -> None:
-        page = partial(asyncio.to_thread, inbox_page, self._database, self._batch)
+        page = partial(inbox_page, self._database, self._batch)
         async with self._lock:
             count, past_count = await asyncio.to_thread(inbox_sizes, self._database, self._batch)
             at, past_at = self._waiting_pages.fit(count), self._past_pages.fit(past_count)
-            waiting, past = await page(at, _PAGE, False), await page(past_at, _PAGE, True)
+            waiting, past = await asyncio.to_thread(
+                lambda: (page(at, _PAGE, False), page(past_at, _PAGE, True))
+            )
             if self._all.is_deleted:
                 return
             self._waiting.show(_lines(waiting))

@@ -57,7 +57,7 @@ def fitted(shape: Shape, draft: Draft, value: Json = ABSENT) -> Draft:
             for part in shape.parts
         }
     if shape.kind == "list" and isinstance(draft, list):
-        lines = dict(
+        lines: dict[int, Draft] = dict(
             each for each in draft if isinstance(each, list) and len(each) == 2 and type(each[0]) is int
         )
         return [[at, fitted(shape.parts[0], line, _item(value, at))] for at, line in lines.items()]
