@@ -14,6 +14,7 @@ _HOMES = {
     "studio.graph.agent": "Agent",
     "studio.graph.channels": "Channel",
     "studio.graph.fields": "END FINISH START",
+    "studio.graph.file_values": "FileValue",
     "studio.graph.kinds": "Retry",
     "studio.graph.termination": "custom_condition max_steps text_match",
     "studio.nodes.context": "Context",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from studio.graph.fields import END as END
     from studio.graph.fields import FINISH as FINISH
     from studio.graph.fields import START as START
+    from studio.graph.file_values import FileValue as FileValue
     from studio.graph.kinds import Retry as Retry
     from studio.graph.termination import custom_condition as custom_condition
     from studio.graph.termination import max_steps as max_steps

@@ -12,7 +12,7 @@ from pathlib import Path
 from studio.cli import report
 from studio.cli.record_edits import as_whole_edit, check_schemas
 from studio.cli.terminal import Terminal
-from studio.cli.values import ValueReader, typed_values
+from studio.cli.values import ValueReader, Written, text_of, typed_values
 from studio.cli.wording import in_full
 from studio.errors import Conflict, InputError, did_you_mean
 from studio.graph.fields import Json
@@ -33,7 +33,7 @@ class Reply:
     value: str | None = None
     comment: str | None = None
     pause: str | None = None
-    edits: dict[str, str] = field(default_factory=dict)  # as they were typed
+    edits: dict[str, Written] = field(default_factory=dict)  # as they were typed
     revision: int | None = None
 
 
@@ -83,11 +83,11 @@ def give(threads: Threads, thread_id: str, reply: Reply) -> bool:
     return True
 
 
-def _typed_arguments(pause: Pause, texts: dict[str, str]) -> dict[str, Json]:
+def _typed_arguments(pause: Pause, texts: dict[str, Written]) -> dict[str, Json]:
     channels, values = as_channels(pause), {}
     for name, text in texts.items():
         try:
-            values[name] = typed_text.typed(text, channels.get(name))
+            values[name] = typed_text.typed(text_of(text), channels.get(name))
         except InputError as error:
             raise InputError(f'The argument "{name}": {error}') from None
     return checked_arguments(pause, values) if values else {}
@@ -161,7 +161,7 @@ def _read(typed: str, pause: Pause, reply: Reply, reader: ValueReader) -> bool:
         return True
     editable = pause.data.get("edit", {})
     if typed.startswith("edit ") and (name := typed[5:].strip()) in editable:
-        reply.edits[name] = _in_editor(reply.edits.get(name, in_full(editable[name])))
+        reply.edits[name] = _in_editor(text_of(reply.edits.get(name, in_full(editable[name]))))
     elif "=" in typed and (typed.partition("=")[0].strip() in editable or pause.kind == "interrupt"):
         reply.edits |= reader.assignments([typed])
     else:

@@ -9,8 +9,9 @@ from studio.cli.queued import queued_lines
 from studio.cli.signals import interruptible
 from studio.cli.terminal import Terminal
 from studio.cli.values import ValueReader
-from studio.cli.wording import in_full
+from studio.cli.wording import to_read
 from studio.errors import StoreError
+from studio.graph.file_values import files_in
 from studio.runtime.bundle import Bundle
 from studio.runtime.graph_changes import changes_since
 from studio.runtime.run import Run, as_json
@@ -65,5 +66,7 @@ def report_run(terminal: Terminal, project: Project, run: Run) -> int:
     terminal.document(as_json(run))
     if run.status == "completed":
         has_output = run.output is not None or project.threads.graph(run.thread_id).output is not None
-        terminal.result(in_full(run.output if has_output else run.state).removesuffix("\n"))
+        terminal.result(to_read(run.output if has_output else run.state).removesuffix("\n"))
+        if not terminal.as_json and any(files_in(run.output)):
+            terminal.note(f"To save it: {project.command('show', run.thread_id, '--save', 'FOLDER')}", "dim")
     return exit_codes.of(run.status)

@@ -11,6 +11,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from studio.cli.terminal import Terminal, styled
+from studio.cli.wording import at_a_glance
 from studio.engine.events import Event
 from studio.secrets import in_brief, redact
 from studio.text.asking import next_try, silence, silence_in_brief
@@ -78,7 +79,7 @@ def _told(event: Event) -> tuple[str, str] | None:
     data = event.data
     match event.type:
         case "node_end":
-            updates = (f"  {name}={in_brief(value)}" for name, value in data["updates"].items())
+            updates = (f"  {name}={at_a_glance(value)}" for name, value in data["updates"].items())
             return "completed", duration(data["seconds"]) + "".join(updates)
         case "node_retry":
             return "stopped", f"{_cause(data)} ({next_try(data)})"

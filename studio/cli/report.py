@@ -10,7 +10,7 @@ from rich.text import Text
 from studio.cli.project import Project
 from studio.cli.readable import in_lines
 from studio.cli.terminal import styled
-from studio.cli.wording import coloured, in_full
+from studio.cli.wording import coloured, to_read
 from studio.graph.fields import Json
 from studio.runtime.costs import CostReport, cost_report, in_words
 from studio.runtime.run import Pause, Run
@@ -66,7 +66,7 @@ def _readable(name: str, value: Json) -> Text:
 
 
 def labelled(name: str, value: object) -> Text:
-    text = in_full(value).rstrip()
+    text = to_read(value).rstrip()
     line = styled((f"  {name}:", "dim"), "\n" + textwrap.indent(text, "    ") if "\n" in text else f" {text}")
     line.overflow = "fold"
     return line

@@ -7,15 +7,19 @@ import os
 import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from glob import glob
 from pathlib import Path
+from typing import TypeAlias
 
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, NotFound, did_you_mean
 from studio.graph.channels import Channel
 from studio.graph.expressions.value_types import type_of
 from studio.graph.fields import Json
-from studio.service.typed_text import typed
+from studio.service.typed_text import type_wanted, typed
 from studio.text.decoding import decode_data, unfenced
+from studio.text.file_names import is_binary, media_type_of
 from studio.text.files import MAX_DATA_BYTES, read_data
 from studio.text.strict_json import parse_json
 from studio.text.wording import quoted
@@ -35,7 +39,7 @@ class ValueReader:
         example = 'Give an object such as {"topic": "tides"}, @FILE, or use --set KEY=VALUE.'
         if not written.startswith(("@", "{")) and os.path.isfile(written):
             raise InputError(f"--input takes JSON. To read it from a file, write --input @{written}")
-        if not (text := unfenced(self._text(written))).strip():
+        if not (text := unfenced(self.text(written))).strip():
             raise InputError(f"{where} is empty. {example}")
         try:
             value = parse_json(text)
@@ -49,17 +53,21 @@ class ValueReader:
             raise InputError(f"{where} holds {found}. {example}")
         return value
 
-    def assignments(self, settings: Iterable[str] | None) -> dict[str, str]:
-        """Parse `KEY=VALUE` settings, leaving each value as text."""
-        texts = {}
+    def assignments(self, settings: Iterable[str] | None) -> dict[str, Written]:
+        """Parse `KEY=VALUE` settings. What a value is depends on its channel, so none is converted yet."""
+        given: dict[str, Written] = {}
         for setting in settings or ():
             key, equals, written = setting.partition("=")
-            if not equals or not key.strip():
+            if not equals or not (key := key.strip()):
                 raise InputError(f"--set {quoted(setting)} is not of the form KEY=VALUE.")
-            texts[key.strip()] = self._text(written)
-        return texts
+            if not _names_file(written):
+                given[key] = self.text(written)
+            else:
+                earlier = before.paths if isinstance(before := given.get(key), OnDisk) else []
+                given[key] = OnDisk([*earlier, *_paths(written[1:])], written, self)
+        return given
 
-    def _text(self, written: str) -> str:
+    def text(self, written: str) -> str:
         """Expand `@FILE` to a file's text, `@-` to stdin's, and `@@` to a plain `@`."""
         if not written.startswith("@") or written.startswith("@@"):
             return written.removeprefix("@")
@@ -70,21 +78,82 @@ class ValueReader:
             try:
                 content = read_data(Path(name).expanduser())
             except (NotFound, RuntimeError):
-                raise NotFound(f"There is no file {name}. For text that starts with @, write @@.") from None
+                raise _no_file(name) from None
         decoded = decode_data(content, name, self.encoding)
         if decoded.note:
             self.terminal.note(decoded.note, "yellow")
         return decoded.text
 
 
-def typed_values(texts: Mapping[str, str], channels: Mapping[str, Channel]) -> dict[str, Json]:
+@dataclass
+class OnDisk:
+    """What `KEY=@PATH` gave, once or more. Its channel gets the files, or the last one's text."""
+
+    paths: list[Path]
+    written: str  # the last
+    reader: ValueReader
+
+    @cached_property
+    def text(self) -> str:
+        return self.reader.text(self.written)
+
+    def value(self, channel: Channel | None) -> Json:
+        wanted, last = type_wanted(channel), self.paths[-1]
+        is_text = not is_binary(media_type_of(last.name))
+        if wanted == "file" or (wanted == "any" and not is_text and len(self.paths) == 1):
+            if len(self.paths) > 1:
+                raise InputError(f"It holds one file, but {len(self.paths):,} were given. Make it a list.")
+            return last
+        if channel is not None and channel.holds_files:
+            return self.paths
+        if wanted == "messages" and not is_text:
+            return [{"role": "user", "content": [{"type": "file", "file": path} for path in self.paths]}]
+        is_pattern = last != _path(self.written[1:])
+        if wanted in ("any", "list") and (is_pattern or not is_text):
+            return self.paths
+        if wanted == "list" and last.suffix.lower() != ".json" and not self.text.lstrip().startswith("["):
+            return self.paths
+        return typed(self.text, channel)
+
+
+Written: TypeAlias = str | OnDisk
+
+
+def _names_file(written: str) -> bool:
+    return written.startswith("@") and not written.startswith("@@") and written != "@-"
+
+
+def _path(name: str) -> Path:
+    return Path(os.path.expanduser(name))
+
+
+def _paths(name: str) -> list[Path]:
+    """The file of this name, or else those that it matches as a pattern."""
+    if os.path.exists(path := _path(name)):
+        return [path]
+    if not (found := sorted(filter(os.path.isfile, glob(str(path), recursive=True)))):
+        raise _no_file(name)
+    return list(map(Path, found))
+
+
+def _no_file(name: str) -> NotFound:
+    return NotFound(f"There is no file {name}. For text that starts with @, write @@.")
+
+
+def text_of(written: Written) -> str:
+    return written if isinstance(written, str) else written.text
+
+
+def typed_values(texts: Mapping[str, Written], channels: Mapping[str, Channel]) -> dict[str, Json]:
+    """A file is a `Path` here, which its thread will store."""
     values = {}
     for name, text in texts.items():
         if channels and name not in channels:
             advice = did_you_mean(name, channels) or f" The channels are: {', '.join(channels)}."
             raise InputError(f'"{name}" is not a channel.{advice}')
         try:
-            values[name] = typed(text, channels.get(name))
+            channel = channels.get(name)
+            values[name] = typed(text, channel) if isinstance(text, str) else text.value(channel)
         except InputError as error:
             raise InputError(f'Channel "{name}": {error}') from None
     return values

@@ -192,6 +192,8 @@ class Channels:
                     writes.append(self._reducing(name, value, state.get(name), mode))
             except Unstorable as error:
                 what, instead = error.args
+                if rule is not None and rule[1].type == "file" and isinstance(value, bytes | Path):
+                    instead = "Its type is file: write what ctx.files.save(data, name) returns."
                 raise StateError(f'{who} wrote {what} to channel "{name}". {instead}') from None
         if flattenings[0] != flattened and doubted is not None and not self.codecs:
             doubted += doubts.flattened(who, update)

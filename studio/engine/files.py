@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -12,17 +11,14 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, TypeAlias
 
-from studio.errors import InputError, NotFound
+from studio.errors import InputError
 from studio.graph.file_values import FileValue, is_file
-from studio.secrets import in_brief
-from studio.text.file_names import media_type_of, plain_name
+from studio.text.file_names import is_media_type, media_type_of, plain_name
 
 MAX_FILE_BYTES = 200_000_000
 CHUNK_BYTES = 2**20  # Stored files are cut at this size, so it can never change.
 
 Content: TypeAlias = bytes | bytearray | memoryview | Path | IO[bytes]
-
-_MEDIA_TYPE = re.compile(r"[a-z0-9][\w!#$&^.+-]{0,126}/[a-z0-9][\w!#$&^.+-]{0,126}", re.ASCII)
 
 
 class FileTooLarge(InputError):
@@ -64,7 +60,7 @@ class Files:
         """Raise an `InputError` unless the value's bytes are here."""
         if not is_file(value):
             raise InputError(
-                f"{in_brief(value)} is not a file. A file has a name, a media_type, a size and a sha256."
+                f"{value!r:.80} is not a file. A file has a name, a media_type, a size and a sha256."
             )
         check_stored(value, self.size_of(value["sha256"]))
 
@@ -79,7 +75,7 @@ class Files:
 def check_stored(value: FileValue, size: int | None) -> None:
     """`size` is that of the content which is kept under the value's SHA-256."""
     if size is None:
-        raise NotFound(
+        raise InputError(
             f'The file "{value["name"]:.255}" is not in this store. It was never given here, or was removed '
             "with the last thread that used it. Give the file itself again."
         )
@@ -93,10 +89,6 @@ def check_stored(value: FileValue, size: int | None) -> None:
 def describe(path: Path) -> FileValue:
     """The value that saving this file would give."""
     return measure(path, None, None, len)
-
-
-def is_media_type(text: object) -> bool:
-    return isinstance(text, str) and _MEDIA_TYPE.fullmatch(text) is not None
 
 
 def measure(
@@ -136,7 +128,9 @@ def _read(data: Content, name: str) -> Iterator[bytes]:
 def _opened(data: Content, name: str) -> Iterator[IO[bytes]]:
     if isinstance(data, Path):
         if data.is_dir():
-            raise InputError(f"{data} is a folder. Give a file, or a list of files.")
+            raise InputError(f"{data} is a folder. Give the files in it, or its path as text.")
+        if data.exists() and not data.is_file():  # it might never end, or read differently the next time
+            raise InputError(f"{data} is a pipe or a device. Save its content as a file first.")
         with data.open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
                 raise FileTooLarge(name)

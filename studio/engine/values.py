@@ -123,7 +123,7 @@ def check_size(size: int) -> None:
     if size > MAX_VALUE_SIZE:
         raise Unstorable(
             f"more than {MAX_VALUE_SIZE // 1_000_000} MB",
-            "That is the limit for one value: keep large data in a file, and its path in the state.",
+            "That is the limit for one value: keep large data in a file, as with ctx.files.save.",
         )
 
 
@@ -174,8 +174,11 @@ _TYPABLE = {"set", "frozenset", "datetime", "date", "time", "timedelta", "UUID",
 _INSTEAD = {
     **dict.fromkeys(("set", "frozenset", "range", "generator", "ndarray", "deque"), "return a list"),
     **dict.fromkeys(("datetime", "date", "time"), "return its isoformat()"),
-    **dict.fromkeys(("PosixPath", "WindowsPath", "UUID", "Decimal"), "return it as text"),
-    "bytes": "decode it, or return it as base64 text",
+    **dict.fromkeys(("UUID", "Decimal"), "return it as text"),
+    **dict.fromkeys(
+        ("PosixPath", "WindowsPath"), "return it as text, or as a file with ctx.files.save(path)"
+    ),
+    "bytes": "decode it, or return it as a file with ctx.files.save(data, name)",
     "coroutine": "await it",
 }
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TypedDict, TypeGuard
+from typing import TypeGuard
+
+from typing_extensions import TypedDict  # which pydantic needs on Python 3.11
 
 from studio.graph.fields import Json
 
@@ -12,6 +14,8 @@ _SHA256 = re.compile("[0-9a-f]{64}")
 
 
 class FileValue(TypedDict):
+    """A file in the state. `ctx.files.read` gives its bytes."""
+
     name: str
     media_type: str
     size: int

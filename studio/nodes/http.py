@@ -15,7 +15,8 @@ from studio.agents.loading import aload
 from studio.agents.network.environment import Environment, render_headers
 from studio.agents.network.places import connection_places
 from studio.agents.registry import AgentRegistry
-from studio.engine.background import on_network_loop
+from studio.engine.background import call_off_loop, on_network_loop
+from studio.engine.files import Files
 from studio.engine.node_api import NodeAttempt
 from studio.engine.plan import Executor
 from studio.engine.values import State
@@ -33,18 +34,21 @@ class HttpExecutor(Executor):
 
     def __init__(self, node: HttpNode, graph: Graph, registry: AgentRegistry) -> None:
         self._node, self._folder = node, graph.folder
+        channel = graph.state.get(node.into or "")
+        self._wanted = "any" if channel is None else "file" if channel.holds_files else channel.type
 
     async def run(self, state: State, attempt: NodeAttempt) -> dict[str, Json] | None:
         node = self._node
         recorded = attempt.call("http", node.method)
         if not recorded.done:
             await aload(_load_client)
-            body, shown = await self._request(state)
-            await recorded.afinish(redact_json(body), request={"method": node.method, "url": shown})
+            body, shown = await self._request(state, attempt.files)
+            await recorded.afinish(body, request={"method": node.method, "url": shown})
         return {node.into: recorded.result} if node.into else None
 
-    async def _request(self, state: State) -> tuple[Json, str]:
-        """The reply, and the url as it may be shown."""
+    async def _request(self, state: State, files: Files) -> tuple[Json, str]:
+        """The reply and the url, as they may be stored and shown."""
+        from studio.nodes.http_downloads import Download
         from studio.nodes.http_exchange import Content, exchange
         from studio.nodes.http_replies import HttpError
 
@@ -60,9 +64,13 @@ class HttpExecutor(Executor):
             content = Content(render(node.body, values), "text/plain; charset=utf-8")
         try:
             async with connection_places().one():
-                return await on_network_loop(exchange(node, _with_query(url, query), headers, content)), shown
+                sent = exchange(node, _with_query(url, query), headers, content, self._wanted)
+                body = await on_network_loop(sent)
         except HttpError as error:
             raise HttpError(f"{node.method} {shown}: {redact(str(error))}", **error.details) from None
+        return await call_off_loop(body.save, files) if isinstance(body, Download) else redact_json(
+            body
+        ), shown
 
 
 def _pairs(fields: Mapping[str, Json], values: Mapping[str, Any]) -> _Pairs:

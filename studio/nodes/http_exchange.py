@@ -15,8 +15,10 @@ from studio.agents.failures import lack_of_files
 from studio.agents.network.connections import borrowed
 from studio.agents.network.environment import header_fault
 from studio.agents.network.proxies import proxy_trouble
+from studio.graph.channels import ChannelType
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
+from studio.nodes.http_downloads import Download
 from studio.nodes.http_replies import HttpError, read
 
 SECONDS = 60  # for the whole exchange, unless the node has a `timeout`
@@ -33,7 +35,9 @@ class Content:
     json: Json = None
 
 
-async def exchange(node: HttpNode, url: str, headers: dict[str, str], content: Content) -> Json:
+async def exchange(
+    node: HttpNode, url: str, headers: dict[str, str], content: Content, wanted: ChannelType
+) -> Json | Download:
     if fault := header_fault(headers):
         raise HttpError(fault)
     if not url.lower().startswith(("http://", "https://")):
@@ -50,7 +54,7 @@ async def exchange(node: HttpNode, url: str, headers: dict[str, str], content: C
             response = await _follow(client, request, own)
             async with aclosing(response):
                 if node.into is not None or not response.is_success:
-                    return await read(response)
+                    return await read(response, wanted)
                 await _skip(response, client)
                 return None
     except TimeoutError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import UTC
 from email.utils import parsedate_to_datetime
@@ -13,26 +14,41 @@ from httpx2 import Headers, HTTPError, Response
 from studio.agents.exchange import as_text
 from studio.agents.messages import read_json
 from studio.engine.failures import DetailedError, clipped
+from studio.engine.files import FileTooLarge
 from studio.engine.values import Unstorable, freeze
+from studio.graph.channels import ChannelType
 from studio.graph.fields import Json
+from studio.nodes.http_downloads import Download, declared_type, download, labels
 from studio.secrets import redact, redact_json
+from studio.text.file_names import is_binary
 
 MAX_BYTES = 10_000_000  # once decompressed
 MAX_ERROR_BODY = 200_000  # characters
+
+_HOLD_FILES = ("any", "object", "list")
+_AS_A_FILE = "Give its `into` channel the type file."
 
 
 class HttpError(DetailedError):
     """A request failed, or its reply cannot go into the state."""
 
 
-async def read(response: Response) -> Json:
+async def read(response: Response, wanted: ChannelType) -> Json | Download:
+    """`wanted` is the type of the channel that gets the reply."""
     if not response.is_success:
         raise await _refusal(response)
-    status = response.status_code
-    if len(content := await _content(response)) > MAX_BYTES:
-        raise HttpError(
-            f"The reply is larger than {MAX_BYTES // 10**6} MB. Fetch it in a function node.", status=status
-        )
+    status, chunks = response.status_code, response.aiter_bytes()
+    try:
+        if wanted == "file":
+            has_no_body = status in (204, 205) or response.request.method == "HEAD"
+            return None if has_no_body else await download(response, b"", chunks)
+        content = await _content(chunks)
+        if wanted in _HOLD_FILES and _is_binary(response, content):
+            return await download(response, content, chunks)
+    except FileTooLarge as error:
+        raise HttpError(str(error), status=status) from None
+    if len(content) > MAX_BYTES:
+        raise HttpError(f"The reply is larger than {MAX_BYTES // 10**6} MB. {_AS_A_FILE}", status=status)
     text = _text(response, content)
     if _is_json(response):
         try:
@@ -41,17 +57,23 @@ async def read(response: Response) -> Json:
             message = f"The reply claims to be JSON, but is not ({error})."
             raise HttpError(message, status=status, body=_error_body(response, text)) from None
     if "\0" in text:
-        message = (
-            f"The reply ({_media_type(response) or 'no type'}) is not text. Fetch it in a function node."
-        )
+        message = f"The reply ({declared_type(response) or 'no type'}) is not text. {_AS_A_FILE}"
         raise HttpError(message, status=status)
     return text
+
+
+def _is_binary(response: Response, content: bytes) -> bool:
+    if not content or _is_json(response):
+        return False
+    if not declared_type(response).startswith("text/") and is_binary(labels(response)[1]):
+        return True
+    return b"\0" in content and "\0" in _text(response, content)  # UTF-16 has such bytes
 
 
 async def _refusal(response: Response) -> HttpError:
     body = None
     with suppress(HTTPError):  # the status says more than that its body broke off
-        body = _error_body(response, _text(response, await _content(response)))
+        body = _error_body(response, _text(response, await _content(response.aiter_bytes())))
     details = {"status": response.status_code, "body": body}
     message = f"The server answered {response.status_code} {response.reason_phrase}".strip()
     if seconds := _retry_after(response.headers):
@@ -61,27 +83,23 @@ async def _refusal(response: Response) -> HttpError:
     return HttpError(f"{message}. {said}".strip(), **details)
 
 
-async def _content(response: Response) -> bytes:
+async def _content(chunks: AsyncIterator[bytes]) -> bytes:
     """The body, up to a little past the limit."""
     content = bytearray()
-    async for chunk in response.aiter_bytes():
+    async for chunk in chunks:
         content += chunk
         if len(content) > MAX_BYTES:
             break
     return bytes(content)
 
 
-def _media_type(response: Response) -> str:
-    return str(response.headers.get("content-type", "")).partition(";")[0].strip().lower()
-
-
 def _is_json(response: Response) -> bool:
-    return _media_type(response).endswith("json") and not _media_type(response).endswith("ndjson")
+    return declared_type(response).endswith("json") and not declared_type(response).endswith("ndjson")
 
 
 def _text(response: Response, content: bytes) -> str:
     encoding = response.encoding
-    if response.charset_encoding is None and _media_type(response).endswith(("html", "xml", "csv")):
+    if response.charset_encoding is None and declared_type(response).endswith(("html", "xml", "csv")):
         import chardet  # only here, since it is slow to load
 
         # It reads a byte-order mark, a meta tag or an XML declaration before it guesses.

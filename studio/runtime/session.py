@@ -11,6 +11,7 @@ from uuid import uuid4
 
 from studio.engine import drivers
 from studio.engine.execution import Execution
+from studio.engine.files import Files
 from studio.engine.hosts import Host, LoopHost, ThreadHost
 from studio.engine.journal import Journal, Outcome
 from studio.engine.node_api import Charge
@@ -20,6 +21,7 @@ from studio.engine.progress import Progress
 from studio.engine.replay import replayed
 from studio.engine.settings import Observers, Settings
 from studio.engine.values import thaw
+from studio.runtime.given_files import files_given, saved
 from studio.runtime.inputs import LIMITS, Options, as_values, first_input
 from studio.runtime.run import Pause, Run
 from studio.secrets import redact
@@ -53,11 +55,15 @@ class Session:
         thread_id: str,
         options: Options,
         on_charge: Callable[[Charge, str, int], None],
+        files: Files,
     ) -> Session:
-        record = first_input(plan.graph, as_values(given, "The input"))
+        values = saved(as_values(given, "The input"), files)
+        record = first_input(plan.graph, values)
+        for file in files_given(values):
+            files.check(file)
         settings = {name: value for name, value in options.checked().items() if name in LIMITS}
         settings["opening"] = [record]
-        return cls(plan, replayed([record]), Journal(on_charge), thread_id, uuid4().hex, settings)
+        return cls(plan, replayed([record]), Journal(on_charge, files), thread_id, uuid4().hex, settings)
 
     def blocking(
         self, observers: Observers, sharing: Sharing | None = None

@@ -1,21 +1,22 @@
 """Every change that a person or a program can make to a thread, short of driving it.
 
 Each method is one transaction, blocks on the database and runs no user code. A thread that it leaves ready
-still needs a driver.
+still needs a driver. Each `pathlib.Path` in an input, an answer or an edit is first stored as a file.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from studio.engine.channels import Channels
 from studio.engine.records import Path
-from studio.errors import InputError
+from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime import answers, budgets, editing, starting, unfinished, versions
 from studio.runtime.bundle import Bundle
+from studio.runtime.giving import Giving
 from studio.runtime.inputs import (
     NO_OPTIONS,
     IfUnfinished,
@@ -68,10 +69,11 @@ class Threads(ThreadReader):
         """
         check_if_unfinished(if_unfinished, once)
         name, bundle, database = thread_name(thread_id), _bundle(graph), self.database
-        values, changes = as_values(input, "The input"), options.checked()
-        fingerprint = digest(values)
+        changes = options.checked()
         bundle.version(database.folder)  # worked out before the transaction, which holds other writers up
-        with database.write() as connection:
+        with Giving(database) as giving, ExitStack() as stack:
+            fingerprint = digest(values := giving.take(as_values(input, "The input")))
+            connection = stack.enter_context(giving.write(name))
             first: rows.Changes = {**changes, "input_digest": fingerprint, "hold": step, "step": step}
             if rows.find(connection, name) is None and starting.new_thread(
                 database, connection, name, bundle, values, source, self.assignment, first, code
@@ -156,7 +158,9 @@ class Threads(ThreadReader):
         if revision is not None and type(revision) is not int:
             raise InputError(f"The revision is {revision!r:.80}. Give the whole number that the pause has.")
         answers.enforce_deadlines(self.database, thread_id)
-        with self.database.write() as connection:
+        with Giving(self.database) as giving, ExitStack() as stack:
+            choice, value, updates = map(giving.take, (choice, value, updates))
+            connection = stack.enter_context(giving.write(thread_id))
             row = rows.require(connection, thread_id, lock=True)
             asked = answers.chosen(connection, row, pause)
             answers.check_revision(row.id, asked, revision)
@@ -206,8 +210,8 @@ class Threads(ThreadReader):
         `seen` are the values that the editor showed: a channel that holds another by now is not overwritten.
         `more` are edits of other parts. All are saved, or none.
         """
-        edits = [editing.Edit(updates, within, seen), *more]
-        with self._changing(thread_id, idle=True) as (connection, row):
+        with self._editing(thread_id, [editing.Edit(updates, within, seen), *more]) as (connection, edits):
+            row = lifecycle.lock_idle(connection, thread_id)
             return editing.edit(self.database, connection, row, edits, reduce, channels)
 
     def fork(
@@ -227,11 +231,12 @@ class Threads(ThreadReader):
         """Make a new thread from the steps up to `step`. Only with `go_on` is it assigned a driver."""
         bundle, name = _bundle(latest) if latest else None, thread_name(new_id)
         assignment = self.assignment if go_on else UNASSIGNED
-        with self.database.write() as connection:
+        given = [each for each in (editing.Edit(updates, within), *more) if each.updates]
+        with self._editing(name, given) as (connection, edits):
             row = editing.copy(connection, thread_id, step, name, options.checked())
             if bundle is not None:
                 row = versions.adopt(self.database, connection, row, bundle)
-            if edits := [each for each in (editing.Edit(updates, within), *more) if each.updates]:
+            if edits:
                 editing.edit(self.database, connection, row, edits, False, channels)
             lifecycle.resume(connection, row, assignment)
         return name
@@ -240,7 +245,8 @@ class Threads(ThreadReader):
         """Delete an idle thread."""
         with self.database.write() as connection:
             rows.remove(connection, [lifecycle.lock_idle(connection, thread_id)])
-        files.sweep(self.database)
+        with suppress(StoreError):  # The thread is gone, and the next sweep removes its files.
+            files.sweep(self.database)
 
     def enqueue(self, thread_id: str) -> bool:
         """Queue a thread that is ready for the server or for Temporal. False if they cannot have it."""
@@ -254,6 +260,15 @@ class Threads(ThreadReader):
 
     def enforce_deadlines(self) -> list[str]:
         return answers.enforce_deadlines(self.database)
+
+    @contextmanager
+    def _editing(
+        self, thread_id: str, given: list[editing.Edit]
+    ) -> Iterator[tuple[Connection, list[editing.Edit]]]:
+        with Giving(self.database) as giving:
+            edits = [each._replace(updates=giving.take(each.updates)) for each in given]
+            with giving.write(thread_id) as connection:
+                yield connection, edits
 
     @contextmanager
     def _changing(self, thread_id: str, *, idle: bool = False) -> Iterator[tuple[Connection, rows.ThreadRow]]:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from studio.engine.channels import Channels
+from studio.engine.files import Files
 from studio.engine.node_api import Charge
 from studio.engine.plan import Plan
 from studio.engine.store_calls import start_store_call, store_call
@@ -28,7 +29,7 @@ from studio.runtime.inputs import Options, thread_name
 from studio.runtime.planning import plan_of
 from studio.runtime.run import Run, RunFailed
 from studio.runtime.session import Session
-from studio.sdk.given import prepared, prepared_answer
+from studio.sdk.given import prepared, prepared_answer, with_typed_paths
 from studio.sdk.options import CallOptions
 from studio.sdk.pending import with_own_pauses
 from studio.sdk.store import Store
@@ -64,6 +65,15 @@ class GraphRunner:
         self._plan: Plan | None = None
         self._streams = OpenStreams()
         self._charges: list[tuple[str, Charge, str, int]] = []  # of runs without a store
+        self._files = Files()  # and their files
+
+    @property
+    def files(self) -> Files:
+        """The files of its runs: `read(value)` gives a file's bytes. With no store they are in memory."""
+        if self._store is None:
+            return self._files
+        self._store._open(self._graph.file)
+        return self._store.files
 
     def invoke(self, initial_state: object = None, config: Config = None, **options: Any) -> Run:
         """Run or resume a thread until it ends or pauses. Raises `RunFailed` if it fails.
@@ -163,6 +173,7 @@ class GraphRunner:
 
     def update_state(self, thread_id: str, updates: Mapping[str, Any], reduce: bool = False) -> None:
         """Replace values, or put them through the reducers. All pending work is kept."""
+        updates = with_typed_paths(self._graph, updates)
         self._threads().update_state(_named(thread_id), updates, reduce, channels=self._channels())
 
     def stop(self, thread_id: str) -> None:
@@ -175,6 +186,7 @@ class GraphRunner:
 
     def fork(self, thread_id: str, step: int, updates: Mapping[str, Any] | None = None) -> str:
         """A new thread from the steps up to `step`, which are not run again. Gives its id."""
+        updates = with_typed_paths(self._graph, updates)
         return self._threads().fork(_named(thread_id), step, updates, channels=self._channels())
 
     def cost_report(self, thread_id: str | None = None, by: str | Sequence[str] = "agent") -> CostReport:
@@ -301,7 +313,7 @@ class GraphRunner:
             if why := self._bundle.why_it_pauses():
                 raise InputError(f"The graph can pause, since {why}. Compile it with checkpointer=Store().")
             return Session.unstored(
-                self._planned(), given, name, self._options(call), partial(self._charged, name)
+                self._planned(), given, name, self._options(call), partial(self._charged, name), self._files
             )
         if call.thread_id is None and any(
             g.interrupt_before or g.interrupt_after for g in self._bundle.graphs

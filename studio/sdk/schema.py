@@ -29,6 +29,7 @@ from studio.engine.typed.langchain import base_message, is_add_messages
 from studio.engine.values import Unstorable
 from studio.errors import GraphError
 from studio.graph.channels import Channel, ClassChannel, ReducerName
+from studio.graph.file_values import FileValue
 from studio.graph.files.from_data import make
 
 _QUALIFIERS = (Required, NotRequired, ReadOnly)
@@ -148,6 +149,8 @@ def _channel(name: str, hint: Any, marks: list[Any], owner: object, **fields: An
         optional |= origin in (Union, UnionType)
         hint = get_args(hint)[0] if origin is Annotated else parts[0]
     fields["type"] = _type_of(hint)
+    if fields["type"] == "list" and get_args(hint) == (FileValue,):
+        fields["schema_"] = {"type": "array", "items": {"format": "file"}}
     if owner is not None:
         fields |= _typed(name, hint, marks, optional) | {"owner": owner}
     for mark in marks:
@@ -203,6 +206,8 @@ def _empty(type_name: str, codec: Codec | None) -> object:
 
 
 def _type_of(hint: Any) -> str:
+    if hint is FileValue:
+        return "file"
     if get_origin(hint) is Literal:
         types = {_type_of(type(value)) for value in get_args(hint)}
         return types.pop() if len(types) == 1 else "any"

@@ -11,6 +11,7 @@ from studio.errors import InputError
 from studio.store.location import project_folder
 
 if TYPE_CHECKING:
+    from studio.engine.files import Files
     from studio.store.database import Database
 
 
@@ -35,6 +36,13 @@ class Store:
                 folder = project_folder(graph_file) if self._target is None else None
                 self._database = Database(self._target, folder)
             return self._database
+
+    @property
+    def files(self) -> Files:
+        """The files of its threads: `read(value)` gives a file's bytes."""
+        from studio.store.files import StoredFiles
+
+        return StoredFiles(self._open(None))
 
     def close(self) -> None:
         if self._database is not None:

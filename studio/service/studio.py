@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 import tempfile
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from studio.errors import InputError
+from studio.errors import InputError, StoreError
 from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.pages import Histories
 from studio.service.batch.manager import Batches
@@ -26,7 +26,9 @@ from studio.service.workspace.providers import announce_providers
 from studio.service.workspace.python_graphs import PythonGraphs
 from studio.service.workspace.watcher import Watcher
 from studio.store.database import Database
-from studio.store.files import StoredFiles
+from studio.store.files import StoredFiles, sweep
+
+_SWEEP_SECONDS = 3600
 
 
 class Studio:
@@ -72,6 +74,7 @@ class Studio:
             asyncio.create_task(self.feed.watch_lists()),
             asyncio.create_task(self.runs.take_up_waiting()),
             asyncio.create_task(self.batches.keep_going()),
+            asyncio.create_task(self._sweep_files()),
             asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
         try:
@@ -84,6 +87,13 @@ class Studio:
             await self.watcher.stop()
             await self.documents.close()
             await self.dispatcher.close()
+
+    async def _sweep_files(self) -> None:
+        """Remove the uploads that no thread has taken in time."""
+        while True:
+            with suppress(StoreError):  # the feed tells of it
+                await asyncio.to_thread(sweep, self.database)
+            await asyncio.sleep(_SWEEP_SECONDS)
 
     async def drain(self) -> None:
         """Let running nodes finish, and leave their threads queued. Then let waiting requests return."""

@@ -16,12 +16,12 @@ from uuid import uuid4
 from sqlalchemy import Connection, Insert, bindparam, delete, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
-from studio.engine.files import check_stored, is_media_type
+from studio.engine.files import check_stored
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue, files_in
 from studio.store.tables import FILE_USES, FILES
-from studio.text.file_names import plain_name
+from studio.text.file_names import is_media_type, plain_name
 
 _UPLOAD = "upload "
 _MENTION = re.compile(r'sha256\\*": ?\\*"([0-9a-f]{64})')  # in JSON, or in JSON within a text

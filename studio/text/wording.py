@@ -26,6 +26,14 @@ def numbered(noun: str, numbers: Sequence[int]) -> str:
     return f"{noun}{'s' * (len(numbers) > 1)} {named}" + (f" and {more:,} more" if more else "")
 
 
+def size_of(count: int) -> str:
+    """A number of bytes, such as "1.2 MB"."""
+    if not 1000 <= count < 10**15:
+        return counted(count, "byte")
+    unit, size = ("kB", 1e3) if count < 999_500 else ("MB", 1e6) if count < 999_500_000 else ("GB", 1e9)
+    return f"{count / size:,.{1 if count < 10 * size else 0}f}".removesuffix(".0") + f" {unit}"
+
+
 def quoted(text: str) -> str:
     """A user's text for a message: in quotes, escaped, and cut to 40 characters."""
     return json.dumps(text if len(text) <= 40 else f"{text[:37]}...", ensure_ascii=False)

@@ -7,13 +7,15 @@ from urllib.parse import parse_qsl, unquote
 
 import pytest
 
-from studio import END, START, StateGraph, Store
+from studio import END, START, Channel, StateGraph, Store, StoreError
 from studio.engine import failures
 from studio.nodes import http_exchange, http_replies
+from studio.store.journal import StoredJournal
 from tests.agents.graphs import data_of, failure, one_node
 from tests.agents.loopback import LocalServer, QuietHandler
 
 TOKEN = "planted-7Hq2-value"
+LONG = bytes(range(256)) * 50_000
 
 
 class Site(QuietHandler):
@@ -31,6 +33,18 @@ class Site(QuietHandler):
                 self.send_whole(200, b'{"a": ')
             case "/image":
                 self.send_whole(200, b"\x89PNG\0\0", "image/png")
+            case "/scans/M%C3%A4rz.PDF":
+                self.send_whole(200, b"%PDF-1.4 with no NUL", "application/octet-stream")
+            case "/offer.php":
+                offer = "attachment; filename*=UTF-8''..%2F%E8%AB%8B.pdf; filename=\"plain.pdf\""
+                self.send_whole(200, b"%PDF-1.4", "application/pdf", Content_Disposition=offer)
+            case "/long":
+                self.send_whole(200, LONG, "application/octet-stream")
+            case "/huge":
+                self.send_whole(200, b"", "application/pdf", **{"Content-Length": 10**10})
+                self.close_connection = True
+            case "/wide":
+                self.send_whole(200, "café".encode("utf-16"), "text/plain; charset=utf-16")
             case "/bomb":
                 self.send_whole(
                     200,
@@ -80,7 +94,7 @@ def test_the_url_headers_and_body_are_templates_and_a_json_reply_is_parsed(site)
 
 
 @pytest.mark.parametrize(
-    ("path", "reply"), [("/latin", "café"), ("/marked", {"a": 1}), ("/go?/latin", "café")]
+    ("path", "reply"), [("/latin", "café"), ("/marked", {"a": 1}), ("/go?/latin", "café"), ("/wide", "café")]
 )
 def test_a_reply_is_read_as_its_server_declares_it(site, path, reply):
     assert request(site.url + path).invoke().state["reply"] == reply
@@ -91,7 +105,6 @@ def test_a_reply_is_read_as_its_server_declares_it(site, path, reply):
     [
         ("/nothing", 'answered 404 Not Found. {"error": "No /nothing'),
         ("/torn", "claims to be JSON"),
-        ("/image", "(image/png) is not text"),
         ("/bomb", "larger than 10 MB"),
         ("/endless", "larger than 10 MB"),
         ("/go", "redirected more than 10 times"),
@@ -101,6 +114,57 @@ def test_a_reply_that_cannot_be_used_fails_the_node_with_the_cause(site, path, w
     message = failure(request(site.url + path))
 
     assert f"GET {site.url}{path}: " in message and words in message
+
+
+@pytest.mark.parametrize(
+    ("path", "channel", "name", "media_type", "content"),
+    [
+        ("/image", "any", "image.png", "image/png", b"\x89PNG\0\0"),
+        ("/go?/scans/M%25C3%25A4rz.PDF", "any", "März.PDF", "application/pdf", b"%PDF-1.4 with no NUL"),
+        ("/offer.php", "object", "請.pdf", "application/pdf", b"%PDF-1.4"),
+        pytest.param("/long", "any", "long", "application/octet-stream", LONG, id="long"),
+        ("/torn", "file", "torn.json", "application/json", b'{"a": '),
+        ("/latin", "file", "latin.txt", "text/plain", b"caf\xe9"),
+    ],
+)
+def test_a_reply_is_a_file_if_it_is_binary_or_its_channel_asks(
+    site, path, channel, name, media_type, content
+):
+    runner = request(site.url + path, channels={"reply": Channel(type=channel)})
+
+    file = runner.invoke().state["reply"]
+
+    assert (file["name"], file["media_type"], runner.files.read(file)) == (name, media_type, content)
+
+
+@pytest.mark.parametrize(
+    ("path", "channel", "words"),
+    [
+        ("/image", "string", "(image/png) is not text. Give its `into` channel the type file"),
+        ("/huge", "file", '"huge.pdf" is larger than 200 MB'),
+        ("/endless", "file", '"endless.txt" is larger than 200 MB'),
+        ("/nothing", "file", "answered 404"),
+    ],
+)
+def test_a_file_that_cannot_be_had_fails_the_node(site, path, channel, words):
+    assert words in failure(request(site.url + path, channels={"reply": Channel(type=channel)}))
+
+
+def test_a_file_is_not_fetched_again_when_its_node_is_resumed(site, monkeypatch):
+    runner, commit = request(site.url + "/image"), StoredJournal.commit
+
+    def lose_the_step(journal, records):
+        if any(record["type"] == "node" for record in records):
+            raise StoreError("The disk is full.")
+        commit(journal, records)
+
+    with monkeypatch.context() as patch, pytest.raises(StoreError):
+        patch.setattr(StoredJournal, "commit", lose_the_step)
+        runner.invoke(thread_id="t")
+    site.last = None
+
+    assert runner.files.read(runner.invoke(thread_id="t").state["reply"]) == b"\x89PNG\0\0"
+    assert site.last is None
 
 
 def test_a_reply_that_stalls_meets_the_time_limit(site, monkeypatch):

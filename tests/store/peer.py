@@ -48,6 +48,17 @@ def hog(target):
     say(chain(middle).compile(Store(target)).invoke(thread_id="t").status)
 
 
+def half_save(target):
+    """Waits before the third chunk of a file."""
+    from studio.store.database import Database
+    from studio.store.files import StoredFiles
+
+    database, writes = Database(target), iter(range(99))
+    write = database.write
+    database.write = lambda: (next(writes) == 2 and wait("half"), write())[1]
+    say(StoredFiles(database).save(bytes(range(256)) * 20_000, "big.bin"))
+
+
 def open_first(target):
     import alembic.command  # noqa: F401
 

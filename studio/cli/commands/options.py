@@ -27,7 +27,7 @@ Settings = Annotated[
     typer.Option(
         "--set",
         metavar="KEY=VALUE",
-        help="A channel's value, read by its type. KEY=@FILE gives a file's text.",
+        help="A channel's value, read by its type. KEY=@FILE gives a file, or its text.",
     ),
 ]
 Encoding = Annotated[

@@ -22,17 +22,29 @@ def _names(values: list[str] | None) -> list[str]:
     return [name.strip() for value in values or () for name in value.split(",")]
 
 
-def show(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson = False) -> None:
+def show(
+    context: typer.Context,
+    thread: Thread,
+    save: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Save its files there instead, and list them.")
+    ] = None,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
     """Show a thread's steps, state and pauses.
 
     Examples:
       studio show 3f2a9c
       studio show 3f2a9c --json
+      studio show 3f2a9c --save out
     """
     terminal = terminal_of(context, as_json)
     from studio.cli.handlers import show as handler
 
-    handler.show(terminal, db, thread)
+    if save is None:
+        handler.show(terminal, db, thread)
+    else:
+        handler.save(terminal, db, thread, save)
 
 
 def threads(

@@ -6,7 +6,7 @@ from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import list_threads
 from studio.errors import InputError, StoreError
-from studio.store import removal, shrinking
+from studio.store import files, removal, shrinking
 from studio.store.database import Database
 from studio.store.listing import Filter, Summary
 from studio.text.wording import counted
@@ -31,6 +31,7 @@ def prune(terminal: Terminal, db: str | None, wanted: Filter, yes: bool) -> None
 def _delete(database: Database, chosen: list[Summary]) -> list[str]:
     deleted: list[str] = []
     try:
+        files.sweep(database)  # uploads that no thread has taken
         for fates in removal.delete_unchanged(database, chosen):
             deleted += [thread_id for thread_id, fate in fates.items() if fate == "deleted"]
             shrinking.trim(database)

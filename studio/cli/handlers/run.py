@@ -12,6 +12,7 @@ from studio.errors import InputError, NotFound, StateError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
+from studio.runtime.given_files import described
 from studio.runtime.inputs import IfUnfinished, Options, check_if_unfinished, first_input
 from studio.store.listing import Summary
 
@@ -72,12 +73,13 @@ def run(
 
 def _check_input(graph: Graph, values: dict[str, Json]) -> None:
     try:
-        first_input(graph, values)
+        first_input(graph, described(values))
     except InputError as error:
         lacking = [name for name, channel in graph.state.items() if channel.required and name not in values]
         if not lacking or isinstance(error, StateError):
             raise
-        options = command_line([word for name in lacking for word in ("--set", f"{name}=VALUE")])
+        ways = (f"{name}={'@PATH' if graph.state[name].type == 'file' else 'VALUE'}" for name in lacking)
+        options = command_line([word for way in ways for word in ("--set", way)])
         raise InputError(f"{error} Add {options}") from None
 
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from studio.cli import report
 from studio.cli.project import Project
 from studio.cli.queued import queued_lines
+from studio.cli.saving import save_all
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import summary_json
+from studio.cli.wording import at_a_glance
 from studio.runtime.run import as_json
 from studio.runtime.trace.history import Step
-from studio.secrets import in_brief
+from studio.store.files import StoredFiles
 from studio.text.wording import clock, place
 
 _OF_A_STEP = ("step", "kind", "node", "path", "discarded")
@@ -35,6 +39,19 @@ def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     return None
 
 
+def save(terminal: Terminal, db: str | None, thread_id: str, folder: str) -> None:
+    """Save the files in the state, and those that its pauses show."""
+    project, saved = Project(db), []
+    run = project.threads.get(project.thread(thread_id).thread_id)
+    held = [run.state, *(pause.data for pause in run.pending)]
+    for path in save_all(StoredFiles(project.database), held, Path(folder).expanduser()):
+        terminal.result(str(path))
+        saved.append(str(path))
+    if not saved:
+        terminal.note(f"Thread {run.thread_id} holds no files.")
+    terminal.document({"saved": saved})
+
+
 def _step_name(step: Step) -> str:
     name = place(step.path, step.node) if step.kind == "node" else f"({step.kind})"
     return f"{name}, discarded" if step.discarded else name
@@ -43,4 +60,4 @@ def _step_name(step: Step) -> str:
 def _step_effect(step: Step) -> str:
     if step.error:
         return f"failed with {step.error['type']}, handled"
-    return "  ".join(f"{name}={in_brief(value)}" for name, value in step.updates.items())
+    return "  ".join(f"{name}={at_a_glance(value)}" for name, value in step.updates.items())

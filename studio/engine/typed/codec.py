@@ -73,6 +73,14 @@ class Codec:
         note_losses(valid, self.decode_all(stored), lost)
         return stored
 
+    def wanted_as_objects(self, value: Any) -> list[object]:
+        """The parts of a value that stand where its type has a dict or a list, but are neither."""
+        try:
+            self._adapter.validate_python([value], by_name=True)
+        except ValidationError as error:
+            return [each["input"] for each in error.errors() if each["type"] in ("dict_type", "list_type")]
+        return []
+
     def _dumped(self, values: list[Any]) -> Json:
         try:
             return self._adapter.dump_python(

@@ -13,14 +13,16 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from studio.service.studio import Studio
-from studio.web.api import costs, downloads, errors, events, graphs, health, pauses, threads
+from studio.web.api import costs, downloads, errors, events, graphs, health, pauses, threads, uploads
 from studio.web.api.wire import MAX_BODY_BYTES
 
 _ABOUT = (
     "Run the graphs of a project folder, and follow, answer, edit and fork their threads. "
     "In a graph's path or a thread's id, write a slash as %2F."
 )
-_TOO_LARGE = f"The body is over {MAX_BODY_BYTES // 2**20} MiB. Keep large data in a file."
+_TOO_LARGE = (
+    f"The body is over {MAX_BODY_BYTES // 2**20} MiB. Send large data as a file, with POST /api/files."
+)
 
 
 class _Api(FastAPI):
@@ -53,11 +55,10 @@ class ApiInFront:
             generate_unique_id_function=lambda route: route.name,
         )
         self._api.state.studio = studio
-        self._api.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
         errors.install(self._api)
         self._api.include_router(health.router)
         # A thread's own route takes any path, so it comes after all that lie under it.
-        for routes in (graphs, pauses, costs, downloads, events, threads):
+        for routes in (graphs, pauses, costs, downloads, uploads, events, threads):
             self._api.include_router(routes.router, prefix="/api", responses=errors.RESPONSES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -67,6 +68,10 @@ class ApiInFront:
         # Routes see the path still escaped, which tells the thread "a%2Fhistory" from the history of "a".
         parts = (quote(unquote_to_bytes(part), safe="") for part in scope["raw_path"].split(b"/"))
         status: int | None = None
+        limit, too_large = MAX_BODY_BYTES, _TOO_LARGE
+        if uploads.is_upload(scope):
+            limit, too_large = uploads.MAX_BODY_BYTES, uploads.TOO_LARGE
+        api = RequestBodyLimitMiddleware(self._api, limit)
 
         async def sending(message: Message) -> None:
             nonlocal status
@@ -74,11 +79,11 @@ class ApiInFront:
             if status != 413:
                 await send(message)
             elif "status" in message:  # Starlette's own refusal is plain text, and the API's are JSON
-                await errors.refusal(413, _TOO_LARGE)(scope, receive, send)
+                await errors.refusal(413, too_large)(scope, receive, send)
 
         try:
             try:
-                await self._api({**scope, "path": "/".join(parts)}, receive, sending)
+                await api({**scope, "path": "/".join(parts)}, receive, sending)
             except* BrokenResourceError:  # FastAPI's, when a client leaves a stream with events on their way
                 pass
         except asyncio.CancelledError:  # by the server as it shuts down, which would print a traceback

@@ -47,6 +47,14 @@ class Error(Shape):
     problems: list[Problem] | None = None
 
 
+class File(Shape):
+    name: str
+    media_type: str
+    size: int
+    """In bytes."""
+    sha256: str
+
+
 class GraphSummary(Shape):
     path: str
     name: str

@@ -63,12 +63,13 @@ class _CheckedRoute(APIRoute):
             if not isinstance(field.field_info, params.Path | params.Header)
         ]
         fields = getattr(self.body_field and self.body_field.field_info.annotation, "model_fields", ())
+        reads_own_body = "requestBody" in (self.openapi_extra or ())
 
         async def checked(request: Request) -> Response:
             _refuse_unknown(
                 "query parameter", (name for name in request.query_params if name != "token"), parameters
             )
-            if request.method in ("POST", "PATCH"):
+            if request.method in ("POST", "PATCH") and not reads_own_body:
                 body = await asyncio.to_thread(_parse, await _read(request))
                 _refuse_unknown("field", body, fields)
                 request = _ParsedRequest(request, body)

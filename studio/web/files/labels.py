@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from studio.graph.file_values import FileValue
 from studio.store.codec import plain
-from studio.text.wording import counted
+from studio.text.wording import size_of as size_of
 
 PREVIEWS = "/_studio/files"
 _LONGEST_NAME = 255
@@ -14,14 +14,6 @@ _LONGEST_NAME = 255
 
 def name_of(file: FileValue) -> str:
     return plain(file["name"][-_LONGEST_NAME:]) or "file"
-
-
-def size_of(count: int) -> str:
-    """A number of bytes, such as "1.2 MB"."""
-    if not 1000 <= count < 10**15:
-        return counted(count, "byte")
-    unit, size = ("kB", 1e3) if count < 999_500 else ("MB", 1e6) if count < 999_500_000 else ("GB", 1e9)
-    return f"{count / size:,.{1 if count < 10 * size else 0}f}".removesuffix(".0") + f" {unit}"
 
 
 def label_of(file: FileValue) -> str:

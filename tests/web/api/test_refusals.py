@@ -18,6 +18,7 @@ ROUTES = """
     GET /api/graphs/{path}/diagram
     GET /api/pauses
     GET /api/costs
+    POST /api/files
     GET /api/threads
     POST /api/threads
     GET /api/threads/{thread_id}
