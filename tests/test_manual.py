@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PAGES_WITH_PYTHON = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("python", "running", "langgraph", "agents", "cost", "tools")),
+    *(f"docs/{name}.md" for name in ("python", "running", "langgraph", "agents", "cost", "tools", "files")),
 ]
 
 

@@ -19,6 +19,7 @@ ROUTES = """
     GET /api/pauses
     GET /api/costs
     POST /api/files
+    GET /api/files/{sha256}
     GET /api/threads
     POST /api/threads
     GET /api/threads/{thread_id}
@@ -206,4 +207,4 @@ def test_generated_requests_meet_no_server_error_and_responses_fit_the_document(
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 18" in done.stdout
+    assert "Tested: 20" in done.stdout
