@@ -22,7 +22,7 @@ from studio.store.database import Connection
 from studio.store.rows import ThreadRow
 from studio.text.files import read_bytes
 
-_REFERENCE = re.compile(r"([^:\n]+\.py|[\w.]+):[\w.]+")
+_REFERENCE = re.compile(r"([^:\n\0]+\.py|[\w.]+):[\w.]+")
 
 
 class Ages:

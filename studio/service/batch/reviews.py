@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from studio.store import batch_rows
 from studio.store.database import Connection
 from studio.text.wording import place
+
+_REJECTING = re.compile(r"reject|decline|deny|denied|refuse|no\Z", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def reviews_of(connection: Connection, batch: str) -> dict[str, list[Review]]:
 
 def is_rejected(reviews: Sequence[Review]) -> bool:
     """Whether the last word, on the row or on any part of it, was to reject."""
-    return "reject" in {review.scope: review.choice for review in reviews}.values()
+    return any(map(_REJECTING.match, {review.scope: review.choice for review in reviews}.values()))
 
 
 def standing(reviews: Sequence[Review]) -> list[Review]:

@@ -28,7 +28,7 @@ class Found:
 
 def find_files(patterns: Sequence[str]) -> Found:
     """The files that these globs, folders or paths name, in the order of their names."""
-    folders, paths, warnings = [], set(), []
+    folders, paths, warnings = [], set[Path](), []
     for given in patterns:
         if not given.strip():
             raise InputError("--files is empty. Give a folder, or a pattern such as 'invoices/*.pdf'.")

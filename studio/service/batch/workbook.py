@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -112,7 +112,8 @@ def _records(
     """The rows that are not blank, and the lines that take a value from a merged cell above."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=merges)
     found: dict[int, Record] = {}
-    for row, values in enumerate(sheet.to_python(skip_empty_area=False, preserve_errors=True)):
+    grid: Sequence[Sequence[object]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for row, values in enumerate(grid):
         record = Record(row + 1, [], is_sum=row in details.sums)
         for column, value in enumerate(values):
             text, cell = read_cell(value, details.formats.get((row, column), ""))

@@ -345,7 +345,7 @@ def test_fields_follow_references_and_no_value_is_lost_to_a_clash():
     ("answers", "status", "review"),
     [
         ([("", "look", "reject"), ("", "look", "approve")], "completed", "approve"),
-        ([("", "a", "approve"), ("", "b", "reject")], "rejected", "a: approve; b: reject"),
+        ([("", "a", "approve"), ("", "b", "Decline")], "rejected", "a: approve; b: Decline"),
         (
             [("m[0]", "m[0]/a", "reject"), ("m[1]", "m[1]/a", "approve")],
             "rejected",
