@@ -6,13 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 from time import time
-from typing import Any
+from typing import Any, TypeAlias
 
 from sqlalchemy import Connection, and_, bindparam, exists, select, update
 
+from studio.engine.records import VersionRecord
 from studio.store import lifecycle
 from studio.store.rows import ThreadRow
 from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS, TOTALS
+
+Pin: TypeAlias = tuple[VersionRecord, bool]  # and whether a node had run by then
 
 _REPLACED = re.compile(r" \(replaced \d+\)\Z")
 _NEW: Any = bindparam("new")
@@ -65,13 +68,15 @@ def reviews(connection: Connection, name: str) -> Iterator[Any]:
         yield from found
 
 
-def versions(connection: Connection, name: str) -> Iterator[Any]:
-    """Each version that a row took, in order: its thread, the record, and whether a node had run by then."""
+def pins(connection: Connection, name: str) -> dict[str, list[Pin]]:
+    """By thread, the versions that it took, in order."""
     earlier = RECORDS.alias()
     has_run = exists().where(
         earlier.c.thread == RECORDS.c.thread, earlier.c.seq < RECORDS.c.seq, earlier.c.kind == "node"
     )
     query = select(THREADS.c.id, RECORDS.c.data, has_run).join(RECORDS, RECORDS.c.thread == THREADS.c.key)
     query = query.where(THREADS.c.batch == name, RECORDS.c.kind == "version")
-    with connection.execute(query.order_by(RECORDS.c.thread, RECORDS.c.seq)) as found:
-        yield from found
+    found: dict[str, list[Pin]] = {}
+    for thread_id, record, after_a_node in connection.execute(query.order_by(RECORDS.c.seq)):
+        found.setdefault(thread_id, []).append((record, after_a_node))
+    return found

@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from studio.store import batch_rows
-from tests.cli.commands import calls, finished, started
+from tests.cli.commands import calls, finished, real, started
 from tests.live_server import until
 
 GRAPH = """
@@ -277,7 +277,36 @@ def test_a_row_that_took_the_latest_graph_halfway_is_older_too(studio, folder):
 
     [row] = studio("batch", "chain.graph.yaml", "rows.csv", "--latest", "--json").json["rows"]
 
-    assert (row["status"], row["older"]) == ("completed", "the graph, while it was under way")
+    assert (row["status"], row["older"]) == ("completed", 'node "second"')
+
+
+TYPED = """
+from datetime import date
+from uuid import uuid4
+from pydantic import BaseModel, Field
+from studio import END, START, StateGraph
+
+class State(BaseModel):
+    n: int = 0
+    id: str = Field(default_factory=lambda: uuid4().hex)
+    due: date | None = None
+
+graph = StateGraph(State, typed=True)
+graph.add_node("fill", lambda state: {"due": date(2026, 1, state.n)})
+graph.add_edge(START, "fill")
+graph.add_edge("fill", END)
+"""
+
+
+def test_a_typed_graph_gives_true_dates_and_its_random_defaults_age_no_row(folder):
+    Path("dated.py").write_text(TYPED, encoding="utf-8")
+    Path("rows.csv").write_text("n\n2\n", encoding="utf-8")
+
+    ages = [
+        real("batch", "dated.py:graph", "rows.csv", "--out", "out.xlsx", "--json").json["older"] for _ in "12"
+    ]
+
+    assert (ages, sheet()[0]["output.due"]) == ([0, 0], datetime(2026, 1, 2))
 
 
 def test_what_restarted_rows_cost_still_counts(studio):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from hashlib import sha256
+from itertools import islice, pairwise
 from pathlib import Path
 
 from studio.errors import StudioError
@@ -17,8 +18,8 @@ from studio.graph.python.source import file_of, parse_python
 from studio.runtime.bundle import Bundle
 from studio.runtime.graph_changes import changes_since
 from studio.runtime.reading import ThreadReader
-from studio.store import batch_rows, rows
-from studio.store.database import Connection
+from studio.store import rows
+from studio.store.batch_rows import Pin
 from studio.store.rows import ThreadRow
 from studio.text.files import read_bytes
 
@@ -31,25 +32,23 @@ class Ages:
         self.code = code_digests(bundle, source, threads.database.folder)
         self._changes: dict[tuple[str, str], str | None] = {}
 
-    def in_journals(self, connection: Connection, batch: str) -> dict[str, str]:
-        """By thread, what has changed since it began, though it may have the latest version by now."""
-        found: dict[str, str] = {}
-        for thread_id, record, has_run in batch_rows.versions(connection, batch):
-            if has_run:
-                found.setdefault(thread_id, "the graph, while it was under way")
-            elif files := [
-                name for name, was in record.get("code", {}).items() if self.code.get(name, was) != was
-            ]:
-                found[thread_id] = ", ".join(files)
-        return found
+    def of(self, thread: ThreadRow, pins: Sequence[Pin]) -> str | None:
+        """What has changed since the thread began. It may well have the latest version by now."""
+        used = [before["version"] for (before, _), (_, has_run) in pairwise(pins) if has_run]
+        changes = (self.in_graph(thread, digest) for digest in (*used, thread.version))
+        began = pins[0][0].get("code", {}) if pins else {}
+        files = [name for name, digest in began.items() if self.code.get(name, digest) != digest]
+        return ", ".join([*islice(filter(None, changes), 1), *files]) or None
 
-    def in_graph(self, thread: ThreadRow) -> str | None:
-        """How the graph differs from the thread's version. A rename changes no result, and does not count."""
-        if (key := (thread.version, thread.folder)) not in self._changes:
+    def in_graph(self, thread: ThreadRow, digest: str) -> str | None:
+        """How the graph differs from a version of the thread's. A rename changes no result, so it is none."""
+        if (key := (digest, thread.folder)) not in self._changes:
             present = self._bundle.version(self._threads.home(thread.id)).graphs
             with self._threads.database.read() as connection:
-                is_same = _unnamed(rows.version(connection, thread.version)) == _unnamed(present)
-            self._changes[key] = None if is_same else changes_since(self._threads, thread.id, self._bundle)
+                is_same = _unnamed(rows.version(connection, digest)) == _unnamed(present)
+            self._changes[key] = (
+                None if is_same else changes_since(self._threads, thread.id, self._bundle, digest)
+            )
         return self._changes[key]
 
 

@@ -137,7 +137,7 @@ class Batch:
         with self._threads.database.read() as connection:
             stored = {thread.id: thread for thread in batches.threads(connection, self.name)}
             reviews = reviews_of(connection, self.name)
-            aged = self._ages.in_journals(connection, self.name)
+            pins = batch_rows.pins(connection, self.name)
         paid = defaultdict(list)
         for entry in self._entries():
             paid[entry.thread].append(entry)
@@ -150,7 +150,7 @@ class Batch:
                 result.cost, result.example_cost = costs.total, costs.example_total
             if thread is not None and result.status != "changed":
                 result.reviews = reviews.get(thread.id, [])
-                result.older = self._ages.in_graph(thread) or aged.get(thread.id)
+                result.older = self._ages.of(thread, pins.get(thread.id, ()))
             found.append((result, thread))
         return found
 
@@ -216,6 +216,8 @@ class Batch:
             if result.status == "completed" and (thread_id := result.thread_id or "") in versions:
                 if (version := versions[thread_id]) not in shapes:
                     graph = self._threads.bundle(thread_id).graphs[0]
+                    if graph.typed and graph.output == self._bundle.graphs[0].output:
+                        graph = self._bundle.graphs[0]  # a stored version lacks the state's class
                     shapes[version] = graph.output, output_schema(graph)
                 (name, result.schema), state = shapes[version], self._threads.state(thread_id)
                 result.output = state if name is None else state.get(name)

@@ -122,7 +122,7 @@ def _all_reviews(results: Sequence[Result]) -> Sheet:
 
 def _output_fields(results: Sequence[Result]) -> list[Field]:
     """Rows from an older graph may have other schemas. The latest one orders the fields."""
-    latest_first = sorted(results, key=lambda result: result.older is not None)
+    latest_first = sorted(results, key=lambda result: (result.older is not None, not result.schema))
     schemas = {id(result.schema): result.schema for result in latest_first}
     shapes = [Shape.of(schema) for schema in schemas.values()] or [Shape()]
     fields = fields_of([result.output for result in results], shapes[0])

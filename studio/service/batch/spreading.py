@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from studio.errors import GraphError
+from studio.graph.channels import Channel, json_schema_of
 from studio.graph.fields import Json
 from studio.graph.file_values import is_file
 from studio.graph.kinds import LlmNode
@@ -21,10 +24,18 @@ def output_schema(graph: Graph) -> Json:
 
     def of(name: str) -> Json:
         writers = (node for node in graph.nodes.values() if isinstance(node, LlmNode) and node.into == name)
-        own = graph.state[name].json_schema if name in graph.state else None
+        own = _of_channel(name, graph.state[name]) if name in graph.state else None
         return own or next((node.schema_ for node in writers if isinstance(node.schema_, dict)), {})
 
     return of(graph.output) if graph.output else {"properties": {name: of(name) for name in graph.state}}
+
+
+def _of_channel(name: str, channel: Channel) -> Json:
+    if channel.json_schema is None and (owner := getattr(channel, "owner", None)):
+        with suppress(GraphError):  # a class may have fields that no schema describes
+            whole = json_schema_of(owner)
+            return {**whole.get("properties", {}).get(name, {}), "$defs": whole.get("$defs", {})}
+    return channel.json_schema
 
 
 @dataclass(frozen=True)
