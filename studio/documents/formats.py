@@ -45,11 +45,7 @@ def format_of(data: bytes, name: str) -> Format:
     for format, signature in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             return format
-    return "pdf" if named_format(name) == "pdf" and is_pdf(data) else "other"  # it may have a preamble
-
-
-def is_pdf(data: bytes) -> bool:
-    return b"%PDF-" in data[:1024]
+    return "pdf" if named_format(name) == "pdf" and b"%PDF-" in start else "other"  # it may have a preamble
 
 
 def mislabelled(name: str, found: Format) -> DamagedFile:

@@ -69,7 +69,7 @@ class _Child:
         self._lifeline = open(ours, "wb", buffering=0)  # noqa: SIM115
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", child.SCRIPT, *map(str, (limits.MAX_MEMORY, theirs, *sys.path))],
+                [sys.executable, "-P", child.SCRIPT, *map(str, (limits.MEMORY_CAP, theirs, *sys.path))],
                 bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -169,7 +169,7 @@ class _Pool:
                         busy.kill("abandoned")
                     elif monotonic() - busy.since > limits.MAX_SECONDS:
                         busy.kill("time")
-                    elif busy.memory() > limits.MAX_MEMORY:  # only Linux enforces the child's own limit
+                    elif busy.memory() > limits.MAX_MEMORY:  # at the cap, a parser would only abort
                         busy.kill("memory")
                 while self._idle and monotonic() - self._idle[0].since > IDLE_SECONDS:
                     self._idle.pop(0).end()

@@ -8,7 +8,8 @@ MAX_PAGES = 10_000
 MAX_PIXELS = 260_000_000
 MAX_UNPACKED = 512 * 2**20
 MAX_CHARACTERS = 20_000_000
-MAX_MEMORY = 2 * 2**30
+MAX_MEMORY = 1536 * 2**20
+MEMORY_CAP = 2 * 2**30  # the system's own, for a parser that grows faster than it is watched
 MAX_SECONDS = 120.0
 
 

@@ -100,9 +100,9 @@ def report_small_files():
 def main():
     print("Large files (target: all are read)")
     met = [outcome == "read" for outcome, _, _ in report(READ)]
-    print(f"Files past a limit (target: refused in {REFUSAL_SECONDS} s and {limits.size(limits.MAX_MEMORY)})")
+    print(f"Files past a limit (target: refused in {REFUSAL_SECONDS} s and {limits.size(limits.MEMORY_CAP)})")
     for outcome, seconds, peak in report(REFUSED):
-        met.append(outcome != "read" and seconds <= REFUSAL_SECONDS and peak <= limits.MAX_MEMORY)
+        met.append(outcome == "FileTooLarge" and seconds <= REFUSAL_SECONDS and peak <= limits.MEMORY_CAP)
     return not all([*met, report_small_files()])
 
 

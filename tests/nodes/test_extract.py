@@ -41,7 +41,7 @@ def test_it_writes_the_text_and_the_pages_and_warns_of_a_scan(file):
 
     events = list(runner.stream({"scan": file(joined(pdf("One"), image("Two", "PDF")))}, thread_id="t"))
 
-    state = runner.get_state("t").state
+    state = runner.get_state("t")
     assert (state["text"], state["pages"]) == ("[Page 1]\nOne\n\n[Page 2]", ["One", ""])
     (warning,) = data_of(events, "warning")
     assert warning["message"].startswith("In a.pdf, page 2 is a scan")
@@ -56,7 +56,7 @@ def test_a_scan_takes_the_error_edge_without_a_retry(file):
 
     events = list(runner.stream({"scan": file(image("Hi", "PDF"))}, thread_id="t"))
 
-    assert runner.get_state("t").state["why"] == "NoText"
+    assert runner.get_state("t")["why"] == "NoText"
     assert not data_of(events, "node_retry")
 
 
@@ -67,7 +67,7 @@ def test_a_map_reads_many_files_with_no_store(file):
 
     run = graph.compile().invoke({"scans": [file(pdf(f"No. {n}"), f"{n}.pdf") for n in range(30)]})
 
-    assert run.state["texts"] == [f"No. {n}" for n in range(30)]
+    assert run.state["texts"] == [[f"No. {n}"] for n in range(30)]
 
 
 def test_what_is_not_one_file_is_refused(file):

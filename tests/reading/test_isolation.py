@@ -13,10 +13,12 @@ import pytest
 from studio.documents import isolation, limits
 from studio.documents.errors import DamagedFile, FileTooLarge, ReaderCrashed
 from studio.documents.isolation import MAX_CHILDREN, isolated
+from studio.documents.text import pages_of
 from studio.errors import InputError
 from studio.service.workers.processes import has_ended
 from tests.live_server import until
 from tests.reading import jobs
+from tests.reading.samples import given, swollen_pdf
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -41,7 +43,7 @@ def test_one_warm_child_serves_call_after_call_and_is_let_go_when_idle(monkeypat
     [
         ((jobs.crash,), ReaderCrashed, "a.pdf crashed the process that read it"),
         ((int, "x"), DamagedFile, r"a.pdf cannot be read, and may be damaged \(ValueError"),
-        pytest.param((bytearray, 3 * 2**30), FileTooLarge, "a.pdf needs more than 2 GB", marks=linux),
+        pytest.param((bytearray, 3 * 2**30), FileTooLarge, "a.pdf needs more than 1.5 GB", marks=linux),
     ],
 )
 def test_a_parser_that_goes_wrong_gives_an_error_and_the_next_call_works(call, error, message):
@@ -58,6 +60,14 @@ def test_a_parser_that_hangs_is_killed_at_the_limit(tmp_path, monkeypatch):
         with pytest.raises(FileTooLarge, match=r"a.pdf takes more than 0.5 s"):
             call.result()
     assert not psutil.pid_exists(child)
+
+
+def test_a_pdf_that_swells_is_refused_at_the_limit_on_memory(monkeypatch):
+    swollen = given(swollen_pdf(500), "a.pdf")
+    monkeypatch.setattr(limits, "MAX_MEMORY", 150 * 2**20)
+
+    with pytest.raises(FileTooLarge, match=r"a.pdf needs more than 150 MB"):
+        pages_of(*swollen)
 
 
 def test_a_child_that_is_killed_fails_only_the_call_that_it_serves(tmp_path):
