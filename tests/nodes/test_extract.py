@@ -39,7 +39,10 @@ def reader(**fields):
 def test_it_writes_the_text_and_the_pages_and_warns_of_a_scan(file):
     runner = reader(pages="pages")
 
-    events = list(runner.stream({"scan": file(joined(pdf("One"), image("Two", "PDF")))}, thread_id="t"))
+    events = []
+    runner.invoke(
+        {"scan": file(joined(pdf("One"), image("Two", "PDF")))}, thread_id="t", on_event=events.append
+    )
 
     state = runner.get_state("t")
     assert (state["text"], state["pages"]) == ("[Page 1]\nOne\n\n[Page 2]", ["One", ""])
@@ -54,7 +57,8 @@ def test_a_scan_takes_the_error_edge_without_a_retry(file):
     graph.add_edge(START, "read").add_edge("read", "other", kind="error").add_edge("other", END)
     runner = graph.compile(checkpointer=Store(":memory:"))
 
-    events = list(runner.stream({"scan": file(image("Hi", "PDF"))}, thread_id="t"))
+    events = []
+    runner.invoke({"scan": file(image("Hi", "PDF"))}, thread_id="t", on_event=events.append)
 
     assert runner.get_state("t")["why"] == "NoText"
     assert not data_of(events, "node_retry")
