@@ -44,4 +44,5 @@ def _set_spent(connection: Connection, name: str, amount: Decimal) -> None:
 
 
 def budget_advice(budget: Decimal) -> str:
-    return f"The batch has spent its budget of ${budget}. Run it again with a higher --budget."
+    advice = "Run it again with a higher --budget, or continue it from its page."
+    return f"The batch has spent its budget of ${budget}. {advice}"

@@ -154,7 +154,10 @@ def standings(
     query = select(BATCH_ROWS, *told).select_from(_JOINED).where(_ROW.batch == name)
     query = (query.where(its == status) if status else query).order_by(_ROW.number)
     found = connection.execute(query.limit(limit).offset(offset))
-    return [Standing(cast(StoredRow, each), *each[-len(told) :]) for each in found]
+    return [
+        Standing(cast(StoredRow, each), each.status, each.thread_key, each.reason, each.detail, each.updated)
+        for each in found
+    ]
 
 
 def ask(connection: Connection, name: str, wish: Wish) -> None:

@@ -21,7 +21,7 @@ _TABLES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 class Reading:
     """A person's choices. Those that are not made are worked out."""
 
-    each_file: bool | None = None  # whether each file is a row, where one of them might be a table instead
+    each_file: bool = False  # whether each file is a row, where one of them might be a table instead
     into: str | None = None
     key: str | None = None
     sheet: str | None = None

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from nicegui import ui
 
@@ -15,13 +14,14 @@ from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.service.batch import stored
-from studio.service.batch.drafting import Draft, Reading, draft, file_channels, table_among
+from studio.service.batch.drafting import Draft, Reading, draft, table_among
 from studio.service.batch.manager import Limits
 from studio.service.studio import Studio
 from studio.service.workspace.project import GraphEntry
 from studio.web.addresses import batch_address
 from studio.web.batches.limits import LimitFields
-from studio.web.batches.preview import preview
+from studio.web.batches.preview import Preview
+from studio.web.batches.reading import ReadingChoices, in_page_terms
 from studio.web.figures import counted
 from studio.web.files.field import FileField
 from studio.web.frame import Frame
@@ -32,26 +32,14 @@ from studio.web.live import trouble_banner
 from studio.web.values import as_text
 
 _FILES_HINT = "One file of rows (.xlsx, .csv or .jsonl), or many files, such as PDFs, to run on each."
-_MARKS = {"": "Work it out", "point": "Point: 1,234.5", "comma": "Comma: 1.234,5"}
-_ENCODINGS = {
-    "": "Work it out",
-    "cp1252": "Western European",
-    "cp1250": "Central European",
-    "cp1251": "Cyrillic",
-    "cp1253": "Greek",
-    "cp1254": "Turkish",
-    "cp932": "Japanese",
-    "gb18030": "Simplified Chinese",
-    "cp950": "Traditional Chinese",
-    "cp949": "Korean",
-}
 _MOST_NAMED = 5
 
 
 class NewBatchPage:
     def __init__(self, studio: Studio, graphs: Sequence[GraphEntry], path: str) -> None:
         self._studio, self._lock = studio, asyncio.Lock()
-        self._how, self._offered_name, self._is_starting = Reading(), "", False
+        self._offered_name, self._is_starting = "", False
+        self._table: FileValue | None = None  # that the choices were made for
         self._draft: Draft | None = None
         path = path or (graphs[0].path if len(graphs) == 1 else "")
         options = {"": "Choose a graph"} | {each.path: f"{each.name} ({each.path})" for each in graphs}
@@ -62,13 +50,17 @@ class NewBatchPage:
             trouble_banner(studio)
             with stack("s-card s-batch-step"):
                 with Field("Graph") as self._graph_field:
-                    self._graph = Choice("Graph", {path: path} | options, path, self._choose_graph)
+                    self._graph = Choice(
+                        "Graph", options | {path: options.get(path, path)}, path, self._choose_graph
+                    )
                 self._files = FileField(
-                    "Rows or files", multiple=True, on_change=self._choose_files, hint=_FILES_HINT
+                    "Rows or files", multiple=True, on_change=lambda _: self.reload(), hint=_FILES_HINT
                 )
             with stack("s-card s-batch-step") as self._rows_step:
                 Text("Rows", tag="h2")
-                self._options, self._preview = tag("div", "s-batch-fields"), stack()
+                self._choices = ReadingChoices(self.reload)
+                self._notices = stack("s-batch-notices")
+                self._preview = Preview(self._choices.match)
             with stack("s-card s-batch-step"), tag("div", "s-batch-fields"):
                 with Field("Name", "Each row's run is called NAME/KEY.") as self._name_field:
                     self._name = TextBox("Name", on_edit=lambda _: self._name_field.say(None))
@@ -80,22 +72,8 @@ class NewBatchPage:
 
     async def _choose_graph(self, path: str) -> None:
         keep_in_address(graph=path)
-        await self._choose(each_file=None, into=None, channels={})
-
-    async def _choose_files(self, _: object) -> None:
-        table = self._draft and self._draft.table
-        if table not in self._chosen_files():  # the choices were made for another table
-            self._how = Reading(into=self._how.into)
+        self._choices.how = replace(self._choices.how, each_file=False, into=None, channels={})
         await self.reload()
-
-    async def _choose(self, **choices: Any) -> None:
-        self._how = replace(self._how, **choices)
-        await self.reload()
-
-    async def _match(self, column: str, channel: str) -> None:
-        """A column that had this channel gives it up."""
-        others = {name: None if its == channel else its for name, its in self._how.channels.items()}
-        await self._choose(channels=others | {column: channel or None})
 
     def _chosen_files(self) -> list[FileValue]:
         return list(files_in(self._files.value))
@@ -115,15 +93,19 @@ class NewBatchPage:
             self._graph_field.say(str(error))
         found: Draft | None = None
         failure = None
+        if bundle is not None and (table := table_among(files, bundle.graphs[0])) != self._table:
+            self._table, self._choices.how = table, Reading(into=self._choices.how.into)
         if bundle is not None and files:
             try:
-                found = await asyncio.to_thread(draft, self._studio.files, bundle.graphs[0], files, self._how)
+                found = await asyncio.to_thread(
+                    draft, self._studio.files, bundle.graphs[0], files, self._choices.how
+                )
                 await self._offer_name(found.name_for(path))
             except StudioError as error:
                 failure = str(error)
         self._draft, self._rows_step.visible = found, bool(bundle and files)
         if bundle is not None and files:
-            self._show_options(bundle.graphs[0], files)
+            self._choices.show(bundle.graphs[0], files, found)
             self._show_rows(bundle.graphs[0], failure)
         self._sum_up()
         return bundle
@@ -144,44 +126,9 @@ class NewBatchPage:
             if self._name.value == self._offered_name:
                 self._name.value = self._offered_name = name
 
-    def _show_options(self, graph: Graph, files: list[FileValue]) -> None:
-        found, how, channels = self._draft, self._how, file_channels(graph)
-        table = table_among(files, graph)
-        with self._options.clear():
-            if table and channels:
-                options = {"": f"Each row of {table['name']}", "files": "Each file"}
-                with Field("Run the graph on"):
-                    chosen = "files" if how.each_file else ""
-                    Choice("Run the graph on", options, chosen, lambda it: self._choose(each_file=bool(it)))
-            if table is None or how.each_file:
-                if channels:
-                    self._option(
-                        "Channel for the file", "into", {name: name for name in channels}, channels[0]
-                    )
-                return
-            if found and len(found.rows.sheets) > 1:
-                sheets = {name: name for name in found.rows.sheets}
-                self._option("Sheet", "sheet", sheets, found.rows.sheet or "")
-            elif how.sheet:  # it could not be read
-                self._option("Sheet", "sheet", {"": "The first", how.sheet: how.sheet})
-            columns = found.rows.columns if found else filter(None, [how.key])
-            self._option("Key column", "key", {"": "The row's number"} | {name: name for name in columns})
-            self._option("Decimal mark", "decimal", _MARKS)
-            if how.encoding or (found and found.rows.encoding_note):
-                self._option("Encoding", "encoding", _ENCODINGS)
-
-    def _option(self, label: str, name: str, options: Mapping[str, str], usual: str = "") -> None:
-        async def choose(value: str) -> None:
-            afresh = (
-                {"key": None, "channels": {}} if name in ("sheet", "encoding") else {}
-            )  # the columns differ
-            await self._choose(**afresh, **{name: value or None})
-
-        with Field(label):
-            Choice(label, options, getattr(self._how, name) or usual, choose)
-
     def _show_rows(self, graph: Graph, failure: str | None) -> None:
-        with self._preview.clear():
+        self._preview.visible = self._draft is not None
+        with self._notices.clear():
             if (found := self._draft) is None:
                 _notice(failure or "", "danger")
                 return
@@ -195,9 +142,7 @@ class NewBatchPage:
                 _notice(f"No valid row names {counted(len(found.unused), 'file')}: {named}", "warning")
             for warning in filter(None, (rows.encoding_note, *rows.warnings)):
                 _notice(warning, "warning")
-            preview(rows, graph, self._match if found.table else None)
-            for note in rows.notes:
-                Text(as_text(note), "s-muted s-small s-wrap")
+        self._preview.show(rows, graph, may_match=found.table is not None)
 
     def _sum_up(self) -> None:
         rows = self._draft.rows.rows if self._draft and not self._draft.rows.problem else []
@@ -264,4 +209,4 @@ class NewBatchPage:
 
 
 def _notice(message: str, tone: Tone) -> None:
-    Banner().classes("s-batch-notice").show(as_text(message), tone)
+    Banner().classes("s-batch-notice").show(as_text(in_page_terms(message)), tone)

@@ -10,7 +10,7 @@ from nicegui import ui
 from studio.graph.fields import Json
 from studio.graph.file_values import is_file
 from studio.service.batch.overview import Overview, State
-from studio.web.figures import price, status_chip, status_tone
+from studio.web.figures import status_chip, status_tone
 from studio.web.kit import Text, chip, icon, tag
 from studio.web.kit.parts import Tone
 from studio.web.values import as_text
@@ -62,7 +62,7 @@ def _chip(label: str, tone: Tone, shape: str) -> Text:
 
 def exact(dollars: Decimal) -> str:
     """A budget as it was given."""
-    return price(dollars) if dollars == round(dollars, 2) else f"${dollars:f}"
+    return f"${dollars:,.2f}" if dollars == round(dollars, 2) else f"${dollars:f}"
 
 
 def completion(batch: Overview) -> str:

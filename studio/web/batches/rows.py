@@ -70,7 +70,7 @@ class _Line(ui.element):
                 key = as_text(view.key or str(view.number), _NOTE)
                 self._link = Text(key, "s-strong s-clip", tag="a", title=key)
             with tag("td", "s-batch-input"):
-                glimpse(view.cells)
+                glimpse({name: cell for name, cell in view.cells.items() if cell != view.key} or view.cells)
             self._status, self._output = tag("td", "s-batch-status"), tag("td", "s-batch-output")
             self._cost = tag("td", "s-figure s-batch-cost")
 
