@@ -21,7 +21,7 @@ from studio.service.batch.batch import Batch, Result
 from studio.service.batch.results import render
 from studio.service.batch.rows import Row
 from studio.service.dispatcher import Dispatcher
-from studio.store import batch_plans, rows, stored_rows
+from studio.store import batch_plans, batch_rows, rows, stored_rows
 from studio.store.batch_plans import PlanRow
 from studio.store.database import Connection, Database
 from studio.store.spending import Spent
@@ -141,11 +141,9 @@ def outdated(database: Database, name: str, present: Bundle | None) -> Outdated:
         if (bundle := present or _own_graph(database, connection, plan)) is None:
             return Outdated()
         ages = Ages(ThreadReader(database), bundle, plan.graph)
-        aged, threads = ages.in_journals(connection, name), stored_rows.finished(connection, name)
+        pins, threads = batch_rows.pins(connection, name), stored_rows.finished(connection, name)
     with suppress(NotFound):  # it is being deleted
-        older = {
-            thread.key: why for thread in threads if (why := ages.in_graph(thread) or aged.get(thread.id))
-        }
+        older = {thread.key: why for thread in threads if (why := ages.of(thread, pins.get(thread.id, ())))}
         return Outdated(older.keys(), Counter(older.values()).most_common(1)[0][0] if older else "")
     return Outdated()
 
