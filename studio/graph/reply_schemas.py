@@ -18,7 +18,7 @@ def reply_schema(graph: Graph, node: LlmNode) -> Any:
         return node.schema_
     if isinstance(channel.schema_, dict):
         return schema_of_write(channel)
-    if channel.effective_reducer in ("replace", "merge"):
+    if channel.effective_reducer == "replace":  # in a merge, the class's defaults would replace what is there
         return channel.schema_class or channel.schema_
     return schema_of_write(channel) if channel.json_schema else channel.schema_
 

@@ -193,3 +193,15 @@ def test_a_functions_channels_are_read_from_its_source(tmp_path, body, reads, wr
     use = use_by_function("s.py:f", tmp_path, Fence(), writes=True)
 
     assert ({*use.reads}, {*use.writes}, use.is_whole) == ({*reads}, {*writes}, is_whole)
+
+
+def test_a_channel_s_schema_goes_along_with_the_nodes_that_write_it(write):
+    text = "state: {verdict: {schema: {required: [ok]}}}\nnodes: {n: {kind: llm, into: verdict}}"
+    source = write("a.graph.yaml", text)
+
+    graph, remarks = pasted(source, write("b.graph.yaml", "state: {verdict: {}}"))
+    assert graph.state[graph.nodes["n"].into].schema_ == {"required": ["ok"]}
+    assert remarks == ['Here the channel "verdict" has no schema, so the pasted nodes use "verdict_2".']
+
+    graph, _ = pasted(source, write("c.graph.yaml", "nodes: {other: {kind: set}}"))
+    assert graph.state["verdict"].schema_ == {"required": ["ok"]}
