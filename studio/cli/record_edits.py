@@ -6,6 +6,7 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 
+from studio.cli.values import Written, text_of
 from studio.errors import InputError, did_you_mean
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
@@ -13,7 +14,7 @@ from studio.graph.record_schemas import faults
 from studio.text.strict_json import parse_json
 
 
-def as_whole_edit(typed: str, values: Mapping[str, Json], edits: Mapping[str, object]) -> str:
+def as_whole_edit(typed: str, values: Mapping[str, Json], edits: Mapping[str, Written]) -> str:
     """`invoice.total=125` as an edit of all of `invoice`. Any other line stays as it is."""
     place, equals, text = typed.partition("=")
     name, *keys = place.strip().split(".")
@@ -22,7 +23,7 @@ def as_whole_edit(typed: str, values: Mapping[str, Json], edits: Mapping[str, ob
     whole = part = json.loads(json.dumps(values[name]))
     if name in edits:
         with suppress(ValueError):
-            whole = part = parse_json(str(edits[name]))
+            whole = part = parse_json(text_of(edits[name]))
     for key in keys:
         if not isinstance(part, dict) or key not in part:
             advice = did_you_mean(key, part) if isinstance(part, dict) else ""
@@ -39,6 +40,8 @@ def as_whole_edit(typed: str, values: Mapping[str, Json], edits: Mapping[str, ob
 
 def check_schemas(values: Mapping[str, Json], channels: Mapping[str, Channel]) -> None:
     for name, value in values.items():
-        schema = channels[name].json_schema if name in channels else None
+        channel = channels.get(name, Channel())
+        # Files are still paths here, and are checked once they are stored.
+        schema = None if channel.type == "file" or channel.holds_files else channel.json_schema
         if schema and value is not None and (found := faults(schema, value, name)):
             raise InputError("\n".join(map(str, found)))

@@ -80,7 +80,8 @@ def test_an_edit_elsewhere_is_seen_first_and_a_rejection_needs_no_valid_record(r
 
     press(dialog, "Reject")
     expect(note(dialog, "Total")).to_contain_text("is not a number")
-    press(dialog, "Reject without my edits")
+    expect(button(dialog, "Reject without my edits")).to_be_focused()
+    idle(page).keyboard.press("Enter")
     state = runs.reaches("t", "completed").state
     assert (state["verdict"]["choice"], state["invoice"]) == ("reject", invoice(total=99))
 
@@ -198,7 +199,7 @@ class Stay(BaseModel):
     guests: list[str]
     pets: bool = False
 
-def book(stay: Stay) -> str:
+def book(stay: Stay, room: int = 1) -> str:
     return "Booked."
 """
 
