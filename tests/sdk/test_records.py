@@ -114,7 +114,12 @@ def test_a_person_s_values_are_refused_and_nothing_changes(tmp_path):
             {"date": "x"},
             NO_DATE,
         ),
-        ({"schema": {"items": LINE}, "reducer": "append"}, {"price": 1}, {}, r"Price is needed \(in item 2\)"),
+        (
+            {"schema": {"items": LINE}, "reducer": "append"},
+            {"price": 1},
+            {},
+            r"Price is needed \(in item 2\)",
+        ),
         ({"schema": {"maxItems": 2}, "reducer": "extend"}, [1, 2], [3], "It must have at most 2 items"),
         ({"schema": {"maximum": 5}, "reducer": "add"}, 3, 3, "It must be at most 5"),
         ({"schema": {"maximum": 5}, "reducer": lambda old, new: new * 2}, 2, 3, "It must be at most 5"),

@@ -117,4 +117,4 @@ def test_a_class_that_cannot_be_imported_fails_the_run_with_the_reason(folder):
         await reaches(studio, thread, "failed")
         return studio.dispatcher.threads.get(thread).error["message"]
 
-    assert 'Importing steps.py raised ZeroDivisionError' in at_work(folder, scenario)
+    assert "Importing steps.py raised ZeroDivisionError" in at_work(folder, scenario)
