@@ -8,7 +8,7 @@ from base64 import b64decode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from operator import is_
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from urllib.parse import unquote_to_bytes
 
 from studio.engine.parts import MEDIA, Part, file_part, kind_of, parts_in
@@ -19,10 +19,11 @@ from studio.graph.kinds import LlmNode
 from studio.graph.model import Graph
 from studio.text.file_names import suffix_of
 
-if TYPE_CHECKING:
-    from studio.engine.files import Files
-
 _DATA_URL = re.compile(r"data:([\w.+-]+/[\w.+-]+)?((?:;[^;,\s]+)*),", re.IGNORECASE)
+
+
+class Saver(Protocol):
+    def save(self, data: bytes, name: str, media_type: str | None) -> FileValue: ...
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Inline:
     media_type: str | None
     name: str | None = None
 
-    def stored(self, files: Files) -> FileValue:
+    def stored(self, files: Saver) -> FileValue:
         kind = self.media_type or ""
         stem = "image" if kind.startswith("image/") else "file"
         return files.save(self.data, self.name or stem + suffix_of(kind), self.media_type)
@@ -90,7 +91,7 @@ def _text(fields: Mapping[str, Json], *keys: str) -> str | None:
 
 
 def with_stored_files(
-    update: Mapping[str, Any], conversations: Iterable[str], files: Files
+    update: Mapping[str, Any], conversations: Iterable[str], files: Saver
 ) -> Mapping[str, Any]:
     """The update, with the bytes in these channels' messages put in the store, and so not in the journal."""
     return {**update, **{name: _stored(update[name], files) for name in conversations if name in update}}
@@ -101,7 +102,7 @@ def conversations_of(graph: Graph) -> set[str]:
     return {node.messages for node in graph.nodes.values() if isinstance(node, LlmNode) and node.messages}
 
 
-def _stored(value: Any, files: Files) -> Any:
+def _stored(value: Any, files: Saver) -> Any:
     """A message or a list of them. It is the very same object unless it held bytes."""
     if isinstance(value, list | tuple):
         messages = [_stored(item, files) for item in value]
@@ -119,7 +120,7 @@ def _stored(value: Any, files: Files) -> Any:
     return value.model_copy(update={"content": parts}) if is_object else {**value, "content": parts}
 
 
-def stored_part(part: Json, files: Files) -> Json:
+def stored_part(part: Json, files: Saver) -> Json:
     """The part, with any bytes in it put in the store."""
     if (inline := inline_in(part)) is None:
         return part

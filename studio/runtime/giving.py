@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Self, TypeVar
 from uuid import uuid4
 
+from studio.engine.files import Content
 from studio.errors import StoreError
 from studio.graph.file_values import FileValue
 from studio.runtime.given_files import files_given, with_paths
@@ -31,13 +31,13 @@ class Giving:
 
     def take(self, value: T) -> T:
         """The value with each `Path` saved, and a file's value in its place."""
-        value = with_paths(value, self._save)
+        value = with_paths(value, self.save)
         self._given += files_given(value)
         return value
 
-    def _save(self, path: Path) -> FileValue:
+    def save(self, data: Content, name: str | None = None, media_type: str | None = None) -> FileValue:
         self._files = self._files or HeldFiles(self._database, f"input {uuid4().hex}", _HELD_SECONDS)
-        self._saved.add((value := self._files.save(path))["sha256"])
+        self._saved.add((value := self._files.save(data, name, media_type))["sha256"])
         return value
 
     @contextmanager

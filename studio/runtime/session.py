@@ -13,6 +13,7 @@ from studio.engine import drivers
 from studio.engine.execution import Execution
 from studio.engine.files import Files
 from studio.engine.hosts import Host, LoopHost, ThreadHost
+from studio.engine.inline_files import with_stored_files
 from studio.engine.journal import Journal, Outcome
 from studio.engine.node_api import Charge
 from studio.engine.outbox import Finished
@@ -57,7 +58,7 @@ class Session:
         on_charge: Callable[[Charge, str, int], None],
         files: Files,
     ) -> Session:
-        values = saved(as_values(given, "The input"), files)
+        values = saved(with_stored_files(as_values(given, "The input"), plan.conversations, files), files)
         record = first_input(plan.graph, values)
         for file in files_given(values):
             files.check(file)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from studio.engine.channels import Channels
+from studio.engine.inline_files import conversations_of, with_stored_files
 from studio.engine.records import Path
 from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
@@ -72,7 +73,10 @@ class Threads(ThreadReader):
         changes = options.checked()
         bundle.version(database.folder)  # worked out before the transaction, which holds other writers up
         with Giving(database) as giving, ExitStack() as stack:
-            fingerprint = digest(values := giving.take(as_values(input, "The input")))
+            values = with_stored_files(
+                as_values(input, "The input"), conversations_of(bundle.graphs[0]), giving
+            )
+            fingerprint = digest(values := giving.take(values))
             connection = stack.enter_context(giving.write(name))
             first: rows.Changes = {**changes, "input_digest": fingerprint, "hold": step, "step": step}
             if rows.find(connection, name) is None and starting.new_thread(
