@@ -3,6 +3,7 @@
 const AT_ONCE = 3; // uploads, which leaves the browser connections for the rest of the page
 const PER_MESSAGE = 500; // values
 const LISTED = 50;
+const DRAW_MS = 150; // between two drawings of the progress
 const CLUTTER = /^(\.|~\$|thumbs\.db$|desktop\.ini$)/i; // what systems and Office leave in folders
 
 const pickers = new Set();
@@ -87,14 +88,13 @@ export default {
     </div>`,
   props: { label: String, multiple: Boolean, within: String, keep: String, files: Array, taken: Number, limit: Object },
   emits: ["stored", "state", "remove", "open"],
-  // An upload's state is waiting, sending, sent, reported or refused.
-  data: () => ({ uploads: [], reading: 0, notice: "", showsAll: false, reports: 0 }),
+  data: () => ({ drawn: [], reading: 0, notice: "", showsAll: false, reports: 0 }),
   computed: {
     refused() {
-      return this.uploads.filter((each) => each.state === "refused");
+      return this.drawn.filter((each) => each.state === "refused");
     },
     coming() {
-      return this.uploads.filter((each) => each.state !== "refused");
+      return this.drawn.filter((each) => each.state !== "refused");
     },
     isBusy() {
       return this.reading > 0 || this.coming.length > 0;
@@ -121,9 +121,12 @@ export default {
     },
     taken(report) {
       this.uploads = this.uploads.filter((each) => !(each.report <= report));
+      this.draw();
     },
   },
   mounted() {
+    // Each is waiting, sending, sent, reported or refused. They are not reactive, as there may be thousands.
+    this.uploads = [];
     this.reports = this.taken;
     this.zone = (this.within && this.$el.closest(this.within)) || this.$el;
     this.leaving = new AbortController();
@@ -143,6 +146,14 @@ export default {
   methods: {
     focus() {
       this.$el.querySelector("button")?.focus();
+    },
+    draw() {
+      clearTimeout(this.drawing);
+      this.drawing = null;
+      this.drawn = Object.freeze([...this.uploads]);
+    },
+    drawSoon() {
+      this.drawing ??= setTimeout(this.draw, DRAW_MS);
     },
     isShown() {
       return this.$el.offsetWidth > 0 && getComputedStyle(this.$el).visibility === "visible";
@@ -177,19 +188,19 @@ export default {
       this.advance();
       const files = await Promise.all(given.map(read)).catch(() => null);
       this.reading--;
-      if (this.leaving.signal.aborted) this.advance(true);
+      if (this.leaving.signal.aborted) this.advance({ cancelled: true });
       else if (files) this.add(files.flat());
       else this.turnDown("The folder could not be read. Choose its files instead.");
     },
     turnDown(notice) {
       this.notice = notice;
-      this.advance(true);
+      this.advance({ cancelled: true });
     },
     add(files) {
       if (!files.length) return this.turnDown("There are no files in that folder.");
       if (files.length > 1 && !this.multiple) return this.turnDown(`This takes one file, and those are ${files.length}.`);
       const names = new Set(files.map((file) => file.name));
-      this.forget(this.multiple ? this.refused.filter((each) => names.has(each.name)) : this.uploads);
+      this.forget(this.uploads.filter((each) => !this.multiple || (each.problem && names.has(each.name))));
       const tooLarge = { state: "refused", problem: `This is over the limit of ${this.limit.text} for a file.` };
       const upload = (file) => ({ id: ++lastId, file, name: file.name, part: 0, state: "waiting" });
       const added = files.map((file) => ({ ...upload(file), ...(file.size > this.limit.bytes && tooLarge) }));
@@ -202,19 +213,22 @@ export default {
       Object.assign(upload, { state: "sending", request });
       form.append("file", upload.file, upload.name);
       request.responseType = "json";
-      request.upload.onprogress = ({ loaded, total }) => (upload.part = loaded / (total || 1));
+      request.upload.onprogress = ({ loaded, total }) => {
+        upload.part = loaded / (total || 1);
+        this.drawSoon();
+      };
       request.onload = request.onerror = () => {
         const { status, response } = request;
         const problem = response?.detail ?? "The file did not arrive.";
-        const isStored = status < 300 && response?.sha256;
-        Object.assign(upload, isStored ? { state: "sent", part: 1, value: response } : { state: "refused", problem, canRetry: true });
-        this.advance();
+        if (status < 300 && response?.sha256) Object.assign(upload, { state: "sent", part: 1, value: response });
+        else Object.assign(upload, { state: "refused", problem, canRetry: true });
+        this.advance({ draw: this.drawSoon });
       };
       request.open("POST", "/api/files");
       request.send(form);
     },
     // Starts what may start, and tells the server. Values are reported once all have ended, in the order given.
-    advance(cancelled = false) {
+    advance({ cancelled = false, draw = this.draw } = {}) {
       const having = (state) => this.uploads.filter((each) => each.state === state);
       having("waiting").slice(0, AT_ONCE - having("sending").length).forEach(this.send);
       const busy = this.reading > 0 || having("sending").length > 0;
@@ -222,7 +236,8 @@ export default {
       if (sent.length) this.reports++;
       for (const upload of sent) Object.assign(upload, { state: "reported", report: this.reports });
       this.report(sent);
-      const state = { busy, cancelled, refused: this.refused.length, taken: this.reports };
+      draw();
+      const state = { busy, cancelled, refused: having("refused").length, taken: this.reports };
       window.socket?.off("disconnect", this.repeat).on("disconnect", this.repeat);
       if (cancelled || this.told !== JSON.stringify(state)) this.$emit("state", state);
       this.told = JSON.stringify(state);
@@ -257,7 +272,7 @@ export default {
     },
     discard(uploads) {
       this.forget(uploads);
-      this.advance(uploads.some((each) => each.state !== "refused"));
+      this.advance({ cancelled: uploads.some((each) => each.state !== "refused") });
     },
     remove(row) {
       this.notice = "";
