@@ -135,7 +135,7 @@ def tally(connection: Connection, name: str) -> list[Tally]:
     left = case((_is_left(status), 1), else_=0)
     each = select(status.label("status"), left.label("is_left"), on_disk.label("on_disk"))
     alike = each.select_from(_JOINED).where(_ROW.batch == name).subquery()
-    found = connection.execute(select(*alike.c, func.count()).group_by(*alike.c))
+    found: Any = connection.execute(select(*alike.c, func.count()).group_by(*alike.c))
     return [Tally(its, bool(left), bool(disk), count) for its, left, disk, count in found]
 
 
