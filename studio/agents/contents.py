@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -49,7 +50,7 @@ def read_prompt(text: str, values: Json, files: Files) -> Json:
     printed = {as_text(file): file for file in files_in(values)} if '"sha256"' in text else {}
     printed = {shown: file for shown, file in printed.items() if shown in text}
     for shown, file in printed.items():
-        text = text.replace(shown, as_text(file["name"]))
+        text = text.replace(shown, json.dumps(file["name"], ensure_ascii=False))
     return joined([*_read_text(text, files), *(file_part(thaw(file)) for file in printed.values())])
 
 

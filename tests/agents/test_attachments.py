@@ -21,7 +21,7 @@ PNG, PDF = image("Total 12.50"), pdf("Invoice 7", "Total 12.50")
 PNG64, PDF64 = b64encode(PNG).decode(), b64encode(PDF).decode()
 PNG_URL, PDF_URL = f"data:image/png;base64,{PNG64}", f"data:application/pdf;base64,{PDF64}"
 LINK = {"type": "image_url", "image_url": {"url": "https://pictures.example/7?size=large"}}
-RETRY = {"attempts": 3, "backoff": 0}
+RETRY = {"attempts": 3}
 
 
 def saved(name, data):
@@ -309,8 +309,7 @@ def test_a_nodes_data_url_is_stored_only_in_a_channel_that_an_llm_node_reads():
 
 def test_langchains_messages_carry_files_through_typed_state():
     from langchain_core.messages import HumanMessage
-
-    from studio import MessagesState
+    from langgraph.graph import MessagesState
 
     agent, heard = listening()
     graph = StateGraph(MessagesState, typed=True, agents={"eye": agent})
