@@ -57,9 +57,8 @@ def fitted(shape: Shape, draft: Draft, value: Json = ABSENT) -> Draft:
             for part in shape.parts
         }
     if shape.kind == "list" and isinstance(draft, list):
-        lines: dict[int, Draft] = dict(
-            each for each in draft if isinstance(each, list) and len(each) == 2 and type(each[0]) is int
-        )
+        pairs = [each for each in draft if isinstance(each, list) and len(each) == 2]
+        lines: dict[Any, Draft] = {each[0]: each[1] for each in pairs if type(each[0]) is int}
         return [[at, fitted(shape.parts[0], line, _item(value, at))] for at, line in lines.items()]
     first = draft_of(shape, value)
     is_typed = isinstance(draft, str) and isinstance(first, str) and shape.kind not in ("file", "fixed")
