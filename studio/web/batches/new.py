@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from posixpath import dirname
 
 from nicegui import ui
 
@@ -24,6 +25,7 @@ from studio.web.batches.preview import Preview
 from studio.web.batches.reading import ReadingChoices, in_page_terms
 from studio.web.figures import counted
 from studio.web.files.field import FileField
+from studio.web.files.project_files import offer_project_files
 from studio.web.frame import Frame
 from studio.web.kit import Banner, Button, Choice, Field, LinkButton, Text, TextBox, row, stack, tag
 from studio.web.kit.parts import Tone
@@ -56,6 +58,10 @@ class NewBatchPage:
                 self._files = FileField(
                     "Rows or files", multiple=True, on_change=lambda _: self.reload(), hint=_FILES_HINT
                 )
+                with self._files.head:
+                    offer_project_files(
+                        studio, self._files, lambda: studio.folder / dirname(self._graph.value)
+                    )
             with stack("s-card s-batch-step") as self._rows_step:
                 Text("Rows", tag="h2")
                 self._choices = ReadingChoices(self.reload)

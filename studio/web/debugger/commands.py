@@ -110,7 +110,7 @@ class Commands:
             async with self._busy():
                 graph = await self._studio.runs.with_schemas(graph)
             InputForm(
-                self._studio.project, graph, given, remembered, bookmarks, start, "Step" if step else "Run"
+                self._studio, graph, given, remembered, bookmarks, start, "Step" if step else "Run"
             ).open()
         else:
             await start(given)

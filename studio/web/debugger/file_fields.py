@@ -3,25 +3,24 @@
 from __future__ import annotations
 
 import asyncio
-from itertools import islice
+from functools import partial
 from pathlib import Path
 
 from nicegui import events, ui
 
 from studio.errors import GraphError, InputError
-from studio.graph.python.references import relative_path
 from studio.service.workspace.project import Project
 from studio.text.decoding import decode
-from studio.web.kit import Button, Dialog, IconButton, Text, TextBox, icon, row, stack
+from studio.web.files.project_files import choose_path
+from studio.web.kit import IconButton, Text, icon, row
 from studio.web.values import MOST_EDITED, ValueField, as_text
 
 MAX_BYTES = 20_000_000
-_MOST_FILES, _MOST_LISTED = 5000, 50
 
 
 class FileOffers:
     def __init__(self, field: ValueField, project: Project, folder: Path) -> None:
-        self._field, self._project, self._folder = field, project, folder
+        self._field = field
         self.text: str | None = None
         """A file's content that is too long for the field, and takes its place."""
         self._is_sending = self._is_decoding = False
@@ -40,7 +39,8 @@ class FileOffers:
             # In the browser, which opens its file chooser only during a click.
             pick = f"() => runMethod({self._upload.id}, 'pickFiles', [])"
             IconButton("Use a file's content", "upload_file").classes("s-small").on("click", js_handler=pick)
-            IconButton("Use a file's path", "folder_open", self._choose_path).classes("s-small")
+            choose = partial(choose_path, project, folder, self._fill)
+            IconButton("Use a file's path", "folder_open", choose).classes("s-small")
         with field:
             self._held = row("s-held-file")
 
@@ -78,30 +78,3 @@ class FileOffers:
         self.text, self._field.draft = None, text
         self._held.clear()
         self._field.say(None)
-
-    async def _choose_path(self) -> None:
-        def find() -> list[str]:
-            return [
-                relative_path(file, self._folder) for file in islice(self._project.files(("",)), _MOST_FILES)
-            ]
-
-        def narrow(text: str) -> None:
-            found = sorted((path for path in paths if text.casefold() in path.casefold()), key=_depth)
-            with listed.clear():
-                for path in found[:_MOST_LISTED]:
-                    Button(as_text(path), lambda path=path: dialog.submit(path), "description", look="quiet")  # type: ignore[misc]
-                if not found:
-                    Text("No file of the project has such a name. Any other path can be typed.", "s-muted")
-
-        paths = await asyncio.to_thread(find)
-        dialog = Dialog("Files of the project")
-        with dialog.body:
-            TextBox("Find a file", on_edit=narrow, placeholder="Find a file", autofocus=True)
-            listed = stack("s-file-list")
-        narrow("")
-        if (path := await dialog) is not None:
-            self._fill(path)
-
-
-def _depth(path: str) -> int:
-    return path.count("/")

@@ -10,13 +10,15 @@ from studio.errors import InputError
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.graph.model import Graph
+from studio.service.studio import Studio
 from studio.service.workspace.bookmarks import Bookmarks
-from studio.service.workspace.project import Project
 from studio.web.debugger.conversation import opening, user_message
 from studio.web.debugger.file_fields import FileOffers
 from studio.web.debugger.state_form import OPEN_STATE, StateForm, changed_values
+from studio.web.files.project_files import offer_project_files
 from studio.web.kit import Text, fold
 from studio.web.records.fields import field_for
+from studio.web.records.files_field import FilesField
 from studio.web.records.record_field import RecordField
 from studio.web.values import MOST_EDITED, ValueField
 
@@ -36,7 +38,7 @@ class InputForm(StateForm[dict[str, Json]]):
 
     def __init__(
         self,
-        project: Project,
+        studio: Studio,
         graph: Graph,
         given: Mapping[str, Json],
         remembered: Mapping[str, Json],
@@ -45,7 +47,7 @@ class InputForm(StateForm[dict[str, Json]]):
         yes: str,
     ) -> None:
         super().__init__("Input for this run", yes, partial(self._begin, start), ("input",))
-        self._project, self._graph, self._given, self._bookmarks = project, graph, given, bookmarks
+        self._studio, self._graph, self._given, self._bookmarks = studio, graph, given, bookmarks
         self._files: dict[str, FileOffers] = {}
         self._fields: list[ValueField] = []
         self._extra: ValueField | None = None
@@ -86,8 +88,11 @@ class InputForm(StateForm[dict[str, Json]]):
             Text(channel.type + (", required" if channel.required else ""), "s-muted s-small")
         if isinstance(field, RecordField):
             field.is_needed = channel.required
+        elif isinstance(field, FilesField):
+            with field.head:
+                offer_project_files(self._studio, field.chooser, lambda: self._graph.folder)
         elif channel.type == "string":
-            self._files[name] = FileOffers(field, self._project, self._graph.folder)
+            self._files[name] = FileOffers(field, self._studio.project, self._graph.folder)
 
     def values(self) -> dict[str, Json]:
         for file in self._files.values():

@@ -7,7 +7,7 @@ from typing import Any
 
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.graph.file_values import files_in
+from studio.graph.file_values import FileValue, files_in
 from studio.web.files.picker import FilePicker
 from studio.web.kit import Field
 
@@ -28,7 +28,7 @@ class FileField(Field):
         hint: str = "",
     ) -> None:
         super().__init__(label, hint)
-        self._multiple, self._on_change = multiple, on_change
+        self.is_multiple, self._on_change = multiple, on_change
         with self:
             self._picker = FilePicker(label, multiple=multiple, on_change=self._changed)
         self.value = value
@@ -39,11 +39,11 @@ class FileField(Field):
     def value(self) -> Json:
         """A file or `None`; with `multiple`, a list of files."""
         files = self._picker.files
-        return files if self._multiple else next(iter(files), None)
+        return files if self.is_multiple else next(iter(files), None)
 
     @value.setter
     def value(self, value: Json) -> None:
-        self._picker.files = list(files_in(value))[: None if self._multiple else 1]
+        self._picker.files = list(files_in(value))[: None if self.is_multiple else 1]
 
     @property
     def is_uploading(self) -> bool:
@@ -56,6 +56,12 @@ class FileField(Field):
         except InputError as error:
             self.set_error(str(error))
             raise
+
+    async def add(self, files: list[FileValue]) -> None:
+        """Take stored files as the user's choice."""
+        self.set_error(None)
+        if (handling := self._picker.add(files)) is not None:
+            await handling
 
     def set_error(self, text: str | None) -> None:
         self.say(text)

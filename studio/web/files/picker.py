@@ -98,8 +98,10 @@ class FilePicker(ui.element, component="file_picker.js"):
         coming, self._coming = self._coming, []
         self.props["taken"] = state["taken"]
         self._settled.set()
-        if not coming:
-            return None
+        return self.add(coming) if coming else None
+
+    def add(self, coming: list[FileValue]) -> Any:
+        """Take stored files as the user's choice."""
         # A file that is there already, such as from a folder dropped twice, is not added again.
         known = {_key(file) for file in self._files}
         new = {_key(file): file for file in coming if _key(file) not in known}

@@ -35,29 +35,29 @@ class FilesField(ValueField):
 
     def _draw(self, label: str, on_enter: Callable[[], Any] | None) -> None:
         multiple = self._channel.holds_files or isinstance(self._value, list)
-        self._files = FileField(label, self._value, multiple=multiple, on_change=self._chosen)
-        self._files.head.visible = False
+        self.chooser = FileField(label, self._value, multiple=multiple, on_change=self._chosen)
+        self.chooser.head.visible = False
         self._kept = TextBox("", self.draft, lines=1).classes("hidden")
 
     @property
     def draft(self) -> Any:
-        return json.dumps(self._files.value)
+        return json.dumps(self.chooser.value)
 
     @draft.setter
     def draft(self, draft: Any) -> None:
-        self._files.value = _files_of(draft)
+        self.chooser.value = _files_of(draft)
         self._kept.value = self.draft
 
     @property
     def files(self) -> Json:
-        return self._files.value
+        return self.chooser.value
 
     @property
     def is_uploading(self) -> bool:
-        return self._files.is_uploading
+        return self.chooser.is_uploading
 
     async def arrived(self) -> None:
-        await self._files.arrived()
+        await self.chooser.arrived()
 
     def describe(self, draft: str) -> str:
         return f"You had chosen: {as_text(in_words(_files_of(draft)), 60)}"
@@ -67,14 +67,14 @@ class FilesField(ValueField):
         super().take_restored(is_outdated=is_outdated)
 
     def focus(self) -> None:
-        self._files.focus()
+        self.chooser.focus()
 
     def _is_empty(self) -> bool:
-        return not self._files.value
+        return not self.chooser.value
 
     def _chosen(self, _: Json) -> None:
         self._kept.run_method("send", self.draft)
         self._edited()
 
     def _parsed(self, draft: Any) -> Json:
-        return self._files.value
+        return self.chooser.value
