@@ -13,10 +13,11 @@ from studio.graph.files.graph_file import SUFFIXES
 from studio.graph.python.references import relative_path
 from studio.service.studio import Studio
 from studio.service.workspace.project import Project
+from studio.store.codec import plain
 from studio.text.wording import counted
 from studio.web.files.field import FileField
 from studio.web.kit import Button, Dialog, Text, TextBox, stack
-from studio.web.values import as_text
+
 
 _MOST_FILES, _MOST_LISTED = 5000, 50
 _PROGRAMS = (".py", *SUFFIXES)
@@ -76,7 +77,7 @@ def _ask(
         found = sorted((path for path in (*folders, *paths) if text.casefold() in path.casefold()), key=_far)
         with listed.clear():
             for path in found[:_MOST_LISTED]:
-                label, icon = as_text(path), "description"
+                label, icon = plain(path), "description"
                 if path in folders:
                     label, icon = f"{label} ({counted(len(folders[path]), 'file')})", "folder"
                 Button(label, partial(choose, path), icon, look="quiet")
