@@ -66,7 +66,7 @@ def test_twenty_documents_become_a_reviewed_workbook(project, page, tmp_path):
     page.get_by_role("link", name="Back to the batch").click()
     expect(page.locator(".s-batch-standing")).to_have_text("Completed")
     press(idle(page), "Download")
-    _, content = downloaded(page.get_by_role("menuitem", name="xlsx"))
+    _, content = downloaded(button(dialog, "Download"))
 
     book = load_workbook(BytesIO(content))
     rows, lines = ({row["file"]: row for row in table(book.worksheets[0])}, table(book.worksheets[1]))
