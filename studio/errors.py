@@ -11,7 +11,12 @@ from typing import Literal
 class StudioError(Exception):
     """The base of every error that Graph Studio raises."""
 
-    is_final = False  # whether another attempt would end the same way, so that a node's `retry` makes none
+    _is_final = False
+
+
+def is_final(error: BaseException) -> bool:
+    """Whether another attempt would end the same way, so that a node's `retry` makes none."""
+    return isinstance(error, StudioError) and error._is_final
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ _SHORT = 1_000  # characters of a data URL in markup that stays as it is
 
 
 class BadContent(AgentError):
-    is_final = True  # another attempt would end the same way
+    _is_final = True  # another attempt would end the same way
 
 
 def read_content(content: Json, files: Files, who: str) -> Json:

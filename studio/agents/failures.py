@@ -24,7 +24,7 @@ class InvalidReply(StudioError):
 class FileRefused(AgentError):
     """A file cannot be sent to the model, so no request was made."""
 
-    is_final = True  # another attempt would end the same way
+    _is_final = True  # another attempt would end the same way
 
     def __init__(self, message: str, files: Sequence[Attachment] = ()) -> None:
         super().__init__(message)
@@ -55,7 +55,7 @@ class ModelError(StudioError):
         self.usage = usage
         self.retry_after = retry_after
         self.status, self.reported = status, reported  # the provider's own words
-        self.is_final = outcome == FILE_REFUSED
+        self._is_final = outcome == FILE_REFUSED
 
 
 def lack_of_files(error: BaseException) -> str | None:

@@ -35,7 +35,7 @@ STAND_IN_SETTINGS = ("delay",)  # a real model ignores them
 
 
 class NoScriptedReply(AgentError):
-    is_final = True  # another attempt would end the same way
+    _is_final = True  # another attempt would end the same way
 
 
 class ScriptedModel(Model):

@@ -8,7 +8,7 @@ from studio.errors import InputError, NotFound
 class DocumentError(InputError):
     """A file cannot be read. The message names it."""
 
-    is_final = True  # another attempt would end the same way
+    _is_final = True  # another attempt would end the same way
 
 
 class NoText(DocumentError):
@@ -42,7 +42,7 @@ class NoSuchPage(DocumentError, NotFound):
 class ReaderCrashed(DocumentError):
     """The process that read it died."""
 
-    is_final = False  # the system may have killed it
+    _is_final = False  # the system may have killed it
 
 
 def damaged(name: str, what: str) -> DamagedFile:

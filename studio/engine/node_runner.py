@@ -21,7 +21,7 @@ from studio.engine.node_api import EXTERNAL
 from studio.engine.records import Carry, EventRecord, StartRecord, StepDraft
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Body, Task
-from studio.errors import StudioError
+from studio.errors import is_final
 from studio.graph.fields import Json
 
 MAX_THREADS = 256  # sync nodes at once in one run; further ones wait their turn
@@ -173,7 +173,7 @@ class NodeRunner:
     def _failed(self, task: Task, error: BaseException, more: dict[str, Json]) -> None:
         stepper, retry = self._stepper, task.compiled.retry
         attempts = stepper.progress.unfinished[task.key].retries + 1  # across pauses and crashes
-        if retry is None or attempts >= retry.attempts or (isinstance(error, StudioError) and error.is_final):
+        if retry is None or attempts >= retry.attempts or is_final(error):
             stepper.fail(task, error, **more)
             return
         described = stepper.described(task, error)

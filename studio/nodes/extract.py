@@ -24,7 +24,7 @@ from studio.secrets import in_brief
 
 
 class NotAFile(InputError):
-    is_final = True
+    _is_final = True
 
 
 class ExtractExecutor(Executor):

@@ -87,7 +87,8 @@ def main():
     for what, (one, few, many) in zip(("First run", "Again, all done"), times, strict=True):
         print(
             f"{what}: 1 row {one:.1f} s, {FEW_ROWS:,} rows {few:.1f} s, {MANY_ROWS:,} rows {many:.1f} s. "
-            f"{many / few:.1f} times (at most {MOST_TIMES}); {(many - one) / (few - one):.1f} without starting up."
+            f"{many / few:.1f} times (at most {MOST_TIMES}); "
+            f"{(many - one) / (few - one):.1f} without starting up."
         )
         is_met &= many / few <= MOST_TIMES
     few, many = of_files(FEW_FILES), of_files(MANY_FILES)

@@ -14,6 +14,7 @@ from reportlab.pdfbase import cidfonts, pdfmetrics
 from studio.documents import errors
 from studio.documents.layout import Piece, arranged
 from studio.documents.text import pages_of, read
+from studio.errors import is_final
 from tests.documents import image, pdf
 from tests.reading.samples import (
     blank_pages,
@@ -296,4 +297,4 @@ def test_a_file_that_gives_no_text_says_why(name):
     with pytest.raises(error, match=f"^{name} ?{message}") as caught:
         read(*given(make(), name))
 
-    assert caught.value.is_final
+    assert is_final(caught.value)

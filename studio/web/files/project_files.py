@@ -18,7 +18,6 @@ from studio.text.wording import counted
 from studio.web.files.field import FileField
 from studio.web.kit import Button, Dialog, Text, TextBox, stack
 
-
 _MOST_FILES, _MOST_LISTED = 5000, 50
 _PROGRAMS = (".py", *SUFFIXES)
 
