@@ -63,7 +63,8 @@ def test_twenty_documents_become_a_reviewed_workbook(project, page, tmp_path):
         reviewed[path.name] = "reject" if shown == "0419" else "approve"
         press(dialog, reviewed[path.name].title())
         expect(page.get_by_role("img", name=path.name)).to_have_count(0)
-    page.get_by_role("link", name="Back to the batch").click()
+    expect(page.get_by_text("Nothing in this batch is waiting")).to_be_visible()
+    idle(page).get_by_role("link", name="Back to the batch").click()
     expect(page.locator(".s-batch-standing")).to_have_text("Completed")
     press(idle(page), "Download")
     _, content = downloaded(button(dialog, "Download"))

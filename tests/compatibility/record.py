@@ -74,6 +74,16 @@ def write_threads(copy):
     run_to("paused/queued input", "sign off")
     threads.start(graph, {"topic": "low"}, thread_id="paused/queued input", if_unfinished="queue")
     threads.set_options("stopped", Options(budget=1))
+    files = {"scan": copy.folder / "bill.pdf", "annexes": [copy.folder / "rows.csv"]}
+    copy.go_on(threads.start(graph, INPUT | files, thread_id="paused/document"))
+    threads.fork("paused/document", 1, new_id="fork/document")
+    subprocess.run(
+        [sys.executable, "-m", "studio", "batch", GRAPH, "rows.csv", "--key", "id", "--db", copy.file],
+        cwd=copy.folder,
+        capture_output=True,
+    )
+    threads.answer("rows/a", "approve", updates={"bill": {"total": 125}}, by="tester")
+    copy.go_on("rows/a")
 
 
 def save_anonymous(source, target, folder):
@@ -81,7 +91,8 @@ def save_anonymous(source, target, folder):
     with closing(sqlite3.connect(source, isolation_level=None)) as database:
         holder = json.dumps({"machine": "elsewhere", "pid": 1, "since": 0})
         database.execute("UPDATE studio_threads SET holder = ?, expires = 0 WHERE holder NOT NULL", [holder])
-        database.execute("UPDATE studio_threads SET folder = '/project'")
+        for table in ("studio_threads", "studio_batch_plans"):
+            database.execute(f"UPDATE {table} SET folder = '/project'")
         for table, column in (("studio_threads", "error"), ("studio_records", "data")):
             spelling = json.dumps(str(folder))[1:-1]
             database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, '/project')", [spelling])
@@ -101,10 +112,11 @@ def record(fixture):
         with Copy(fixture, Path(scratch, "b")) as copy:
             names = sorted(each.thread_id for each in copy.threads.summaries())
             threads = {name: {"stored": copy.read(name)} for name in names}
+            batches = copy.batches()
             for name in names:
                 threads[name]["end"] = copy.finish(name)
             fresh = copy.finish(copy.threads.start(read_graph(copy.folder / GRAPH), INPUT))
-    text = json.dumps({"fresh": fresh, "threads": threads}, ensure_ascii=False) + "\n"
+    text = json.dumps({"fresh": fresh, "threads": threads, "batches": batches}, ensure_ascii=False) + "\n"
     (fixture / EXPECTED).write_text(text, encoding="utf-8", newline="\n")
     for name, each in threads.items():
         print(f"{name}: {each['stored']['run']['status']}, then {each['end']['status']}")

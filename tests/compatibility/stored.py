@@ -3,10 +3,14 @@
 import json
 import shutil
 from dataclasses import asdict
+from hashlib import sha256
 
 from studio import Store, load
+from studio.graph.file_values import files_in
 from studio.runtime.driving import drive
 from studio.runtime.threads import Threads
+from studio.service.batch import outcomes, overview
+from studio.service.in_process import InProcess
 from studio.store.database import Database
 
 GRAPH, DATABASE, EXPECTED = "everything.graph.yaml", "threads.db", "expected.json"
@@ -62,8 +66,21 @@ class Copy:
             "answers": {each.pause.id: each.answer for each in answers},
             "events": ", ".join(f"{event.type} {event.node or ''}".strip() for event in events),
             "cost": self.runner.cost_report(name, by=["agent", "node"]).to_dict(),
+            "files": {
+                file["name"]: sha256(self.runner.files.read(file)).hexdigest()
+                for file in files_in(self.runner.get_run(name).state)
+            },
         }
         return json.loads(json.dumps(found))
+
+    def batches(self):
+        """Each batch's results, from the store alone."""
+        database = self.threads.database
+        names = [each.plan.name for each in overview.newest(database, 100, 0)]
+        return {
+            name: json.loads(outcomes.download(InProcess(database), name, None, ".json", spread=True))
+            for name in names
+        }
 
     def go_on(self, name, *, pinned=True):
         """Answer the first pause, if any, and run: on the stored graph as the CLI does, or on the file's."""

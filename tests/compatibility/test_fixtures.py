@@ -60,6 +60,11 @@ def test_every_thread_reads_as_it_did(copy, expected):
         assert as_far_as(thread["stored"], copy.read(name)) == thread["stored"], name
 
 
+def test_every_batch_gives_the_results_that_it_did(copy, expected):
+    batches = expected.get("batches", {})
+    assert as_far_as(batches, copy.batches()) == batches
+
+
 @pytest.mark.parametrize("pinned", [True, False], ids=["on the stored graph", "on the file"])
 def test_every_thread_resumes_to_its_end(copy, expected, pinned):
     if pinned:
