@@ -11,10 +11,9 @@ from studio.errors import InputError, NotFound
 from studio.graph.model import Graph
 from studio.runtime.reading import ThreadReader
 from studio.service.batch.row_files import find_files
-from studio.service.batch.rows import JSON_SUFFIXES, WORKBOOK_SUFFIXES, Rows, file_rows, read_rows
+from studio.service.batch.rows import TABLE_SUFFIXES, Rows, file_rows, read_rows
 from studio.store.listing import Filter
 
-_TABLES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 _QUOTE = "Put the pattern in quotes, as in --files 'scans/**/*.pdf', so that the shell leaves it as it is."
 
 
@@ -87,7 +86,7 @@ class Source:
     def _check_expanded(self) -> None:
         """Only within one folder are the rows' keys sure to stay the same as files are added."""
         given = [Path(each) for each in (*self.files, *self.rows)]
-        is_table = len(self.rows) == 1 and given[-1].suffix.lower() in _TABLES
+        is_table = len(self.rows) == 1 and given[-1].suffix.lower() in TABLE_SUFFIXES
         if (is_table and given[-1].suffix != given[0].suffix) or not all(map(os.path.lexists, given)):
             raise InputError(f"Give either a file of rows or --files, and not both: {self.rows[0]}.")
         if len({path.parent for path in given}) > 1 or any(map(os.path.isdir, given)):

@@ -24,7 +24,9 @@ from studio.graph.record_classes import class_schemas, with_class_schemas, with_
 
 def without_schemas(graphs: list[dict[str, Json]]) -> list[dict[str, Json]]:
     """The JSON Schemas of classes are stored with a version. Like all Python, they are no part of it."""
-    return [{key: part for key, part in entry.items() if key != "schemas"} for entry in graphs]
+    return [
+        {key: part for key, part in entry.items() if key not in ("schemas", "output")} for entry in graphs
+    ]
 
 
 class Version:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from studio.engine.plan import Plan
 from studio.errors import StudioError
+from studio.graph.output_schemas import needs_classes
 from studio.runtime import versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.planning import plan_of
@@ -64,4 +65,6 @@ class PlanLoader:
             self.plans[bundle] = plan_of(bundle)
         if bundle.has_classes:
             versions.store_schemas(self.database, row.version, bundle.with_classes())
+        if row.batch and needs_classes(bundle.graphs[0]):
+            versions.store_output_schema(self.database, row.version, bundle.with_classes().graphs[0])
         return self.plans[bundle]

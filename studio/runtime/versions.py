@@ -13,6 +13,7 @@ from studio.engine.progress import Progress, Scope
 from studio.engine.records import ENDED, Record, StepRecord
 from studio.errors import GraphError
 from studio.graph.model import Graph
+from studio.graph.output_schemas import output_schema
 from studio.graph.python.projects import open_project
 from studio.graph.record_classes import class_schemas
 from studio.runtime import replays
@@ -57,6 +58,16 @@ def store_schemas(database: Database, digest: str, bundle: Bundle) -> None:
     if any(new["schemas"] != old.get("schemas", {}) for old, new in zip(stored, now, strict=True)):
         with database.write() as connection:
             rows.describe_version(connection, digest, now)
+
+
+def store_output_schema(database: Database, digest: str, graph: Graph) -> None:
+    """Likewise for the output, whose schema a batch's results need."""
+    schema = output_schema(graph, importing=True)
+    with database.read() as connection:
+        first, *others = rows.version(connection, digest)
+    if first.get("output") != schema:
+        with database.write() as connection:
+            rows.describe_version(connection, digest, [first | {"output": schema}, *others])
 
 
 def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundle: Bundle) -> rows.ThreadRow:

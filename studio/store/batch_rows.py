@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import count
 from time import time
 from typing import Any, TypeAlias
 
-from sqlalchemy import Connection, and_, bindparam, exists, select, update
+from sqlalchemy import Connection, bindparam, exists, select, update
 
 from studio.engine.records import VersionRecord
 from studio.store import lifecycle
 from studio.store.rows import ThreadRow
-from studio.store.tables import LEDGER, PAUSES, RECORDS, THREADS, TOTALS
+from studio.store.tables import LEDGER, RECORDS, THREADS, TOTALS
 
 Pin: TypeAlias = tuple[VersionRecord, bool]  # and whether a node had run by then
 
@@ -53,19 +53,6 @@ def set_aside(connection: Connection, name: str, threads: Sequence[ThreadRow]) -
     ).all():
         if parent in new_ids:
             connection.execute(update(THREADS).where(THREADS.c.key == key).values(parent=new_ids[parent]))
-
-
-def reviews(connection: Connection, name: str) -> Iterator[Any]:
-    """The approvals and interrupts that were answered or have expired, in that order, with their records."""
-    query = (
-        select(THREADS.c.id, PAUSES.c.settled, PAUSES.c.answer, RECORDS.c.data)
-        .join(PAUSES, PAUSES.c.thread == THREADS.c.key)
-        .join(RECORDS, and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq))
-        .where(THREADS.c.batch == name, PAUSES.c.kind.in_(("approval", "interrupt")))
-        .where(PAUSES.c.state.in_(("answered", "expired")))
-    )
-    with connection.execute(query.order_by(PAUSES.c.settled, PAUSES.c.seq)) as found:
-        yield from found
 
 
 def pins(connection: Connection, name: str) -> dict[str, list[Pin]]:

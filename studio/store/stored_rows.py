@@ -1,7 +1,7 @@
 """A batch's stored rows: how each stands, and what has been asked for it.
 
-A row's status is its thread's, or else `unstarted`, `invalid`, `changed` or `deleted`. The database works it
-out, so that a page of a long batch is read without its other rows.
+A row's status is its thread's, or else `unstarted`, `invalid`, `changed`, `deleted` or `rejected`. The
+database works it out, so that a page of a long batch is read without its other rows.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from sqlalchemy import (
     Connection,
     Select,
     and_,
+    bindparam,
     case,
     delete,
     func,
@@ -26,12 +27,13 @@ from sqlalchemy import (
 
 from studio.engine.execution import STOPPED
 from studio.graph.fields import Json
-from studio.store import lifecycle, pauses, rows
+from studio.store import batch_reviews, lifecycle, pauses, rows
 from studio.store.spending import Spent, spent_by
 from studio.store.tables import BATCH_ROWS, LEDGER, PAUSES, THREADS
 from studio.store.tables import StoredRow as StoredRow
 from studio.store.tables import Wish as Wish
 
+# Any other stop was a person's decision or the cycle guard's, which going on with the batch must not undo.
 STOPS_RESUMED = ("interrupted", "budget")
 
 _ROW, _THREAD = BATCH_ROWS.c, THREADS.c
@@ -99,9 +101,10 @@ def active(connection: Connection, name: str) -> list[rows.ThreadRow]:
     return [row for row in found if lifecycle.status_of(row) != "crashed"]
 
 
-def _status(connection: Connection) -> ColumnElement[str]:
+def _status(connection: Connection, name: str) -> ColumnElement[str]:
     driven = rows.where(connection, _THREAD.phase.in_(sorted(lifecycle.DRIVEN)), _THREAD.batch.is_not(None))
     lost = [(row.key, status) for row in driven if (status := lifecycle.status_of(row)) != "running"]
+    refused = bindparam(None, batch_reviews.rejected(connection, name), expanding=True, literal_execute=True)
     return case(
         (_ROW.problem.is_not(None), "invalid"),
         (and_(_NO_THREAD, _NOT_ASKED, _ROW.refusal.is_not(None)), "failed"),
@@ -115,12 +118,13 @@ def _status(connection: Connection) -> ColumnElement[str]:
         ),
         (_THREAD.phase.in_(sorted(lifecycle.DRIVEN)), "running"),
         (_THREAD.phase == "queued", "ready"),
+        (and_(_THREAD.phase == "stopped", _THREAD.reason == "rejected"), "rejected"),
+        (and_(_THREAD.phase == "completed", _THREAD.key.in_(refused)), "rejected"),
         else_=_THREAD.phase,
     )
 
 
 def _is_left(status: ColumnElement[str]) -> ColumnElement[bool]:
-    """A stop that was a person's decision about one row, or the cycle guard's, is not undone."""
     resumed = or_(_HALTED, _THREAD.reason.in_(STOPS_RESUMED))
     return or_(
         status.in_(("unstarted", "crashed")),
@@ -130,7 +134,7 @@ def _is_left(status: ColumnElement[str]) -> ColumnElement[bool]:
 
 
 def tally(connection: Connection, name: str) -> list[Tally]:
-    status = _status(connection)
+    status = _status(connection, name)
     on_disk = case((and_(_ROW.on_disk, _NO_THREAD), 1), else_=0)
     left = case((_is_left(status), 1), else_=0)
     each = select(status.label("status"), left.label("is_left"), on_disk.label("on_disk"))
@@ -143,7 +147,7 @@ def standings(
     connection: Connection, name: str, status: str = "", *, limit: int | None = None, offset: int = 0
 ) -> list[Standing]:
     """The batch's rows in order: all of them, or those of one status."""
-    its = _status(connection)
+    its = _status(connection, name)
     told = (
         its.label("status"),
         _THREAD.key.label("thread_key"),
@@ -162,7 +166,7 @@ def standings(
 
 def ask(connection: Connection, name: str, wish: Wish) -> None:
     """Note a wish for the rows that are left or, to retry, for those that failed. An earlier wish stands."""
-    status = _status(connection)
+    status = _status(connection, name)
     wanted = (
         status == "failed" if wish == "retry" else and_(_is_left(status), ~and_(_ROW.on_disk, _NO_THREAD))
     )
@@ -223,7 +227,9 @@ def waiting(connection: Connection, name: str, among: Collection[str] | None = N
 def finished(connection: Connection, name: str) -> Sequence[rows.ThreadRow]:
     """The rows' threads that have a result, or wait for a person. Each has only what names its version."""
     query = select(_THREAD.key, _THREAD.id, _THREAD.version, _THREAD.folder).select_from(_JOINED)
-    query = query.where(_ROW.batch == name, _status(connection).in_(("completed", "paused", "stopped")))
+    query = query.where(
+        _ROW.batch == name, _status(connection, name).in_(("completed", "rejected", "paused", "stopped"))
+    )
     return cast(Sequence[rows.ThreadRow], connection.execute(query).all())
 
 

@@ -220,6 +220,9 @@ def test_the_workbook_has_typed_fields_lines_and_reviews(batch, studio):
         ["a.txt", "completed", 2, "2026-02-01", None],
         ["c.txt", "rejected", 1, "gold", None],
     ]
+    assert "--columns" not in outcome.err
+    plain = batch("--files", "in", "--out", "out.csv")
+    assert '1 row was rejected, but out.csv says only "completed".' in " ".join(plain.err.split())
     again = batch("--files", "in", "--restart", "rejected", "--json")
     assert (by_key(again)["c.txt"], by_key(again, "reviews")["c.txt"]) == ("paused", [])
 

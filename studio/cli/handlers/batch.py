@@ -21,7 +21,7 @@ from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import dollars as budget_of
 from studio.service.batch import stored
 from studio.service.batch.batch import Batch, Result, check_restart
-from studio.service.batch.results import check_target, write_results
+from studio.service.batch.results import check_target, marked_rows, write_results
 from studio.store.batches import budget_advice
 from studio.store.listing import Filter
 from studio.text.wording import counted, numbered
@@ -106,6 +106,8 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
         terminal.note("Leave --restart out to go on, or rows may start afresh once more.", "yellow")
     if request.out is not None:
         write_results(request.out, rows.columns, results, spread=request.columns)
+        if not request.columns and request.out.suffix.lower() != ".xlsx":
+            _warn_of_unmarked(terminal, results, request.out)
     _sum_up(terminal, name, batch, before, results, request.out)
     return exit_codes.of(*(result.status for result in results))
 
@@ -138,6 +140,14 @@ def _advise(
         terminal.note("Interrupted. The same command goes on from here.", "yellow")
     elif batch.budget is not None and batch.is_over_budget() and any(result.is_due for result in results):
         terminal.note(budget_advice(batch.budget), "yellow")
+
+
+def _warn_of_unmarked(terminal: Terminal, results: list[Result], out: Path) -> None:
+    completed = [result for result in results if result.status == "completed"]
+    rejected, older = (sum(each.counts_as(status) for each in completed) for status in ("rejected", "older"))
+    if marked := marked_rows(rejected, older):
+        advice = "Add --columns, or write .xlsx, to tell which."
+        terminal.note(f'{marked}, but {out} says only "completed". {advice}', "yellow")
 
 
 def _sum_up(

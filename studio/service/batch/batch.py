@@ -15,22 +15,21 @@ from uuid import uuid4
 from studio.errors import InputError, StoreError, StudioError, ThreadBusy, did_you_mean
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import Json
+from studio.graph.output_schemas import output_schema
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.costs import CostReport
 from studio.runtime.graph_changes import changes_since
 from studio.runtime.inputs import Options, digest, thread_name
 from studio.service.batch.ages import Ages
-from studio.service.batch.reviews import Review, is_rejected, reviews_of
 from studio.service.batch.rows import Row
-from studio.service.batch.spreading import output_schema
 from studio.service.dispatcher import Dispatcher
-from studio.store import batch_rows, batches, ledger, lifecycle
+from studio.store import batch_rows, batches, ledger, lifecycle, rows
+from studio.store.batch_reviews import Review, is_rejected, reviews_of
 from studio.store.files import HeldFiles
 from studio.store.rows import ThreadRow
+from studio.store.stored_rows import STOPS_RESUMED
 
-# Any other stop was a person's decision or the cycle guard's, which running the batch again must not undo.
-_STOPS_RESUMED = ("interrupted", "budget")
 _HOLD_SECONDS = 24 * 3600  # for which a file is kept if the process dies before its row has started
 RESTARTABLE = ("changed", "older", "rejected", "failed", "crashed", "stopped", "paused", "completed")
 
@@ -64,7 +63,7 @@ class Result:
 
     @property
     def is_due(self) -> bool:
-        resumed = self.status == "stopped" and self.reason in _STOPS_RESUMED
+        resumed = self.status == "stopped" and self.reason in STOPS_RESUMED
         return resumed or self.status in ("unstarted", "ready", "failed", "crashed")
 
 
@@ -149,7 +148,7 @@ class Batch:
                 costs = CostReport(paid[thread.id])
                 result.cost, result.example_cost = costs.total, costs.example_total
             if thread is not None and result.status != "changed":
-                result.reviews = reviews.get(thread.id, [])
+                result.reviews = reviews.get(thread.key, [])
                 result.older = self._ages.of(thread, pins.get(thread.id, ()))
             found.append((result, thread))
         return found
@@ -215,12 +214,15 @@ class Batch:
             result.schema = current
             if result.status == "completed" and (thread_id := result.thread_id or "") in versions:
                 if (version := versions[thread_id]) not in shapes:
-                    graph = self._threads.bundle(thread_id).graphs[0]
-                    if graph.typed and graph.output == self._bundle.graphs[0].output:
-                        graph = self._bundle.graphs[0]  # a stored version lacks the state's class
-                    shapes[version] = graph.output, output_schema(graph)
+                    shapes[version] = self._output_of(thread_id, version)
                 (name, result.schema), state = shapes[version], self._threads.state(thread_id)
                 result.output = state if name is None else state.get(name)
+
+    def _output_of(self, thread_id: str, version: str) -> tuple[str | None, Json]:
+        """Its channel and its schema. One that comes from classes was stored by the process that ran them."""
+        graph = self._threads.bundle(thread_id).graphs[0]
+        with self._threads.database.read() as connection:
+            return graph.output, rows.version(connection, version)[0].get("output") or output_schema(graph)
 
     async def run(
         self, due: Sequence[Result], concurrency: int, on_result: Callable[[Result], object]

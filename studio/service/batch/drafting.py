@@ -10,11 +10,10 @@ from studio.engine.files import Files
 from studio.errors import InputError
 from studio.graph.file_values import FileValue, files_in
 from studio.graph.model import Graph
-from studio.service.batch.rows import JSON_SUFFIXES, WORKBOOK_SUFFIXES, Rows, file_rows, read_rows
+from studio.service.batch.row_files import file_channels
+from studio.service.batch.rows import TABLE_SUFFIXES, Rows, file_rows, read_rows
 from studio.service.batch.stored import MAX_NAME_LENGTH
 from studio.text.wording import counted
-
-_TABLES = (".csv", ".tsv", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,11 @@ class Reading:
     channels: Mapping[str, str | None] = field(default_factory=dict)
 
 
-def file_channels(graph: Graph) -> list[str]:
-    return [name for name, channel in graph.state.items() if channel.type == "file" or channel.holds_files]
-
-
 def table_among(files: Sequence[FileValue], graph: Graph) -> FileValue | None:
     """The one file that could hold the rows."""
     if len(files) == 1 and not file_channels(graph):
         return files[0]
-    tables = [file for file in files if file["name"].lower().endswith(_TABLES)]
+    tables = [file for file in files if file["name"].lower().endswith(TABLE_SUFFIXES)]
     return tables[0] if len(tables) == 1 else None
 
 

@@ -29,6 +29,7 @@ from studio.store.stored_rows import Standing
 
 _NOTES = {
     "changed": "Its input has changed since its run began.",
+    "rejected": "It was rejected at a review.",
     "deleted": "Its run was deleted, and the result with it.",
 }
 _ON_DISK = "Its file is not stored yet, so only the command line can start it."
@@ -155,6 +156,10 @@ class _AsStored(Batch):
 
     def _result(self, row: Row, thread: rows.ThreadRow | None) -> Result:
         each = self.standings[row.number]
+        if (
+            thread is not None and each.status == "rejected"
+        ):  # a result has its thread's status, and its reviews
+            return Result(row, thread.id, thread.phase, thread.reason, thread.detail)
         return Result(
             row, each.row.thread, each.status, each.reason, _note(each), thread.error if thread else None
         )

@@ -65,9 +65,9 @@ class Overview:
         if self.left:
             return "budget" if self.is_over_budget else "stopped"
         counts = self.counts
-        return (
-            "paused" if counts["paused"] else "completed" if counts["completed"] == self.total else "finished"
-        )
+        if counts["paused"]:
+            return "paused"
+        return "completed" if counts["completed"] + counts["rejected"] == self.total else "finished"
 
 
 def overview(database: Database, name: str) -> Overview:

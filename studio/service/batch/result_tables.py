@@ -13,8 +13,8 @@ from studio.graph.fields import Json
 from studio.graph.file_values import is_file
 from studio.service.batch.batch import Result
 from studio.service.batch.records import unused
-from studio.service.batch.reviews import Review, standing
 from studio.service.batch.spreading import Field, Shape, fields_of
+from studio.store.batch_reviews import Review, standing
 from studio.text.spreadsheet import Sheet
 
 _Columns = dict[str, list[Any]]
@@ -73,8 +73,9 @@ def _standing(results: Sequence[Result]) -> _Columns:
         "detail": [result.detail or result.reason for result in results],
     }
     if any(result.older for result in results):
-        advice = "Changed since this row began: {}. `--restart older` runs it again."
-        columns["older_graph"] = [result.older and advice.format(result.older) for result in results]
+        columns["older_graph"] = [
+            each.older and f"Changed since this row began: {each.older}." for each in results
+        ]
     return columns
 
 
@@ -122,14 +123,14 @@ def _all_reviews(results: Sequence[Result]) -> Sheet:
 
 def _output_fields(results: Sequence[Result]) -> list[Field]:
     """Rows from an older graph may have other schemas. The latest one orders the fields."""
-    latest_first = sorted(results, key=lambda result: (result.older is not None, not result.schema))
+    latest_first = sorted(results, key=lambda result: (result.older is not None, result.output is None))
     schemas = {id(result.schema): result.schema for result in latest_first}
     shapes = [Shape.of(schema) for schema in schemas.values()] or [Shape()]
     fields = fields_of([result.output for result in results], shapes[0])
     for shape in shapes[1:]:
         known = {each.path: each.shape for each in fields_of([], shape)}
         for each in fields:
-            each.shape = each.shape if each.shape.parts else known.get(each.path, each.shape)
+            each.shape = each.shape if any(each.shape.parts) else known.get(each.path, each.shape)
     return fields
 
 

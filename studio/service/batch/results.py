@@ -17,6 +17,7 @@ from studio.service.batch.result_tables import sheets_of, table_of
 from studio.service.batch.rows import JSON_SUFFIXES
 from studio.text.files import write_bytes
 from studio.text.spreadsheet import escape_formulas
+from studio.text.wording import counted
 
 SUFFIXES_WRITTEN = (".xlsx", ".csv", ".txt", *JSON_SUFFIXES)
 
@@ -35,6 +36,15 @@ def check_target(path: Path, sources: Iterable[Path]) -> None:
     folder = next(each for each in path.resolve().parents if os.path.exists(each))
     if not folder.is_dir() or not all(os.access(each, os.W_OK) for each in (folder, path) if each.exists()):
         raise InputError(f"--out {path} cannot be written to. Choose another place.")
+
+
+def marked_rows(rejected: int, older: int) -> str:
+    """In words, the rows that pass for any other in a file that is not `spread`. Empty if there are none."""
+    parts = (
+        rejected and f"{counted(rejected, 'row')} {'was' if rejected == 1 else 'were'} rejected",
+        older and f"{counted(older, 'row')} came from an older graph",
+    )
+    return ", and ".join(part for part in parts if part)
 
 
 def write_results(

@@ -72,9 +72,13 @@ def _natural(path: Path) -> tuple[list[str], str]:
     return [re.sub(r"\d+", lambda it: it[0].zfill(20), part.casefold()) for part in path.parts], str(path)
 
 
+def file_channels(graph: Graph) -> list[str]:
+    return [name for name, channel in graph.state.items() if channel.type == "file" or channel.holds_files]
+
+
 def file_channel(graph: Graph, into: str | None) -> str:
     """The channel that gets each row's file."""
-    fitting = [name for name, channel in graph.state.items() if channel.type == "file" or channel.holds_files]
+    fitting = file_channels(graph)
     if into is None:
         if len(fitting) == 1:
             return fitting[0]

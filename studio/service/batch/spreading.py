@@ -3,39 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 
-from studio.errors import GraphError
-from studio.graph.channels import Channel, json_schema_of
 from studio.graph.fields import Json
 from studio.graph.file_values import is_file
-from studio.graph.kinds import LlmNode
-from studio.graph.model import Graph
 
 MOST_FIELDS = 1000  # an object with more is a mapping, and stays in one cell
 _DEEPEST = 8
 
 FieldPath = tuple[str, ...]
-
-
-def output_schema(graph: Graph) -> Json:
-    """Of the graph's output, which is its whole state if it names none."""
-
-    def of(name: str) -> Json:
-        writers = (node for node in graph.nodes.values() if isinstance(node, LlmNode) and node.into == name)
-        own = _of_channel(name, graph.state[name]) if name in graph.state else None
-        return own or next((node.schema_ for node in writers if isinstance(node.schema_, dict)), {})
-
-    return of(graph.output) if graph.output else {"properties": {name: of(name) for name in graph.state}}
-
-
-def _of_channel(name: str, channel: Channel) -> Json:
-    if channel.json_schema is None and (owner := getattr(channel, "owner", None)):
-        with suppress(GraphError):  # a class may have fields that no schema describes
-            whole = json_schema_of(owner)
-            return {**whole.get("properties", {}).get(name, {}), "$defs": whole.get("$defs", {})}
-    return channel.json_schema
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from nicegui import ui
 from studio.errors import StudioError
 from studio.service.batch.manager import Limits
 from studio.service.batch.overview import Overview
+from studio.service.batch.results import marked_rows
 from studio.service.studio import Studio
 from studio.web.batches.limits import LimitFields
 from studio.web.batches.parts import STATUSES
@@ -20,6 +21,7 @@ from studio.web.kit import Banner, Button, Choice, Dialog, Field, Switch, Text
 from studio.web.kit.buttons import Look
 
 _FORMATS = {".xlsx": "Excel workbook (.xlsx)", ".csv": "CSV (.csv)", ".jsonl": "JSON Lines (.jsonl)"}
+_DECIDED = ("completed", "rejected")
 _AFRESH = (
     "Its earlier run is kept, under another name. Model calls are paid for again, and reviews are asked anew."
 )
@@ -153,26 +155,32 @@ class Actions:
             return True
 
         def choose(suffix: str) -> None:
-            spread.value, spread.visible = suffix != ".jsonl", suffix != ".xlsx"  # a workbook always has them
+            """A workbook always has the columns."""
+            spread.value, spread.visible = suffix != ".jsonl" or bool(marked), suffix != ".xlsx"
+            unmarked.visible = False
 
         counts, question = batch.counts, self._question("Download the results")
+        marked = marked_rows(counts["rejected"], outdated)
         with question.body:
-            if unfinished := batch.total - counts["completed"]:
+            if unfinished := batch.total - sum(counts[each] for each in _DECIDED):
                 parts = (
-                    f"{counts[each]:,} {each}" for each in STATUSES if counts[each] and each != "completed"
+                    f"{counts[each]:,} {each}" for each in STATUSES if counts[each] and each not in _DECIDED
                 )
                 Banner().classes("s-batch-notice").show(
                     f"{unfinished:,} of {counted(batch.total, 'row')} {'has' if unfinished == 1 else 'have'} "
                     f"no output: {', '.join(parts)}. The file has every row, with its status."
                 )
-            if outdated:
-                Banner().classes("s-batch-notice").show(
-                    f"{counted(outdated, 'row')} came from an older graph. A column of the file says which."
-                )
+            if marked:
+                Banner().classes("s-batch-notice").show(f"{marked}. A column of the file says which.")
             with Field("Format"):
                 kind = Choice("Format", _FORMATS, ".xlsx", choose)
-            spread = Switch("A column for each field of the output", True)
-            spread.visible = False
+            spread = Switch(
+                "A column for each field of the output",
+                True,
+                lambda on: unmarked.set_visibility(bool(marked) and not on),
+            )
+            unmarked = Text("Without this, the file lacks that column.", "s-muted s-wrap", role="status")
+            spread.visible = unmarked.visible = False
             working = Text("Preparing the file…", "s-muted", role="status")
             working.visible = False
         question.ask("Download", act)

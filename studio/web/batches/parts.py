@@ -17,12 +17,13 @@ from studio.web.values import as_text
 
 # In the order of the progress bar.
 STATUSES = (
-    *("completed", "paused", "failed", "crashed", "invalid", "changed"),
+    *("completed", "rejected", "paused", "failed", "crashed", "invalid", "changed"),
     *("deleted", "stopped", "running", "ready", "unstarted"),
 )
 
 _OWN: dict[str, tuple[Tone, str]] = {
     "unstarted": ("plain", "more_horiz"),
+    "rejected": ("plain", "thumb_down"),
     "invalid": ("danger", "block"),
     "changed": ("warning", "sync_problem"),
     "deleted": ("plain", "delete"),
@@ -66,7 +67,8 @@ def exact(dollars: Decimal) -> str:
 
 
 def completion(batch: Overview) -> str:
-    return f"{batch.counts['completed']:,} of {batch.total:,} completed"
+    completed, rejected = batch.counts["completed"], batch.counts["rejected"]
+    return f"{completed:,} of {batch.total:,} completed" + f", {rejected:,} rejected" * bool(rejected)
 
 
 class ProgressBar(ui.element):

@@ -9,7 +9,8 @@ from typing import Any
 
 from studio.graph.file_values import FileValue
 from studio.graph.model import Graph
-from studio.service.batch.drafting import Draft, Reading, file_channels, table_among
+from studio.service.batch.drafting import Draft, Reading, table_among
+from studio.service.batch.row_files import file_channels
 from studio.service.batch.rows import WORKBOOK_SUFFIXES
 from studio.web.kit import Choice, Field, tag
 

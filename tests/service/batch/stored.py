@@ -67,11 +67,11 @@ def starts(folder):
     return Counter(file.read_text(encoding="utf-8").split() if file.exists() else ())
 
 
-async def new_batch(studio, lines, name="b", **limits):
-    bundle = await studio.runs.bundle(PATH)
+async def new_batch(studio, lines, name="b", graph=PATH, **limits):
+    bundle = await studio.runs.bundle(graph)
     content = "\n".join(["word,size", *(line if "," in line else f"{line}," for line in lines)]).encode()
     rows = read_rows(Path("rows.csv"), bundle.graphs[0], content=content)
-    return NewBatch(name, PATH, bundle, "rows.csv", rows.columns, rows.rows, **limits)
+    return NewBatch(name, graph, bundle, "rows.csv", rows.columns, rows.rows, **limits)
 
 
 async def start(studio, lines, name="b", **limits):

@@ -4,7 +4,9 @@ import asyncio
 import csv
 import io
 import json
+import subprocess
 import sys
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
@@ -102,6 +104,75 @@ def test_a_batch_is_run_reviewed_retried_downloaded_and_deleted(folder, target):
             look(studio)
 
     serving(folder, scenario, target)
+
+
+@pytest.mark.parametrize("goes_on", [True, False], ids=["with an edge for reject", "with none"])
+def test_a_rejected_row_is_rejected_on_the_page_as_in_the_file(folder, target, goes_on):
+    edges = "  - {from: check, to: END, route: approve}\n  - {from: check, to: END, route: reject}\n"
+    write_job(folder, GRAPH + edges * goes_on)
+
+    async def scenario(studio):
+        await start(studio, ["ask", "ask"])
+        await settled(studio)
+        await studio.runs.answer("b/1", "approve", comment="no")
+        await studio.runs.answer("b/2", "reject")
+        await reaches(studio, "b/1", "completed")
+        await reaches(studio, "b/2", "completed" if goes_on else "stopped")
+
+        batch = await settled(studio)
+        assert (batch.counts, batch.state, batch.left) == ({"completed": 1, "rejected": 1}, "completed", 0)
+        assert [view.number for view in views(studio, "rejected")] == [2]
+        assert [row["status"] for row in downloaded(studio)] == ["completed", "rejected"]
+
+    serving(folder, scenario, target)
+
+
+DATED = """
+from datetime import date
+from pydantic import BaseModel
+from studio import END, START, StateGraph
+
+class Bill(BaseModel):
+    due: date
+
+class State(BaseModel):
+    word: str = ""
+    due: date | None = None
+
+graph = StateGraph(State, typed=True)
+graph.add_node("fill", lambda state: {"due": date(2026, 1, 2)})
+graph.add_edge(START, "fill")
+graph.add_edge("fill", END)
+"""
+BILLING = """
+state: {word: {type: string}, bill: {type: object%s}}
+output: bill
+agents: {clerk: {model: scripted, replies: [{due: "2026-01-02"}]}}
+nodes: {fill: {kind: llm, agent: clerk, prompt: Read., into: bill%s}}
+edges: [{from: START, to: fill}]
+"""
+BILL = ', schema: "dated.py:Bill"'
+
+
+@pytest.mark.parametrize("graph", ["channel.graph.yaml", "reply.graph.yaml", "dated.py:graph"])
+def test_a_date_of_a_python_class_is_a_true_date(folder, graph):
+    (folder / "dated.py").write_text(DATED, encoding="utf-8")
+    (folder / "channel.graph.yaml").write_text(BILLING % (BILL, ""), encoding="utf-8")
+    (folder / "reply.graph.yaml").write_text(BILLING % ("", BILL), encoding="utf-8")
+    (folder / "rows.csv").write_text("word\none\n", encoding="utf-8")
+    cli = [sys.executable, "-m", "studio", "batch", graph, "rows.csv", "--out", "out.xlsx"]
+
+    async def scenario(studio):
+        await studio.batches.start(await new_batch(studio, ["one,1,too many", "two"], graph=graph))
+        await settled(studio)
+        return io.BytesIO(studio.batches.download("b", ".xlsx", spread=True))
+
+    from_the_page = serving(folder, scenario)
+    subprocess.run(cli, cwd=folder, check=True, capture_output=True)
+
+    for book in (from_the_page, folder / "out.xlsx"):
+        titles, *_, last = load_workbook(book).active.values
+        assert last[titles.index("output.due")] == datetime(2026, 1, 2)
 
 
 def test_a_name_is_never_joined(folder):

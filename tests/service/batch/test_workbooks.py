@@ -14,8 +14,8 @@ from studio import Channel, InputError, StateGraph
 from studio.engine.files import Files
 from studio.service.batch.batch import Result
 from studio.service.batch.results import render
-from studio.service.batch.reviews import Review
 from studio.service.batch.rows import Row, file_rows, read_rows
+from studio.store.batch_reviews import Review
 from studio.text import workbooks
 
 
