@@ -91,6 +91,7 @@ class Filter:
     since: float | None = None  # of its last change
     before: float | None = None
     batch: str | None = None
+    without_rows: bool = False  # of batches
 
     def where(self, connection: Connection) -> list[ColumnElement[bool]]:
         column = THREADS.c
@@ -109,6 +110,7 @@ class Filter:
             )
             if value is not None
         ]
+        where += [column.batch.is_(None)] if self.without_rows else []
         where += [column.updated >= self.since] if self.since is not None else []
         return where + ([column.updated < self.before] if self.before is not None else [])
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from studio.store import batches
 from studio.store.files import StoredFiles
 from tests.browser.answering import button, press, review
+from tests.browser.dropping import drop
 from tests.browser.waiting import idle
 from tests.documents import pdf
 from tests.live_server import until
@@ -178,6 +179,94 @@ def test_a_run_waits_for_its_file_and_its_state_is_edited_in_a_form(runs, projec
     state = runs.threads.get(runs.threads.summaries()[0].thread_id).state
     changes = {"vendor": "Acme Ltd", "number": "007", "date": "2026-01-02", "total": 3, "currency": "USD"}
     assert (state["scan"]["name"], state["invoice"]) == ("b.pdf", invoice(**changes, lines=[]))
+
+
+def test_a_graph_does_not_take_up_a_batchs_row(runs, project, page):
+    for name in ("own", "may/a"):
+        start(runs, name, invoice(number=name))
+    with runs.threads.database.write() as connection:
+        batches.register(connection, "may")
+    dialog = project.open(page, "g.graph.yaml").get_by_role("dialog")
+    expect(field(dialog, "Number")).to_have_value("own")
+
+
+def test_run_asks_for_a_file_that_is_only_read_and_the_optional_record_never_blocks_it(runs, project, page):
+    project.write("g.graph.yaml", INVOICES)
+    project.write("a.txt", "An invoice")
+    press(project.open(page, "g.graph.yaml"), "Run")
+    form = page.get_by_role("dialog", name="Input for this run")
+    press(form, "From the project")
+    press(page.get_by_role("dialog", name="Files of the project"), "a.txt")
+    expect(page.get_by_role("dialog", name="Files of the project")).to_have_count(0)
+    expect(field(form, "Currency")).to_be_hidden()
+
+    form.get_by_text("Optional input").click()
+    field(form, "Currency").select_option("USD")
+    calendar = form.locator("input[type=date]")
+    calendar.fill("2026-03-01", force=True)
+    expect(field(form, "Date")).to_have_value("2026-03-01")
+    form.get_by_text("Optional input").click()
+    press(form, "Run")
+    expect(form.get_by_text("Vendor is needed.")).to_be_visible()
+    expect(field(form, "Vendor")).to_be_focused()
+
+    field(form, "Currency").select_option(label="Choose")
+    calendar.fill("", force=True)
+    expect(field(form, "Date")).to_have_value("")
+    press(form, "Run")
+    expect(page.get_by_role("dialog", name="Check this invoice")).to_contain_text("An invoice")
+    assert runs.threads.get(runs.threads.summaries()[0].thread_id).state["invoice"] is None
+
+
+PAYEE = """
+from pydantic import BaseModel, field_validator
+
+class Payee(BaseModel):
+    vendor: str
+
+    @field_validator("vendor")
+    @classmethod
+    def allowed(cls, vendor):
+        assert vendor != "Bad", "That vendor is blocked"
+        return vendor
+"""
+PAYMENT = """
+state:
+  payee: {type: object, required: true, schema: "payee.py:Payee"}
+  papers: {type: list, schema: {items: {format: file}}}
+nodes:
+  check: {kind: approval, message: Pay?, edit: [payee, papers]}
+edges: [{from: START, to: check}, {from: check, to: END, route: approve}]
+"""
+
+
+def test_an_answer_that_a_class_refuses_is_mended_and_keeps_its_uploads(runs, project, page):
+    project.write("payee.py", PAYEE)
+    project.write("g.graph.yaml", PAYMENT)
+    press(project.open(page, "g.graph.yaml"), "Run")
+    form, dialog = (page.get_by_role("dialog", name=name) for name in ("Input for this run", "Pay?"))
+    field(form, "Vendor").fill("Good")
+    press(form, "Run")
+    field(dialog, "Vendor").fill("Bad")
+    drop(dialog.get_by_role("group", name="papers"), project.write("a.txt", "A"), project.write("b.txt", "B"))
+    expect(button(dialog, "Remove b.txt")).to_be_visible()
+    page.set_viewport_size({"width": 390, "height": 844})
+    names, zoom = (each.bounding_box() for each in (field(dialog, "File"), button(dialog, "Zoom out")))
+    page.set_viewport_size({"width": 1440, "height": 900})
+    assert names["y"] + names["height"] <= zoom["y"]
+    idle(page)
+    press(dialog, "Approve")
+
+    expect(page.get_by_role("group", name="Error")).to_contain_text("That vendor is blocked")
+    press(page, "Edit state")
+    editing = page.get_by_role("dialog", name="Edit state")
+    field(editing, "Vendor").fill("Fine")
+    press(editing, "Save")
+    expect(editing).to_have_count(0)
+    press(page, "Resume")
+    state = runs.reaches(runs.threads.summaries()[0].thread_id, "completed").state
+    assert state["payee"] == {"vendor": "Fine"}
+    assert [file["name"] for file in state["papers"]] == ["a.txt", "b.txt"]
 
 
 TOOL = """

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from studio.text.wording import size_of
 from studio.web.debugger.contents import contents_of
 from studio.web.diff import changed_lines
-from studio.web.files.labels import size_of
 from studio.web.values import as_text, as_typed
 
 A = {"name": "a.pdf", "media_type": "application/pdf", "size": 1234, "sha256": "a" * 64}

@@ -1,4 +1,4 @@
-"""The body of a pause's dialog: its message, and the values that they can edit or only read."""
+"""The body of a pause's dialog: its message, and the values to edit or only to read."""
 
 from __future__ import annotations
 

@@ -9,6 +9,7 @@ from nicegui import ui
 from studio.graph.file_values import files_in
 from studio.service.approvals import PauseView
 from studio.web.files.viewer import FileViewer
+from studio.web.files.wording import distinct
 from studio.web.records.files_field import FilesField
 from studio.web.values import ValueField
 
@@ -27,7 +28,7 @@ class DocumentPane(ui.element):
         """A file that the person has just chosen is shown in place of the one that it replaces."""
         chosen = {field.name: field.files for field in fields if isinstance(field, FilesField)}
         values = [view.entry.pause.data.get("arguments", {}) | view.editable | chosen, view.shown]
-        files = list({(file["sha256"], file["name"]): file for file in files_in(values)}.values())
+        files = distinct(list(files_in(values)))
         if files != self._files:
             self._files, self.visible = list(files), bool(files)
             self.classes(**{"add" if files else "remove": "s-document s-awaited"})

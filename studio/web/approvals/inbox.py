@@ -173,9 +173,8 @@ def _past_line(line: _Line) -> ui.element:
     who = f"by {answer['by']}, " if answer.get("by") else ""
     with row("s-asking", role="listitem", data_asking=entry.pause.id) as element:
         with _about(entry, as_text(who + line.when, _GLIMPSE), entry.settled or entry.asked):
-            if entry.pause.kind == "tool" and (
-                glimpse := _glimpse(entry)
-            ):  # the calls of a round share a title
+            # The calls of a round share a title.
+            if entry.pause.kind == "tool" and (glimpse := _glimpse(entry)):
                 Text(glimpse, "s-muted s-asking-glimpse").move(target_index=1)
             if answer.get("value") is not None:
                 Text(as_text(in_words(answer["value"]), 10 * _GLIMPSE), "s-wrap")

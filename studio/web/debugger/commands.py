@@ -21,7 +21,7 @@ from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
 from studio.service.workspace.document import Document
 from studio.web.approvals.dialog import Approvals
-from studio.web.debugger.input_form import InputForm
+from studio.web.debugger.input_form import InputForm, wanted_input
 from studio.web.debugger.state_edits import edit_fork, edit_now
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
@@ -104,7 +104,7 @@ class Commands:
         async with self._busy():
             await self._check()
         graph, given = self._editor.graph, given or {}
-        if ask or any(channel.required and name not in given for name, channel in graph.state.items()):
+        if ask or wanted_input(graph, given):
             bookmarks = self._studio.bookmarks(self._editor.path)
             remembered = (await asyncio.to_thread(bookmarks.read)).get("input", {})
             async with self._busy():

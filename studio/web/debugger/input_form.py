@@ -6,9 +6,12 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
+from nicegui import ui
+
 from studio.errors import InputError
 from studio.graph.channels import Channel
 from studio.graph.fields import Json
+from studio.graph.mentions import channels_used, channels_written
 from studio.graph.model import Graph
 from studio.service.studio import Studio
 from studio.service.workspace.bookmarks import Bookmarks
@@ -23,6 +26,22 @@ from studio.web.records.record_field import RecordField
 from studio.web.values import MOST_EDITED, ValueField
 
 Use = Callable[[Mapping[str, Json]], Awaitable[object]]
+
+
+def wanted_input(graph: Graph, given: Mapping[str, Json]) -> list[str]:
+    """The channels to ask for: the required ones and, outside a chat, the files that only input can bring."""
+    nodes = () if given else graph.nodes.values()
+    only_read = {name for node in nodes for name in channels_used(node)}
+    only_read -= {name for node in nodes for name in (*channels_written(node), *getattr(node, "edit", ()))}
+
+    def lacks_files(name: str, channel: Channel) -> bool:
+        return (channel.type == "file" or channel.holds_files) and not channel.default and name in only_read
+
+    return [
+        name
+        for name, channel in graph.state.items()
+        if name not in given and (channel.required or lacks_files(name, channel))
+    ]
 
 
 def _required(field: ValueField) -> Json:
@@ -52,14 +71,15 @@ class InputForm(StateForm[dict[str, Json]]):
         self._fields: list[ValueField] = []
         self._extra: ValueField | None = None
         channels = {name: channel for name, channel in graph.state.items() if name not in given}
-        required = [name for name, channel in channels.items() if channel.required]
-        optional = [name for name in channels if name not in required]
+        first = wanted_input(graph, given) or list(channels)
+        self._folded = [name for name in channels if name not in first]
         with self.body:
-            for name in required or optional:
+            for name in first:
                 self._ask(name, channels[name])
-            if required and optional:
-                with fold("Optional input", is_open=any(name in remembered for name in optional)):
-                    for name in optional:
+            if self._folded:
+                is_open = any(name in remembered for name in self._folded)
+                with fold("Optional input", is_open=is_open) as self._fold:
+                    for name in self._folded:
                         self._ask(name, channels[name])
             if not graph.state:
                 self._extra = ValueField("Input", None, OPEN_STATE, on_enter=self.send)
@@ -95,6 +115,9 @@ class InputForm(StateForm[dict[str, Json]]):
             self._files[name] = FileOffers(field, self._studio.project, self._graph.folder)
 
     def values(self) -> dict[str, Json]:
+        if any(field.changed and field.name in self._folded for field in self._fields):
+            # Or its error would not be seen. Only the browser knows whether the section is open.
+            ui.run_javascript(f"getHtmlElement({self._fold.id}).parentElement.open = true")
         for file in self._files.values():
             file.check_arrived()
         values = changed_values(self._fields, self._extra) | {

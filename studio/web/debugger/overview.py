@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from studio.engine.values import State
+from studio.errors import StateError
 from studio.service.traces import LiveTrace
 from studio.web.addresses import run_address
 from studio.web.debugger.commands import Commands
@@ -46,6 +47,9 @@ def draw_overview(run: LiveTrace, commands: Commands, folder: Path, step: int | 
         Text("It starts as soon as a worker is free.", "s-muted")
     if summary.status == "failed" and summary.error:
         draw_failure(summary.error, folder)
+        if summary.error.get("type") == StateError.__name__ and step is None and not run.pending:
+            with row():
+                Button("Edit state", commands.edit_state, "edit")
     if run.pending:
         _draw_pauses(run, commands, step is None)
     if summary.status == "completed" and (output := run.bundles[run.trace.version].graphs[0].output):

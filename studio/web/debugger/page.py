@@ -179,7 +179,8 @@ class Debugger:
         return newest if newest and newest.status != "completed" else self._newest(*_UNDER_WAY)
 
     def _newest(self, *statuses: str) -> Summary | None:
-        return next(iter(self._studio.threads.summaries(Filter(statuses, self._editor.path), limit=1)), None)
+        wanted = Filter(statuses, self._editor.path, without_rows=True)
+        return next(iter(self._studio.threads.summaries(wanted, limit=1)), None)
 
     async def _look_for_new(self) -> None:
         """Take up a run that has begun elsewhere, unless the user is looking at another."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from nicegui import ui
 
 from studio.graph.file_values import FileValue
+from studio.text.wording import size_of
 from studio.web.files import labels
 from studio.web.files.viewer import preview
 from studio.web.kit import Button, Text, icon, tag
@@ -28,7 +29,7 @@ def file_chip(value: FileValue, among: Sequence[FileValue] = (), *, thumbnail: b
                 element.classes("s-file-pictured")
             icon(labels.icon_of(value))
             Text(name, "s-file-name s-clip", tag="span")
-            Text(labels.size_of(value["size"]), "s-file-size", tag="span")
+            Text(size_of(value["size"]), "s-file-size", tag="span")
         # A chip may lie in a row that is itself pressed.
         opener.on("click.stop.prevent", lambda: perform(preview, files, files.index(value)), args=[])
         link = tag("a", "s-file-download", href=labels.download_address(value), download="")

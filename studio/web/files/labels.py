@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from studio.graph.file_values import FileValue
 from studio.store.codec import plain
-from studio.text.wording import size_of as size_of
+from studio.text.wording import size_of
 
 PREVIEWS = "/_studio/files"
 _LONGEST_NAME = 255

@@ -11,6 +11,7 @@ from nicegui import events, ui
 from studio.engine.files import MAX_FILE_BYTES
 from studio.errors import InputError
 from studio.graph.file_values import FileValue, is_file
+from studio.text.wording import size_of
 from studio.web.files import labels
 from studio.web.files.viewer import preview
 from studio.web.kit.buttons import perform
@@ -40,7 +41,7 @@ class FilePicker(ui.element, component="file_picker.js"):
         self._settled = asyncio.Event()
         self._settled.set()
         self.props.update(label=label, multiple=multiple, within=within, keep=keep, files=[], taken=0)
-        self.props["limit"] = {"bytes": MAX_FILE_BYTES, "text": labels.size_of(MAX_FILE_BYTES)}
+        self.props["limit"] = {"bytes": MAX_FILE_BYTES, "text": size_of(MAX_FILE_BYTES)}
         self.on("stored", self._stored)
         self.on("state", self._heard)
         self.on("remove", lambda event: self._remove(event.args))
@@ -58,7 +59,7 @@ class FilePicker(ui.element, component="file_picker.js"):
             {
                 "key": _key(file),
                 "name": labels.name_of(file),
-                "size": labels.size_of(file["size"]),
+                "size": size_of(file["size"]),
                 "icon": labels.icon_of(file),
                 "value": file if self.props["keep"] else None,
             }

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from nicegui import ui
 
 from studio.graph.file_values import FileValue
+from studio.text.wording import size_of
 from studio.web.files import labels
 from studio.web.kit import Dialog, IconButton
 
@@ -23,7 +24,7 @@ class FileViewer(ui.element, component="file_viewer.js"):
         shown = [
             {
                 "name": labels.name_of(file),
-                "size": labels.size_of(file["size"]),
+                "size": size_of(file["size"]),
                 "download": labels.download_address(file),
                 "preview": labels.preview_address(file),
                 "pictured": labels.has_page_images(file),

@@ -75,7 +75,7 @@ class RecordField(ValueField):
         self.is_needed = False
         """Whether an empty form is invalid."""
         self._left: set[Place] = set()  # the fields whose errors may show
-        self._is_sent = False  # since when all may
+        self._is_sent = False  # once it is, all errors show
         self._shows_errors = False
         super().__init__(name, value, channel, **how)
 

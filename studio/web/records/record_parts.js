@@ -54,7 +54,7 @@ const Single = {
       <div v-else-if="shape.kind === 'choice'" class="s-choice">
         <select class="s-input" v-bind="common" :value="draft" :data-empty="draft ? null : ''"
           @change="put($event.target.value)" @blur="form.leave(place)">
-          <option v-if="!shape.needed || !draft" value="">{{ shape.needed ? "Choose" : usual || "None" }}</option>
+          <option v-if="!shape.needed || !draft || !first" value="">{{ shape.needed ? "Choose" : usual || "None" }}</option>
           <option v-if="draft && !titles.has(draft)" :value="draft">{{ draft }}</option>
           <option v-for="[value, title] in shape.options" :key="value" :value="value">{{ title }}</option>
         </select>
@@ -66,7 +66,7 @@ const Single = {
           autocomplete="off" spellcheck="false" @input="typing" @paste="pasting" @blur="form.leave(place)" />
         <template v-if="shape.kind === 'date'">
           <input ref="picker" type="date" tabindex="-1" aria-hidden="true" class="s-picker"
-            @change="$event.target.value && put($event.target.value)" />
+            @change="put($event.target.value)" />
           <button type="button" tabindex="-1" class="s-button s-icon-button s-small" data-look="quiet"
             data-icon="calendar_today" aria-label="Open the calendar" @click="pick" />
         </template>
@@ -118,6 +118,7 @@ const Single = {
     },
     pick() {
       this.$refs.picker.value = /^\d{4}-\d\d-\d\d$/.test(this.draft) ? this.draft : "";
+      this.$el.querySelector(INPUTS).focus();
       this.$refs.picker.showPicker();
     },
     undo() {
