@@ -85,6 +85,9 @@ class ValueReader:
         return decoded.text
 
 
+_AS_FILES = " For a list of text files, give the channel `schema: {items: {format: file}}`."
+
+
 @dataclass
 class OnDisk:
     """What `KEY=@PATH` gave, once or more. Its channel gets the files, or the last one's text."""
@@ -98,22 +101,26 @@ class OnDisk:
         return self.reader.text(self.written)
 
     def value(self, channel: Channel | None) -> Json:
-        wanted, last = type_wanted(channel), self.paths[-1]
-        is_text = not is_binary(media_type_of(last.name))
-        if wanted == "file" or (wanted == "any" and not is_text and len(self.paths) == 1):
-            if len(self.paths) > 1:
-                raise InputError(f"It holds one file, but {len(self.paths):,} were given. Make it a list.")
-            return last
-        if channel is not None and channel.holds_files:
-            return self.paths
-        if wanted == "messages" and not is_text:
-            return [{"role": "user", "content": [{"type": "file", "file": path} for path in self.paths]}]
-        is_pattern = last != _path(self.written[1:])
-        if wanted in ("any", "list") and (is_pattern or not is_text):
-            return self.paths
-        if wanted == "list" and last.suffix.lower() != ".json" and not self.text.lstrip().startswith("["):
-            return self.paths
-        return typed(self.text, channel)
+        wanted, paths = type_wanted(channel), self.paths
+        has_binary = any(is_binary(media_type_of(path.name)) for path in paths)
+        is_pattern = paths[-1] != _path(self.written[1:])
+        if wanted == "file" and len(paths) > 1:
+            raise InputError(f"It holds one file, but {len(paths):,} were given. Make it a list.")
+        if wanted == "file" or (wanted == "any" and has_binary and not is_pattern and len(paths) == 1):
+            return paths[0]
+        if (channel and channel.holds_files) or (wanted in ("any", "list") and (has_binary or is_pattern)):
+            return paths
+        if wanted == "messages" and (has_binary or is_pattern):
+            return [{"role": "user", "content": [{"type": "file", "file": path} for path in paths]}]
+        if is_pattern:
+            raise InputError(
+                f"{self.written} is a pattern, but the channel takes one file's text. Name the file."
+            )
+        text = self.text
+        try:
+            return typed(text, channel)
+        except InputError as error:
+            raise InputError(f"{error}{_AS_FILES * (wanted == 'list')}") from None
 
 
 Written: TypeAlias = str | OnDisk

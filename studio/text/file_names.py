@@ -26,6 +26,7 @@ _OTHERS = {
     ".docx": f"{_OFFICE}.wordprocessingml.document",
     ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
     ".pptx": f"{_OFFICE}.presentationml.presentation",
+    ".xlsm": "application/vnd.ms-excel.sheet.macroenabled.12",
     ".odt": f"{_OPEN_OFFICE}.text",
     ".ods": f"{_OPEN_OFFICE}.spreadsheet",
     ".odp": f"{_OPEN_OFFICE}.presentation",
@@ -46,7 +47,7 @@ _OTHERS = {
 }
 _BINARY = re.compile(
     rf"(image|audio|video|font)/(?!.*(xml|mpegurl)$)|{re.escape(_OFFICE)}|{re.escape(_OPEN_OFFICE)}"
-    r"|application/(pdf|msword|g?zip|epub\+zip)$"
+    r"|application/(pdf|msword|g?zip|epub\+zip)$|application/vnd\.ms-(excel|powerpoint)"
 )
 
 

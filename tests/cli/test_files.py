@@ -27,7 +27,11 @@ CONTENTS = {"a.pdf": b"%PDF a", "b.pdf": b"%PDF b", "in/a.pdf": b"%PDF c", "n.tx
 @pytest.fixture(autouse=True)
 def documents(folder):
     (folder / "in").mkdir()
-    for name, content in {**CONTENTS, "scan.graph.yaml": GRAPH.encode()}.items():
+    for name, content in {
+        **CONTENTS,
+        "old.xls": b"\xd0\xcf\x11\xe0",
+        "scan.graph.yaml": GRAPH.encode(),
+    }.items():
         (folder / name).write_bytes(content)
 
 
@@ -47,6 +51,9 @@ def run(studio, *settings):
         (["pages=@b.pdf", "pages=@n.txt"], lambda: [file("b.pdf"), file("n.txt")]),
         (["pages=@**/a.pdf"], lambda: [file("a.pdf"), file("in/a.pdf")]),
         (["pages=@l.json"], lambda: [1]),
+        (["pages=@*.txt"], lambda: [file("n.txt")]),
+        (["anything=@b*.pdf"], lambda: [file("b.pdf")]),
+        (["anything=@old.xls"], lambda: file("old.xls")),
         (["notes=@l.json"], lambda: [file("l.json")]),
         (["anything=@a.pdf"], lambda: file("a.pdf")),
         (["anything=@n.txt"], lambda: "hi"),
@@ -64,6 +71,8 @@ def test_a_path_is_read_as_its_channel_asks(studio, settings, expected):
         ("scan=a.pdf", "give @PATH"),
         ("scan=@none.pdf", "There is no file none.pdf"),
         ("scan=@*.pdf", "holds one file, but 2 were given"),
+        ("pages=@n.txt", "is not a list in JSON"),
+        ("text=@*.txt", "is a pattern"),
         ("scan=@in", "is a folder"),
     ],
 )
