@@ -40,7 +40,12 @@ def read_content(content: Json, files: Files, who: str) -> Json:
 def read_result(result: Json, files: Files) -> Json:
     """A tool's result is data, unless it is text parts and files, as an MCP server's is."""
     others = [item for item in result if not is_file(item)] if isinstance(result, list) else []
-    if others and len(others) < len(result) and all(kind_of(it) == "text" and parts_in(it) for it in others):
+    if (
+        others
+        and len(others) < len(result)
+        and all(kind_of(it) == "text" for it in others)
+        and parts_in(others)
+    ):
         return read_content(result, files, "The result")
     return _read_data(result, files)
 

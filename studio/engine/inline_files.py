@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import binascii
 import re
 from base64 import b64decode
 from collections.abc import Iterable, Mapping
@@ -40,9 +39,10 @@ class Inline:
 
 def from_base64(text: str, media_type: str | None, name: str | None = None) -> Inline:
     """Raises `ValueError` if it is not base64."""
+    text = "".join(text.strip().splitlines()).rstrip("=")
     try:
-        return Inline(b64decode("".join(text.split()).rstrip("=") + "==", altchars=b"-_"), media_type, name)
-    except binascii.Error:
+        return Inline(b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True), media_type, name)
+    except ValueError:
         raise ValueError("its base64 is damaged") from None
 
 
@@ -76,7 +76,10 @@ def inline_in(part: Json) -> Inline | None:
     if kind_of(part) not in MEDIA:
         return None
     fields = fields_of(part)
-    name, media_type = _text(fields, "filename", "title"), _text(fields, "mime_type", "media_type")
+    name, media_type = (
+        _text(fields, "filename", "title"),
+        _text(fields, "mime_type", "mimeType", "media_type"),
+    )
     if address := address_in(part):
         return from_data_url(address, name)
     if (data := _text(fields, "file_data", "base64", "data")) is None:

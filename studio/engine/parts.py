@@ -16,7 +16,8 @@ Part = dict[str, Json]
 TEXT = ("text", "input_text", "output_text", "text-plain")
 SILENT = ("thinking", "redacted_thinking", "reasoning", "tool_use", "tool_call")
 MEDIA = ("image_url", "input_image", "input_file", "image", "file", "document", "media")
-_PAYLOADS = {"image_url", "file", "file_id", "file_data", "file_url", "source", "source_type", "base64"}
+_PAYLOADS = {"image_url", "file_id", "file_data", "file_url", "source_type", "base64"}
+_LINK = {"type", "url", "mime_type", "id", "extras"}  # the keys of LangChain's part for an address
 
 
 def text_part(text: str) -> Part:
@@ -29,10 +30,10 @@ def file_part(file: FileValue) -> Part:
 
 def parts_in(content: Json) -> list[Part] | None:
     """The parts as they were written, or `None` if the content is text or other data."""
-    items: list[Json] = (
-        content if isinstance(content, list) else [content] if isinstance(content, Mapping) else []
-    )
-    if not any(map(_is_part, items)):
+    items: list[Json] = content if isinstance(content, list) else [content]
+    objects = [item for item in items if not isinstance(item, str)]
+    is_all_text = items is content and objects and all(map(_is_text, objects))
+    if not (is_all_text or any(map(_is_media, objects))):
         return None
     return [
         text_part(item) if isinstance(item, str) else file_part(item) if is_file(item) else item
@@ -40,17 +41,23 @@ def parts_in(content: Json) -> list[Part] | None:
     ]
 
 
-def _is_part(item: Json) -> bool:
-    """Data may have a `type` too, as in a listing of files."""
-    kind = item.get("type") if isinstance(item, Mapping) else None
-    if not isinstance(kind, str):
+def _is_text(item: Json) -> bool:
+    return kind_of(item) in SILENT or (kind_of(item) in TEXT and isinstance(item.get("text"), str))
+
+
+def _is_media(item: Json) -> bool:
+    """Data may have a `type` too, as in a listing of files or a search's results."""
+    if not isinstance(kind := kind_of(item), str):
         return is_file(item)
-    if kind in TEXT and isinstance(item.get("text"), str):
+    if kind not in (*MEDIA, "audio", "video", "text-plain"):
+        return kind in item and kind.endswith(("_url", "_audio", "_video"))
+    if kind != "document" and item.keys() <= _LINK and str(item.get("url")).startswith(("http", "data:")):
         return True
-    if kind in (*MEDIA, "audio", "video", "text-plain"):
-        is_link = "url" in item and item.keys() <= {"type", "url", "mime_type", "id", "extras"}
-        return is_link or not _PAYLOADS.isdisjoint(item) or item.keys() >= {"data", "mime_type"}
-    return kind in SILENT or (kind in item and kind.endswith(("_url", "_audio", "_video")))
+    return (
+        not _PAYLOADS.isdisjoint(item)
+        or any(isinstance(item.get(key), Mapping) for key in ("file", "source"))
+        or ("data" in item and ("mime_type" in item or "mimeType" in item))
+    )
 
 
 def kind_of(part: Json) -> Json:

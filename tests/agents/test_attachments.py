@@ -12,6 +12,7 @@ from PIL import Image
 
 from studio import END, START, Agent, Channel, StateGraph, Store
 from studio.agents.remote import file_rules
+from studio.runtime.threads import Threads
 from tests.agents.graphs import calls, chat, data_of, failure, one_node, outcomes, says, scripted
 from tests.agents.loopback import Refusal, Turn
 from tests.agents.mcp_site import McpSite
@@ -260,7 +261,7 @@ def test_a_server_that_drops_a_file_is_found_out_by_its_count_of_tokens(server):
     assert 'may have dropped "a.png"' in data_of(events, "warning")[0]["message"]
 
 
-def test_a_stand_ins_tokens_are_estimated_by_pixels_and_pages_and_meet_the_budget():
+def test_a_stand_ins_tokens_are_estimated_by_pixels_and_pages():
     runner = reading(scripted("Done"))
     files = [saved("a.png", PNG), saved("big.png", image("", size=(2000, 2000))), saved("a.pdf", PDF)]
 
@@ -274,6 +275,7 @@ def test_a_stand_ins_tokens_are_estimated_by_pixels_and_pages_and_meet_the_budge
     [
         ({"type": "image_url", "image_url": {"url": PNG_URL, "detail": "low"}}, PNG),
         ({"type": "image_url", "image_url": PNG_URL}, PNG),
+        ({"type": "image", "data": PNG64, "mimeType": "image/png"}, PNG),
         ({"type": "input_image", "image_url": PNG_URL}, PNG),
         ({"type": "file", "file": {"filename": "a.pdf", "file_data": PDF_URL}}, PDF),
         ({"type": "input_file", "filename": "a.pdf", "file_data": PDF64}, PDF),
@@ -281,7 +283,7 @@ def test_a_stand_ins_tokens_are_estimated_by_pixels_and_pages_and_meet_the_budge
         ({"type": "file", "source_type": "base64", "data": PDF64, "mime_type": "application/pdf"}, PDF),
         ({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": PNG64}}, PNG),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_other_libraries_parts_are_stored_as_files_and_shown(part, data):
     agent, heard = listening()
@@ -352,9 +354,76 @@ def test_an_images_address_is_passed_on_and_never_fetched(server, provider):
 def test_a_part_that_cannot_be_sent_is_refused(part, words):
     agent, heard = listening()
 
-    message = failure(chat(agent), user(text("What?"), part))
+    message = failure(chat(agent), user(text("What?"), LINK, part))
 
     assert "Message 1 of the conversation has a part" in message and words in message and not heard
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"type": "text", "text": "Hi", "author": "Ann"},
+        {"type": "reasoning", "steps": [1]},
+        [text("Sales"), {"type": "table", "rows": [1]}],
+        [{"type": "document", "source": "wiki", "text": "Tides"}],
+        [{"type": "document", "url": "https://wiki.example/tides"}],
+        [{"type": "file", "file": "a.py"}, {"type": "image", "url": "a.png"}],
+    ],
+)
+def test_data_that_resembles_parts_is_sent_as_json(data):
+    agent, heard = listening()
+
+    chat(agent).invoke(says(data))
+
+    assert json.loads(heard[0][0]["content"]) == data
+
+
+def test_a_tools_text_is_not_taken_for_base64():
+    note = {"type": "file", "mime_type": "text/plain", "data": "high tide at noon, low at six"}
+
+    def look():
+        return note
+
+    agent, heard = listening(calls(("look", {})), tools=[look])
+
+    one_node(agent).invoke()
+
+    assert json.loads(heard[1][-1]["content"]) == note
+
+
+@pytest.mark.parametrize("way", ["edit", "fork", "answer", "subgraph"])
+def test_base64_that_stays_in_the_state_still_reaches_the_model_as_an_image(server, way):
+    server.will("A till.")
+    given = user({"type": "image", "base64": PNG64, "mime_type": "image/png"})
+    channels = {"messages": Channel(type="messages", default=[])}
+    inner = StateGraph(channels, agents={"eye": server.agent()})
+    inner.add_node("look", kind="llm", agent="eye", messages="messages").add_edge(START, "look")
+    graph = StateGraph(channels)
+    graph.add_node("check", kind="approval", edit=["messages"]).add_node("inner", inner, shares=["messages"])
+    graph.add_edge(START, "check").add_edge("check", "inner", route="approve")
+    runner, thread = graph.compile(checkpointer=Store("a.db")), "t"
+
+    runner.invoke(given if way == "subgraph" else {}, thread_id=thread)
+    if way == "edit":
+        runner.update_state(thread, given)
+    elif way == "fork":
+        runner.invoke(thread_id=(thread := runner.fork(thread, 0, given)))
+    runner.answer(thread, "approve", updates=given if way == "answer" else None)
+
+    assert first_parts(server.requests[0])[-1] == {"type": "image_url", "image_url": {"url": PNG_URL}}
+
+
+def test_a_files_tokens_stop_a_run_at_its_budget():
+    graph = StateGraph(agents={"eye": scripted("Read.", price={"input": 1000, "output": 0})})
+    for name in "ab":
+        graph.add_node(name, kind="llm", agent="eye", prompt="Read it.", attach=["scan"], into=name)
+    runner = graph.add_edge(START, "a").add_edge("a", "b").compile(checkpointer=Store("a.db"))
+
+    assert runner.invoke({"scan": None}, budget=1).status == "completed"
+    run = runner.invoke({"scan": saved("a.pdf", PDF)}, thread_id="t", budget=1)
+
+    assert (run.status, run.state.get("b")) == ("stopped", None) and "budget" in run.reason
+    assert runner.invoke(thread_id="t", budget=10).state["b"] == "Read."
 
 
 @pytest.mark.parametrize("field", ["prompt", "context"])
@@ -500,3 +569,15 @@ def test_a_stand_ins_chosen_tool_call_is_made_once_and_replies_are_the_fallback(
 
     assert runner.invoke(says("Any in stock?"), thread_id="t").state["reply"] == "Four."
     assert runner.invoke(says("Hm."), thread_id="t").state["reply"] == "Pardon?"
+
+
+def test_a_tools_saved_file_lasts_as_long_as_its_thread():
+    agent, heard = listening(calls(("snap", {})), tools=[snap])
+    runner = one_node(agent, store=(store := Store("a.db")))
+
+    runner.invoke(thread_id="t")
+    file = heard[1][-1]["content"][-1]["file"]
+
+    assert runner.files.read(file) == PNG
+    Threads(store._open(None)).delete("t")
+    assert not runner.files.has(file)
