@@ -51,7 +51,9 @@ _MAY_BE_ABOUT_FILES = ("refused", "unavailable", "unknown_model", "failed")
 
 def check_files(model: Model, provider: str, request: Request) -> None:
     """Refuse what the model is known not to take. pydantic-ai would send some of it, and drop some."""
-    rules, profile = _RULES.get(provider, _Rules()), model.profile
+    # Vertex AI has Gemini's id, but higher limits, which differ by model.
+    rules = _Rules() if model.system == "google-cloud" else _RULES.get(provider, _Rules())
+    profile = model.profile
     pdfs = [each for each in request.media if each.media_type == PDF]
     images = [each for each in request.media if each.media_type != PDF]
 
