@@ -68,6 +68,12 @@ class NotFound(InputError):
     """There is no such thread, pause, step or file."""
 
 
+class FileTooLarge(InputError):
+    """A file is past a limit on bytes, pages, pixels, text, memory or time."""
+
+    _is_final = True
+
+
 class Conflict(StudioError):
     """The request is sound, but something else happened first."""
 

@@ -31,10 +31,6 @@ class UnsupportedFile(DocumentError):
     """Files of its kind are not read."""
 
 
-class FileTooLarge(DocumentError):
-    """It is past a limit on pages, pixels, unpacked size, text, memory or time."""
-
-
 class NoSuchPage(DocumentError, NotFound):
     """It has fewer pages."""
 

@@ -20,7 +20,8 @@ from typing import Any, TypeVar, cast
 import psutil
 
 from studio.documents import child, limits
-from studio.documents.errors import DamagedFile, FileTooLarge, ReaderCrashed
+from studio.documents.errors import DamagedFile, ReaderCrashed
+from studio.errors import FileTooLarge
 
 T = TypeVar("T")
 
@@ -36,7 +37,7 @@ is_abandoned: ContextVar[Callable[[], bool]] = ContextVar("studio_abandoned", de
 def isolated(function: Callable[..., T], *args: object, name: str = "The file") -> T:
     """Call a module-level function in a child process, and wait for its result.
 
-    A `StudioError` that it raises is raised here. Any other end is a `DocumentError` about the file `name`.
+    A `StudioError` that it raises is raised here. Any other end is an error about the file `name`.
     """
     call = pickle.dumps((function, args))
     try:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from studio.documents.errors import FileTooLarge
+from studio.errors import FileTooLarge
 
 MAX_PAGES = 10_000
 MAX_PIXELS = 260_000_000

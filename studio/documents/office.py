@@ -10,9 +10,10 @@ from zipfile import BadZipFile, ZipFile
 import anydoc
 
 from studio.documents import limits
-from studio.documents.errors import FileTooLarge, NoText, UnsupportedFile, blank, damaged, locked
+from studio.documents.errors import NoText, UnsupportedFile, blank, damaged, locked
 from studio.documents.formats import named_format
 from studio.documents.reading import Reading
+from studio.errors import FileTooLarge
 
 _SLIDE_LIST = "ppt/presentation.xml"
 _SLIDE = re.compile(rb"<(?:\w+:)?sldId\s[^>]*:id=[^>]*?(?:/>|>.*?</(?:\w+:)?sldId>)", re.DOTALL)

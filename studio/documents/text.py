@@ -63,14 +63,15 @@ def _is_export(name: str, found: str) -> bool:
 
 
 def _web_page(data: bytes, name: str) -> Reading:
-    from bs4.dammit import EncodingDetector
+    import chardet
 
     from studio.documents import web_page
 
-    declared = EncodingDetector.find_declared_encoding(data, is_html=True)
-    is_western = declared in ("iso-8859-1", "latin1", "us-ascii")  # which browsers read as Windows-1252
-    reading = _plain(data, name, "cp1252" if is_western else None if "utf" in (declared or "") else declared)
-    return Reading([web_page.markdown(reading.text)], warnings=[] if declared else reading.warnings)
+    # It is this sure of a byte-order mark, or of the encoding that the page names.
+    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True)
+    encoding = found["encoding"] if found["confidence"] >= 0.95 else None
+    reading = _plain(data, name, encoding)
+    return Reading([web_page.markdown(reading.text)], warnings=[] if encoding else reading.warnings)
 
 
 def _plain(data: bytes, name: str, encoding: str | None = None) -> Reading:

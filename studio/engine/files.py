@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import IO, TypeAlias
 
-from studio.errors import InputError
+from studio.errors import FileTooLarge, InputError
 from studio.graph.file_values import FileValue, is_file
 from studio.text.file_names import is_media_type, media_type_of, plain_name
 
@@ -21,12 +21,11 @@ CHUNK_BYTES = 2**20  # Stored files are cut at this size, so it can never change
 Content: TypeAlias = bytes | bytearray | memoryview | Path | IO[bytes]
 
 
-class FileTooLarge(InputError):
-    def __init__(self, name: str) -> None:
-        super().__init__(
-            f'"{name}" is larger than {MAX_FILE_BYTES // 1_000_000} MB, the limit for a file. '
-            "Split it, or make it smaller."
-        )
+def too_large(name: str) -> FileTooLarge:
+    return FileTooLarge(
+        f'"{name}" is larger than {MAX_FILE_BYTES // 1_000_000} MB, the limit for a file. '
+        "Split it, or make it smaller."
+    )
 
 
 class Files:
@@ -106,7 +105,7 @@ def measure(
     digest, size = sha256(), 0
     for chunk in _read(data, name):
         if (size := size + len(chunk)) > MAX_FILE_BYTES:
-            raise FileTooLarge(name)
+            raise too_large(name)
         digest.update(chunk)
         write(chunk)
     return {"name": name, "media_type": kind, "size": size, "sha256": digest.hexdigest()}
@@ -133,7 +132,7 @@ def _opened(data: Content, name: str) -> Iterator[IO[bytes]]:
             raise InputError(f"{data} is a pipe or a device. Save its content as a file first.")
         with data.open("rb") as file:
             if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                raise FileTooLarge(name)
+                raise too_large(name)
             yield file
     elif isinstance(data, bytes | bytearray | memoryview):
         yield BytesIO(data)

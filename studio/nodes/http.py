@@ -68,9 +68,9 @@ class HttpExecutor(Executor):
                 body = await on_network_loop(sent)
         except HttpError as error:
             raise HttpError(f"{node.method} {shown}: {redact(str(error))}", **error.details) from None
-        return await call_off_loop(body.save, files) if isinstance(body, Download) else redact_json(
-            body
-        ), shown
+        if isinstance(body, Download):
+            return await call_off_loop(body.save, files), shown
+        return redact_json(body), shown
 
 
 def _pairs(fields: Mapping[str, Json], values: Mapping[str, Any]) -> _Pairs:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from httpx2 import Response
 
-from studio.engine.files import CHUNK_BYTES, MAX_FILE_BYTES, Files, FileTooLarge
+from studio.engine.files import CHUNK_BYTES, MAX_FILE_BYTES, Files, too_large
 from studio.graph.file_values import FileValue
 from studio.secrets import redact
 from studio.text.file_names import media_type_given, media_type_of, plain_name, suffix_of
@@ -33,13 +33,13 @@ async def download(response: Response, head: bytes, rest: AsyncIterator[bytes]) 
     name, media_type = labels(response)
     length = response.headers.get("content-length", "")
     if length.isdecimal() and int(length) > MAX_FILE_BYTES:
-        raise FileTooLarge(name)
+        raise too_large(name)
     content = SpooledTemporaryFile(CHUNK_BYTES)  # noqa: SIM115
     try:
         content.write(head)
         async for chunk in rest:
             if content.tell() + len(chunk) > MAX_FILE_BYTES:
-                raise FileTooLarge(name)
+                raise too_large(name)
             content.write(chunk)
         content.seek(0)
     except BaseException:

@@ -14,8 +14,8 @@ from httpx2 import Headers, HTTPError, Response
 from studio.agents.exchange import as_text
 from studio.agents.messages import read_json
 from studio.engine.failures import DetailedError, clipped
-from studio.engine.files import FileTooLarge
 from studio.engine.values import Unstorable, freeze
+from studio.errors import FileTooLarge
 from studio.graph.channels import ChannelType
 from studio.graph.fields import Json
 from studio.nodes.http_downloads import Download, declared_type, download, labels
@@ -26,6 +26,8 @@ MAX_BYTES = 10_000_000  # once decompressed
 MAX_ERROR_BODY = 200_000  # characters
 
 _HOLD_FILES = ("any", "object", "list")
+# With such a type, the url's suffix does not count. Many servers call CSV an Excel file.
+_MAY_BE_TEXT = re.compile(r"^text/|(xml|json|yaml|javascript|urlencoded|ms-excel)$")
 _AS_A_FILE = "Give its `into` channel the type file."
 
 
@@ -65,7 +67,7 @@ async def read(response: Response, wanted: ChannelType) -> Json | Download:
 def _is_binary(response: Response, content: bytes) -> bool:
     if not content or _is_json(response):
         return False
-    if not declared_type(response).startswith("text/") and is_binary(labels(response)[1]):
+    if not _MAY_BE_TEXT.search(declared_type(response)) and is_binary(labels(response)[1]):
         return True
     return b"\0" in content and "\0" in _text(response, content)  # UTF-16 has such bytes
 

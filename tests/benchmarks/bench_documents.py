@@ -14,9 +14,9 @@ import psutil
 from PIL import Image
 
 from studio.documents import isolation, limits
-from studio.documents.errors import DocumentError
 from studio.documents.pages import picture_for_model
 from studio.documents.text import pages_of
+from studio.errors import InputError
 from tests.documents import pdf
 from tests.reading import samples
 
@@ -67,7 +67,7 @@ def measure(function, data):
     arguments, began, outcome = samples.given(data, "file"), perf_counter(), "read"
     try:
         function(*arguments)
-    except DocumentError as error:
+    except InputError as error:
         outcome = type(error).__name__
     seconds, isolation.IDLE_SECONDS = perf_counter() - began, 0
     while psutil.Process().children():

@@ -43,6 +43,10 @@ class Site(QuietHandler):
             case "/huge":
                 self.send_whole(200, b"", "application/pdf", **{"Content-Length": 10**10})
                 self.close_connection = True
+            case "/about/a.png":
+                self.send_whole(200, b"<size/>", "application/xml")
+            case "/export":
+                self.send_whole(200, b"a,b", "application/vnd.ms-excel")
             case "/wide":
                 self.send_whole(200, "café".encode("utf-16"), "text/plain; charset=utf-16")
             case "/bomb":
@@ -94,7 +98,15 @@ def test_the_url_headers_and_body_are_templates_and_a_json_reply_is_parsed(site)
 
 
 @pytest.mark.parametrize(
-    ("path", "reply"), [("/latin", "café"), ("/marked", {"a": 1}), ("/go?/latin", "café"), ("/wide", "café")]
+    ("path", "reply"),
+    [
+        ("/latin", "café"),
+        ("/marked", {"a": 1}),
+        ("/go?/latin", "café"),
+        ("/wide", "café"),
+        ("/about/a.png", "<size/>"),
+        ("/export", "a,b"),
+    ],
 )
 def test_a_reply_is_read_as_its_server_declares_it(site, path, reply):
     assert request(site.url + path).invoke().state["reply"] == reply

@@ -11,10 +11,10 @@ import psutil
 import pytest
 
 from studio.documents import isolation, limits
-from studio.documents.errors import DamagedFile, FileTooLarge, ReaderCrashed
+from studio.documents.errors import DamagedFile, ReaderCrashed
 from studio.documents.isolation import MAX_CHILDREN, isolated
 from studio.documents.text import pages_of
-from studio.errors import InputError
+from studio.errors import FileTooLarge, InputError
 from studio.service.workers.processes import has_ended
 from tests.live_server import until
 from tests.reading import jobs

@@ -8,6 +8,7 @@ from PIL import Image
 
 from studio.documents import errors
 from studio.documents.pages import page_count, page_image, picture_for_model
+from studio.errors import FileTooLarge
 from tests.documents import image, pdf
 from tests.reading.samples import black_png, drawn, given, saved
 
@@ -101,7 +102,7 @@ def test_a_photo_of_200_megapixels_is_read():
 @pytest.mark.parametrize(
     ("make", "name", "page", "error", "message"),
     [
-        (lambda: black_png(20_000, 20_000), "a.png", 1, errors.FileTooLarge, "has 20,000 × 20,000 pixels"),
+        (lambda: black_png(20_000, 20_000), "a.png", 1, FileTooLarge, "has 20,000 × 20,000 pixels"),
         (lambda: image("Hi", "JPEG")[:-900], "a.jpg", 1, errors.DamagedFile, "is damaged"),
         (lambda: b"<html>Not found", "a.png", 1, errors.DamagedFile, "is not an image"),
         (lambda: b"<svg/>", "a.svg", 1, errors.UnsupportedFile, "is not a PDF, or an image in JPEG"),

@@ -2,6 +2,7 @@
 
 from datetime import date
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZipFile
 
 import openpyxl
@@ -14,7 +15,7 @@ from reportlab.pdfbase import cidfonts, pdfmetrics
 from studio.documents import errors
 from studio.documents.layout import Piece, arranged
 from studio.documents.text import pages_of, read
-from studio.errors import is_final
+from studio.errors import FileTooLarge, is_final
 from tests.documents import image, pdf
 from tests.reading.samples import (
     blank_pages,
@@ -278,15 +279,15 @@ REFUSED = {
     "photo.heic": (lambda: b"\0\0\0\x18ftypheic\0\0\0\0", errors.UnsupportedFile, "is a HEIC photo.*JPEG"),
     "long.pdf": (
         lambda: blank_pages(10_001),
-        errors.FileTooLarge,
+        FileTooLarge,
         "has 10,001 pages, and the limit is 10,000",
     ),
     "swollen.docx": (
         lambda: swollen_word(520),
-        errors.FileTooLarge,
+        FileTooLarge,
         "unpacks to 521 MB, and the limit is 512",
     ),
-    "long.txt": (lambda: b"a" * 20_000_001, errors.FileTooLarge, "has more text than the limit"),
+    "long.txt": (lambda: b"a" * 20_000_001, FileTooLarge, "has more text than the limit"),
 }
 
 
@@ -298,3 +299,38 @@ def test_a_file_that_gives_no_text_says_why(name):
         read(*given(make(), name))
 
     assert is_final(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("charset", "codec", "text"),
+    [
+        ("windows-874", "cp874", "การ"),
+        ("iso-8859-1", "cp1252", "5 € café"),
+        ("iso-8859-1", "utf-8", "5 € café"),
+        ("unicode", "utf-16", "café"),
+        ("unheard-of", "utf-8", "café"),
+    ],
+)
+def test_a_web_page_is_read_whatever_it_calls_its_encoding(charset, codec, text):
+    reading = read(*given(f'<meta charset="{charset}"><p>{text}</p>'.encode(codec), "a.html"))
+
+    assert (reading.text, reading.warnings) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("formats").iterdir()), ids=lambda it: it.name
+)
+def test_the_older_and_open_formats_are_read(path):
+    """LibreOffice 7.4 converted these from files that python-docx, python-pptx and XlsxWriter made."""
+    rows = "| 12.5% | ($1,234.50) |"
+    expected = {
+        "letter": ["Invoice Zoë", "First €5", "| Item | Price |\n| --- | --- |\n| Bolt \\| M4 | 1.50 |"],
+        "slides": ["## Plan", "> Smile", "## Zoë"],
+        "sheets": [
+            f"| 01/03/26 {rows} secret | 3 |" if path.suffix == ".ods" else f"| 2026-03-01 {rows} 3 |"
+        ],
+    }[path.stem]
+
+    text = read(*given(path.read_bytes(), path.name)).text
+
+    assert [part for part in expected if part not in text] == []

@@ -9,8 +9,8 @@ from starlette.datastructures import UploadFile
 from starlette.requests import ClientDisconnect
 from starlette.types import Scope
 
-from studio.engine.files import MAX_FILE_BYTES, FileTooLarge
-from studio.errors import InputError
+from studio.engine.files import MAX_FILE_BYTES
+from studio.errors import FileTooLarge, InputError
 from studio.text.file_names import media_type_given, plain_name
 from studio.web.api.shapes import File
 from studio.web.api.wire import JsonResponse, TheStudio, new_router

@@ -12,8 +12,7 @@ from anyio import CapacityLimiter, create_task_group, to_thread
 from fastapi import FastAPI, Path, Query, Request, Response
 
 from studio.documents import formats, isolation, pages, text
-from studio.documents.errors import DocumentError, ReaderCrashed
-from studio.errors import StudioError
+from studio.errors import StudioError, is_final
 from studio.graph.file_values import FileValue
 from studio.service.studio import Studio
 from studio.web.api.downloads import SHA256, STORED_FILE_HEADERS
@@ -72,9 +71,7 @@ def _answer(
             return JsonResponse({"count": pages.page_count(data, file)}, headers=STORED_FILE_HEADERS)
         return JsonResponse(_texts(text.pages_of(data, file)), headers=STORED_FILE_HEADERS)
     except StudioError as error:
-        return _problem(
-            str(error), passing=isinstance(error, ReaderCrashed) or not isinstance(error, DocumentError)
-        )
+        return _problem(str(error), passing=not is_final(error))
 
 
 def _texts(whole: list[str]) -> dict[str, object]:
