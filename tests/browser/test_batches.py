@@ -125,6 +125,32 @@ def test_a_workbook_is_matched_run_reviewed_retried_and_downloaded(runs, project
     expect(page.locator('[data-node="work"]')).to_have_attribute("data-status", "done")
 
 
+def test_a_sheet_a_decimal_mark_and_an_encoding_are_chosen(project, page, tmp_path):
+    project.write(PATH, PLAIN.replace("integer", "number"))
+    book = Workbook()
+    book.active.append(["word", "size"])
+    (june := book.create_sheet("June")).append(["word", "size"])
+    june.append(["june", "1,234"])
+    book.save(tmp_path / "months.xlsx")
+    (tmp_path / "towns.csv").write_bytes("word\nŁódź\n".encode("cp1250"))
+    address, preview = (
+        f"/batches/new?graph={project.relative(PATH)}",
+        page.get_by_role("group", name="Preview"),
+    )
+
+    give(project.visit(page, address), tmp_path / "months.xlsx")
+    expect(page.get_by_text('The sheet "Sheet" of months.xlsx has no rows')).to_be_visible()
+    page.get_by_label("Sheet").select_option("June")
+    expect(preview).to_contain_text("Choose the decimal mark above")
+    page.get_by_label("Decimal mark").select_option("comma")
+    expect(page.get_by_role("button", name="Run 1 row")).to_be_visible()
+
+    give(project.visit(page, address), tmp_path / "towns.csv")
+    expect(page.get_by_text("choose its encoding above")).to_be_visible()
+    page.get_by_label("Encoding").select_option("cp1250")
+    expect(preview).to_contain_text("Łódź")
+
+
 def test_each_file_is_a_row_and_a_batch_is_deleted_with_its_runs(runs, project, page, new_page, axe):
     project.write(PATH, FILES)
     files = [project.write(f"{name}.txt", name) for name in ("one", "three")]

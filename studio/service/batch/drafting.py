@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from studio.engine.files import Files
-from studio.errors import InputError
+from studio.errors import InputError, StudioError
 from studio.graph.file_values import FileValue, files_in
 from studio.graph.model import Graph
 from studio.service.batch.row_files import file_channels
-from studio.service.batch.rows import TABLE_SUFFIXES, Rows, file_rows, read_rows
+from studio.service.batch.rows import TABLE_SUFFIXES, WORKBOOK_SUFFIXES, Rows, file_rows, read_rows
 from studio.service.batch.stored import MAX_NAME_LENGTH
 from studio.text.wording import counted
 
@@ -35,6 +36,18 @@ def table_among(files: Sequence[FileValue], graph: Graph) -> FileValue | None:
         return files[0]
     tables = [file for file in files if file["name"].lower().endswith(TABLE_SUFFIXES)]
     return tables[0] if len(tables) == 1 else None
+
+
+def sheets_in(store: Files, table: FileValue | None) -> list[str]:
+    """Those of a workbook, so that another can be chosen when one cannot be read."""
+    if table is None or not table["name"].lower().endswith(WORKBOOK_SUFFIXES):
+        return []
+    from studio.documents.isolation import isolated
+    from studio.service.batch.workbook import sheet_names
+
+    with suppress(StudioError):
+        return isolated(sheet_names, store.read(table))
+    return []
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from studio.service.batch.table import Table, normalized
 from studio.service.typed_text import type_wanted
 from studio.text.decoding import WORKBOOKS, decode_data, unfenced
 from studio.text.files import read_data
+from studio.text.wording import quoted
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -83,7 +84,8 @@ def read_rows(
         is_json = path.suffix.lower() in JSON_SUFFIXES or text.lstrip().startswith('{"')
         table = read_json_rows(text, file) if is_json else read_delimited(text, names, file)
     if not table.lines:
-        raise InputError(f"{file} has no rows{' below its header' if table.columns else ''}.")
+        where = f"The sheet {quoted(table.sheet)} of {file}" if table.sheet and table.sheets[1:] else file
+        raise InputError(f"{where} has no rows{' below its header' if table.columns else ''}.")
     if not table.columns:
         raise InputError(f"{file} has no row that can be read. {table.lines[0].problem or ''}".strip())
     matched = _matched(table, graph, channels or {})

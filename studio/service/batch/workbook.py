@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 
@@ -36,7 +37,7 @@ class Wanted:
 def read_workbook(content: bytes, file: str, wanted: Wanted) -> Table:
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+        sheets = _worksheets(book)
         shown = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
         every = [each.name for each in sheets]
         name, others = _chosen(book, every, shown, file, wanted)
@@ -70,6 +71,18 @@ def read_workbook(content: bytes, file: str, wanted: Wanted) -> Table:
         warnings.append(f"A merged cell gives its value to each of its rows: {numbered('line', filled)}.")
     header_line = header.line if header.line > first else None
     return Table(list(columns.values()), lines_of(records, columns), "\t", header_line, warnings, name, every)
+
+
+def sheet_names(content: bytes) -> list[str]:
+    with suppress(calamine.CalamineError):
+        return [
+            each.name for each in _worksheets(calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)))
+        ]
+    return []
+
+
+def _worksheets(book: calamine.CalamineWorkbook) -> list[calamine.SheetMetadata]:
+    return [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
 
 
 def _listed(sheets: Collection[str]) -> str:

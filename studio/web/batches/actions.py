@@ -179,7 +179,9 @@ class Actions:
                 True,
                 lambda on: unmarked.set_visibility(bool(marked) and not on),
             )
-            unmarked = Text("Without this, the file lacks that column.", "s-muted s-wrap", role="status")
+            unmarked = Text(
+                "Without this, such rows are not marked in the file.", "s-muted s-wrap", role="status"
+            )
             spread.visible = unmarked.visible = False
             working = Text("Preparing the file…", "s-muted", role="status")
             working.visible = False

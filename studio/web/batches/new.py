@@ -15,7 +15,7 @@ from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.service.batch import stored
-from studio.service.batch.drafting import Draft, Reading, draft, table_among
+from studio.service.batch.drafting import Draft, Reading, draft, sheets_in, table_among
 from studio.service.batch.manager import Limits
 from studio.service.studio import Studio
 from studio.service.workspace.project import GraphEntry
@@ -45,6 +45,7 @@ class NewBatchPage:
         self._draft: Draft | None = None
         path = path or (graphs[0].path if len(graphs) == 1 else "")
         options = {"": "Choose a graph"} | {each.path: f"{each.name} ({each.path})" for each in graphs}
+        options |= {built: built for built in sorted(studio.python_graphs.built)}
         with Frame("New batch", "Batches").sheet().props("role=main"):
             with tag("div"):
                 Text("New batch", "s-heading", tag="h1")
@@ -98,7 +99,7 @@ class NewBatchPage:
         except StudioError as error:
             self._graph_field.say(str(error))
         found: Draft | None = None
-        failure = None
+        failure, sheets = None, []
         if bundle is not None and (table := table_among(files, bundle.graphs[0])) != self._table:
             self._table, self._choices.how = table, Reading(into=self._choices.how.into)
         if bundle is not None and files:
@@ -106,12 +107,14 @@ class NewBatchPage:
                 found = await asyncio.to_thread(
                     draft, self._studio.files, bundle.graphs[0], files, self._choices.how
                 )
+                sheets = found.rows.sheets
                 await self._offer_name(found.name_for(path))
             except StudioError as error:
                 failure = str(error)
+                sheets = await asyncio.to_thread(sheets_in, self._studio.files, self._table)
         self._draft, self._rows_step.visible = found, bool(bundle and files)
         if bundle is not None and files:
-            self._choices.show(bundle.graphs[0], files, found)
+            self._choices.show(bundle.graphs[0], files, found, sheets)
             self._show_rows(bundle.graphs[0], failure)
         self._sum_up()
         return bundle

@@ -39,6 +39,7 @@ _STATES: dict[State, tuple[str, Tone, str]] = {
 }
 _UNFINISHED = ("running", "ready", "unstarted", "stopped", "crashed")
 _MOST_FIELDS = 6
+_WORD = 16  # characters of a value that is kept on one line, such as a date
 _GLIMPSE = 160  # characters
 
 
@@ -116,6 +117,7 @@ def glimpse(value: Json) -> None:
             return
         said = [(name, text) for name, item in value.items() if (text := in_a_line(item))]
         for name, text in said[:_MOST_FIELDS]:
-            Text(text, "s-batch-field", tag="span", data_name=as_text(name, 40))
+            look = "s-batch-field" if " " in text or len(text) > _WORD else "s-batch-field s-batch-word"
+            Text(text, look, tag="span", data_name=as_text(name, 40))
         if len(said) > _MOST_FIELDS:
             Text(f"and {len(said) - _MOST_FIELDS:,} more", "s-muted", tag="span")

@@ -37,6 +37,7 @@ _LABELS = {
 }
 # The readers' messages name the options of the command line.
 _PAGE_TERMS = {
+    "Name a hidden one with --sheet": "Choose a hidden one above",
     "Add --decimal comma or --decimal point": "Choose the decimal mark above",
     "name its encoding, as in --encoding cp1250": "choose its encoding above",
     "give --encoding another name": "choose another encoding above",
@@ -73,8 +74,12 @@ class ReadingChoices:
         self.how = replace(self.how, **changes)
         await self._on_change()
 
-    def show(self, graph: Graph, files: Sequence[FileValue], found: Draft | None) -> None:
-        offered = {name: (options, value) for name, options, value in self._offers(graph, files, found)}
+    def show(
+        self, graph: Graph, files: Sequence[FileValue], found: Draft | None, sheets: Sequence[str]
+    ) -> None:
+        offered = {
+            name: (options, value) for name, options, value in self._offers(graph, files, found, sheets)
+        }
         for name, (field, choice) in self._fields.items():
             field.visible = name in offered
             if name in offered:
@@ -82,7 +87,7 @@ class ReadingChoices:
                 choice.value = offered[name][1] or ""
 
     def _offers(
-        self, graph: Graph, files: Sequence[FileValue], found: Draft | None
+        self, graph: Graph, files: Sequence[FileValue], found: Draft | None, sheets: Sequence[str]
     ) -> Iterator[tuple[str, Mapping[str, str], str | None]]:
         how, channels, table = self.how, file_channels(graph), table_among(files, graph)
         if table and channels:
@@ -95,10 +100,9 @@ class ReadingChoices:
             if channels:
                 yield "into", {name: name for name in channels}, how.into or channels[0]
             return
-        if found and len(found.rows.sheets) > 1:
-            yield "sheet", {name: name for name in found.rows.sheets}, found.rows.sheet
-        elif how.sheet:  # it could not be read
-            yield "sheet", {"": "Work it out", how.sheet: how.sheet}, how.sheet
+        if len(sheets) > 1 or (sheets and not found):
+            sheet = found.rows.sheet if found else how.sheet
+            yield "sheet", ({} if sheet else {"": "Choose a sheet"}) | {name: name for name in sheets}, sheet
         columns = found.rows.columns if found else filter(None, [how.key])
         yield "key", {"": "The row's number"} | {name: name for name in columns}, how.key
         yield "decimal", _MARKS, how.decimal

@@ -8,6 +8,7 @@ from functools import partial
 
 from nicegui import ui
 
+from studio.graph.fields import Json
 from studio.service.batch.outcomes import RowPages, RowView
 from studio.service.batch.overview import Overview
 from studio.service.studio import Studio
@@ -54,6 +55,10 @@ class RowTable:
         self._lines.show({str(view.number): view for view in views})
         for view in views:
             self._lines[str(view.number)].follow(view)
+        if any(map(_inputs, views)):
+            self._table.classes(remove="s-batch-keys-only")
+        else:
+            self._table.classes(add="s-batch-keys-only")
         self._table.visible, self._empty.visible = bool(views), not views
 
 
@@ -70,7 +75,7 @@ class _Line(ui.element):
                 key = as_text(view.key or str(view.number), _NOTE)
                 self._link = Text(key, "s-strong s-clip", tag="a", title=key)
             with tag("td", "s-batch-input"):
-                glimpse({name: cell for name, cell in view.cells.items() if cell != view.key} or view.cells)
+                glimpse(_inputs(view))
             self._status, self._output = tag("td", "s-batch-status"), tag("td", "s-batch-output")
             self._cost = tag("td", "s-figure s-batch-cost")
 
@@ -92,6 +97,11 @@ class _Line(ui.element):
                 Text(note := as_text(view.note, _NOTE), "s-muted s-batch-note", title=note)
             elif view.status == "completed":
                 glimpse(view.output)
+
+
+def _inputs(view: RowView) -> dict[str, Json]:
+    """Its cells, less the one that its key shows already."""
+    return {name: cell for name, cell in view.cells.items() if cell != view.key}
 
 
 def _outcome(view: RowView) -> object:
