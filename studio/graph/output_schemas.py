@@ -22,7 +22,7 @@ def output_schema(graph: Graph, *, importing: bool = False) -> Json:
 def needs_classes(graph: Graph) -> bool:
     """Whether some of that schema may be known only to a process that has the user's classes."""
     replies = (node.schema_ for node in graph.nodes.values() if isinstance(node, LlmNode))
-    return graph.typed or any(schema and not isinstance(schema, dict) for schema in replies)
+    return bool(graph.typed) or any(schema and not isinstance(schema, dict) for schema in replies)
 
 
 def _of_channel(graph: Graph, name: str, importing: bool) -> Json:

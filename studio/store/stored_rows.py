@@ -104,7 +104,9 @@ def active(connection: Connection, name: str) -> list[rows.ThreadRow]:
 def _status(connection: Connection, name: str) -> ColumnElement[str]:
     driven = rows.where(connection, _THREAD.phase.in_(sorted(lifecycle.DRIVEN)), _THREAD.batch.is_not(None))
     lost = [(row.key, status) for row in driven if (status := lifecycle.status_of(row)) != "running"]
-    refused = bindparam(None, batch_reviews.rejected(connection, name), expanding=True, literal_execute=True)
+    refused: Any = bindparam(
+        None, batch_reviews.rejected(connection, name), expanding=True, literal_execute=True
+    )
     return case(
         (_ROW.problem.is_not(None), "invalid"),
         (and_(_NO_THREAD, _NOT_ASKED, _ROW.refusal.is_not(None)), "failed"),
