@@ -51,10 +51,10 @@ def _is_media(item: Json) -> bool:
         return is_file(item)
     if kind not in (*MEDIA, "audio", "video", "text-plain"):
         return kind in item and kind.endswith(("_url", "_audio", "_video"))
-    if kind != "document" and item.keys() <= _LINK and str(item.get("url")).startswith(("http", "data:")):
-        return True
+    is_link = item.keys() <= _LINK and str(item.get("url")).startswith(("http", "data:"))
     return (
-        not _PAYLOADS.isdisjoint(item)
+        (is_link and kind in ("image", "file"))
+        or not _PAYLOADS.isdisjoint(item)
         or any(isinstance(item.get(key), Mapping) for key in ("file", "source"))
         or ("data" in item and ("mime_type" in item or "mimeType" in item))
     )

@@ -364,6 +364,7 @@ def test_a_part_that_cannot_be_sent_is_refused(part, words):
     [
         {"type": "text", "text": "Hi", "author": "Ann"},
         {"type": "reasoning", "steps": [1]},
+        {"type": "video", "url": "https://films.example/7"},
         [text("Sales"), {"type": "table", "rows": [1]}],
         [{"type": "document", "source": "wiki", "text": "Tides"}],
         [{"type": "document", "url": "https://wiki.example/tides"}],
