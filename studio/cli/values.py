@@ -85,6 +85,7 @@ class ValueReader:
         return decoded.text
 
 
+_AS_DOCUMENT = " For a document's own text, give it to a channel of type `file`, and use an `extract` node."
 _AS_FILES = " For a list of text files, give the channel `schema: {items: {format: file}}`."
 
 
@@ -116,6 +117,8 @@ class OnDisk:
             raise InputError(
                 f"{self.written} is a pattern, but the channel takes one file's text. Name the file."
             )
+        if has_binary:
+            self.reader.terminal.note(f"{paths[-1].name} is read as if it were text.{_AS_DOCUMENT}", "yellow")
         text = self.text
         try:
             return typed(text, channel)

@@ -111,3 +111,9 @@ def test_prune_gives_a_files_space_back(studio):
     run(studio, "scan=@a.pdf")
 
     assert studio("prune", "--status=paused", "--yes", "--json").json["freed"] > 4_900_000
+
+
+def test_a_document_for_a_text_channel_gets_a_warning(studio):
+    result = studio("run", "scan.graph.yaml", "--set=text=@a.pdf")
+
+    assert "a.pdf is read as if it were text" in result.err
