@@ -181,6 +181,21 @@ def test_a_run_waits_for_its_file_and_its_state_is_edited_in_a_form(runs, projec
     assert (state["scan"]["name"], state["invoice"]) == ("b.pdf", invoice(**changes, lines=[]))
 
 
+def test_review_all_goes_on_after_a_reload_and_tab_passes_over_undo(runs, project, page):
+    for name in "ab":
+        start(runs, name, invoice(number=name))
+    press(project.visit(page, "/approvals"), "Review all")
+    dialog = page.get_by_role("dialog")
+    field(dialog, "Total").fill("7")
+    expect(button(dialog, "Undo")).to_be_visible()
+    page.keyboard.press("Tab")
+    expect(field(dialog, "Currency")).to_be_focused()
+    idle(page).reload()
+    expect(field(dialog, "Total")).to_have_value("7")
+    press(dialog, "Approve")
+    expect(field(dialog, "Number")).to_have_value("b")
+
+
 def test_a_graph_does_not_take_up_a_batchs_row(runs, project, page):
     for name in ("own", "may/a"):
         start(runs, name, invoice(number=name))

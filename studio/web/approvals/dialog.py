@@ -47,6 +47,8 @@ class Approvals:
         self._put_off: set[str] = set()
         self._drafts: dict[str, Draft] = {}
         self._closings = 0
+        self.resumes_all = batch is not None
+        """Whether a reload goes on through the pauses of all threads, and not just those of one."""
         self._shows, self._is_listening = shows, False
         self._client.on_connect(self._listen)
         on_change(studio, self._follow)
@@ -103,7 +105,7 @@ class Approvals:
                     waiting.append(pause)
             async with self._lock:
                 if waiting and (self._form is None or self._form.pause.id not in waiting):
-                    self._thread_id = None if self._batch else begun[waiting[-1]]
+                    self._thread_id = None if self.resumes_all else begun[waiting[-1]]
                     await self._reload()
                     await self._show([each for each in waiting[::-1] if each in self._queue], unasked=True)
 

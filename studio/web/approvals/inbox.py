@@ -19,7 +19,7 @@ from studio.web.approvals.dialog import Approvals
 from studio.web.figures import ago, clock, place
 from studio.web.kit import Button, Field, LinkButton, Text, chip, empty_state, fold, row, stack, tag, tile
 from studio.web.kit.parts import Tone
-from studio.web.lists import KeyedList, Pager
+from studio.web.lists import KeyedList, Pager, keep_in_address
 from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.records.readable import show_readable
 from studio.web.values import as_text
@@ -47,9 +47,10 @@ def register(studio: Studio) -> None:
     frame.made.add(count_waiting)
 
     @ui.page("/approvals", response_timeout=frame.PAGE_SECONDS)
-    async def approvals_page(batch: str = "") -> None:
+    async def approvals_page(batch: str = "", review: str = "") -> None:
         with outage_allowed():
             inbox = Inbox(studio, batch or None)
+            inbox.approvals.resumes_all |= review == "all"
             await inbox.reload()
             if batch:
                 await inbox.approvals.open()
@@ -86,7 +87,7 @@ class Inbox:
                 with row():
                     if batch:
                         self._back = LinkButton("Back to the batch", batch_address(batch), "arrow_back")
-                    self._all = Button("Review all", self.approvals.open, "playlist_play", look="primary")
+                    self._all = Button("Review all", self._review, "playlist_play", look="primary")
             trouble_banner(studio)
             with tag("section", "s-card s-list", aria_label="Waiting"):
                 self._waiting = KeyedList(tag("div", role="list"), self._waiting_line)
@@ -118,6 +119,10 @@ class Inbox:
                     ui.run_javascript(_FOCUS_WHEN_FREE % self._way_back.html_id)
                 self._back.visible = bool(waiting)
 
+    async def _review(self, thread_id: str | None = None, pause: str | None = None) -> None:
+        keep_in_address(review="" if thread_id or self._batch else "all")
+        await self.approvals.open(thread_id, pause)
+
     def _waiting_line(self, line: _Line) -> ui.element:
         entry, pause = line.entry, line.entry.pause
         with row("s-asking", role="listitem", data_asking=pause.id) as element:
@@ -128,7 +133,7 @@ class Inbox:
                 if line.left:
                     chip(line.left, "warning")
                 thread_id = None if self._batch else entry.thread_id
-                Button("Review", partial(self.approvals.open, thread_id, pause.id))
+                Button("Review", partial(self._review, thread_id, pause.id))
         return element
 
 

@@ -74,7 +74,7 @@ const Single = {
       <div class="s-note" :id="id + '-note'" aria-live="polite">{{ error || (bare || isChanged ? "" : shape.hint) }}</div>
       <div v-if="isChanged" class="s-changed">
         Changed from {{ before }}&nbsp;·
-        <button type="button" class="s-link" @click="undo">Undo</button>
+        <button type="button" tabindex="-1" class="s-link" @click="undo">Undo</button>
       </div>
     </div>`,
   data() {
