@@ -12,7 +12,7 @@ from studio.agents.exchange import NATIVE, Message, Request
 from studio.agents.messages import with_distinct_ids
 from studio.agents.model_calls import ModelCall
 from studio.agents.models import models_of
-from studio.agents.schemas import ReplySchema, correction
+from studio.agents.schemas import InvalidReply, ReplySchema, correction
 from studio.agents.scope import scoped
 from studio.agents.tools.ready import ReadyTool
 from studio.agents.tools.rounds import MakeContext, ToolRound
@@ -20,8 +20,10 @@ from studio.agents.tools.toolbox import Toolbox
 from studio.engine.node_api import NodeAttempt, RecordedCall
 from studio.engine.values import thaw
 from studio.errors import AgentError
-from studio.graph.agent import Agent
+from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.fields import Json
+
+_STAND_IN_ADVICE = "A stand-in only repeats its `replies`. Give it one that fits, or connect a model."
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,17 @@ class AgentLoop:
         text = added[-1]["content"]
         return Reply(
             text,
-            query.schema.read(text, first.key) if query.schema else None,
+            self._read(query.schema, text, first.key) if query.schema else None,
             [{key: value for key, value in message.items() if key != NATIVE} for message in added],
         )
+
+    def _read(self, schema: ReplySchema, text: str, call: str) -> Json:
+        try:
+            return schema.read(text, call)
+        except InvalidReply as error:
+            if self._agent.model == SCRIPTED:
+                error.args = (f"{error} {_STAND_IN_ADVICE}",)
+            raise
 
     async def _converse(
         self,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from itertools import count
 from time import time
@@ -17,13 +16,7 @@ from studio.store.tables import LEDGER, RECORDS, THREADS, TOTALS
 
 Pin: TypeAlias = tuple[VersionRecord, bool]  # and whether a node had run by then
 
-_REPLACED = re.compile(r" \(replaced \d+\)\Z")
 _NEW: Any = bindparam("new")
-
-
-def is_replaced(thread_id: str) -> bool:
-    """Whether this was a row's thread until the row was restarted."""
-    return _REPLACED.search(thread_id) is not None
 
 
 def lock(connection: Connection, name: str) -> Sequence[ThreadRow]:

@@ -92,7 +92,8 @@ def test_json_is_found_among_sentences(reply):
     ],
 )
 def test_a_reply_with_no_single_value_is_not_guessed_at(reply):
-    assert "not the JSON" in failure(one_node(scripted(reply), schema=VERDICT))
+    message = failure(one_node(scripted(reply), schema=VERDICT))
+    assert "not the JSON" in message and message.endswith("or connect a model.")
 
 
 def test_a_fence_within_a_value_is_part_of_it():
