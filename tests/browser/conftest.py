@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote, urlsplit
 from uuid import uuid4
 
+import httpx2
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -160,6 +161,11 @@ def project(server):
     yield folder
     # Later tests' pages would list and count what is left, and be slower for it.
     Runs(folder).clear()
+    shutil.rmtree(folder.path, ignore_errors=True)
+    # A save that had begun puts its file back. Asking for any graph waits for such saves.
+    httpx2.get(
+        f"{server.url}/api/graphs/none.graph.yaml", headers=server.headers, timeout=PATIENCE, trust_env=False
+    )
     shutil.rmtree(folder.path, ignore_errors=True)
     assert "Traceback" not in server.log[logged:], server.log[logged:]
 
