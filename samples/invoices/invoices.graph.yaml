@@ -54,7 +54,7 @@ nodes:
     message: Check this invoice. {{ doubt }}
     show: [scan]
     edit: [invoice]
-  discard: {kind: set, values: {invoice: null}}
+  discard: {kind: set, values: {invoice: "null"}}
 edges:
   - {from: START, to: is_picture}
   - {from: is_picture, to: fill, route: true}
@@ -153,7 +153,7 @@ agents:
           - {description: "Domain name", amount: 14}
 notes:
   about:
-    text: Press Run for one invoice, or start a batch with all the files in the documents folder.
+    text: Press Run for one invoice. For all eight, start a batch from the menu beside Run.
     node: is_picture
   model:
     text: The stand-in knows only those files. Press Connect a model to read your own.
@@ -165,8 +165,8 @@ layout:
   START: [64, 0]
   is_picture: [0, 100]
   read: [260, 220]
-  fill: [0, 340]
-  weigh: [0, 460]
-  check: [260, 580]
-  discard: [260, 700]
-  END: [64, 820]
+  fill: [0, 390]
+  weigh: [0, 500]
+  check: [260, 620]
+  discard: [260, 740]
+  END: [64, 850]
