@@ -13,7 +13,10 @@ from studio import __version__
 from studio.cli.main import COMMANDS, app
 from tests.cli.commands import real
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
+MANUAL = "".join(
+    (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
+    for page in ("cli.md", "batches.md")
+)
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from studio.web.api.app import ApiInFront
 
 PINNED = Path(__file__).with_name("public.txt")
 # Reachable, but not in the manual, and so not promised.
-_INTERNAL = {"role", "effective_reducer", "targets"}
+_INTERNAL = {"role", "effective_reducer", "targets", "holds_files", "json_schema", "schema_class"}
 _PLAIN = (str, int, float, bool, type(None))
 
 
@@ -71,7 +71,9 @@ def _python():
 
 def _command(name, command):
     arguments = [each for each in command.params if each.param_type_name == "argument"]
-    yield " ".join([name, *(each.name.upper() for each in command.params if each.required)])
+    for count in range(len(arguments) + 1):  # each way to call it, so that an argument may become optional
+        given = (each for each in command.params if each.required or each in arguments[:count])
+        yield " ".join([name, *(each.name.upper() for each in given)])
     yield from (f"{name} takes {each.name.upper()} in place {at}" for at, each in enumerate(arguments, 1))
     for each in command.params:
         if each not in arguments:

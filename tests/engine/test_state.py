@@ -5,7 +5,7 @@ import operator
 
 import pytest
 
-from studio import START, Channel, Command, InputError, RunFailed, StateError, StateGraph
+from studio import START, Channel, Command, InputError, RunFailed, StateError, StateGraph, Store
 from tests.engine.graphs import draw
 
 
@@ -198,4 +198,6 @@ def test_a_list_that_only_grows_is_stored_by_its_new_part(store, tmp_path, reduc
     assert runner.get_state("t") == run.state
     assert len(runner.history("t")[-1].state["chat"]) == 200
     store.close()
-    assert (tmp_path / "runs.db").stat().st_size < 1_000_000  # snapshots would take 20 MB
+    Store(tmp_path / "empty.db").close()
+    added = (tmp_path / "runs.db").stat().st_size - (tmp_path / "empty.db").stat().st_size
+    assert added < 860_000  # snapshots would take 20 MB
