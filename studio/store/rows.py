@@ -75,6 +75,9 @@ class Changes(TypedDict, total=False):
     steps: int
     queued_inputs: int
     batch: str | None
+    experiment: int | None
+    recordings: dict[str, Json] | None
+    pins: Json
     max_iterations: int | None
     budget: Decimal | None
     interrupt_before: list[str] | None

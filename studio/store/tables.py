@@ -88,6 +88,7 @@ class ThreadRow(Base, table=True):
     parent: str | None = Field(sa_type=PlainText)
     parent_step: int | None = Field(sa_type=Whole)
     batch: str | None = Field(sa_type=PlainText, index=True)
+    experiment: int | None = Field(sa_type=Whole)  # the key of the one that it belongs to
     created: float = Field(sa_type=SharedTime)
     updated: float = Field(sa_type=SharedTime, index=True)
 
@@ -105,6 +106,8 @@ class ThreadRow(Base, table=True):
     interrupt_after: list[str] | None = Field(sa_type=JsonText)
     breakpoints: list[list[str]] | None = Field(sa_type=JsonText)
     hold: bool = False  # pause before every node
+    recordings: Any = Field(sa_type=JsonText, nullable=True)  # where its calls are looked up and kept
+    pins: Any = Field(sa_type=JsonText, nullable=True)  # the outputs that stand in for nodes
 
     # For its next run alone.
     step: bool = False  # the first node runs despite `hold`

@@ -1,0 +1,1 @@
+"""Evals: running a graph's cases as a batch, scoring them, and comparing two such experiments."""
