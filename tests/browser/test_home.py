@@ -67,7 +67,7 @@ def test_an_empty_folder_offers_a_new_graph_and_samples_that_open_sound(own_proj
         page.locator(".s-sample", has=page.get_by_text(sample.title, exact=True)).click()
         expect(page.locator("[data-node]")).to_have_count(len(sample.graph.nodes) + 2)
         expect(page.get_by_role("tab", name="Problems")).to_have_text("Problems 0")
-        assert (own_project.path / sample.name / f"{sample.name}.graph.yaml").is_file()
+        assert list((own_project.path / sample.name).glob("*.graph.yaml"))
 
 
 def test_rename_duplicate_delete_and_undo(project, page, new_page):

@@ -155,6 +155,15 @@ def test_every_sample_is_sound_once_copied(project):
         assert [str(problem) for problem in validate(graph) if problem.severity == "error"] == []
 
 
+def test_a_samples_eval_is_copied_with_it_also_when_its_name_is_taken(project):
+    project.write("ticket_triage/triage.eval.yaml", b"graph: mine.graph.yaml")
+
+    assert copy_sample(project, "ticket_triage") == "ticket_triage_2/triage.graph.yaml"
+    assert b"graph: triage.graph.yaml" in project.read("ticket_triage_2/triage.eval.yaml")
+    assert project.read("ticket_triage_2/tickets.csv") and project.read("ticket_triage_2/checks.py")
+    assert project.read("ticket_triage/triage.eval.yaml") == b"graph: mine.graph.yaml"
+
+
 def test_copying_a_sample_overwrites_nothing(project):
     name = list_samples()[0].name
     project.write(name, b"a file in the way")

@@ -26,9 +26,15 @@ class Sample:
     graph: Graph
 
 
+def _graph_in(folder: Path) -> Path:
+    """A sample's only graph, or else the one that is named after its folder."""
+    graphs = list(folder.glob("*.graph.yaml"))
+    return graphs[0] if len(graphs) == 1 else folder / f"{folder.name}.graph.yaml"
+
+
 @cache
 def list_samples() -> list[Sample]:
-    files = (folder / f"{folder.name}.graph.yaml" for folder in sorted(_SAMPLES.glob("*")))
+    files = (_graph_in(folder) for folder in sorted(_SAMPLES.glob("*")))
     graphs = {file.parent.name: read_graph(file) for file in files if file.is_file()}
     return [
         Sample(name, graph.name or name, graph.description or "", graph) for name, graph in graphs.items()
@@ -43,7 +49,7 @@ def copy_sample(project: Project, name: str) -> str:
     known = [sample.name for sample in list_samples()]
     if name not in known:
         raise NotFound(f'There is no sample "{name}".{did_you_mean(name, known)}')
-    source, graph = _SAMPLES / name, f"{name}.graph.yaml"
+    source, graph = _SAMPLES / name, _graph_in(_SAMPLES / name).name
     parts = (file.relative_to(source) for file in sorted(source.rglob("*")) if file.is_file())
     files = [part for part in parts if not any(map(is_skipped, part.parts))]
 
