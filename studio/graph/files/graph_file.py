@@ -63,19 +63,19 @@ def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
             if key.text in ("from", "to") and end.text and not isinstance(end.value, str):
                 edge.value[key.text] = end.text  # as its node's key is spelled: 1.10 is not 1.1
     lines = LineNumbers()
-    _record_lines(root, (), lines)
+    record_lines(root, (), lines)
     graph = graph_from_data(root.value, file, lines=lines)
     # By value too, since an edge's index changes when the graph is edited.
     lines.of.update({(edge,): node.line for edge, node in zip(graph.edges, edges, strict=False)})
     return graph, root
 
 
-def _record_lines(node: YamlNode, path: tuple[object, ...], lines: LineNumbers) -> None:
+def record_lines(node: YamlNode, path: tuple[object, ...], lines: LineNumbers) -> None:
     for index, item in enumerate(node.items):
         place = (*path, node.keys[index].text if node.keys else index)
         lines.of[place] = node.keys[index].line if node.keys else item.line
         if len(place) < 4 and item.items and not (item.flow and item.items[-1].line == item.line):
-            _record_lines(item, place, lines)
+            record_lines(item, place, lines)
 
 
 def write_graph(graph: Graph, path: str | Path) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from studio.engine.files import describe
@@ -67,14 +67,31 @@ def read_rows(
     """
     if decimal is not None and decimal not in MARKS:
         raise InputError(f'--decimal is "{decimal}". Give comma or point.')
-    file, names, encoding_note = str(path), [*graph.state, *([key] if key else [])], None
+    names = [key] if key else []
+    table, note = read_table(path, graph, names, encoding, sheet, content, may_ask=channels is None)
+    rows = rows_of(table, graph, str(path), NamedFiles(folder, files), key, decimal, channels)
+    return replace(rows, encoding_note=note)
+
+
+def read_table(
+    path: Path,
+    graph: Graph,
+    others: Sequence[str],
+    encoding: str | None = None,
+    sheet: str | None = None,
+    content: bytes | None = None,
+    *,
+    may_ask: bool = True,
+) -> tuple[Table, str | None]:
+    """A file's cells, and the note on its encoding. Its header may name `others` besides the channels."""
+    file, names, encoding_note = str(path), [*graph.state, *others], None
     content = read_data(path) if content is None else content
     if content.startswith(WORKBOOKS):
         from studio.documents.isolation import isolated
         from studio.service.batch.workbook import Wanted, read_workbook
 
         required = [name for name, channel in graph.state.items() if channel.required]
-        wanted = Wanted(names, required, sheet, may_ask=channels is None)
+        wanted = Wanted(names, required, sheet, may_ask=may_ask)
         table = isolated(read_workbook, content, file, wanted, name=file)
     elif sheet is not None:
         raise InputError(f"{file} is not a workbook, so it has no sheets. Leave --sheet out.")
@@ -88,18 +105,28 @@ def read_rows(
         raise InputError(f"{where} has no rows{' below its header' if table.columns else ''}.")
     if not table.columns:
         raise InputError(f"{file} has no row that can be read. {table.lines[0].problem or ''}".strip())
+    return table, encoding_note
+
+
+def rows_of(
+    table: Table,
+    graph: Graph,
+    file: str,
+    files: NamedFiles,
+    key: str | None = None,
+    decimal: str | None = None,
+    channels: Mapping[str, str | None] | None = None,
+) -> Rows:
     matched = _matched(table, graph, channels or {})
     problem = _mismatch(table, graph, matched, file)
     if key is not None and (key := _matching_name(given := key, table.columns)) is None:
         raise InputError(f'{file} has no column "{given}" for --key. {_listed(table)}')
     if problem and channels is None:
         raise InputError(problem)
-    reader = RowReader(table, graph, matched, key, decimal, NamedFiles(folder, files))
+    reader = RowReader(table, graph, matched, key, decimal, files)
     rows = [reader.row(number, line, problem) for number, line in enumerate(table.lines, 1)]
     notes = _notes(table, graph, matched, key)
-    return Rows(
-        table.columns, rows, notes, encoding_note, matched, table.warnings, problem, table.sheet, table.sheets
-    )
+    return Rows(table.columns, rows, notes, None, matched, table.warnings, problem, table.sheet, table.sheets)
 
 
 def file_rows(

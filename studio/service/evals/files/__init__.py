@@ -1,0 +1,1 @@
+"""Eval files, `NAME.eval.yaml`: finding, reading, checking and editing them."""

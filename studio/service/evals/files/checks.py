@@ -1,0 +1,125 @@
+"""Reading an eval file's checks, with their judges and minimums."""
+
+from __future__ import annotations
+
+from pydantic import ValidationError
+
+from studio.errors import StudioError, did_you_mean
+from studio.graph.agent import Agent, Tool
+from studio.graph.checks.agents import agent_problems
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.field_errors import messages_by_path
+from studio.graph.fields import Json
+from studio.graph.model import Graph
+from studio.graph.python.source import find_definition
+from studio.service.evals.files.model import FACTS, Check, FunctionCheck, JudgeCheck
+from studio.service.evals.files.source import Source
+
+DEFAULT_CHECK = "expected"
+_SHAPES = 'an expression, {judge: AGENT, rubric: TEXT} or {call: "checks.py:name"}'
+
+
+def default_rule(graph: Graph | None) -> str:
+    """What a file with no checks is checked by."""
+    if graph is None or graph.output is not None:
+        return "output == expected"
+    return "len(expected) > 0 and all(state[name] == expected[name] for name in expected)"
+
+
+def read_agents(source: Source) -> dict[str, Agent]:
+    data = {"agents": source.section("agents", '{reviewer: {model: "PROVIDER:NAME"}}')}
+    try:
+        graph = Graph.model_validate({**data, "file": source.path, "fence": source.fence})
+    except ValidationError as error:
+        for place, message in messages_by_path(error, Graph, data).items():
+            source.report(message, *place)
+        return dict.fromkeys(data["agents"], Agent())
+    for name, agent in graph.agents.items():
+        for found in agent_problems(name, agent, graph, ()):
+            source.report(found.message, "agents", name, severity=found.severity)
+        for tool in agent.tools:
+            if isinstance(call := tool.call if isinstance(tool, Tool) else tool, str):
+                _check_function(source, call, "agents", name, "tools")
+    return graph.agents
+
+
+def read_checks(source: Source, graph: Graph | None, agents: dict[str, Agent]) -> dict[str, Check]:
+    checks: dict[str, Check] = {}
+    for name, given in source.section("checks", "{label: output.label == expected}").items():
+        checks[name] = "false"  # so that its minimum is no further fault
+        if not name.strip() or not name.isprintable():
+            source.report("A check's name should be one line of text.", "checks", name)
+        elif isinstance(given, str):
+            checks[name] = given
+            _check_expression(source, name, given, graph)
+        elif isinstance(given, dict) and "call" in given:
+            source.check_keys(given, ["call"], "checks", name)
+            if _is_text(source, name, given, "call"):
+                checks[name] = FunctionCheck(given["call"])
+                _check_function(source, given["call"], "checks", name, "call")
+        elif isinstance(given, dict) and not given.keys().isdisjoint(("judge", "rubric")):
+            checks[name] = _judge(source, name, given, graph, agents)
+        else:
+            first = next(iter(given), "") if isinstance(given, dict) else ""
+            hint = did_you_mean(first, ("judge", "rubric", "call"))
+            source.report(f'The check "{name}" should be {_SHAPES}.{hint}', "checks", name)
+    return checks or {DEFAULT_CHECK: default_rule(graph)}
+
+
+def _is_text(source: Source, name: str, given: dict[str, Json], key: str) -> bool:
+    if not (is_text := isinstance(given.get(key), str) and bool(given[key].strip())):
+        source.report(f'The check "{name}" needs text for "{key}".', "checks", name, key)
+    return is_text
+
+
+def _judge(
+    source: Source, name: str, given: dict[str, Json], graph: Graph | None, agents: dict[str, Agent]
+) -> JudgeCheck:
+    for key in (key for key, value in given.items() if value is None and key not in ("judge", "rubric")):
+        message = f'The rubric of "{name}" ends at the comma before "{key}". Put the rubric in quotes.'
+        source.report(message, "checks", name, key)
+    source.check_keys({k: v for k, v in given.items() if v is not None}, ["judge", "rubric"], "checks", name)
+    _is_text(source, name, given, "rubric")
+    if _is_text(source, name, given, "judge") and (judge := given["judge"]) not in agents:
+        hint = did_you_mean(judge, agents) or ' Declare it under "agents".'
+        if graph and judge in graph.agents:
+            hint = ' Declare it under "agents" here too, so that no change to the graph changes its judge.'
+        source.report(f'The judge "{judge}" is not an agent of this file.{hint}', "checks", name, "judge")
+    return JudgeCheck(str(given.get("judge")), str(given.get("rubric")))
+
+
+def _check_function(source: Source, call: str, *place: str) -> None:
+    try:
+        find_definition(call, source.folder, source.fence)
+    except StudioError as error:
+        source.report(str(error).replace("beside the graph", "beside the eval file"), *place)
+
+
+def _check_expression(source: Source, name: str, text: str, graph: Graph | None) -> None:
+    try:
+        names = compile_expression(text).names
+    except StudioError as error:
+        source.report(f'The check "{name}": {error}', "checks", name)
+        return
+    for unknown in sorted(names.difference(FACTS)):
+        hint = did_you_mean(unknown, FACTS) or f" A check reads {', '.join(FACTS)}."
+        if graph and unknown in graph.state:
+            hint = f" For the channel, write state.{unknown}."
+        source.report(f'The check "{name}" reads "{unknown}", which is not known.{hint}', "checks", name)
+
+
+def read_minimums(source: Source, checks: dict[str, Check]) -> dict[str, float]:
+    if source.data.get("min") is None:
+        return dict.fromkeys(checks, 1.0)
+    minimums = {}
+    for name, given in source.section("min", f"{{{next(iter(checks))}: 0.9}}").items():
+        if name not in checks:
+            hint = did_you_mean(name, checks) or f" The checks are {', '.join(checks)}."
+            source.report(f'"min" names "{name}", which is not a check.{hint}', "min", name)
+        elif type(given) not in (int, float) or not 0 <= given <= 1:
+            source.report(f'The minimum of "{name}" should be a number from 0 to 1, as in 0.9.', "min", name)
+        else:
+            minimums[name] = float(given)
+    if source.data["min"] == {}:
+        source.report("No check has a minimum, so the eval cannot fail.", "min", severity="warning")
+    return minimums
