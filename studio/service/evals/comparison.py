@@ -68,7 +68,7 @@ class CaseChange:
 
 @dataclass(frozen=True)
 class CheckChange:
-    """The means of a check that is the `same` are over the paired cases. Any other has its own experiment's."""
+    """If the rule is the `same`, the means are over the paired cases. Otherwise they are over all."""
 
     name: str
     rule: Literal["same", "changed", "added", "removed"]

@@ -1,54 +1,31 @@
-"""The first node where two runs differ."""
+"""The first node where two runs differ.
+
+Every step comes after those that led to it, so nothing before that node explains the difference.
+"""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from difflib import unified_diff
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from studio.engine.records import Path
+from studio.service.evals.course import Passage
+from studio.service.evals.sides import RunTexts, Texts
+from studio.service.evals.sides import Side as Side
 from studio.store.database import Database
 from studio.text.wording import place
 
-Aspect = Literal[
-    "input",
-    "model",
-    "settings",
-    "instructions",
-    "context",
-    "prompt",
-    "reply",
-    "call",
-    "result",
-    "error",
-    "writes",
-    "route",
-]
+_ASPECTS = [field.name for field in fields(Side)][2:]
+_REQUEST = ("model", "settings", "instructions", "context", "prompt")
 
-
-@dataclass(frozen=True)
-class Side:
-    """What one run did at the node, as texts. A text is empty if the run has no such thing there."""
-
-    thread_id: str
-    step: int | None = None  # in its history, if the node finished
-    input: str = ""  # at START
-    model: str = ""
-    settings: str = ""  # the agent's settings and tools, and the node's schema
-    instructions: str = ""
-    context: str = ""
-    prompt: str = ""
-    reply: str = ""
-    call: str = ""  # of a tool or an HTTP node
-    result: str = ""  # of that call
-    error: str = ""
-    writes: str = ""
-    route: str = ""
+_Place = tuple[Path, str, str, int]  # a passage's path, node and role, and its number among such
 
 
 class Difference(NamedTuple):
-    aspect: Aspect
+    aspect: str  # one of the texts of a `Side`
     old: str
     new: str
 
@@ -74,11 +51,123 @@ class Parting:
             line
             for aspect, old, new in self.differences
             for line in unified_diff(
-                old.splitlines(), new.splitlines(), f"old {aspect}", f"new {aspect}", n=2, lineterm=""
+                _lines(old), _lines(new), f"old {aspect}", f"new {aspect}", n=2, lineterm=""
             )
         )
 
 
+def _lines(text: str) -> list[str]:
+    return text.split("\n") if text else []
+
+
 def first_difference(database: Database, old_thread: str, new_thread: str) -> Parting | None:
     """`None` if the runs did the same. Raises `NotFound` if a thread is gone."""
-    raise NotImplementedError
+    old, new = RunTexts(database, old_thread), RunTexts(database, new_thread)
+    olds, news = _by_place(old.passages), _by_place(new.passages)
+    shared = [at for at in news if at in olds]
+    # A branch that another's failure or finish cut short, and a UUID, count only if nothing else differs.
+    ended = [at for at in shared if all(it.is_finished or it.error for it in (olds[at], news[at]))]
+    others = [at for at in news | olds if at[2] == "visit" or (at in olds and at in news)]
+    for places, uuids in ((ended, True), (others, True), (ended, False)):
+        for at in places:
+            if parting := _parting(at, (old, olds.get(at)), (new, news.get(at)), uuids):
+                return parting
+    return None
+
+
+def _by_place(passages: Sequence[Passage]) -> dict[_Place, Passage]:
+    counts, found = Counter[tuple[Path, str, str]](), {}
+    for passage in passages:
+        counts[kind := (passage.path, passage.node, passage.role)] += 1
+        found[*kind, counts[kind]] = passage
+    return found
+
+
+_At = tuple[RunTexts, Passage | None]
+
+
+def _parting(at: _Place, old: _At, new: _At, uuids: bool) -> Parting | None:
+    sides = old, new
+    calls = _first_unlike(
+        *([run.masked(call, uuids=uuids) for call in run.calls(it)] if it else [] for run, it in sides)
+    )
+    before, after = (
+        call | (run.masked(run.outcome(it), uuids=uuids) if it else {})
+        for call, (run, it) in zip(calls, sides, strict=True)
+    )
+    differing = [aspect for aspect in _ASPECTS if before.get(aspect, "") != after.get(aspect, "")]
+    if not differing and (old[1] is None) == (new[1] is None):
+        return None
+    shown = _worth_showing(differing, before, after)
+    path, node, _, number = at
+    return Parting(
+        node,
+        path,
+        number,
+        _words(shown, before, after, old[1], new[1]),
+        Side(old[0].thread_id, old[1] and old[1].step, **before),
+        Side(new[0].thread_id, new[1] and new[1].step, **after),
+        [Difference(aspect, before.get(aspect, ""), after.get(aspect, "")) for aspect in shown],
+    )
+
+
+def _first_unlike(old: list[Texts], new: list[Texts]) -> tuple[Texts, Texts]:
+    """A call of each. They are stored as they finish, so their order is no difference."""
+    only_old, only_new = list(old), []
+    for call in new:
+        if call in only_old:
+            only_old.remove(call)
+        else:
+            only_new.append(call)
+    if not only_old and not only_new:
+        return (new[-1], new[-1]) if new else ({}, {})
+    if not only_new:
+        return only_old[0], {}
+    call = only_new[0]
+
+    def likeness(other: Texts) -> tuple[bool, ...]:
+        """First by which tool it calls, then by what it asks."""
+        tools = (each.get("call", "").partition(" ")[0] for each in (call, other))
+        return len(set(tools)) == 1, *(
+            call.get(key) == other.get(key) for key in ("call", "instructions", "prompt")
+        )
+
+    return max((other for other in only_old if other.keys() == call.keys()), key=likeness, default={}), call
+
+
+def _worth_showing(differing: list[str], old: Texts, new: Texts) -> list[str]:
+    """What follows as a matter of course is left out."""
+    if "error" in differing:
+        asked = [
+            it for it in differing if it in (*_REQUEST, "reply", "call", "result") and it in old and it in new
+        ]
+        return [*asked, "error"]
+    if "reply" in differing or "result" in differing:
+        return [aspect for aspect in differing if aspect != "writes"]
+    return differing
+
+
+def _words(shown: list[str], old: Texts, new: Texts, before: Passage | None, after: Passage | None) -> str:
+    if before is None or after is None:
+        return f"Only the {'old' if before else 'new'} run came here."
+    if "error" in shown:
+        if before.error and after.error:
+            return "Both runs failed here, with different errors."
+        return f"The {'old' if before.error else 'new'} run failed here."
+    if before.is_finished != after.is_finished:
+        return f"The {'new' if before.is_finished else 'old'} run did not finish this node."
+    if old.keys() != new.keys():
+        return f"The {'old' if len(old) > len(new) else 'new'} run made a call that the other did not."
+    if causes := [aspect for aspect in shown if aspect in _REQUEST]:
+        named = " and the ".join(filter(None, [", the ".join(causes[:-1]), causes[-1]]))
+        verb = "differ" if len(causes) > 1 or causes[0].endswith("s") else "differs"
+        reply = "and so does the reply" if "reply" in shown else "but the reply is the same"
+        return f"The {named} {verb}, {reply}."
+    return {
+        "input": "What it was given differs.",
+        "reply": "The prompt is the same, and only the reply differs.",
+        "call": "It makes a different call.",
+        "result": "The call is the same, and only its result differs.",
+        "writes": "It writes something else.",
+        "route": "It takes another route.",
+    }[shown[0]]

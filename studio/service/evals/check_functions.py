@@ -1,0 +1,93 @@
+"""Calling a function that is a check. This runs in a worker, as a node of the checks graph.
+
+Stored graphs name `run_check`, so it must keep its name and its module.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from inspect import Parameter, iscoroutine
+from types import SimpleNamespace
+from typing import Any
+
+from studio.engine.background import wait_for
+from studio.engine.values import thaw
+from studio.errors import StudioError, did_you_mean
+from studio.graph.fields import Json
+from studio.graph.python.annotations import signature_of
+from studio.graph.python.references import import_function
+from studio.nodes.context import Context
+from studio.service.evals.files.model import FACTS
+from studio.service.evals.verdicts import as_score
+
+_OTHER_NAMES = {
+    **dict.fromkeys(("inputs", "question"), "input"),
+    **dict.fromkeys(("outputs", "out", "actual", "got", "result", "reply", "response", "text"), "output"),
+    **dict.fromkeys(("answer", "prediction", "predicted", "pred"), "output"),
+    **dict.fromkeys(("expected_output", "reference", "reference_outputs", "want", "gold"), "expected"),
+}
+
+
+class BadParameter(StudioError):
+    """A check's function has a parameter that nothing fills."""
+
+
+class CaseView(SimpleNamespace):
+    """All that a check may read, as `case.output` or `case["output"]`."""
+
+    # Or a function that takes it for the output would quietly find nothing in it.
+    __iter__ = __contains__ = None
+
+    def __getitem__(self, name: str) -> Json:
+        return vars(self)[name]
+
+    def get(self, name: str, default: Json = None) -> Json:
+        if name not in FACTS:
+            raise BadParameter(f'A case has no "{name}". It has: {", ".join(FACTS)}.')
+        return default if self[name] is None else self[name]
+
+
+def run_check(state: Mapping[str, Json], ctx: Context) -> dict[str, float]:
+    """The function is imported only now, so that a file that cannot be imported fails no other check."""
+    check = state["functions"][ctx.node]
+    function = import_function(check["call"], ctx.folder)
+    unnamed, named = _arguments(function, state, ctx)
+    value = function(*unnamed, **named)
+    return {check["into"]: as_score(wait_for(value) if iscoroutine(value) else value)}
+
+
+def _arguments(
+    function: Callable[..., Any], state: Mapping[str, Json], ctx: Context
+) -> tuple[list[object], dict[str, object]]:
+    """Each is the function's own copy."""
+    parameters = signature_of(function).parameters
+    required = [
+        name
+        for name, it in parameters.items()
+        if it.default is it.empty and it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)
+    ]
+
+    def argument(name: str) -> object:
+        if name == "ctx":
+            return ctx
+        if (meant := _OTHER_NAMES.get(name, name)) in FACTS:
+            if sum(_OTHER_NAMES.get(other, other) == meant for other in required) < 2 or name == meant:
+                return thaw(state[meant])
+        elif name == "case" or (required == [name] and not did_you_mean(name, FACTS)):
+            return CaseView(**{each: thaw(state[each]) for each in FACTS})
+        raise BadParameter(
+            f'Nothing fills its parameter "{name}".{did_you_mean(name, set(FACTS) - set(parameters))} '
+            f"A check takes any of {', '.join(FACTS)} by name, or all of them as `case`."
+        )
+
+    unnamed: list[object] = []
+    named: dict[str, object] = {}
+    for name, parameter in parameters.items():
+        is_filled = name in required or name in FACTS
+        if parameter.kind is Parameter.VAR_KEYWORD:
+            named |= {each: thaw(state[each]) for each in FACTS if each not in parameters}
+        elif parameter.kind is Parameter.POSITIONAL_ONLY:
+            unnamed.append(argument(name) if is_filled else parameter.default)
+        elif is_filled and parameter.kind is not Parameter.VAR_POSITIONAL:
+            named[name] = argument(name)
+    return unnamed, named

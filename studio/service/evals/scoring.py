@@ -1,0 +1,76 @@
+"""The scores of one run of a case. No user code runs here: judges and functions have run in their thread."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+from studio.errors import ExpressionError
+from studio.graph.expressions.compiler import compile_expression
+from studio.graph.fields import Json
+from studio.service.evals.facts import Facts as Facts
+from studio.service.evals.facts import facts_of as facts_of
+from studio.service.evals.files.model import FACTS, Check, FunctionCheck, JudgeCheck
+from studio.service.evals.judging import FUNCTION_SECONDS, error_channel, result_channel
+from studio.service.evals.results import Score
+from studio.service.evals.verdicts import NotAScore, as_score, verdict_in
+
+_OWN_ERRORS = ("NotAScore", "BadParameter", "GraphError")  # their messages need no type before them
+
+
+def reads_of(checks: Mapping[str, Check]) -> set[str]:
+    """Which facts the checks can read. What a function takes is not known without importing it."""
+    reads = {"input", "expected", "output"}
+    for check in checks.values():
+        if isinstance(check, FunctionCheck):
+            return set(FACTS)
+        if isinstance(check, str):
+            with suppress(ExpressionError):
+                reads |= compile_expression(check).names
+    return reads
+
+
+def scores(
+    checks: Mapping[str, Check], facts: Facts | None, checked: Mapping[str, Json] | None
+) -> dict[str, Score]:
+    """A case that did not complete has no `facts`. `checked` is the state of its checks' thread, however it ended."""
+    if facts is None:
+        return dict.fromkeys(checks, Score(0, "not_run"))
+    values = facts.values()
+    return {
+        name: _of_expression(check, values)
+        if isinstance(check, str)
+        else _of_node(name, check, checked or {})
+        for name, check in checks.items()
+    }
+
+
+def _of_expression(text: str, values: Mapping[str, Json]) -> Score:
+    try:
+        expression = compile_expression(text)
+    except ExpressionError as error:
+        return Score(0, "error", str(error))
+    try:
+        return Score(as_score(expression(values)))
+    except (ExpressionError, NotAScore) as error:
+        is_unpriced = values["cost"] is None and "cost" in expression.names
+        advice = " The cost is unknown: give the agent a `price`." if is_unpriced else ""
+        return Score(0, "error", f"{error}{advice}")
+
+
+def _of_node(name: str, check: JudgeCheck | FunctionCheck, checked: Mapping[str, Json]) -> Score:
+    result, error = checked.get(result_channel(name)), checked.get(error_channel(name))
+    if result is None and error is None:
+        return Score(0, "error", "The run of the case's checks ended before this one had a result.")
+    if isinstance(check, JudgeCheck):
+        if error is None:
+            return verdict_in(result)
+        return Score(0, "no_verdict" if error["type"] == "InvalidReply" else "error", error["message"])
+    if error is None:
+        return Score(as_score(result))
+    kind, message = error["type"], error["message"]
+    if kind == "TimeoutError" and "ran past its timeout" in message:
+        message = f"It gave no result within {FUNCTION_SECONDS} seconds."
+    elif kind not in _OWN_ERRORS:
+        message = f"{kind}: {message}" if message else kind
+    return Score(0, "error", f"{check.call}: {message}")
