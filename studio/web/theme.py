@@ -22,7 +22,14 @@ LOGO = (
     '<circle cx="7" cy="18.8" r="2.2"/><circle cx="4" cy="9.4" r="2.2"/></svg>'
 )
 
-_SCRIPTS = ("kit/click_guard.js", "kit/steady_press.js", "idle.js", "ticket.js", "files/stray_drops.js")
+_SCRIPTS = (
+    "kit/click_guard.js",
+    "kit/steady_press.js",
+    "early_events.js",
+    "idle.js",
+    "ticket.js",
+    "files/stray_drops.js",
+)
 
 # Runs before the first paint, so that a dark page never flashes white.
 _REMEMBERED = """<script>
