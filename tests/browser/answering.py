@@ -59,7 +59,7 @@ class Line:
     """A tab's socket, which can hold back what the server sends, or lose what the tab does."""
 
     def __init__(self, page):
-        self._held, self.is_lossy, self.lost = None, False, []
+        self._page, self._held, self.is_lossy, self.lost = page, None, False, []
         page.route_web_socket("**/socket.io/**", self._connect)
 
     def _connect(self, tab):
@@ -68,6 +68,11 @@ class Line:
         self._server.on_message(
             lambda message: (tab.send if self._held is None else self._held.append)(message)
         )
+
+    def wait_for_answer(self, text):
+        """Wait until a message with this text is among those held back."""
+        while not any(text in str(message) for message in self._held):
+            self._page.evaluate("new Promise(requestAnimationFrame)")
 
     def cut(self):
         self._server.close()

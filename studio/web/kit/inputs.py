@@ -71,10 +71,10 @@ class Choice(Enterable, component="choice.js"):
     ) -> None:
         super().__init__()
         self._on_change = on_change
-        self.props.update(label=label, chosen=value)
+        self.props.update(label=label, chosen=value, heard=0)
         self.props["data-entry"] = "choice"
         self.set_options(options)
-        self.on("pick", lambda event: self._picked(event.args))
+        self.on("pick", lambda event: self._heard(*event.args))
 
     @property
     def value(self) -> str:
@@ -97,6 +97,10 @@ class Choice(Enterable, component="choice.js"):
     async def enter(self, value: Entered) -> None:
         if picking := self._picked(str(value)):
             await picking
+
+    def _heard(self, value: str, number: int) -> Any:
+        self.props["heard"] = number
+        return self._picked(value)
 
     def _picked(self, value: str) -> Any:
         self.value = value
