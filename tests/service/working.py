@@ -30,14 +30,19 @@ def spin(state):
     while True:
         pass
 
-def hold_the_interpreter(state):
+def hang():
     start_a_child()
     re.match(r"(a+)+$", "a" * 80 + "b")
+
+def hold_the_interpreter(state):
+    from studio.store.file_locks import between_writes
+    with between_writes():  # or it might catch another thread within a commit
+        hang()
 
 def hang_within_a_commit(state):
     from studio.store.database import Database
     with Database().write():
-        hold_the_interpreter(state)
+        hang()
 
 def wait(state):
     while not Path("go").exists():
