@@ -15,9 +15,9 @@ agents:
   reviewer:
     model: scripted
     replies_to:
-      I guarantee: {passed: false, reason: It guarantees a fix by tomorrow.}
+      I guarantee: {verdict: fail, reason: It guarantees a fix by tomorrow.}
     replies:
-      - {passed: true, reason: "It thanks the customer, and promises nothing."}
+      - {verdict: pass, reason: "It thanks the customer, and promises nothing."}
 variants:
   # A better prompt. Its stand-in is scripted to mend three tickets, and to break one.
   careful:
