@@ -39,7 +39,12 @@ def channels_written(node: Node) -> list[str]:
 
 def channels_used(node: Node) -> list[str]:
     """Every name that a node's settings read or write."""
-    names = channels_written(node)
+    return list(dict.fromkeys([*channels_written(node), *channels_read(node)]))
+
+
+def channels_read(node: Node) -> list[str]:
+    """Every name that a node's settings read."""
+    names: list[str] = []
     for attribute, _, role in roles_of(type(node)):
         value = getattr(node, attribute)
         if role is Role.READS:

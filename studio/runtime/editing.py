@@ -22,7 +22,7 @@ from studio.runtime.inputs import LIMITS, BadValue, as_values, checked
 from studio.store import file_uses, ledger, lifecycle, rows
 from studio.store.database import Connection, Database
 
-_KEPT_BY_A_FORK = ("graph", "source", "name", "folder", "input_digest", *LIMITS)
+_KEPT_BY_A_FORK = ("graph", "source", "name", "folder", "input_digest", "trial", *LIMITS)
 
 
 class Edit(NamedTuple):

@@ -9,6 +9,7 @@ from studio.engine.plan import Plan
 from studio.errors import StudioError
 from studio.graph.output_schemas import needs_classes
 from studio.runtime import versions
+from studio.runtime.alone import alone
 from studio.runtime.bundle import Bundle
 from studio.runtime.planning import plan_of
 from studio.store import rows
@@ -61,6 +62,8 @@ class PlanLoader:
             with self.database.read() as connection:
                 self._bundles[key] = versions.pinned(self.database, connection, row)
         bundle = latest or self._bundles[key]
+        if latest and row.trial:
+            bundle = alone(latest.graphs[0], row.trial["node"])
         if bundle not in self.plans:
             self.plans[bundle] = plan_of(bundle)
         if bundle.has_classes:

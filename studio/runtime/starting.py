@@ -35,6 +35,8 @@ def new_thread(
     """Store a thread with its input. False if the id is taken."""
     graph, version = bundle.graphs[0], bundle.version(database.folder)
     record = first_input(graph, values)
+    if (trial := changes.get("trial")) and trial["error"] is not None:
+        record["carry"] = {"error": trial["error"]}
     source, path = _source_of(graph, path, database.folder)
     row = lifecycle.create(
         connection,

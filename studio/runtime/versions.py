@@ -72,6 +72,8 @@ def store_output_schema(database: Database, digest: str, graph: Graph) -> None:
 
 def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundle: Bundle) -> rows.ThreadRow:
     """Have an idle thread go on with this graph, if every node that it waits at still exists."""
+    if row.trial:  # which must never go on as the whole graph
+        return row
     version = bundle.version(home_of(database, connection, row))
     if version.digest == row.version:
         return row

@@ -71,6 +71,17 @@ class Runs:
         how |= {"thread_id": name, "source": path if is_python_graph(path) else None}
         return await self._accept(name, partial(self._threads.start, graph, input, **how))
 
+    async def start_on(self, bundle: Bundle, path: str, input: object, options: Options) -> str:
+        """A new thread on a bundle that was made from the project's graph at `path`."""
+        name = thread_name(None)
+        start = partial(self._threads.start, bundle, input, thread_id=name, source=path, options=options)
+        return await self._accept(name, start)
+
+    async def graph(self, path: str) -> Graph:
+        """The project's graph at `path` as it now stands. A file's may have errors."""
+        graph = await self._graph(path)
+        return graph.graphs[0] if isinstance(graph, Bundle) else graph
+
     async def resume(self, thread_id: str, *, latest: bool = False, **how: Any) -> None:
         """As `Threads.resume`. With `latest`, the thread takes the graph as its file now stands."""
         summary = await asyncio.to_thread(self._threads.summary, thread_id)

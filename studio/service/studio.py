@@ -17,6 +17,7 @@ from studio.service.dispatcher import Dispatcher
 from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
+from studio.service.trying import Tries
 from studio.service.workers.pool import WorkerPool
 from studio.service.workspace.bookmarks import Bookmarks, NoBookmarks
 from studio.service.workspace.documents import Documents
@@ -60,6 +61,7 @@ class Studio:
         self.documents.moved.add(self.feed.threads.tell)  # The feed does not poll for threads' paths.
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
+        self.tries = Tries(self.database, self.runs)
         self.histories = Histories(self.database)
         self.traces = Traces(self.threads, self.feed)
 

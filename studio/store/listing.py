@@ -92,6 +92,7 @@ class Filter:
     before: float | None = None
     batch: str | None = None
     without_rows: bool = False  # of batches
+    with_tries: bool = False  # of one node
 
     def where(self, connection: Connection) -> list[ColumnElement[bool]]:
         column = THREADS.c
@@ -111,6 +112,7 @@ class Filter:
             if value is not None
         ]
         where += [column.batch.is_(None)] if self.without_rows else []
+        where += [] if self.with_tries else [column.trial.is_(None)]
         where += [column.updated >= self.since] if self.since is not None else []
         return where + ([column.updated < self.before] if self.before is not None else [])
 
@@ -155,7 +157,9 @@ def crashed(database: Database, is_known: Callable[[str], bool]) -> list[str]:
     column = THREADS.c
     wanted = column.phase.in_(lifecycle.DRIVEN | {"crashed"}), column.queue.is_(None), column.runnable
     with database.read() as connection:
-        found = rows.where(connection, *wanted, column.lost_workers < lifecycle.MAX_CRASHES)
+        found = rows.where(
+            connection, *wanted, column.trial.is_(None), column.lost_workers < lifecycle.MAX_CRASHES
+        )
     return [row.id for row in found if not is_known(row.id) and lifecycle.status_of(row) == "crashed"]
 
 
@@ -170,7 +174,9 @@ def queued_for_temporal(database: Database, queue: str, limit: int) -> list[tupl
     """The threads that have waited longest, each with a number that is new whenever it is ready anew."""
     query = select(THREADS.c.id, THREADS.c.signal).where(THREADS.c.queue == queue, *_left_alone())
     with database.read() as connection:
-        query = query.where(*Filter(statuses=("ready",)).where(connection)).order_by(THREADS.c.updated)
+        query = query.where(*Filter(statuses=("ready",), with_tries=True).where(connection)).order_by(
+            THREADS.c.updated
+        )
         return [(row.id, row.signal) for row in connection.execute(query.limit(limit))]
 
 

@@ -78,6 +78,7 @@ class Changes(TypedDict, total=False):
     experiment: int | None
     recordings: dict[str, Json] | None
     pins: Json
+    trial: Json
     max_iterations: int | None
     budget: Decimal | None
     interrupt_before: list[str] | None

@@ -71,9 +71,15 @@ class Base(SQLModel):
     metadata = MetaData()  # apart from the tables of a user who has SQLModel too
 
 
+_TRIES = text("trial IS NOT NULL")
+
+
 class ThreadRow(Base, table=True):
     __tablename__ = "studio_threads"
-    __table_args__ = ({"sqlite_autoincrement": True},)
+    __table_args__ = (
+        Index("ix_studio_threads_tries", "graph", sqlite_where=_TRIES, postgresql_where=_TRIES),
+        {"sqlite_autoincrement": True},
+    )
 
     key: int = Field(sa_type=Whole, default=None, primary_key=True)
     id: str = Field(sa_type=PlainText, unique=True)
@@ -89,6 +95,7 @@ class ThreadRow(Base, table=True):
     parent_step: int | None = Field(sa_type=Whole)
     batch: str | None = Field(sa_type=PlainText, index=True)
     experiment: int | None = Field(sa_type=Whole)  # the key of the one that it belongs to
+    trial: Any = Field(sa_type=JsonText, nullable=True)  # set if one node of its graph runs alone
     created: float = Field(sa_type=SharedTime)
     updated: float = Field(sa_type=SharedTime, index=True)
 

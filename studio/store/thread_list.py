@@ -99,7 +99,7 @@ def _listed(database: Database, threads: Sequence[Summary]) -> list[Listed]:
 
 def graphs_run(database: Database) -> list[str]:
     with database.read() as connection:
-        return sorted(connection.scalars(select(THREADS.c.graph).distinct()))
+        return sorted(connection.scalars(select(THREADS.c.graph).where(THREADS.c.trial.is_(None)).distinct()))
 
 
 def _counts(connection: Connection, names: Select[str]) -> dict[str, int]:
