@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from studio.engine.records import Path
 from studio.service.evals.course import Passage
+from studio.service.evals.masking import Mask
 from studio.service.evals.sides import RunTexts, Texts
 from studio.service.evals.sides import Side as Side
 from studio.store.database import Database
@@ -69,8 +70,9 @@ def first_difference(database: Database, old_thread: str, new_thread: str) -> Pa
     ended = [at for at in shared if all(it.is_finished or it.error for it in (olds[at], news[at]))]
     others = [at for at in news | olds if at[2] == "visit" or (at in olds and at in news)]
     for places, uuids in ((ended, True), (others, True), (ended, False)):
+        mask = Mask((old_thread, new_thread), (old.span, new.span), uuids)
         for at in places:
-            if parting := _parting(at, (old, olds.get(at)), (new, news.get(at)), uuids):
+            if parting := _parting(at, (old, olds.get(at)), (new, news.get(at)), mask):
                 return parting
     return None
 
@@ -86,14 +88,11 @@ def _by_place(passages: Sequence[Passage]) -> dict[_Place, Passage]:
 _At = tuple[RunTexts, Passage | None]
 
 
-def _parting(at: _Place, old: _At, new: _At, uuids: bool) -> Parting | None:
+def _parting(at: _Place, old: _At, new: _At, mask: Mask) -> Parting | None:
     sides = old, new
-    calls = _first_unlike(
-        *([run.masked(call, uuids=uuids) for call in run.calls(it)] if it else [] for run, it in sides)
-    )
+    calls = _first_unlike(*([mask(call) for call in run.calls(it)] if it else [] for run, it in sides))
     before, after = (
-        call | (run.masked(run.outcome(it), uuids=uuids) if it else {})
-        for call, (run, it) in zip(calls, sides, strict=True)
+        call | (mask(run.outcome(it)) if it else {}) for call, (run, it) in zip(calls, sides, strict=True)
     )
     differing = [aspect for aspect in _ASPECTS if before.get(aspect, "") != after.get(aspect, "")]
     if not differing and (old[1] is None) == (new[1] is None):

@@ -33,7 +33,7 @@ def reads_of(checks: Mapping[str, Check]) -> set[str]:
 def scores(
     checks: Mapping[str, Check], facts: Facts | None, checked: Mapping[str, Json] | None
 ) -> dict[str, Score]:
-    """A case that did not complete has no `facts`. `checked` is the state of its checks' thread, however it ended."""
+    """A case that did not complete has no `facts`. `checked` is the last state of its checks' thread."""
     if facts is None:
         return dict.fromkeys(checks, Score(0, "not_run"))
     values = facts.values()

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
 from studio.engine.records import CallRecord
 from studio.graph.fields import START, Json
@@ -21,9 +20,6 @@ from studio.store import rows
 from studio.store.database import Database
 
 _SCOPES = re.compile(r"(?: #[0-9a-f]{8})+$")  # which tell a node's conversations apart, by the thread's salt
-_UUID = re.compile(r"\b[0-9a-f]{8}(-?)[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{4}\1[0-9a-f]{12}\b", re.IGNORECASE)
-_DATE_TIME = re.compile(r"\b(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?")
-_UNIX_TIME = re.compile(r"\b(\d{10})(?:\d{3}|\d{6}|\d{9})?(?:\.\d+)?\b")
 _SETTINGS = ("settings", "tools", "base_url")
 
 
@@ -51,18 +47,13 @@ Texts = dict[str, str]  # some of a side's
 
 
 class RunTexts:
-    """One thread. Its texts leave out the times that it read from the clock, and its own id."""
-
     def __init__(self, database: Database, thread_id: str) -> None:
         with database.read() as connection:
             row = rows.require(connection, thread_id)
             self._bundle = versions.pinned(database, connection, row)
             records = [record for _, record in rows.records(connection, row.key, kinds=rows.REPLAYED)]
         self.thread_id, self.passages = row.id, course(records)
-        self._own_id = re.compile(rf"\b{re.escape(row.id)}\b") if len(row.id) >= 12 else None
-        self._span = row.created - 1, max([row.updated, *(record["time"] for record in records)]) + 1
-        first, last = (datetime.fromtimestamp(moment, UTC) for moment in self._span)
-        self._days = f"{first - timedelta(hours=12):%Y-%m-%d}", f"{last + timedelta(hours=14):%Y-%m-%d}"
+        self.span = row.created, max([row.updated, *(record["time"] for record in records)])
         self._agents: dict[int, dict[str, Json]] = {}
 
     def outcome(self, passage: Passage) -> Texts:
@@ -114,17 +105,6 @@ class RunTexts:
         if id(graph) not in self._agents:
             self._agents[id(graph)] = graph_to_data(graph, lenient=True).get("agents", {})
         return self._agents[id(graph)]
-
-    def masked(self, texts: Texts, *, uuids: bool) -> Texts:
-        return {aspect: self._masked(text, uuids) for aspect, text in texts.items()}
-
-    def _masked(self, text: str, uuids: bool) -> str:
-        text = self._own_id.sub("(the thread's id)", text) if self._own_id else text
-        text = _UUID.sub("(an id)", text) if uuids else text
-        text = _DATE_TIME.sub(lambda it: "(now)" if self._days[0] <= it[1] <= self._days[1] else it[0], text)
-        return _UNIX_TIME.sub(
-            lambda it: "(now)" if self._span[0] <= int(it[1]) <= self._span[1] else it[0], text
-        )
 
 
 def _writes(passage: Passage) -> str:

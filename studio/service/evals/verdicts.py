@@ -49,7 +49,7 @@ def as_score(value: object) -> float:
 
 
 def verdict_in(reply: Json) -> Score:
-    """A model's reply fits `SCHEMA`. A stand-in's is text, and may be as simple as `pass` or `no: too rude`."""
+    """A model's reply fits `SCHEMA`. A stand-in's is text, as simple as `pass` or `no: too rude`."""
     said = reply
     if isinstance(reply, str):
         with suppress(ValueError):

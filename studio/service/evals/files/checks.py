@@ -80,11 +80,11 @@ def _judge(
         source.report(message, "checks", name, key)
     source.check_keys({k: v for k, v in given.items() if v is not None}, ["judge", "rubric"], "checks", name)
     _is_text(source, name, given, "rubric")
-    if _is_text(source, name, given, "judge") and (judge := given["judge"]) not in agents:
-        hint = did_you_mean(judge, agents) or ' Declare it under "agents".'
-        if graph and judge in graph.agents:
-            hint = ' Declare it under "agents" here too, so that no change to the graph changes its judge.'
-        source.report(f'The judge "{judge}" is not an agent of this file.{hint}', "checks", name, "judge")
+    known = [*agents, *(graph.agents if graph else ())]
+    if _is_text(source, name, given, "judge") and graph and (judge := given["judge"]) not in known:
+        hint = did_you_mean(judge, known) or ' Declare it under "agents".'
+        message = f'The judge "{judge}" is not an agent of this file or of the graph.{hint}'
+        source.report(message, "checks", name, "judge")
     return JudgeCheck(str(given.get("judge")), str(given.get("rubric")))
 
 

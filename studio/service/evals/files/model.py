@@ -22,7 +22,7 @@ FACTS = ("input", "expected", "output", "state", "path", "cost", "seconds")
 
 @dataclass(frozen=True)
 class JudgeCheck:
-    judge: str  # one of the eval's `agents`
+    judge: str  # one of the eval's `agents`, or else of the graph's
     rubric: str
 
 
