@@ -194,9 +194,13 @@ def _names_by_spelling(undecoded: _Pairs, seen: _Pairs) -> Mapping[str, str]:
     return {spelling: names[spelling] for spelling in sorted(names, key=len, reverse=True)}
 
 
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _PLACE_NAME.search(name)
+
+
 def _secret_looking(variables: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
     for name, value in variables:
-        if _SECRET_NAME.search(name) and not _PLACE_NAME.search(name):
+        if is_secret_name(name):
             yield value.strip(), name
         elif password := _PASSWORD_IN_URL.search(value):
             yield password[1], name

@@ -15,6 +15,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from studio.engine.node_api import NodeAttempt
+from studio.engine.records import Path
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue
 
@@ -97,8 +98,39 @@ class Request:
         return len(self.system) + sum(len(part.get("text", "")) for part in parts)
 
     @property
+    def new_from(self) -> int:
+        """The number of messages up to the assistant's last."""
+        start = len(self.messages)
+        while start and self.messages[start - 1]["role"] != "assistant":
+            start -= 1
+        return start
+
+    @property
+    def prompt(self) -> str:
+        """The messages after those, with each file by its name."""
+        return "\n\n".join(_outline(it["content"]) for it in self.messages[self.new_from :])
+
+    @property
     def system(self) -> str:
         return "\n\n".join(filter(None, (self.instructions, self.context)))
+
+
+def _outline(content: Json) -> str:
+    if isinstance(content, str):
+        return content
+    return "\n\n".join(
+        part.get("text") or f"[{part['file']['name'] if 'file' in part else part['image_url']['url']}]"
+        for part in content
+    )
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What decides a model's reply, beside the request. `recordings.recording.Asked` has the same fields."""
+
+    parts: Mapping[str, Json]
+    shown: Mapping[str, Json]
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -135,6 +167,10 @@ class Model(ABC):
     @abstractmethod
     def cost(self, usage: Usage) -> Decimal | None:
         """US dollars, or `None` if the model's price is unknown."""
+
+    @abstractmethod
+    def identity(self, request: Request, path: Path) -> Identity:
+        """It needs no key, and loads no SDK. `path` is that of the node that asks."""
 
     async def prepare(self) -> None:  # noqa: B027
         """Do what can fail or take long before a request goes out, such as finding the key."""

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from functools import partial
 from itertools import count
+from time import monotonic
 
 from studio.agents import signed
 from studio.agents.attachments import ConversationFiles
 from studio.agents.exchange import NATIVE, Message, Model, Request, Response, Usage, key_of
 from studio.agents.failures import FILE_REFUSED, OUTAGES, RATE_LIMITED, FileRefused, ModelError
 from studio.agents.outages import note_down, note_up, outage_of
+from studio.agents.recordings.lookup import Lookup, is_offline, looked_up
+from studio.agents.recordings.model_requests import asked_of
 from studio.engine.node_api import Charge, NodeAttempt, RecordedCall
 from studio.errors import AgentError
 from studio.graph.fields import Json
@@ -34,7 +39,8 @@ class ModelCall:
         """The model's message, from the record if it is there."""
         if recorded.done:
             return {"role": "assistant", **recorded.result}
-        request = replace(request, attachments=await self.files.of(request.messages))
+        if is_offline(self.attempt):
+            return {"role": "assistant", **await self._offline_reply(recorded, request)}
         left, failures = self._in_order(), list[str]()
         while True:
             model = left.pop(0)
@@ -54,11 +60,31 @@ class ModelCall:
             note_up(model)
             return {"role": "assistant", **result}
 
+    async def _offline_reply(self, recorded: RecordedCall, request: Request) -> Json:
+        """The reply is recorded under the model that gave it, which may be a fallback."""
+        misses = []
+        for rank, model in enumerate(self.models):
+            asking = _Asking(self.agent, model, rank, self.attempt, is_last=False)
+            async with asking.looking_up(request) as (lookup, _):
+                if lookup.found:
+                    return await asking.reuse(lookup, recorded, request)
+                misses.append(lookup)
+        return await misses[0].refuse()
+
     async def _reply_of(self, asking: _Asking, recorded: RecordedCall, request: Request) -> Json:
+        async with asking.looking_up(request) as (lookup, request):
+            if lookup.found:
+                return await asking.reuse(lookup, recorded, request)
+            return await self._new_reply_of(asking, lookup, recorded, request)
+
+    async def _new_reply_of(
+        self, asking: _Asking, lookup: Lookup, recorded: RecordedCall, request: Request
+    ) -> Json:
         """If the model refuses files that tools gave, it is asked without them."""
+        request = replace(request, attachments=await self.files.of(request.messages))
         while True:
             try:
-                return await asking.reply(recorded, request)
+                return await asking.reply(lookup, recorded, request)
             except (FileRefused, ModelError) as error:
                 if isinstance(error, ModelError) and error.outcome != FILE_REFUSED:
                     raise
@@ -98,7 +124,23 @@ class _Asking:
     attempt: NodeAttempt
     is_last: bool
 
-    async def reply(self, recorded: RecordedCall, request: Request) -> Json:
+    @asynccontextmanager
+    async def looking_up(self, request: Request) -> AsyncIterator[tuple[Lookup, Request]]:
+        with self.model.turn(self.attempt) as turn:
+            request = replace(request, turn=turn)
+            describe = partial(asked_of, self.agent, self.model, request, self.attempt.path)
+            async with looked_up(self.attempt, describe, required=False) as lookup:
+                yield lookup, request
+
+    async def reuse(self, lookup: Lookup, recorded: RecordedCall, request: Request) -> Json:
+        if lookup.found and (text := lookup.found.reply["content"]):
+            self._token(text)
+        return await lookup.reuse(recorded, self._shown(request))
+
+    def _shown(self, request: Request) -> Json:
+        return _new_input(request) | ({"fallback": _label(self.model)} if self.rank else {})
+
+    async def reply(self, lookup: Lookup, recorded: RecordedCall, request: Request) -> Json:
         await self.model.prepare()
         if self.attempt.budgeted and self.model.cost(Usage(1, 1)) is None:
             raise AgentError(
@@ -115,7 +157,7 @@ class _Asking:
             try:
                 async with self.model.place():
                     self.attempt.check_budget()  # after the wait, during which others have spent
-                    return await self._request(recorded, request)
+                    return await self._request(lookup, recorded, request)
             except ModelError as error:
                 await self._wait_out(error, next(waits))
 
@@ -128,24 +170,24 @@ class _Asking:
         whom = "the fallback" if self.rank else "the agent"
         return f"Give {whom} a `price: {{input, output}}`, in USD for a million tokens."
 
-    async def _request(self, recorded: RecordedCall, request: Request) -> Json:
-        tokens = RedactedStream(self._token)
-        with self.model.turn(self.attempt) as turn:
-            try:
-                response = await self.model.ask(replace(request, turn=turn), tokens.write)
-            except ModelError as error:
-                await self.attempt.acharge(self._charge(error.usage, error.outcome, error.refused))
-                raise
-            except AgentError:
-                raise
-            except (Exception, asyncio.CancelledError) as error:
-                outcome = "failed" if isinstance(error, Exception) else "abandoned"
-                await self.attempt.acharge(self._charge(None, outcome))
-                raise
-            tokens.finish()
-            charge = self._charge(response.usage, "ok")
-            shown = _new_input(request) | ({"fallback": _label(self.model)} if self.rank else {})
-            result = await recorded.afinish(self._stored(response, recorded), request=shown, charge=charge)
+    async def _request(self, lookup: Lookup, recorded: RecordedCall, request: Request) -> Json:
+        tokens, lookup.began = RedactedStream(self._token), monotonic()
+        try:
+            response = await self.model.ask(request, tokens.write)
+        except ModelError as error:
+            await self.attempt.acharge(self._charge(error.usage, error.outcome, error.refused))
+            raise
+        except AgentError:
+            raise
+        except (Exception, asyncio.CancelledError) as error:
+            outcome = "failed" if isinstance(error, Exception) else "abandoned"
+            await self.attempt.acharge(self._charge(None, outcome))
+            raise
+        tokens.finish()
+        charge = self._charge(response.usage, "ok")
+        result = await lookup.finish(
+            recorded, self._stored(response, recorded), self._shown(request), charge=charge
+        )
         if charge.cost is None and self.attempt.budgeted:
             self._warn_of_unknown_cost(response.usage)
         self._warn_of_unseen_files(request, response.usage)
@@ -228,22 +270,10 @@ def _label(model: Model) -> str:
     return model.name if model.name == model.provider else f"{model.provider}:{model.name}"
 
 
-def _outline(content: Json) -> str:
-    if isinstance(content, str):
-        return content
-    return "\n\n".join(
-        part.get("text") or f"[{part['file']['name'] if 'file' in part else part['image_url']['url']}]"
-        for part in content
-    )
-
-
 def _new_input(request: Request) -> Json:
     """The part of a request that is new. Storing the whole history with every call would be quadratic."""
-    messages = request.messages
-    start = len(messages)
-    while start and messages[start - 1]["role"] != "assistant":
-        start -= 1
-    shown: dict[str, Json] = {"prompt": "\n\n".join(_outline(it["content"]) for it in messages[start:])}
+    messages, start = request.messages, request.new_from
+    shown: dict[str, Json] = {"prompt": request.prompt}
     if files := [file for it in messages[start:] for file in files_in(it["content"])]:
         shown["files"] = files
     if start:

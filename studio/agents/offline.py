@@ -12,6 +12,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from decimal import Decimal
+from functools import cached_property
 from itertools import takewhile
 from math import ceil
 from typing import Any
@@ -20,15 +21,19 @@ from pydantic_core import to_jsonable_python
 
 from studio.agents.attachments import PAGE_TOKENS
 from studio.agents.contents import joined
-from studio.agents.exchange import Message, Model, OnText, Request, Response, Usage, as_text
+from studio.agents.exchange import Identity, Message, Model, OnText, Request, Response, Usage, as_text
 from studio.agents.messages import files_of, read_tool_call, text_of
 from studio.agents.prices import own_price
+from studio.agents.recordings.hiding import shown_model
+from studio.agents.recordings.recording import digest_of
 from studio.engine.background import call_off_loop
 from studio.engine.node_api import NodeAttempt
+from studio.engine.records import Path
 from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.agent import SCRIPTED, Agent, Price
 from studio.graph.fields import Json
+from studio.graph.python.reach import reach_of
 
 EXAMPLE_PRICE = Price(input=1, output=4)
 STAND_IN_SETTINGS = ("delay",)  # a real model ignores them
@@ -79,12 +84,33 @@ class ScriptedModel(Model):
             on_text(word)
         return response
 
-    def _reply_to(self, request: Request) -> Json:
-        replies, chosen = self._agent.replies, self._agent.replies_to
+    def identity(self, request: Request, path: Path) -> Identity:
+        agent, shown = self._agent, dict[str, Json](model=SCRIPTED)
+        if len(agent.replies) > 1 and self._cue(request) is None:
+            # The items of a map take their turns in any order.
+            items = [part for part in path if isinstance(part, int)]
+            shown["turn"] = {"item": items} if items else request.turn % len(agent.replies) + 1
+        if settings := {
+            key: it for key, it in sorted(agent.settings.items()) if key not in STAND_IN_SETTINGS
+        }:
+            shown["settings"] = settings
+        return Identity(shown | {"replies": self._script}, shown_model(shown))
+
+    @cached_property
+    def _script(self) -> str:
+        return digest_of(to_jsonable_python([self._agent.replies, self._agent.replies_to]))
+
+    def _cue(self, request: Request) -> str | None:
+        chosen = self._agent.replies_to
         for cue in _cues(request.messages) if chosen else ():
             if found := [text for text in chosen if text in cue]:
-                return chosen[max(found, key=len)]
-        if replies:
+                return max(found, key=len)
+        return None
+
+    def _reply_to(self, request: Request) -> Json:
+        if (cue := self._cue(request)) is not None:
+            return self._agent.replies_to[cue]
+        if replies := self._agent.replies:
             return replies[request.turn % len(replies)]
         names = [file["name"] for message in request.messages for file in files_of(message["content"])]
         what = f'"{names[-1]}"' if names else "this question"
@@ -119,6 +145,14 @@ class FunctionModel(Model):
         self.name = getattr(function, "__name__", type(function).__name__)
         self._function = function
         self._price = price
+
+    def identity(self, request: Request, path: Path) -> Identity:
+        shown = {"model": f"{self.provider}:{self.name}"}
+        return Identity(shown | {"source": self._source}, shown)
+
+    @cached_property
+    def _source(self) -> str:
+        return reach_of(self._function).digest
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         system = [{"role": "system", "content": request.system}] if request.system else []

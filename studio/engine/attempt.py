@@ -10,13 +10,13 @@ from functools import partial
 from hashlib import sha256
 from itertools import count
 from time import time
-from typing import Literal, TypeVar
+from typing import Literal, NoReturn, TypeVar
 
 from studio.engine.files import Files
 from studio.engine.journal import Journal, PauseStatus
-from studio.engine.node_api import Answer, Charge, Question, Suspended
+from studio.engine.node_api import REPLIED, Answer, Charge, Question, Suspended
 from studio.engine.progress import UnfinishedVisit
-from studio.engine.records import CallRecord, EventRecord
+from studio.engine.records import CallRecord, EventRecord, Path
 from studio.engine.settings import Settings
 from studio.engine.store_calls import store_call
 from studio.engine.tasks import Task
@@ -38,6 +38,7 @@ class RunContext:
     journal: Journal
     asked: Mapping[tuple[int, str], PauseStatus]
     announce: Callable[[Attempt, EventRecord], None]
+    is_caught: Callable[[Task], bool]
 
 
 class Attempt:
@@ -46,6 +47,7 @@ class Attempt:
     inline = threaded = False
     over_budget: str | None = None  # why it may spend no more
     broken: Exception | None = None  # the store's error, if it failed meanwhile
+    aborted: Exception | None = None
     questions: tuple[tuple[str, Question], ...] = ()
     printed: str = ""
     cancel: Callable[[], None] | None = None
@@ -77,6 +79,28 @@ class Attempt:
     @property
     def budgeted(self) -> bool:
         return self._context.settings.budget is not None or self._context.journal.batch_budget is not None
+
+    @property
+    def path(self) -> Path:
+        return self.task.area.scope.path
+
+    @property
+    def is_stored(self) -> bool:
+        return self._context.journal.durable
+
+    @property
+    def may_recover(self) -> bool:
+        retry = self.task.compiled.retry
+        is_retried = retry is not None and self._visit.retries + 1 < retry.attempts
+        return is_retried or self._context.is_caught(self.task)
+
+    @property
+    def recorder(self) -> object:
+        return self._context.settings.recorder
+
+    def abort(self, error: Exception) -> NoReturn:
+        self.aborted = self.aborted or error
+        raise Suspended
 
     @property
     def files(self) -> Files:
@@ -126,12 +150,19 @@ class Attempt:
         return Recording(self, identity, key, identity in calls, thaw(calls.get(identity)))
 
     def keep(
-        self, identity: tuple[str, str, int], result: Json, request: Json, charge: Charge | None
+        self,
+        identity: tuple[str, str, int],
+        result: Json,
+        request: Json,
+        charge: Charge | None,
+        recording: Json,
     ) -> None:
         # Once the attempt is given up, the engine stores how it ended, and no call may follow that.
         with self._context.journal.lock:
             calls = self._visit.calls  # read first: a failure meanwhile gives the visit new ones
             record = None if self.given_up else self._call_record(identity, result, request)
+            if record is not None and recording is not None:
+                record["recording"] = recording
             self.store(charge, record)
             if record is not None:  # even if it was given up since, or the progress would lack a stored call
                 calls[identity] = result
@@ -162,7 +193,7 @@ class Attempt:
     def count(self, charge: Charge | None) -> None:
         """The budget knows of a charge at once, however long it takes to store."""
         if charge is not None:
-            self._context.journal.count(charge.agent, charge.outcome == "ok", charge.cost)
+            self._context.journal.count(charge.agent, charge.outcome in REPLIED, charge.cost)
 
     async def off_loop(self, store: Callable[[], T]) -> T:
         return await store_call(store) if self._context.journal.durable else store()
@@ -230,21 +261,25 @@ class Recording:
         finally:
             _enclosing_call.reset(previous)
 
-    def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+    def finish(
+        self, result: Json, *, request: Json = None, charge: Charge | None = None, recording: Json = None
+    ) -> Json:
         self._attempt.count(charge)
-        return self._keep(result, request, charge)
+        return self._keep(result, request, charge, recording)
 
-    async def afinish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+    async def afinish(
+        self, result: Json, *, request: Json = None, charge: Charge | None = None, recording: Json = None
+    ) -> Json:
         self._attempt.count(charge)
-        return await self._attempt.off_loop(partial(self._keep, result, request, charge))
+        return await self._attempt.off_loop(partial(self._keep, result, request, charge, recording))
 
-    def _keep(self, result: Json, request: Json, charge: Charge | None) -> Json:
+    def _keep(self, result: Json, request: Json, charge: Charge | None, recording: Json) -> Json:
         try:
             stored = self._attempt.storable(result, f'the result of "{self._identity[1]}"')
         except StateError:
             self._attempt.store(charge, None)
             raise
-        self._attempt.keep(self._identity, stored, request, charge)
+        self._attempt.keep(self._identity, stored, request, charge, recording)
         self.done, self.result = True, thaw(stored)
         return self.result
 

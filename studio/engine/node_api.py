@@ -11,12 +11,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal, Protocol
+from typing import Literal, NoReturn, Protocol
 
 from studio.engine.files import Files
 from studio.graph.fields import Json
 
 EXTERNAL = "(external)"  # the ledger's agent for calls that a node made with another library
+REUSED = "reused"  # the ledger's outcome for a reply that came from recordings
+REPLIED = ("ok", REUSED)
 
 
 class Suspended(BaseException):
@@ -67,10 +69,17 @@ class RecordedCall(Protocol):
     def nesting(self) -> AbstractContextManager[None]:
         """Nest the calls and questions of a `with` block in this call, so that a replay skips them too."""
 
-    def finish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
-        """Commit the result, with its charge, and return it normalised. `request` is for the debugger."""
+    def finish(
+        self, result: Json, *, request: Json = None, charge: Charge | None = None, recording: Json = None
+    ) -> Json:
+        """Commit the result, with its charge, and return it normalised.
 
-    async def afinish(self, result: Json, *, request: Json = None, charge: Charge | None = None) -> Json:
+        `request` is for the debugger, and `recording` is what makes a recording of the call.
+        """
+
+    async def afinish(
+        self, result: Json, *, request: Json = None, charge: Charge | None = None, recording: Json = None
+    ) -> Json:
         """`finish`, without blocking the event loop."""
 
 
@@ -97,6 +106,24 @@ class NodeAttempt(Protocol):
 
     @property
     def budgeted(self) -> bool: ...
+
+    @property
+    def path(self) -> tuple[str | int, ...]:
+        """The subgraph calls and map items that the node is in."""
+
+    @property
+    def is_stored(self) -> bool: ...
+
+    @property
+    def may_recover(self) -> bool:
+        """Whether a retry or a handler follows if this attempt fails."""
+
+    @property
+    def recorder(self) -> object:
+        """Where the thread's calls are looked up and kept, if anywhere."""
+
+    def abort(self, error: Exception) -> NoReturn:
+        """Fail the run, past the node's own code, its retries and every handler."""
 
     @property
     def files(self) -> Files:

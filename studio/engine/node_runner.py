@@ -30,7 +30,7 @@ MAX_THREADS = 256  # sync nodes at once in one run; further ones wait their turn
 class NodeRunner:
     def __init__(self, stepper: Stepper, gates: Gates, journal: Journal, host: Host) -> None:
         self._stepper, self._gates, self._host = stepper, gates, host
-        self._context = RunContext(stepper.settings, journal, gates.asked, self._announce)
+        self._context = RunContext(stepper.settings, journal, gates.asked, self._announce, stepper.is_caught)
         self.running: dict[Task, Attempt] = {}
         self.delayed: dict[Task, Callable[[], None]] = {}  # waiting to be tried again
         # By visit, the failures whose retry waits began in an earlier call.
@@ -145,6 +145,9 @@ class NodeRunner:
         attempt.given_up = True  # so that whatever it left running is ignored
         if attempt.broken is not None:
             raise attempt.broken
+        if attempt.aborted is not None:
+            stepper.fail(task, attempt.aborted, may_be_caught=False)
+            return
         if attempt.over_budget:
             stepper.stop(Outcome("stopped", "budget", attempt.over_budget))
             return

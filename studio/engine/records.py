@@ -114,6 +114,7 @@ class CallRecord(_VisitRecord):
     iteration: int
     name: Sequence[Any]  # the call's kind, its name and its number
     request: NotRequired[Json]
+    recording: NotRequired[dict[str, Json]]  # digests of the request, what it took, and whether it was reused
     result: Json
 
 

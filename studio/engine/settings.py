@@ -44,4 +44,5 @@ class Settings(Observers):
     opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
     keeper: Keeper = field(default_factory=Keeper)
     next_turn: NextTurn | None = None
+    recorder: object = None  # for the nodes, which look their calls up in it
     redact: Callable[[str], str] = str

@@ -349,13 +349,15 @@ class Stepper:
             owner.task.compiled.handlers(False) or retries_left(owner) for owner in task.area.enclosing()
         )
 
-    def fail(self, task: Task, cause: BaseException | dict[str, Json], **more: Json) -> None:
+    def fail(
+        self, task: Task, cause: BaseException | dict[str, Json], may_be_caught: bool = True, **more: Json
+    ) -> None:
         """Fail the node for good, and go to a handler or stop the run. The error may come from its body."""
         compiled, scope = task.compiled, task.area.scope
         exception = None if isinstance(cause, dict) else cause
         error = self.described(task, cause)
         timed_out = isinstance(exception, NodeTimeout)
-        caught = task.state is not None and self.is_caught(task, timed_out)
+        caught = may_be_caught and task.state is not None and self.is_caught(task, timed_out)
         self.failure(task, error, handled=caught, **more)
         if not caught:
             self.stop(Outcome("failed", headline(error, exception), None, {**error, **more}, exception))

@@ -22,6 +22,7 @@ from studio.runtime.keeping import terms_of
 from studio.runtime.next_turns import next_turn, settings_of, turn_record
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.reading import ThreadReader
+from studio.runtime.recorded_calls import recorder_for
 from studio.runtime.run import Pause, Run
 from studio.runtime.session import Session
 from studio.secrets import redact
@@ -54,6 +55,7 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
     try:
         journal.keep_alive()
         plan = loader.plan(row, latest)  # under the lease, so that the thread shows a failure to load
+        recorder = row.recordings and recorder_for(database, row, fenced=server is not None)
         with database.read() as connection:
             taken, requests = _catch_up(connection, row, journal.requests)
         last = taken.last
@@ -64,6 +66,7 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
         raise
     settings = settings_of(database, row, taken, requests)
     settings["opening"] = [*filter(None, [taken.discard]), last] if last and last["type"] == "input" else []
+    settings["recorder"] = recorder
     settings["next_turn"] = partial(next_turn, database, journal, plan, taken)
     return Session(plan, taken.progress, journal, row.id, row.salt, settings, pending, queued)
 

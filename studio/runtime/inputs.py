@@ -43,6 +43,7 @@ class Options:
     breakpoints: Collection[Sequence[str]] | None = None  # each is the subgraph nodes, then the node
     interrupt_before: Sequence[str] | None = None
     interrupt_after: Sequence[str] | None = None
+    recordings: dict[str, Json] | None = None  # `file`, `mode` and `repeat`, for this turn alone
     trial: Json = None  # makes a new thread a try of one node
     batch: str | None = None  # that it is a row of
     batch_budget: Decimal | None = None  # which holds for the next run alone
@@ -54,6 +55,8 @@ class Options:
             if type(limit) is not int or limit < 1:
                 raise InputError(f"max_iterations is {limit!r}. It must be a whole number, 1 or more.")
             given["max_iterations"] = min(limit, 2**63 - 1)  # the most that a database holds
+        if self.recordings is not None:
+            given["recordings"] = self.recordings
         if self.trial is not None:
             given["trial"] = self.trial
         if self.budget is not None:

@@ -55,13 +55,15 @@ def next_turn(
     except StudioError as error:
         return _refuse(journal, values, error, end, over)
     with journal.taking_input([end, record], over) as connection:
-        rows.change(connection, journal.key, input_digest=digest(values), step=False, ask_again=False)
+        rows.change(
+            connection, journal.key, input_digest=digest(values), step=False, ask_again=False, recordings=None
+        )
         row = rows.require(connection, journal.thread_id)
         seq, requests = rows.last_seq(connection, row.key), pauses.requests(connection, row)
     replay(taken.progress, record)
     taken.seq, taken.last, taken.standstill = seq, record, None
     given = settings_of(database, row, taken, requests) | {"opening": [record]}
-    return {name: value for name, value in given.items() if value is not None}
+    return {name: value for name, value in given.items() if value is not None} | {"recorder": None}
 
 
 def _refuse(

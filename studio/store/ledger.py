@@ -12,7 +12,7 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, insert, select
 
-from studio.engine.node_api import Charge
+from studio.engine.node_api import REPLIED, Charge
 from studio.store import totals
 from studio.store.tables import LEDGER
 
@@ -53,7 +53,7 @@ def add(connection: Connection, new: list[Entry]) -> None:
         connection.execute(_ADD, [vars(entry) for entry in new])
     for (thread_id, agent), group in groupby(sorted(new, key=_OWNER), _OWNER):
         its = list(group)
-        replies = sum(entry.outcome == "ok" for entry in its)
+        replies = sum(entry.outcome in REPLIED for entry in its)
         spent = known_cost(entry for entry in its if not entry.inherited)
         totals.add(connection, thread_id, agent, replies, spent)
 

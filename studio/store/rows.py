@@ -24,7 +24,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from studio.engine.records import Record, StepRecord
+from studio.engine.records import CallRecord, Record, StepRecord
 from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.store import file_uses
@@ -226,6 +226,15 @@ def _records_query(kinds: tuple[str, ...] | None, is_limited: bool) -> Select[in
     if kinds is not None:
         query = query.where(RECORDS.c.kind.in_(kinds))
     return query.order_by(RECORDS.c.seq).limit(bindparam("limit") if is_limited else None)
+
+
+def calls(connection: Connection, keys: Sequence[int]) -> Iterator[tuple[int, CallRecord]]:
+    """The recorded calls of these threads, each with its thread's key."""
+    query = select(RECORDS.c.thread, RECORDS.c.data).where(
+        RECORDS.c.thread.in_(KEYS), RECORDS.c.kind == "call"
+    )
+    with connection.execute(query, {"keys": list(keys)}) as found:
+        yield from found
 
 
 def records_numbered(connection: Connection, key: int, numbers: Sequence[int]) -> list[Record]:

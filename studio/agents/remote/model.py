@@ -8,19 +8,22 @@ from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from studio.agents.exchange import Model, OnText, Request, Response, Usage
+from studio.agents.exchange import Identity, Model, OnText, Request, Response, Usage
 from studio.agents.loading import aload
 from studio.agents.network.places import connection_places
 from studio.agents.offline import STAND_IN_SETTINGS
 from studio.agents.prices import listed_price, own_price
+from studio.agents.recordings.hiding import shown_model
+from studio.agents.recordings.recording import check_of
 from studio.agents.remote.endpoint import Endpoint
 from studio.agents.remote.keys import address_of, key_status_in
 from studio.agents.remote.providers import COMPATIBLE, at_address, model_fault, provider_named
 from studio.agents.remote.warm import load_sdk
+from studio.engine import records
 from studio.engine.background import on_network_loop
 from studio.errors import AgentError
 from studio.graph.agent import Agent
-from studio.secrets import Variables
+from studio.secrets import Variables, is_secret_name
 
 
 class RemoteModel(Model):
@@ -37,6 +40,18 @@ class RemoteModel(Model):
         self._agent = agent
         self._folder, self._given = folder, given
         self._settings = {key: value for key, value in agent.settings.items() if key not in STAND_IN_SETTINGS}
+
+    def identity(self, request: Request, path: records.Path) -> Identity:
+        agent, named = self._agent, self._named
+        parts = {
+            "model": f"{self._prefix}:{self.name}",
+            "base_url": agent.base_url,
+            "settings": dict(sorted(self._settings.items())) or None,
+        }
+        variables = Variables(self._folder, self._given)
+        names = [*([] if agent.base_url else [named.address_variable]), *(name for _, name in named.options)]
+        read = {name: check_of(variables.setting(name)) for name in names if not is_secret_name(name)}
+        return Identity(parts, shown_model(parts), read)
 
     async def prepare(self) -> None:
         # Read anew each time, so that an edit of `.env` serves a runner that already exists.

@@ -69,13 +69,13 @@ def reference_to(fn: Callable[..., Any], folder: Path) -> str | None:
     if module.__name__ == "__main__":
         if file is None or not is_importable_script(file, name):
             return None
-    elif file is None or (not module.__name__.startswith(PREFIX) and _is_installed(file)):
+    elif file is None or (not module.__name__.startswith(PREFIX) and is_installed(file)):
         home = "operator" if module.__name__ == "_operator" else module.__name__
         return f"{home}:{name}" if module.__spec__ else None
     return f"{relative_path(file, folder)}:{name}"
 
 
-def _is_installed(file: Path) -> bool:
+def is_installed(file: Path) -> bool:
     homes = (Path(sysconfig.get_path("stdlib")).resolve(), Path(__file__).resolve().parents[2])
     packaged = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
     return packaged or any(file.is_relative_to(home) for home in homes)

@@ -1,0 +1,46 @@
+"""Leaving credentials out of what a recording shows of its request, even those that no variable holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from pydantic_core import to_jsonable_python
+
+from studio.graph.fields import Json
+from studio.secrets import is_secret_name
+
+HIDDEN = "[hidden]"
+
+_LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
+_PARAMETER = re.compile(r"(?<![\w.-])([\w.-]+)=([^&#\s]+)")
+_CREDENTIALS = ("auth", "authorization", "cookie", "sig", "signature")
+
+
+def _is_credential(name: str) -> bool:
+    return name.lower() in _CREDENTIALS or is_secret_name(name.replace("-", "_"))
+
+
+def shown_address(text: str) -> str:
+    """A url, a form or a command."""
+    return _PARAMETER.sub(
+        lambda found: f"{found[1]}={HIDDEN}" if _is_credential(found[1]) else found[0],
+        _LOGIN.sub(f"{HIDDEN}@", text),
+    )
+
+
+def shown_data(value: Json) -> Json:
+    if isinstance(value, Mapping):
+        return {key: HIDDEN if _is_credential(str(key)) else shown_data(it) for key, it in value.items()}
+    return [shown_data(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def shown_model(parts: Mapping[str, Json]) -> dict[str, Json]:
+    shown = {name: part for name, part in parts.items() if part}
+    if "base_url" in shown:
+        shown["base_url"] = shown_address(shown["base_url"])
+    if "settings" in shown:
+        shown["settings"] = settings = shown_data(to_jsonable_python(shown["settings"], fallback=repr))
+        if isinstance(settings.get("extra_headers"), dict):
+            settings["extra_headers"] = dict.fromkeys(settings["extra_headers"], HIDDEN)
+    return shown
