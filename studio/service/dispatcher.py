@@ -74,10 +74,14 @@ class Dispatcher:
             await self.dispatch(thread_id)
         self.signal(thread_id)
 
-    async def drive(self, thread_id: str) -> Run:
-        """Have a thread driven, and wait until it is at rest. If this is cancelled, its driver goes on."""
+    async def see_through(self, thread_id: str) -> None:
+        """Have a thread driven, and wait until it is at rest."""
         await self.hand_over(thread_id)
         await self.feed.wait(thread_id, lambda thread: thread.is_at_rest)
+
+    async def drive(self, thread_id: str) -> Run:
+        """As `see_through`, and gives the run. If this is cancelled, its driver goes on."""
+        await self.see_through(thread_id)
         return await asyncio.to_thread(self.threads.get, thread_id)
 
     def run(self, thread_id: str, on_event: OnEvent, on_notice: OnNotice) -> Run:

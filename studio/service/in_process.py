@@ -8,8 +8,10 @@ from studio.runtime import driving
 from studio.runtime.bundle import Bundle
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.run import Run
+from studio.runtime.session import Session
 from studio.sdk.built import bundle_of
 from studio.service.dispatcher import Dispatcher, OnEvent, OnNotice
+from studio.service.worker_loop import take_or_give_up
 from studio.store.database import Database
 
 
@@ -20,6 +22,11 @@ class InProcess(Dispatcher):
 
     def prepare(self, bundle: Bundle, path: str) -> None:
         self._loader.add(bundle, path)
+
+    async def see_through(self, thread_id: str) -> None:
+        if isinstance(session := take_or_give_up(self._loader, thread_id), Session):
+            async for _ in session.awaiting(Observers(cancel_on_stop=True)):
+                pass
 
     async def drive(self, thread_id: str) -> Run:
         """If this is cancelled, the thread is left stopped. Raises `ThreadBusy` if it has a driver."""

@@ -14,6 +14,7 @@ from studio.runtime.trace.pages import Histories
 from studio.service.batch.manager import Batches
 from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
+from studio.service.evals.manager import Evals
 from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
@@ -62,6 +63,7 @@ class Studio:
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
         self.tries = Tries(self.database, self.runs)
+        self.evals = Evals(self.dispatcher, resumes=unattended)
         self.histories = Histories(self.database)
         self.traces = Traces(self.threads, self.feed)
 
@@ -76,6 +78,7 @@ class Studio:
             asyncio.create_task(self.feed.watch_lists()),
             asyncio.create_task(self.runs.take_up_waiting()),
             asyncio.create_task(self.batches.keep_going()),
+            asyncio.create_task(self.evals.keep_going()),
             asyncio.create_task(self._sweep_files()),
             asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
@@ -102,6 +105,7 @@ class Studio:
         self.is_draining = True
         self.drains.tell(None)
         self.batches.drain()
+        self.evals.drain()
         await self.dispatcher.drain()
         self.feed.end_waits()
 

@@ -23,8 +23,11 @@ from studio.store.tables import PlanRow as PlanRow
 
 held: set[str] = set()  # the leases under which this process runs batches
 
+EXPERIMENT = "experiment/"  # begins the name of an experiment's batch. No other has a "/" in its name.
+
 _PLAN = BATCH_PLANS.c
 _LIGHT = select(*(column for column in _PLAN if column.name != "graphs"))
+_LISTED = ~_PLAN.name.contains("/")
 
 
 class Changes(TypedDict, total=False):
@@ -40,6 +43,10 @@ class Changes(TypedDict, total=False):
     stopped: bool
 
 
+def is_experiment(name: str) -> bool:
+    return name.startswith(EXPERIMENT)
+
+
 def find(connection: Connection, name: str, *, lock: bool = False) -> PlanRow | None:
     """The plan, without its `graphs`."""
     query = _LIGHT.where(_PLAN.name == name)
@@ -53,12 +60,12 @@ def require(connection: Connection, name: str, *, lock: bool = False) -> PlanRow
 
 
 def newest(connection: Connection, limit: int, offset: int) -> Sequence[PlanRow]:
-    query = _LIGHT.order_by(_PLAN.created.desc(), _PLAN.name).limit(limit).offset(offset)
+    query = _LIGHT.where(_LISTED).order_by(_PLAN.created.desc(), _PLAN.name).limit(limit).offset(offset)
     return cast(Sequence[PlanRow], connection.execute(query).all())
 
 
 def count(connection: Connection) -> int:
-    return connection.scalar(select(func.count()).select_from(BATCH_PLANS)) or 0
+    return connection.scalar(select(func.count()).select_from(BATCH_PLANS).where(_LISTED)) or 0
 
 
 def meant_to_run(connection: Connection) -> Sequence[PlanRow]:

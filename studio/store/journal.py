@@ -166,8 +166,8 @@ class StoredJournal(Journal):
     def over_budget(self, budget: Decimal | None) -> str | None:
         if self._batch is not None and self.batch_budget is not None:
             with self._database.read() as connection:
-                if batches.spent(connection, self._batch) >= self.batch_budget:
-                    return batches.budget_advice(self.batch_budget)
+                if batches.is_spent(connection, self._batch, self.batch_budget):
+                    return batches.budget_advice(self.batch_budget, self._batch)
         return super().over_budget(budget)
 
     def _renew(self) -> None:

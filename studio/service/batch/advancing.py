@@ -6,7 +6,7 @@ however many processes try, and whenever one dies, no row starts twice and none 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -55,38 +55,72 @@ class Pinned(Bundle):
         return self.stored
 
 
+@dataclass(frozen=True)
+class Start:
+    """What a row's thread begins with, besides its input."""
+
+    graph: Pinned
+    source: str
+    code: dict[str, str]
+    changes: rows.Changes
+
+
+class Course:
+    """How a batch's rows are started. It lasts for as long as a process runs the batch on one graph."""
+
+    def __init__(self, database: Database, graph: Pinned) -> None:
+        self.database, self.graph, self.has_python = database, graph, graph.has_python
+        self.code: dict[str, str] = {}
+
+    def prepare(self, plan: PlanRow) -> None:
+        """Rows are about to start. This is the time to read files, since no transaction is open."""
+        self.code = code_digests(self.graph, plan.graph, self.database.folder)
+
+    def start_of(self, plan: PlanRow, row: StoredRow) -> Start:
+        return Start(self.graph, plan.graph, self.code, {})
+
+    def note_granted(self, connection: Connection, asked: Sequence[StoredRow]) -> None:
+        """These rows have had their turn."""
+
+    def end(self, connection: Connection, plan: PlanRow) -> None:
+        """No row runs, and none can start."""
+        batch_plans.release(connection, plan.name)
+
+
 @dataclass
 class Advance:
     """What one look at a batch has come to."""
 
     queued: list[str] = field(default_factory=list)  # threads, which need handing over
     has_more: bool = False  # there is room for further rows at once
+    is_idle: bool = False  # no row runs, and none can start
 
 
 def is_over_budget(connection: Connection, plan: PlanRow) -> bool:
-    return plan.budget is not None and batches.spent(connection, plan.name) >= plan.budget
+    return batches.is_spent(connection, plan.name, plan.budget)
 
 
-def advance(database: Database, assignment: Assignment, seen: PlanRow, graph: Pinned, most: int) -> Advance:
-    """Queue rows until `most` are under way, or let the batch go if nothing more can run."""
-    done, name, source, lease = Advance(), seen.name, seen.graph, seen.lease
+def advance(assignment: Assignment, seen: PlanRow, course: Course, most: int) -> Advance:
+    """Queue rows until `most` are under way, or end the course if nothing more can run."""
+    done, name, database = Advance(), seen.name, course.database
     with database.read() as connection:  # it mostly has to wait, and a read holds nobody up
         if not _has_work(connection, batch_plans.find(connection, name), most):
             return done
-    code = code_digests(graph, source, database.folder)
+    course.prepare(seen)
     with database.write() as connection:
         plan = batch_plans.find(connection, name, lock=True)
-        if plan is None or (plan.lease, plan.version) != (lease, graph.stored.digest):
+        if plan is None or (plan.lease, plan.version) != (seen.lease, course.graph.stored.digest):
             return done
         going = len(stored_rows.active(connection, name))
         room = 0 if is_over_budget(connection, plan) else max(0, most - going)
         asked = stored_rows.asked(connection, name, min(room, _MOST_AT_ONCE))
-        granting = _Granting(database, connection, assignment, plan, graph, code)
+        granting = _Granting(database, connection, assignment, plan, course)
         done.queued = [str(row.thread) for row in asked if granting.grant(row)]
-        done.has_more = bool(asked) and len(done.queued) < room
-        if not going and not asked:
+        done.has_more, done.is_idle = bool(asked) and len(done.queued) < room, not going and not asked
+        course.note_granted(connection, asked)
+        if done.is_idle:
             stored_rows.drop_wishes(connection, name)
-            batch_plans.release(connection, name)
+            course.end(connection, plan)
         elif len(done.queued) < len(asked):
             batch_plans.change(connection, name)  # no thread tells of these
     return done
@@ -106,8 +140,7 @@ class _Granting:
     connection: Connection
     assignment: Assignment
     plan: PlanRow
-    graph: Pinned
-    code: dict[str, str]
+    course: Course
 
     def grant(self, row: StoredRow) -> bool:
         """False if the row needs no run after all, or cannot have one. Then it notes why."""
@@ -127,10 +160,11 @@ class _Granting:
         if row.input_digest is None:
             raise Conflict("Its input was not stored with the batch. Use `studio batch` to run it.")
         _check_files(self.connection, row)
-        changes["input_digest"] = row.input_digest
+        start = self.course.start_of(self.plan, row)
+        changes = {**changes, **start.changes, "input_digest": row.input_digest}
         where = self.database, self.connection, str(row.thread)
         return starting.new_thread(
-            *where, self.graph, row.input, self.plan.graph, self.assignment, changes, self.code
+            *where, start.graph, row.input, start.source, self.assignment, changes, start.code
         )
 
     def _resume(self, row: StoredRow, changes: rows.Changes) -> bool:
@@ -141,7 +175,7 @@ class _Granting:
         if not (was_cut_short or thread.phase in ("failed" if row.wish == "retry" else "ready", "crashed")):
             return False
         if row.wish == "retry" or thread.source == "python":
-            thread = versions.adopt(self.database, self.connection, thread, self.graph)
+            thread = versions.adopt(self.database, self.connection, thread, self.course.graph)
         starting.make_ready(self.connection, thread, self.assignment, changes, passing=False, step=False)
         return True
 
@@ -189,17 +223,20 @@ def stop(database: Database, name: str) -> list[str]:
 
 
 def adopt(database: Database, name: str, lease: str) -> None:
-    """Take on a batch whose server has died."""
+    """Take on a batch whose process has died."""
     with database.write() as connection:
         plan = batch_plans.find(connection, name, lock=True)
         if plan and plan.lease and not batch_plans.is_attended(plan):
             batch_plans.take(connection, name, lease, database.lease_seconds)
 
 
-def delete(database: Database, name: str, created: float) -> None:
+def delete(
+    database: Database, name: str, created: float, also: Callable[[Connection], None] = lambda _: None
+) -> None:
     """Delete the batch that was made at that time, with its threads, and let its files go.
 
     The threads go first, a few at a time. If this is cut short, the batch is still there to be deleted.
+    `also` deletes what goes with the batch, in the last transaction.
     """
     with database.write() as connection:
         if not _may_delete(connection, name, created):
@@ -212,6 +249,7 @@ def delete(database: Database, name: str, created: float) -> None:
             if batches.threads(connection, name):
                 raise Conflict(f'Some rows of "{name}" changed while it was being deleted. Delete it again.')
             batch_plans.remove(connection, name)
+            also(connection)
     files.sweep(database)
 
 

@@ -122,7 +122,10 @@ class Batch:
         )
 
     def is_over_budget(self) -> bool:
-        return self.budget is not None and self.spent() >= self.budget
+        if self.budget is None:
+            return False
+        with self._threads.database.read() as connection:
+            return batches.is_spent(connection, self.name, self.budget)
 
     def costs(self) -> CostReport:
         """What the batch has cost, over every time that it was run."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from studio.errors import NotFound
 from studio.store import batch_plans, batches, stored_rows
 from studio.store.batch_plans import PlanRow
 from studio.store.database import Connection, Database
@@ -26,6 +27,7 @@ class Overview:
     waiting: int  # threads with a question for a person
     spent: Decimal  # as its budget counts it: with example prices, and with threads that were deleted
     spending: Spent  # of its present threads
+    is_over_budget: bool
 
     @property
     def counts(self) -> Counter[str]:
@@ -49,10 +51,6 @@ class Overview:
         return sum(tally.count for tally in self.tallies if tally.is_left and tally.on_disk)
 
     @property
-    def is_over_budget(self) -> bool:
-        return self.plan.budget is not None and self.spent >= self.plan.budget
-
-    @property
     def is_run_by_cli(self) -> bool:
         return self.plan.lease is not None and bool(self.plan.holder["cli"])
 
@@ -71,6 +69,8 @@ class Overview:
 
 
 def overview(database: Database, name: str) -> Overview:
+    if batch_plans.is_experiment(name):
+        raise NotFound(f'There is no batch "{name}".')
     with database.read() as connection:
         return _overview(connection, batch_plans.require(connection, name))
 
@@ -88,7 +88,7 @@ def newest(database: Database, limit: int, offset: int) -> list[Overview]:
 def named(database: Database, names: Collection[str]) -> dict[str, Overview]:
     """Those of these batches that exist."""
     with database.read() as connection:
-        plans = (batch_plans.find(connection, name) for name in names)
+        plans = (batch_plans.find(connection, name) for name in names if not batch_plans.is_experiment(name))
         return {plan.name: _overview(connection, plan) for plan in plans if plan}
 
 
@@ -102,4 +102,5 @@ def _overview(connection: Connection, plan: PlanRow) -> Overview:
         len(stored_rows.waiting(connection, name)),
         batches.spent(connection, name),
         stored_rows.spending(connection, name),
+        batches.is_spent(connection, name, plan.budget),
     )

@@ -13,6 +13,8 @@ from studio.graph.fields import Json
 # raised, or the judge gave no verdict.
 Outcome = Literal["scored", "not_run", "error", "no_verdict"]
 
+Mode = Literal["reuse", "fresh", "offline"]  # what is done with recorded calls
+
 
 @dataclass(frozen=True)
 class Score:
@@ -70,3 +72,5 @@ class Experiment:
     passed: bool  # it finished, and met every minimum
     spent: Decimal  # what was paid, with the judges
     detail: str | None = None  # why it stopped
+    mode: Mode = "reuse"
+    budget: Decimal | None = None

@@ -18,3 +18,35 @@ def upgrade() -> None:
     op.create_index(
         "ix_studio_threads_tries", "studio_threads", ["graph"], sqlite_where=is_try, postgresql_where=is_try
     )
+    _experiments()
+
+
+def _experiments() -> None:
+    op.create_table(
+        "studio_evals",
+        sa.Column("file", sa.Text, primary_key=True),
+        sa.Column("last", _WHOLE, nullable=False),
+    )
+    required = ("file", "mode", "recordings", "fingerprint", "sums", "checks", "minimums", "code")
+    op.create_table(
+        "studio_experiments",
+        sa.Column("key", _WHOLE, primary_key=True),
+        sa.Column("batch", sa.Text, nullable=False, unique=True),
+        *(sa.Column(name, _WHOLE, nullable=False) for name in ("number", "repeats", "total", "scored")),
+        *(sa.Column(name, sa.Text, nullable=False) for name in required),
+        *(sa.Column(name, sa.Text) for name in ("variant", "detail", "checks_graphs")),
+        sa.UniqueConstraint("file", "number"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "studio_experiment_cases",
+        *(sa.Column(name, _WHOLE, primary_key=True) for name in ("experiment", "number")),
+        *(sa.Column(name, _WHOLE, nullable=False) for name in ("repeat", "calls", "reused")),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("awaits", _WHOLE),
+        sa.Column("scored", sa.Boolean, nullable=False),
+        sa.Column("seconds", sa.Double),
+        *(sa.Column(name, sa.Text) for name in ("status", "detail", "cost", "scores")),
+        *(sa.Column(name, sa.Text) for name in ("output", "expected", "answers")),
+    )
+    op.create_index("ix_studio_experiment_cases_awaits", "studio_experiment_cases", ["experiment", "awaits"])

@@ -1,0 +1,227 @@
+"""An experiment under way: starting its cases, answering them, and scoring them as they end. It all blocks.
+
+A case awaits one row of the batch at a time: first its own, and then, if there are judges or functions, the
+one that runs those. It moves on in a transaction that checks the lease, so it is scored exactly once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from time import monotonic
+from typing import Any
+
+from studio.agents.recordings import file as recordings_file
+from studio.engine.execution import STOPPED
+from studio.errors import Conflict, NotFound
+from studio.graph.fields import Json
+from studio.runtime.inputs import digest
+from studio.runtime.reading import ThreadReader
+from studio.runtime.recorded_calls import call_totals
+from studio.service.batch import advancing
+from studio.service.batch.advancing import Advance, Course, Pinned, Start
+from studio.service.batch.ages import code_digests
+from studio.service.evals import judging, scoring
+from studio.service.evals.answering import answer_pauses
+from studio.service.evals.results import Score
+from studio.service.evals.storing import check_of, new_row
+from studio.store import batch_plans, batches, experiments, lifecycle, rows, stored_rows
+from studio.store.batch_plans import PlanRow
+from studio.store.database import Connection, Database
+from studio.store.lifecycle import Assignment
+from studio.store.stored_rows import NewRow, StoredRow
+
+_CODE_SECONDS = 0.25  # between two looks at its Python files
+
+
+@dataclass
+class _Moves:
+    """What is to be stored for the cases whose threads are at rest."""
+
+    changes: dict[int, dict[str, Any]] = field(default_factory=dict)  # by case
+    wishes: list[int] = field(default_factory=list)  # rows
+    new_rows: list[NewRow] = field(default_factory=list)
+    crashed: list[str] = field(default_factory=list)  # threads
+    unanswered: list[str] = field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.changes or self.wishes or self.crashed)
+
+
+class Running(Course):
+    """With `reloads`, the drivers would pick up Python that is edited meanwhile."""
+
+    def __init__(self, database: Database, plan: PlanRow, graph: Pinned, reloads: bool) -> None:
+        super().__init__(database, graph)
+        with database.read() as connection:
+            if (own := experiments.of_batch(connection, plan.name)) is None:
+                raise NotFound("The experiment has been deleted.")
+            self._unfollowed = [thread.id for thread in stored_rows.active(connection, plan.name)]
+        self._own, self._reloads, self._code_seen = own, reloads, 0.0
+        self._checks = {name: check_of(check) for name, check in own.checks.items()}
+        self._checks_graph = Pinned(own.checks_graphs, database.folder) if own.checks_graphs else None
+        self.has_python |= bool(self._checks_graph and self._checks_graph.has_python)
+        self.check_code(plan)
+
+    def check_code(self, plan: PlanRow) -> None:
+        """Refuse to mix the results of two versions of the Python."""
+        folder, own = self.database.folder, self._own
+        now = code_digests(self.graph, plan.graph, folder)
+        now |= code_digests(self._checks_graph, own.file, folder) if self._checks_graph else {}
+        self._code_seen = monotonic()
+        if changed := [name for name, then in own.code.items() if now.get(name) != then]:
+            raise Conflict(
+                f"{', '.join(changed)} changed after experiment {own.number} began, so it cannot go on. "
+                "Start a new one, which reuses the recorded calls."
+            )
+
+    def prepare(self, plan: PlanRow) -> None:
+        if self._reloads and self._own.code and monotonic() - self._code_seen > _CODE_SECONDS:
+            self.check_code(plan)
+
+    def start_of(self, plan: PlanRow, row: StoredRow) -> Start:
+        own = self._own
+        recordings = {
+            "file": own.recordings,
+            "mode": own.mode,
+            "repeat": (row.number - 1) // 2 % own.repeats + 1,
+        }
+        changes: rows.Changes = {"experiment": own.key, "recordings": recordings}
+        if row.number % 2 or self._checks_graph is None:
+            return Start(self.graph, plan.graph, own.code, changes)
+        return Start(self._checks_graph, own.file, {}, changes)
+
+    def note_granted(self, connection: Connection, asked: Sequence[StoredRow]) -> None:
+        if numbers := [row.number for row in asked if row.number % 2]:
+            experiments.note_started(connection, self._own.key, numbers)
+
+    def end(self, connection: Connection, plan: PlanRow) -> None:
+        """The lease is kept, since a thread may have ended after the cases were last looked at."""
+
+    def step(self, assignment: Assignment, plan: PlanRow, most: int) -> Advance:
+        retried = self._store(plan, self._moves(plan))
+        done = advancing.advance(assignment, plan, self, most)
+        done.queued += [*retried, *self._unfollowed]
+        self._unfollowed = []
+        if done.is_idle:
+            if not self._moves(plan):
+                self._finish(plan)
+            done.has_more = True
+        return done
+
+    def _finish(self, seen: PlanRow) -> None:
+        if self._own.mode != "offline":
+            recordings_file.tidy(self.database.folder / self._own.recordings, None)
+        with self.database.write() as connection:
+            plan = batch_plans.find(connection, seen.name, lock=True)
+            if plan and (plan.lease, plan.budget) == (seen.lease, seen.budget):
+                batch_plans.release(connection, plan.name)
+
+    def _moves(self, plan: PlanRow) -> _Moves:
+        moves = _Moves()
+        with self.database.read() as connection:
+            cases = experiments.awaited(connection, self._own)
+            threads = [rows.find(connection, case.thread) for case in cases]
+            has_budget = not advancing.is_over_budget(connection, plan)
+        for case, thread in zip(cases, threads, strict=True):
+            with suppress(NotFound):  # it has just been deleted, and will run anew
+                if case.refusal is not None:
+                    self._score(moves, case, thread, "failed" if thread else "invalid", case.refusal)
+                elif thread is None or _is_cut_short(case, thread):
+                    moves.wishes += [case.awaits] * has_budget
+                else:
+                    self._move(moves, case, thread)
+        return moves
+
+    def _move(self, moves: _Moves, case: Any, thread: rows.ThreadRow) -> None:
+        status = lifecycle.status_of(thread)
+        if status == "crashed" and thread.lost_workers < lifecycle.MAX_CRASHES:
+            moves.crashed.append(thread.id)
+        elif status == "paused":
+            if fault := answer_pauses(self.database, thread, case.answers):
+                moves.unanswered.append(thread.id)
+                self._score(moves, case, thread, status, fault)
+            else:
+                moves.wishes.append(case.awaits)
+        elif status not in ("ready", "running"):
+            self._score(moves, case, thread, status, thread.detail or thread.reason)
+
+    def _score(
+        self, moves: _Moves, case: Any, thread: rows.ThreadRow | None, status: str, detail: str | None
+    ) -> None:
+        if case.awaits != case.number:
+            moves.changes[case.number] = _scored(case.scores | self._verdicts(case, thread, status, detail))
+            return
+        changes: dict[str, Any] = {"status": status, "detail": None if status == "completed" else detail}
+        facts = None
+        if thread is not None:
+            known = scoring.facts_of(self.database, thread.id, case.input, case.expected)
+            with self.database.read() as connection:
+                totals = call_totals(connection, [thread.key])[thread.key]
+            changes |= {"cost": known.cost, "seconds": known.seconds}
+            changes |= {"calls": totals.calls, "reused": totals.reused}
+            if status == "completed":
+                facts, changes["output"] = known, known.output
+        if facts is None or self._checks_graph is None:
+            changes |= _scored(_as_json(scoring.scores(self._checks, facts, None)))
+        else:
+            own = {name: check for name, check in self._checks.items() if isinstance(check, str)}
+            changes |= {"scores": _as_json(scoring.scores(own, facts, None)), "awaits": case.number + 1}
+            input = judging.checks_input(facts)
+            moves.new_rows.append(new_row(case.number + 1, f"{case.thread}.checks", input, digest(input)))
+            moves.wishes.append(case.number + 1)
+        moves.changes[case.number] = changes
+
+    def _verdicts(
+        self, case: Any, thread: rows.ThreadRow | None, status: str, detail: str | None
+    ) -> dict[str, Json]:
+        """Those of the judges and functions. They need nothing of the case's thread, which may be gone."""
+        checks = {name: check for name, check in self._checks.items() if not isinstance(check, str)}
+        state = ThreadReader(self.database).state(thread.id) if thread else None
+        facts = scoring.Facts({}, case.expected, case.output, {}, [], case.cost, case.seconds)
+        return _as_json(scoring.scores(checks, facts, state))
+
+    def _store(self, seen: PlanRow, moves: _Moves) -> list[str]:
+        """Gives the crashed threads that are queued again."""
+        if not moves:
+            return []
+        with self.database.write() as connection:
+            plan = batch_plans.find(connection, seen.name, lock=True)
+            if plan is None or plan.lease != seen.lease:
+                return []
+            stored_rows.add(connection, plan.name, moves.new_rows)
+            if moves.wishes:
+                experiments.ask(connection, plan.name, moves.wishes)
+            for number, changes in moves.changes.items():
+                experiments.change_case(connection, self._own.key, number, changes)
+            if scored := [each["scores"] for each in moves.changes.values() if each.get("scored")]:
+                experiments.count_scores(connection, plan.name, scored)
+            for thread_id in moves.unanswered:
+                experiments.drop_deadlines(connection, thread_id)
+            for thread_id in moves.crashed:
+                _retry(connection, plan, thread_id)
+        return moves.crashed
+
+
+def _is_cut_short(case: Any, thread: rows.ThreadRow) -> bool:
+    if thread.phase != "stopped":
+        return thread.phase == "ready"
+    was_halted = case.halted and thread.reason == STOPPED.reason
+    return was_halted or thread.reason == "interrupted" or batches.has_met_budget(thread)
+
+
+def _retry(connection: Connection, plan: PlanRow, thread_id: str) -> None:
+    with suppress(NotFound):
+        thread = lifecycle.lock(connection, thread_id)
+        if lifecycle.may("retry", thread) and thread.lost_workers < lifecycle.MAX_CRASHES:
+            lifecycle.retry(connection, thread)
+            rows.change(connection, thread.key, batch_budget=plan.budget)
+
+
+def _as_json(scores: dict[str, Score]) -> dict[str, Json]:
+    return {name: asdict(score) for name, score in scores.items()}
+
+
+def _scored(scores: dict[str, Json]) -> dict[str, Any]:
+    return {"scores": scores, "scored": True, "awaits": None}
