@@ -65,7 +65,9 @@ class Evals(Feeder):
             self._dispatcher.prepare(recipe.checks_bundle, recipe.file)
         batch_plans.held.add(self._lease)
         return await self._change(
-            partial(storing.create, database, recipe, limit, concurrency, self._lease, by_cli=not self._is_served)
+            partial(
+                storing.create, database, recipe, limit, concurrency, self._lease, by_cli=not self._is_served
+            )
         )
 
     async def resume(
@@ -128,7 +130,9 @@ class Evals(Feeder):
                 own, plan = _find(connection, experiment)
                 if batch_plans.is_attended(plan) or stored_rows.active(connection, plan.name):
                     raise Conflict(f"Experiment {own.number} is running. Stop it first.")
-            advancing.delete(self._database, plan.name, plan.created, partial(experiments.remove, key=own.key))
+            advancing.delete(
+                self._database, plan.name, plan.created, partial(experiments.remove, key=own.key)
+            )
 
         await self._change(delete)
 
@@ -165,10 +169,11 @@ class Evals(Feeder):
     def _let_go(self) -> None:
         # A lease that is left ends with this process.
         with suppress(StoreError), self._database.write() as connection:
-            for seen in batch_plans.meant_to_run(connection):
-                if seen.lease == self._lease:
-                    if batch_plans.require(connection, seen.name, lock=True).lease == self._lease:
-                        batch_plans.release(connection, seen.name)
+            for name in [
+                each.name for each in batch_plans.meant_to_run(connection) if each.lease == self._lease
+            ]:
+                if batch_plans.require(connection, name, lock=True).lease == self._lease:
+                    batch_plans.release(connection, name)
 
     async def keep_going(self) -> None:
         self._is_served = True
@@ -195,7 +200,9 @@ class Evals(Feeder):
 
     async def _give_up(self, plan: PlanRow, error: Exception) -> None:
         if not isinstance(error, StudioError):
-            logging.getLogger("studio").error("An experiment of %s cannot go on.", plan.origin, exc_info=error)
+            logging.getLogger("studio").error(
+                "An experiment of %s cannot go on.", plan.origin, exc_info=error
+            )
 
         def explain() -> None:
             with self._database.write() as connection:
@@ -211,6 +218,8 @@ def _limit(budget: Budget, mode: Mode) -> Decimal | None:
     return None if mode == "offline" else limit
 
 
-def _find(connection: Connection, experiment: Experiment, lock: bool = False) -> tuple[ExperimentRow, PlanRow]:
+def _find(
+    connection: Connection, experiment: Experiment, lock: bool = False
+) -> tuple[ExperimentRow, PlanRow]:
     own = experiments.require(connection, experiment.file, experiment.number)
     return own, batch_plans.require(connection, own.batch, lock=lock)

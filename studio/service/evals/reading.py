@@ -36,7 +36,9 @@ def latest_of_each(database: Database) -> dict[str, Experiment]:
 def mark(database: Database) -> Hashable:
     """Differs once an experiment has come, gone, scored a case or changed its status."""
     with database.read() as connection:
-        left = [each.name for each in batch_plans.meant_to_run(connection) if not batch_plans.is_attended(each)]
+        left = [
+            each.name for each in batch_plans.meant_to_run(connection) if not batch_plans.is_attended(each)
+        ]
         return (*batch_plans.mark(connection), *left)
 
 

@@ -12,13 +12,11 @@ from dataclasses import asdict, dataclass, field
 from time import monotonic
 from typing import Any
 
-from studio.agents.recordings import file as recordings_file
 from studio.engine.execution import STOPPED
 from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
 from studio.runtime.inputs import digest
 from studio.runtime.reading import ThreadReader
-from studio.runtime.recorded_calls import call_totals
 from studio.service.batch import advancing
 from studio.service.batch.advancing import Advance, Course, Pinned, Start
 from studio.service.batch.ages import code_digests
@@ -60,6 +58,7 @@ class Running(Course):
             self._unfollowed = [thread.id for thread in stored_rows.active(connection, plan.name)]
         self._own, self._reloads, self._code_seen = own, reloads, 0.0
         self._checks = {name: check_of(check) for name, check in own.checks.items()}
+        self._reads = scoring.reads_of(self._checks)
         self._checks_graph = Pinned(own.checks_graphs, database.folder) if own.checks_graphs else None
         self.has_python |= bool(self._checks_graph and self._checks_graph.has_python)
         self.check_code(plan)
@@ -111,8 +110,6 @@ class Running(Course):
         return done
 
     def _finish(self, seen: PlanRow) -> None:
-        if self._own.mode != "offline":
-            recordings_file.tidy(self.database.folder / self._own.recordings, None)
         with self.database.write() as connection:
             plan = batch_plans.find(connection, seen.name, lock=True)
             if plan and (plan.lease, plan.budget) == (seen.lease, seen.budget):
@@ -156,11 +153,8 @@ class Running(Course):
         changes: dict[str, Any] = {"status": status, "detail": None if status == "completed" else detail}
         facts = None
         if thread is not None:
-            known = scoring.facts_of(self.database, thread.id, case.input, case.expected)
-            with self.database.read() as connection:
-                totals = call_totals(connection, [thread.key])[thread.key]
-            changes |= {"cost": known.cost, "seconds": known.seconds}
-            changes |= {"calls": totals.calls, "reused": totals.reused}
+            known = scoring.facts_of(self.database, thread.id, case.input, case.expected, self._reads)
+            changes |= {name: getattr(known, name) for name in ("cost", "seconds", "calls", "reused")}
             if status == "completed":
                 facts, changes["output"] = known, known.output
         if facts is None or self._checks_graph is None:
@@ -179,7 +173,7 @@ class Running(Course):
         """Those of the judges and functions. They need nothing of the case's thread, which may be gone."""
         checks = {name: check for name, check in self._checks.items() if not isinstance(check, str)}
         state = ThreadReader(self.database).state(thread.id) if thread else None
-        facts = scoring.Facts({}, case.expected, case.output, {}, [], case.cost, case.seconds)
+        facts = scoring.Facts({}, case.expected, case.output, None, None, case.cost, case.seconds)
         return _as_json(scoring.scores(checks, facts, state))
 
     def _store(self, seen: PlanRow, moves: _Moves) -> list[str]:

@@ -83,7 +83,10 @@ def unfinished(
     with database.read() as connection:
         for row in experiments.of_file(connection, recipe.file):
             if row.fingerprint == recipe.fingerprint:
-                found, plan = reading.experiment_of(connection, row), batch_plans.require(connection, row.batch)
+                found, plan = (
+                    reading.experiment_of(connection, row),
+                    batch_plans.require(connection, row.batch),
+                )
                 return found if found.status in ("crashed", "stopped") and not plan.stopped else None
     return None
 
@@ -142,7 +145,9 @@ def create(
             experiments.add(connection, own, cases)
             experiments.ask_for_unstarted(connection, name)
             batch_plans.take(connection, name, lease, database.lease_seconds, by_cli=by_cli)
-            return reading.experiment_of(connection, experiments.require(connection, recipe.file, own["number"]))
+            return reading.experiment_of(
+                connection, experiments.require(connection, recipe.file, own["number"])
+            )
 
 
 def _runs(recipe: Recipe) -> Iterator[tuple[int, Case, int]]:
@@ -162,7 +167,9 @@ def _slug(text: str) -> str:
     return re.sub(r"\W+", "-", text)[:40].strip("-")
 
 
-def _row(prefix: str, recipe: Recipe, number: int, case: Case, repeat: int, input_digest: str | None) -> NewRow:
+def _row(
+    prefix: str, recipe: Recipe, number: int, case: Case, repeat: int, input_digest: str | None
+) -> NewRow:
     parts = str(number // 2 // recipe.repeat + 1), _slug(case.name)
     key = "-".join(filter(None, dict.fromkeys(parts))) + (f".{repeat}" if recipe.repeat > 1 else "")
     return new_row(number, f"{prefix}-{key}", case.input, input_digest, case.problem)
