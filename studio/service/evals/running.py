@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field
 from time import monotonic
 from typing import Any
 
+from studio.agents.recordings.file import tidy
 from studio.engine.execution import STOPPED
 from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
@@ -110,6 +111,8 @@ class Running(Course):
         return done
 
     def _finish(self, seen: PlanRow) -> None:
+        if self._own.mode != "offline":
+            tidy(self.database.folder / self._own.recordings)
         with self.database.write() as connection:
             plan = batch_plans.find(connection, seen.name, lock=True)
             if plan and (plan.lease, plan.budget) == (seen.lease, seen.budget):
