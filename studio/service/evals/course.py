@@ -34,6 +34,7 @@ class Passage:
     error: dict[str, Json] | None = None
     writes: Sequence[Write] = ()
     moves: Sequence[Move] = ()
+    after: list[Passage] = field(default_factory=list, repr=False)  # those that lead to it
     waits: int = 0  # for so many of the branches that lead to it
     made: range = range(0)  # the cursors of the branches that leave it
 
@@ -111,6 +112,7 @@ def _in_order(roots: list[Passage], takers: dict[int, Passage]) -> Iterator[Pass
         ready = []
         for cursor in passage.made:
             if following := takers.get(cursor):
+                following.after.append(visit)
                 following.waits -= 1
                 ready += [] if following.waits else [following]
         due += reversed(ready)

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import groupby
 
+from studio.engine.gates import address
 from studio.engine.values import thaw
 from studio.graph.fields import Json
+from studio.runtime.recorded_calls import CallTotals
 from studio.runtime.trace.trace import Trace
-from studio.service.evals.course import course, path_of
+from studio.service.evals.course import Passage, course, path_of
 from studio.service.evals.files.model import FACTS
 from studio.store import ledger, rows
 from studio.store.database import Database
@@ -47,20 +50,54 @@ def facts_of(
     """`reads` is what the checks can read, from `scoring.reads_of`."""
     with database.read() as connection:
         row = rows.require(connection, thread_id)
-        channel = rows.version(connection, row.version)[0]["graph"].get("output")
+        graphs = rows.version(connection, row.version)
         records = list(rows.records(connection, row.key, kinds=_RECORDS))
         charges = ledger.entries(connection, row.id)
     trace = Trace()
     for seq, record in records:
         trace.add(seq, record)
-    state = trace.progress.readable(None)
+    state, channel = trace.progress.readable(None), graphs[0]["graph"].get("output")
+    totals = CallTotals()  # from the records at hand, which saves `call_totals` reading them again
+    for _, record in records:
+        if record["type"] == "call" and "recording" in record:
+            totals.count(record["recording"])
+    passages = course(record for _, record in records) if "path" in reads or totals.seconds else []
     is_priced = all(charge.cost is not None or charge.is_dropped for charge in charges)
     return Facts(
         input,
         expected,
         thaw(state if channel is None else state.get(channel)),
         thaw(state) if "state" in reads else None,
-        path_of(course(record for _, record in records)) if "path" in reads else None,
-        ledger.known_cost(charges) if is_priced else None,
-        trace.seconds(),
+        path_of(passages) if "path" in reads else None,
+        ledger.known_cost(charges) + totals.cost if is_priced and totals.cost is not None else None,
+        trace.seconds() + _time_saved(passages, graphs),
+        totals.calls,
+        totals.reused,
     )
+
+
+def _time_saved(passages: Sequence[Passage], graphs: list[dict[str, Json]]) -> float:
+    """How much later the run would have ended, had its reused calls been made. Some would have overlapped."""
+    late: dict[Passage, float] = {}
+    opened: dict[object, float] = {}
+    for passage in passages:
+        place, leading = (passage.path, passage.node), [late.get(each, 0) for each in passage.after]
+        delay = max(leading, default=0)
+        if passage.role == "return" and (limit := _concurrency(passage, graphs)):
+            began = opened[place]
+            delay = max(delay, began + sum(each - began for each in leading) / limit)
+        for kind, calls in groupby(passage.calls, lambda call: call["name"][0]):
+            notes = [call.get("recording", {}) for call in calls]
+            seconds = [note["seconds"] if note.get("reused") else 0 for note in notes]
+            delay += max(seconds) if kind == "tool" else sum(seconds)  # a round's tools run side by side
+        late[passage] = opened[place] = delay
+    return max(late.values(), default=0)
+
+
+def _concurrency(passage: Passage, graphs: list[dict[str, Json]]) -> int | None:
+    """That of a map, in a stored version."""
+    entry = graphs[0]
+    for name in address(passage.path, "")[:-1]:
+        entry = graphs[entry["children"].get(name, 0)]
+    limit: int | None = entry["graph"].get("nodes", {}).get(passage.node, {}).get("concurrency")
+    return limit

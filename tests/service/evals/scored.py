@@ -28,13 +28,13 @@ class Bench:
         """Gives the thread's id. The driver has only the stored version, as a worker does."""
         graph = read_graph(self.write("a.graph.yaml", graph)) if isinstance(graph, str) else graph
         thread_id = self.threads.start(graph, input)
-        run = driving.drive(self.database, thread_id)
+        driving.drive(self.database, thread_id)
         for choice in answers:
             if choice is None:
                 self.threads.resume(thread_id)
             else:
                 self.threads.answer(thread_id, choice)
-            run = driving.drive(self.database, thread_id)
+            driving.drive(self.database, thread_id)
         return thread_id
 
     def score(self, graph, checks, input, expected=None, **more):

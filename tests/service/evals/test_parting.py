@@ -65,7 +65,9 @@ TOOLS = """
       clerk:
         model: scripted
         tools: ["steps.py:look"]
-        replies: [{tool_calls: [{name: look, arguments: {word: a}}, {name: look, arguments: {word: b}}]}, Done.]
+        replies:
+          - tool_calls: [{name: look, arguments: {word: a}}, {name: look, arguments: {word: b}}]
+          - Done.
     nodes: {talk: {kind: llm, agent: clerk, prompt: Hi, messages: chat}}
     edges: [{from: START, to: talk}, {from: talk, to: END}]
 """

@@ -1,6 +1,7 @@
 """Checks by expression, function and judge."""
 
 import json
+import re
 from contextlib import closing
 
 import pytest
@@ -82,7 +83,7 @@ def test_state_and_path_are_worked_out_only_if_they_are_read(bench):
 
 
 def test_a_function_takes_what_it_names(bench):
-    bench.write(
+    file = bench.write(
         "checks.py",
         """
         from decimal import Decimal
@@ -100,7 +101,7 @@ def test_a_function_takes_what_it_names(bench):
         def context(ctx, cost): return ctx.folder.is_dir() and cost > 0
         """,
     )
-    names = "pair swapped others whole lone rest defaulted awaited changing nothing context".split()
+    names = re.findall(r"def (\w+)", file.read_text())
     found = bench.score(GRAPH, {name: {"call": f"checks.py:{name}"} for name in names}, TICKET, "bug")
     assert found == dict.fromkeys(names, Score(1))
 
