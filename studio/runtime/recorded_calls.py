@@ -79,7 +79,9 @@ def recorder_for(database: Database, row: rows.ThreadRow, *, fenced: bool) -> Re
     shared = row.experiment is not None or row.batch is not None
     run = given.get("run") or ([database.target, row.experiment, row.batch] if shared else row.salt)
     input = row.input_digest[:_INPUT_DIGITS]
-    return Recorder(file, given["mode"], given.get("repeat", 1), input, digest_of(run, 12), made)
+    recorder = Recorder(file, given["mode"], given.get("repeat", 1), input, digest_of(run, 12), made)
+    recorder.handles_misses = given.get("handles_misses", False)
+    return recorder
 
 
 def recordings_of(database: Database, thread_id: str) -> list[Recording]:

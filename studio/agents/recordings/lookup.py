@@ -95,6 +95,8 @@ class Lookup:
     async def refuse(self) -> NoReturn:
         assert self._asked and self._recorder and self.slot
         why = await store_call(partial(explained, self._asked, self.slot, self._attempt.node, self._recorder))
+        if self._recorder.handles_misses:
+            raise NotRecorded(why)
         self._attempt.abort(NotRecorded(why))
 
     async def reuse(self, recorded: RecordedCall, request: Json) -> Json:

@@ -35,6 +35,8 @@ class _Use:
 class Recorder:
     """A run uses each recording once, so a poll, a loop or a retry gets its replies in their order."""
 
+    handles_misses = False  # offline, a missing recording fails only its node, as that of one check must
+
     def __init__(
         self, file: RecordingsFile, mode: Mode, repeat: int, input: str, run: str, made: Iterable[CallRecord]
     ) -> None:

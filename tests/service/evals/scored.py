@@ -6,6 +6,7 @@ import yaml
 
 from studio.graph.files.graph_file import read_graph
 from studio.runtime import driving
+from studio.runtime.inputs import Options
 from studio.runtime.threads import Threads
 from studio.service.evals.files.reading import read_eval
 from studio.service.evals.judging import checks_graph, checks_input
@@ -14,6 +15,8 @@ from studio.store.database import Database
 
 
 class Bench:
+    recordings = None
+
     def __init__(self, folder):
         self.folder = folder
         self.database = Database(str(folder / "runs.db"), folder)
@@ -27,7 +30,7 @@ class Bench:
     def run(self, graph, input=None, answers=()):
         """Gives the thread's id. The driver has only the stored version, as a worker does."""
         graph = read_graph(self.write("a.graph.yaml", graph)) if isinstance(graph, str) else graph
-        thread_id = self.threads.start(graph, input)
+        thread_id = self.threads.start(graph, input, options=Options(recordings=self.recordings))
         driving.drive(self.database, thread_id)
         for choice in answers:
             if choice is None:

@@ -82,6 +82,31 @@ def test_state_and_path_are_worked_out_only_if_they_are_read(bench):
     assert (facts.output, facts.state, facts.path) == ({"label": "bug"}, None, None)
 
 
+@pytest.mark.parametrize(("concurrency", "seconds"), [("null", 200), (2, 300), (1, 500)])
+def test_reused_calls_count_as_they_first_were(bench, server, concurrency, seconds):
+    graph = f"""
+        agents: {json.dumps(judged_by(server)["agents"])}
+        nodes:
+          each: {{kind: map, over: range(4), concurrency: {concurrency}}}
+          part: {{kind: llm, agent: reviewer, prompt: "Part {{{{ item }}}}"}}
+          sum: {{kind: llm, agent: reviewer, prompt: Sum up.}}
+        edges:
+          - {{from: START, to: each}}
+          - {{from: each, to: part, route: body}}
+          - {{from: each, to: sum}}
+          - {{from: sum, to: END}}
+    """
+    server.will(*["Fine."] * 5)
+    bench.recordings = {"file": "a.eval.jsonl", "mode": "reuse", "repeat": 1}
+    first = facts_of(bench.database, bench.run(graph), {}, None)
+    file = bench.folder / "a.eval.jsonl"
+    file.write_text(re.sub(r'"seconds": ?[\d.]+', '"seconds": 100', file.read_text()))
+    again = facts_of(bench.database, bench.run(graph), {}, None)
+    assert (first.calls, first.reused, again.calls, again.reused) == (5, 0, 5, 5)
+    assert again.cost == first.cost > 0
+    assert again.seconds // 100 == seconds // 100
+
+
 def test_a_function_takes_what_it_names(bench):
     file = bench.write(
         "checks.py",
