@@ -8,6 +8,7 @@ import time
 import uuid
 from contextlib import suppress
 from pathlib import Path
+from threading import RLock
 
 from studio.errors import GraphError, InputError, NotFound, Problem
 
@@ -15,6 +16,9 @@ MAX_FILE_BYTES = 10_000_000
 MAX_DATA_BYTES = 200_000_000
 
 Stamp = tuple[int, int, int] | None
+
+EDITING = RLock()
+"""Held between reading an eval file and writing it back."""
 
 _REPLACE_WAITS = (0.01, 0.05, 0.2, 0.5)
 

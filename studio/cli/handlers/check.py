@@ -1,4 +1,4 @@
-"""`check`: the problems of each graph that the arguments name."""
+"""`check`: the problems of each graph and eval file that the arguments name."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from studio.cli.graph_file import GraphFile
 from studio.cli.terminal import Terminal
 from studio.errors import GraphError, Problem, StudioError
 from studio.graph.checks.validation import validate
-from studio.graph.files.graph_file import SUFFIXES
+from studio.graph.files.graph_file import EVAL_SUFFIXES, SUFFIXES
 from studio.graph.python.references import relative_path
 from studio.service.workspace.project import Project
 from studio.text.wording import counted
@@ -35,10 +35,11 @@ def check(terminal: Terminal, references: list[str]) -> int:
 
 
 def _files(reference: str) -> list[str]:
-    """The graph files within a folder, or the matches of a pattern, which Windows's shells do not expand."""
+    """A folder's graphs and evals, or the matches of a pattern, which Windows's shells do not expand."""
     path, found = os.path.expanduser(reference), []
     if os.path.isdir(path):
-        found = [relative_path(file, Path.cwd()) for file in Project(path).files(SUFFIXES)]
+        files = Project(path).files((*SUFFIXES, *EVAL_SUFFIXES))
+        found = [relative_path(file, Path.cwd()) for file in files]
     elif not os.path.exists(path):
         found = sorted(glob.glob(path, recursive=True))
     return found or [reference]
@@ -46,6 +47,10 @@ def _files(reference: str) -> list[str]:
 
 def _problems(reference: str) -> list[Problem]:
     try:
+        if reference.lower().endswith(EVAL_SUFFIXES):
+            from studio.service.evals.files.reading import problems_of
+
+            return problems_of(os.path.expanduser(reference))
         file = GraphFile.named(reference)
         problems = validate(file.read())
         return problems if file.variable is None else [replace(each, file=reference) for each in problems]

@@ -17,6 +17,7 @@ from studio.text.decoding import decode
 from studio.text.files import MAX_FILE_BYTES, read_bytes, write_bytes
 
 __all__ = [
+    "EVAL_SUFFIXES",
     "SUFFIXES",
     "graph_from_data",
     "graph_to_data",
@@ -29,6 +30,7 @@ __all__ = [
 ]
 
 SUFFIXES = (".graph.yaml", ".graph.yml", ".graph.json")
+EVAL_SUFFIXES = (".eval.yaml", ".eval.yml")
 
 
 def is_json(file: Path | None) -> bool:
@@ -48,6 +50,8 @@ def _graph_of(content: bytes, file: Path) -> Graph:
 def parse_graph(text: str, file: Path | None) -> tuple[Graph, YamlNode | None]:
     """Parse a graph. Also returns the YAML tree, which has each value's position."""
     shown = shown_path(file)
+    if file and file.name.lower().endswith(EVAL_SUFFIXES):
+        raise GraphError(Problem("This is an eval file, not a graph. Run it with `studio eval`.", file=shown))
     if len(text) > MAX_FILE_BYTES:
         raise GraphError(Problem(f"The graph is larger than {MAX_FILE_BYTES // 10**6} MB.", file=shown))
     root = (parse_json if is_json(file) else parse_yaml)(text, shown)

@@ -1,4 +1,4 @@
-"""The JSON Schema of a graph file, made from the model's classes. Text editors complete and check by it."""
+"""The JSON Schemas of graph files and eval files. Text editors complete and check by them."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
+from studio.graph.agent import Agent
 from studio.graph.fields import RESERVED
 from studio.graph.kinds import KINDS
 from studio.graph.model import FORMAT, Graph
@@ -60,3 +61,41 @@ def graph_schema() -> dict[str, Any]:
         },
     }
     return {"$schema": _DIALECT, "title": "Graph Studio graph", **graph, "$defs": definitions}
+
+
+def _object(required: list[str], **properties: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+def _mapping(description: str, each: Any) -> dict[str, Any]:
+    return {"type": ["object", "null"], "description": description, "additionalProperties": each}
+
+
+@cache
+def eval_schema() -> dict[str, Any]:
+    agent, text = _tidy(Agent.model_json_schema()), {"type": "string"}
+    definitions = agent.pop("$defs")
+    answer = {"anyOf": [_NAME, _object([], choice=_NAME, value={}, updates={"type": "object"}, comment=text)]}
+    outcome = {
+        "expected": {"description": "What the checks read as `expected`."},
+        "answers": _mapping(
+            "The answer to each node's pauses, or a list of answers for one pause after another.",
+            {"anyOf": [answer, {"type": "array", "items": answer}]},
+        ),
+    }
+    rows = {"type": "string", "description": "A CSV, JSONL or Excel file, with a row for each case."}
+    case = _object([], name=_NAME, input=_mapping("The value of each channel.", {}), **outcome)
+    amendment = _object(["row"], row=_NAME | {"description": "The name of a case in a file of rows."}, **outcome)
+    checks = [text, _object(["judge", "rubric"], judge=text, rubric=text), _object(["call"], call=text)]
+    schema = _object(
+        ["graph"],
+        **{"$schema": text},
+        graph=text | {"description": "A graph file, or file.py:name."},
+        description=text,
+        cases={"anyOf": [rows, {"type": "array", "items": {"anyOf": [rows, case, amendment]}}]},
+        checks=_mapping("Each is an expression, a judge or a function.", {"anyOf": checks}),
+        min=_mapping("The least mean of each check.", {"type": "number", "minimum": 0, "maximum": 1}),
+        agents=_mapping("The judges.", agent),
+        variants=_mapping("Each is merged over the graph.", {"type": ["object", "null"]}),
+    )
+    return {"$schema": _DIALECT, "title": "Graph Studio eval", **schema, "$defs": definitions}

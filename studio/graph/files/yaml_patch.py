@@ -19,7 +19,7 @@ from studio.graph.files.graph_file import is_json, parse_graph
 from studio.graph.files.to_data import graph_to_data
 from studio.graph.files.yaml_comments import comments_in, defaults_of, settings_of
 from studio.graph.files.yaml_matching import Part, list_parts, mapping_parts
-from studio.graph.files.yaml_reader import MERGE, YamlNode
+from studio.graph.files.yaml_reader import MERGE, YamlNode, parse_yaml
 from studio.graph.files.yaml_writer import WIDTH, after, entry, holds_prose, inline, scalar, to_json, to_yaml
 from studio.graph.merge import same
 from studio.graph.model import Graph
@@ -242,11 +242,29 @@ def _candidates(text: str, graph: Graph, data: dict[str, Any]) -> Iterator[str]:
     for quoting in (False, True):
         if patched := _Patcher(text, root, is_json(graph.file), quoting).patched(graph_to_data(old), data):
             yield patched
-    if aliases := list(_aliases(root)):
-        # An edit within an anchor would change all that use it, so each gets a copy of its own.
-        for alias in reversed(aliases):
-            text = text[: alias.start] + inline(alias.value) + text[alias.end :]
-        yield from _candidates(text, graph, data)
+    if (expanded := _without_aliases(text, root)) != text:
+        yield from _candidates(expanded, graph, data)
+
+
+def _without_aliases(text: str, root: YamlNode) -> str:
+    """An edit within an anchor would change all that use it, so each gets a copy of its own."""
+    for alias in reversed(list(_aliases(root))):
+        text = text[: alias.start] + inline(alias.value) + text[alias.end :]
+    return text
+
+
+def patch_data(text: str, data: dict[str, Json]) -> str:
+    """The text of any YAML mapping, changed to hold `data`."""
+    root = parse_yaml(text)
+    assert root is not None
+    for quoting in (False, True):
+        with suppress(GraphError):
+            patched = _Patcher(text, root, False, quoting).patched(root.value, data)
+            if patched and (read := parse_yaml(patched)) and same(read.value, data):
+                return patched
+    if (expanded := _without_aliases(text, root)) != text:
+        return patch_data(expanded, data)
+    return "".join(f"{each[0].strip()}\n" for each in comments_in(text, root, 0, len(text))) + to_yaml(data)
 
 
 def patch_text(text: str, graph: Graph) -> tuple[str, Graph]:

@@ -1,4 +1,4 @@
-"""Writes JSON values as the text of a graph file: short entries on one line, long ones as blocks."""
+"""Writes JSON values as the text of a graph or eval file: short entries on one line, long ones as blocks."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from studio.graph.fields import Json
 from studio.graph.files.yaml_reader import MERGE, UNPRINTABLE, resolve
 
 WIDTH = 100
+_SECTIONS = ("state", "agents", "nodes", "edges", "groups", "notes", "layout", "cases", "checks")
 _SPECIAL = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`=~\s]|^\.\.\.|[\s:]$|:\s|\s#|[\t\n]""")
 _SPECIAL_IN_FLOW = re.compile(r"[,\[\]{}:?]")
 # Other tools read these as something else than text, by the rules of YAML 1.1.
@@ -76,7 +77,7 @@ def after(lead: str, value: Json, indent: int, *, spread: bool = False) -> str:
 
 def entry(key: str, value: Json, indent: int, *, top: bool = False) -> str:
     """A key with its value. A section of the file has a line for each of its entries."""
-    spread = top and key in ("state", "agents", "nodes", "edges", "groups", "notes", "layout")
+    spread = top and key in _SECTIONS
     return after(f"{scalar(key, flow=False)}:", value, indent, spread=spread)
 
 

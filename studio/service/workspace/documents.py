@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 from studio.errors import NotFound, StudioError
 from studio.service.subscribers import Subscribers
 from studio.service.workspace.document import Document
+from studio.service.workspace.eval_graphs import follow_in_evals
 from studio.service.workspace.includes import with_renamed
 from studio.service.workspace.moves import Move, Moves
 from studio.service.workspace.project import Project
@@ -81,7 +82,7 @@ class Documents:
                 self._in_turn(partial(self._reunite, token))
 
     async def rename(self, path: str, name: str) -> str:
-        """Rename a graph and its file. Its runs follow, and the graphs that include it are updated."""
+        """Rename a graph and its file. Its runs follow, and the files that name it are updated."""
         return await asyncio.shield(self._in_turn(partial(self._rename, path, name)))
 
     async def delete(self, path: str) -> str:
@@ -144,6 +145,7 @@ class Documents:
             for document in self._deleted.values():
                 document.rewrite_history(follow)
             await asyncio.to_thread(self.trash.rewrite, follow)
+            await asyncio.to_thread(follow_in_evals, self.project, old, renamed.file.name)
         await asyncio.gather(*(document.flush() for document in self._open.values() if not document.is_idle))
 
     async def _delete(self, path: str) -> str:

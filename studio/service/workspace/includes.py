@@ -27,12 +27,13 @@ def included_files(graph: Graph) -> frozenset[Path]:
 
 def with_renamed(graph: Graph, file: Path, name: str) -> Graph:
     """The graph once `file` has taken another name in its folder. The same object if nothing changes."""
+    return _in_graph(graph, lambda path: renamed_path(path, graph.folder, file, name))
 
-    def renamed(path: str) -> str:
-        is_it = _file_at(graph.folder, path) == file
-        return path[: max(path.rfind("/"), path.rfind("\\")) + 1] + name if is_it else path
 
-    return _in_graph(graph, renamed)
+def renamed_path(path: str, folder: Path, file: Path, name: str) -> str:
+    """A path from `folder`, once `file` has taken another name."""
+    is_it = _file_at(folder, path) == file
+    return path[: max(path.rfind("/"), path.rfind("\\")) + 1] + name if is_it else path
 
 
 def _file_at(folder: Path, path: str) -> Path:

@@ -20,7 +20,7 @@ from threading import RLock
 from studio.errors import GraphError, InputError, NotFound, StudioError
 from studio.graph.fence import Fence
 from studio.graph.files.graph_file import SUFFIXES, parse_graph
-from studio.graph.files.json_schema import graph_schema
+from studio.graph.files.json_schema import eval_schema, graph_schema
 from studio.graph.files.yaml_patch import patch_text
 from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.model import FORMAT, Graph
@@ -31,6 +31,7 @@ from studio.text.decoding import decode
 from studio.text.files import Stamp, read_bytes, stamp, write_bytes
 
 SCHEMA = ".studio/graph.schema.json"
+EVAL_SCHEMA = ".studio/eval.schema.json"
 _SKIPPED = frozenset({"__pycache__", "node_modules", "site-packages", "venv"})
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|(com|lpt)\d")
 
@@ -191,12 +192,13 @@ class Project:
         return self.relative(file)
 
     def write_schema(self) -> None:
-        """Write the JSON Schema that graph files point to. It is optional, so a failure is ignored."""
-        content = json.dumps(graph_schema(), indent=1).encode()
-        with suppress(StudioError):
-            file = self.private_path(Path(SCHEMA).name)
-            if not file.exists() or read_bytes(file) != content:
-                write_bytes(file, content)
+        """Write the JSON Schemas that files point to. They are optional, so a failure is ignored."""
+        for path, schema in ((EVAL_SCHEMA, eval_schema()), (SCHEMA, graph_schema())):
+            content = json.dumps(schema, indent=1).encode()
+            with suppress(StudioError):
+                file = self.private_path(Path(path).name)
+                if not file.exists() or read_bytes(file) != content:
+                    write_bytes(file, content)
 
     def duplicate(self, path: str) -> str:
         """Copy a graph file into the same folder, so that its relative paths still work."""

@@ -70,6 +70,17 @@ class PythonGraphs:
         self.built[path] = await asyncio.to_thread(self._build, path)
         return self.built[path]
 
+    def agreed(self, file: Path, name: str) -> Graph:
+        """A graph whose file the user has agreed to run, as it now stands. This blocks."""
+        path = f"{self._project.relative(file)}:{name}"
+        if path not in self.built:
+            raise InputError(f"Building {path} runs its file. Open that graph first, or use `studio eval`.")
+        if self.built[path].is_stale():
+            self.built[path] = self._build(path)
+        if errors := [problem for problem in self.built[path].problems if problem.severity == "error"]:
+            raise GraphError(errors)
+        return self.built[path].graph
+
     def _build(self, path: str) -> Built:
         file = self.file_of(path)
         seen, name = stamp(file), path.rpartition(":")[2]

@@ -10,7 +10,7 @@ from studio.graph.kinds import ApprovalNode, MapNode, Node
 from studio.runtime.bundle import Bundle
 from studio.service.evals.files.source import unknown_setting
 
-KEYS = ("choice", "value", "updates")
+KEYS = ("choice", "value", "updates", "comment")
 
 
 def answer_faults(answers: Json, bundles: list[Bundle]) -> Iterator[tuple[str, str]]:
@@ -39,6 +39,8 @@ def _faults(answer: Json, nodes: list[tuple[Node, bool]]) -> Iterator[str]:
             return
         if not isinstance(answer.get("updates", {}), dict):
             yield '"updates" should be a mapping, as in {draft: Hello}.'
+        if not isinstance(answer.get("comment", ""), str):
+            yield '"comment" should be text.'
         answer = answer.get("choice")
     approvals = [node for node, interrupts in nodes if type(node) is ApprovalNode and not interrupts]
     choices = dict.fromkeys(choice for node in approvals for choice in node.choices)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
-from studio.errors import InputError, StudioError
+from studio.errors import InputError, StudioError, did_you_mean
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue
 from studio.graph.model import Graph
@@ -31,15 +31,34 @@ def entries(source: Source) -> list[tuple[Place, Json]]:
 
 def read_cases(source: Source, bundles: list[Bundle], checks: dict[str, Check]) -> list[Case]:
     """`bundles` are the graph and its variants, or none if the graph cannot be read."""
-    cases, files = [], FencedFiles(source.folder, source.fence)
+    cases, amendments, files = [], [], FencedFiles(source.folder, source.fence)
     for place, entry in entries(source):
-        if isinstance(entry, dict) and len(place) > 1:
+        if isinstance(entry, dict) and "row" in entry:
+            amendments.append((place, entry))
+        elif isinstance(entry, dict) and len(place) > 1:
             cases.append(_inline(source, place, entry, bundles, files))
         elif not isinstance(entry, str) or not entry.strip():
             source.report(f'"cases" should be a list, each item of which is {_SHAPE}.', *place)
         elif bundles:
             cases += row_cases(source, place, entry, bundles, checks)
-    return named(cases, source.folder, source.problems)
+    cases = named(cases, source.folder, source.problems)
+    rows = {case.name: index for index, case in enumerate(cases) if case.file != source.path}
+    for place, entry in amendments if bundles else ():
+        source.check_keys(entry, ("row", "expected", "answers"), *place)
+        if (name := one_line(str(entry["row"]))) in rows:
+            changes = {"expected": entry["expected"]} if "expected" in entry else {}
+            changes |= {"answers": _answers(source, place, entry, bundles)} if "answers" in entry else {}
+            cases[rows[name]] = replace(cases[rows[name]], **changes)
+        else:
+            source.report(f'No file of rows has a case "{name}".{did_you_mean(name, rows)}', *place)
+    return cases
+
+
+def _answers(source: Source, place: Place, entry: dict[str, Json], bundles: list[Bundle]) -> dict[str, Json]:
+    answers = {} if entry.get("answers") is None else entry["answers"]
+    for key, fault in answer_faults(answers, bundles):
+        source.report(fault, *place, "answers", key)
+    return answers if isinstance(answers, dict) else {}
 
 
 def _inline(
@@ -49,18 +68,16 @@ def _inline(
     for key in (key for key in entry if key not in KEYS):
         advice = f'"{key}" is a channel. Put it under "input", as in input: {{{key}: ...}}.'
         source.report(advice if key in graph.state else unknown_setting(key, KEYS), *place, key)
-    name, values, answers = (entry.get(key) for key in ("name", "input", "answers"))
+    name, values, answers = entry.get("name"), entry.get("input"), _answers(source, place, entry, bundles)
     if isinstance(name, dict | list):
         source.report("A case's name should be text.", *place, "name")
     if not isinstance(values, dict | None):
         example = next((name for name, channel in graph.state.items() if channel.required), "CHANNEL")
         source.report(f'"input" should map channels to values, as in {{{example}: ...}}.', *place, "input")
         values = None
-    for key, fault in answer_faults({} if answers is None else answers, bundles):
-        source.report(fault, *place, "answers", key)
     name = "" if name is None else one_line(str(name))
-    answers = answers if isinstance(answers, dict) else {}
     case = Case(name, values or {}, entry.get("expected"), answers, source.line(*place), file=source.path)
+    case = replace(case, index=int(place[1]))
     channel = ""
     try:
         unstored: list[tuple[Path, FileValue]] = []
@@ -69,10 +86,17 @@ def _inline(
             given[channel] = _with_files(graph, channel, value, files, unstored)
         channel = ""
         case = replace(case, input=given, unstored=unstored)
+        if unknown := [name for name in given if name not in graph.state and not _is_alias(graph, name)]:
+            hint = did_you_mean(unknown[0], graph.state) or f" The channels are {', '.join(graph.state)}."
+            raise InputError(f'"{unknown[0]}" is not a channel.{hint}')
         first_input(graph, given)
     except StudioError as error:
         return replace(case, problem=f'"{channel}": {error}' if channel else str(error))
     return case
+
+
+def _is_alias(graph: Graph, name: str) -> bool:
+    return not graph.state or any(name in getattr(each, "aliases", ()) for each in graph.state.values())
 
 
 def _with_files(
@@ -80,18 +104,19 @@ def _with_files(
 ) -> Json:
     """A file channel takes a path. Anywhere else, a file is written as `{$file: PATH}`."""
 
-    def file(path: Json) -> Json:
+    def file(path: Json, media_type: Json = None) -> Json:
         if not isinstance(path, str):
             return within(path)
         found, where = files.find(path)
+        found = {**found, "media_type": media_type or found["media_type"]}
         unstored.extend([(where, found)] if where else [])
         return found
 
     def within(part: Json) -> Json:
         if isinstance(part, dict) and "$file" in part:
-            if part.keys() != {"$file"} or not isinstance(part["$file"], str):
+            if part.keys() - {"$file", "media_type"} or not all(isinstance(it, str) for it in part.values()):
                 raise InputError("Write a file as {$file: PATH}.")
-            return file(part["$file"])
+            return file(part["$file"], part.get("media_type"))
         if isinstance(part, dict):
             return {key: within(item) for key, item in part.items()}
         return list(map(within, part)) if isinstance(part, list) else part

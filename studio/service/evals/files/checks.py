@@ -12,6 +12,8 @@ from studio.graph.field_errors import messages_by_path
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.graph.python.source import find_definition
+from studio.service.evals.files.expectations import SOME_CHANNELS
+from studio.service.evals.files.fact_types import unknown_keys
 from studio.service.evals.files.model import FACTS, Check, FunctionCheck, JudgeCheck
 from studio.service.evals.files.source import Source
 
@@ -21,9 +23,10 @@ _SHAPES = 'an expression, {judge: AGENT, rubric: TEXT} or {call: "checks.py:name
 
 def default_rule(graph: Graph | None) -> str:
     """What a file with no checks is checked by."""
-    if graph is None or graph.output is not None:
-        return "output == expected"
-    return "len(expected) > 0 and all(state[name] == expected[name] for name in expected)"
+    if graph is not None and graph.output is None:
+        return SOME_CHANNELS
+    channel = graph.state.get(graph.output or "") if graph else None
+    return "output[-1].content == expected" if channel and channel.type == "messages" else "output == expected"
 
 
 def read_agents(source: Source) -> dict[str, Agent]:
@@ -81,10 +84,10 @@ def _judge(
     source.check_keys({k: v for k, v in given.items() if v is not None}, ["judge", "rubric"], "checks", name)
     _is_text(source, name, given, "rubric")
     known = [*agents, *(graph.agents if graph else ())]
-    if _is_text(source, name, given, "judge") and graph and (judge := given["judge"]) not in known:
-        hint = did_you_mean(judge, known) or ' Declare it under "agents".'
-        message = f'The judge "{judge}" is not an agent of this file or of the graph.{hint}'
-        source.report(message, "checks", name, "judge")
+    known = [*agents, *(graph.agents if graph else ())]
+    if _is_text(source, name, given, "judge") and given["judge"] not in known:
+        hint = did_you_mean(given["judge"], known) or ' Declare it under "agents".'
+        source.report(f'The judge "{given["judge"]}" is not an agent.{hint}', "checks", name, "judge")
     return JudgeCheck(str(given.get("judge")), str(given.get("rubric")))
 
 
@@ -106,6 +109,11 @@ def _check_expression(source: Source, name: str, text: str, graph: Graph | None)
         if graph and unknown in graph.state:
             hint = f" For the channel, write state.{unknown}."
         source.report(f'The check "{name}" reads "{unknown}", which is not known.{hint}', "checks", name)
+    for message, severity in unknown_keys(text, graph) if graph else ():
+        source.report(f'The check "{name}" reads {message}', "checks", name, severity=severity)
+    if not names:
+        message = f'The check "{name}" reads nothing of the run, so all cases get the same score.'
+        source.report(message, "checks", name, severity="warning")
 
 
 def read_minimums(source: Source, checks: dict[str, Check]) -> dict[str, float]:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from studio.errors import StudioError
 from studio.graph.fence import Fence
+from studio.graph.files.graph_file import EVAL_SUFFIXES
 from studio.graph.files.yaml_reader import parse_yaml
 from studio.graph.python.references import is_python_graph
 from studio.service.workspace.project import Project
 from studio.text.decoding import decode
 from studio.text.files import read_bytes
 
-SUFFIXES = (".eval.yaml", ".eval.yml")
+SUFFIXES = EVAL_SUFFIXES
 
 
 def is_eval_file(path: str | Path) -> bool:

@@ -41,6 +41,7 @@ class CaseAnswer:
     choice: Json = None
     value: Json = None
     updates: Mapping[str, Json] = field(default_factory=dict)
+    comment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Case:
     problem: str | None = None  # why it cannot run
     unstored: list[tuple[Path, FileValue]] = field(default_factory=list)  # its files, as in a batch's `Row`
     file: Path | None = None  # the eval file, or its file of rows
+    index: int | None = None  # in `cases`, if it stands in the eval file
 
     def answer_for(self, node: str, number: int, path: Sequence[str | int] = ()) -> CaseAnswer | None:
         """The answer to a node's pause. `path` is the pause's, and `number` counts from 1 at that path."""

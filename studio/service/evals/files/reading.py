@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Literal
 
+from studio.agents.recordings import file as recordings
+from studio.graph.expressions.value_types import fits, type_of
+from studio.graph.files.from_data import shown_path
+from studio.service.evals.files.expectations import needs_expected, type_expected
 from studio.errors import GraphError, InputError, NotFound, Problem, StudioError, did_you_mean
-from studio.graph.expressions.compiler import compile_expression
 from studio.graph.fence import Fence
 from studio.graph.files.graph_file import SUFFIXES as GRAPH_SUFFIXES
 from studio.graph.files.graph_file import read_graph
@@ -16,7 +20,7 @@ from studio.sdk.built import graph_of
 from studio.service.evals.files.cases import read_cases
 from studio.service.evals.files.checks import read_agents, read_checks, read_minimums
 from studio.service.evals.files.finding import SUFFIXES, graph_named, is_eval_file
-from studio.service.evals.files.model import Case, Check, Eval
+from studio.service.evals.files.model import Case, Eval
 from studio.service.evals.files.source import KEYS, Source
 from studio.service.evals.files.variants import read_variants
 
@@ -34,8 +38,40 @@ def read_eval(path: str | Path, *, fence: Fence | None = None, build: Build | No
     if found is not None:
         check_expectations(source, found)
     if found is None or source.has_errors:
-        raise GraphError([each for each in in_order(source) if each.severity == "error"])
+        raise errors_in(source)
     return found
+
+
+def problems_of(path: str | Path) -> list[Problem]:
+    """All that `studio check` says of an eval file. A case that cannot run is an error here."""
+    source = open_source(path, None)
+    if found := eval_of(source, None):
+        check_expectations(source, found)
+        source.problems += [_at(case, case.problem) for case in found.cases if case.problem]
+        source.problems += _doubts(found) if not source.has_errors else []
+        source.problems += recordings.check(found.recordings_path)
+    return sorted(in_order(source), key=lambda problem: problem.severity != "error")
+
+
+def _at(case: Case, message: str, severity: Literal["error", "warning"] = "error") -> Problem:
+    return Problem(f'Case "{case.name}": {message}', severity, file=shown_path(case.file), line=case.line or None)
+
+
+def _doubts(found: Eval) -> Iterator[Problem]:
+    """The cases whose `expected` could never be met."""
+    wanted = type_expected(found.graph, found.checks)
+    needing = [name for name, check in found.checks.items() if needs_expected(check)]
+    for case in found.cases:
+        if case.expected is None and needing:
+            yield _at(case, f'It has no "expected", which the check "{needing[0]}" reads.', "warning")
+        elif not fits(given := type_of(case.expected), wanted):
+            advice = " Put it in quotes." if wanted == "string" and given not in ("list", "object") else ""
+            message = f'"expected" has the type {given}, but is compared with the type {wanted}.{advice}'
+            yield _at(case, message, "warning")
+
+
+def errors_in(source: Source) -> GraphError:
+    return GraphError([problem for problem in in_order(source) if problem.severity == "error"])
 
 
 def open_source(path: str | Path, fence: Fence | None) -> Source:
@@ -104,10 +140,6 @@ def _read_graph(source: Source, build: Build | None) -> tuple[Path, str | None, 
     except StudioError as error:
         source.report(str(error), "graph")
     return None
-
-
-def reads_expected(check: Check) -> bool:
-    return isinstance(check, str) and "expected" in compile_expression(check).names
 
 
 def check_expectations(source: Source, found: Eval) -> None:

@@ -19,14 +19,15 @@ from studio.service.batch.row_files import NamedFiles
 from studio.service.batch.rows import read_table, rows_of
 from studio.service.batch.table import Line, Table, normalized
 from studio.service.evals.files.answers import answer_faults
-from studio.service.evals.files.expected_cells import expected_reader
+from studio.service.evals.files.expectations import type_expected
+from studio.service.evals.files.expected_cells import expected_reader, number_among_text
 from studio.service.evals.files.model import Case, Check
 from studio.service.evals.files.naming import one_line
 from studio.service.evals.files.source import Place, Source
 from studio.service.typed_text import typed
 from studio.text.files import read_data
 
-_OWN = ("expected", "answers", "name", "id")
+OWN_COLUMNS = ("expected", "answers", "name", "id")
 
 
 class FencedFiles(NamedFiles):
@@ -45,7 +46,7 @@ def own_columns(columns: Sequence[str], graph: Graph) -> dict[str, str]:
     """The columns for `expected`, `answers` and `name`, of those that there are."""
     channels = set(map(normalized, graph.state))
     found = {normalized(column): column for column in reversed(columns)}
-    own = {key: found[key] for key in _OWN if key in found and (key == "expected" or key not in channels)}
+    own = {key: found[key] for key in OWN_COLUMNS if key in found and (key == "expected" or key not in channels)}
     if "id" in own:
         own.setdefault("name", own.pop("id"))
     return own
@@ -57,9 +58,9 @@ def row_cases(
     graph = bundles[0].graphs[0]
     try:
         path = source.fence.check(source.folder / name.replace("\\", "/"), name)
-        shown, content = str(shown_path(path)), read_data(path)
+        shown, content = str(shown_path(path)), source.edited.get(path) or read_data(path)
         source.digest.update(content)
-        table, note = read_table(Path(shown), graph, _OWN, content=content)
+        table, note = read_table(Path(shown), graph, OWN_COLUMNS, content=content)
         table = _flattened(table, graph)
         own = own_columns(table.columns, graph)
         # With an open state nothing tells a case's name from an input, so it is both.
@@ -74,12 +75,13 @@ def row_cases(
         source.report(str(error), *place)
         return []
     warnings = [*filter(None, [note]), *table.warnings]
-    free = [*(graph.state.keys() - rows.channels.values()), *(key for key in _OWN[:2] if key not in own)]
+    free = [*(graph.state.keys() - rows.channels.values()), *(key for key in OWN_COLUMNS[:2] if key not in own)]
     for column in inputs.columns:
         if column not in rows.channels and (hint := did_you_mean(column.lower(), free)):
             warnings.append(f'The column "{column}" is not a channel, so it is left out.{hint}')
     source.problems += [Problem(message, "warning", file=shown) for message in warnings]
-    expected_of = expected_reader(table, own.get("expected"), graph, checks)
+    wanted = type_expected(graph, checks)
+    expected_of = expected_reader(table, own.get("expected"), wanted)
     cases = []
     for row, line in zip(rows.rows, table.lines, strict=True):
         case = Case(_name(line, own), row.input, None, {}, row.line, row.problem, row.unstored, path)
@@ -89,6 +91,12 @@ def row_cases(
         except StudioError as error:
             case = replace(case, problem=case.problem or str(error))
         cases.append(case)
+    if table.delimiter and wanted == "any" and (mixed := number_among_text(cases)):
+        message = (
+            f'"expected" is read as the number {mixed.expected} here, and as text in other rows. '
+            "Give the graph's output a type or a schema, to say which is meant."
+        )
+        source.problems.append(Problem(message, "warning", file=shown, line=mixed.line))
     return cases
 
 

@@ -22,10 +22,12 @@ KEYS = ("graph", "description", "cases", "checks", "min", "agents", "variants")
 
 
 class Source:
-    def __init__(self, path: Path, fence: Fence) -> None:
+    def __init__(self, path: Path, fence: Fence, edited: Mapping[Path, bytes] | None = None) -> None:
+        """`edited` has the content that files are about to be given."""
+        self.edited = edited or {}
         self.path, self.folder, self.fence = path, path.parent, fence
         self.shown = shown_path(path)
-        content = read_bytes(path)
+        content = self.edited.get(path) or read_bytes(path)
         self.digest = sha256(content)  # of this file, and then of each file of rows
         self.text, self.encoding = decode(content, self.shown)
         root = parse_yaml(self.text, self.shown)
