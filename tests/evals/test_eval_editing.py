@@ -16,7 +16,10 @@ from tests.evals.eval_files import write, write_project
 
 FILE = Path("g.eval.yaml")
 HEAD = "# About\ngraph: g.graph.yaml  # it\nchecks: {label: output.label == expected}\n"
-INLINE = HEAD + "cases:\n  # The first\n  - name: a\n    input: {ticket: 'A'}\n    expected: bug  # sure\n\n# End\n"
+INLINE = (
+    HEAD
+    + "cases:\n  # The first\n  - name: a\n    input: {ticket: 'A'}\n    expected: bug  # sure\n\n# End\n"
+)
 
 
 @pytest.fixture(autouse=True)

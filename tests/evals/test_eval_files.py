@@ -72,10 +72,15 @@ def test_a_whole_file():
         CaseAnswer("approve", comment="Fine"),
         None,
     ]
-    assert (case.answer_for("sign", 9, ["inner"]), case.answer_for("sign", 1)) == (CaseAnswer("approve"), None)
+    assert (case.answer_for("sign", 9, ["inner"]), case.answer_for("sign", 1)) == (
+        CaseAnswer("approve"),
+        None,
+    )
     assert problems_of("g.eval.yaml") == []
     jsonschema.validate(parse_yaml(FULL).value, eval_schema())
-    assert not jsonschema.Draft202012Validator(eval_schema()).is_valid({"graph": "g", "cases": [{"inptu": 1}]})
+    assert not jsonschema.Draft202012Validator(eval_schema()).is_valid(
+        {"graph": "g", "cases": [{"inptu": 1}]}
+    )
 
 
 def test_variants_are_merged_over_the_graph_and_its_subgraphs():
@@ -146,7 +151,9 @@ def test_no_value_in_the_wrong_place_gives_a_traceback():
         yield odd
         for key in part if isinstance(part, dict) else range(len(part)) if isinstance(part, list) else ():
             for inner in spoilt(part[key], odd):
-                yield {**part, key: inner} if isinstance(part, dict) else [*part[:key], inner, *part[key + 1 :]]
+                yield (
+                    {**part, key: inner} if isinstance(part, dict) else [*part[:key], inner, *part[key + 1 :]]
+                )
 
     for odd in (None, 3, "", [[]], {"a": {}}):
         for each in spoilt(data, odd):
@@ -192,7 +199,7 @@ def test_json_lines_and_workbooks():
 
     rows = [
         {"id": 7, "ticket": "a", "expected": "3", "answers": {"review": "approve"}},
-        {"name": None, "id": 8, "input": {"ticket": "b", "scan": "scans/a.txt"}, "expected": 3},
+        {"id": 8, "input": {"ticket": "b", "scan": "scans/a.txt"}, "expected": 3},
     ]
     write("rows.jsonl", "\n".join(map(json.dumps, rows)))
     with xlsxwriter.Workbook("rows.xlsx") as book:
@@ -232,7 +239,10 @@ def test_with_no_checks_the_output_must_be_the_expected():
 
 def test_a_fence_holds_for_the_graph_the_rows_and_their_files(tmp_path):
     inside = tmp_path.resolve() / "inside"
-    write("inside/g.graph.yaml", "state: {scan: {type: file}}\nnodes: {a: {kind: set}}\nedges: [{from: START, to: a}]")
+    write(
+        "inside/g.graph.yaml",
+        "state: {scan: {type: file}}\nnodes: {a: {kind: set}}\nedges: [{from: START, to: a}]",
+    )
     write("inside/rows.csv", "scan,expected\n../scans/a.txt,{}\n")
 
     def fenced(text):
@@ -254,7 +264,7 @@ def test_a_graph_built_in_python_is_not_built_behind_a_fence(tmp_path):
         Path("ran").touch()
         graph = StateGraph()
         graph.add_node("a", lambda state: {"b": 1})
-        graph.set_entry_point("a")
+        graph.add_edge("START", "a")
         """,
     )
     text = "graph: built.py:graph\ncases: [{expected: {b: 1}}]\nvariants: {few: {max_iterations: 2}}"

@@ -85,7 +85,9 @@ def eval_schema() -> dict[str, Any]:
     }
     rows = {"type": "string", "description": "A CSV, JSONL or Excel file, with a row for each case."}
     case = _object([], name=_NAME, input=_mapping("The value of each channel.", {}), **outcome)
-    amendment = _object(["row"], row=_NAME | {"description": "The name of a case in a file of rows."}, **outcome)
+    amendment = _object(
+        ["row"], row=_NAME | {"description": "The name of a case in a file of rows."}, **outcome
+    )
     checks = [text, _object(["judge", "rubric"], judge=text, rubric=text), _object(["call"], call=text)]
     schema = _object(
         ["graph"],

@@ -54,11 +54,12 @@ class Outcome:
     notes: list[str]
 
 
-
 class Adding:
     """One run on its way into an eval file."""
 
-    def __init__(self, project: Project, database: Database, thread_id: str, build: Build | None = None) -> None:
+    def __init__(
+        self, project: Project, database: Database, thread_id: str, build: Build | None = None
+    ) -> None:
         project.check_writable()
         self._project, self._database, self._thread_id, self._build = project, database, thread_id, build
         self._run, self._files = case_of_run(database, thread_id), StoredFiles(database)
@@ -102,7 +103,9 @@ class Adding:
         path = project.resolve(added.file)
         with EDITING:
             editor = Editor(open_source(path, project.fence), self._build)
-            now = next((case.expected for case in editor.eval.cases if case.name == added.name), added.expected)
+            now = next(
+                (case.expected for case in editor.eval.cases if case.name == added.name), added.expected
+            )
             if not same(now, added.expected) and not same(now, expected):
                 raise Conflict("This case was changed meanwhile. Add the run again to see it as it is.")
             editor.set_expected(added.name, expected)
@@ -135,7 +138,9 @@ class Adding:
             content = self._files.read(value)
             for secret, name in known_secrets().items():
                 if secret.encode(errors="replace") in content:
-                    raise InputError(f'"{value["name"]}" holds the value of {name}, so the run was not added.')
+                    raise InputError(
+                        f'"{value["name"]}" holds the value of {name}, so the run was not added.'
+                    )
             path = found.path.with_name(f"{found.name}.eval.files") / value["sha256"][:12] / value["name"]
             self._project.write(path, content)
             saved.append((path, value))
@@ -160,7 +165,9 @@ class Adding:
             notes.append("A file in an answer is not saved with the case.")
         return notes
 
-    def _outcome(self, found: Eval, case: Case, checks: dict[str, Check], is_new: bool, notes: list[str]) -> Outcome:
+    def _outcome(
+        self, found: Eval, case: Case, checks: dict[str, Check], is_new: bool, notes: list[str]
+    ) -> Outcome:
         return Outcome(
             self._project.relative(found.path),
             case.name or None,
@@ -192,7 +199,13 @@ def _may_take_expected(call: str, found: Eval) -> bool:
 
 def _rule_for(graph: Graph, run: RunCase) -> str:
     """Of a chat with no output channel, the last message is checked."""
-    chats = [name for name, channel in graph.state.items() if channel.type == "messages" and name.isidentifier()]
-    if graph.output is None and len(chats) == 1 and run.facts["state"].get(chats[0]) != run.input.get(chats[0]):
+    chats = [
+        name for name, channel in graph.state.items() if channel.type == "messages" and name.isidentifier()
+    ]
+    if (
+        graph.output is None
+        and len(chats) == 1
+        and run.facts["state"].get(chats[0]) != run.input.get(chats[0])
+    ):
         return f"state.{chats[0]}[-1].content == expected"
     return default_rule(graph)

@@ -51,7 +51,13 @@ def _answer(threads: Threads, thread_id: str, pause: Pause, case: Case, number: 
         )
     try:
         threads.answer(
-            thread_id, given.choice, value=given.value, pause=pause.id, updates=dict(given.updates), by="eval"
+            thread_id,
+            given.choice,
+            value=given.value,
+            pause=pause.id,
+            updates=dict(given.updates),
+            comment=given.comment,
+            by="eval",
         )
     except StoreError:
         raise

@@ -97,7 +97,9 @@ def _answers(database: Database, turn: list[Record], doubts: list[str]) -> dict[
         for pause_id, record in asked.items():
             entry = next(iter(answers.entries(connection, pause_id=pause_id)), None)
             if entry is None or entry.state == "expired":
-                fate = "went with the run that it was forked from" if entry is None else "did not come in time"
+                fate = (
+                    "went with the run that it was forked from" if entry is None else "did not come in time"
+                )
                 doubts.append(f'The answer at "{record["node"]}" {fate}, so the case has none.')
             elif entry.answer and (entry.pause.kind, entry.answer["choice"]) != ("interrupt", "reject"):
                 by_place[(*entry.pause.path, entry.pause.node)].append(_as_written(entry))

@@ -15,7 +15,7 @@ from studio.web.addresses import eval_address
 from studio.web.kit import Button, Dialog, LinkButton, Text, stack, tag
 from studio.web.values import ValueField, as_text
 
-LABEL, ICON = "Add to eval", "playlist_add_check"
+LABEL = "Add to eval"
 
 
 def can_add(studio: Studio, run: LiveTrace | None, path: str) -> bool:
@@ -31,7 +31,10 @@ async def add_case(studio: Studio, thread_id: str) -> None:
     files = await asyncio.to_thread(adding.choices)
     outcome = None if len(files) > 1 else await asyncio.to_thread(adding.add)
     dialog = _CaseDialog(adding)
-    dialog.show(outcome) if outcome else dialog.offer(files)
+    if outcome is None:
+        dialog.offer(files)
+    else:
+        dialog.show(outcome)
     dialog.open()
 
 
@@ -66,7 +69,9 @@ class _CaseDialog(Dialog):
                 Text(as_text(" ".join([*outcome.notes, "Say what the output should be."])), "s-wrap")
             hint = "If the run was wrong, put here what it should have given." if is_in else None
             channel = Channel.model_construct(type=outcome.type, description=hint)
-            field = ValueField("expected", outcome.expected, channel, on_enter=lambda: self._save(outcome, field))
+            field = ValueField(
+                "expected", outcome.expected, channel, on_enter=lambda: self._save(outcome, field)
+            )
             if outcome.rules:
                 with stack("s-field"):
                     Text("Checked by", "s-label")
@@ -90,7 +95,7 @@ class _CaseDialog(Dialog):
             return
         self._is_busy = True
         try:
-            self.show(await asyncio.to_thread(self._adding.correct, outcome, field.value), is_saved=True)
+            self.show(await asyncio.to_thread(self._adding.correct, outcome, field.read()), is_saved=True)
         except StudioError as error:
             field.say(str(error))
         finally:

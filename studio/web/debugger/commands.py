@@ -21,6 +21,7 @@ from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
 from studio.service.workspace.document import Document
 from studio.web.approvals.dialog import Approvals
+from studio.web.debugger.add_case import add_case, can_add
 from studio.web.debugger.input_form import InputForm, wanted_input
 from studio.web.debugger.state_edits import edit_fork, edit_now
 from studio.web.debugger.view import View
@@ -216,6 +217,15 @@ class Commands:
     async def answer(self) -> None:
         if self._view.run:
             await self._approvals.open(self._view.run.thread_id)
+
+    @property
+    def can_add_to_eval(self) -> bool:
+        return self.can_start and can_add(self._studio, self._view.run, self._editor.path)
+
+    async def add_to_eval(self) -> None:
+        if (run := self._view.run) is not None and not self.is_busy:
+            async with self._busy():
+                await add_case(self._studio, run.thread_id)
 
     async def edit_state(self) -> None:
         """Edit the state that is shown. That of an earlier step can only be edited in a fork."""

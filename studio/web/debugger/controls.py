@@ -59,6 +59,7 @@ class Controls:
                 many = partial(ui.navigate.to, new_batch_address(editor.path))
                 menu.item("Run on many rows or files…", many, "table_rows").visible = commands.can_start
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
+                self._add = menu.item("Add to eval", commands.add_to_eval, "playlist_add_check")
                 menu.item(
                     "All runs of this graph",
                     lambda: ui.navigate.to("/runs?" + urlencode({"graph": editor.path})),
@@ -85,6 +86,7 @@ class Controls:
         commands, run = self._commands, self._view.run
         status, loading = commands.status, self._view.live_trace is not None and run is None
         self._status.visible = status is not None
+        self._add.visible = commands.can_add_to_eval
         self._edit.text = "Edit state and fork…" if self._view.entry else "Edit state…"
         self._edit.visible = status is not None and (self._view.entry is not None or not commands.is_going)
         if run is not None and status is not None:

@@ -54,6 +54,9 @@ def draw_overview(run: LiveTrace, commands: Commands, folder: Path, step: int | 
         _draw_pauses(run, commands, step is None)
     if summary.status == "completed" and (output := run.bundles[run.trace.version].graphs[0].output):
         block("Output" if step is None else f"Output after step {step:,}", state.get(output))
+    if commands.can_add_to_eval and step is None:
+        with row():
+            Button("Add to eval", commands.add_to_eval, "playlist_add_check")
     Text("Select a node or a step to see what it did.", "s-muted s-small")
 
 

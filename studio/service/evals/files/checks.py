@@ -26,7 +26,9 @@ def default_rule(graph: Graph | None) -> str:
     if graph is not None and graph.output is None:
         return SOME_CHANNELS
     channel = graph.state.get(graph.output or "") if graph else None
-    return "output[-1].content == expected" if channel and channel.type == "messages" else "output == expected"
+    return (
+        "output[-1].content == expected" if channel and channel.type == "messages" else "output == expected"
+    )
 
 
 def read_agents(source: Source) -> dict[str, Agent]:

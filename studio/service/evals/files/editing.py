@@ -20,6 +20,7 @@ from studio.graph.model import Graph
 from studio.graph.names import free_name
 from studio.graph.python.projects import projects_around
 from studio.graph.python.references import relative_path
+from studio.service.batch.row_files import file_channels
 from studio.service.evals.files.cases import entries
 from studio.service.evals.files.checks import DEFAULT_CHECK
 from studio.service.evals.files.finding import SUFFIXES, graph_named
@@ -29,7 +30,6 @@ from studio.service.evals.files.reading import Build, errors_in, eval_of, open_s
 from studio.service.evals.files.row_edits import RowFile
 from studio.service.evals.files.source import Source
 from studio.service.workspace.project import EVAL_SCHEMA
-from studio.service.batch.row_files import file_channels
 from studio.text.file_names import media_type_of
 from studio.text.files import EDITING, write_bytes
 
@@ -121,9 +121,13 @@ class Editor:
         if name not in by_name:
             raise NotFound(f'{self.source.path.name} has no case "{name}".{did_you_mean(name, by_name)}')
         if not same(by_name[name].expected, value):
-            wanted = [_whole(case)[:-1] for case in (by_name | {name: replace(by_name[name], expected=value)}).values()]
+            wanted = [
+                _whole(case)[:-1]
+                for case in (by_name | {name: replace(by_name[name], expected=value)}).values()
+            ]
             self._make(
-                self._changes(by_name[name], value), lambda cases: same([_whole(it)[:-1] for it in cases], wanted)
+                self._changes(by_name[name], value),
+                lambda cases: same([_whole(it)[:-1] for it in cases], wanted),
             )
 
     def add_check(self, rule: str) -> str:
@@ -155,7 +159,9 @@ class Editor:
         return next(name for name in names if name not in taken)
 
     def _with_paths(self, case: Case) -> dict[str, Json]:
-        paths = {(it["name"], it["sha256"]): relative_path(path, self.source.folder) for path, it in case.unstored}
+        paths = {
+            (it["name"], it["sha256"]): relative_path(path, self.source.folder) for path, it in case.unstored
+        }
 
         def written(value: Json, is_plain: bool) -> Json:
             if is_file(value) and (path := paths.get((value["name"], value["sha256"]))):
@@ -211,7 +217,10 @@ class Editor:
     def _write(self, path: Path, content: bytes) -> None:
         """Another program may have saved while the proposals were tried."""
         with suppress(GraphError):
-            if self._read(Source(self.source.path, self.source.fence, self.source.edited)).seen == self.eval.seen:
+            if (
+                self._read(Source(self.source.path, self.source.fence, self.source.edited)).seen
+                == self.eval.seen
+            ):
                 return write_bytes(path, content)
         raise self._conflict()
 
@@ -222,7 +231,9 @@ class Editor:
         return found
 
     def _conflict(self) -> Conflict:
-        return Conflict(f"{self.source.path.name} or its rows have changed meanwhile. Look again, then try again.")
+        return Conflict(
+            f"{self.source.path.name} or its rows have changed meanwhile. Look again, then try again."
+        )
 
 
 def _essence(case: Case, graph: Graph) -> Json:

@@ -35,7 +35,11 @@ def expected_reader(table: Table, column: str | None, wanted: str) -> Callable[[
         if not isinstance(value := row.input.get("expected"), str):
             return value
         value = value.strip(" \xa0")
-        return _BOOLEANS.get(value.lower(), value) if wanted == "any" and '"' not in line.cells[column] else value
+        return (
+            _BOOLEANS.get(value.lower(), value)
+            if wanted == "any" and '"' not in line.cells[column]
+            else value
+        )
 
     return read
 

@@ -89,7 +89,9 @@ def _of_fact(keys: Keys, graph: Graph) -> dict[str, Json]:
         return _of_channel((graph.output, *rest), graph, _DEEPEST)
     if name not in ("output", "state", "input"):
         return {"type": _OF_FACTS[name]} if name in _OF_FACTS and not rest else {}
-    return _of_channel(tuple(rest), graph, _DEEPEST) if rest else {"type": "object", "properties": graph.state}
+    return (
+        _of_channel(tuple(rest), graph, _DEEPEST) if rest else {"type": "object", "properties": graph.state}
+    )
 
 
 def _of_channel(keys: Keys, graph: Graph, depth: int) -> dict[str, Json]:
@@ -100,13 +102,17 @@ def _of_channel(keys: Keys, graph: Graph, depth: int) -> dict[str, Json]:
     if channel and channel.type == "messages" and rest == (0, "content"):
         return {"type": "string"}
     written = []
-    for node in graph.nodes.values() if depth and (not channel or channel.effective_reducer == "replace") else ():
+    for node in (
+        graph.nodes.values() if depth and (not channel or channel.effective_reducer == "replace") else ()
+    ):
         if isinstance(node, LlmNode) and node.into == name:
             written.append(_within(reply_schema(graph, node) or {"type": "string"}, rest))
         elif isinstance(node, SetNode) and name in node.values:
             with suppress(ExpressionError):
                 value = node.values[str(name)]
-                written.append(_of_value(parse(value), rest, graph, depth - 1) if isinstance(value, str) else {})
+                written.append(
+                    _of_value(parse(value), rest, graph, depth - 1) if isinstance(value, str) else {}
+                )
     agreed = written[0] if written and all(each == written[0] for each in written) else {}
     return agreed | (_typed(channel.type) if channel and not rest else {})
 
@@ -115,7 +121,9 @@ def _of_value(node: ast.AST, rest: Keys, graph: Graph, depth: int) -> dict[str, 
     if keys := keys_of(node):
         return _of_channel((*keys, *rest), graph, depth)
     if isinstance(node, ast.Dict) and all(isinstance(key, ast.Constant) for key in node.keys):
-        parts = {str(getattr(key, "value", "")): part for key, part in zip(node.keys, node.values, strict=True)}
+        parts = {
+            str(getattr(key, "value", "")): part for key, part in zip(node.keys, node.values, strict=True)
+        }
         if not rest:
             return {"type": "object", "properties": {key: {} for key in parts}}
         return _of_value(parts[str(rest[0])], rest[1:], graph, depth) if rest[0] in parts else {}

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from studio.agents.recordings import file as recordings
-from studio.graph.expressions.value_types import fits, type_of
-from studio.graph.files.from_data import shown_path
-from studio.service.evals.files.expectations import needs_expected, type_expected
 from studio.errors import GraphError, InputError, NotFound, Problem, StudioError, did_you_mean
+from studio.graph.expressions.value_types import fits, type_of
 from studio.graph.fence import Fence
+from studio.graph.files.from_data import shown_path
 from studio.graph.files.graph_file import SUFFIXES as GRAPH_SUFFIXES
 from studio.graph.files.graph_file import read_graph
 from studio.graph.model import Graph
@@ -19,6 +18,7 @@ from studio.runtime.bundle import Bundle
 from studio.sdk.built import graph_of
 from studio.service.evals.files.cases import read_cases
 from studio.service.evals.files.checks import read_agents, read_checks, read_minimums
+from studio.service.evals.files.expectations import needs_expected, type_expected
 from studio.service.evals.files.finding import SUFFIXES, graph_named, is_eval_file
 from studio.service.evals.files.model import Case, Eval
 from studio.service.evals.files.source import KEYS, Source
@@ -54,7 +54,9 @@ def problems_of(path: str | Path) -> list[Problem]:
 
 
 def _at(case: Case, message: str, severity: Literal["error", "warning"] = "error") -> Problem:
-    return Problem(f'Case "{case.name}": {message}', severity, file=shown_path(case.file), line=case.line or None)
+    return Problem(
+        f'Case "{case.name}": {message}', severity, file=shown_path(case.file), line=case.line or None
+    )
 
 
 def _doubts(found: Eval) -> Iterator[Problem]:

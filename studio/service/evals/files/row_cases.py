@@ -46,7 +46,9 @@ def own_columns(columns: Sequence[str], graph: Graph) -> dict[str, str]:
     """The columns for `expected`, `answers` and `name`, of those that there are."""
     channels = set(map(normalized, graph.state))
     found = {normalized(column): column for column in reversed(columns)}
-    own = {key: found[key] for key in OWN_COLUMNS if key in found and (key == "expected" or key not in channels)}
+    own = {
+        key: found[key] for key in OWN_COLUMNS if key in found and (key == "expected" or key not in channels)
+    }
     if "id" in own:
         own.setdefault("name", own.pop("id"))
     return own
@@ -75,7 +77,10 @@ def row_cases(
         source.report(str(error), *place)
         return []
     warnings = [*filter(None, [note]), *table.warnings]
-    free = [*(graph.state.keys() - rows.channels.values()), *(key for key in OWN_COLUMNS[:2] if key not in own)]
+    free = [
+        *(graph.state.keys() - rows.channels.values()),
+        *(key for key in OWN_COLUMNS[:2] if key not in own),
+    ]
     for column in inputs.columns:
         if column not in rows.channels and (hint := did_you_mean(column.lower(), free)):
             warnings.append(f'The column "{column}" is not a channel, so it is left out.{hint}')

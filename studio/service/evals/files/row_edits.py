@@ -49,7 +49,9 @@ class RowFile:
         outcome = {"expected": case.expected, "answers": case.answers or None}
         outcome = {self._own.get(key, key): value for key, value in outcome.items() if value is not None}
         if self._table.delimiter is None:
-            inputs = {"input": case.input} if is_nested(self._table.lines[-1].cells, self._graph) else case.input
+            inputs = (
+                {"input": case.input} if is_nested(self._table.lines[-1].cells, self._graph) else case.input
+            )
             yield self._spliced(end, end, json.dumps(named | inputs | outcome, ensure_ascii=False))
             return
         values = {normalized(key): value for key, value in (case.input | named | outcome).items()}
