@@ -1,8 +1,8 @@
-"""The URLs of the pages of a run and of a batch."""
+"""The URLs of the pages of a run, a batch and an eval."""
 
 from __future__ import annotations
 
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 
 def run_address(thread_id: str, step: int | None = None) -> str:
@@ -21,3 +21,13 @@ def new_batch_address(graph: str = "") -> str:
 def review_address(batch: str) -> str:
     """The URL of what waits for a person in a batch. It opens on the first pause."""
     return "/approvals?" + urlencode({"batch": batch})
+
+
+def eval_address(path: str, experiment: int | None = None) -> str:
+    """The URL of the eval file at `path`, relative to the project folder."""
+    return f"/evals/{quote(path)}" + ("" if experiment is None else f"?experiment={experiment}")
+
+
+def evals_address(graph: str) -> str:
+    """The URL of the list of a graph's evals."""
+    return "/evals?" + urlencode({"graph": graph})
