@@ -10,7 +10,7 @@ from studio.errors import StudioError
 from studio.graph.output_schemas import needs_classes
 from studio.runtime import versions
 from studio.runtime.alone import alone
-from studio.runtime.bundle import Bundle
+from studio.runtime.bundle import Bundle, Version
 from studio.runtime.planning import plan_of
 from studio.store import rows
 from studio.store.database import Database
@@ -47,6 +47,8 @@ class PlanLoader:
             refuse_unrunnable(summary_of(row))
             if self.build is None or row.source != "python":
                 return None
+            if row.experiment is not None and Version(rows.version(connection, row.version)).importable:
+                return None  # which may be a variant of what the file builds
             path = versions.home_of(self.database, connection, row) / row.graph
         if (key := (row.folder, row.graph)) not in self._bundles:
             try:

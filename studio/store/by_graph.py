@@ -15,7 +15,7 @@ from studio.store.tables import BATCH_PLANS, LEDGER, THREADS
 def last_runs(database: Database, graphs: Collection[str]) -> dict[str, Summary]:
     """The thread that began last, for each of these graphs that has any."""
     newest = select(func.max(THREADS.c.key)).where(THREADS.c.graph.in_(graphs)).group_by(THREADS.c.graph)
-    newest = newest.where(THREADS.c.trial.is_(None))
+    newest = newest.where(THREADS.c.trial.is_(None), THREADS.c.experiment.is_(None))
     with database.read() as connection:
         return {row.graph: summary_of(row) for row in rows.where(connection, THREADS.c.key.in_(newest))}
 

@@ -93,6 +93,7 @@ class Filter:
     batch: str | None = None
     without_rows: bool = False  # of batches
     with_tries: bool = False  # of one node
+    with_evals: bool = False  # their cases and checks, which a search finds too
 
     def where(self, connection: Connection) -> list[ColumnElement[bool]]:
         column = THREADS.c
@@ -113,6 +114,7 @@ class Filter:
         ]
         where += [column.batch.is_(None)] if self.without_rows else []
         where += [] if self.with_tries else [column.trial.is_(None)]
+        where += [] if self.with_evals or self.text or self.batch else [column.experiment.is_(None)]
         where += [column.updated >= self.since] if self.since is not None else []
         return where + ([column.updated < self.before] if self.before is not None else [])
 
@@ -174,9 +176,8 @@ def queued_for_temporal(database: Database, queue: str, limit: int) -> list[tupl
     """The threads that have waited longest, each with a number that is new whenever it is ready anew."""
     query = select(THREADS.c.id, THREADS.c.signal).where(THREADS.c.queue == queue, *_left_alone())
     with database.read() as connection:
-        query = query.where(*Filter(statuses=("ready",), with_tries=True).where(connection)).order_by(
-            THREADS.c.updated
-        )
+        ready = Filter(statuses=("ready",), with_tries=True, with_evals=True)
+        query = query.where(*ready.where(connection)).order_by(THREADS.c.updated)
         return [(row.id, row.signal) for row in connection.execute(query.limit(limit))]
 
 

@@ -21,6 +21,11 @@ _ITS_RECORD = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.
 _ITS_THREAD = THREADS.c.key == PAUSES.c.thread
 FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
 _OPEN = PAUSES.c.state == "open"
+_ASKER = THREADS.alias("asker")
+# An eval's case is answered by its experiment, so its pauses are in nobody's inbox.
+_IN_INBOX = (
+    ~select(_ASKER.c.key).where(_ASKER.c.key == PAUSES.c.thread, _ASKER.c.experiment.is_not(None)).exists()
+)
 _OLDEST_FIRST = PAUSES.c.asked, PAUSES.c.seq
 _IN_FULL = (
     select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
@@ -159,6 +164,7 @@ def _matching(thread_id: str | None, pause_id: str | None, states: Collection[st
         *([] if pause_id is None else [PAUSES.c.id == plain(pause_id)]),
         *([PAUSES.c.state.in_(states)] if states else []),
         *([] if steps else [FOR_PEOPLE]),
+        *([_IN_INBOX] if thread_id is None and pause_id is None else []),
     ]
 
 
@@ -212,7 +218,7 @@ def last_settled(connection: Connection, key: int) -> float:
 
 def count(connection: Connection, *states: str, batch: str | None = None) -> int:
     """How many of the pauses for people are in these states."""
-    query = select(func.count()).where(PAUSES.c.state.in_(states), FOR_PEOPLE, *_of_batch(batch))
+    query = select(func.count()).where(PAUSES.c.state.in_(states), FOR_PEOPLE, _IN_INBOX, *_of_batch(batch))
     return connection.scalar(query) or 0
 
 

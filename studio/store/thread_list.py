@@ -99,7 +99,8 @@ def _listed(database: Database, threads: Sequence[Summary]) -> list[Listed]:
 
 def graphs_run(database: Database) -> list[str]:
     with database.read() as connection:
-        return sorted(connection.scalars(select(THREADS.c.graph).where(THREADS.c.trial.is_(None)).distinct()))
+        query = select(THREADS.c.graph).where(*Filter().where(connection))
+        return sorted(connection.scalars(query.distinct()))
 
 
 def _counts(connection: Connection, names: Select[str]) -> dict[str, int]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+
 from studio.cli.project import Project
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import list_threads
@@ -18,7 +19,9 @@ _PREVIEWED = 10
 def prune(terminal: Terminal, db: str | None, wanted: Filter, yes: bool) -> None:
     threads = Project(db).threads
     chosen = [
-        thread for thread in threads.summaries(replace(wanted, with_tries=True)) if thread.status != "running"
+        thread
+        for thread in threads.summaries(replace(wanted, with_tries=True, with_evals=True))
+        if thread.status != "running"
     ]
     if chosen and not (yes or _confirmed(terminal, chosen)):
         terminal.result("Deleted 0 threads.")

@@ -10,7 +10,9 @@ from decimal import Decimal
 from functools import partial
 from types import EllipsisType
 
-from studio.errors import Conflict, InputError, StoreError, StudioError
+from studio.agents.recordings.file import check
+from studio.errors import Conflict, GraphError, InputError, StoreError, StudioError
+from studio.runtime.bundle import Version
 from studio.runtime.inputs import dollars
 from studio.service.batch import advancing
 from studio.service.batch.advancing import Advance, Course, Pinned
@@ -60,9 +62,7 @@ class Evals(Feeder):
         """Store a new experiment, and have it run."""
         database, limit = self._database, _limit(budget, mode)
         recipe = await asyncio.to_thread(storing.Recipe, database, eval, variant, mode, repeat)
-        self._dispatcher.prepare(recipe.bundle, recipe.source)
-        if recipe.checks_bundle is not None:
-            self._dispatcher.prepare(recipe.checks_bundle, recipe.file)
+        await self._prepare(recipe)
         batch_plans.held.add(self._lease)
         return await self._change(
             partial(
@@ -70,12 +70,28 @@ class Evals(Feeder):
             )
         )
 
+    async def _prepare(self, recipe: storing.Recipe) -> None:
+        """Raise for what would fail every case."""
+        if problems := await asyncio.to_thread(check, recipe.eval.recordings_path):
+            raise GraphError(problems)
+        if not isinstance(self._dispatcher, InProcess):
+            _check_portable(recipe.bundle.version(self._database.folder), recipe.columns["variant"])
+        self._dispatcher.prepare(recipe.bundle, recipe.source)
+        if recipe.checks_bundle is not None:
+            self._dispatcher.prepare(recipe.checks_bundle, recipe.file)
+
     async def resume(
-        self, experiment: Experiment, *, budget: Budget | EllipsisType = ..., concurrency: int | None = None
+        self,
+        experiment: Experiment,
+        *,
+        budget: Budget | EllipsisType = ...,
+        concurrency: int | None = None,
+        eval: Eval | None = None,
     ) -> Experiment:
         """Go on with the cases that are left, on the stored graph. A `budget` of `None` lifts the budget.
 
-        One that is running or has finished is left as it is.
+        One that is running or has finished is left as it is. `eval` is the one that `unfinished` found it
+        by, whose graph may hold functions that cannot be stored.
         """
         database = self._database
         changes: batch_plans.Changes = {}
@@ -84,6 +100,9 @@ class Evals(Feeder):
         if concurrency is not None:
             check_concurrency(concurrency)
             changes["concurrency"] = concurrency
+        if eval is not None:
+            options = experiment.variant, experiment.mode, experiment.repeats
+            await self._prepare(await asyncio.to_thread(storing.Recipe, database, eval, *options))
 
         def resume() -> Experiment:
             with database.read() as connection:
@@ -93,6 +112,8 @@ class Evals(Feeder):
                 graph = Pinned(batch_plans.graphs(connection, plan.name), database.folder)
             if not self.is_ours(plan):
                 raise Conflict(f"This experiment belongs to the project in {plan.folder}. Run it from there.")
+            if eval is None:
+                _check_portable(graph.stored, own.variant)
             self._course(plan, graph)  # it refuses Python that has changed
             with database.write() as connection:
                 own, plan = _find(connection, experiment, lock=True)
@@ -182,6 +203,13 @@ class Evals(Feeder):
     def _runs_here(self, plan: PlanRow) -> bool:
         return batch_plans.is_experiment(plan.name)
 
+    def _may_adopt(self, plan: PlanRow) -> bool:
+        with self._database.read() as connection, suppress(Conflict):
+            if own := experiments.of_batch(connection, plan.name):
+                _check_portable(Version(batch_plans.graphs(connection, plan.name)), own.variant)
+                return True
+        return False
+
     def _course(self, plan: PlanRow, graph: Pinned) -> Course:
         return Running(self._database, plan, graph, reloads=not isinstance(self._dispatcher, InProcess))
 
@@ -210,6 +238,15 @@ class Evals(Feeder):
 
         await asyncio.to_thread(explain)
         await self._stop(plan.name)
+
+
+def _check_portable(version: Version, variant: str | None) -> None:
+    """A worker would build such a graph from its Python file, and so run it without the variant."""
+    if variant is not None and not version.importable:
+        raise Conflict(
+            f'The variant "{variant}" can only be run by `studio eval`, without Temporal, since its graph has '
+            "functions that cannot be imported. Give each a name at the top level of its file."
+        )
 
 
 def _limit(budget: Budget, mode: Mode) -> Decimal | None:

@@ -86,6 +86,7 @@ class Running(Course):
             "file": own.recordings,
             "mode": own.mode,
             "repeat": (row.number - 1) // 2 % own.repeats + 1,
+            "run": own.batch,
         }
         changes: rows.Changes = {"experiment": own.key, "recordings": recordings}
         if row.number % 2 or self._checks_graph is None:
@@ -111,8 +112,11 @@ class Running(Course):
         return done
 
     def _finish(self, seen: PlanRow) -> None:
-        if self._own.mode != "offline":
-            tidy(self.database.folder / self._own.recordings)
+        with self.database.read() as connection:
+            own = experiments.require(connection, self._own.file, self._own.number)
+        # Tidying forgets which recordings a fresh run has made, and the cases that are left need to know.
+        if own.mode == "reuse" or (own.mode == "fresh" and own.scored == own.total):
+            tidy(self.database.folder / own.recordings)
         with self.database.write() as connection:
             plan = batch_plans.find(connection, seen.name, lock=True)
             if plan and (plan.lease, plan.budget) == (seen.lease, seen.budget):
