@@ -24,6 +24,7 @@ _HOMES = {
     "studio.sdk.graph": "StateGraph load",
     "studio.sdk.runner": "GraphRunner",
     "studio.sdk.store": "Store",
+    "studio.service.evals.evaluating": "evaluate",
 }
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ if TYPE_CHECKING:
     from studio.sdk.graph import load as load
     from studio.sdk.runner import GraphRunner as GraphRunner
     from studio.sdk.store import Store as Store
+    from studio.service.evals.evaluating import evaluate as evaluate
 
     __version__: str
 else:

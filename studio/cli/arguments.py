@@ -14,6 +14,7 @@ _HABITS = {
     "edit": ("dev", "init", "new", "open", "start", "ui", "up"),
     "serve": ("deploy", "server"),
     "resume": ("answer", "approve", "continue", "reject", "retry"),
+    "eval": ("evals", "evaluate", "test"),
     "show": ("history", "inspect", "log", "logs"),
     "threads": ("list", "ls", "ps", "runs", "status"),
     "stop": ("cancel", "kill"),

@@ -11,7 +11,7 @@ import typer
 
 from studio.cli import exit_codes
 from studio.cli.arguments import arranged
-from studio.cli.commands import batch, editor, files, runs, serve, threads, worker
+from studio.cli.commands import batch, editor, evals, files, runs, serve, threads, worker
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, StudioError
 
@@ -20,6 +20,7 @@ COMMANDS = (
     runs.run,
     runs.resume,
     batch.batch,
+    evals.eval,
     threads.show,
     threads.threads,
     threads.fork,
@@ -39,6 +40,7 @@ Examples:
   studio run review.graph.yaml --set topic=tides
   studio resume 3f2a9c --choice approve
   studio batch review.graph.yaml topics.csv --out results.csv
+  studio eval triage.eval.yaml --against last
   studio run --help                         more on one command
 
 Exit codes: 0 completed, 1 failed, 2 bad input, 3 paused, 4 stopped.
