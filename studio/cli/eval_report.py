@@ -5,7 +5,6 @@ The scores come last, so that they are what is left on the screen.
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Sequence
 
 from studio.cli.terminal import Terminal, styled
@@ -25,7 +24,7 @@ from studio.service.evals.shortfalls import (
 from studio.service.evals.summary import Effort, summary
 from studio.text.wording import counted, duration, price
 
-_CASES_SHOWN, _LINES_SHOWN = 10, 30
+_IN_FULL, _LISTED, _LINES_SHOWN = 10, 50, 30  # cases with their details, cases at all, lines of a diff
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 _MOVE_STYLES = {"broke": "red", "worse": "red", "mended": "green", "better": "green"}
 
@@ -37,7 +36,7 @@ def tell(terminal: Terminal, found: Findings, seconds: float, has_stand_ins: boo
     _short_cases(terminal, experiment, found.cases)
     if figures.unstable:
         terminal.result("Unstable: these cases scored differently between repeats.", "bold")
-        for name, checks in list(figures.unstable.items())[:_CASES_SHOWN]:
+        for name, checks in list(figures.unstable.items())[:_LISTED]:
             terminal.result(f"  {name}: {', '.join(checks)}")
         _more(terminal, len(figures.unstable))
         terminal.result()
@@ -69,7 +68,7 @@ def tell(terminal: Terminal, found: Findings, seconds: float, has_stand_ins: boo
 def _short_cases(terminal: Terminal, experiment: Experiment, cases: Sequence[CaseResult]) -> None:
     short = [(case, its) for case in cases if (its := shortfalls(case, experiment.checks))]
     short.sort(key=lambda pair: (not any(is_missed(each.check) for each in pair[1]), pair[0].repeat))
-    for case, its in short[:_CASES_SHOWN]:
+    for case, its in short[:_IN_FULL]:
         thread = f"  thread {case.thread_id}" if case.thread_id else ""
         title = (title_of(case, experiment), "bold")
         terminal.result(styled(terminal.mark("failed"), " ", title, (thread, "dim")))
@@ -82,6 +81,12 @@ def _short_cases(terminal: Terminal, experiment: Experiment, cases: Sequence[Cas
         if case.expected is not None:
             _value(terminal, "expected", case.expected)
         _value(terminal, "output", case.output)
+    for case, its in short[_IN_FULL:_LISTED]:
+        kinds = (f"{each.check.name}: {each.kind}" for each in its)
+        told = ", ".join(kinds) if case.status == "completed" else f"not run ({case.status})"
+        terminal.result(
+            styled(terminal.mark("failed"), " ", (title_of(case, experiment), "bold"), f"  {told}")
+        )
     _more(terminal, len(short))
     if short:
         terminal.result()
@@ -96,24 +101,25 @@ def _block(terminal: Terminal, text: str, style: str = "", indent: str = "  ") -
     lines = text.splitlines()
     for number, line in enumerate(lines[:_LINES_SHOWN]):
         own = style if style and not number else _DIFF_STYLES.get(line[:1], "")
-        terminal.result(textwrap.indent(line, indent), own)
+        terminal.result(indent + line, own)
     if len(lines) > _LINES_SHOWN:
         terminal.result(f"{indent}and {counted(len(lines) - _LINES_SHOWN, 'more line')}", "dim")
 
 
 def _more(terminal: Terminal, count: int) -> None:
-    if count > _CASES_SHOWN:
-        terminal.result(f"And {count - _CASES_SHOWN:,} more. --json and the editor have them all.", "dim")
+    if count > _LISTED:
+        terminal.result(f"And {count - _LISTED:,} more. --json and the editor have them all.", "dim")
 
 
 def _comparison(terminal: Terminal, found: Findings, comparison: Comparison) -> None:
     old, moved = comparison.old, comparison.moved
     variant = f" (variant {old.variant})" if old.variant else ""
     terminal.result(f"Against experiment {old.number}{variant}:", "bold")
-    for case in moved[:_CASES_SHOWN]:
-        _changed_case(terminal, case, found.parting(case))
+    for number, case in enumerate(moved[:_LISTED]):
+        _changed_case(terminal, case, found.parting(case), with_diff=number < _IN_FULL)
     _more(terminal, len(moved))
-    terminal.result()
+    if moved:
+        terminal.result()
     rows: list[list[Cell]] = [[(title, "dim") for title in ("Check", "Before", "Now", "Change", "")]]
     for check in comparison.checks:
         change: Cell = ""
@@ -130,7 +136,7 @@ def _comparison(terminal: Terminal, found: Findings, comparison: Comparison) -> 
     terminal.result()
 
 
-def _changed_case(terminal: Terminal, case: CaseChange, parting: Parting | str) -> None:
+def _changed_case(terminal: Terminal, case: CaseChange, parting: Parting | str, *, with_diff: bool) -> None:
     scores = ", ".join(
         f"{name} {each.old:.3g} to {each.new:.3g}"
         for name, each in case.checks.items()
@@ -142,7 +148,7 @@ def _changed_case(terminal: Terminal, case: CaseChange, parting: Parting | str) 
         terminal.result(f"    {parting}", "dim")
     else:
         terminal.result(f"    The runs part at {parting.place}. {parting.words}")
-        _block(terminal, parting.unified(), indent="    ")
+        _block(terminal, parting.unified() if with_diff else "", indent="    ")
 
 
 def _figure(mean: float | None) -> str:

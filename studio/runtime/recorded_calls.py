@@ -21,7 +21,7 @@ from studio.secrets import redact_json
 from studio.store import rows
 from studio.store.database import Connection, Database
 
-_INPUT_DIGITS = 12
+INPUT_DIGITS = 12
 _NOT_REPLAYED = ("ModelError", "TimeoutError")  # a replay has no such failure, and so no retry after it
 
 
@@ -78,7 +78,7 @@ def recorder_for(database: Database, row: rows.ThreadRow, *, fenced: bool) -> Re
     file.refresh()
     shared = row.experiment is not None or row.batch is not None
     run = given.get("run") or ([database.target, row.experiment, row.batch] if shared else row.salt)
-    input = row.input_digest[:_INPUT_DIGITS]
+    input = row.input_digest[:INPUT_DIGITS]
     recorder = Recorder(file, given["mode"], given.get("repeat", 1), input, digest_of(run, 12), made)
     recorder.handles_misses = given.get("handles_misses", False)
     return recorder
@@ -102,7 +102,7 @@ def recordings_of(database: Database, thread_id: str) -> list[Recording]:
                 "name": re.sub(r"( #[0-9a-f]{8})+$", "", note.get("name") or record["name"][1]),
             }
             | {"request": redact_json(_readable(record)), "reply": record["result"]}
-            | {"number": times[note["digest"]] or 1, "input": row.input_digest[:_INPUT_DIGITS]}
+            | {"number": times[note["digest"]] or 1, "input": row.input_digest[:INPUT_DIGITS]}
             | {"place": f"{node} {times[note['digest'], node] or 1}"}
         )
         recordings[recording.key] = recording
