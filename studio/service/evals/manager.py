@@ -244,8 +244,8 @@ def _check_portable(version: Version, variant: str | None) -> None:
     """A worker would build such a graph from its Python file, and so run it without the variant."""
     if variant is not None and not version.importable:
         raise Conflict(
-            f'The variant "{variant}" can only be run by `studio eval`, without Temporal, since its graph has '
-            "functions that cannot be imported. Give each a name at the top level of its file."
+            f'The variant "{variant}" can only be run by `studio eval`, without Temporal, since its graph '
+            "has functions that cannot be imported. Give each a name at the top level of its file."
         )
 
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from time import monotonic
 from typing import Any
 
 from studio.agents.recordings.file import tidy
@@ -30,8 +29,7 @@ from studio.store.batch_plans import PlanRow
 from studio.store.database import Connection, Database
 from studio.store.lifecycle import Assignment
 from studio.store.stored_rows import NewRow, StoredRow
-
-_CODE_SECONDS = 0.25  # between two looks at its Python files
+from studio.text.files import Stamp, stamp
 
 
 @dataclass
@@ -57,19 +55,22 @@ class Running(Course):
             if (own := experiments.of_batch(connection, plan.name)) is None:
                 raise NotFound("The experiment has been deleted.")
             self._unfollowed = [thread.id for thread in stored_rows.active(connection, plan.name)]
-        self._own, self._reloads, self._code_seen = own, reloads, 0.0
+        self._own, self._reloads = own, reloads
+        self._stamps: list[Stamp] = []
         self._checks = {name: check_of(check) for name, check in own.checks.items()}
         self._reads = scoring.reads_of(self._checks)
         self._checks_graph = Pinned(own.checks_graphs, database.folder) if own.checks_graphs else None
         self.has_python |= bool(self._checks_graph and self._checks_graph.has_python)
-        self.check_code(plan)
+        self._check_code(plan)
 
-    def check_code(self, plan: PlanRow) -> None:
+    def _check_code(self, plan: PlanRow) -> None:
         """Refuse to mix the results of two versions of the Python."""
         folder, own = self.database.folder, self._own
+        if (stamps := [stamp(folder / name) for name in own.code]) == self._stamps:
+            return
         now = code_digests(self.graph, plan.graph, folder)
         now |= code_digests(self._checks_graph, own.file, folder) if self._checks_graph else {}
-        self._code_seen = monotonic()
+        self._stamps = stamps
         if changed := [name for name, then in own.code.items() if now.get(name) != then]:
             raise Conflict(
                 f"{', '.join(changed)} changed after experiment {own.number} began, so it cannot go on. "
@@ -77,8 +78,7 @@ class Running(Course):
             )
 
     def prepare(self, plan: PlanRow) -> None:
-        if self._reloads and self._own.code and monotonic() - self._code_seen > _CODE_SECONDS:
-            self.check_code(plan)
+        """Its digests are stored with it."""
 
     def start_of(self, plan: PlanRow, row: StoredRow) -> Start:
         own = self._own
@@ -101,7 +101,9 @@ class Running(Course):
         """The lease is kept, since a thread may have ended after the cases were last looked at."""
 
     def step(self, assignment: Assignment, plan: PlanRow, most: int) -> Advance:
-        retried = self._store(plan, self._moves(plan))
+        if (moves := self._moves(plan)) and self._reloads:
+            self._check_code(plan)
+        retried = self._store(plan, moves)
         done = advancing.advance(assignment, plan, self, most)
         done.queued += [*retried, *self._unfollowed]
         self._unfollowed = []
