@@ -123,7 +123,9 @@ class Comparison:
 
 def compare(old: Scored, new: Scored) -> Comparison:
     (before, old_runs), (after, new_runs) = old, new
-    old_rules, new_rules = ({it.name: (it.kind, it.rule) for it in side.checks} for side in (before, after))
+    old_rules, new_rules = (
+        {it.name: (it.kind, it.rule, it.version) for it in side.checks} for side in (before, after)
+    )
     alike = [name for name, rule in new_rules.items() if old_rules.get(name) == rule]
     olds, news = by_name(old_runs), by_name(new_runs)
     cases = [_case(name, olds.get(name, []), news.get(name, []), alike) for name in news | olds]

@@ -5,9 +5,11 @@ Each check is a branch of its own with a handler for its errors, so that none st
 
 from __future__ import annotations
 
+import ast
 import json
 import re
 from collections.abc import Mapping
+from hashlib import sha256
 
 from studio.graph.agent import SCRIPTED, Agent
 from studio.graph.channels import Channel
@@ -17,9 +19,10 @@ from studio.graph.file_values import files_in, is_file
 from studio.graph.kinds import FunctionNode, LlmNode, Node, SetNode
 from studio.graph.model import Edge, Graph
 from studio.graph.names import free_name
+from studio.graph.python.source import find_definition
 from studio.runtime.bundle import Bundle
 from studio.service.evals.facts import Facts
-from studio.service.evals.files.model import FACTS, Eval, FunctionCheck, JudgeCheck
+from studio.service.evals.files.model import FACTS, Check, Eval, FunctionCheck, JudgeCheck
 from studio.service.evals.steady import steady
 from studio.service.evals.verdicts import SCHEMA
 
@@ -34,6 +37,7 @@ _BRIEF = (
     'with JSON: a short "reason", and then a "verdict", which is "pass" if the output meets the rubric, and '
     '"fail" if it does not.'
 )
+_DECIDING = {"model", "instructions", "settings", "tools", "replies", "replies_to"}  # of a judge's agent
 _TAG = re.compile(r"<(?=\s*/?\s*(?:rubric|input|expected|output)\s*>)", re.IGNORECASE)
 _TEMPLATE_MARK = re.compile(r"\{(?=[{%#])")
 
@@ -92,6 +96,19 @@ def checks_graph(eval: Eval) -> Bundle | None:
     return Bundle.gathered(graph)
 
 
+def version_of(eval: Eval, check: Check) -> str:
+    """Tells when a check has changed although its line in the file has not. No Python is run."""
+    if isinstance(check, str):
+        return ""
+    if isinstance(check, JudgeCheck):
+        agent = _judge(eval, check.judge).model_dump(include=_DECIDING, exclude_defaults=True)
+        text = json.dumps(agent, sort_keys=True, default=lambda it: getattr(it, "__qualname__", ""))
+    else:
+        definition = find_definition(check.call, eval.path.parent)
+        text = ast.unparse(definition) if definition else ""
+    return sha256(text.encode()).hexdigest()[:12]
+
+
 def _judge(eval: Eval, name: str) -> Agent:
     if name in eval.agents:
         return eval.agents[name]
@@ -111,7 +128,7 @@ def _asking(check: JudgeCheck, agent: Agent, into: str) -> LlmNode:
         prompt=f"<rubric>\n{rubric}\n</rubric>\n\n{{{{ for_judges }}}}",
         attach=["files"],
         into=into,
-        schema=None if agent.model == SCRIPTED else SCHEMA,  # a stand-in's replies may be simpler
+        schema_=None if agent.model == SCRIPTED else SCHEMA,  # a stand-in's replies may be simpler
     )
 
 

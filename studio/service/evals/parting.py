@@ -78,7 +78,7 @@ def first_difference(database: Database, old_thread: str, new_thread: str) -> Pa
 
 
 def _by_place(passages: Sequence[Passage]) -> dict[_Place, Passage]:
-    counts, found = Counter[tuple[Path, str, str]](), {}
+    counts, found = Counter[tuple[Path, str, str]](), dict[_Place, Passage]()
     for passage in passages:
         counts[kind := (passage.path, passage.node, passage.role)] += 1
         found[*kind, counts[kind]] = passage
@@ -104,8 +104,8 @@ def _parting(at: _Place, old: _At, new: _At, mask: Mask) -> Parting | None:
         path,
         number,
         _words(shown, before, after, old[1], new[1]),
-        Side(old[0].thread_id, old[1] and old[1].step, **before),
-        Side(new[0].thread_id, new[1] and new[1].step, **after),
+        Side(old[0].thread_id, old[1].step if old[1] else None, **before),
+        Side(new[0].thread_id, new[1].step if new[1] else None, **after),
         [Difference(aspect, before.get(aspect, ""), after.get(aspect, "")) for aspect in shown],
     )
 

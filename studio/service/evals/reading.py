@@ -53,7 +53,7 @@ def cases(database: Database, experiment: Experiment) -> list[CaseResult]:
 def experiment_of(connection: Connection, row: ExperimentRow) -> Experiment:
     plan = batch_plans.require(connection, row.batch)
     checks = [
-        CheckResult(name, check["kind"], check["rule"], row.minimums.get(name), float(mean))
+        CheckResult(name, check["kind"], check["rule"], row.minimums.get(name), float(mean), check["version"])
         for name, check in row.checks.items()
         for mean in [Decimal(row.sums[name]) / row.total]
     ]

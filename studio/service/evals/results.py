@@ -52,6 +52,7 @@ class CheckResult:
     rule: str  # the expression, the function, or the judge and its rubric
     minimum: float | None
     mean: float  # over all runs of all cases
+    version: str = ""  # a digest of the function's code or of the judge's agent
 
 
 @dataclass(frozen=True)

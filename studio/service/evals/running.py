@@ -91,6 +91,7 @@ class Running(Course):
         changes: rows.Changes = {"experiment": own.key, "recordings": recordings}
         if row.number % 2 or self._checks_graph is None:
             return Start(self.graph, plan.graph, own.code, changes)
+        changes["recordings"] = recordings | {"handles_misses": True}
         return Start(self._checks_graph, own.file, {}, changes)
 
     def note_granted(self, connection: Connection, asked: Sequence[StoredRow]) -> None:
@@ -183,7 +184,7 @@ class Running(Course):
         checks = {name: check for name, check in self._checks.items() if not isinstance(check, str)}
         state = ThreadReader(self.database).state(thread.id) if thread else None
         facts = scoring.Facts({}, case.expected, case.output, None, None, case.cost, case.seconds)
-        return _as_json(scoring.scores(checks, facts, state))
+        return _as_json(scoring.scores(checks, facts, state, detail or status))
 
     def _store(self, seen: PlanRow, moves: _Moves) -> list[str]:
         """Gives the crashed threads that are queued again."""

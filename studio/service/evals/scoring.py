@@ -31,16 +31,19 @@ def reads_of(checks: Mapping[str, Check]) -> set[str]:
 
 
 def scores(
-    checks: Mapping[str, Check], facts: Facts | None, checked: Mapping[str, Json] | None
+    checks: Mapping[str, Check], facts: Facts | None, checked: Mapping[str, Json] | None, ending: str = ""
 ) -> dict[str, Score]:
-    """A case that did not complete has no `facts`. `checked` is the last state of its checks' thread."""
+    """A case that did not complete has no `facts`.
+
+    `checked` is the last state of its checks' thread, and `ending` says why that ended early, if it did.
+    """
     if facts is None:
         return dict.fromkeys(checks, Score(0, "not_run"))
     values = facts.values()
     return {
         name: _of_expression(check, values)
         if isinstance(check, str)
-        else _of_node(name, check, checked or {})
+        else _of_node(name, check, checked or {}, ending)
         for name, check in checks.items()
     }
 
@@ -58,10 +61,14 @@ def _of_expression(text: str, values: Mapping[str, Json]) -> Score:
         return Score(0, "error", f"{error}{advice}")
 
 
-def _of_node(name: str, check: JudgeCheck | FunctionCheck, checked: Mapping[str, Json]) -> Score:
+def _of_node(name: str, check: JudgeCheck | FunctionCheck, checked: Mapping[str, Json], ending: str) -> Score:
     result, error = checked.get(result_channel(name)), checked.get(error_channel(name))
     if result is None and error is None:
-        return Score(0, "error", "The run of the case's checks ended before this one had a result.")
+        return Score(
+            0,
+            "error",
+            f"The checks' thread ended before this one had a result: {ending or 'it was cut short.'}",
+        )
     if isinstance(check, JudgeCheck):
         if error is None:
             return verdict_in(result)

@@ -48,7 +48,10 @@ class Recipe:
             "mode": mode,
             "repeats": repeat,
             "recordings": relative_path(eval.recordings_path, folder),
-            "checks": {name: _stored(check) for name, check in eval.checks.items()},
+            "checks": {
+                name: _stored(check) | {"version": judging.version_of(eval, check)}
+                for name, check in eval.checks.items()
+            },
             "minimums": eval.minimums,
             "checks_graphs": checking and checking.version(folder).graphs,
             "code": code | (code_digests(checking, self.file, folder) if checking else {}),
