@@ -69,7 +69,9 @@ class Trial:
                 concurrency=options.concurrency,
             )
         else:
-            await evals.resume(self.experiment, budget=options.budget, concurrency=options.concurrency)
+            await evals.resume(
+                self.experiment, budget=options.budget, concurrency=options.concurrency, eval=self.eval
+            )
         await evals.wait(self.experiment, on_progress)
 
     def findings(self) -> Findings:
