@@ -19,6 +19,7 @@ _SECTIONS = (
     ("Graphs", "/", "hub"),
     ("Runs", "/runs", "history"),
     ("Batches", "/batches", "table_rows"),
+    ("Evals", "/evals", "rule"),
     ("Approvals", "/approvals", "inbox"),
     ("Costs", "/costs", "payments"),
 )

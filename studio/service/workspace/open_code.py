@@ -1,4 +1,4 @@
-"""One tab's copy of a Python file, kept in step with the disk.
+"""One tab's copy of a Python file or an eval file, kept in step with the disk.
 
 `base` is the last text that both the tab's text and the file's descend from. A sync merges the two by lines
 and writes the result. The tab takes that result only if nothing was typed meanwhile; until it has, its own
@@ -24,6 +24,7 @@ class OpenCode:
     def __init__(self, project: Project, path: str) -> None:
         """Reads the file, so call it off the event loop. A missing file is made when it is first typed in."""
         self._project, self.path = project, path
+        self.language = "Python" if project.resolve(path).suffix == ".py" else "YAML"
         self.base = self.mine = self.on_disk = read_code(project, path)
         self.clashes: list[Clash] = []
         self.error: StudioError | None = None
@@ -93,7 +94,8 @@ class OpenCode:
 
     def _check(self, text: str) -> list[Problem]:
         try:
-            parse_python(text, self.path)
+            if self.language == "Python":
+                parse_python(text, self.path)
         except GraphError as error:
             return error.problems
         return []

@@ -85,6 +85,8 @@ def _python_file(project: Project, graph_path: str, where: str) -> str:
 
 def _read(project: Project, path: str) -> tuple[str, Encoding]:
     file = project.resolve(path)
+    if file.name.lower().endswith((".eval.yaml", ".eval.yml")):
+        return decode(project.read(file), path)
     if file.suffix != ".py":
         raise InputError(f"{path} does not lead to a Python file.")
     content = project.read(file) if file.exists() else b""

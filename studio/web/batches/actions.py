@@ -27,7 +27,7 @@ _AFRESH = (
 )
 
 
-class _Question(Dialog):
+class Question(Dialog):
     """It stays open, and says why, if its action fails. A second press does nothing."""
 
     def __init__(self, title: str, *paragraphs: str) -> None:
@@ -64,17 +64,17 @@ class _Question(Dialog):
 class Actions:
     def __init__(self, studio: Studio, name: str, reload: Callable[[], Awaitable[None]]) -> None:
         self._batches, self._name, self._reload = studio.batches, name, reload
-        self._last: _Question | None = None
+        self._last: Question | None = None
 
-    def _question(self, title: str, *paragraphs: str) -> _Question:
+    def _question(self, title: str, *paragraphs: str) -> Question:
         if self._last is not None and self._last.value:  # this is the second click of two
             self._last.close()
-        self._last = _Question(title, *paragraphs)
+        self._last = Question(title, *paragraphs)
         return self._last
 
     def _ask_to_run(
         self,
-        question: _Question,
+        question: Question,
         batch: Overview,
         yes: str,
         run: Callable[[Limits | None], Awaitable[None]],

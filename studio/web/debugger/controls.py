@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from studio.runtime.costs import STAND_IN_NOTE
-from studio.web.addresses import new_batch_address
+from studio.web.addresses import evals_address, new_batch_address
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.prices import in_words
@@ -58,6 +58,8 @@ class Controls:
                 menu.item("Run with input…", ask, "input").visible = commands.can_start
                 many = partial(ui.navigate.to, new_batch_address(editor.path))
                 menu.item("Run on many rows or files…", many, "table_rows").visible = commands.can_start
+                evals = partial(ui.navigate.to, evals_address(editor.path))
+                menu.item("Evals of this graph", evals, "rule").visible = commands.can_start
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
                 self._add = menu.item("Add to eval", commands.add_to_eval, "playlist_add_check")
                 menu.item(

@@ -1,4 +1,4 @@
-// A Python editor on the CodeMirror that NiceGUI ships. Like a text box, it takes text only with a new stamp.
+// A code editor on the CodeMirror that NiceGUI ships. Like a text box, it takes text only with a new stamp.
 // Changes from the disk come as an offer, which it declines if more has been typed. See open_code.py.
 import * as CM from "nicegui-codemirror";
 import { REFUSAL, typedText } from "typed_text";
@@ -39,7 +39,7 @@ const marks = CM.StateField.define({
 export default {
   template: `<div><div ref="editor" class="s-source"></div>${REFUSAL}</div>`,
   mixins: [typedText],
-  props: { label: String, clashing: Array },
+  props: { label: String, language: String, clashing: Array },
   emits: ["took"],
   computed: {
     colours: () => (Quasar.Dark.isActive ? CM.themes.githubDark : CM.themes.githubLight),
@@ -66,7 +66,7 @@ export default {
           { key: "Tab", run: this.indenting(CM.indentMore), shift: this.indenting(CM.indentLess) },
         ]),
         CM.basicSetup,
-        CM.indentUnit.of(/^\t/m.test(this.text) ? "\t" : "    "),
+        CM.indentUnit.of(/^\t/m.test(this.text) ? "\t" : " ".repeat(this.language === "YAML" ? 2 : 4)),
         CM.EditorView.contentAttributes.of({ "aria-label": this.label, tabindex: "0" }),
         CM.EditorView.domEventObservers({
           pointerdown: () => (this.isEditing = true),
@@ -83,8 +83,8 @@ export default {
       ],
     });
     this.mark();
-    const python = await CM.languages.find((language) => language.name === "Python").load();
-    this.view.dispatch({ effects: CM.StateEffect.appendConfig.of(python) });
+    const language = await CM.languages.find(({ name }) => name === this.language).load();
+    this.view.dispatch({ effects: CM.StateEffect.appendConfig.of(language) });
   },
   unmounted() {
     this.view.destroy();

@@ -29,7 +29,7 @@ class _Box(TypedText, component="code_box.js"):
         self._offers: dict[int, str] = {}
         self._numbers = count()
         self.classes("s-code-box")
-        self.props.update(label=f"The code of {code.path}", clashing=[])
+        self.props.update(label=f"The code of {code.path}", language=code.language, clashing=[])
         self.on("took", self._took)
 
     def edited(self) -> None:
