@@ -9,7 +9,7 @@ from studio.graph.fields import Json
 from studio.graph.file_values import FileValue, is_file
 from studio.graph.merge import same
 from studio.runtime.trace.history import Change
-from studio.web.differences import Fold, Line, Row, differences, files_apart, one_sided
+from studio.web.differences import Fold, Line, Row, differences, files_apart, line_differences, one_sided
 from studio.web.figures import counted
 from studio.web.files.chip import file_chips
 from studio.web.kit import Text, tag
@@ -42,18 +42,23 @@ def _text_lines(old: Json, new: Json) -> list[DiffLine]:
     return _signed(one_sided(new, is_new=True) if old is None else differences(old, new))
 
 
+def text_lines(old: str, new: str) -> list[DiffLine]:
+    """Of two texts, which need no quotes however short they are."""
+    return _signed(line_differences(old, new), "The debugger has the whole text.")
+
+
 def _unlike(these: dict[str, Json], those: dict[str, Json]) -> dict[str, Json]:
     return {key: value for key, value in these.items() if key not in those or not same(those[key], value)}
 
 
-def _signed(rows: Iterable[Row | Fold]) -> list[DiffLine]:
+def _signed(rows: Iterable[Row | Fold], rest: str = "The State tab has the whole value.") -> list[DiffLine]:
     lines: list[DiffLine] = []
     first = list(islice(rows, _MOST_LINES + 1))
     for differs, group in groupby(first, lambda each: isinstance(each, Row) and each.differs):
         added: list[DiffLine] = []
         for each in group:
             if len(lines) + len(added) >= _MOST_LINES:
-                return [*lines, *added, ("…", "The State tab has the whole value.")]
+                return [*lines, *added, ("…", rest)]
             if isinstance(each, Fold):
                 lines.append(("…", f"{each.size} as before"))
                 continue
@@ -92,10 +97,14 @@ def draw_changes(changes: Changes) -> None:
     with tag("div", "s-code s-diff", tabindex="0"):
         for name, lines in changes.items():
             Text(as_text(name, 200), "s-diff-name")
-            for sign, text in lines:
-                kind = {"-": "del", "+": "ins"}.get(sign, "div")
-                if isinstance(text, str):
-                    Text(text, tag=kind, data_sign=sign)
-                else:
-                    with tag(kind, "s-diff-files", data_sign=sign):
-                        file_chips(text)
+            draw_lines(lines)
+
+
+def draw_lines(lines: Iterable[DiffLine]) -> None:
+    for sign, text in lines:
+        kind = {"-": "del", "+": "ins"}.get(sign, "div")
+        if isinstance(text, str):
+            Text(text, tag=kind, data_sign=sign)
+        else:
+            with tag(kind, "s-diff-files", data_sign=sign):
+                file_chips(text)

@@ -58,6 +58,10 @@ def differences(old: Json, new: Json) -> Iterator[Row | Fold]:
         yield from _replaced(spelling.lines(old), spelling.lines(new))
 
 
+def line_differences(old: str, new: str) -> Iterator[Row | Fold]:
+    return _of_lines(*(text.split("\n") if text else [] for text in (old, new)))
+
+
 def one_sided(value: Json, *, is_new: bool) -> Iterator[Row]:
     """A value that the other side lacks."""
     lines = _Spelling().lines(value)
