@@ -20,6 +20,7 @@ from studio.web.approvals import inbox
 from studio.web.batches import page as batches
 from studio.web.costs import page as costs
 from studio.web.debugger import opening as debugger
+from studio.web.evals import page as evals
 from studio.web.files import previews
 from studio.web.kit import kept_text
 from studio.web.runs import page as runs
@@ -47,6 +48,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     inbox.register(studio)
     runs.register(studio)
     batches.register(studio)
+    evals.register(studio)
     costs.register(studio)
 
     pages.add_exception_handler(StoreError, frame.store_failed)

@@ -17,17 +17,18 @@ _DOLLARS = re.compile(r"\$? ?(\d{1,9}(?:\.\d{0,9})?|\.\d{1,9})", re.ASCII)
 class LimitFields:
     """A budget has to be above what is `spent`."""
 
-    def __init__(self, limits: Limits, spent: Decimal = Decimal(0)) -> None:
-        self._spent = spent
-        hint = f"For all rows together, with the {price(spent, precise=True)} spent so far."
-        with Field("Budget in US dollars", hint if spent else "For all rows together.") as self._budget_field:
+    def __init__(self, limits: Limits, spent: Decimal = Decimal(0), noun: str = "row") -> None:
+        self._spent, self._noun = spent, noun
+        at_a_time = f"{noun.capitalize()}s at a time"
+        hint = f"For all {noun}s together, with the {price(spent, precise=True)} spent so far."
+        with Field("Budget in US dollars", hint if spent else f"For all {noun}s together.") as self._budget_field:
             budget = "" if limits.budget is None else f"{limits.budget:f}"
             self._budget = TextBox(
                 "Budget", budget, placeholder="No limit", on_edit=lambda _: self._budget_field.say(None)
             )
-        with Field("Rows at a time", f"From 1 to {MAX_CONCURRENCY}.") as self._count_field:
+        with Field(at_a_time, f"From 1 to {MAX_CONCURRENCY}.") as self._count_field:
             self._count = TextBox(
-                "Rows at a time", str(limits.concurrency), on_edit=lambda _: self._count_field.say(None)
+                at_a_time, str(limits.concurrency), on_edit=lambda _: self._count_field.say(None)
             )
 
     def read(self) -> Limits | None:
@@ -52,5 +53,5 @@ class LimitFields:
         if not (found := _DOLLARS.fullmatch(text)):
             raise InputError("Give an amount such as 5 or 0.50, or leave it empty for no limit.")
         if (budget := Decimal(found[1])) <= self._spent:
-            raise InputError(f"Give more than {price(self._spent, precise=True)}, or no row could start.")
+            raise InputError(f"Give more than {price(self._spent, precise=True)}, or no {self._noun} could start.")
         return budget

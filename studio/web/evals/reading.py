@@ -12,12 +12,15 @@ from studio.errors import GraphError, InputError, NotFound, Problem, StudioError
 from studio.graph.model import Graph
 from studio.service.evals import reading
 from studio.service.evals.comparison import CaseChange, Comparison, compare
-from studio.service.evals.files.finding import graph_named
+from studio.service.evals.files.finding import eval_name, graph_named
 from studio.service.evals.files.model import Case, Eval
 from studio.service.evals.files.reading import check_expectations, eval_of, in_order, open_source
 from studio.service.evals.results import CaseResult, Experiment
+from studio.service.evals.staleness import changed_since
 from studio.service.evals.summary import Summary, by_name, summary
 from studio.service.studio import Studio
+from studio.store import experiments as stored
+from studio.store import stored_rows
 from studio.text.files import Stamp, stamp
 from studio.web.evals.wording import FAULTS, mark_of
 
@@ -70,7 +73,7 @@ def read_file(studio: Studio, path: str) -> EvalFile:
         with suppress(StudioError):
             where, name = graph_named(str(source.data.get("graph")), file.parent, project.fence)
             graph = project.relative(where) + (f":{name}" if name else "") if where.is_file() else None
-        found = eval_of(source, partial(_built, studio))
+        found = eval_of(source, partial(built_graph, studio))
         is_sound = found is not None and not source.has_errors
         if found is not None:
             check_expectations(source, found)
@@ -82,12 +85,19 @@ def read_file(studio: Studio, path: str) -> EvalFile:
     return EvalFile(path, found, problems, graph, stamps=stamps, is_sound=is_sound)
 
 
-def _built(studio: Studio, file: Path, name: str) -> Graph:
+def built_graph(studio: Studio, file: Path, name: str) -> Graph:
     """Opening an address must not run a Python file."""
     built = studio.python_graphs.built.get(f"{studio.project.relative(file)}:{name}")
     if built is None or built.is_stale():
         raise InputError("This graph is built in Python. Open it in the editor first, which runs its file.")
     return built.graph
+
+
+def title_of(file: EvalFile) -> str:
+    """Its graph's name, if the two files are named alike. Otherwise its own."""
+    name, eval = eval_name(Path(file.path)), file.eval
+    is_namesake = eval is not None and eval.graph_path.name.partition(".")[0] == name
+    return (eval.graph.name if eval and is_namesake else None) or name
 
 
 def placed(problem: Problem, path: str) -> str:
@@ -120,6 +130,8 @@ class Shown:
     old: Experiment | None = None
     summary: Summary | None = None
     comparison: Comparison | None = None
+    changed: Sequence[str] = ()  # since `new` ran
+    is_example: bool = False  # whether it has spent at scripted models' prices
 
 
 class Results:
@@ -128,6 +140,7 @@ class Results:
     def __init__(self, studio: Studio, path: str) -> None:
         self._database, self._path = studio.database, path
         self._kept: dict[int, tuple[Experiment, list[CaseResult]]] = {}
+        self._changed: tuple[object, list[str]] = None, []
 
     def read(self, file: EvalFile, number: int | None, against: int | None) -> Shown:
         """By default the latest experiment, against the last that finished before it."""
@@ -165,7 +178,22 @@ class Results:
             )
             for name in dict.fromkeys([*news, *file.cases, *olds])
         }
-        return Shown(experiments, lines, new, old, totals, comparison)
+        changed = self._changed_since(file, new, runs)
+        return Shown(experiments, lines, new, old, totals, comparison, changed, self._is_example(new))
+
+    def _changed_since(self, file: EvalFile, new: Experiment, runs: list[CaseResult]) -> list[str]:
+        if self._changed[0] != (key := (file, new.number, new.created)):
+            eval = None if file.problems else file.eval
+            try:
+                self._changed = key, changed_since(self._database, eval, new, runs) if eval else []
+            except (GraphError, InputError):  # Run eval says why
+                self._changed = key, []
+        return self._changed[1]
+
+    def _is_example(self, new: Experiment) -> bool:
+        with self._database.read() as connection:
+            batch = stored.require(connection, new.file, new.number).batch
+            return bool(stored_rows.spending(connection, batch).scripted)
 
     def _cases(self, experiment: Experiment) -> list[CaseResult]:
         seen, cases = self._kept.get(experiment.number, (None, []))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 
-from studio.errors import Problem
 from studio.service.studio import Studio
 from studio.service.workspace.open_code import OpenCode
 from studio.web.editor.code_view import CodeView
@@ -17,7 +16,7 @@ class SourceDialog(Dialog):
     def __init__(self, studio: Studio, code: OpenCode, on_save: Callable[[], None]) -> None:
         super().__init__(code.path, width=860)
         self._view: CodeView | None = None
-        self._hint = "`studio serve` changes no file." if studio.unattended else "Saved as you type."
+        self._hint = "To edit it, run studio edit." if studio.unattended else "Saved as you type."
         with self.body:
             if studio.unattended:
                 code_block(as_text(code.on_disk))
@@ -37,8 +36,8 @@ class SourceDialog(Dialog):
             self.on("show", lambda: view.reveal(line, focus=True), args=[])
         self.open()
 
-    def show_problems(self, problems: Sequence[Problem]) -> None:
-        self._note.text = as_text("\n".join(map(str, problems))) or self._hint
+    def show_problems(self, problems: Sequence[str]) -> None:
+        self._note.text = as_text("\n".join(problems)) or self._hint
         if self._note.props.get("data-tone") != (tone := "danger" if problems else "plain"):
             self._note.props["data-tone"] = tone
 
