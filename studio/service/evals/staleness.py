@@ -15,7 +15,9 @@ from studio.store.database import Database
 from studio.text.wording import counted
 
 
-def changed_since(database: Database, eval: Eval, experiment: Experiment, runs: Sequence[CaseResult]) -> list[str]:
+def changed_since(
+    database: Database, eval: Eval, experiment: Experiment, runs: Sequence[CaseResult]
+) -> list[str]:
     """Each in a few words, such as `the graph (node "classify")`. Empty if it would run as it did."""
     if experiment.variant not in eval.bundles:
         return [f'its variant "{experiment.variant}", which is gone']

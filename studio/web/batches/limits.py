@@ -21,7 +21,9 @@ class LimitFields:
         self._spent, self._noun = spent, noun
         at_a_time = f"{noun.capitalize()}s at a time"
         hint = f"For all {noun}s together, with the {price(spent, precise=True)} spent so far."
-        with Field("Budget in US dollars", hint if spent else f"For all {noun}s together.") as self._budget_field:
+        with Field(
+            "Budget in US dollars", hint if spent else f"For all {noun}s together."
+        ) as self._budget_field:
             budget = "" if limits.budget is None else f"{limits.budget:f}"
             self._budget = TextBox(
                 "Budget", budget, placeholder="No limit", on_edit=lambda _: self._budget_field.say(None)
@@ -53,5 +55,7 @@ class LimitFields:
         if not (found := _DOLLARS.fullmatch(text)):
             raise InputError("Give an amount such as 5 or 0.50, or leave it empty for no limit.")
         if (budget := Decimal(found[1])) <= self._spent:
-            raise InputError(f"Give more than {price(self._spent, precise=True)}, or no {self._noun} could start.")
+            raise InputError(
+                f"Give more than {price(self._spent, precise=True)}, or no {self._noun} could start."
+            )
         return budget

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from nicegui import ui
@@ -20,6 +20,7 @@ from studio.web.debugger.file_fields import FileOffers
 from studio.web.debugger.state_form import OPEN_STATE, StateForm, changed_values
 from studio.web.files.project_files import offer_project_files
 from studio.web.kit import Text, fold
+from studio.web.kit.kept_text import Key
 from studio.web.records.fields import field_for
 from studio.web.records.files_field import FilesField
 from studio.web.records.record_field import RecordField
@@ -53,7 +54,7 @@ def _required(field: ValueField) -> Json:
 
 
 class InputForm(StateForm[dict[str, Json]]):
-    """Asks for each channel that is not in `given`, and then calls `start`."""
+    """Asks for each channel that is not in `given`, and then calls `start`. Those not `first` are folded."""
 
     def __init__(
         self,
@@ -64,14 +65,17 @@ class InputForm(StateForm[dict[str, Json]]):
         bookmarks: Bookmarks,
         start: Use,
         yes: str,
+        *,
+        first: Sequence[str] = (),
+        key: Key = ("input",),
     ) -> None:
-        super().__init__("Input for this run", yes, partial(self._begin, start), ("input",))
+        super().__init__("Input for this run", yes, partial(self._begin, start), key)
         self._studio, self._graph, self._given, self._bookmarks = studio, graph, given, bookmarks
         self._files: dict[str, FileOffers] = {}
         self._fields: list[ValueField] = []
         self._extra: ValueField | None = None
         channels = {name: channel for name, channel in graph.state.items() if name not in given}
-        first = wanted_input(graph, given) or list(channels)
+        first = first or wanted_input(graph, given) or list(channels)
         self._folded = [name for name in channels if name not in first]
         with self.body:
             for name in first:

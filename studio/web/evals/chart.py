@@ -80,7 +80,9 @@ def _plot(name: str, points: Sequence[_Point], minimum: float | None) -> None:
         if minimum is not None:
             tag("line", "s-eval-minimum", x1="0", x2="100%", y1=down(minimum), y2=down(minimum))
         for each, _ in points[:: -ceil(len(points) / _MOST_LABELS)]:
-            Text(f"#{each.number}", tag="text", x=across[each.number], y="100%", dy="20", text_anchor="middle")
+            Text(
+                f"#{each.number}", tag="text", x=across[each.number], y="100%", dy="20", text_anchor="middle"
+            )
         for look, variant in enumerate(variants):
             own = [(each, mean) for each, mean in points if (each.variant or "") == variant]
             with tag("g", data_line=look % _LOOKS):

@@ -68,7 +68,9 @@ class EvalList:
                             Text(title, classes, tag="th", scope="col")
                     self._lines: KeyedList[_Entry, _Line] = KeyedList(tag("tbody"), _Line, lambda _: None)
                 with tag("div", "s-list") as self._empty:
-                    empty_state("rule", "No evals yet", _HINT.partition(" Make")[0] if studio.unattended else _HINT)
+                    empty_state(
+                        "rule", "No evals yet", _HINT.partition(" Make")[0] if studio.unattended else _HINT
+                    )
             self._table.visible = self._empty.visible = False
             self._pager = Pager(_PAGE, self.reload, "page")
             self._ask_reload = on_change(studio, self.reload)
@@ -158,11 +160,15 @@ class _Line(ui.element):
         set_prop(self._graph, "href", file.graph and graph_address(file.graph))
         problems = [] if file.lacks_only_cases else [placed(each, file.path) for each in file.problems]
         more = f" And {counted(len(problems) - 1, 'more problem')}." * (len(problems) > 1)
-        self._problem.text = as_text("".join(problems[:1]), 200) + more if file.exists else "The file is gone."
+        self._problem.text = (
+            as_text("".join(problems[:1]), 200) + more if file.exists else "The file is gone."
+        )
         self._cases.text = f"{len(file.cases):,}" if file.eval else "–"
         self._chip.show({"": latest} if latest else {})
         self._when.text = label(latest) if latest else "Not run yet"
         if latest is None or latest.status == "finished":
-            self._scores.text = " · ".join(f"{it.name} {share(it.mean)}" for it in (latest.checks if latest else ()))
+            self._scores.text = " · ".join(
+                f"{it.name} {share(it.mean)}" for it in (latest.checks if latest else ())
+            )
         else:
             self._scores.text = f"{latest.scored:,} of {latest.total:,} scored"

@@ -42,7 +42,9 @@ def register(studio: Studio) -> None:
             await EvalList(studio, graph).reload()
 
     @ui.page("/evals/{path:path}", response_timeout=PAGE_SECONDS)
-    async def eval_page(path: str, experiment: str = "", against: str = "", show: str = "", case: str = "") -> None:
+    async def eval_page(
+        path: str, experiment: str = "", against: str = "", show: str = "", case: str = ""
+    ) -> None:
         await studio.flush()
         try:
             path = studio.project.relative(path)
@@ -65,7 +67,9 @@ def _no_such_eval(why: str) -> None:
 class EvalPage:
     """Until the user chooses an experiment, it shows the latest, whoever starts it."""
 
-    def __init__(self, studio: Studio, path: str, number: int | None, against: int | None, only: str, case: str) -> None:
+    def __init__(
+        self, studio: Studio, path: str, number: int | None, against: int | None, only: str, case: str
+    ) -> None:
         self._studio, self._path, self._lock = studio, path, asyncio.Lock()
         self._number, self._against, self._case = number, against, case
         self._results, self._shown = Results(studio, path), Shown((), {})
@@ -91,7 +95,9 @@ class EvalPage:
                     with stack("s-eval-side"):
                         accept = None if studio.unattended else self._edits.accept
                         self._panel = CasePanel(studio, accept, partial(self._choose_case, ""))
-                        self._hint = Text("Choose a case to see its checks, and where two runs of it first differ.")
+                        self._hint = Text(
+                            "Choose a case to see its checks, and where two runs of it first differ."
+                        )
                         self._hint.classes("s-card s-muted s-eval-hint")
                         self._chart = Chart()
             self._gone.visible = self._body.visible = False
@@ -117,9 +123,7 @@ class EvalPage:
 
     async def _tick(self) -> None:
         file = self._file
-        if any(each.status == "running" for each in self._shown.experiments):
-            self._ask_reload()
-        elif await asyncio.to_thread(lambda: file.is_stale):
+        if any(each.status == "running" for each in self._shown.experiments) or await asyncio.to_thread(lambda: file.is_stale):
             self._ask_reload()
 
     def _read_soon(self) -> None:
@@ -167,7 +171,9 @@ class EvalPage:
         options = {str(each.number): label(each) for each in shown.experiments}
         self._new.set_options(options or {"": "No experiment yet"})
         self._new.value = str(shown.new.number) if shown.new else ""
-        self._old.set_options({key: text for key, text in options.items() if key != self._new.value} | {str(NONE): "Nothing"})
+        self._old.set_options(
+            {key: text for key, text in options.items() if key != self._new.value} | {str(NONE): "Nothing"}
+        )
         self._old.value = str(shown.old.number if shown.old else NONE)
         self._open.visible = file.exists
         self._add.visible = file.exists and not self._studio.unattended
@@ -200,7 +206,12 @@ class EvalPage:
             return
         self._source, problems = source, self._file.problems
         source.show_problems([placed(each, self._path) for each in problems])
-        source.reveal(next((each.line for each in problems if str(each.file).endswith(self._path.rpartition("/")[2])), None))
+        source.reveal(
+            next(
+                (each.line for each in problems if str(each.file).endswith(self._path.rpartition("/")[2])),
+                None,
+            )
+        )
 
     def _saved(self) -> None:
         if self._file.is_stale:
@@ -238,6 +249,10 @@ class EvalPage:
         await self._show_cases()
         if name:  # On a narrow screen, the panel is under the table.
             panel = f"getHtmlElement({self._panel.id})"
-            ui.run_javascript(f"innerWidth > 960 ? {panel}.parentElement.scrollTo(0, 0) : {panel}.scrollIntoView()")
+            ui.run_javascript(
+                f"innerWidth > 960 ? {panel}.parentElement.scrollTo(0, 0) : {panel}.scrollIntoView()"
+            )
         else:
-            ui.run_javascript(f"getHtmlElement({self._table.id}).querySelector('tr [tabindex=\"0\"]')?.focus()")
+            ui.run_javascript(
+                f"getHtmlElement({self._table.id}).querySelector('tr [tabindex=\"0\"]')?.focus()"
+            )

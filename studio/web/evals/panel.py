@@ -50,7 +50,9 @@ class CasePanel(ui.element):
         self._drawn: object = None
         self._repeat: tuple[object, int] | None = None  # that the user chose, and of which case
         self._lock = asyncio.Lock()
-        self.classes("s-card s-stack s-eval-case").props.update({"aria-label": "Chosen case", "tabindex": "-1"})
+        self.classes("s-card s-stack s-eval-case").props.update(
+            {"aria-label": "Chosen case", "tabindex": "-1"}
+        )
         self.visible = False
 
     async def show(self, shown: Shown, name: str) -> None:
@@ -71,7 +73,11 @@ class CasePanel(ui.element):
 
     def _runs(self, shown: Shown, line: CaseLine) -> tuple[CaseResult | None, CaseResult | None]:
         """With repeats, two that show the change, or else the worst."""
-        new = min(line.new, key=lambda run: (not run.scores, sum(s.value for s in run.scores.values())), default=None)
+        new = min(
+            line.new,
+            key=lambda run: (not run.scores, sum(s.value for s in run.scores.values())),
+            default=None,
+        )
         if line.change and line.change.moved:
             new = line.change.new
         if shown.new and self._repeat and self._repeat[0] == (shown.new.number, line.name):
@@ -119,7 +125,12 @@ class CasePanel(ui.element):
                     show_value(value)
 
     def _draw_buttons(
-        self, shown: Shown, line: CaseLine, old: CaseResult | None, new: CaseResult | None, parting: Parting | None
+        self,
+        shown: Shown,
+        line: CaseLine,
+        old: CaseResult | None,
+        new: CaseResult | None,
+        parting: Parting | None,
     ) -> None:
         """Above the rest, whose height changes as results arrive."""
         with row("s-eval-case-buttons"):
@@ -140,7 +151,9 @@ class CasePanel(ui.element):
                 pick = partial(self._choose_repeat, experiment, run)
                 with Button("", pick, look="quiet").classes("s-small s-eval-repeat") as button:
                     Text(f"Repeat {run.repeat}", tag="span")
-                    draw_mark(mark_of([run], experiment.checks)).text = in_a_line(answer_of(run, experiment.checks))
+                    draw_mark(mark_of([run], experiment.checks)).text = in_a_line(
+                        answer_of(run, experiment.checks)
+                    )
                 button.props["aria-pressed"] = "true" if run is shown else "false"
 
 
@@ -182,7 +195,12 @@ def _draw_checks(run: CaseResult, old: CaseResult | None, new: Experiment, befor
                     Text(f"{check.name}{figure} ", "s-strong", tag="span", title=check.rule)
                     Text(as_text(" ".join(filter(None, facts)), _REASON), "s-muted", tag="span")
         if run.checks_thread_id:
-            Text("Open the run of its judges and functions", "s-small", tag="a", href=run_address(run.checks_thread_id))
+            Text(
+                "Open the run of its judges and functions",
+                "s-small",
+                tag="a",
+                href=run_address(run.checks_thread_id),
+            )
 
 
 def _reason(run: CaseResult, check: CheckResult) -> str:

@@ -80,7 +80,11 @@ def read_file(studio: Studio, path: str) -> EvalFile:
     except StudioError as error:
         problems = error.problems if isinstance(error, GraphError) else [Problem(str(error))]
         return EvalFile(path, None, problems, graph, stamps=stamps)
-    stamps = {each: stamp(each) for each in {case.file for case in found.cases} if each} | stamps if found else stamps
+    stamps = (
+        {each: stamp(each) for each in {case.file for case in found.cases} if each} | stamps
+        if found
+        else stamps
+    )
     problems = [each for each in in_order(source) if each.severity == "error"]
     return EvalFile(path, found, problems, graph, stamps=stamps, is_sound=is_sound)
 
@@ -154,7 +158,9 @@ class Results:
         by_number = {each.number: each for each in experiments}
         new = by_number.get(number or NONE) or next(iter(experiments), None)
         if new is None:
-            lines = {name: CaseLine(name, case, (), (), None, False, False) for name, case in file.cases.items()}
+            lines = {
+                name: CaseLine(name, case, (), (), None, False, False) for name, case in file.cases.items()
+            }
             return Shown((), lines)
         earlier = [each for each in experiments if each.number < new.number]
         old = by_number.get(against or NONE)

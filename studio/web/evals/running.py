@@ -79,10 +79,14 @@ class Running:
         with question.body:
             with Field("Variant") as field:
                 options = {"": BASE.capitalize()} | {name: name for name in eval.variants}
-                variant = Choice("Variant", options, chosen.variant if chosen.variant in eval.variants else "")
+                variant = Choice(
+                    "Variant", options, chosen.variant if chosen.variant in eval.variants else ""
+                )
             field.visible = bool(eval.variants)
             with Field("Recorded calls", _ONLY_OFFLINE * served):
-                mode = Choice("Recorded calls", {"offline": _MODES["offline"]} if served else _MODES, chosen.mode)
+                mode = Choice(
+                    "Recorded calls", {"offline": _MODES["offline"]} if served else _MODES, chosen.mode
+                )
             with Field("Repeats", "Runs of each case. More than one shows which are unstable.") as repeats:
                 repeat = TextBox("Repeats", str(chosen.repeat), on_edit=lambda _: repeats.say(None))
             fields = LimitFields(chosen.limits, noun="case")
@@ -107,7 +111,11 @@ class Running:
         async with _starting[self._path]:
             eval = await self._read()
             others = await asyncio.to_thread(reading.experiments, studio.database, self._path)
-            alike = [it for it in others if (it.variant, it.mode, it.repeats) == (variant, options.mode, options.repeat)]
+            alike = [
+                it
+                for it in others
+                if (it.variant, it.mode, it.repeats) == (variant, options.mode, options.repeat)
+            ]
             if twin := next((it for it in alike if it.status == "running" or it.number > seen), None):
                 number = twin.number
             else:
@@ -132,7 +140,9 @@ class Running:
             return True
 
         unless = "" if options.mode == "fresh" else ", unless the same call is recorded"
-        question = self._question("Make real calls?", f"Each of {counted(runs, 'run')} may really use these{unless}:")
+        question = self._question(
+            "Make real calls?", f"Each of {counted(runs, 'run')} may really use these{unless}:"
+        )
         with question.body, tag("ul", "s-eval-calls"):
             for call in calls[:_MOST_NAMED]:
                 Text(as_text(call, 200), "s-wrap", tag="li")
@@ -155,11 +165,15 @@ class Running:
 
         async def act() -> bool:
             if (limits := fields.read()) is not None:
-                await self._studio.evals.resume(experiment, budget=limits.budget, concurrency=limits.concurrency)
+                await self._studio.evals.resume(
+                    experiment, budget=limits.budget, concurrency=limits.concurrency
+                )
                 await self._show(None)
             return limits is not None
 
-        question = self._question(f"Resume #{experiment.number}", "It has spent its budget. Raise it to go on.")
+        question = self._question(
+            f"Resume #{experiment.number}", "It has spent its budget. Raise it to go on."
+        )
         with question.body:
             fields = LimitFields(Limits(experiment.budget, _AT_A_TIME), experiment.spent, noun="case")
         question.ask("Resume", act)

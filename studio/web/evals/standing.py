@@ -42,12 +42,16 @@ class Standing(ui.element):
         new = shown.new
         self._by_number = {each.number: each for each in shown.experiments}
         self._chip.show({"": new} if new else {})
-        self._facts.text = as_text(_facts(new), 600) if new else "No experiment yet. Press Run eval to score the cases."
+        self._facts.text = (
+            as_text(_facts(new), 600) if new else "No experiment yet. Press Run eval to score the cases."
+        )
         self._stale.text = f" Changed since #{new.number}: {', '.join(changed)}." if new and changed else ""
         notes = shown.comparison.notes if shown.comparison and new and new.status == "finished" else ()
         self._notes.text = "".join(f" {note}" for note in notes)
         set_prop(self._said, "title", self._facts.text + self._stale.text + self._notes.text)
-        other = next((each for each in shown.experiments if each.status == "running" and each is not new), None)
+        other = next(
+            (each for each in shown.experiments if each.status == "running" and each is not new), None
+        )
         doings = {"Watch": other} if other else {}
         if new:
             own = {"running": ["Stop"], "finished": ["Delete"]}.get(new.status, ["Resume", "Delete"])
@@ -69,7 +73,9 @@ class Standing(ui.element):
         }[name]
         label = f"#{drawn.number} is running" if name == "Watch" else name
         look: Look = "plain" if name in ("Stop", "Resume") else "quiet"
-        return Button(label, lambda: act(self._by_number.get(drawn.number, drawn)), shape, look=look).classes("s-small")
+        return Button(label, lambda: act(self._by_number.get(drawn.number, drawn)), shape, look=look).classes(
+            "s-small"
+        )
 
 
 def _facts(experiment: Experiment) -> str:

@@ -58,7 +58,9 @@ class CaseTable(ui.element):
         self._ordered_for: object = None
         with self.classes("s-card s-list"):
             with row("s-eval-filters", role="group", aria_label="Show cases"):
-                self._filters = {name: Button("", partial(self._filter, name), look="quiet") for name in _FILTERS}
+                self._filters = {
+                    name: Button("", partial(self._filter, name), look="quiet") for name in _FILTERS
+                }
                 self._pager = Pager(_PAGE, self._draw, "page")
             with tag("table", "s-table s-eval-cases", aria_label="Cases") as self._table:
                 with tag("thead"), tag("tr"):
@@ -168,7 +170,10 @@ class _Line(ui.element):
         new = _cell(line.new, shown.new)
         if not line.new and line.case and line.case.problem:
             new = _Cell(FAULTS["not_run"], in_a_line(line.case.problem))
-        for place, experiment, cell in ((self._old, shown.old, _cell(line.old, shown.old)), (self._new, shown.new, new)):
+        for place, experiment, cell in (
+            (self._old, shown.old, _cell(line.old, shown.old)),
+            (self._new, shown.new, new),
+        ):
             set_prop(place, "data-number", f"#{experiment.number}" if experiment else None)
             if self._is_new(place, cell):
                 with place.clear():

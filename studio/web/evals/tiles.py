@@ -93,7 +93,9 @@ def _check(
     return tile._replace(change=_signed(rise, size), tone="ok" if rise > 0 else "danger")
 
 
-def _cost(new: Experiment, own: Effort, before: Effort | None, after: Effort | None, is_example: bool) -> _Figure:
+def _cost(
+    new: Experiment, own: Effort, before: Effort | None, after: Effort | None, is_example: bool
+) -> _Figure:
     notes = (
         f"{own.reused:,} of {counted(own.calls, 'call')} reused" if own.calls else "",
         f"spent {price(new.spent)}" + ("" if new.budget is None else f" of {price(new.budget)}"),
