@@ -19,7 +19,7 @@ _SECTIONS = (
     ("Graphs", "/", "hub"),
     ("Runs", "/runs", "history"),
     ("Batches", "/batches", "table_rows"),
-    ("Evals", "/evals", "rule"),
+    ("Evals", "/evals", "fact_check"),
     ("Approvals", "/approvals", "inbox"),
     ("Costs", "/costs", "payments"),
 )

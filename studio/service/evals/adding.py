@@ -84,7 +84,7 @@ class Adding:
                 return self._outcome(found, replace(case, name=""), checks, False, doubts)
             if case.expected is None and twin is None:
                 raise InputError("Say what is expected, or the case would have nothing to be checked by.")
-            unstored = [] if twin else self._saved_files(found)
+            unstored = [] if twin else saved_files(self._project, self._files, found, run.input)
             self._record(found, twin or case)
             case = twin or editor.add(replace(case, unstored=unstored))
             if twin and (is_told or twin.expected is None):
@@ -132,20 +132,6 @@ class Adding:
         doubts += ["The run gave no output."] if expected is None and not doubts else []
         return expected
 
-    def _saved_files(self, found: Eval) -> list[tuple[Path, FileValue]]:
-        saved = []
-        for value in files_in(self._run.input):
-            content = self._files.read(value)
-            for secret, name in known_secrets().items():
-                if secret.encode(errors="replace") in content:
-                    raise InputError(
-                        f'"{value["name"]}" holds the value of {name}, so the run was not added.'
-                    )
-            path = found.path.with_name(f"{found.name}.eval.files") / value["sha256"][:12] / value["name"]
-            self._project.write(path, content)
-            saved.append((path, value))
-        return saved
-
     def _record(self, found: Eval, case: Case) -> None:
         """A recording names the input that it serves, which is now the case's."""
         made, input = recordings_of(self._database, self._thread_id), digest(case.input)
@@ -178,6 +164,22 @@ class Adding:
             failing(checks, self._run.facts, case.expected),
             notes,
         )
+
+
+def saved_files(
+    project: Project, files: StoredFiles, found: Eval, input: Json
+) -> list[tuple[Path, FileValue]]:
+    """Write the files in a case's input beside the eval file."""
+    saved = []
+    for value in files_in(input):
+        content = files.read(value)
+        for secret, name in known_secrets().items():
+            if secret.encode(errors="replace") in content:
+                raise InputError(f'"{value["name"]}" holds the value of {name}, so the case was not added.')
+        path = found.path.with_name(f"{found.name}.eval.files") / value["sha256"][:12] / value["name"]
+        project.write(path, content)
+        saved.append((path, value))
+    return saved
 
 
 def _missing_rule(found: Eval, run: RunCase) -> str | None:

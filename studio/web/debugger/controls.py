@@ -59,7 +59,7 @@ class Controls:
                 many = partial(ui.navigate.to, new_batch_address(editor.path))
                 menu.item("Run on many rows or files…", many, "table_rows").visible = commands.can_start
                 evals = partial(ui.navigate.to, evals_address(editor.path))
-                menu.item("Evals of this graph", evals, "rule").visible = commands.can_start
+                menu.item("Evals of this graph", evals, "fact_check").visible = commands.can_start
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
                 self._add = menu.item("Add to eval", commands.add_to_eval, "playlist_add_check")
                 menu.item(

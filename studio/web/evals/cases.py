@@ -29,7 +29,7 @@ from studio.service.workspace.bookmarks import NoBookmarks
 from studio.text.files import EDITING
 from studio.web.debugger.input_form import InputForm, wanted_input
 from studio.web.debugger.state_form import StateForm
-from studio.web.evals.reading import built_graph, read_file
+from studio.web.evals.reading import read_file
 from studio.web.kit import Banner, Dialog, Field, Text, TextBox, toast
 from studio.web.values import ValueField, as_text, show_value
 
@@ -39,7 +39,7 @@ class CaseEdits:
 
     def __init__(self, studio: Studio, path: str, edited: Callable[[str], Awaitable[None]]) -> None:
         self._studio, self._path, self._edited = studio, path, edited
-        self._build = partial(built_graph, studio)
+        self._build = studio.python_graphs.agreed
         self._form: Dialog | None = None
 
     @property

@@ -34,7 +34,7 @@ _COLUMNS = (
     ("Latest experiment", "s-evals-score"),
 )
 _HINT = (
-    "An eval runs a graph on many cases and scores the results, so you can see whether a change made it better. "
+    "An eval runs a graph on many cases and scores the results, to show whether a change made it better. "
     "Make one here, or open a run and press Add to eval. The sample Ticket triage comes with one."
 )
 
@@ -69,7 +69,9 @@ class EvalList:
                     self._lines: KeyedList[_Entry, _Line] = KeyedList(tag("tbody"), _Line, lambda _: None)
                 with tag("div", "s-list") as self._empty:
                     empty_state(
-                        "rule", "No evals yet", _HINT.partition(" Make")[0] if studio.unattended else _HINT
+                        "fact_check",
+                        "No evals yet",
+                        _HINT.partition(" Make")[0] if studio.unattended else _HINT,
                     )
             self._table.visible = self._empty.visible = False
             self._pager = Pager(_PAGE, self.reload, "page")

@@ -123,7 +123,9 @@ class EvalPage:
 
     async def _tick(self) -> None:
         file = self._file
-        if any(each.status == "running" for each in self._shown.experiments) or await asyncio.to_thread(lambda: file.is_stale):
+        if any(each.status == "running" for each in self._shown.experiments) or await asyncio.to_thread(
+            lambda: file.is_stale
+        ):
             self._ask_reload()
 
     def _read_soon(self) -> None:

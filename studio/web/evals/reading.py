@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 from studio.errors import GraphError, InputError, NotFound, Problem, StudioError
-from studio.graph.model import Graph
 from studio.service.evals import reading
 from studio.service.evals.comparison import CaseChange, Comparison, compare
 from studio.service.evals.files.finding import eval_name, graph_named
@@ -73,7 +72,7 @@ def read_file(studio: Studio, path: str) -> EvalFile:
         with suppress(StudioError):
             where, name = graph_named(str(source.data.get("graph")), file.parent, project.fence)
             graph = project.relative(where) + (f":{name}" if name else "") if where.is_file() else None
-        found = eval_of(source, partial(built_graph, studio))
+        found = eval_of(source, studio.python_graphs.agreed)
         is_sound = found is not None and not source.has_errors
         if found is not None:
             check_expectations(source, found)
@@ -87,14 +86,6 @@ def read_file(studio: Studio, path: str) -> EvalFile:
     )
     problems = [each for each in in_order(source) if each.severity == "error"]
     return EvalFile(path, found, problems, graph, stamps=stamps, is_sound=is_sound)
-
-
-def built_graph(studio: Studio, file: Path, name: str) -> Graph:
-    """Opening an address must not run a Python file."""
-    built = studio.python_graphs.built.get(f"{studio.project.relative(file)}:{name}")
-    if built is None or built.is_stale():
-        raise InputError("This graph is built in Python. Open it in the editor first, which runs its file.")
-    return built.graph
 
 
 def title_of(file: EvalFile) -> str:

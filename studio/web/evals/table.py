@@ -31,7 +31,7 @@ _FILTERS: dict[str, tuple[Callable[[CaseLine], bool], str]] = {
 }
 _HINTS = {
     "": "Add one here, or open a run in the editor and press Add to eval.",
-    "unstable": "A case is unstable if its repeats score differently. Set Repeats among the options of Run eval.",
+    "unstable": "A case is unstable if its repeats score differently. Run with options sets the repeats.",
 }
 _TONES: dict[str, Tone] = {
     "broke": "danger",
@@ -143,7 +143,7 @@ def _cell(runs: Sequence[CaseResult], experiment: Experiment | None) -> _Cell:
 
 
 class _Line(ui.element):
-    """It changes in place, so that no click on it is lost. Tab stops at one line, and arrows go to the rest."""
+    """It changes in place, so that no click on it is lost. Tab stops at one line. Arrows reach the rest."""
 
     def __init__(self, name: str, choose: Callable[[str], object]) -> None:
         super().__init__("tr")

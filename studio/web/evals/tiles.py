@@ -103,20 +103,20 @@ def _cost(
     )
     unknown = "–" if own.seconds is None else "unknown"
     tile = _Figure("Cost of a case", unknown if own.cost is None else price(own.cost), notes)
-    if before and after and before.cost and after.cost is not None:
-        if percent := round(100 * (after.cost / before.cost - 1)):
-            change = _signed(percent, f"{abs(percent):,}%")
-            return tile._replace(change=change, tone="ok" if percent < 0 else "warning")
-    return tile
+    if not (before and after and before.cost) or after.cost is None:
+        return tile
+    percent = round(100 * (after.cost / before.cost - 1))
+    change = _signed(percent, f"{abs(percent):,}%") if percent else ""
+    return tile._replace(change=change, tone="ok" if percent < 0 else "warning")
 
 
 def _time(own: Effort, before: Effort | None, after: Effort | None) -> _Figure:
     notes = ("median", "reused calls count as they first did" * bool(own.reused))
     tile = _Figure("Time of a case", "–" if own.seconds is None else duration(own.seconds), notes)
-    if before and after and before.seconds is not None and after.seconds is not None:
-        if abs(rise := after.seconds - before.seconds) >= 0.001:
-            return tile._replace(change=_signed(rise, duration(abs(rise))))
-    return tile
+    if not (before and after) or before.seconds is None or after.seconds is None:
+        return tile
+    rise = round(after.seconds - before.seconds, 3)
+    return tile._replace(change=_signed(rise, duration(abs(rise))) if rise else "")
 
 
 def _signed(rise: float, size: str) -> str:
