@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.debugging import Debugging, chain
+from tests.browser.evals import EvalPage
 from tests.browser.test_phone import CHAT, OVERFLOWING
 from tests.browser.waiting import idle
 from tests.live_server import PATIENCE, Server, until
@@ -285,3 +286,24 @@ def test_a_link_from_another_site_needs_no_second_token(project, phone):
     phone.get_by_role("link", name="try again").tap()
 
     expect(phone.get_by_role("heading", name="Approvals")).to_be_visible()
+
+
+def test_an_eval_runs_offline_and_none_of_its_files_can_be_changed(project, page):
+    project.write(
+        "g.graph.yaml", "output: n\nnodes: {a: {kind: set, values: {n: '1'}}}\nedges: [{from: START, to: a}]"
+    )
+    project.write("g.eval.yaml", "graph: g.graph.yaml\ncases: [{name: one, input: {}, expected: 2}]")
+    before = files_of(project)
+    expect(project.visit(page, "/evals").get_by_role("button", name="New eval")).to_have_count(0)
+
+    evals = EvalPage(page).open(project, "g.eval.yaml")
+    evals.press("Run eval")
+    expect(evals.said).to_contain_text("#1 (offline) ran 1 case")
+    evals.choose("one")
+    for name in ("Add case", "Accept as expected", "Edit file"):
+        expect(page.get_by_role("button", name=name)).to_have_count(0)
+    evals.press("View file")
+
+    expect(evals.dialog).to_contain_text("expected: 2")
+    expect(evals.dialog.get_by_role("textbox")).to_have_count(0)
+    assert files_of(project) == before

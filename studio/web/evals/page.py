@@ -122,10 +122,8 @@ class EvalPage:
                 self._options.props.update(dict.fromkeys(("aria-label", "title"), "Run with options"))
 
     async def _tick(self) -> None:
-        file = self._file
-        if any(each.status == "running" for each in self._shown.experiments) or await asyncio.to_thread(
-            lambda: file.is_stale
-        ):
+        is_running = any(each.status == "running" for each in self._shown.experiments)
+        if is_running or await asyncio.to_thread(lambda: self._file.is_stale):
             self._ask_reload()
 
     def _read_soon(self) -> None:
