@@ -5,6 +5,7 @@ from sqlalchemy import delete
 from studio import Store, load
 from studio.runtime.threads import Threads
 from studio.store.database import Database
+from studio.store.experiment_tables import CASES, EVALS, EXPERIMENTS
 from studio.store.tables import BATCH_PLANS, BATCH_ROWS, BATCHES, LEDGER
 from tests.live_server import until
 
@@ -48,5 +49,5 @@ class Runs:
                 until(lambda name=thread.thread_id: self.threads.summary(name).status != "running")
             self.threads.delete(thread.thread_id)
         with self.threads.database.write() as connection:
-            for table in (LEDGER, BATCH_ROWS, BATCH_PLANS, BATCHES):
+            for table in (CASES, EXPERIMENTS, EVALS, LEDGER, BATCH_ROWS, BATCH_PLANS, BATCHES):
                 connection.execute(delete(table))
