@@ -71,6 +71,8 @@ export interface Page {
   crumbs: string[];
   offers: Offer[];
   shortcuts: [title: string, keys: string][];
+  /** The kinds of node that can be run alone here. */
+  alone?: string[];
 }
 
 /** The changed rows of a table; `null` removes one. */
@@ -131,7 +133,7 @@ export interface Writing {
 export type Gesture =
   | { do: "ready" | "undo" | "redo" }
   | ({ do: "select" } & Selected)
-  | { do: "activate" | "breakpoint"; node: string }
+  | { do: "activate" | "breakpoint" | "run"; node: string }
   | { do: "leave"; depth: number }
   | { do: "add"; recipe: Recipe; at: Position; after?: Outlet; edge?: string; moves?: Moves }
   | { do: "move"; moves: Moves; notes: Moves; series?: string }

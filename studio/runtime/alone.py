@@ -18,6 +18,8 @@ from studio.graph.termination import Termination
 from studio.runtime.bundle import Bundle
 from studio.runtime.speakers import with_several_agents
 
+RUN_ALONE = (WorkNode, DecisionNode)
+
 
 class Trial(TypedDict):
     node: list[str]  # the subgraph nodes that lead to it, then its name
@@ -27,7 +29,7 @@ class Trial(TypedDict):
 
 
 def can_run_alone(node: Node | None) -> bool:
-    return isinstance(node, WorkNode | DecisionNode)
+    return isinstance(node, RUN_ALONE)
 
 
 def graph_with(root: Graph, address: Sequence[str]) -> Graph:

@@ -16,6 +16,8 @@ export interface Command {
   /** Only commands with an icon are in the context menu. */
   icon?: string;
   edits?: boolean;
+  /** Only where nodes can be run alone. */
+  runs?: boolean;
   /** Works wherever the focus is on the page, unless in a text field or a dialog. */
   anywhere?: boolean;
   when?: (stage: Stage) => unknown;
@@ -100,6 +102,14 @@ export const COMMANDS: Record<string, Command[]> = {
       edits: true,
       run: rename,
       when: (stage) => card(stage) || stage.selection.group.value !== null,
+    },
+    {
+      title: "Run this node",
+      keys: ["F9"],
+      icon: "play_arrow",
+      runs: true,
+      when: (stage) => stage.scene.page.alone?.includes(node(stage)?.look.value.kind ?? "") ?? false,
+      run: (stage) => stage.send({ do: "run", node: node(stage)!.name }),
     },
     {
       title: "Breakpoint",

@@ -18,7 +18,7 @@ export const Help = view([], ({ stage }) => {
   const groups = stage.editable ? COMMANDS : { "Selected node": [...Draw, ...Edit], ...others };
   for (const [name, commands] of Object.entries(groups))
     sections[name] = commands
-      .filter(({ edits }) => stage.editable || !edits)
+      .filter(({ edits, runs }) => (stage.editable || !edits) && (stage.scene.page.alone || !runs))
       .map(({ title, keys }) => [title, keys[0]]);
   // Pasting is the browser's own command, which the canvas only listens to.
   if (stage.editable) sections.Edit.splice(4, 0, ["Paste", "Mod+v"]);

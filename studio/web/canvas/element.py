@@ -12,8 +12,9 @@ from nicegui import background_tasks, events, ui
 
 from studio.errors import InputError, Problem, StudioError
 from studio.graph.edits.clipboard import copy_nodes
-from studio.graph.kinds import SubgraphNode
+from studio.graph.kinds import KINDS, SubgraphNode
 from studio.graph.model import Edge, Graph
+from studio.runtime.alone import RUN_ALONE
 from studio.service.workspace.document import Change, Document
 from studio.web import idle
 from studio.web.canvas.breadcrumbs import Breadcrumbs, OpenDocument, Source, graph_of
@@ -25,6 +26,7 @@ from studio.web.canvas.overlay import EdgeState, NodeRun
 from studio.web.canvas.recipes import offers, recipe
 from studio.web.canvas.rows import edge_id
 from studio.web.canvas.selection import Selection, successor
+from studio.web.kit.buttons import perform
 
 T = TypeVar("T")
 NodePath = tuple[str, ...]
@@ -55,6 +57,7 @@ class Canvas(ui.element, component=BUNDLE):
         self.selection = Selection()
         self.breakpoints: set[NodePath] = set()
         self._open_document = open_document
+        self._run_alone: Callable[[], object] = lambda: None
         self._on_select, self._on_activate = on_select, on_activate
         self._on_navigate, self._on_breakpoints = on_navigate, on_breakpoints
         self._tables = BrowserTables(lambda message: self.run_method("receive", message))
@@ -129,6 +132,12 @@ class Canvas(ui.element, component=BUNDLE):
         """List the page's own shortcuts in the help sheet, such as `{"Run": "Mod+Enter"}`."""
         self._tables.patch("page", {"shortcuts": list(keys.items())})
 
+    def offer_run(self, run: Callable[[], object]) -> None:
+        """Put "Run this node" in the menu of each node that can run alone. `run` is for the selected one."""
+        self._run_alone = run
+        kinds = [name for name, kind in KINDS.items() if issubclass(kind, RUN_ALONE)]
+        self._tables.patch("page", {"alone": kinds})
+
     def set_problems(self, problems: Iterable[Problem]) -> None:
         self._sync.show_problems(self.graph, problems)
 
@@ -182,6 +191,8 @@ class Canvas(ui.element, component=BUNDLE):
                     self._notify(self._on_activate, name)
             case {"do": "leave", "depth": depth}:
                 await self._go(self._breadcrumbs.root, self.path[:depth])
+            case {"do": "run"}:
+                self._notify(lambda _: perform(self._run_alone), None)
             case {"do": "breakpoint", "node": name}:
                 self._break_at(self.breakpoints ^ {(*self.path, name)})
             case {"do": "copy", "nodes": names, "notes": notes}:

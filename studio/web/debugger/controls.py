@@ -32,10 +32,14 @@ KEYS = {
 class _Keys(ui.element, component="keys.js"):
     def __init__(self, actions: dict[str, Callable[[], Any]]) -> None:
         super().__init__()
-        self.props["keys"] = list(actions)
+        self._actions, self.props["keys"] = actions, list(actions)
         self.on("press", lambda event: perform(actions[event.args]))
         self.is_typing = False  # whether the last thing that the user did was to write in a field
         self.on("typing", lambda event: setattr(self, "is_typing", event.args))
+
+    def add(self, keys: str, action: Callable[[], Any]) -> None:
+        self._actions[keys] = action
+        self.props["keys"] = list(self._actions)
 
 
 class Controls:

@@ -29,6 +29,7 @@ from studio.web.debugger.seen import seen_by
 from studio.web.debugger.state_edits import left_open
 from studio.web.debugger.state_panel import OutputPanel, StatePanel
 from studio.web.debugger.timeline import Timeline
+from studio.web.debugger.trying import Trying
 from studio.web.debugger.view import View
 from studio.web.debugger.visit_panel import VisitPanel
 from studio.web.editor.page import Editor, NodePath
@@ -71,6 +72,12 @@ class Debugger:
         kept_texts().arrivals.add(self._take_left)
         self._add_panels()
         self._panes = Panes(editor, view.redraw)
+        if commands.can_start and not self._studio.unattended:
+            keys, reveal = controls.keys, partial(self._panes.show, "Panels")
+            trying = Trying(
+                editor, view, self._approvals, self._visits.choose, lambda: keys.is_typing, reveal
+            )
+            keys.add("F9", trying.run)
         editor.overlay = self._overlay.overlay
         editor.seen_by = partial(seen_by, view, editor.canvas)
         editor.on_select(lambda _: view.redraw())
@@ -107,7 +114,7 @@ class Debugger:
             "Output": lambda: OutputPanel(view).draw,
             "Cost": lambda: CostPanel(view, self._overlay).draw,
             "Log": lambda: LogPanel(view).draw,
-            THIS_RUN: lambda: VisitPanel(view, editor.canvas, commands, navigator).draw,
+            THIS_RUN: self._make_visit_panel,
             "Chat": lambda: Chat(editor, view, commands).draw,
         }
         for index, (name, make) in enumerate(makers.items()):
@@ -131,6 +138,10 @@ class Debugger:
             button.move(target_index=0)
         self._draw_tools()
         self._show_tabs()
+
+    def _make_visit_panel(self) -> Callable[[], object]:
+        self._visits = VisitPanel(self._view, self._editor.canvas, self._commands, self._navigator)
+        return self._visits.draw
 
     def _draw_if_open(self, name: str, draw: Callable[[], object]) -> object:
         side, dock = self._editor.side, self._editor.dock

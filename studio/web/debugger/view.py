@@ -111,6 +111,10 @@ class View:
         self._stale.set()
         self._urgent.set()
 
+    def redraw_soon(self) -> None:
+        """Draw a frame when the next is due, in response to a thread's news."""
+        self._stale.set()
+
     async def _keep_drawing(self) -> None:
         drawn = 0
         while True:

@@ -64,7 +64,7 @@ class VisitPanel:
         if (run := view.run) is None:
             return
         node = names[0] if len(names) == 1 and names[0] in self._canvas.graph.nodes else None
-        entry, visit = view.entry, None if node is None else self._choose(run, node)
+        entry, visit = view.entry, None if node is None else self.choose(run, node)
         if visit is not None:
             entry = None if visit.step is None else run.trace.steps[visit.step]
         elif node is not None and not (entry and entry.kind == "edit" and entry.node == node):
@@ -87,7 +87,8 @@ class VisitPanel:
         if self._items is not None:
             self._items.draw()
 
-    def _choose(self, run: LiveTrace, node: str) -> Visit | None:
+    def choose(self, run: LiveTrace, node: str) -> Visit | None:
+        """The node's visit at the moment shown, within the item or call that is open."""
         view, entry = self._view, self._view.entry
         visits = run.trace.visits.get((*self._canvas.path, node), [])
         if (lane := view.lane) is not None:
