@@ -22,10 +22,9 @@ _ITS_THREAD = THREADS.c.key == PAUSES.c.thread
 FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
 _OPEN = PAUSES.c.state == "open"
 _ASKER = THREADS.alias("asker")
-# An eval's case is answered by its experiment, so its pauses are in nobody's inbox.
-_IN_INBOX = (
-    ~select(_ASKER.c.key).where(_ASKER.c.key == PAUSES.c.thread, _ASKER.c.experiment.is_not(None)).exists()
-)
+# An eval's case is answered by its experiment, and a node's try in the editor. Neither is in the inbox.
+_ASKS_ELSEWHERE = _ASKER.c.experiment.is_not(None) | _ASKER.c.trial.is_not(None)
+_IN_INBOX = ~select(_ASKER.c.key).where(_ASKER.c.key == PAUSES.c.thread, _ASKS_ELSEWHERE).exists()
 _OLDEST_FIRST = PAUSES.c.asked, PAUSES.c.seq
 _IN_FULL = (
     select(PAUSES, RECORDS.c.data, THREADS.c.id.label("thread_id"), THREADS.c.graph)
