@@ -1,5 +1,5 @@
 # Every model here is a scripted stand-in, so the scores show how evals work, and measure no real model.
-# The tickets are made up, and model-labelled.
+# The tickets are made up, and model-labelled. triage.eval.jsonl has the stand-ins' replies, so --offline works.
 #
 #   studio eval triage.eval.yaml
 #   studio eval triage.eval.yaml --variant careful --against last

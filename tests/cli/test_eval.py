@@ -160,9 +160,9 @@ def test_offline_needs_no_key_or_store_and_shows_what_would_be_asked(run, folder
     edit("words.graph.yaml", "Echo:", "Say again:")
     outcome, requests = run("--offline", "--junit", "out/results.xml")
     assert (outcome.code, requests) == (1, 0)
-    assert all(text in outcome.out for text in ("not run", "-Echo: ant", "+Say again: ant"))
+    assert all(text in outcome.out for text in ("not run", "- Echo: ant", "+ Say again: ant"))
     errors = ElementTree.parse("out/results.xml").findall("*/testcase/error")
-    assert len(errors) == 3 and "+Say again: ant" in errors[0].text
+    assert len(errors) == 3 and "+ Say again: ant" in errors[0].text
 
 
 def test_repeats_name_the_unstable_cases(run, provider):
@@ -177,10 +177,11 @@ def test_repeats_name_the_unstable_cases(run, provider):
 
 
 def test_the_sample_compares_its_variants(studio, sample):
-    base = studio("eval", sample, "--json")
+    """If the form of recordings has changed, delete the sample's, and run each variant once."""
+    base = studio("eval", sample, "--offline", "--json")
     assert (base.code, base.json["checks"]) == (0, {"label": 13 / 16, "polite": 1, "brief": 1})
 
-    careful = studio("eval", sample, "--variant", "careful", "--against", "1")
+    careful = studio("eval", sample, "--variant", "careful", "--against", "base", "--offline")
     assert careful.code == 0
     for told in (
         "broke close-account",
@@ -200,6 +201,7 @@ def test_the_sample_compares_its_variants(studio, sample):
     ]
     assert small.json["comparison"]["cases"][0]["first_difference"]["node"] == "classify"
     assert 0 < small.json["checks"]["brief"] < 1 and small.json["checks"]["polite"] < 1
+    assert Path("triage.eval.jsonl").read_bytes() == (SAMPLE / "triage.eval.jsonl").read_bytes()
     assert studio("show", small.json["cases"][0]["thread_id"]).code == 0
 
 
@@ -349,7 +351,7 @@ def test_real_requests_for_many_cases_are_announced_and_asked_about(studio, prov
     )
     (folder / "rows.csv").write_text("n\n" + "\n".join(map(str, range(12))))
     (folder / "post.eval.yaml").write_text(
-        "graph: post.graph.yaml\ncases: rows.csv\nchecks: {ran: path != []}\n"
+        "graph: post.graph.yaml\ncases: rows.csv\nchecks: {ran: len(path) == 1}\n"
     )
 
     with on_terminal("eval", "post.eval.yaml") as screen:
@@ -361,17 +363,17 @@ def test_real_requests_for_many_cases_are_announced_and_asked_about(studio, prov
 
     piped = studio("eval", "post.eval.yaml", "--fresh", "--json")
     assert (piped.code, len(provider.requests)) == (0, 24)
-    assert "real calls" in piped.err and "send" in piped.err
+    assert "real calls" in piped.err and "/send" in piped.err
     assert "real calls" not in studio("eval", "post.eval.yaml", "--offline").err
 
 
 def test_evaluate_gives_what_the_command_does(studio, sample):
-    document = studio("eval", sample, "--variant", "small", "--json").json
+    document = studio("eval", sample, "--variant", "small", "--fresh", "--json").json
 
     result = evaluate(Path(sample), variant="small", against=1)
 
     assert (result.experiment, result.passed, bool(result)) == (2, False, False)
-    assert (result.checks, result.cost) == (document["checks"], document["cost"])
+    assert (result.checks, result.cost, result.reused) == (document["checks"], 0, document["calls"])
     assert [(case.name, case.output, case.checks) for case in result.cases] == [
         (case["name"], case["output"], case["checks"]) for case in document["cases"]
     ]
