@@ -60,7 +60,7 @@ class _CaseDialog(Dialog):
                 self._is_busy = False
 
     def show(self, outcome: Outcome, *, is_saved: bool = False) -> None:
-        is_in, file = outcome.name is not None, as_text(outcome.file, 200)
+        is_in, file = outcome.name is not None, as_text(outcome.file.rpartition("/")[2], 200)
         self.set_title(LABEL if not is_in else f"Added to {file}" if outcome.is_new else f"Already in {file}")
         with self.body.clear():
             if is_in:

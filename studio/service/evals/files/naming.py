@@ -31,6 +31,10 @@ def name_from_input(case: Case, folder: Path | None = None) -> str:
         if is_file(value):
             return paths.get(id(value), value["name"])
         if isinstance(value, list):
+            is_chat = value and all(isinstance(it, dict) and "role" in it for it in value)
+            if is_chat and len(value) > 1:
+                earlier = json.dumps([message.get("content") for message in value[:-1]])
+                return f"{words(value[-1])} #{sha256(earlier.encode()).hexdigest()[:6]}"
             return ", ".join(map(words, value))
         if isinstance(value, dict):
             if value.get("role") == "user" and "content" in value:
