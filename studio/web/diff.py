@@ -44,6 +44,8 @@ def _text_lines(old: Json, new: Json) -> list[DiffLine]:
 
 def text_lines(old: str, new: str) -> list[DiffLine]:
     """Of two texts, which need no quotes however short they are."""
+    if old.endswith("\n") and new.endswith("\n"):
+        old, new = old[:-1], new[:-1]
     return _signed(line_differences(old, new), "The debugger has the whole text.")
 
 

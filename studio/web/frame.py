@@ -87,7 +87,7 @@ class Frame:
                     if name == "Approvals":
                         self._count = Text("", "s-count", tag="span", data_waiting=True)
                         self._inbox = link
-                link.props["aria-label"] = name
+                link.props.update({"aria-label": name, "title": name})
                 if name == section:
                     link.props["aria-current"] = "page"
 

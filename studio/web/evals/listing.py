@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+from contextlib import suppress
 from typing import NamedTuple
 
 from nicegui import ui
@@ -88,7 +89,9 @@ class EvalList:
         project, known = self._studio.project, {} if must_read else self._files
         latest = reading.latest_of_each(self._studio.database)
         paths = {project.relative(file) for file in project.files(SUFFIXES)}
-        paths |= {path for path in latest if not path.startswith(("..", "/", "."))}
+        for path in latest:
+            with suppress(InputError):  # it is outside the project
+                paths.add(project.relative(path))
         self._files = {
             path: known[path] if path in known and not known[path].is_stale else read_file(self._studio, path)
             for path in sorted(paths)

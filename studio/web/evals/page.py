@@ -72,6 +72,7 @@ class EvalPage:
     ) -> None:
         self._studio, self._path, self._lock = studio, path, asyncio.Lock()
         self._number, self._against, self._case = number, against, case
+        self._sorted_for = number, against
         self._results, self._shown = Results(studio, path), Shown((), {})
         self._file, self._must_read = EvalFile(path), True
         self._source: SourceDialog | None = None
@@ -142,11 +143,14 @@ class EvalPage:
             file, shown = await asyncio.to_thread(self._read, must_read, *chosen)
             if self._body.is_deleted or chosen != (self._number, self._against):  # its own reload follows
                 return
+            if chosen != self._sorted_for:
+                self._sorted_for = chosen
+                self._table.sort_again()
             self._shown = shown
             self._running.latest = shown.experiments[0].number if shown.experiments else 0
             self._show_head(file, shown)
             self._show_problems(file)
-            self._standing.show(shown, shown.changed)
+            self._standing.show(shown, file)
             self._tiles.show(shown, list(file.eval.checks) if file.eval else [], shown.is_example)
             self._chart.show(shown.experiments)
             await self._show_cases()

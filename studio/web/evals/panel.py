@@ -189,7 +189,8 @@ def _draw_checks(run: CaseResult, old: CaseResult | None, new: Experiment, befor
                 score, earlier = run.scores[check.name], old.scores.get(check.name) if old else None
                 facts = [_reason(run, check)]
                 if before and earlier and earlier.value != score.value:
-                    facts.append(f"#{before.number} scored {share(earlier.value)}.")
+                    was = {0.0: "failed", 1.0: "passed"}.get(earlier.value, f"scored {share(earlier.value)}")
+                    facts.append(f"It {was} in #{before.number}.")
                 with draw_mark(mark_of_score(score, check)).classes(replace="s-wrap"):
                     figure = f" {share(score.value)}" if 0 < score.value < 1 else ""
                     Text(f"{check.name}{figure} ", "s-strong", tag="span", title=check.rule)

@@ -139,13 +139,12 @@ class Results:
 
     def read(self, file: EvalFile, number: int | None, against: int | None) -> Shown:
         """By default the latest experiment, against the last that finished before it."""
-        while True:
-            with suppress(NotFound):  # one was deleted meanwhile
-                return self._read(file, reading.experiments(self._database, self._path), number, against)
+        with suppress(NotFound):  # one was deleted meanwhile
+            return self._read(file, number, against)
+        return self._read(file, number, against)
 
-    def _read(
-        self, file: EvalFile, experiments: list[Experiment], number: int | None, against: int | None
-    ) -> Shown:
+    def _read(self, file: EvalFile, number: int | None, against: int | None) -> Shown:
+        experiments = reading.experiments(self._database, self._path)
         by_number = {each.number: each for each in experiments}
         new = by_number.get(number or NONE) or next(iter(experiments), None)
         if new is None:

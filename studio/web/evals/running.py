@@ -21,7 +21,7 @@ from studio.web.batches.limits import LimitFields
 from studio.web.evals.reading import read_file
 from studio.web.evals.wording import BASE
 from studio.web.figures import counted
-from studio.web.kit import Choice, Field, Text, TextBox, tag
+from studio.web.kit import Choice, Field, Text, TextBox, tag, toast
 from studio.web.values import as_text
 
 _MODES = {
@@ -118,6 +118,7 @@ class Running:
             ]
             if twin := next((it for it in alike if it.status == "running" or it.number > seen), None):
                 number = twin.number
+                toast(f"#{number} was started already, with the same options.")
             else:
                 calls = await asyncio.to_thread(real_calls, eval, variant, options.mode)
                 if (runs := len(eval.cases) * options.repeat) > 1 and calls and calls != agreed:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from nicegui import ui
 
 from studio.service.evals.results import Experiment
 from studio.service.evals.shortfalls import is_missed
-from studio.web.evals.reading import Shown
+from studio.web.evals.reading import EvalFile, Shown
 from studio.web.evals.running import Running
 from studio.web.evals.table import set_prop
 from studio.web.evals.wording import standing_chip
@@ -38,13 +38,15 @@ class Standing(ui.element):
                 self._fill = tag("div")
         self._by_number: dict[int, Experiment] = {}
 
-    def show(self, shown: Shown, changed: Sequence[str]) -> None:
-        new = shown.new
+    def show(self, shown: Shown, file: EvalFile) -> None:
+        new, changed = shown.new, shown.changed
+        advice = (
+            "Press Run eval to score the cases." * (not file.problems)
+            or "Add a case to begin." * file.lacks_only_cases
+        )
         self._by_number = {each.number: each for each in shown.experiments}
         self._chip.show({"": new} if new else {})
-        self._facts.text = (
-            as_text(_facts(new), 600) if new else "No experiment yet. Press Run eval to score the cases."
-        )
+        self._facts.text = as_text(_facts(new), 600) if new else f"No experiment yet. {advice}"
         self._stale.text = f" Changed since #{new.number}: {', '.join(changed)}." if new and changed else ""
         notes = shown.comparison.notes if shown.comparison and new and new.status == "finished" else ()
         self._notes.text = "".join(f" {note}" for note in notes)
@@ -86,7 +88,7 @@ def _facts(experiment: Experiment) -> str:
         is_spent = experiment.budget is not None and experiment.spent >= experiment.budget
         why = "Its budget is spent." if is_spent and experiment.status == "stopped" else experiment.detail
         return f"{name} has scored {experiment.scored:,} of {total}. {why or ''}".rstrip()
-    ran = f"{name} ran {cases}" + f" {experiment.repeats:,} times" * (experiment.repeats > 1)
+    ran = f"{name} ran {cases}" + f" {experiment.repeats:,} times each" * (experiment.repeats > 1)
     if missed := [check.name for check in experiment.checks if is_missed(check)]:
         return f"{ran}, and missed the minimum of {', '.join(missed)}."
     return f"{ran}, and met every minimum."

@@ -12,7 +12,7 @@ from studio.service.evals.results import CaseResult, Experiment
 from studio.service.evals.shortfalls import shortfalls
 from studio.service.evals.summary import effort
 from studio.web.batches.parts import in_a_line
-from studio.web.evals.compared import answer_of
+from studio.web.evals.compared import answer_of, reads_expected
 from studio.web.evals.reading import CaseLine, Shown
 from studio.web.evals.wording import FAULTS, RIGHT, Mark, draw_mark, mark_of
 from studio.web.figures import price
@@ -55,7 +55,7 @@ class CaseTable(ui.element):
         self._only = only if only in _FILTERS else ""
         self._shown, self._chosen = Shown((), {}), ""
         self._order: dict[str, None] = {}
-        self._ordered_for: object = None
+        self._must_sort = True
         with self.classes("s-card s-list"):
             with row("s-eval-filters", role="group", aria_label="Show cases"):
                 self._filters = {
@@ -79,17 +79,23 @@ class CaseTable(ui.element):
         self._shown, self._chosen = shown, chosen
         self._draw()
 
+    def sort_again(self) -> None:
+        """With what is shown next, from the first page."""
+        self._must_sort, self._pager.offset = True, 0
+        keep_in_address(page="")
+
     def _filter(self, name: str) -> None:
-        self._only, self._pager.offset, self._ordered_for = name, 0, None
-        keep_in_address(show=name, page="")
+        self._only = name
+        self.sort_again()
+        keep_in_address(show=name)
         self._draw()
 
     def _names(self) -> list[str]:
         """Those that changed come first. A line keeps its place as results arrive, and new ones follow."""
         shown, holds = self._shown, _FILTERS[self._only][0]
-        if self._ordered_for != (pair := [each and each.number for each in (shown.old, shown.new)]):
+        if self._must_sort:
             moved = shown.comparison.moved if shown.comparison else ()
-            self._ordered_for, self._order = pair, dict.fromkeys(case.name for case in moved)
+            self._must_sort, self._order = False, dict.fromkeys(case.name for case in moved)
         held = {name: None for name, line in shown.lines.items() if holds(line)}
         self._order = {name: None for name in self._order if name in held} | held
         return list(self._order)
@@ -137,8 +143,9 @@ def _cell(runs: Sequence[CaseResult], experiment: Experiment | None) -> _Cell:
         return _Cell(mark, "")
     run = runs[marks.index(mark)]
     text = in_a_line(answer_of(run, checks) if run.status == "completed" else run.detail)
-    if len(checks) > 1 and run.status == "completed" and (short := shortfalls(run, checks)):
-        text += f" ({', '.join(each.check.name for each in short)})"
+    missed = [each.check for each in shortfalls(run, checks)]
+    if len(checks) > 1 and run.status == "completed" and not all(map(reads_expected, missed)):
+        text += f" ({', '.join(check.name for check in missed)})"
     return _Cell(mark, f"{marks.count(RIGHT)}/{len(runs)} {text}" if len(runs) > 1 else text)
 
 
