@@ -32,7 +32,7 @@ def changed_since(
             found.append("the graph")
         elif parts := changes_since(ThreadReader(database), thread, recipe.bundle):
             found.append(f"the graph ({parts})")
-    if not same([row.checks, row.checks_graphs], [now["checks"], now["checks_graphs"]]):
+    if not same(row.checks, now["checks"]):
         found.append("the checks")
     elif row.minimums != now["minimums"]:
         found.append("the minimums")
