@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from studio import RunFailed, Store, load
+from studio import RunFailed, Store, evaluate, load
 from studio.errors import Conflict, InputError
 from studio.service.evals.adding import Adding
 from studio.service.evals.files.reading import problems_of, read_eval
@@ -47,10 +47,8 @@ def adding(thread_id="t"):
     return Adding(Project(Path.cwd()), Database(None, Path.cwd()), thread_id)
 
 
-def passes(*options):
-    from studio import evaluate
-
-    return evaluate(FILE, *options).passed
+def passes():
+    return evaluate(FILE).passed
 
 
 def only_case():
@@ -69,7 +67,9 @@ def test_a_run_with_a_pause_and_a_file_passes_offline_in_a_copy(runner, folder, 
             agents:
               clerk: {{model: "openai:gpt-5.4-mini", base_url: "{provider.url}/v1", api_key_env: CLERK_KEY}}
             nodes:
-              write: {{kind: llm, agent: clerk, prompt: "Go {{{{ verdict.comment }}}}", attach: [letter], into: draft}}
+              write:
+                {{kind: llm, agent: clerk, prompt: "{{{{ verdict.comment }}}}?", attach: [letter],
+                 into: draft}}
               review: {{kind: approval, edit: [draft], into: verdict}}
               send: {{kind: llm, agent: clerk, prompt: "Send {{{{ draft }}}}", into: sent}}
             edges:
@@ -94,7 +94,10 @@ def test_a_run_with_a_pause_and_a_file_passes_offline_in_a_copy(runner, folder, 
     assert (first.is_new, second.is_new, first.notes, files()) == (True, False, [], written)
     assert len(written) == 3 and not any(KEY.encode() in content for content in written.values())
     assert only_case().answers == {
-        "review": [{"choice": "reject", "comment": "Shorter"}, {"choice": "approve", "updates": {"draft": "Mine"}}]
+        "review": [
+            {"choice": "reject", "comment": "Shorter"},
+            {"choice": "approve", "updates": {"draft": "Mine"}},
+        ]
     }
     assert problems_of(FILE) == []
 
@@ -115,7 +118,10 @@ def test_a_run_with_a_pause_and_a_file_passes_offline_in_a_copy(runner, folder, 
         ("expected.lower() == output.label.lower()", "bug"),
         ("abs(state.words - expected) < 1", 2),
         ("output.label in expected", ["bug"]),
-        ("output.label == expected.kind and expected.size.most >= output.words", {"kind": "bug", "size": {"most": 2}}),
+        (
+            "output.label == expected.kind and expected.size.most >= output.words",
+            {"kind": "bug", "size": {"most": 2}},
+        ),
         ("output.words < 5", {"label": "bug", "words": 2}),
     ],
 )
@@ -215,14 +221,25 @@ def test_the_last_turn_of_a_chat_starts_from_the_turns_before_it(runner, output)
 
 def test_no_secret_is_saved_with_an_input_or_in_its_file(runner):
     write(".env", f"OTHER_TOKEN={KEY}x\n")
-    graph = runner("{output: said, nodes: {a: {kind: set, values: {said: text}}}, edges: [{from: START, to: a}]}")
+    graph = runner(
+        "{output: said, nodes: {a: {kind: set, values: {said: text}}}, edges: [{from: START, to: a}]}"
+    )
     graph.invoke({"text": f"Use {KEY}x"}, thread_id="t")
     graph.invoke({"text": "Hi", "scan": write("../a.txt", f"{KEY}x")}, thread_id="with file")
     with pytest.raises(InputError, match="holds the value of OTHER_TOKEN"):
         adding("with file").add()
     assert not list(Path().glob("g.eval*"))
     adding().add()
-    assert KEY not in Path(FILE).read_text() and json.dumps(only_case().input) == '{"text": "Use [OTHER_TOKEN]"}'
+    assert (
+        KEY not in Path(FILE).read_text() and json.dumps(only_case().input) == '{"text": "Use [OTHER_TOKEN]"}'
+    )
+
+
+def test_a_check_that_fails_only_by_the_type_of_expected_says_so(runner):
+    runner(SORTING)
+    cases = "[{input: {ticket: 3 a}, expected: 3}, {input: {ticket: 3 b}, expected: 4}]"
+    write(FILE, f"graph: g.graph.yaml\nchecks: {{it: output.label == expected}}\ncases: {cases}")
+    assert real("eval", FILE).out.count('if `expected` were "3", with quotes') == 1
 
 
 def test_a_served_project_is_not_written_to(runner):

@@ -15,12 +15,12 @@ _UnusedDb = Annotated[str | None, typer.Option("--db", hidden=True)]
 def check(
     context: typer.Context,
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Graph files, folders of them, or file.py:graph.")
+        list[str], typer.Argument(metavar="FILE...", help="Graph or eval files, folders, or file.py:graph.")
     ],
     db: _UnusedDb = None,
     as_json: AsJson = False,
 ) -> int:
-    """Find the mistakes in graphs. Exits with 2 on an error.
+    """Find the mistakes in graphs and eval files. Exits with 2 on an error.
 
     A graph file's Python is read but not run. Warnings do not change the exit code.
 

@@ -17,7 +17,7 @@ from studio.graph.file_values import FileValue, files_in
 from studio.graph.merge import same
 from studio.graph.model import Graph
 from studio.graph.python.source import find_definition
-from studio.runtime.inputs import digest
+from studio.runtime.inputs import digest, first_input
 from studio.runtime.recorded_calls import recordings_of
 from studio.secrets import known_secrets, redact_json
 from studio.service.evals.files.checks import DEFAULT_CHECK, default_rule
@@ -38,6 +38,8 @@ from studio.service.workspace.project import Project
 from studio.store.database import Database
 from studio.store.files import StoredFiles
 from studio.text.files import EDITING
+
+_NOTHING_EXPECTED = "Say what is expected, or the case would have nothing to be checked by."
 
 
 @dataclass(frozen=True)
@@ -82,8 +84,7 @@ class Adding:
             twin = editor.twin_of(case)
             if doubts and not is_told and (twin is None or twin.expected is None):
                 return self._outcome(found, replace(case, name=""), checks, False, doubts)
-            if case.expected is None and twin is None:
-                raise InputError("Say what is expected, or the case would have nothing to be checked by.")
+            first_input(found.graph, run.input)  # before any file is written
             unstored = [] if twin else saved_files(self._project, self._files, found, run.input)
             self._record(found, twin or case)
             case = twin or editor.add(replace(case, unstored=unstored))
@@ -97,6 +98,8 @@ class Adding:
 
     def correct(self, added: Outcome, expected: Json) -> Outcome:
         """Say what the output should have been. Raises `Conflict` if someone else has said otherwise."""
+        if expected is None:
+            raise InputError(_NOTHING_EXPECTED)
         if added.name is None:
             return self.add(added.file if self._project.resolve(added.file).exists() else None, expected)
         project, expected = self._project, redact_json(expected)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -10,10 +11,12 @@ from studio.graph.expressions.compiler import compile_expression
 from studio.graph.fields import Json
 from studio.service.evals.facts import Facts as Facts
 from studio.service.evals.facts import facts_of as facts_of
+from studio.service.evals.files.expectations import failing, reads_expected
 from studio.service.evals.files.model import FACTS, Check, FunctionCheck, JudgeCheck
 from studio.service.evals.judging import FUNCTION_SECONDS, error_channel, result_channel
 from studio.service.evals.results import Score
 from studio.service.evals.verdicts import NotAScore, as_score, verdict_in
+from studio.service.typed_text import typed
 
 _OWN_ERRORS = ("NotAScore", "BadParameter", "GraphError")  # their messages need no type before them
 
@@ -54,11 +57,26 @@ def _of_expression(text: str, values: Mapping[str, Json]) -> Score:
     except ExpressionError as error:
         return Score(0, "error", str(error))
     try:
-        return Score(as_score(expression(values)))
+        value = as_score(expression(values))
     except (ExpressionError, NotAScore) as error:
         is_unpriced = values["cost"] is None and "cost" in expression.names
         advice = " The cost is unknown: give the agent a `price`." if is_unpriced else ""
         return Score(0, "error", f"{error}{advice}")
+    return Score(value, reason=None if value else _wrong_type(text, values))
+
+
+def _wrong_type(text: str, values: Mapping[str, Json]) -> str | None:
+    """Says so if only the type of `expected` made a check fail, as with 3 and "3"."""
+    given = values["expected"]
+    other = typed(given, None) if isinstance(given, str) else json.dumps(given)
+    if given is None or other == given or failing({"": text}, values, other) or not reads_expected(text):
+        return None
+    written = (
+        f"{json.dumps(other)[:60]}, with quotes"
+        if isinstance(other, str)
+        else f"{given[:60]}, without quotes"
+    )
+    return f"It would pass if `expected` were {written}. In a CSV file, the output's type decides that."
 
 
 def _of_node(name: str, check: JudgeCheck | FunctionCheck, checked: Mapping[str, Json], ending: str) -> Score:
