@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 from itertools import count
-from time import monotonic
 
 from studio.agents import signed
 from studio.agents.attachments import ConversationFiles
@@ -171,7 +170,8 @@ class _Asking:
         return f"Give {whom} a `price: {{input, output}}`, in USD for a million tokens."
 
     async def _request(self, lookup: Lookup, recorded: RecordedCall, request: Request) -> Json:
-        tokens, lookup.began = RedactedStream(self._token), monotonic()
+        tokens = RedactedStream(self._token)
+        lookup.begin()
         try:
             response = await self.model.ask(request, tokens.write)
         except ModelError as error:

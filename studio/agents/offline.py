@@ -33,7 +33,7 @@ from studio.engine.values import thaw
 from studio.errors import AgentError
 from studio.graph.agent import SCRIPTED, Agent, Price
 from studio.graph.fields import Json
-from studio.graph.python.reach import reach_of
+from studio.graph.python.reach import Reach
 
 EXAMPLE_PRICE = Price(input=1, output=4)
 STAND_IN_SETTINGS = ("delay",)  # a real model ignores them
@@ -152,7 +152,7 @@ class FunctionModel(Model):
 
     @cached_property
     def _source(self) -> str:
-        return reach_of(self._function).digest
+        return Reach(self._function).digest
 
     async def ask(self, request: Request, on_text: OnText) -> Response:
         system = [{"role": "system", "content": request.system}] if request.system else []

@@ -5,8 +5,10 @@ Its templates may read `env.NAME`. What is stored and shown has `[NAME]` in the 
 
 from __future__ import annotations
 
+import re
 from collections import ChainMap
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -14,19 +16,24 @@ from studio.agents.exchange import as_text
 from studio.agents.loading import aload
 from studio.agents.network.environment import Environment, render_headers
 from studio.agents.network.places import connection_places
+from studio.agents.recordings.hiding import Placeholders, shown_address, shown_data
+from studio.agents.recordings.lookup import Lookup, looked_up
+from studio.agents.recordings.recording import Asked, Failure
 from studio.agents.registry import AgentRegistry
 from studio.engine.background import call_off_loop, on_network_loop
-from studio.engine.files import Files
-from studio.engine.node_api import NodeAttempt
+from studio.engine.node_api import NodeAttempt, RecordedCall
 from studio.engine.plan import Executor
 from studio.engine.values import State
-from studio.graph.expressions.templates import render, render_json
+from studio.errors import ExpressionError
+from studio.graph.expressions.templates import render, render_json, template_names, templates_in
 from studio.graph.fields import Json
 from studio.graph.kinds import HttpNode
 from studio.graph.model import Graph
 from studio.secrets import redact, redact_json
 
 _Pairs = list[tuple[str, str]]
+_SHORT = 2_000  # characters of a body that the journal keeps, for showing how a later request differs
+_VARIABLE = re.compile(r"\benv\W+(\w+)")
 
 
 class HttpExecutor(Executor):
@@ -39,15 +46,23 @@ class HttpExecutor(Executor):
 
     async def run(self, state: State, attempt: NodeAttempt) -> dict[str, Json] | None:
         node = self._node
-        recorded = attempt.call("http", node.method)
+        # A failure is a call of its own, or a resume would take it for the reply.
+        recorded, failed = attempt.call("http", node.method), attempt.call("http", f"{node.method} failed")
         if not recorded.done:
-            await aload(_load_client)
-            body, shown = await self._request(state, attempt.files)
-            await recorded.afinish(body, request={"method": node.method, "url": shown})
+            async with looked_up(attempt, partial(self._described, state)) as lookup:
+                if (found := lookup.found) is None:
+                    await aload(_load_client)
+                    await self._request(state, attempt, lookup, recorded, failed)
+                else:
+                    request = {"method": node.method, "url": found.request.get("url", "")}
+                    await lookup.reuse(failed if found.failure else recorded, request)
+                    if found.failure:  # with no server to spare, there is no `retry_after`
+                        raise _error(request, found.reply, without="retry_after")
         return {node.into: recorded.result} if node.into else None
 
-    async def _request(self, state: State, files: Files) -> tuple[Json, str]:
-        """The reply and the url, as they may be stored and shown."""
+    async def _request(
+        self, state: State, attempt: NodeAttempt, lookup: Lookup, recorded: RecordedCall, failed: RecordedCall
+    ) -> None:
         from studio.nodes.http_downloads import Download
         from studio.nodes.http_exchange import Content, exchange
         from studio.nodes.http_replies import HttpError
@@ -56,7 +71,7 @@ class HttpExecutor(Executor):
         values, mask = ChainMap({"env": environment}, state), environment.masked
         url, query = render(node.url or "", values).strip(), _pairs(node.query, values)
         shown = _with_query(mask(url), [(mask(name), mask(value)) for name, value in query], safe="[]")
-        headers = render_headers(node.headers, values)
+        request, headers = {"method": node.method, "url": shown}, render_headers(node.headers, values)
         content = Content(json=render_json(node.json_, values))
         if node.form:
             content = Content(urlencode(_pairs(node.form, values)), "application/x-www-form-urlencoded")
@@ -64,13 +79,59 @@ class HttpExecutor(Executor):
             content = Content(render(node.body, values), "text/plain; charset=utf-8")
         try:
             async with connection_places().one():
+                lookup.begin()
                 sent = exchange(node, _with_query(url, query), headers, content, self._wanted)
                 body = await on_network_loop(sent)
         except HttpError as error:
-            raise HttpError(f"{node.method} {shown}: {redact(str(error))}", **error.details) from None
+            refusal = {"message": redact(str(error)), "details": error.details}
+            failure = _kind_of(error.details.get("status"))
+            refusal = await lookup.finish(failed, refusal, request, failure=failure)
+            raise _error(request, refusal) from None
         if isinstance(body, Download):
-            return await call_off_loop(body.save, files), shown
-        return redact_json(body), shown
+            await lookup.finish(recorded, await call_off_loop(body.save, attempt.files), request)
+        else:
+            await lookup.finish(recorded, redact_json(body), request)
+
+    def _described(self, state: State) -> Asked:
+        node, variables = self._node, Placeholders()
+        values = ChainMap({"env": variables}, state)
+        try:
+            url = _with_query(render(node.url or "", values).strip(), _pairs(node.query, values), safe="[]")
+            parts = {
+                "headers": sorted(render_headers(node.headers, values).items()),
+                "json": None if node.json_ is None else [render_json(node.json_, values)],
+                "form": urlencode(_pairs(node.form, values), safe="[]"),
+                "body": render(node.body or "", values),
+            }
+        except ExpressionError:  # as when it takes a variable's value apart
+            url, templates = (
+                node.url or "",
+                [node.url, node.query, node.headers, node.json_, node.form, node.body],
+            )
+            read = sorted({name for each in templates_in(templates) for name in template_names(each)})
+            parts = {"templates": templates, "state": [[name, state.get(name)] for name in read]}
+            for name in _VARIABLE.findall(" ".join(templates_in(templates))):
+                variables.get(name)
+        parts |= {"method": node.method, "url": url, "read_as": self._wanted if node.into else None}
+        content = {name: shown_address(parts[name]) for name in ("form", "body") if parts.get(name)}
+        content |= {"json": shown_data(parts["json"][0])} if parts.get("json") else {}
+        shown = {"headers": sorted(node.headers)} if node.headers else {}
+        shown |= content if len(as_text(content)) <= _SHORT else {}
+        bulky = {"url": shown_address(url), **content}
+        return Asked("http", node.method, parts, shown, bulky, variables.checks(self._folder))
+
+
+def _kind_of(status: int | None) -> Failure:
+    if status is None or status in (401, 403):  # a mended key makes no other request
+        return "doubtful"
+    return "passing" if status >= 500 or status in (408, 425, 429) else "lasting"
+
+
+def _error(request: Json, refusal: Json, without: str = "") -> Exception:
+    from studio.nodes.http_replies import HttpError
+
+    details = {name: value for name, value in refusal["details"].items() if name != without}
+    return HttpError(f"{request['method']} {request['url']}: {refusal['message']}", **details)
 
 
 def _pairs(fields: Mapping[str, Json], values: Mapping[str, Any]) -> _Pairs:

@@ -12,6 +12,7 @@ from datetime import date
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from studio.engine.node_api import REUSED
 from studio.errors import InputError, StudioError, did_you_mean, install_advice
 from studio.graph.agent import SCRIPTED
 from studio.store import ledger, rows
@@ -86,6 +87,7 @@ class CostReport:
             groups[tuple(_key(entry, key) for key in self._keys)].append(entry)
         self.rows = [dict(zip(self._keys, key, strict=True)) | _sums(group) for key, group in groups.items()]
         self._sums = _sums(own)
+        self._reused = sum(entry.outcome == REUSED for entry in own)
         self.total: Decimal | None = self._sums["cost"]
         self.known_total: Decimal = self._sums["known_cost"]
         self.unpriced_calls: int = self._sums["unpriced_calls"]
@@ -130,6 +132,9 @@ class CostReport:
     def notes(self) -> list[str]:
         """What a reader of the figures must be told."""
         notes = why_unknown(self.unpriced_calls, self._sums["dropped_calls"])
+        if self._reused:
+            were = "was" if self._reused == 1 else "were"
+            notes.append(f"{counted(self._reused, 'call')} {were} reused from recordings, at no cost.")
         if self.inherited:
             notes.append(
                 f"This fork also inherited calls, paid for by its parent: {_shown(self.inherited._sums)}."

@@ -60,6 +60,14 @@ def call_totals(connection: Connection, thread_keys: Iterable[int]) -> dict[int,
     return totals
 
 
+def reused_by_visit(database: Database, thread_id: str) -> Counter[int | None]:
+    """How many calls each visit reused, by its `iteration`."""
+    with database.read() as connection:
+        calls = rows.calls(connection, [rows.require(connection, thread_id).key])
+        notes = [(record["iteration"], record.get("recording", {})) for _, record in calls]
+    return Counter(visit for visit, note in notes if note.get("reused") and note["kind"] != "tool_list")
+
+
 def used_by(database: Database, thread_ids: Iterable[str]) -> set[str]:
     """The keys of the recordings that these threads reused or made, for `tidy`."""
     with database.read() as connection:
@@ -73,13 +81,13 @@ def recorder_for(database: Database, row: rows.ThreadRow, *, fenced: bool) -> Re
     given = row.recordings
     with database.read() as connection:
         home = versions.home_of(database, connection, row)
-        made = [record for _, record in rows.calls(connection, [row.key])]
+        made = [
+            each for _, each in rows.records(connection, row.key, kinds=["call"]) if each["type"] == "call"
+        ]
     file = opened(Fence(Path(home).resolve() if fenced else None).check(home / given["file"], given["file"]))
     file.refresh()
-    shared = row.experiment is not None or row.batch is not None
-    run = given.get("run") or ([database.target, row.experiment, row.batch] if shared else row.salt)
-    input = row.input_digest[:INPUT_DIGITS]
-    recorder = Recorder(file, given["mode"], given.get("repeat", 1), input, digest_of(run, 12), made)
+    input, run = row.input_digest[:INPUT_DIGITS], digest_of(row.batch or row.salt, 12)
+    recorder = Recorder(file, given["mode"], given.get("repeat", 1), input, run, made)
     recorder.handles_misses = given.get("handles_misses", False)
     return recorder
 
@@ -99,7 +107,7 @@ def recordings_of(database: Database, thread_id: str) -> list[Recording]:
             note
             | {
                 "node": record["node"],
-                "name": re.sub(r"( #[0-9a-f]{8})+$", "", note.get("name") or record["name"][1]),
+                "name": re.sub(r"( #[0-9a-f]{8})+$", "", _name_of(record)),
             }
             | {"request": redact_json(_readable(record)), "reply": record["result"]}
             | {"number": times[note["digest"]] or 1, "input": row.input_digest[:INPUT_DIGITS]}
@@ -125,6 +133,12 @@ def _standing(records: list[Record]) -> Iterator[CallRecord]:
         elif record["type"] == "begin" and failed:
             calls, failed = [each for each in calls if each["key"] not in failed], set()
     return iter(calls)
+
+
+def _name_of(record: CallRecord) -> str:
+    if (kind := record["recording"]["kind"]) == "tool_list":
+        return str(record["recording"]["shown"]["server"])
+    return str(record["request"]["method"] if kind == "http" else record["name"][1])
 
 
 def _readable(record: CallRecord) -> dict[str, Json]:

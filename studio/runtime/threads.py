@@ -104,7 +104,9 @@ class Threads(ThreadReader):
                 row = versions.adopt(database, connection, row, bundle)
             budgets.refuse_spent(connection, row, changes.get("budget"))
             if is_new_turn:
-                changes["input_digest"], changes["recordings"] = fingerprint, changes.get("recordings")
+                if row.recordings and "recordings" not in changes:  # an eval's case goes on as any thread
+                    changes["recordings"] = changes["experiment"] = None
+                changes["input_digest"] = fingerprint
                 changes["turn_input"] = starting.next_turn(database, connection, row, values, channels)
             starting.make_ready(connection, row, self.assignment, changes, passing=not values, step=step)
         return name

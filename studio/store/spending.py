@@ -13,6 +13,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Double, cast, func, literal_column, select
 
+from studio.engine.node_api import REUSED
 from studio.graph.agent import SCRIPTED
 from studio.store.database import Database
 from studio.store.ledger import DROPPED
@@ -31,6 +32,7 @@ class Spent:
     input_tokens: int = 0
     output_tokens: int = 0
     dropped: int = 0  # those of the unpriced that broke off before their usage was reported
+    reused: int = 0  # those of the calls that recordings answered
 
     def __add__(self, other: Spent) -> Spent:
         return Spent(*map(add, astuple(self), astuple(other)))
@@ -58,13 +60,16 @@ def spent_by(
         func.sum(column.input_tokens),
         func.sum(column.output_tokens),
         func.count().filter(DROPPED),
+        func.count().filter(column.outcome == REUSED),
     )
     groups = (*keys, column.provider.label("paid_to"))
     query = select(*groups, *sums).where(~column.inherited, *where).group_by(*groups)
     found: dict[tuple[Any, ...], Spent] = defaultdict(Spent)
-    for *key, provider, cost, calls, priced, read, written, dropped in connection.execute(query):
+    for *key, provider, cost, calls, priced, read, written, dropped, reused in connection.execute(query):
         paid, example, scripted = (0, cost or 0, calls) if provider == SCRIPTED else (cost or 0, 0, 0)
-        found[tuple(key)] += Spent(paid, example, calls, calls - priced, scripted, read, written, dropped)
+        found[tuple(key)] += Spent(
+            paid, example, calls, calls - priced, scripted, read, written, dropped, reused
+        )
     return dict(found)
 
 

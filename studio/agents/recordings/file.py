@@ -9,12 +9,12 @@ import json
 import os
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir
 from threading import RLock
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from studio.agents.recordings.recording import Recording, digest_of
 from studio.engine.files import Files
@@ -28,9 +28,9 @@ _CONFLICT = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
 _KEPT_OPEN = 8
 
 
-class _Content(BaseModel):
+class _Content(BaseModel, defer_build=True):
     sha256: str
-    base64: str = Field(pattern=r"^[A-Za-z0-9+/]*={0,2}$")
+    base64: str
 
 
 class HoldsSecret(InputError):
@@ -85,7 +85,9 @@ class RecordingsFile:
         return all(file["sha256"] in self._read.contents for file in files_in(recording.reply))
 
     def content(self, file: FileValue) -> bytes:
-        return b64decode(self._read.contents[file["sha256"]].base64 + "==")
+        with suppress(ValueError):  # the caller checks what it gets
+            return b64decode(self._read.contents[file["sha256"]].base64)
+        return b""
 
     @contextmanager
     def changing(self) -> Iterator[None]:
@@ -109,7 +111,8 @@ class RecordingsFile:
             _content_of(it, files) for key, it in held.items() if key not in read.contents and files.has(it)
         ]
         with self.path.open("ab") as file:
-            file.truncate(read.end)  # the half of a line that a killed process left
+            if read.is_cut_off:
+                file.truncate(read.end)
             file.write(b"\n" * (read.last[-1:] not in (b"", b"\n")) + _text([*new, *recordings]))
             file.flush()
             os.fsync(file.fileno())
@@ -129,14 +132,16 @@ class _Lines:
         self.by_digest: dict[str, dict[str, Recording]] = {}
         self.contents: dict[str, _Content] = {}
         self.end, self.last, self._breaks = 0, b"", 0
+        self.is_cut_off = False  # half a line follows `end`: its writer is not done, or was killed
 
     def take(self, lines: Iterable[bytes], path: Path) -> None:
+        self.is_cut_off = False
         for line in lines:
             try:
                 self._take(line)
             except (ValueError, RecursionError) as error:
-                is_cut_off = not line.endswith(b"\n") and not isinstance(error, ValidationError)
-                if is_cut_off and line.startswith(b"{"):  # its writer is not done, or was killed
+                if line[:1] == b"{" and line[-1:] != b"\n" and not isinstance(error, ValidationError):
+                    self.is_cut_off = True
                     return
                 raise GraphError(
                     Problem(_fault(line, error), file=str(path), line=self._breaks + 1)

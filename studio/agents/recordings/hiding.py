@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from studio.agents.recordings.recording import check_of
 from studio.graph.fields import Json
-from studio.secrets import is_secret_name
+from studio.secrets import Variables, is_secret_name
 
 HIDDEN = "[hidden]"
 
@@ -44,3 +46,26 @@ def shown_model(parts: Mapping[str, Json]) -> dict[str, Json]:
         if isinstance(settings.get("extra_headers"), dict):
             settings["extra_headers"] = dict.fromkeys(settings["extra_headers"], HIDDEN)
     return shown
+
+
+class Placeholders(Mapping[str, str]):
+    """`env` for a request that is looked up: `[NAME]` for each variable, whether or not it is set."""
+
+    def __init__(self) -> None:
+        self._read: set[str] = set()
+
+    def __getitem__(self, name: str) -> str:
+        self._read.add(str(name))
+        return f"[{name}]"
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+    def checks(self, folder: Path) -> dict[str, str]:
+        """Of those that were read and are set. A new key does not make another request, so keys have none."""
+        variables = Variables(folder)
+        values = {name: variables.setting(name) for name in sorted(self._read) if not is_secret_name(name)}
+        return {name: check_of(value) for name, value in values.items() if value is not None}

@@ -62,7 +62,11 @@ class Lookup:
         self._attempt, self._asked, self._recorder = attempt, asked, recorder_of(attempt)
         self._is_done = False
         self._making: object = None
-        self.began = monotonic()
+        self.begin()
+
+    def begin(self) -> None:
+        """The call's seconds count from here."""
+        self._began = monotonic()
 
     async def search(self) -> None:
         attempt, asked, recorder = self._attempt, self._asked, self._recorder
@@ -74,7 +78,7 @@ class Lookup:
             with self._guarded():
                 await store_call(recorder.file.refresh)
             self.found = recorder.find(asked, slot, attempt)
-        if self.found is None and recorder.mode != "offline":
+        if self.found is None and recorder.mode != "offline" and asked.kind != "tool_list":
             key = os.getpid(), recorder.file.path, asked.digest, recorder.repeat, slot.number
             mine: Future[None] = Future()
             mine.set_running_or_notify_cancel()
@@ -84,7 +88,7 @@ class Lookup:
                 with off_the_clock():
                     await asyncio.wrap_future(first)
             self.found = recorder.find(asked, slot, attempt)
-        self.began = monotonic()
+        self.begin()
 
     def close(self) -> None:
         if self._recorder and self._asked and self.slot and not self._is_done:
@@ -124,7 +128,7 @@ class Lookup:
         """Finish a call that was really made. Gives the result to go on with."""
         if (asked := self._asked) is None:
             return await recorded.afinish(result, request=request, charge=charge)
-        note = _note(asked, round(monotonic() - self.began, 3), charge and _usage(charge), failure)
+        note = _note(asked, round(monotonic() - self._began, 3), charge and _usage(charge), failure)
         if self._recorder is None:
             return await recorded.afinish(result, request=request, charge=charge, recording=note)
         # In one piece, so that no timeout can part a reply that is in the file from its charge.

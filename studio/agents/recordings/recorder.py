@@ -78,9 +78,11 @@ class Recorder:
             return None
         if self.mode == "offline":
             return known
+        if asked.kind == "tool_list":
+            return None
         if self.mode == "fresh" and known.made_by != self._made_by:
             return None
-        if known.failure == "no_reply" or (known.failure == "passing" and not attempt.may_recover):
+        if known.failure == "doubtful" or (known.failure == "passing" and not attempt.may_recover):
             return None
         return known if asked.environment.items() <= known.environment.items() else None
 
@@ -90,11 +92,14 @@ class Recorder:
         That is another's, if a thread in another process has recorded the request meanwhile.
         """
         with self.file.changing():
-            if found := self.find(asked, slot, attempt):
+            # The node cannot turn a failure into a reply any more, nor the other way round.
+            if (found := self.find(asked, slot, attempt)) and bool(found.failure) == bool(new.failure):
                 return found
+            if found and new.failure:
+                return new
             old = self._in(asked.digest, slot.number)
             if old is not None and old.says_the_same(new) and self.file.has_files_of(old):
-                if not self._made_by:
+                if not self._made_by or asked.kind == "tool_list":
                     return old
                 new = old
             new = new.model_copy(update={"made_by": self._made_by, "own": old is not None and old.own})

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from hashlib import sha256
 from typing import Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import BaseModel, Field, TypeAdapter, model_validator
 from typing_extensions import TypedDict
 
 from studio.agents.exchange import NATIVE
 from studio.graph.fields import Json
 
 Kind = Literal["model", "tool", "http", "tool_list"]
-# An HTTP status that would come again, or one that may not; or no reply at all, as when a tool raises.
-Failure = Literal["lasting", "passing", "no_reply"]
+# A lasting failure is reused, and a passing one if the graph deals with it. A doubtful one, as when a tool
+# raises or a server cannot be reached, is replayed only offline.
+Failure = Literal["lasting", "passing", "doubtful"]
 
 
 def digest_of(value: Json, length: int = 32) -> str:
@@ -54,7 +55,7 @@ class Asked:
         return {name: digest[:8] for name, digest in self._digests.items()}
 
 
-class Usage(BaseModel):
+class Usage(BaseModel, defer_build=True):
     """What a model's reply first took."""
 
     provider: str
@@ -88,16 +89,11 @@ class ListedTool(TypedDict):
 
 
 # People mend replies by hand.
-_REPLIES: dict[str, TypeAdapter[Json]] = {
-    "model": TypeAdapter(_Message),
-    "refusal": TypeAdapter(_Refusal),
-    "tool_list": TypeAdapter(list[ListedTool]),
-}
+_REPLIES: dict[str, Json] = {"model": _Message, "refusal": _Refusal, "tool_list": list[ListedTool]}
+_adapter: Callable[[Json], TypeAdapter[Json]] = cache(TypeAdapter)
 
 
-class Recording(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
+class Recording(BaseModel, frozen=True, defer_build=True):
     node: str
     kind: Kind
     name: str
@@ -119,7 +115,7 @@ class Recording(BaseModel):
     @model_validator(mode="after")
     def _has_its_form(self) -> Recording:
         if form := _REPLIES.get("refusal" if self.kind == "http" and self.failure else self.kind):
-            form.validate_python(self.reply, strict=True)
+            _adapter(form).validate_python(self.reply, strict=True)
         return self
 
     @property

@@ -10,9 +10,12 @@ import asyncio
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from studio.agents.contents import read_result
 from studio.agents.exchange import Message, as_text
+from studio.agents.recordings.lookup import looked_up
+from studio.agents.recordings.recording import Asked, Failure
 from studio.agents.scope import scoped
 from studio.agents.tools.approval import Approval, Call, Rejected
 from studio.agents.tools.names import called
@@ -31,6 +34,10 @@ _Plan = Call | BadCall | Rejected | None  # none for a call that is replayed
 
 MAX_FILES = 20  # that are shown from one result
 _LONGEST_WARNING = 2_000
+
+
+class _Failed(str):
+    """What the model is told of a call that failed."""
 
 
 @dataclass(frozen=True)
@@ -88,13 +95,22 @@ class ToolRound:
             return recorded.result
         if not isinstance(plan, Call):
             told = str(plan) if isinstance(plan, Rejected) else self._failed(asked["name"], str(plan))
-            return await recorded.afinish(self._bounded(asked["name"], told), request=asked["arguments"])
-        result = await self._perform(plan, recorded.key)
-        if plan.edits:
-            changed = f"A person changed these arguments before the call was made: {as_text(plan.edits)}"
-            has_files = any(files_in(result))
-            result = [changed, result] if has_files else f"{changed}\nThe result: {as_text(result)}"
-        return await recorded.afinish(self._bounded(plan.tool.name, result), request=plan.arguments)
+            return await recorded.afinish(self._bounded(asked["name"], str(told)), request=asked["arguments"])
+        async with looked_up(self.attempt, partial(self._described, plan)) as lookup:
+            if lookup.found:
+                return await lookup.reuse(recorded, plan.arguments)
+            result = await self._perform(plan, recorded.key)
+            failure: Failure | None = "doubtful" if isinstance(result, _Failed) else None
+            if plan.edits:
+                changed = f"A person changed these arguments before the call was made: {as_text(plan.edits)}"
+                has_files = any(files_in(result))
+                result = [changed, result] if has_files else f"{changed}\nThe result: {as_text(result)}"
+            result = self._bounded(plan.tool.name, str(result) if isinstance(result, _Failed) else result)
+            return await lookup.finish(recorded, result, plan.arguments, failure=failure)
+
+    def _described(self, call: Call) -> Asked | None:
+        describe = call.tool.describe
+        return describe(call.tool.name, call.arguments, call.edits, self.attempt.state) if describe else None
 
     async def _perform(self, call: Call, key: str) -> Json:
         name, seconds = call.tool.name, call.tool.settings.timeout
@@ -127,4 +143,4 @@ class ToolRound:
     def _failed(self, name: str, reason: str) -> str:
         message = redact(f'The call of the tool "{name}" failed. {reason}')
         self.attempt.emit("warning", {"message": message[:_LONGEST_WARNING]})
-        return f"Error: {reason}"
+        return _Failed(f"Error: {reason}")

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 from studio.agents.loading import aload
 from studio.agents.network.places import room_for_mcp_servers
 from studio.agents.tools.functions import function_tool
+from studio.agents.tools.identities import of_function
+from studio.agents.tools.mcp_lists import tools_of
 from studio.agents.tools.names import by_name
 from studio.agents.tools.ready import ReadyTool
 from studio.engine.background import call_off_loop
@@ -35,21 +38,18 @@ class Toolbox:
             self._functions = await call_off_loop(self._load_functions)
         ready = list(self._functions or ())
         if any(tool.mcp for tool in self._tools):
-            await aload(import_module, "studio.agents.tools.mcp_servers")
             await stack.enter_async_context(room_for_mcp_servers())
         for tool in self._tools:
             if tool.mcp is not None:
-                from studio.agents.tools.mcp_servers import connect
-
-                ready += await connect(tool, self._folder, stack, attempt)
+                ready += await tools_of(tool, self._folder, stack, attempt)
         return by_name(ready)
 
     def _load_functions(self) -> list[ReadyTool]:
-        return [
-            function_tool(
-                import_function(tool.call, self._folder) if isinstance(tool.call, str) else tool.call,
-                tool,
-            )
-            for tool in self._tools
-            if tool.call is not None
-        ]
+        ready = []
+        for tool in self._tools:
+            if (call := tool.call) is not None:
+                function = import_function(call, self._folder) if isinstance(call, str) else call
+                ready.append(
+                    replace(function_tool(function, tool), describe=of_function(function, tool, self._folder))
+                )
+        return ready

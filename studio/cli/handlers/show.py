@@ -11,10 +11,11 @@ from studio.cli.saving import save_all
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import summary_json
 from studio.cli.wording import at_a_glance
+from studio.runtime.recorded_calls import reused_by_visit
 from studio.runtime.run import as_json
 from studio.runtime.trace.history import Step
 from studio.store.files import StoredFiles
-from studio.text.wording import clock, place
+from studio.text.wording import clock, counted, place
 
 _OF_A_STEP = ("step", "kind", "node", "path", "discarded")
 
@@ -23,13 +24,23 @@ def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     project = Project(db)
     run = project.threads.get(project.thread(thread_id).thread_id)
     thread, steps = project.threads.summary(thread_id), project.threads.history(thread_id)
+    reused = reused_by_visit(project.database, thread_id)
     if terminal.as_json:
-        history = [{name: getattr(step, name) for name in _OF_A_STEP} for step in steps]
+        history = [
+            {name: getattr(step, name) for name in _OF_A_STEP}
+            | ({"reused": reused[step.iteration]} if step.iteration in reused else {})
+            for step in steps
+        ]
         return terminal.document(summary_json(thread) | as_json(run) | {"history": history})
     forked = f", forked from {thread.parent} at step {thread.parent_step}" if thread.parent else ""
     terminal.result(f"{thread.graph or 'A program'}, started {clock(thread.created)}{forked}", "dim")
     terminal.result("\nSteps", "bold")
-    terminal.table([(f"  {step.step}", _step_name(step), (_step_effect(step), "dim")) for step in steps])
+    terminal.table(
+        [
+            (f"  {step.step}", _step_name(step, reused[step.iteration]), (_step_effect(step), "dim"))
+            for step in steps
+        ]
+    )
     terminal.result("\nState", "bold")
     for name, value in run.state.items():
         terminal.result(report.labelled(name, value))
@@ -52,8 +63,9 @@ def save(terminal: Terminal, db: str | None, thread_id: str, folder: str) -> Non
     terminal.document({"saved": saved})
 
 
-def _step_name(step: Step) -> str:
+def _step_name(step: Step, reused: int) -> str:
     name = place(step.path, step.node) if step.kind == "node" else f"({step.kind})"
+    name += f", {counted(reused, 'call')} reused" if reused else ""
     return f"{name}, discarded" if step.discarded else name
 
 

@@ -1,7 +1,7 @@
 """The project's Python that a function reaches, so that an edit of any of it can be told.
 
-That is the function, and each top-level statement that names what it names, through the project's
-imports. The text is compared, since syntax trees and bytecode differ between versions of Python.
+That is the function and each top-level statement that gives a name which it uses, through the project's
+imports. Nothing is imported. Text is compared, since syntax trees differ between versions of Python.
 """
 
 from __future__ import annotations
@@ -12,17 +12,17 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from hashlib import sha256
 from importlib.util import decode_source
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from studio.graph.python.importer import PREFIX
-from studio.graph.python.references import import_module, is_installed
-from studio.graph.python.source import split_reference
+from studio.graph.python.projects import projects_around
+from studio.graph.python.references import is_installed
+from studio.graph.python.source import file_of, split_reference
 from studio.text.files import Stamp, stamp
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -35,106 +35,99 @@ class _Statement:
     text: str  # without blank lines and lines of comment
 
 
-@dataclass
-class Reach:
+class _Name(NamedTuple):
+    file: Path
     name: str
-    _statements: dict[_Statement, None] = field(default_factory=dict)
-    _seen: set[tuple[str, str]] = field(default_factory=set)
+    attributes: frozenset[str] = frozenset()  # that may be read of it, if it is a module
+
+
+class Reach:
+    def __init__(
+        self, function: Callable[..., Any], reference: str | None = None, folder: Path | None = None
+    ) -> None:
+        """`reference` is how a graph in `folder` names the function, which may be the result of a call."""
+        inner: Any = inspect.unwrap(function.func if isinstance(function, partial) else function)
+        inner = inner if hasattr(inner, "__qualname__") else type(inner)
+        self._name, self._folders = str(inner.__qualname__), [folder] if folder else []
+        home = getattr(inner, "__module__", None) or ""
+        names = []
+        if (path := getattr(sys.modules.get(home), "__file__", None)) and (
+            home.startswith(PREFIX) or not is_installed(Path(path).resolve())
+        ):
+            names.append(_Name(Path(path).resolve(), self._name.partition(".")[0]))
+        if reference is not None and folder is not None:
+            where, name = split_reference(reference)
+            if file := file_of(where, folder):
+                names.append(_Name(file.resolve(), name.partition(".")[0]))
+        self._statements = self._reached(names)
 
     @property
     def digest(self) -> str:
-        texts = sorted(each.text for each in self._statements if not isinstance(each.tree, _IMPORTS))
-        return sha256(ascii([self.name, texts]).encode()).hexdigest()[:16]
-
-    @property
-    def is_readable(self) -> bool:
-        return bool(self._statements)
+        texts = sorted({each.text for each in self._statements if not isinstance(each.tree, _IMPORTS)})
+        return sha256(ascii([self._name, texts]).encode()).hexdigest()[:16]
 
     def nodes(self) -> Iterator[ast.AST]:
         return (node for each in self._statements for node in ast.walk(each.tree))
 
-    def follow(self, module: ModuleType | None, name: str, attributes: frozenset[str] = frozenset()) -> None:
-        """`attributes` are those that may be read of it, if it is a module."""
-        if module is None or not _is_the_projects(module):
-            return
-        if isinstance(value := vars(module).get(name), ModuleType) and _is_the_projects(value):
-            for attribute in attributes:
-                if (module.__name__, f"{name}.{attribute}") not in self._seen:
-                    self._seen.add((module.__name__, f"{name}.{attribute}"))
-                    self.follow(value, attribute, attributes)
-        if (module.__name__, name) in self._seen:
-            return
-        self._seen.add((module.__name__, name))
-        file = str(module.__file__)
-        for statement in _statements_in(file, stamp(file)).get(name, ()):
-            self._statements[statement] = None
-            nodes = list(ast.walk(statement.tree))
-            read = frozenset(node.attr for node in nodes if isinstance(node, ast.Attribute))
-            for node in nodes:
-                if isinstance(node, ast.Name):
-                    self.follow(module, node.id, read)
-                elif isinstance(node, _IMPORTS):
-                    self._follow_import(module, node, None if node is not statement.tree else name, read)
-        for statement in _statements_in(file, stamp(file)).get("*", ()):
-            self._follow_import(module, statement.tree, name, attributes)
+    def _reached(self, left: list[_Name]) -> set[_Statement]:
+        seen, reached = set(left), set[_Statement]()
+        while left:
+            file, name, attributes = left.pop()
+            statements, found = _statements_in(file, stamp(file)), set[_Name]()
+            for statement in (*statements.get(name, ()), *statements.get("*", ())):
+                nodes = list(ast.walk(statement.tree))
+                if statement not in reached:
+                    reached.add(statement)
+                    read = frozenset(node.attr for node in nodes if isinstance(node, ast.Attribute))
+                    found |= {_Name(file, node.id, read) for node in nodes if isinstance(node, ast.Name)}
+                    if isinstance(statement.tree, _DEFINITIONS):
+                        found.update(self._imported(file, nodes, None, read))
+                if not isinstance(statement.tree, _DEFINITIONS):
+                    found.update(self._imported(file, nodes, name, attributes))
+            left += found - seen
+            seen |= found
+        return reached
 
-    def _follow_import(self, module: ModuleType, node: Any, bound: str | None, read: frozenset[str]) -> None:
-        """`bound` is the one name that matters of an import at the top of a module."""
-        for alias in node.names:
-            if isinstance(node, ast.Import):
-                for attribute in read:
-                    self.follow(_imported(module, alias.name, 0), attribute)
-            elif bound in (None, alias.asname or alias.name) or alias.name == "*":
-                name = str(bound) if alias.name == "*" else alias.name
-                self.follow(_imported(module, node.module or "", node.level), name, read)
+    def _imported(
+        self, file: Path, nodes: list[ast.AST], bound: str | None, read: frozenset[str]
+    ) -> Iterator[_Name]:
+        """What the imports among the nodes give the name `bound`, or any name."""
+        for node in nodes:
+            for alias in node.names if isinstance(node, _IMPORTS) else ():
+                if bound is not None and _bound_by(alias) not in (bound, "*"):
+                    continue
+                level, parts = 0, alias.name.split(".")
+                if isinstance(node, ast.ImportFrom):
+                    name = bound or "" if alias.name == "*" else alias.name
+                    level, parts = node.level, [*filter(None, (node.module or "").split(".")), name]
+                    if module := self._module(file, level, parts[:-1]):
+                        yield _Name(module, name, read)
+                for length in range(1, len(parts) + 1):
+                    if module := self._module(file, level, parts[:length]):
+                        yield from (_Name(module, attribute, read) for attribute in read)
 
-
-def reach_of(function: Callable[..., Any], reference: str | None = None, folder: Path | None = None) -> Reach:
-    """`reference` is how the graph names the function, which may be the result of a call."""
-    inner: Any = inspect.unwrap(function.func if isinstance(function, partial) else function)
-    inner = inner if hasattr(inner, "__qualname__") else type(inner)
-    reach = Reach(inner.__qualname__)
-    reach.follow(sys.modules.get(inner.__module__ or ""), inner.__qualname__.partition(".")[0])
-    if reference is not None and folder is not None:
-        where, name = split_reference(reference)
-        reach.follow(import_module(where, folder), name.partition(".")[0])
-    return reach
-
-
-def _is_the_projects(module: ModuleType) -> bool:
-    file = vars(module).get("__file__")
-    return isinstance(file, str) and (module.__name__.startswith(PREFIX) or not _is_installed(file))
-
-
-@lru_cache(maxsize=1024)
-def _is_installed(file: str) -> bool:
-    return is_installed(Path(file).resolve())
-
-
-def _imported(module: ModuleType, name: str, level: int) -> ModuleType | None:
-    """A project's module that a function imports only when it runs is imported now. No library is."""
-    top, folder = name.partition(".")[0], Path(str(module.__file__)).parent
-    if not (level or (folder / top).is_dir() or (folder / f"{top}.py").is_file()):
-        known = (each for each in list(sys.modules) if each.startswith(PREFIX) and each.endswith(f".{name}"))
-        if name not in sys.modules and not any(known):
+    def _module(self, file: Path, level: int, parts: list[str]) -> Path | None:
+        if level:
+            folders = list(file.parents[level - 1 : level])
+        elif parts[0] in sys.stdlib_module_names or parts[0] == "studio":
             return None
-    builtins = vars(module)["__builtins__"]
-    load = builtins["__import__"] if isinstance(builtins, dict) else __import__
-    with suppress(Exception):  # the function will meet that itself
-        found: ModuleType = load(name, vars(module), None, ["__name__"], level)
-        return found
-    return None
+        else:
+            root = next((it for it in file.parents if not (it / "__init__.py").is_file()), file.parent)
+            folders = [root, file.parent, *self._folders, *projects_around(file.parent)]
+        places = (folder.joinpath(*parts) for folder in folders)
+        files = (each for place in places for each in (place / "__init__.py", Path(f"{place}.py")))
+        return next((each.resolve() for each in files if each.is_file()), None)
 
 
 @lru_cache(maxsize=64)
-def _statements_in(file: str, version: Stamp) -> dict[str, list[_Statement]]:
+def _statements_in(file: Path, version: Stamp) -> dict[str, list[_Statement]]:
     """A module's top-level statements, by the names that they may bind or change."""
     found = defaultdict(list)
-    with suppress(OSError, SyntaxError, ValueError):
-        source = decode_source(Path(file).read_bytes())
+    with suppress(OSError, SyntaxError, ValueError, RecursionError):
+        source = decode_source(file.read_bytes())
         lines = source.split("\n")
         for tree in ast.parse(source).body:
-            if isinstance(tree, ast.If) and "__name__" in _names(tree.test):
+            if isinstance(tree, ast.If) and "__name__" in ast.dump(tree.test):
                 continue
             first = min(each.lineno for each in (tree, *getattr(tree, "decorator_list", ())))
             texts = [it for it in ast.walk(tree) if isinstance(it, ast.Constant | ast.JoinedStr)]
@@ -145,20 +138,27 @@ def _statements_in(file: str, version: Stamp) -> dict[str, list[_Statement]]:
                 if number in quoted or line.strip()[:1] not in ("", "#")
             )
             statement = _Statement(tree, "\n".join(kept))
-            for name in _bound(tree):
+            for name in set(_bound(tree)):
                 found[name].append(statement)
     return found
 
 
-def _names(tree: ast.AST) -> set[str]:
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+def _bound(node: ast.AST) -> Iterator[str]:
+    """Also `table` for `table["a"] = 1` and for `table.update(a=1)`."""
+    if isinstance(node, _DEFINITIONS):
+        yield node.name
+        return
+    if isinstance(node, ast.alias):
+        yield _bound_by(node)
+    elif isinstance(node, ast.Expr) or isinstance(getattr(node, "ctx", None), ast.Store):
+        root: Any = node
+        while isinstance(root, ast.Expr | ast.Attribute | ast.Subscript | ast.Call):
+            root = root.func if isinstance(root, ast.Call) else root.value
+        if isinstance(root, ast.Name):
+            yield root.id
+    for child in ast.iter_child_nodes(node):
+        yield from _bound(child)
 
 
-def _bound(tree: ast.stmt) -> set[str]:
-    if isinstance(tree, _DEFINITIONS):
-        return {tree.name}
-    if isinstance(tree, ast.Assign | ast.AnnAssign | ast.AugAssign):
-        return set().union(*map(_names, tree.targets if isinstance(tree, ast.Assign) else [tree.target]))
-    nodes = list(ast.walk(tree))
-    imported = {(it.asname or it.name).partition(".")[0] for it in nodes if isinstance(it, ast.alias)}
-    return _names(tree) | imported | {node.name for node in nodes if isinstance(node, _DEFINITIONS)}
+def _bound_by(alias: ast.alias) -> str:
+    return (alias.asname or alias.name).partition(".")[0]

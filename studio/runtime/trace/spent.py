@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from studio.engine.node_api import REUSED
 from studio.graph.agent import SCRIPTED
 from studio.store.ledger import Entry, known_cost
 from studio.store.spending import Spent
@@ -20,4 +21,5 @@ def spent_on(charges: Iterable[Entry]) -> Spent:
         calls=len(real) + len(scripted),
         unpriced=sum(each.cost is None for each in real),
         scripted=len(scripted),
+        reused=sum(each.outcome == REUSED for each in (*real, *scripted)),
     )

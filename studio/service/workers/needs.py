@@ -46,6 +46,8 @@ class NeedsReader:
                 return None
             home = versions.home_of(self._database, connection, row)
             has_python, providers = self._contents(connection, row)
+        if row.recordings and row.recordings["mode"] == "offline":
+            providers = frozenset()
         has_python |= row.source == "python"
         folder = str((home / row.graph).parent if row.graph else self._database.folder)
         if self._unattended:

@@ -93,7 +93,8 @@ def _figures(found: Breakdown, first: date, last: date) -> None:
         _total("Spent", price(total.paid, 0 if total.paid else total.unpriced), unknown if total.paid else "")
         if total.scripted:
             _total("At example prices", price(total.example), "scripted models, not paid")
-        _total("Calls", f"{total.calls:,}", f"{total.scripted:,} scripted" if total.scripted else "")
+        kinds = {"scripted": total.scripted, "reused": total.reused}
+        _total("Calls", f"{total.calls:,}", ", ".join(f"{n:,} {kind}" for kind, n in kinds.items() if n))
         _total("Input tokens", f"{total.input_tokens:,}")
         _total("Output tokens", f"{total.output_tokens:,}")
     charts.columns(found.by_day, min(first, last - timedelta(6)), last)

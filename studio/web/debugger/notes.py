@@ -10,11 +10,12 @@ from pathlib import Path
 from nicegui import ui
 
 from studio.engine.records import STEPS, CallRecord, Record
+from studio.graph.agent import SCRIPTED
 from studio.graph.fields import Json
 from studio.text.asking import is_switch, next_try
 from studio.web.debugger.tree import ValueTree
 from studio.web.editor.code_links import draw_error, draw_traceback
-from studio.web.figures import counted
+from studio.web.figures import counted, duration, price
 from studio.web.files.chip import file_chips
 from studio.web.files.wording import only_files
 from studio.web.kit import Field, Text, code_block, fold, stack
@@ -78,6 +79,8 @@ def draw_notes(records: Sequence[Record], folder: Path) -> None:
 def _draw_call(record: CallRecord) -> None:
     kind, name = record["name"][0], re.sub(r"( #[0-9a-f]{8})+$", "", record["name"][1])
     request, result = record.get("request"), record["result"]
+    if (note := record.get("recording", {})).get("kind") == "tool_list":
+        return
     if kind == "model" and isinstance(request, dict) and isinstance(result, dict):
         for key in ("instructions", "context"):
             if request.get(key):
@@ -92,11 +95,25 @@ def _draw_call(record: CallRecord) -> None:
             f"→ {call['name']}({as_text(call['arguments'], 200)})" for call in result.get("tool_calls", ())
         ]
         title = f"Reply from {request['fallback']}" if "fallback" in request else "Reply"
-        block(title, "\n".join(filter(None, [result.get("content"), *asked])))
+        with section(title):
+            value_block("\n".join(filter(None, [result.get("content"), *asked])))
+            _mark_if_reused(note)
     elif kind == "http" and isinstance(request, dict):
-        block(f"{request['method']} {request['url']}", result)
+        with section(f"{request['method']} {request['url']}"):
+            if not note.get("failure"):  # or the visit's error follows
+                value_block(result)
+            _mark_if_reused(note)
     else:
         with section(f"Tool {name}" if kind == "tool" else f"Done once: {name}"):
             if request is not None:
                 value_block(request)
             value_block(result)
+            _mark_if_reused(note)
+
+
+def _mark_if_reused(note: Mapping[str, Json]) -> None:
+    if note.get("reused"):
+        cost = note.get("usage", {}).get("cost")
+        is_paid = cost is not None and note["usage"]["provider"] != SCRIPTED
+        first = duration(note["seconds"]) + (f" and cost {price(float(cost))}" if is_paid else "")
+        Text(f"Reused from a recording. It first took {first}.", "s-muted s-small s-reused")

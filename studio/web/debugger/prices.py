@@ -15,8 +15,9 @@ def in_words(spent: Spent) -> str:
         price(spent.paid, spent.unpriced) if spent.calls > spent.scripted else "",
         f"{price(spent.example)} example" if spent.scripted else "",
     )
-    return " + ".join(filter(None, parts))
+    return price(0) if 0 < spent.reused == spent.calls else " + ".join(filter(None, parts))
 
 
 def cost_of(trace: Trace, visit: Visit | None) -> str:
-    return in_words(spent_on(trace.charges.get(visit.key, ()))) if visit else ""
+    spent = spent_on(trace.charges.get(visit.key, ()) if visit else ())
+    return "reused" if 0 < spent.reused == spent.calls else in_words(spent)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from time import time
 
+from studio.engine.node_api import REUSED
 from studio.engine.values import State
 from studio.graph.fields import START
 from studio.runtime.trace.visits import Entry, Visit
@@ -114,7 +115,7 @@ class VisitPanel:
             unfinished if visit.step is None else f"Step {visit.step:,}",
             place(visit.lane.path, visit.node) if visit.lane.path else "",
             duration((trace.seconds(run.running) if visit.ended is None else visit.ended) - visit.started),
-            tokens if charges else "",
+            tokens if any(each.outcome != REUSED for each in charges) else "",
             cost_of(trace, visit),
         )
         self._facts.show(as_text(" · ".join(filter(None, facts))))
