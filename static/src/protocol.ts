@@ -50,6 +50,12 @@ export interface Problem {
   text: string;
 }
 
+/** A node's pinned output. `within` marks a subgraph node that only holds a pinned node. */
+export interface Pin {
+  look: "fresh" | "changed" | "unfit" | "within";
+  text: string;
+}
+
 /** What it takes to make a node, or with the kind `note` a note. A palette item carries one when it is dragged. */
 export interface Recipe {
   kind: string;
@@ -105,6 +111,7 @@ export interface Message {
   problems?: Rows<Problem>;
   edge_problems?: Rows<Problem>;
   breakpoints?: Rows<true>;
+  pins?: Rows<Pin>;
   calls?: Call[];
 }
 

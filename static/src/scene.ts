@@ -14,6 +14,7 @@ import type {
   Page,
   Port,
   Position,
+  Pin,
   Problem,
   Rows,
   Run,
@@ -93,6 +94,7 @@ export class Scene {
   readonly problems = table<Problem>();
   readonly edgeProblems = table<Problem>();
   readonly breakpoints = table<true>();
+  readonly pins = table<Pin>();
   /** Counts the changes of shape. */
   readonly version = shallowRef(0);
   /** Nodes whose handles need placing again. */
@@ -110,6 +112,7 @@ export class Scene {
     merge(this.problems, message.problems);
     merge(this.edgeProblems, message.edge_problems);
     merge(this.breakpoints, message.breakpoints);
+    merge(this.pins, message.pins);
     for (const [name, look] of message.nodes ?? []) this.setNode(name, look);
     for (const [id, look] of message.edges ?? []) this.setEdge(id, look);
     for (const [name, look] of message.notes ?? []) this.setNote(name, look);

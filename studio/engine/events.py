@@ -69,6 +69,8 @@ def _end_data(record: StepRecord) -> dict[str, Any]:
     }
     if grown := {channel: value for channel, operation, value, _ in writes if operation == "grow"}:
         data["grown"] = grown  # read from the store, a long value that only grew is given as its new part
+    if "from_pin" in record:
+        data["pinned"] = True
     if "printed" in record:
         data["printed"] = record["printed"]
     return data

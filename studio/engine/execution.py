@@ -16,7 +16,7 @@ from typing import Any, TypeAlias
 from studio.engine.channel_schemas import Misfit
 from studio.engine.control import Control
 from studio.engine.failures import NodeTimeout, describe, remaining, retry_wait
-from studio.engine.gates import Gates
+from studio.engine.gates import Gates, address
 from studio.engine.hosts import Host
 from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.keeper import Standstill
@@ -27,6 +27,7 @@ from studio.engine.progress import Progress
 from studio.engine.records import ENTER, ROUTE, StartRecord
 from studio.engine.replay import pack_reduced
 from studio.engine.settings import Settings
+from studio.engine.skipping import can_be_skipped, skip, warn_of_strays
 from studio.engine.stepper import Stepper, retries_left
 from studio.engine.tasks import Body, Task
 from studio.engine.values import State
@@ -117,6 +118,7 @@ class Execution:
             self._outbox.add_stored(record)
         self._stepper.warn(self._settings.doubted, None, ())
         self._settings.doubted.clear()
+        warn_of_strays(self._stepper, self._settings.requests.pins)
         if self._settings.requests.stop:
             self._stepper.stop(STOPPED)
         if self._is_leaving:
@@ -136,7 +138,7 @@ class Execution:
         """Run the ready tasks that take no time. Return the work nodes to start once those are saved."""
         stepper, outbox = self._stepper, self._outbox
         ready, starting = stepper.schedule.ready, []
-        most = _STEPS_A_COMMIT + len(ready)
+        most, pins = _STEPS_A_COMMIT + len(ready), self._gates.requests.pins
         # A stream's reader gets each finished node before anything new starts.
         while ready and most and stepper.halt is None and not (self._settings.streaming and outbox):
             most -= 1
@@ -148,6 +150,12 @@ class Execution:
                     self._continue(task)
                 elif not self._gates.admit(task):
                     continue
+                elif (
+                    pins
+                    and (output := pins.get(address(task.area.scope.path, task.compiled.name)))
+                    and can_be_skipped(task.compiled)
+                ):
+                    skip(stepper, task, output)
                 elif task.compiled.executor is None:
                     self._enter(task)
                 elif self._runner.retries and self._runner.resume_retry_wait(task):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from threading import Lock, RLock
@@ -12,6 +12,7 @@ from typing import Literal
 
 from studio.engine.files import Files
 from studio.engine.node_api import Answer, Charge, Question
+from studio.engine.pins import Address, NodeOutput
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord
 from studio.engine.values import freeze
 from studio.graph.fields import Json
@@ -52,6 +53,7 @@ class Requests:
     hold: bool = False  # pause before every node
     breakpoints: frozenset[tuple[str, ...]] = frozenset()  # each is the subgraph nodes, then the node
     pauses: Sequence[PauseStatus] = ()
+    pins: Mapping[Address, NodeOutput] = field(default_factory=dict)  # used in the place of these nodes
 
 
 @dataclass(frozen=True)

@@ -163,7 +163,7 @@ class NodeRunner:
                 carry: Carry = {}
                 if type(result) is not dict and isinstance(result, Command):
                     if (targets := result.targets()) is not None:
-                        carry["goto"] = targets
+                        carry["goto"] = more["goto"] = targets
                     result = result.update
                 stepper.conclude(task, stepper.writes(task, result), carry, "node", more)
                 return

@@ -75,6 +75,8 @@ class StepDraft(TypedDict, total=False):
     finish: tuple[str, int | None]  # the reason, and the subgraph's frame if only that is complete
     error: dict[str, Json]
     printed: str
+    goto: list[str]  # where the node's own `Command` sent it
+    from_pin: bool  # the node did not run: its pinned output was used
 
     defaults: dict[str, Json]  # in an input or an edit, for channels that the state lacks
     open: bool  # the state is open

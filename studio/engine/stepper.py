@@ -180,6 +180,13 @@ class Stepper:
             check_growth(self.progress, scope, channels, who, writes)
         return writes
 
+    def within_bounds(self, task: Task, writes: list[Write]) -> list[Write]:
+        """Check writes that did not come through `writes`."""
+        area, who = task.area, f'Node "{task.compiled.name}"'
+        if area.scope.call.bounds:
+            check_growth(self.progress, area.scope, area.plan.channels, who, writes)
+        return writes
+
     def answered(self, task: Task, updates: Mapping[str, Json]) -> list[Write]:
         """An answer's edits. One that does not fit its class is kept, since an answer is given only once."""
         channels, variables = task.area.plan.channels, task.area.scope.private

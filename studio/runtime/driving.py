@@ -31,14 +31,16 @@ from studio.store.database import Connection, Database
 from studio.store.journal import StoredJournal
 
 
-def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | None:
+def take(
+    loader: PlanLoader, thread_id: str, server: Json = None, *, uses_pins: bool = False
+) -> Session | None:
     """Take the lease of a thread that is ready or has crashed. `None` if there is nothing to drive.
 
     A server's worker names its `server`, as `leases.this_process` does. Raises `ThreadBusy` if the thread has
-    a driver.
+    a driver. Only the workers that the editor hands threads to set `uses_pins`.
     """
     database, latest = loader.database, loader.latest(thread_id)
-    if (leased := _take_lease(database, thread_id, latest, server)) is None:
+    if (leased := _take_lease(database, thread_id, latest, server, uses_pins)) is None:
         return None
     row, journal = leased
 
@@ -72,7 +74,7 @@ def take(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | N
 
 
 def _take_lease(
-    database: Database, thread_id: str, latest: object, server: Json
+    database: Database, thread_id: str, latest: object, server: Json, uses_pins: bool
 ) -> tuple[rows.ThreadRow, StoredJournal] | None:
     journal = None
     try:
@@ -83,7 +85,7 @@ def _take_lease(
                 return None
             if isinstance(latest, Bundle):
                 row = versions.adopt(database, connection, row, latest)
-            row = lifecycle.take(connection, row, database.lease_seconds, server)
+            row = lifecycle.take(connection, row, database.lease_seconds, server, uses_pins)
             journal = StoredJournal(database, connection, row)
     except BaseException:
         if journal is not None:  # after a Ctrl-C, the lease may be committed all the same

@@ -47,6 +47,9 @@ class Options:
     trial: Json = None  # makes a new thread a try of one node
     batch: str | None = None  # that it is a row of
     batch_budget: Decimal | None = None  # which holds for the next run alone
+    pins: list[Json] | None = (
+        None  # the editor's pinned outputs. A thread that goes on without them loses them.
+    )
 
     def checked(self) -> Changes:
         """Those that are given, as a thread stores them. Raises `InputError`."""
@@ -67,6 +70,8 @@ class Options:
             given["interrupt_before"] = list(self.interrupt_before)
         if self.interrupt_after is not None:
             given["interrupt_after"] = list(self.interrupt_after)
+        if self.pins is not None:
+            given["pins"] = self.pins
         if self.batch is not None:
             given["batch"], given["batch_budget"] = self.batch, self.batch_budget
         return given

@@ -90,10 +90,10 @@ class Threads(ThreadReader):
                 return name
             if values and not is_new_turn:
                 if if_unfinished == "queue":
-                    unfinished.queue(database, connection, row, values, channels)
+                    unfinished.queue(database, connection, row, values, channels, options.pins is not None)
                     rows.change(connection, row.key, **changes)
                     if row.phase == "crashed":  # nobody chose to halt it
-                        lifecycle.resume(connection, row, self.assignment)
+                        lifecycle.resume(connection, row, self.assignment, pins=options.pins)
                     return name
                 is_new_turn = if_unfinished == "discard"
                 if row.phase in DRIVEN or not (is_new_turn or fingerprint == row.input_digest):
@@ -128,7 +128,7 @@ class Threads(ThreadReader):
         with self._changing(thread_id, idle=passing or bundle is not None) as (connection, row):
             if row.phase in DRIVEN:
                 starting.release_steps(connection, row, step)
-                rows.change(connection, row.key, hold=bool(step))
+                rows.change(connection, row.key, hold=bool(step), pins=options.pins)
             elif row.phase != "completed":
                 if bundle is not None:
                     row = versions.adopt(self.database, connection, row, bundle)
@@ -157,8 +157,12 @@ class Threads(ThreadReader):
         updates: object = None,
         comment: str | None = None,
         by: str | None = None,
+        pins: list[Json] | None = None,
     ) -> Pause:
-        """Answer a pause, once. A driver picks the answer up, and an idle thread is made ready."""
+        """Answer a pause, once. A driver picks the answer up, and an idle thread is made ready.
+
+        The thread goes on with `pins`, as in `Options`.
+        """
         if not all(text is None or isinstance(text, str) for text in (comment, by, pause)):
             raise InputError("An answer's comment, its `by` and the pause's id are text.")
         if revision is not None and type(revision) is not int:
@@ -177,9 +181,9 @@ class Threads(ThreadReader):
             given = answers.signed(picked, by, value=value, updates=edits, comment=comment)
             answers.give(connection, row, asked, given)
             if (now := lifecycle.lock(connection, row.id)).phase in DRIVEN or row.phase == "stopping":
-                rows.change(connection, row.key)
+                rows.change(connection, row.key, pins=pins)
             else:
-                lifecycle.resume(connection, now, self.assignment)
+                lifecycle.resume(connection, now, self.assignment, pins=pins)
         leases.nudge(row.lease)
         return asked
 
@@ -244,7 +248,7 @@ class Threads(ThreadReader):
                 row = versions.adopt(self.database, connection, row, bundle)
             if edits:
                 editing.edit(self.database, connection, row, edits, False, channels)
-            lifecycle.resume(connection, row, assignment)
+            lifecycle.resume(connection, row, assignment, pins=options.pins)
         return name
 
     def delete(self, thread_id: str) -> None:

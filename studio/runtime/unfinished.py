@@ -38,12 +38,13 @@ def queue(
     row: rows.ThreadRow,
     values: Mapping[str, Json],
     own: Channels | None,
+    keeps_pins: bool,
 ) -> None:
     """Check the input as far as can be done without the state that it will meet, and store it."""
     channels = own or Channels(versions.pinned(database, connection, row).graphs[0].state)
     plain = {name: value for name, value in values.items() if not channels.is_custom(name)}
     checked(channels, "The input", plain, {}, "turn")
-    input_queue.add(connection, row, storable(values))
+    input_queue.add(connection, row, storable(values), keeps_pins)
 
 
 def check_seen(connection: Connection, row: rows.ThreadRow, seen: int) -> None:

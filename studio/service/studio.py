@@ -17,6 +17,7 @@ from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
 from studio.service.evals.manager import Evals
 from studio.service.evals.renaming import follow_rename
+from studio.service.pins.keeping import Pins
 from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
@@ -66,6 +67,7 @@ class Studio:
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
         self.tries = Tries(self.database, self.runs)
         self.evals = Evals(self.dispatcher, resumes=unattended)
+        self.pins = Pins(self.database, self.documents, self.runs.with_schemas)
         self.histories = Histories(self.database)
         self.traces = Traces(self.threads, self.feed)
 
@@ -93,6 +95,7 @@ class Studio:
             await self.drafts.flush()
             await self.watcher.stop()
             await self.documents.close()
+            await self.pins.flush()
             await self.dispatcher.close()
 
     async def _sweep_files(self) -> None:

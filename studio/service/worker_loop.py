@@ -24,10 +24,12 @@ T = TypeVar("T")
 log = logging.getLogger("studio.worker")
 
 
-def take_or_give_up(loader: PlanLoader, thread_id: str, server: Json = None) -> Session | Outcome | None:
+def take_or_give_up(
+    loader: PlanLoader, thread_id: str, server: Json = None, *, uses_pins: bool = True
+) -> Session | Outcome | None:
     """As `driving.take`. A thread whose graph or input is at fault ends here, or it would be tried again."""
     try:
-        return take(loader, thread_id, server)
+        return take(loader, thread_id, server, uses_pins=uses_pins)
     except (GraphError, InputError) as error:
         message = redact(str(error))
     with loader.database.write() as connection:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from sqlalchemy import Connection, func, select, update
 
-from studio.store import rows
+from studio.store import pins, rows
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
 from studio.store.tables import BATCH_PLANS, LEDGER, THREADS
@@ -37,6 +37,7 @@ def move(
     column = THREADS.c
     with database.write() as connection:
         _move_batches(connection, old, new, before, is_ours)  # first, as a plan is locked before any thread
+        pins.move(connection, pins.project_of(database), old, new, before)
         folders = connection.scalars(select(column.folder).where(column.graph == old).distinct()).all()
         moving = [
             column.graph == old,

@@ -62,6 +62,12 @@ def note(connection: Connection, holder: str, digest: str, expires: float | None
     connection.execute(_upsert(connection.dialect.name), use)
 
 
+def note_pinned(connection: Connection, key: int, pins: Json) -> None:
+    """A thread uses the files in its pinned outputs, which may be unpinned before it reaches their nodes."""
+    for digest in sorted({file["sha256"] for file in files_in(pins)}) if pins else ():
+        note(connection, of_thread(key), digest)
+
+
 @cache
 def _upsert(dialect: str) -> Insert:
     query = (postgresql if dialect == "postgresql" else sqlite).insert(FILE_USES)

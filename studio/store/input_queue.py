@@ -12,8 +12,8 @@ from studio.store import rows
 from studio.store.tables import INPUTS
 
 
-def add(connection: Connection, row: rows.ThreadRow, values: dict[str, Json]) -> None:
-    connection.execute(insert(INPUTS), {"thread": row.key, "data": values})
+def add(connection: Connection, row: rows.ThreadRow, values: dict[str, Json], keeps_pins: bool) -> None:
+    connection.execute(insert(INPUTS), {"thread": row.key, "data": values, "keeps_pins": keeps_pins})
     rows.change(connection, row.key, queued_inputs=row.queued_inputs + 1)
 
 
@@ -27,5 +27,7 @@ def waiting(connection: Connection, row: rows.ThreadRow, limit: int | None = Non
 
 def remove_first(connection: Connection, row: rows.ThreadRow) -> None:
     first = select(func.min(INPUTS.c.id)).where(INPUTS.c.thread == row.key).scalar_subquery()
-    connection.execute(delete(INPUTS).where(INPUTS.c.id == first))
-    rows.change(connection, row.key, queued_inputs=row.queued_inputs - 1)
+    keeps_pins = connection.scalar(delete(INPUTS).where(INPUTS.c.id == first).returning(INPUTS.c.keeps_pins))
+    rows.change(
+        connection, row.key, queued_inputs=row.queued_inputs - 1, pins=row.pins if keeps_pins else None
+    )

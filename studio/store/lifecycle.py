@@ -16,7 +16,7 @@ from studio.engine.execution import STOPPED
 from studio.engine.journal import Outcome
 from studio.errors import ThreadBusy
 from studio.graph.fields import Json
-from studio.store import leases, pauses, rows
+from studio.store import file_uses, leases, pauses, rows
 from studio.store.rows import Changes, ThreadRow
 from studio.store.tables import THREADS, Phase
 
@@ -99,9 +99,10 @@ def create(
     now, phase = time(), assignment.phase(columns["runnable"])
     columns |= {"salt": uuid4().hex, "signal": 0, "created": now, "updated": now, "queue": assignment.queue}
     query = rows.insert_new(connection, THREADS, returning=True)
-    return cast(
-        ThreadRow | None, connection.execute(query, {"id": thread_id, "phase": phase, **columns}).first()
-    )
+    row = connection.execute(query, {"id": thread_id, "phase": phase, **columns}).first()
+    if row is not None:
+        file_uses.note_pinned(connection, row.key, row.pins)
+    return cast(ThreadRow | None, row)
 
 
 def lock(connection: Connection, thread_id: str) -> ThreadRow:
@@ -130,7 +131,11 @@ def busy(row: ThreadRow) -> ThreadBusy:
 def resume(
     connection: Connection, row: ThreadRow, assignment: Assignment, **changes: Unpack[Changes]
 ) -> ThreadRow:
-    """Make an idle thread wait for a driver. One that a server has queued keeps its place there."""
+    """Make an idle thread wait for a driver. One that a server has queued keeps its place there.
+
+    It loses its pinned outputs unless they are given again, which only the editor does.
+    """
+    file_uses.note_pinned(connection, row.key, changes.setdefault("pins", None))
     if assignment.queue is None:  # Temporal's workers go on with a row as its batch left it
         changes.setdefault("batch_budget", None)
     is_queued = row.phase == "queued" and row.queue is None and row.runnable
@@ -158,14 +163,18 @@ def expire(connection: Connection, row: ThreadRow) -> ThreadRow | None:
     return rows.require(connection, row.id)
 
 
-def take(connection: Connection, row: ThreadRow, seconds: float, server: Json) -> ThreadRow:
+def take(
+    connection: Connection, row: ThreadRow, seconds: float, server: Json, uses_pins: bool = False
+) -> ThreadRow:
     """Make this process the thread's driver, with a new lease for so many seconds.
 
-    `server` is the process that started this one as its worker, if any.
+    `server` is the process that started this one as its worker, if any. Unless this driver `uses_pins`, the
+    thread loses its pinned outputs.
     """
     holder = leases.this_process() | {"server": server}
     lease = {"lease": uuid4().hex, "holder": holder, "expires": time() + seconds}
-    return _move(connection, row, "take", "running", reason=None, detail=None, error=None, **lease)
+    afresh = {"reason": None, "detail": None, "error": None} | ({} if uses_pins else {"pins": None})
+    return _move(connection, row, "take", "running", **afresh, **lease)
 
 
 def release(connection: Connection, row: ThreadRow, outcome: Outcome) -> ThreadRow:
@@ -186,6 +195,7 @@ def release(connection: Connection, row: ThreadRow, outcome: Outcome) -> ThreadR
         step=False,
         ask_again=False,
         batch_budget=budget,
+        **({"pins": None} if outcome.status == "completed" else {}),
         steps=rows.last_step(connection, row.key),
         **_NO_LEASE,
     )

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, and_, bindparam, func, insert, select, update
 
 from studio.engine.journal import PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
+from studio.engine.pins import of_a_thread
 from studio.engine.records import PauseRecord
 from studio.graph.fields import Json
 from studio.store import rows
@@ -118,7 +119,10 @@ def unused(connection: Connection, key: int, *, only_settled: bool = False) -> l
 def requests(connection: Connection, row: rows.ThreadRow) -> Requests:
     """Of the pauses, only those that are answered or expired: any number may be open."""
     settled = unused(connection, row.key, only_settled=True)
-    return Requests(row.phase == "stopping", row.hold, frozenset(map(tuple, row.breakpoints or ())), settled)
+    breakpoints = frozenset(map(tuple, row.breakpoints or ()))
+    # The results of a batch or an eval are its nodes' own, even if a row goes on from the editor.
+    pins = of_a_thread(row.pins if row.batch is None and row.experiment is None else None)
+    return Requests(row.phase == "stopping", row.hold, breakpoints, settled, pins)
 
 
 def _settle(

@@ -121,6 +121,7 @@ def _insert_new(dialect: str, table: Table, returning: bool) -> Insert:
 def change(connection: Connection, key: int, **changes: Unpack[Changes]) -> None:
     """Update a thread, and let its driver and whoever lists threads know."""
     connection.execute(_CHANGE, {"thread": key, "updated": time(), **changes})
+    file_uses.note_pinned(connection, key, changes.get("pins"))
 
 
 def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:

@@ -139,6 +139,7 @@ class InputRow(Base, table=True):
     id: int | None = Field(sa_type=Whole, default=None, primary_key=True)
     thread: int = Field(sa_type=Whole, index=True)
     data: Any = Field(sa_type=JsonText, nullable=False)
+    keeps_pins: bool = False  # it came from the editor
 
 
 class BatchRow(Base, table=True):

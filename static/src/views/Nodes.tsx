@@ -1,7 +1,7 @@
 /** A node's card with its handles, and the plain box that stands in for it from afar. */
 import { boxStyle } from "../geometry";
 import { MORE, portName } from "../gestures/connecting";
-import type { Port, Run } from "../protocol";
+import type { Pin, Port, Run } from "../protocol";
 import type { Handle, SceneNode } from "../scene";
 import type { Stage } from "../stage";
 import { icon, tile, view } from "./parts";
@@ -16,6 +16,13 @@ const STATUS_ICONS: Record<Run["status"], string> = {
   failed: "cancel",
 };
 
+const PIN_WORDS: Record<Pin["look"], string> = {
+  fresh: "Pinned",
+  changed: "Changed since",
+  unfit: "Does not fit",
+  within: "Inside",
+};
+
 function marks({ scene, selection, aimed }: Stage, node: SceneNode) {
   const run = scene.runs.get(node.name);
   return {
@@ -26,6 +33,7 @@ function marks({ scene, selection, aimed }: Stage, node: SceneNode) {
     "data-selected": selection.nodes.has(node.name) || undefined,
     "data-aimed": aimed.has(node) || undefined,
     "data-problem": scene.problems.get(node.name)?.severity,
+    "data-pin": scene.pins.get(node.name)?.look,
   };
 }
 
@@ -68,7 +76,7 @@ function cardBody(stage: Stage, node: SceneNode) {
   const { scene } = stage;
   const { name } = node;
   const look = node.look.value;
-  const [run, problem] = [scene.runs.get(name), scene.problems.get(name)];
+  const [run, problem, pin] = [scene.runs.get(name), scene.problems.get(name), scene.pins.get(name)];
   const summary = look.summary || look.title;
   return [
     <div class="gs-head" title={look.description || undefined}>
@@ -102,6 +110,12 @@ function cardBody(stage: Stage, node: SceneNode) {
       <progress class="gs-progress" value={run.progress} aria-label={`Progress of ${name}`} />
     ),
     <span class="gs-badges">
+      {pin && (
+        <span class="gs-badge gs-pin" data-look={pin.look} role="img" aria-label={pin.text} title={pin.text}>
+          {icon("push_pin")}
+          {PIN_WORDS[pin.look]}
+        </span>
+      )}
       {look.interrupt && (
         <span class="gs-badge" role="img" aria-label={look.interrupt} title={look.interrupt}>
           {icon("pause")}

@@ -17,7 +17,7 @@ from studio.runtime.trace.history import Step
 from studio.store.files import StoredFiles
 from studio.text.wording import clock, counted, place
 
-_OF_A_STEP = ("step", "kind", "node", "path", "discarded")
+_OF_A_STEP = ("step", "kind", "node", "path", "discarded", "pinned")
 
 
 def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
@@ -66,6 +66,7 @@ def save(terminal: Terminal, db: str | None, thread_id: str, folder: str) -> Non
 def _step_name(step: Step, reused: int) -> str:
     name = place(step.path, step.node) if step.kind == "node" else f"({step.kind})"
     name += f", {counted(reused, 'call')} reused" if reused else ""
+    name += ", pinned" if step.pinned else ""
     return f"{name}, discarded" if step.discarded else name
 
 

@@ -53,6 +53,7 @@ class Step:
     error: dict[str, Any] | None  # the node failed, and an error edge took over
     _change: Callable[[int], Change] = field(repr=False)
     discarded: bool = False  # with its turn, so no later state holds its writes
+    pinned: bool = False  # the node did not run: the editor gave its pinned output
 
     @classmethod
     def of(cls, record: StepRecord, change: Callable[[int], Change], discarded: Iterable[range]) -> Step:
@@ -60,7 +61,9 @@ class Step:
         where = node, tuple(record.get("path", ())), record.get("iteration")
         step, error = record["step"], record.get("error")
         is_discarded = any(step in turn for turn in discarded)
-        return cls(step, record["type"], *where, record["time"], error, change, is_discarded)
+        return cls(
+            step, record["type"], *where, record["time"], error, change, is_discarded, "from_pin" in record
+        )
 
     @property
     def updates(self) -> dict[str, Any]:

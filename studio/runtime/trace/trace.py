@@ -179,6 +179,7 @@ class Trace:
 
     def _advance(self, visit: Visit, record: StepRecord, frame: int) -> None:
         visit.step, visit.failure, visit.text = record.get("step", visit.step), record.get("error"), ""
+        visit.from_pin = "from_pin" in record
         if "printed" in record:
             visit.notes += (self.seq,)
             self._log(record, "printed", record["printed"])

@@ -49,6 +49,8 @@ class NeedsReader:
         if row.recordings and row.recordings["mode"] == "offline":
             providers = frozenset()
         has_python |= row.source == "python"
+        if row.pins:  # It may need none of them, and a call loads its own.
+            providers = frozenset()
         folder = str((home / row.graph).parent if row.graph else self._database.folder)
         if self._unattended:
             group = next(self._groups) if row.lost_workers == 1 else 0

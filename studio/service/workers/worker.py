@@ -65,11 +65,12 @@ class Worker:
         self._orders: SimpleQueue[Message | None] = SimpleQueue()
         self._imports, self._shared = Imports(), SharedRuns(one_loop=True)
         self._signalled: dict[str, float] = {}
-        self._is_retiring = self._has_preloaded = False
+        self._is_retiring = self._has_preloaded = self._uses_pins = False
         database.on_records = self._signal
 
     def serve(self, is_unattended: bool) -> None:
         """Carry out orders until the server closes the link."""
+        self._uses_pins = not is_unattended
         if is_unattended:
             keep_redirects_apart()
             let_forks_be_terminated()
@@ -163,7 +164,7 @@ class Worker:
         outcome: Outcome | None = None
         leftovers = error = None
         try:
-            session = take_or_give_up(loader, thread_id, self._server)
+            session = take_or_give_up(loader, thread_id, self._server, uses_pins=self._uses_pins)
             leftovers = None if sharing else Leftovers()
             outcome = finish(session, sharing)
         except (ThreadBusy, NotFound):

@@ -53,6 +53,8 @@ class Document:
         """Held while the file is read or written."""
         self.author: Callable[[], object] = lambda: None
         """Tells who is acting. Each author undoes only their own edits."""
+        self.on_graph: Callable[[Document, Graph], object] = lambda document, before: None
+        """Hears of each new graph. Unlike a subscriber, it does not keep the document from being idle."""
         self.untrash: Callable[[], Awaitable[None]] | None = None
         """How to restore the file while it is in the trash. Any file at its path is then another graph."""
         self._version = self._saved = Version(Graph(file=file, fence=project.fence), "")
@@ -189,6 +191,7 @@ class Document:
         self._recent.append(version.graph)
         if not outside:
             self.refresh()
+        self.on_graph(self, before)
         self._subscribers.tell(Change("graph", before, outside))
         self._notify_status()
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from studio.errors import NotFound, StudioError
+from studio.graph.model import Graph
 from studio.service.subscribers import Subscribers
 from studio.service.workspace.document import Document
 from studio.service.workspace.eval_graphs import follow_in_evals
@@ -39,6 +40,7 @@ class Documents:
         self.project, self._moves = project, Moves(project, database)
         self.trash = self._moves.trash
         self.moved: Subscribers[None] = Subscribers()  # hear that a graph was renamed, deleted or restored
+        self.edited: Subscribers[tuple[Document, Graph]] = Subscribers()  # hear what its graph was before
         self._open: dict[Path, Document] = {}
         self._deleted: dict[str, Document] = {}  # by their tokens in the trash
         self._renamed: dict[str, Document] = {}  # by the paths that they had
@@ -62,6 +64,7 @@ class Documents:
             if not self._open:
                 asyncio.get_running_loop().run_in_executor(None, self.project.write_schema)
             document = self._open[file] = Document(self.project, file)
+            document.on_graph = lambda edited, before: self.edited.tell((edited, before))
         await document.flush()
         return document
 
@@ -101,7 +104,7 @@ class Documents:
         return await asyncio.shield(self._in_turn(partial(self._restore, token)))
 
     async def delete_for_good(self, token: str) -> None:
-        await asyncio.shield(self._in_turn(partial(asyncio.to_thread, self.trash.remove, token)))
+        await asyncio.shield(self._in_turn(partial(asyncio.to_thread, self._moves.delete_for_good, token)))
 
     async def finish_interrupted(self) -> None:
         """Finish the renames, deletions and restores during which an earlier server died."""

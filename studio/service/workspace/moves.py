@@ -18,7 +18,7 @@ from studio.errors import Conflict, NotFound, StoreError, StudioError
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.service.workspace.project import Project, as_input_error, file_stem, split_name
 from studio.service.workspace.trash import Trash, deleted_path
-from studio.store import by_graph
+from studio.store import by_graph, pins
 from studio.store.database import Database
 from studio.text.files import stamp, write_bytes
 
@@ -68,6 +68,13 @@ class Moves:
             self.finish(self._make(f"restore {path}", file, target, deleted_path(path, token), new))
             self.trash.tidy(token)
         return new
+
+    def delete_for_good(self, token: str) -> None:
+        with suppress(NotFound):
+            if self._database is not None:
+                self._project.check_writable()
+                pins.forget(self._database, deleted_path(self.trash.find(token)[1], token))
+        self.trash.remove(token)
 
     def reunite(self, token: str, path: str) -> bool:
         """Count a deleted graph as restored, if another program has put that very file back at `path`."""

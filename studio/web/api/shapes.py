@@ -132,6 +132,8 @@ class Step(Shape):
     """The node failed, and an error edge took over."""
     discarded: bool
     """Its turn was discarded, so no later state holds its writes."""
+    pinned: bool
+    """The node did not run: the editor gave its pinned output."""
     updates: dict[str, Any]
     state: dict[str, Any] | None
     """As its branch saw it afterwards, if asked for."""

@@ -6,17 +6,19 @@ The store decides what is open, and the dialog follows it. But only the person m
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 
 from nicegui import background_tasks, ui
 
 from studio.errors import NotFound, StudioError
+from studio.graph.fields import Json
 from studio.runtime.edit_effects import missed_by_answer
 from studio.service.approvals import entry_of, open_pauses, view_of
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
+from studio.store.listing import Summary
 from studio.web.approvals import wording
 from studio.web.approvals.contents import changes_of
 from studio.web.approvals.form import NOT_USED, Draft, Form, Reply
@@ -31,12 +33,18 @@ class Approvals:
     """A page's dialog for answering pauses. Make it while the page is built.
 
     After a reload it opens again on a pause whose answer was begun, if the page `shows` its thread.
-    With a `batch`, it goes through the pauses of that batch only.
+    With a `batch`, it goes through the pauses of that batch only. An answered thread goes on with the
+    pinned outputs that `pins` gives, or else with those that it has.
     """
 
     def __init__(
-        self, studio: Studio, shows: Callable[[str], bool] = lambda _: True, batch: str | None = None
+        self,
+        studio: Studio,
+        shows: Callable[[str], bool] = lambda _: True,
+        batch: str | None = None,
+        pins: Callable[[Summary], Awaitable[list[Json] | None]] | None = None,
     ) -> None:
+        self._pins = pins or (lambda thread: studio.pins.of_thread(thread.thread_id))
         self._studio, self._database, self._batch = studio, studio.database, batch
         self._client = ui.context.client
         self._lock = asyncio.Lock()
@@ -134,7 +142,7 @@ class Approvals:
             return
         with self._client:
             first = draft.view if draft else view
-            late = LateAnswer(self._studio.runs, thread_id, readings)
+            late = LateAnswer(self._studio.runs, thread_id, readings, partial(self._pins, view.thread))
             form = self._form = Form(first, self._send, self._turn, late, draft=draft, unasked=unasked)
             if changes is not None:
                 form.follow(view, changes)
@@ -202,7 +210,10 @@ class Approvals:
                 return
             thread = form.view.thread
             try:
-                await self._studio.runs.answer(thread.thread_id, pause=form.pause.id, **vars(reply))
+                pins = await self._pins(thread)
+                await self._studio.runs.answer(
+                    thread.thread_id, pause=form.pause.id, pins=pins, **vars(reply)
+                )
             except StudioError as error:
                 with outage_allowed():
                     await self._catch_up(form)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,8 +10,10 @@ from nicegui import ui
 
 from studio.engine.records import Path
 from studio.errors import InputError, StudioError
+from studio.graph.fields import Json
 from studio.runtime.edit_effects import Effects, Reading
 from studio.runtime.editing import Edit
+from studio.runtime.inputs import Options
 from studio.service.runs import Runs
 from studio.web.addresses import run_address
 from studio.web.kit import Button, Text, icon, row
@@ -69,7 +71,14 @@ class LateNotice(ui.element):
 class LateAnswer:
     """The notice for the edits in an answer, which no map or loop around the pause reads again."""
 
-    def __init__(self, runs: Runs, thread_id: str, readings: Sequence[Reading]) -> None:
+    def __init__(
+        self,
+        runs: Runs,
+        thread_id: str,
+        readings: Sequence[Reading],
+        pins: Callable[[], Awaitable[list[Json] | None]],
+    ) -> None:
+        self._pins = pins
         self._runs, self._thread_id, self._effects = runs, thread_id, Effects(readings)
         self._taken: list[tuple[Path, ValueField]] = []
         self._is_forking = False
@@ -97,7 +106,9 @@ class LateAnswer:
         edits = [Edit({field.name: field.read()}, part) for part, field in self._taken]
         self._is_forking = True  # for good, unless it fails: the page is about to be left
         try:
-            name = await self._runs.fork(self._thread_id, step, more=edits)
+            name = await self._runs.fork(
+                self._thread_id, step, more=edits, options=Options(pins=await self._pins())
+            )
         except StudioError:
             self._is_forking = False
             raise

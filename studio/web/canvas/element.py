@@ -150,6 +150,12 @@ class Canvas(ui.element, component=BUNDLE):
         self.breakpoints = set(paths)
         self._tables.replace("breakpoints", {at[-1]: True for at in self.breakpoints if at[:-1] == self.path})
 
+    def set_pins(self, marks: Mapping[str, tuple[str, str]]) -> None:
+        """For each marked node of the graph shown, a `Pin`'s look and its text."""
+        self._tables.replace(
+            "pins", {name: {"look": look, "text": text} for name, (look, text) in marks.items()}
+        )
+
     def show_run(self, nodes: Mapping[str, NodeRun], edges: Mapping[Edge, EdgeState | None]) -> None:
         """Set what a run shows on the nodes and edges. A burst of changes is sent as one."""
         runs = {name: run.row() for name, run in nodes.items()}

@@ -20,9 +20,11 @@ from studio.runtime.trace.visits import Entry
 from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
 from studio.service.workspace.document import Document
+from studio.store.listing import Summary
 from studio.web.approvals.dialog import Approvals
 from studio.web.debugger.add_case import add_case, can_add
 from studio.web.debugger.input_form import InputForm, wanted_input
+from studio.web.debugger.pins import PinBoard
 from studio.web.debugger.state_edits import edit_fork, edit_now
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
@@ -43,9 +45,10 @@ class Commands:
         approvals: Approvals,
         show: Callable[[str], Awaitable[None]],
         can_start: bool,
+        pins: PinBoard,
     ) -> None:
         self._editor, self._view, self._approvals, self._show = editor, view, approvals, show
-        self._studio, self.can_start = editor.studio, can_start
+        self._studio, self.can_start, self._pins = editor.studio, can_start, pins
         self.is_busy = False
 
     @property
@@ -97,7 +100,7 @@ class Commands:
 
         async def start(values: Mapping[str, Json]) -> None:
             async with self._busy():
-                path, options = self._editor.path, self._options()
+                path, options = self._editor.path, await self._options()
                 thread_id = await self._studio.runs.start(path, values, step=step, options=options)
                 on_start()
                 await self._show(thread_id)
@@ -163,13 +166,13 @@ class Commands:
 
         async def go_with(budget: Decimal) -> None:
             async with self._busy(check=check):
-                await go(replace(self._options(), budget=budget))
+                await go(replace(await self._options(run), budget=budget))
 
         async with self._busy(check=check):
             is_stopped = (run.summary.status, run.summary.reason) == ("stopped", "budget")
             budget = await self._studio.runs.budget(run.thread_id, latest=latest) if is_stopped else None
             if budget is None or budget.has_room or budget.limit is None:
-                await go(self._options())
+                await go(await self._options(run))
                 return
         await ask_budget({run.thread_id: budget}, go_with)
 
@@ -195,7 +198,7 @@ class Commands:
         if (run := self._view.run) is not None and not self.is_busy:
             async with self._busy(check=True):
                 await self._studio.runs.resume(
-                    run.thread_id, latest=True, passing=False, options=self._options()
+                    run.thread_id, latest=True, passing=False, options=await self._options(run)
                 )
 
     async def pause(self) -> None:
@@ -250,7 +253,7 @@ class Commands:
         latest = latest and self._has_file(run)
         async with self._busy(check=latest):
             name = await self._studio.runs.fork(
-                run.thread_id, step, more=edits, latest=latest, options=self._options()
+                run.thread_id, step, more=edits, latest=latest, options=await self._options(run)
             )
             await self._show(name)
         if self._view.live_trace and not script_advice(self._view.live_trace.summary):
@@ -259,8 +262,14 @@ class Commands:
     def _has_file(self, run: LiveTrace) -> bool:
         return isinstance(self._editor.source, Document) and run.summary.graph == self._editor.path
 
-    def _options(self) -> Options:
-        return Options(breakpoints=self._editor.canvas.breakpoints)
+    async def pins_for(self, thread: Summary | None) -> list[Json] | None:
+        """Those that this page shows, unless the thread is of another graph."""
+        is_ours = thread is None or thread.graph == self._editor.path
+        return await self._pins.for_a_run() if is_ours else None
+
+    async def _options(self, run: LiveTrace | None = None) -> Options:
+        pins = await self.pins_for(run.summary if run else None)
+        return Options(breakpoints=self._editor.canvas.breakpoints, pins=pins)
 
     async def _check(self) -> None:
         await self._editor.flush()

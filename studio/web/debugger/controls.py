@@ -72,6 +72,7 @@ class Controls:
                     "history",
                 )
                 self._close = menu.item("Close this run", close, "close")
+            self.menu = menu
             actions = (commands.go, ask, self._press_main, commands.step, commands.stop)
             self.keys = _Keys(dict(zip(KEYS.values(), actions, strict=True)))
             self.keys.on("escape", lambda: None if view.step is None else view.go_to(None), args=[])

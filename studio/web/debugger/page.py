@@ -10,6 +10,7 @@ from time import time
 from nicegui import ui
 
 from studio.errors import NotFound
+from studio.graph.fields import Json
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.store.listing import Filter, Summary
 from studio.web.approvals.dialog import Approvals
@@ -24,6 +25,8 @@ from studio.web.debugger.navigator import THIS_RUN, Navigator
 from studio.web.debugger.notice import Notice
 from studio.web.debugger.panes import Panes
 from studio.web.debugger.parts import name_of
+from studio.web.debugger.pins import PinBoard
+from studio.web.debugger.pins_marks import PinMarks
 from studio.web.debugger.run_overlay import RunOverlay
 from studio.web.debugger.seen import seen_by
 from studio.web.debugger.state_edits import left_open
@@ -52,8 +55,11 @@ class Debugger:
         self._editor, self._studio, self._client = editor, editor.studio, ui.context.client
         self._view = view = View(editor.studio)
         self._navigator = navigator = Navigator(editor, view, pinned)
-        self._approvals = Approvals(editor.studio, self._shows)
-        self._commands = commands = Commands(editor, view, self._approvals, self._show_own, pinned is None)
+        self._pins = pins = PinBoard(editor, pinned is None and not editor.studio.unattended)
+        self._approvals = Approvals(editor.studio, self._shows, pins=self._pins_for)
+        self._commands = commands = Commands(
+            editor, view, self._approvals, self._show_own, pinned is None, pins
+        )
         self._overlay = RunOverlay(view, editor.canvas)
         self._address = Address(editor, view, navigator, commands.can_start)
         self._since, self._is_chosen = time(), False
@@ -66,6 +72,9 @@ class Debugger:
             notice = Notice(view, commands, navigator)
             self._earlier = Text("", "s-earlier s-muted s-small", role="note")
         notices.move(target_index=1)
+        marks = PinMarks(editor, pins)
+        controls.menu.item("Pinned outputs…", marks.open_list, "push_pin").visible = pins.is_usable
+        editor.pin_output = pins.edit if pins.is_usable else None
         view.draws(controls.draw, navigator.draw, self._address.draw, self._overlay.draw)
         view.draws(notice.draw, self._draw_tools, self._keep_up, self._reopen)
         self._left: list[Kept] = []
@@ -95,6 +104,7 @@ class Debugger:
         marks = await asyncio.to_thread(self._bookmarks().read)
         self._editor.canvas.set_breakpoints(map(tuple, marks.get("breakpoints", ())))
         with reporting():
+            await self._pins.load()
             try:
                 if thread_id:
                     summary = await asyncio.to_thread(self._studio.threads.summary, thread_id)
@@ -224,6 +234,9 @@ class Debugger:
             toast(f"The run waits for your answer. Press Answer under {THIS_RUN}.", "warning")
         elif is_new:
             await self._approvals.offer(run.thread_id)
+
+    async def _pins_for(self, thread: Summary) -> list[Json] | None:
+        return await self._commands.pins_for(thread)
 
     def _shows(self, thread_id: str) -> bool:
         return self._view.live_trace is not None and self._view.live_trace.thread_id == thread_id

@@ -15,6 +15,7 @@ export default {
             <span v-if="row.within" class="s-clip s-muted">{{ row.within }}</span>
             <span class="s-clip">{{ row.name }}</span>
             <span v-if="row.route" class="s-clip s-muted">→ {{ row.route }}</span>
+            <span v-if="row.pinned" class="s-step-mark s-pin-mark" title="This node did not run: its pinned output was used">pinned</span>
             <span v-if="row.discarded" class="s-step-mark">discarded</span>
           </span>
           <span role="gridcell" class="s-step-track"><i :style="{ left: row.left + '%', width: row.width + '%' }"></i></span>

@@ -119,6 +119,8 @@ class Timeline(ui.element, component="timeline.js"):
             row["route"] = as_text(", ".join(routes), 60)
         if visit.failure is not None or visit.ended is None:
             row["state"] = "failed" if visit.failure else "inside"
+        if visit.from_pin:
+            row["pinned"] = True
         row["time"] = "failed" if visit.failure else duration(ended - visit.started)
         return row | {"step": entry.step, "from": visit.started, "to": ended, "cost": cost_of(trace, visit)}
 

@@ -21,6 +21,7 @@ from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.navigator import Navigator
 from studio.web.debugger.notes import draw_notes, section
 from studio.web.debugger.overview import draw_overview
+from studio.web.debugger.pins import pin_button
 from studio.web.debugger.prices import cost_of
 from studio.web.debugger.view import View
 from studio.web.diff import Changes, changes_of, draw_changes
@@ -117,6 +118,7 @@ class VisitPanel:
             duration((trace.seconds(run.running) if visit.ended is None else visit.ended) - visit.started),
             tokens if any(each.outcome != REUSED for each in charges) else "",
             cost_of(trace, visit),
+            "pinned" if visit.from_pin else "",
         )
         self._facts.show(as_text(" · ".join(filter(None, facts))))
         self._stream.show(as_text(visit.text[-4000:]))
@@ -147,6 +149,12 @@ class VisitPanel:
                 Text(f"Step {entry.step} · {what}", "s-muted s-small")
             if visit is not None:
                 self._draw_actions(run, visit)
+            if visit is not None and visit.from_pin:
+                Text(
+                    "This node did not run. Its pinned output was used.",
+                    "s-failure s-wrap",
+                    data_tone="accent",
+                )
             if len(numbers) > _MOST_NOTES:
                 Text(f"The last {_MOST_NOTES} of {len(numbers):,} calls and events:", "s-muted s-small")
             draw_notes(records, self._view.studio.folder)
@@ -177,6 +185,10 @@ class VisitPanel:
             Button("Edit and fork", partial(self._commands.fork_with_edits, entry), "call_split")
             if entry.step is not None:
                 Button("Run again from here", partial(self._run_again, entry, entry.step), "replay")
+            visit, run = entry.visit, self._view.run
+            if run and visit and entry.step is not None and visit.failure is None:
+                ran = self._view.graph_at(visit.lane.address, entry.version)
+                pin_button((*visit.lane.address, visit.node), run.thread_id, entry.step, ran)
 
     async def _run_again(self, entry: Entry, step: int) -> None:
         if (run := self._view.run) is None:

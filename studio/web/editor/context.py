@@ -18,11 +18,12 @@ from studio.graph.mentions import channels_of_agent, channels_used
 from studio.graph.merge import same
 from studio.graph.model import Graph
 from studio.graph.python.references import relative_path
+from studio.graph.renaming import renames
 from studio.service.studio import Studio
 from studio.service.workspace.document import Document
 from studio.service.workspace.python_files import ProjectFunction, list_functions
 from studio.service.workspace.watcher import FileChange
-from studio.web.editor.places import SECTIONS, Address, renames
+from studio.web.editor.places import SECTIONS, Address
 from studio.web.editor.route_edits import RouteEdits
 from studio.web.forms.control import Binding, Place
 from studio.web.forms.fields import Completions

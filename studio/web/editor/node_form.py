@@ -26,7 +26,7 @@ from studio.web.forms.control import Control
 from studio.web.forms.fields import key_of
 from studio.web.forms.inputs import SelectInput, SwitchInput, TextInput
 from studio.web.forms.text_formats import VALUE
-from studio.web.kit import Text, fold, stack, toast
+from studio.web.kit import Button, Text, fold, row, stack, toast
 from studio.web.kit.buttons import Action
 
 _HINTS = {
@@ -48,6 +48,7 @@ class FormActions:
     write_function: Callable[[PartRef], object]
     open_subgraph: Callable[[str], object]
     seen_by: SeenBy
+    pin_output: Callable[[], Callable[[tuple[str, ...]], object] | None]  # gives none if the page cannot pin
 
 
 class NodeForm:
@@ -85,6 +86,18 @@ class NodeForm:
         with fold("Interrupts", is_open=pauses), stack("s-tight"):
             self._interrupt("before")
             self._interrupt("after")
+        if issubclass(kind, WorkNode) and (pin := self._actions.pin_output()):
+            with fold("Pinned output"):
+                Text(
+                    "Have runs from the editor skip this node, and use an output that you give.",
+                    "s-muted s-small",
+                )
+                with row():
+                    Button(
+                        "Write the output…",
+                        lambda: pin((*self._context.within, self._part_ref.name)),
+                        "push_pin",
+                    )
         with fold("About", is_open=bool(self._node.description)):
             self._setting(kind, "description")
             self._kind(getdoc(kind) or "")

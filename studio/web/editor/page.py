@@ -45,6 +45,7 @@ class Editor:
         self.studio, self.path, self.source = studio, path, source
         self.overlay: Callable[[], Overlay | None] = lambda: None
         self.seen_by: SeenBy = lambda node: asyncio.sleep(0)
+        self.pin_output: Callable[[NodePath], object] | None = None
         self._client = ui.context.client
         self._root = self._context = EditorContext(studio, source, problems)
         self._ran: Graph | None = None
@@ -130,6 +131,7 @@ class Editor:
                 write_function=lambda node: self._code().write_function(self._context, node),
                 open_subgraph=lambda name: self.canvas.open((*self.canvas.path, name)),
                 seen_by=lambda node: self.seen_by(node),
+                pin_output=lambda: self.pin_output,
             )
             self._inspector = Inspector(self.canvas, actions)
             self._unsaved = Unsaved(self.studio.drafts, self._reveal)

@@ -40,7 +40,7 @@ class Actions:
             return
         self._is_resuming = True
         try:
-            refusals = await resume_all(self._studio.runs, named, latest=latest)
+            refusals = await resume_all(self._studio, named, latest=latest)
         finally:
             self._is_resuming = False
         await self._reload()

@@ -9,7 +9,8 @@ from decimal import Decimal
 from studio.errors import InputError, StudioError
 from studio.runtime.budgets import Budget
 from studio.runtime.inputs import Options, dollars
-from studio.service.runs import FileChange, Runs
+from studio.service.runs import FileChange
+from studio.service.studio import Studio
 from studio.store.listing import Summary
 from studio.web.figures import counted
 from studio.web.kit import Button, Dialog, Field, Text, TextBox, stack, tag
@@ -18,11 +19,12 @@ from studio.web.values import as_text
 _MOST_CHARACTERS = 400
 
 
-async def resume_all(runs: Runs, threads: Sequence[Summary], *, latest: bool = False) -> list[str]:
+async def resume_all(studio: Studio, threads: Sequence[Summary], *, latest: bool = False) -> list[str]:
     """Resume these runs, unless the person cancels. Gives the reason for each one that was refused.
 
     With `latest`, the person has chosen the current graph already.
     """
+    runs = studio.runs
     changes = {} if latest else await runs.file_changes(threads)
     if changes and (takes_changes := await _ask_version(threads, changes)) is None:
         return []
@@ -38,8 +40,10 @@ async def resume_all(runs: Runs, threads: Sequence[Summary], *, latest: bool = F
 
     async def go_on(raised: Decimal | None = None) -> None:
         for name in is_latest:
-            options = Options(budget=raised if name in spent else None)
             try:
+                options = Options(
+                    budget=raised if name in spent else None, pins=await studio.pins.of_thread(name)
+                )
                 await runs.resume(name, latest=is_latest[name], passing=False, options=options)
             except StudioError as error:
                 refusals.append(f"“{name}” was not resumed. {error}")

@@ -19,6 +19,7 @@ def upgrade() -> None:
         "ix_studio_threads_tries", "studio_threads", ["graph"], sqlite_where=is_try, postgresql_where=is_try
     )
     _experiments()
+    _node_pins()
 
 
 def _experiments() -> None:
@@ -50,3 +51,20 @@ def _experiments() -> None:
         *(sa.Column(name, sa.Text) for name in ("output", "expected", "answers")),
     )
     op.create_index("ix_studio_experiment_cases_awaits", "studio_experiment_cases", ["experiment", "awaits"])
+
+
+def _node_pins() -> None:
+    op.add_column(
+        "studio_inputs", sa.Column("keeps_pins", sa.Boolean, nullable=False, server_default=sa.false())
+    )
+    op.create_table(
+        "studio_node_pins",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("project", sa.Text, nullable=False, index=True),
+        sa.Column("graph", sa.Text, nullable=False),
+        sa.Column("node", sa.Text, nullable=False),
+        sa.Column("gone", sa.Text),
+        sa.Column("saved", sa.Double, nullable=False),
+        sa.Column("basis", sa.Text, nullable=False),
+        sa.Column("output", sa.Text, nullable=False),
+    )
