@@ -67,7 +67,7 @@ class Studio:
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
         self.tries = Tries(self.database, self.runs)
         self.evals = Evals(self.dispatcher, resumes=unattended)
-        self.pins = Pins(self.database, self.documents, self.runs.with_schemas)
+        self.pins = Pins(self.database, self.documents, self.runs.with_schemas, unattended)
         self.histories = Histories(self.database)
         self.traces = Traces(self.threads, self.feed)
 

@@ -20,7 +20,9 @@ class NodePinRow(Base, table=True):
     id: str = Field(sa_type=Text, primary_key=True)  # a changed output has a new one
     project: str = Field(sa_type=PlainText, index=True)
     graph: str = Field(sa_type=PlainText)
-    node: str = Field(sa_type=PlainText)
+    node: list[str] = Field(
+        sa_type=JsonText
+    )  # any subgraph nodes that hold it in that very file, then its name
     gone: str | None = Field(sa_type=Text)  # while its node is deleted, a digest of that
     saved: float = Field(sa_type=Double)
     basis: Any = Field(sa_type=JsonText, nullable=False)  # digests of what the output came from
@@ -68,7 +70,9 @@ def move(connection: Connection, project: str, old: str, new: str, before: float
 def forget(database: Database, graph: str) -> None:
     """Remove the pins of a graph that is deleted for good."""
     with database.write() as connection:
-        remove(connection, [pin.id for pin in of_project(connection, project_of(database)) if pin.graph == graph])
+        remove(
+            connection, [pin.id for pin in of_project(connection, project_of(database)) if pin.graph == graph]
+        )
 
 
 def _holder(pin_id: str) -> str:

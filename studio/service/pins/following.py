@@ -35,23 +35,24 @@ class Edit:
 
     def follow(self, connection: Connection, stored: Sequence[pins.NodePinRow]) -> None:
         """A deleted node's pin waits for that very node, so a new one of the same name does not get it."""
-        taken: set[str] = set()
+        taken: set[tuple[str, ...]] = set()
         for pin in sorted(stored, key=lambda pin: (pin.gone is not None, -pin.saved)):
-            node, gone, basis = pin.node, pin.gone, pin.basis
+            (node, *inner), gone, basis = pin.node, pin.gone, pin.basis
             if gone is None and node in self.before.nodes:
                 node = self._nodes.get(node, node)
                 if node not in self.after.nodes:
                     gone = _identity(self.before, node)
-                elif self._channels:  # which changed the settings that mention them, but not what those do
-                    old, new = basis_of(self.before, pin.node), basis_of(self.after, node)
+                elif self._channels and not inner:  # The settings that mention them still do the same.
+                    old, new = basis_of(self.before, pin.node[0]), basis_of(self.after, node)
                     basis = {part: new[part] if old[part] == was else was for part, was in basis.items()}
             elif gone is None and node in self._nodes.values():  # Its own node went while nobody looked.
                 gone = pin.id
-            elif node not in taken and node in self.after.nodes and node not in self.before.nodes:
+            elif (node, *inner) not in taken and node in self.after.nodes.keys() - self.before.nodes:
                 gone = None if gone == _identity(self.after, node) else gone
             if gone is None:
-                taken.add(node)
-            now = {"node": node, "gone": gone, "basis": basis, "output": self._output(pin)}
+                taken.add((node, *inner))
+            now = {"node": [node, *inner], "gone": gone, "basis": basis}
+            now["output"] = pin.output if inner else self._output(pin)
             if changed := {key: value for key, value in now.items() if value != getattr(pin, key)}:
                 pins.change(connection, pin.id, **changed)
 

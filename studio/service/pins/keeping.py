@@ -28,10 +28,14 @@ class Pins:
     """`with_schemas` gives a graph the JSON Schemas of its channels' classes."""
 
     def __init__(
-        self, database: Database, documents: Documents, with_schemas: Callable[[Graph], Awaitable[Graph]]
+        self,
+        database: Database,
+        documents: Documents,
+        with_schemas: Callable[[Graph], Awaitable[Graph]],
+        is_unattended: bool,
     ) -> None:
         self._database, self._with_schemas = database, with_schemas
-        self._project, self._is_unattended = pins.project_of(database), documents.project.read_only
+        self._project, self._is_unattended = pins.project_of(database), is_unattended
         self.changes: Subscribers[None] = Subscribers()
         self._edits: deque[tuple[Document, Edit]] = deque()  # that the pins have yet to follow
         self._following: asyncio.Task[None] | None = None
@@ -89,7 +93,7 @@ class Pins:
             id=uuid4().hex,
             project=self._project,
             graph=home.path,
-            node=node,
+            node=[*home.inline, node],
             gone=None,
             saved=time(),
             basis=basis,

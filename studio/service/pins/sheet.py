@@ -27,24 +27,25 @@ class Home:
     graph: Graph
     within: Address = ()
     script: Path | None = None  # that built it
+    inline: Address = ()  # the last of `within`, whose subgraphs have no file of their own
 
     @classmethod
     def of(cls, path: str, graph: Graph, folder: Path) -> Home:
         return cls(path, graph, (), folder / path.rpartition(":")[0] if is_python_graph(path) else None)
 
     def inner(self, name: str, folder: Path) -> Home:
-        """A subgraph's pins are those of its file. One that has no file belongs to its node."""
+        """A subgraph's pins are those of the file that holds it."""
         child, within = subgraph_of(self.graph, name), (*self.within, name)
         if isinstance(getattr(self.graph.nodes[name], "graph", None), str) and child.file is not None:
             return Home(relative_path(child.file, folder), child, within)
-        return Home(f"{self.path}/{name}", child, within, self.script)
+        return Home(self.path, child, within, self.script, (*self.inline, name))
 
     def all(self, folder: Path, callers: tuple[str, ...] = ()) -> Iterator[Home]:
         yield self
         for name, node in self.graph.nodes.items():
             if isinstance(node, SubgraphNode):
                 with suppress(StudioError):  # It is among the graph's problems.
-                    if (inner := self.inner(name, folder)).path not in (*callers, self.path):
+                    if (inner := self.inner(name, folder)).inline or inner.path not in (*callers, self.path):
                         yield from inner.all(folder, (*callers, self.path))
 
 
@@ -91,10 +92,13 @@ class Sheet:
 
 
 def _judged(row: NodePinRow, homes: list[Home]) -> NodePin:
-    graph, output = homes[0].graph, NodeOutput(**row.output)
-    addresses = tuple((*home.within, row.node) for home in homes)
-    if unused := "Its node was deleted." if row.gone else why_no_pin(row.node, graph.nodes.get(row.node)):
+    output, name = NodeOutput(**row.output), row.node[-1]
+    addresses = tuple((*home.within, *row.node) for home in homes if not home.inline)
+    home = next((each for each in homes if list(each.inline) == row.node[:-1]), None)
+    if row.gone or home is None:
+        return NodePin(row.id, addresses, output, unused="Its node was deleted.")
+    if unused := why_no_pin(name, home.graph.nodes.get(name)):
         return NodePin(row.id, addresses, output, unused=unused)
-    now = basis_of(graph, row.node, homes[0].script)
+    now = basis_of(home.graph, name, home.script)
     changed = tuple(part for part in now if now[part] != row.basis.get(part))
-    return NodePin(row.id, addresses, output, changed, misfit(graph, output))
+    return NodePin(row.id, addresses, output, changed, misfit(home.graph, output))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Sequence
 from functools import partial
 from weakref import WeakValueDictionary
@@ -117,7 +118,14 @@ class PinBoard:
             await self._pin(address, ran, edited)
 
         graph = await self._studio.runs.with_schemas(home.graph)
-        form = PinForm(name_of(address), graph, address[-1], output, save, ("pin", home.path, address[-1]))
+        form = PinForm(
+            name_of(address),
+            graph,
+            address[-1],
+            output,
+            save,
+            ("pin", home.path, json.dumps([*home.inline, address[-1]])),
+        )
         form.open()
         return form
 
