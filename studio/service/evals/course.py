@@ -89,8 +89,7 @@ def _finished(record: StepRecord, begun: dict[int, Passage]) -> Passage:
     passage = begun.pop(record.get("iteration", 0), None) if is_visit or "closes" in record else None
     passage = passage or Passage(record.get("node", START), tuple(record.get("path", ())))
     passage.role = "return" if "closes" in record else "visit" if is_visit else "between"
-    passage.is_finished, passage.step = True, record.get("step")
-    passage.error, passage.moves = record.get("error"), record.get("next", ())
+    passage.step, passage.error, passage.moves = record.get("step"), record.get("error"), record.get("next", ())
     if opening := record.get("opens"):
         passage.given = opening.get("items", opening.get("state"))
     return passage
@@ -107,8 +106,8 @@ def _in_order(roots: list[Passage], takers: dict[int, Passage]) -> Iterator[Pass
             visit.writes, visit.moves = [*visit.writes, *passage.writes], passage.moves
         else:
             yield (visit := passage)
-        if any(stage == ROUTE for _, stage, _, _, _ in visit.moves):
-            waiting.append(visit)
+        visit.is_finished = all(stage != ROUTE for _, stage, _, _, _ in visit.moves)
+        waiting += [] if visit.is_finished else [visit]
         ready = []
         for cursor in passage.made:
             if following := takers.get(cursor):

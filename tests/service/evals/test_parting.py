@@ -137,7 +137,8 @@ def test_the_input_is_the_first_thing_to_differ(bench):
 def test_an_interrupt_is_no_difference_and_a_run_that_waits_at_one_is(bench):
     halting, old = CHAIN + "    interrupt_after: [classify]\n", bench.run(CHAIN, TICKET)
     assert first_difference(bench.database, old, bench.run(halting, TICKET, [None])) is None
-    assert first_difference(bench.database, old, bench.run(halting, TICKET)).node == "classify"
+    found = first_difference(bench.database, old, bench.run(halting, TICKET))
+    assert (found.node, found.words) == ("classify", "The new run did not finish this node.")
 
 
 def test_the_order_in_which_branches_and_items_finish_is_no_difference(bench):
