@@ -12,10 +12,10 @@ from pathlib import Path
 from studio.errors import InputError, StoreError
 from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.pages import Histories
-from studio.service.batch.manager import Batches
+from studio.service.batch.batches import Batches
 from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
-from studio.service.evals.manager import Evals
+from studio.service.evals.experiments import Evals
 from studio.service.evals.renaming import follow_rename
 from studio.service.pins.keeping import Pins
 from studio.service.runs import Runs

@@ -35,7 +35,16 @@ _FAULTS = """(selector) => {
 
 def faults_among(page, selector):
     faults = []
-    for width in (*range(390, 1441, 30), 761, 1101, 1201, 1321, 1381, 1421, 1621):  # and just above each change of layout
+    for width in (
+        *range(390, 1441, 30),
+        761,
+        1101,
+        1201,
+        1321,
+        1381,
+        1421,
+        1621,
+    ):  # and just above each change of layout
         page.set_viewport_size({"width": width, "height": 900})
         faults += page.evaluate(_FAULTS, selector)
     return faults

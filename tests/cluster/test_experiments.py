@@ -5,8 +5,8 @@ import asyncio
 import yaml
 
 from studio.service.evals import reading
+from studio.service.evals.experiments import Evals
 from studio.service.evals.files.reading import read_eval
-from studio.service.evals.manager import Evals
 from tests.cluster.deployment import PATIENCE
 
 

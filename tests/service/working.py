@@ -4,7 +4,7 @@ import asyncio
 from contextlib import aclosing
 from textwrap import dedent
 
-from studio.service.batch.manager import Batches
+from studio.service.batch.batches import Batches
 from studio.service.runs import Runs
 from studio.service.studio import Studio
 from studio.service.workers.pool import WorkerPool

@@ -89,7 +89,11 @@ def _finished(record: StepRecord, begun: dict[int, Passage]) -> Passage:
     passage = begun.pop(record.get("iteration", 0), None) if is_visit or "closes" in record else None
     passage = passage or Passage(record.get("node", START), tuple(record.get("path", ())))
     passage.role = "return" if "closes" in record else "visit" if is_visit else "between"
-    passage.step, passage.error, passage.moves = record.get("step"), record.get("error"), record.get("next", ())
+    passage.step, passage.error, passage.moves = (
+        record.get("step"),
+        record.get("error"),
+        record.get("next", ()),
+    )
     if opening := record.get("opens"):
         passage.given = opening.get("items", opening.get("state"))
     return passage

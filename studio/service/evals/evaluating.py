@@ -11,12 +11,13 @@ from studio.graph.python.references import relative_path
 from studio.sdk.store import Store
 from studio.service.dispatcher import Dispatcher
 from studio.service.evals import reading
+from studio.service.evals.experiments import Evals, OnProgress
 from studio.service.evals.files.model import Eval
 from studio.service.evals.files.reading import read_eval
 from studio.service.evals.findings import Evaluation, Findings
-from studio.service.evals.manager import Evals, OnProgress, unfinished
 from studio.service.evals.options import Options, experiment_called
 from studio.service.evals.results import Experiment
+from studio.service.evals.storing import unfinished
 from studio.service.in_process import InProcess
 
 

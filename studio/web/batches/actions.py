@@ -10,7 +10,7 @@ from functools import partial
 from nicegui import ui
 
 from studio.errors import StudioError
-from studio.service.batch.manager import Limits
+from studio.service.batch.batches import Limits
 from studio.service.batch.overview import Overview
 from studio.service.batch.results import marked_rows
 from studio.service.studio import Studio

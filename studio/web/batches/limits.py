@@ -6,7 +6,7 @@ import re
 from decimal import Decimal
 
 from studio.errors import InputError
-from studio.service.batch.manager import Limits
+from studio.service.batch.batches import Limits
 from studio.service.batch.stored import MAX_CONCURRENCY, check_concurrency
 from studio.web.figures import price
 from studio.web.kit import Field, TextBox

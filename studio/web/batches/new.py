@@ -15,8 +15,8 @@ from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.runtime.bundle import Bundle
 from studio.service.batch import stored
+from studio.service.batch.batches import Limits
 from studio.service.batch.drafting import Draft, Reading, draft, sheets_in, table_among
-from studio.service.batch.manager import Limits
 from studio.service.studio import Studio
 from studio.service.workspace.project import GraphEntry
 from studio.web.addresses import batch_address

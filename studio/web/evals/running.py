@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from studio.errors import Conflict, InputError
-from studio.service.batch.manager import Limits
+from studio.service.batch.batches import Limits
 from studio.service.evals import reading
 from studio.service.evals.effects import real_calls
 from studio.service.evals.files.model import Eval

@@ -14,7 +14,7 @@ from openpyxl import load_workbook
 
 from studio.errors import Conflict, InputError, NotFound
 from studio.service.batch import drafting, stored
-from studio.service.batch.manager import Limits
+from studio.service.batch.batches import Limits
 from studio.service.studio import Studio
 from studio.store import thread_list
 from studio.store.listing import Filter

@@ -10,8 +10,9 @@ from textwrap import dedent
 import yaml
 
 from studio.service.evals import reading
+from studio.service.evals.experiments import Evals
 from studio.service.evals.files.reading import read_eval
-from studio.service.evals.manager import Evals, unfinished
+from studio.service.evals.storing import unfinished
 from studio.service.in_process import InProcess
 from studio.store.database import Database
 

@@ -7,8 +7,8 @@ import pytest
 
 from studio.service.evals import reading
 from studio.service.evals.comparison import compare
+from studio.service.evals.experiments import Evals
 from studio.service.evals.files.reading import read_eval
-from studio.service.evals.manager import Evals
 from studio.service.evals.parting import first_difference
 from studio.service.in_process import InProcess
 from tests.agents.loopback import Loopback

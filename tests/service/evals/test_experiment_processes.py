@@ -10,7 +10,7 @@ import pytest
 from studio.errors import Conflict
 from studio.service.evals import reading
 from studio.service.evals.files.reading import read_eval
-from studio.service.evals.manager import unfinished
+from studio.service.evals.storing import unfinished
 from studio.service.studio import Studio
 from studio.store import ledger
 from studio.store.database import Database

@@ -13,8 +13,9 @@ from studio.runtime.threads import Threads
 from studio.service.batch import overview
 from studio.service.evals import reading
 from studio.service.evals.effects import real_calls
+from studio.service.evals.experiments import Evals
 from studio.service.evals.files.reading import read_eval
-from studio.service.evals.manager import Evals, unfinished
+from studio.service.evals.storing import unfinished
 from studio.service.in_process import InProcess
 from studio.store import by_graph, ledger, removal, tailing, thread_list
 from studio.store.database import Database

@@ -23,7 +23,6 @@ from studio.service.evals import reading, storing
 from studio.service.evals.files.model import Eval
 from studio.service.evals.results import Experiment, Mode
 from studio.service.evals.running import Running
-from studio.service.evals.storing import unfinished as unfinished
 from studio.service.in_process import InProcess
 from studio.store import batch_plans, batches, experiments, stored_rows
 from studio.store.batch_plans import PlanRow
