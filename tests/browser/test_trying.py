@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from studio.store.listing import Filter
 from tests.agents import tooling
 from tests.browser.answering import press
-from tests.browser.debugging import Debugging
+from tests.browser.trying import Trying
 from tests.browser.waiting import idle
 
 STORY = """
@@ -35,30 +35,6 @@ STORY = """
       - {from: read, to: ask}
     layout: {START: [64, 0], write: [0, 90], good: [0, 200], read: [300, 200], ask: [300, 90], END: [64, 330]}
 """
-
-
-class Trying(Debugging):
-    def __init__(self, project, page, text, **how):
-        super().__init__(project, page, text, **how)
-        self.result = page.get_by_role("tabpanel", name="Node result")
-        self._seen = [""]
-
-    def part(self, title):
-        return self.result.get_by_role("group", name=title, exact=True)
-
-    def act(self, label):
-        self.result.get_by_role("button", name=label, exact=True).click()
-
-    def expect_try(self, status="Completed"):
-        """Wait for a try that has not been seen before."""
-        new = self.result.locator("[data-try]" + "".join(f':not([data-try="{it}"])' for it in self._seen))
-        expect(new).to_be_visible()
-        self._seen.append(new.get_attribute("data-try"))
-        self.expect_status(status)
-
-    def expect_status(self, status):
-        expect(self.result.locator(".s-status")).to_have_text(status)
-        idle(self.page)
 
 
 def test_a_prompt_is_edited_and_tried_beside_its_last_result(project, runs, page, axe):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -19,11 +20,13 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from studio.errors import StudioError
+from studio.graph.fence import Fence
 from studio.graph.python.importer import PREFIX
 from studio.graph.python.projects import projects_around
 from studio.graph.python.references import is_installed
-from studio.graph.python.source import file_of, split_reference
-from studio.text.files import Stamp, stamp
+from studio.graph.python.source import UNIMPORTABLE, file_of, parse_python, split_reference
+from studio.text.files import Stamp, read_bytes, stamp
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
@@ -48,7 +51,7 @@ class Reach:
         """`reference` is how a graph in `folder` names the function, which may be the result of a call."""
         inner: Any = inspect.unwrap(function.func if isinstance(function, partial) else function)
         inner = inner if hasattr(inner, "__qualname__") else type(inner)
-        self._name, self._folders = str(inner.__qualname__), [folder] if folder else []
+        self._name = str(inner.__qualname__)
         home = getattr(inner, "__module__", None) or ""
         names = []
         if (path := getattr(sys.modules.get(home), "__file__", None)) and (
@@ -56,10 +59,8 @@ class Reach:
         ):
             names.append(_Name(Path(path).resolve(), self._name.partition(".")[0]))
         if reference is not None and folder is not None:
-            where, name = split_reference(reference)
-            if file := file_of(where, folder):
-                names.append(_Name(file.resolve(), name.partition(".")[0]))
-        self._statements = self._reached(names)
+            names += _named_by(reference, folder)
+        self._statements = _Search([folder] if folder else [], Fence()).reached(names)
 
     @property
     def digest(self) -> str:
@@ -69,11 +70,43 @@ class Reach:
     def nodes(self) -> Iterator[ast.AST]:
         return (node for each in self._statements for node in ast.walk(each.tree))
 
-    def _reached(self, left: list[_Name]) -> set[_Statement]:
+
+def source_reached(reference: str, folder: Path, fence: Fence, script: Path | None = None) -> str:
+    """What a graph's function reaches, without comments or formatting. The function is not loaded.
+
+    One that exists only in the `script` that built the graph stands for all of that script.
+    """
+    search, names = _Search([folder], fence), []
+    if script is not None and reference.startswith(UNIMPORTABLE):
+        names = [_Name(script, name) for name in search.statements_in(script)]
+    else:
+        with suppress(StudioError):  # It is among the graph's problems.
+            names = _named_by(reference, folder)
+    trees = (each.tree for each in search.reached(names) if not isinstance(each.tree, _IMPORTS))
+    return "\n".join(sorted(set(map(ast.unparse, trees))))
+
+
+def _named_by(reference: str, folder: Path) -> list[_Name]:
+    where, name = split_reference(reference)
+    file = file_of(where, folder)
+    return [_Name(Path(os.path.realpath(file)), name.partition(".")[0])] if file else []
+
+
+@dataclass(frozen=True)
+class _Search:
+    folders: list[Path]  # where modules may be, besides the importing file's own project
+    fence: Fence
+
+    def statements_in(self, file: Path) -> dict[str, list[_Statement]]:
+        with suppress(StudioError):
+            return _statements_in(self.fence.check(file, file.name), stamp(file))
+        return {}
+
+    def reached(self, left: list[_Name]) -> set[_Statement]:
         seen, reached = set(left), set[_Statement]()
         while left:
             file, name, attributes = left.pop()
-            statements, found = _statements_in(file, stamp(file)), set[_Name]()
+            statements, found = self.statements_in(file), set[_Name]()
             for statement in (*statements.get(name, ()), *statements.get("*", ())):
                 nodes = list(ast.walk(statement.tree))
                 if statement not in reached:
@@ -113,7 +146,7 @@ class Reach:
             return None
         else:
             root = next((it for it in file.parents if not (it / "__init__.py").is_file()), file.parent)
-            folders = [root, file.parent, *self._folders, *projects_around(file.parent)]
+            folders = [root, file.parent, *self.folders, *projects_around(file.parent)]
         places = (folder.joinpath(*parts) for folder in folders)
         files = (each for place in places for each in (place / "__init__.py", Path(f"{place}.py")))
         return next((each.resolve() for each in files if each.is_file()), None)
@@ -123,10 +156,10 @@ class Reach:
 def _statements_in(file: Path, version: Stamp) -> dict[str, list[_Statement]]:
     """A module's top-level statements, by the names that they may bind or change."""
     found = defaultdict(list)
-    with suppress(OSError, SyntaxError, ValueError, RecursionError):
-        source = decode_source(file.read_bytes())
+    with suppress(StudioError, SyntaxError, ValueError, RecursionError):
+        source = decode_source(read_bytes(file))
         lines = source.split("\n")
-        for tree in ast.parse(source).body:
+        for tree in parse_python(source, file.name).body:
             if isinstance(tree, ast.If) and "__name__" in ast.dump(tree.test):
                 continue
             first = min(each.lineno for each in (tree, *getattr(tree, "decorator_list", ())))

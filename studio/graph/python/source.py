@@ -75,10 +75,6 @@ def _parsed(path: Path, _: Stamp) -> tuple[ast.Module, dict[str, ast.AST]]:
     return tree, dict(definitions(tree))
 
 
-def parsed_file(path: Path) -> ast.Module:
-    return _parsed(path, stamp(path))[0]
-
-
 def definitions(parent: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     for node in ast.iter_child_nodes(parent):
         if isinstance(node, _Def | ast.ClassDef):

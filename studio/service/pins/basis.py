@@ -17,7 +17,8 @@ from studio.graph.files.graph_file import subgraph_of
 from studio.graph.files.to_data import settings_to_data
 from studio.graph.kinds import Node, SubgraphNode
 from studio.graph.model import Graph
-from studio.service.pins.reached import source_reached
+from studio.graph.python.reach import source_reached
+from studio.runtime.bundle import Bundle
 
 Basis = dict[str, str]  # by the part's name, as people are told it
 
@@ -30,31 +31,31 @@ def digest(value: Json) -> str:
 
 def basis_of(graph: Graph, name: str, script: Path | None = None) -> Basis:
     """It reads files, and runs none. `script` built the graph, and holds the functions that have no name."""
-    return {part: digest(value) for part, value in _parts(graph, name, script, ()).items()}
+    parts = _parts(graph, name, script) | {"subgraph": None}
+    if isinstance(graph.nodes[name], SubgraphNode):
+        with suppress(StudioError):  # It is among the graph's problems.
+            graphs = Bundle.gathered(subgraph_of(graph, name)).graphs
+            parts["subgraph"] = sorted({_digest_of_graph(each, script) for each in graphs})
+    return {part: digest(value) for part, value in parts.items()}
 
 
-def _parts(graph: Graph, name: str, script: Path | None, callers: tuple[object, ...]) -> dict[str, Json]:
+def _digest_of_graph(graph: Graph, script: Path | None) -> str:
+    nodes = {name: _parts(graph, name, script) for name in graph.nodes}
+    edges = sorted(digest(settings_to_data(edge)) for edge in graph.edges)
+    return digest([nodes, edges, {name: settings_to_data(each) for name, each in graph.state.items()}])
+
+
+def _parts(graph: Graph, name: str, script: Path | None) -> dict[str, Json]:
     node = graph.nodes[name]
     settings = {key: value for key, value in settings_to_data(node).items() if key not in _NOT_OF_THE_WORK}
     python = _python(node, graph, script)
     named = [key for key in graph.agents if key == getattr(node, "agent", None) or repr(key) in python]
     agents = [graph.agents[key] for key in named]
-    parts: dict[str, Json] = {
+    return {
         "settings": settings,
         "agent": [settings_to_data(agent) for agent in agents],
         "Python": [python, *(_python(agent, graph, script) for agent in agents)],
-        "subgraph": None,
     }
-    if isinstance(node, SubgraphNode) and graph.file not in callers:
-        with suppress(StudioError):  # It is among the graph's problems.
-            child = subgraph_of(graph, node)
-            callers = (*callers, graph.file) if isinstance(node.graph, str) else callers
-            parts["subgraph"] = [
-                {inner: _parts(child, inner, script, callers) for inner in child.nodes},
-                sorted(digest(settings_to_data(edge)) for edge in child.edges),
-                {key: settings_to_data(channel) for key, channel in child.state.items()},
-            ]
-    return parts
 
 
 def _python(part: Node | Agent, graph: Graph, script: Path | None) -> str:

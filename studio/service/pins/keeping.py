@@ -88,7 +88,8 @@ class Pins:
             )
         if fault := misfit(described, output):
             raise InputError(fault)
-        basis = basis_of(ran if ran and node in ran.nodes else home.graph, node, home.script)
+        source = home.graph if ran is None else ran.model_copy(update={"fence": home.graph.fence})
+        basis = basis_of(source, node, home.script)
         row = pins.NodePinRow(
             id=uuid4().hex,
             project=self._project,

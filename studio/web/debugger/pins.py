@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import Sequence
-from functools import partial
 from weakref import WeakValueDictionary
 
 from nicegui import background_tasks, ui
@@ -14,9 +13,11 @@ from studio.engine.pins import Address, NodeOutput
 from studio.errors import Conflict, InputError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
+from studio.runtime.alone import graph_with
 from studio.service.pins.outputs import output_at, why_no_pin
 from studio.service.pins.sheet import Home, NodePin, Sheet
 from studio.service.subscribers import Subscribers
+from studio.service.traces import LiveTrace
 from studio.web.debugger.pins_form import PinForm
 from studio.web.editor.page import Editor
 from studio.web.kit import Button, toast
@@ -26,19 +27,23 @@ from studio.web.values import as_text
 _boards: WeakValueDictionary[str, PinBoard] = WeakValueDictionary()
 
 
-def pin_button(
-    address: Address, thread_id: str, step: int, ran: Graph | None = None, label: str = "Pin output"
-) -> Button | None:
-    """A button that pins what a step of a thread gave, as the output of this page's node at `address`.
+def pin_button(address: Address, run: LiveTrace, step: int) -> Button | None:
+    """A button that pins what a step of a run or a try gave, as the output of this page's node at `address`.
 
-    `ran` is the graph that had the node then, if that may not be the one shown. A page that cannot pin, or a
-    node that cannot be pinned, gets no button.
+    A page that cannot pin, or a node that cannot be pinned, gets no button.
     """
     if (board := _boards.get(ui.context.client.id)) is None or not board.is_usable:
         return None
-    if ran is not None and why_no_pin(address[-1], ran.nodes.get(address[-1])):
+    entry = run.trace.steps[step]
+    bundle, name = run.bundles[entry.version], address[-1]
+    if why_no_pin(name, bundle.graphs[bundle.place(entry.lane.address) or 0].nodes.get(name)):
         return None
-    button = Button(label, partial(board.pin_step, address, thread_id, step, ran), "push_pin")
+
+    async def pin() -> None:
+        ran = await asyncio.to_thread(lambda: graph_with(bundle.nested(), (*entry.lane.address, name)))
+        await board.pin_step(address, run.thread_id, step, ran)
+
+    button = Button("Pin output", pin, "push_pin")
     button.props["title"] = "Have runs from the editor skip this node, and use this output"
     return button
 
@@ -79,12 +84,10 @@ class PinBoard:
             raise Conflict("The pins have just been changed elsewhere. Look at them, then try again.")
         return self.sheet.for_a_run()
 
-    async def pin_step(self, address: Address, thread_id: str, step: int, ran: Graph | None) -> None:
+    async def pin_step(self, address: Address, thread_id: str, step: int, ran: Graph) -> None:
         """An output that cannot be pinned as it is opens in the form, with the reason."""
         home = await self._home(address)
-        output = await asyncio.to_thread(
-            output_at, self._studio.database, thread_id, step, ran or home.graph, address[-1]
-        )
+        output = await asyncio.to_thread(output_at, self._studio.database, thread_id, step, ran, address[-1])
         try:
             await self._pin(address, ran, output)
         except InputError as error:

@@ -11,7 +11,6 @@ from nicegui import ui
 
 from studio.graph.model import Graph
 from studio.runtime.alone import can_run_alone
-from studio.runtime.trace.results import Result
 from studio.runtime.trace.visits import Visit
 from studio.service.traces import LiveTrace
 from studio.service.trying import Given, Shown, fields_of, given_by, tries_of
@@ -56,9 +55,7 @@ class Trying:
         self._run.props["title"] = "Run it alone, as it is now (F9)"
         self._run.on("click", lambda: perform(self.run), js_handler=_ONCE)
         with editor.dock.add(_TAB).classes("s-run-panel-try"):
-            self._panel = TryPanel(
-                view, Actions(self.run, self.type, self._forget, self._stop, self._answer), self._pin
-            )
+            self._panel = TryPanel(view, Actions(self.run, self.type, self._forget, self._stop, self._answer))
         editor.dock.set_shown(_TAB, False)
         editor.canvas.offer_run(self.run)
         for listen in (editor.on_select, editor.on_navigate):
@@ -160,9 +157,6 @@ class Trying:
     async def _answer(self) -> None:
         if self._subject and self._subject.live:
             await self._approvals.open(self._subject.live.thread_id)
-
-    def _pin(self, subject: Subject, result: Result) -> None:
-        pass
 
     def _live(self, address: NodePath) -> LiveTrace | None:
         live = self._subject.live if self._subject and self._subject.address == address else None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from nicegui import ui
@@ -13,6 +12,7 @@ from studio.service.traces import LiveTrace
 from studio.service.trying import Earlier, Try, earlier_than, outcome_of
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.notes import section, value_block
+from studio.web.debugger.pins import pin_button
 from studio.web.debugger.trying_result import Part, draw_result, figures_of, parts_of
 from studio.web.debugger.view import View
 from studio.web.figures import place, status_chip
@@ -42,8 +42,8 @@ class Subject:
 
 
 class TryPanel:
-    def __init__(self, view: View, actions: Actions, pin: Callable[[Subject, Result], object]) -> None:
-        self._view, self._pin = view, pin
+    def __init__(self, view: View, actions: Actions) -> None:
+        self._view = view
         self._drawn: object = ()
         self._stream: LiveText | None = None
         with row("s-try-head") as self._head:
@@ -134,9 +134,10 @@ class TryPanel:
                 Text(as_text(why), "s-failure s-wrap", data_tone="warning")
             if parts or live.summary.status != "stopped":
                 draw_result(earlier and earlier.result, result, parts, self._view.studio.folder)
-        if result.writes is not None:
+        if result.writes is not None and result.step is not None:
             with self._pins:
-                self._pin(subject, result)
+                if button := pin_button(subject.address, live, result.step):
+                    button.classes("s-small")
 
     def _draw_going(self, live: LiveTrace, earlier: Earlier | None, parts: list[Part]) -> None:
         with section("So far"), tag("div", "s-try-pair"):

@@ -187,8 +187,7 @@ class VisitPanel:
                 Button("Run again from here", partial(self._run_again, entry, entry.step), "replay")
             visit, run = entry.visit, self._view.run
             if run and visit and entry.step is not None and visit.failure is None:
-                ran = self._view.graph_at(visit.lane.address, entry.version)
-                pin_button((*visit.lane.address, visit.node), run.thread_id, entry.step, ran)
+                pin_button((*visit.lane.address, visit.node), run, entry.step)
 
     async def _run_again(self, entry: Entry, step: int) -> None:
         if (run := self._view.run) is None:
