@@ -12,7 +12,7 @@ from studio.service.evals.files.model import Case
 from studio.service.evals.files.reading import read_eval
 from studio.service.workspace.documents import Documents
 from studio.service.workspace.project import Project
-from tests.evals.eval_files import write, write_project
+from tests.service.evals.files.eval_files import write, write_project
 
 FILE = Path("g.eval.yaml")
 HEAD = "# About\ngraph: g.graph.yaml  # it\nchecks: {label: output.label == expected}\n"

@@ -14,7 +14,7 @@ from studio.service.workspace.project import Project
 from studio.store.database import Database
 from tests.agents.loopback import Loopback
 from tests.cli.commands import real
-from tests.evals.eval_files import write
+from tests.service.evals.files.eval_files import write
 
 KEY = "sk-test-0123456789abcdef"
 FILE = "g.eval.yaml"
@@ -181,7 +181,7 @@ def test_answers_within_maps_and_from_before_a_fork(runner):
           - {from: ask, to: drop, route: reject}
           - {from: keep, to: each}
           - {from: drop, to: each}
-          - {from: each, to: done, route: done}
+          - {from: each, to: done}
     """)
     graph.invoke({"items": ["a", "b"]}, thread_id="t")
     for pause in graph.answer("t", "approve", updates={"items": ["a", "c"]}).pending:

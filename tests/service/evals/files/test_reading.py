@@ -16,7 +16,7 @@ from studio.graph.files.yaml_reader import parse_yaml
 from studio.service.evals.files.finding import eval_files, evals_of
 from studio.service.evals.files.model import CaseAnswer, FunctionCheck, JudgeCheck
 from studio.service.evals.files.reading import problems_of, read_eval
-from tests.evals.eval_files import GRAPH, write, write_project
+from tests.service.evals.files.eval_files import GRAPH, write, write_project
 
 FULL = """\
 graph: g.graph.yaml
