@@ -68,6 +68,7 @@ def tell(terminal: Terminal, found: Findings, seconds: float, has_stand_ins: boo
 def _short_cases(terminal: Terminal, experiment: Experiment, cases: Sequence[CaseResult]) -> None:
     short = [(case, its) for case in cases if (its := shortfalls(case, experiment.checks))]
     short.sort(key=lambda pair: (not any(is_missed(each.check) for each in pair[1]), pair[0].repeat))
+    short.sort(key=lambda pair: not pair[0].unrecorded)
     for case, its in short[:_IN_FULL]:
         thread = f"  thread {case.thread_id}" if case.thread_id else ""
         title = (title_of(case, experiment), "bold")

@@ -35,6 +35,7 @@ class ExperimentRow(Base, table=True):
     repeats: int = Field(sa_type=Whole)
     total: int = Field(sa_type=Whole)
     scored: int = Field(sa_type=Whole)
+    unrecorded: int = Field(sa_type=Whole)
     detail: str | None = Field(sa_type=PlainText)  # why it could not go on
     sums: Any = Field(sa_type=JsonText, nullable=False)  # of each check's scores, as decimals
     checks: Any = Field(sa_type=JsonText, nullable=False)
@@ -55,6 +56,7 @@ class CaseRow(Base, table=True):
     repeat: int = Field(sa_type=Whole)
     awaits: int | None = Field(sa_type=Whole)  # the batch's row, from its start until it is scored
     scored: bool
+    unrecorded: bool  # offline, it or one of its checks asked for a call that is not recorded
     # These are set once its own thread has ended.
     status: str | None = Field(sa_type=Text)
     detail: str | None = Field(sa_type=PlainText)

@@ -13,12 +13,12 @@ from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.store import batch_plans, rows
 from studio.store.experiment_tables import CASES, EVALS, EXPERIMENTS
-from studio.store.experiment_tables import CaseRow as CaseRow
 from studio.store.experiment_tables import ExperimentRow as ExperimentRow
-from studio.store.tables import BATCH_ROWS, PAUSES, RECORDS, THREADS
+from studio.store.tables import BATCH_ROWS, PAUSES, RECORDS
 
 _OWN, _CASE, _ROW = EXPERIMENTS.c, CASES.c, BATCH_ROWS.c
 _LIGHT = select(*(column for column in _OWN if column.name != "checks_graphs"))
+_CHANGE = update(EXPERIMENTS).where(_OWN.batch == bindparam("name"))
 _OF_EXPERIMENT = _CASE.experiment == bindparam("of")
 _CHANGE_CASE = update(CASES).where(_OF_EXPERIMENT, _CASE.number == bindparam("case"))
 _AWAIT = update(CASES).where(_OF_EXPERIMENT, _CASE.number.in_(rows.KEYS)).values(awaits=_CASE.number)
@@ -39,7 +39,7 @@ def next_number(connection: Connection, file: str) -> int:
 
 def add(connection: Connection, columns: Mapping[str, object], cases: Sequence[Mapping[str, object]]) -> None:
     key = connection.execute(insert(EXPERIMENTS).returning(_OWN.key), columns).scalar_one()
-    fresh = {"experiment": key, "scored": False, "calls": 0, "reused": 0}
+    fresh = {"experiment": key, "scored": False, "unrecorded": False, "calls": 0, "reused": 0}
     connection.execute(insert(CASES), [{**fresh, **case} for case in cases])
 
 
@@ -68,7 +68,7 @@ def latest_of_each(connection: Connection) -> Sequence[ExperimentRow]:
 
 
 def explain(connection: Connection, name: str, detail: str | None) -> None:
-    connection.execute(update(EXPERIMENTS).where(_OWN.batch == name).values(detail=detail))
+    connection.execute(_CHANGE, {"name": name, "detail": detail})
 
 
 def remove(connection: Connection, key: int) -> None:
@@ -114,11 +114,15 @@ def change_case(connection: Connection, key: int, number: int, changes: Mapping[
 
 def count_scores(connection: Connection, name: str, scored: Sequence[Mapping[str, Json]]) -> None:
     """Add these cases' scores to the experiment's sums, which are exact whatever their order."""
-    count, sums = connection.execute(select(_OWN.scored, _OWN.sums).where(_OWN.batch == name)).one()
+    query = select(_OWN.scored, _OWN.unrecorded, _OWN.sums).where(_OWN.batch == name)
+    count, unrecorded, sums = connection.execute(query).one()
     for check, before in sums.items():
-        sums[check] = str(sum((Decimal(str(each[check]["value"])) for each in scored), Decimal(before)))
-    query = update(EXPERIMENTS).where(_OWN.batch == name)
-    connection.execute(query.values(scored=count + len(scored), sums=sums))
+        sums[check] = str(sum((Decimal(str(it["scores"][check]["value"])) for it in scored), Decimal(before)))
+    counts = {
+        "scored": count + len(scored),
+        "unrecorded": unrecorded + sum(it["unrecorded"] for it in scored),
+    }
+    connection.execute(_CHANGE, {"name": name, "sums": sums, **counts})
     batch_plans.change(connection, name)
 
 
@@ -128,10 +132,3 @@ def answered(connection: Connection, thread: int) -> Counter[tuple[tuple[str | i
     query = select(RECORDS.c.data).select_from(PAUSES).join(RECORDS, its_record)
     query = query.where(PAUSES.c.thread == thread, PAUSES.c.state == "answered", PAUSES.c.kind != "step")
     return Counter((tuple(record["path"]), record["node"]) for record in connection.scalars(query))
-
-
-def drop_deadlines(connection: Connection, thread_id: str) -> None:
-    """A case that has been scored must not go on, and spend, when a pause of it runs out of time."""
-    its = select(THREADS.c.key).where(THREADS.c.id == thread_id).scalar_subquery()
-    query = update(PAUSES).where(PAUSES.c.thread == its, PAUSES.c.state == "open")
-    connection.execute(query.values(deadline=None))

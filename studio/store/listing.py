@@ -158,10 +158,9 @@ def crashed(database: Database, is_known: Callable[[str], bool]) -> list[str]:
     """The threads that a server could resume: they have lost a driver that nobody else looks after."""
     column = THREADS.c
     wanted = column.phase.in_(lifecycle.DRIVEN | {"crashed"}), column.queue.is_(None), column.runnable
+    on_its_own = column.trial.is_(None), column.experiment.is_(None)  # an experiment resumes its cases itself
     with database.read() as connection:
-        found = rows.where(
-            connection, *wanted, column.trial.is_(None), column.lost_workers < lifecycle.MAX_CRASHES
-        )
+        found = rows.where(connection, *wanted, *on_its_own, column.lost_workers < lifecycle.MAX_CRASHES)
     return [row.id for row in found if not is_known(row.id) and lifecycle.status_of(row) == "crashed"]
 
 

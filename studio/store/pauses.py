@@ -47,6 +47,10 @@ _OVERDUE_ID = _OVERDUE_IDS.where(THREADS.c.id == bindparam("thread_id"))
 
 
 def add(connection: Connection, key: int, asked: list[tuple[int, PauseRecord]]) -> None:
+    # An eval's case goes by its answers alone, however long its experiment is held up.
+    is_timed = any(record["data"]["deadline"] for _, record in asked) and not connection.scalar(
+        select(THREADS.c.experiment).where(THREADS.c.key == key)
+    )
     values = [
         {
             "id": record["data"]["id"],
@@ -58,7 +62,7 @@ def add(connection: Connection, key: int, asked: list[tuple[int, PauseRecord]]) 
             "state": "open",
             "used": False,
             "asked": record["time"],
-            "deadline": record["data"]["deadline"],
+            "deadline": record["data"]["deadline"] if is_timed else None,
         }
         for seq, record in asked
     ]

@@ -25,7 +25,7 @@ def eval(
         bool, typer.Option("--fresh", help="Make every call again, and record it anew.")
     ] = False,
     offline: Annotated[
-        bool, typer.Option("--offline", help="Make no call. One that is not recorded fails its case.")
+        bool, typer.Option("--offline", help="Make no call. One that is not recorded fails the experiment.")
     ] = False,
     repeat: Annotated[int, typer.Option(metavar="N", min=1, help="Run each case this many times.")] = 1,
     budget: Annotated[
@@ -46,7 +46,8 @@ def eval(
     """Run a graph on the cases of an eval file, and score the results.
 
     A call that is recorded in NAME.eval.jsonl is not made again. The exit code is 1 if a check misses
-    its minimum. The same command goes on with an experiment that crashed or was interrupted.
+    its minimum, or if --offline lacks a recording. The same command goes on with an experiment that
+    crashed or was interrupted.
 
     Examples:
       studio eval triage.eval.yaml

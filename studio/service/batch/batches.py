@@ -140,6 +140,3 @@ class Batches(Feeder):
 
     def _runs_here(self, plan: PlanRow) -> bool:
         return not batch_plans.is_experiment(plan.name)
-
-    def _may_adopt(self, plan: PlanRow) -> bool:
-        return not plan.holder["cli"]

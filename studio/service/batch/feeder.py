@@ -39,7 +39,7 @@ class _Fed:
 
 
 class Feeder:
-    """With `resumes`, a batch whose process has died goes on here without being asked."""
+    """With `resumes`, a batch whose server has died goes on here unasked. That of a command does not."""
 
     def __init__(self, dispatcher: Dispatcher, resumes: bool) -> None:
         self._dispatcher, self._database, self._resumes = dispatcher, dispatcher.database, resumes
@@ -80,9 +80,6 @@ class Feeder:
     def _runs_here(self, plan: PlanRow) -> bool:
         """Whether the batch is of the kind that this feeder runs."""
         raise NotImplementedError
-
-    def _may_adopt(self, plan: PlanRow) -> bool:
-        return True
 
     def _course(self, plan: PlanRow, graph: Pinned) -> Course:
         """This blocks."""
@@ -141,7 +138,7 @@ class Feeder:
             mark, plans = batch_plans.mark(connection), batch_plans.meant_to_run(connection)
         left = [plan for plan in plans if self._runs_here(plan) and not batch_plans.is_attended(plan)]
         for plan in left if self._resumes and not self._is_draining else ():
-            if self._may_adopt(plan) and self.is_ours(plan):
+            if not plan.holder["cli"] and self.is_ours(plan):
                 advancing.adopt(database, plan.name, self._lease)
         own = [plan for plan in plans if plan.lease == self._lease]
         for plan in own:

@@ -39,7 +39,7 @@ OnProgress = Callable[[Experiment], object]
 class Evals(Feeder):
     """A server keeps `keep_going` at work. With no server, an experiment runs while `wait` is awaited.
 
-    With `resumes`, an experiment whose process has died goes on here without being asked.
+    With `resumes`, an experiment whose server has died goes on here without being asked.
     """
 
     def __init__(self, dispatcher: Dispatcher, *, resumes: bool = False) -> None:
@@ -201,13 +201,6 @@ class Evals(Feeder):
 
     def _runs_here(self, plan: PlanRow) -> bool:
         return batch_plans.is_experiment(plan.name)
-
-    def _may_adopt(self, plan: PlanRow) -> bool:
-        with self._database.read() as connection, suppress(Conflict):
-            if own := experiments.of_batch(connection, plan.name):
-                _check_portable(Version(batch_plans.graphs(connection, plan.name)), own.variant)
-                return True
-        return False
 
     def _course(self, plan: PlanRow, graph: Pinned) -> Course:
         return Running(self._database, plan, graph, reloads=not isinstance(self._dispatcher, InProcess))

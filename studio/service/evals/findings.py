@@ -10,7 +10,7 @@ from studio.service.evals import reading
 from studio.service.evals.comparison import CaseChange, Comparison, compare
 from studio.service.evals.parting import Parting, first_difference
 from studio.service.evals.results import CaseResult, Experiment
-from studio.service.evals.shortfalls import is_missed, score_text
+from studio.service.evals.shortfalls import is_missed, score_text, why_unrecorded
 from studio.service.evals.summary import unstable
 from studio.store.database import Database
 from studio.text.wording import counted
@@ -29,6 +29,7 @@ class EvaluatedCase:
     checks: dict[str, float]
     outcomes: dict[str, str]  # of each check: scored, not_run, error or no_verdict
     reasons: dict[str, str]  # the judges' reasons, and the checks' errors
+    unrecorded: bool  # offline, it or a judge asked for a call that is not recorded
     thread_id: str | None
 
 
@@ -70,6 +71,11 @@ class Findings:
         if it.status != "finished":
             return (
                 f"{name} is unfinished, with {it.scored:,} of {counted(it.total, 'run')} scored. {it.detail}"
+            )
+        if it.unrecorded:
+            return (
+                f"{name} failed: {why_unrecorded(it)}. To record it, run the same eval without --offline, "
+                f"and commit its recordings."
             )
         missed = (
             f"{check.name} is {score_text(check)}, under its minimum of {check.minimum:g}"
@@ -143,5 +149,6 @@ def _evaluated(case: CaseResult) -> EvaluatedCase:
         checks={name: score.value for name, score in case.scores.items()},
         outcomes={name: score.outcome for name, score in case.scores.items()},
         reasons={name: score.reason for name, score in case.scores.items() if score.reason},
+        unrecorded=case.unrecorded,
         thread_id=case.thread_id,
     )

@@ -56,8 +56,10 @@ def _finding(case: CaseResult, experiment: Experiment) -> tuple[str, str] | None
     if not (short := shortfalls(case, experiment.checks)):
         return None
     message = "\n".join(map(str, short)) if case.status == "completed" else why_not_run(case)
+    if case.unrecorded:
+        return "error", message
     counting = [each for each in short if experiment.status == "finished" and is_missed(each.check)]
-    if experiment.passed or not counting:
+    if not counting:
         return "skipped", message
     return "failure" if any(each.score.outcome == "scored" for each in counting) else "error", message
 

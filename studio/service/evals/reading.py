@@ -58,6 +58,7 @@ def experiment_of(connection: Connection, row: ExperimentRow) -> Experiment:
         for mean in [Decimal(row.sums[name]) / row.total]
     ]
     status, detail = _standing(connection, row, plan)
+    is_enough = all(each.mean >= (each.minimum or 0) for each in checks)
     return Experiment(
         file=row.file,
         number=row.number,
@@ -70,11 +71,12 @@ def experiment_of(connection: Connection, row: ExperimentRow) -> Experiment:
         total=row.total,
         scored=row.scored,
         checks=checks,
-        passed=status == "finished" and all(each.mean >= (each.minimum or 0) for each in checks),
+        passed=status == "finished" and is_enough and not row.unrecorded,
         spent=batches.spent(connection, row.batch),
         detail=detail,
         mode=cast(Mode, row.mode),
         budget=plan.budget,
+        unrecorded=row.unrecorded,
     )
 
 
@@ -109,4 +111,5 @@ def _case_of(case: Any, threads: Mapping[str, ThreadRow]) -> CaseResult:
         calls=case.calls,
         reused=case.reused,
         checks_thread_id=case.checks_thread if case.checks_thread in threads else None,
+        unrecorded=case.unrecorded,
     )

@@ -43,6 +43,7 @@ class CaseResult:
     calls: int = 0
     reused: int = 0
     checks_thread_id: str | None = None  # in which its judges and functions ran
+    unrecorded: bool = False  # offline, it or one of its checks asked for a call that is not recorded
 
 
 @dataclass(frozen=True)
@@ -70,8 +71,9 @@ class Experiment:
     total: int  # runs of cases
     scored: int
     checks: Sequence[CheckResult]
-    passed: bool  # it finished, and met every minimum
+    passed: bool  # it finished and met every minimum, and no run is `unrecorded`
     spent: Decimal  # what was paid, with the judges
     detail: str | None = None  # why it stopped
     mode: Mode = "reuse"
     budget: Decimal | None = None
+    unrecorded: int = 0  # runs of cases

@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from studio.agents.recordings.file import tidy
+from studio.agents.recordings.misses import NotRecorded
 from studio.engine.execution import STOPPED
 from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
@@ -40,7 +41,6 @@ class _Moves:
     wishes: list[int] = field(default_factory=list)  # rows
     new_rows: list[NewRow] = field(default_factory=list)
     crashed: list[str] = field(default_factory=list)  # threads
-    unanswered: list[str] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.changes or self.wishes or self.crashed)
@@ -147,7 +147,6 @@ class Running(Course):
             moves.crashed.append(thread.id)
         elif status == "paused":
             if fault := answer_pauses(self.database, thread, case.answers):
-                moves.unanswered.append(thread.id)
                 self._score(moves, case, thread, status, fault)
             else:
                 moves.wishes.append(case.awaits)
@@ -158,8 +157,13 @@ class Running(Course):
         self, moves: _Moves, case: Any, thread: rows.ThreadRow | None, status: str, detail: str | None
     ) -> None:
         if case.awaits != case.number:
-            moves.changes[case.number] = _scored(case.scores | self._verdicts(case, thread, status, detail))
+            moves.changes[case.number] = self._judged(case, thread, detail or status)
             return
+        if thread is not None and thread.version != self.graph.stored.digest:
+            status, detail = (
+                "invalid",
+                "It was resumed on another version of the graph than the experiment's.",
+            )
         changes: dict[str, Any] = {"status": status, "detail": None if status == "completed" else detail}
         facts = None
         if thread is not None:
@@ -168,7 +172,8 @@ class Running(Course):
             if status == "completed":
                 facts, changes["output"] = known, known.output
         if facts is None or self._checks_graph is None:
-            changes |= _scored(_as_json(scoring.scores(self._checks, facts, None)))
+            scores = _as_json(scoring.scores(self._checks, facts, None))
+            changes |= self._scored(scores, [thread and thread.error])
         else:
             own = {name: check for name, check in self._checks.items() if isinstance(check, str)}
             changes |= {"scores": _as_json(scoring.scores(own, facts, None)), "awaits": case.number + 1}
@@ -177,14 +182,19 @@ class Running(Course):
             moves.wishes.append(case.number + 1)
         moves.changes[case.number] = changes
 
-    def _verdicts(
-        self, case: Any, thread: rows.ThreadRow | None, status: str, detail: str | None
-    ) -> dict[str, Json]:
-        """Those of the judges and functions. They need nothing of the case's thread, which may be gone."""
+    def _judged(self, case: Any, thread: rows.ThreadRow | None, ending: str) -> dict[str, Any]:
+        """Add judges' and functions' scores. They need nothing of the case's thread, which may be gone."""
         checks = {name: check for name, check in self._checks.items() if not isinstance(check, str)}
-        state = ThreadReader(self.database).state(thread.id) if thread else None
+        state = ThreadReader(self.database).state(thread.id) if thread else {}
         facts = scoring.Facts({}, case.expected, case.output, None, None, case.cost, case.seconds)
-        return _as_json(scoring.scores(checks, facts, state, detail or status))
+        scores = case.scores | _as_json(scoring.scores(checks, facts, state, ending))
+        errors = [thread and thread.error, *(state.get(judging.error_channel(name)) for name in checks)]
+        return self._scored(scores, errors)
+
+    def _scored(self, scores: dict[str, Json], errors: Sequence[Json]) -> dict[str, Any]:
+        is_missing = any(error and error["type"] == NotRecorded.__name__ for error in errors)
+        is_unrecorded = is_missing and self._own.mode == "offline"
+        return {"scores": scores, "scored": True, "awaits": None, "unrecorded": is_unrecorded}
 
     def _store(self, seen: PlanRow, moves: _Moves) -> list[str]:
         """Gives the crashed threads that are queued again."""
@@ -199,10 +209,8 @@ class Running(Course):
                 experiments.ask(connection, plan.name, moves.wishes)
             for number, changes in moves.changes.items():
                 experiments.change_case(connection, self._own.key, number, changes)
-            if scored := [each["scores"] for each in moves.changes.values() if each.get("scored")]:
+            if scored := [each for each in moves.changes.values() if each.get("scored")]:
                 experiments.count_scores(connection, plan.name, scored)
-            for thread_id in moves.unanswered:
-                experiments.drop_deadlines(connection, thread_id)
             for thread_id in moves.crashed:
                 _retry(connection, plan, thread_id)
         return moves.crashed
@@ -225,7 +233,3 @@ def _retry(connection: Connection, plan: PlanRow, thread_id: str) -> None:
 
 def _as_json(scores: dict[str, Score]) -> dict[str, Json]:
     return {name: asdict(score) for name, score in scores.items()}
-
-
-def _scored(scores: dict[str, Json]) -> dict[str, Any]:
-    return {"scores": scores, "scored": True, "awaits": None}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from studio.graph.fields import Json
 from studio.service.evals.results import CaseResult, CheckResult, Experiment, Score
+from studio.text.wording import counted
 
 _LONGEST = 400
 _OUTCOMES = {"not_run": "not run", "error": "check raised", "no_verdict": "no verdict"}
@@ -35,6 +36,12 @@ def shortfalls(case: CaseResult, checks: Sequence[CheckResult]) -> list[Shortfal
 
 def is_missed(check: CheckResult) -> bool:
     return check.minimum is not None and check.mean < check.minimum
+
+
+def why_unrecorded(experiment: Experiment) -> str:
+    """Of an offline experiment with `unrecorded` runs, which fails whatever its scores."""
+    runs = counted(experiment.total, "case" if experiment.repeats == 1 else "run")
+    return f"{experiment.unrecorded:,} of {runs} asked for a call that is not recorded"
 
 
 def title_of(case: CaseResult, experiment: Experiment) -> str:

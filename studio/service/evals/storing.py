@@ -78,20 +78,18 @@ def check_of(stored: Mapping[str, Json]) -> Check:
 def unfinished(
     database: Database, eval: Eval, variant: str | None = None, mode: Mode = "reuse", repeat: int = 1
 ) -> Experiment | None:
-    """The last experiment on this very graph, Python, cases and options, if it was cut short.
+    """The variant's latest experiment, if it was cut short and has this graph, Python, cases and options.
 
-    That is by a crash, by Ctrl-C or by its budget. One that a person stopped is left as it is.
+    That is by a crash, by Ctrl-C or by its budget. One that a person stopped is left as it is, and so is one
+    that lacked recordings, since they may be there by now.
     """
     recipe = Recipe(database, eval, variant, mode, repeat)
     with database.read() as connection:
-        for row in experiments.of_file(connection, recipe.file):
-            if row.fingerprint == recipe.fingerprint:
-                found, plan = (
-                    reading.experiment_of(connection, row),
-                    batch_plans.require(connection, row.batch),
-                )
-                return found if found.status in ("crashed", "stopped") and not plan.stopped else None
-    return None
+        row = next((it for it in experiments.of_file(connection, recipe.file) if it.variant == variant), None)
+        if row is None or row.fingerprint != recipe.fingerprint or row.unrecorded:
+            return None
+        found, plan = reading.experiment_of(connection, row), batch_plans.require(connection, row.batch)
+    return found if found.status in ("crashed", "stopped") and not plan.stopped else None
 
 
 def create(
@@ -133,6 +131,7 @@ def create(
         "fingerprint": recipe.fingerprint,
         "total": len(runs),
         "scored": sum(case.problem is not None for _, case, _ in runs),
+        "unrecorded": 0,
         "sums": dict.fromkeys(eval.checks, "0"),
     }
     with Giving(database) as giving:

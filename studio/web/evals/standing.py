@@ -7,7 +7,7 @@ from collections.abc import Callable
 from nicegui import ui
 
 from studio.service.evals.results import Experiment
-from studio.service.evals.shortfalls import is_missed
+from studio.service.evals.shortfalls import is_missed, why_unrecorded
 from studio.web.evals.reading import EvalFile, Shown
 from studio.web.evals.running import Running
 from studio.web.evals.table import set_prop
@@ -89,6 +89,8 @@ def _facts(experiment: Experiment) -> str:
         why = "Its budget is spent." if is_spent and experiment.status == "stopped" else experiment.detail
         return f"{name} has scored {experiment.scored:,} of {total}. {why or ''}".rstrip()
     ran = f"{name} ran {cases}" + f" {experiment.repeats:,} times each" * (experiment.repeats > 1)
+    if experiment.unrecorded:
+        return f"{name} failed: {why_unrecorded(experiment)}. To record it, run the eval without Offline."
     if missed := [check.name for check in experiment.checks if is_missed(check)]:
         return f"{ran}, and missed the minimum of {', '.join(missed)}."
     return f"{ran}, and met every minimum."

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 
 from studio.errors import Conflict, GraphError, InputError, NotFound
+from studio.runtime import driving
 from studio.runtime.costs import CostReport
 from studio.runtime.threads import Threads
 from studio.service.batch import overview
@@ -128,7 +129,7 @@ PAUSING = """
           state: {loud: {type: string}, rounds: {type: integer, default: 0}}
           max_iterations: 1000
           nodes:
-            review: {kind: approval, choices: [approve, again], edit: [loud], timeout: 3600}
+            review: {kind: approval, choices: [approve, again], edit: [loud], timeout: 0.001}
             count: {kind: set, values: {rounds: rounds + 1}}
           edges:
             - {from: START, to: review}
@@ -237,12 +238,30 @@ def test_only_the_very_same_experiment_is_gone_on_with(tmp_path, database):
     assert unfinished(database, write_eval(tmp_path, ["a", "b"], GRAPH.replace("Write", "Say"))) is None
     eval = write_eval(tmp_path, ["a", "b"])
     assert unfinished(database, eval) == stopped
+    run(database, eval, mode="fresh")  # which outdates whatever the first has scored
+    assert unfinished(database, eval) is None
+    stopped = run(database, eval, budget=0)
 
     (tmp_path / "job.py").write_text(STEPS.replace("upper", "lower"), encoding="utf-8")
 
     assert unfinished(database, eval) is None
-    with pytest.raises(Conflict, match=r"job\.py changed after experiment 1 began"):
+    with pytest.raises(Conflict, match=r"job\.py changed after experiment 3 began"):
         asyncio.run(Evals(InProcess(database)).resume(stopped, budget=None))
+
+
+def test_a_case_that_went_on_with_another_graph_is_not_scored_as_this_ones(tmp_path, database):
+    graph = GRAPH.replace(
+        'kind: function, call: "job.py:work"', "kind: llm, agent: writer, prompt: Hi, into: loud"
+    )
+    eval = write_eval(tmp_path, ["a"], graph)
+    thread_id = by_name(database, run(database, eval, budget="0.000001"))["a"].thread_id
+    Threads(database).resume(thread_id, latest=write_eval(tmp_path, ["a"]).bundle(None))
+    assert driving.drive(database, thread_id).output == "A"
+
+    done = run(database, eval)
+
+    assert (done.number, done.passed) == (1, False)
+    assert "another version" in by_name(database, done)["a"].detail
 
 
 @pytest.mark.parametrize(
