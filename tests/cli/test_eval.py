@@ -165,6 +165,27 @@ def test_offline_needs_no_key_or_store_and_shows_what_would_be_asked(run, folder
     assert len(errors) == 3 and "+ Say again: ant" in errors[0].text
 
 
+def test_no_minimum_absorbs_a_call_that_is_not_recorded(run):
+    run()
+    edit(FILE, "checks:", "  - {name: moth, input: {word: moth}, expected: MOTH}\nchecks:")
+    add("min: {loud: 0.5}\n")
+
+    outcome, _ = run("--offline", "--json", "--junit", "out.xml")
+
+    assert (outcome.code, outcome.json["passed"], outcome.json["checks"]) == (1, False, {"loud": 0.75})
+    assert [case["name"] for case in outcome.json["cases"] if case["unrecorded"]] == ["moth"]
+    assert "1 of 4 cases asked for a call that is not recorded" in outcome.json["summary"]
+    assert "without --offline" in outcome.json["summary"]
+    assert [test.get("name") for test in ElementTree.parse("out.xml").findall("*/*[error]")] == ["moth"]
+    assert [run(*options)[0].code for options in ((), ("--offline",))] == [0, 0]
+
+    edit(FILE, "min:", "  fine: {judge: writer, rubric: It is fine.}\nmin:")
+    outcome, requests = run("--offline", "--junit", "out.xml")
+
+    assert (outcome.code, requests, ElementTree.parse("out.xml").getroot().get("errors")) == (1, 0, "4")
+    assert "4 of 4 cases asked for a call that is not recorded" in outcome.out
+
+
 def test_repeats_name_the_unstable_cases(run, provider):
     run()
     provider.script.clear()

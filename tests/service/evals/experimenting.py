@@ -1,9 +1,11 @@
 """An eval whose cases and checks note each start outside the store, and ways to run it."""
 
 import asyncio
+import signal
 import subprocess
 import sys
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 from textwrap import dedent
 
@@ -93,11 +95,21 @@ def run(database, eval, **options):
     return asyncio.run(main())
 
 
-def in_a_process(folder, *db):
-    root = Path(__file__).parents[3]
-    return subprocess.Popen(
-        [sys.executable, "-m", __name__, folder, *db], cwd=root, stderr=subprocess.DEVNULL
-    )
+async def serve(database, eval):
+    """Run it as a server would, but with no workers, which would outlive a kill."""
+    evals = Evals(InProcess(database))
+    await asyncio.gather(evals.keep_going(), evals.start(eval, concurrency=2))
+
+
+@contextmanager
+def in_a_process(folder, *served_on):
+    """It is killed when the block ends."""
+    command = [sys.executable, "-m", __name__, folder, *served_on]
+    with subprocess.Popen(command, cwd=Path(__file__).parents[3], stderr=subprocess.DEVNULL) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 def latest(database):
@@ -113,5 +125,7 @@ def means(experiment):
 
 
 if __name__ == "__main__":
-    folder, *target = sys.argv[1:]
-    run(Database(*target or [None], Path(folder)), read_eval(Path(folder, FILE)), concurrency=2)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background inherits "ignore"
+    folder, *served_on = sys.argv[1:]
+    database, eval = Database(*served_on or [None], Path(folder)), read_eval(Path(folder, FILE))
+    asyncio.run(serve(database, eval)) if served_on else run(database, eval, concurrency=2)

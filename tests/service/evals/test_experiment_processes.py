@@ -75,11 +75,8 @@ def test_a_kill_during_a_judge_repeats_only_that_call(tmp_path):
         checks = SAME | {"kind": ALL_KINDS["checks"]["kind"]}
         eval = write_eval(tmp_path, ["a", "b"], checks=checks, agents={"judge": judge})
         database = Database(None, tmp_path)
-        with in_a_process(tmp_path) as process:
-            try:
-                until(lambda: len(provider.requests) == 2 and latest(database).scored == 1)
-            finally:
-                process.kill()
+        with in_a_process(tmp_path):
+            until(lambda: len(provider.requests) == 2 and latest(database).scored == 1)
         release.set()
 
         done = run(database, eval)
@@ -88,15 +85,12 @@ def test_a_kill_during_a_judge_repeats_only_that_call(tmp_path):
     assert starts(tmp_path) == {"a": 1, "b": 1}
 
 
-def test_an_unattended_server_takes_up_a_killed_experiment(tmp_path, target):
+def test_an_unattended_server_takes_up_a_killed_servers_experiment(tmp_path, target):
     write_eval(tmp_path, WORDS, **ALL_KINDS)
     database = Database(target, tmp_path)
     (hold := tmp_path / "hold-b").touch()
-    with in_a_process(tmp_path, target) as process:
-        try:
-            until(lambda: starts(tmp_path)["b"])
-        finally:
-            process.kill()
+    with in_a_process(tmp_path, target):
+        until(lambda: starts(tmp_path)["b"])
     hold.unlink()
 
     async def two_servers():
@@ -108,6 +102,25 @@ def test_an_unattended_server_takes_up_a_killed_experiment(tmp_path, target):
 
     assert (latest(database).scored, means(latest(database))) == (5, {"same": 1, "short": 1, "kind": 1})
     assert sorted(paid(database).values()) == [1] * 10
+
+
+def test_an_unattended_server_leaves_a_killed_commands_experiment_to_the_command(tmp_path):
+    eval = write_eval(tmp_path, WORDS, variants={"other": {"name": "Other"}})
+    (hold := tmp_path / "hold-b").touch()
+    with in_a_process(tmp_path):
+        until(lambda: starts(tmp_path)["b"])
+    hold.unlink()
+
+    async def serve():
+        studio = Studio(tmp_path, unattended=True)
+        async with studio.at_work():
+            assert (await studio.evals.wait(await studio.evals.start(eval, variant="other"))).passed
+
+    asyncio.run(asyncio.wait_for(serve(), 120))
+
+    assert starts(tmp_path)["b"] == 2  # the killed one, and the variant's
+    done = run(Database(None, tmp_path), eval)
+    assert (done.number, done.passed) == (1, True)
 
 
 def test_a_server_shows_and_stops_a_commands_experiment_and_then_goes_on_with_it(tmp_path):
@@ -126,7 +139,7 @@ def test_a_server_shows_and_stops_a_commands_experiment_and_then_goes_on_with_it
                 await holds(lambda: by_name(database, latest(database))["e"].status == "stopped")
             finally:
                 hold.unlink()
-        assert (process.returncode, latest(database).status) == (0, "stopped")
+            assert (await asyncio.to_thread(process.wait), latest(database).status) == (0, "stopped")
         assert unfinished(database, eval) is None
 
         twice = await asyncio.gather(*(studio.evals.resume(latest(database)) for _ in range(2)))
