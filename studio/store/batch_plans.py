@@ -12,7 +12,7 @@ from decimal import Decimal
 from time import time
 from typing import Any, TypedDict, Unpack, cast
 
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 
 from studio.errors import NotFound
 from studio.graph.fields import Json
@@ -27,6 +27,11 @@ EXPERIMENT = "experiment/"  # begins the name of an experiment's batch. No other
 
 _PLAN = BATCH_PLANS.c
 _LIGHT = select(*(column for column in _PLAN if column.name != "graphs"))
+_FIND = _LIGHT.where(_PLAN.name == bindparam("of"))
+_FIND_AND_LOCK = _FIND.with_for_update()
+_TAKEN_ON = _LIGHT.where(_PLAN.lease.is_not(None)).order_by(_PLAN.created)
+_MARK = select(func.count(), func.sum(_PLAN.signal), func.max(_PLAN.created))
+_UPDATE = update(BATCH_PLANS).where(_PLAN.name == bindparam("of")).values(signal=_PLAN.signal + 1)
 _LISTED = ~_PLAN.name.contains("/")
 
 
@@ -49,8 +54,7 @@ def is_experiment(name: str) -> bool:
 
 def find(connection: Connection, name: str, *, lock: bool = False) -> PlanRow | None:
     """The plan, without its `graphs`."""
-    query = _LIGHT.where(_PLAN.name == name)
-    return cast(PlanRow | None, connection.execute(query.with_for_update() if lock else query).first())
+    return cast(PlanRow | None, connection.execute(_FIND_AND_LOCK if lock else _FIND, {"of": name}).first())
 
 
 def require(connection: Connection, name: str, *, lock: bool = False) -> PlanRow:
@@ -70,15 +74,12 @@ def count(connection: Connection) -> int:
 
 def meant_to_run(connection: Connection) -> Sequence[PlanRow]:
     """The batches that a process has taken on, whether or not it still lives."""
-    query = _LIGHT.where(_PLAN.lease.is_not(None)).order_by(_PLAN.created)
-    return cast(Sequence[PlanRow], connection.execute(query).all())
+    return cast(Sequence[PlanRow], connection.execute(_TAKEN_ON).all())
 
 
 def mark(connection: Connection) -> tuple[object, ...]:
     """Differs once a batch has come, gone or been changed."""
-    return tuple(
-        connection.execute(select(func.count(), func.sum(_PLAN.signal), func.max(_PLAN.created))).one()
-    )
+    return tuple(connection.execute(_MARK).one())
 
 
 def graphs(connection: Connection, name: str) -> list[dict[str, Json]]:
@@ -140,5 +141,4 @@ def remove(connection: Connection, name: str) -> None:
 
 
 def _update(connection: Connection, name: str, **columns: Any) -> None:
-    query = update(BATCH_PLANS).where(_PLAN.name == name)
-    connection.execute(query.values(updated=time(), signal=_PLAN.signal + 1, **columns))
+    connection.execute(_UPDATE, {"of": name, "updated": time(), **columns})

@@ -18,6 +18,7 @@ from studio.store.tables import BATCH_ROWS, PAUSES, RECORDS
 
 _OWN, _CASE, _ROW = EXPERIMENTS.c, CASES.c, BATCH_ROWS.c
 _LIGHT = select(*(column for column in _OWN if column.name != "checks_graphs"))
+_COUNTS = select(_OWN.scored, _OWN.unrecorded, _OWN.sums).where(_OWN.batch == bindparam("name"))
 _CHANGE = update(EXPERIMENTS).where(_OWN.batch == bindparam("name"))
 _OF_EXPERIMENT = _CASE.experiment == bindparam("of")
 _CHANGE_CASE = update(CASES).where(_OF_EXPERIMENT, _CASE.number == bindparam("case"))
@@ -114,8 +115,7 @@ def change_case(connection: Connection, key: int, number: int, changes: Mapping[
 
 def count_scores(connection: Connection, name: str, scored: Sequence[Mapping[str, Json]]) -> None:
     """Add these cases' scores to the experiment's sums, which are exact whatever their order."""
-    query = select(_OWN.scored, _OWN.unrecorded, _OWN.sums).where(_OWN.batch == name)
-    count, unrecorded, sums = connection.execute(query).one()
+    count, unrecorded, sums = connection.execute(_COUNTS, {"name": name}).one()
     for check, before in sums.items():
         sums[check] = str(sum((Decimal(str(it["scores"][check]["value"])) for it in scored), Decimal(before)))
     counts = {

@@ -10,7 +10,7 @@ from operator import attrgetter
 from time import time
 from typing import Any
 
-from sqlalchemy import Connection, and_, insert, select
+from sqlalchemy import Connection, and_, bindparam, insert, select
 
 from studio.engine.node_api import REPLIED, Charge
 from studio.store import totals
@@ -58,11 +58,18 @@ def add(connection: Connection, new: list[Entry]) -> None:
         totals.add(connection, thread_id, agent, replies, spent)
 
 
+_ENTRIES = select(*(LEDGER.c[field.name] for field in fields(Entry))).order_by(LEDGER.c.id)
+_PAID_ONCE, _OF_THREAD = (
+    _ENTRIES.where(~LEDGER.c.inherited),
+    _ENTRIES.where(LEDGER.c.thread == bindparam("of")),
+)
+
+
 def entries(connection: Connection, thread_id: str | None = None, *where: Any, skip: int = 0) -> list[Entry]:
     """A thread's entries, inherited ones included; or those of all threads, each payment once."""
-    query = select(*(LEDGER.c[field.name] for field in fields(Entry))).where(*where).order_by(LEDGER.c.id)
-    query = query.where(~LEDGER.c.inherited if thread_id is None else LEDGER.c.thread == thread_id)
-    return [Entry(*row) for row in connection.execute(query.offset(skip))]
+    query = _PAID_ONCE if thread_id is None else _OF_THREAD
+    query = query.where(*where).offset(skip) if where or skip else query  # which would be built anew
+    return [Entry(*row) for row in connection.execute(query, {"of": thread_id})]
 
 
 def known_cost(paid: Iterable[Entry]) -> Decimal:

@@ -38,6 +38,15 @@ STOPS_RESUMED = ("interrupted", "budget")
 
 _ROW, _THREAD = BATCH_ROWS.c, THREADS.c
 _JOINED = BATCH_ROWS.outerjoin(THREADS, _THREAD.id == _ROW.thread)
+_OF_BATCH = _ROW.batch == bindparam("of")
+_CHANGE = update(BATCH_ROWS).where(_OF_BATCH, _ROW.number == bindparam("row"))
+_ASKED = (
+    select(BATCH_ROWS).where(_OF_BATCH, _ROW.wish.is_not(None)).order_by(_ROW.number).limit(bindparam("most"))
+)
+# Joined to a text, so that the database looks among the few that run, not among all of the batch.
+_ACTIVE = select(THREADS).where(
+    _THREAD.phase.in_(sorted(lifecycle.DRIVEN | {"queued"})), _THREAD.batch + "" == bindparam("of")
+)
 _NO_THREAD = _THREAD.key.is_(None)
 _NOT_ASKED = _ROW.wish.is_(None)
 _HALTED = and_(_ROW.halted, _THREAD.reason == STOPPED.reason)
@@ -88,16 +97,12 @@ def clear(connection: Connection, name: str) -> None:
 
 
 def change(connection: Connection, row: StoredRow, **changes: object) -> None:
-    own = _ROW.batch == row.batch, _ROW.number == row.number
-    connection.execute(update(BATCH_ROWS).where(*own).values(changes))
+    connection.execute(_CHANGE, {"of": row.batch, "row": row.number, **changes})
 
 
 def active(connection: Connection, name: str) -> list[rows.ThreadRow]:
     """The batch's threads that have a driver, or are queued for one."""
-    # Joined to a text, so that the database looks among the few that run, not among all of the batch.
-    found = rows.where(
-        connection, _THREAD.phase.in_(sorted(lifecycle.DRIVEN | {"queued"})), _THREAD.batch + "" == name
-    )
+    found = cast(Sequence[rows.ThreadRow], connection.execute(_ACTIVE, {"of": name}).all())
     return [row for row in found if lifecycle.status_of(row) != "crashed"]
 
 
@@ -185,8 +190,7 @@ def ask_afresh(connection: Connection, name: str, numbers: Collection[int]) -> N
 
 
 def asked(connection: Connection, name: str, limit: int) -> Sequence[StoredRow]:
-    query = select(BATCH_ROWS).where(_ROW.batch == name, _ROW.wish.is_not(None))
-    return cast(Sequence[StoredRow], connection.execute(query.order_by(_ROW.number).limit(limit)).all())
+    return cast(Sequence[StoredRow], connection.execute(_ASKED, {"of": name, "most": limit}).all())
 
 
 def drop_wishes(connection: Connection, name: str) -> None:

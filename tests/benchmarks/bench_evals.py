@@ -2,6 +2,7 @@
 
 Each figure is of a whole command in a new store, as in CI. The recordings are made first, from a provider on
 loopback, which is gone when the times are taken. The commands take turns, and each one's best time counts.
+`python bench_evals.py N` takes N cases. With few, the start of Python hides a slow replay.
 """
 
 import json
@@ -14,7 +15,8 @@ from time import perf_counter
 
 from tests.benchmarks.serving.model import running_model, variables_for
 
-CASES, CALLS, ROUNDS, MOST_TIMES = 1_000, 3, 3, 1.5
+CASES = int(sys.argv[1]) if sys.argv[1:] else 1_000
+CALLS, ROUNDS, MOST_TIMES = 3, 3, 1.5
 
 # The provider takes a prompt as its delay in seconds and a tag, and ends its reply with the tag.
 GRAPH = """

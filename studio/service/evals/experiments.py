@@ -30,7 +30,7 @@ from studio.store.database import Connection
 from studio.store.experiments import ExperimentRow
 from studio.text.wording import price
 
-_PROGRESS_SECONDS = 0.1
+_PROGRESS_SECONDS = 0.25
 
 Budget = Decimal | float | str | None
 OnProgress = Callable[[Experiment], object]

@@ -211,9 +211,7 @@ class Running(Course):
                 experiments.change_case(connection, self._own.key, number, changes)
             if scored := [each for each in moves.changes.values() if each.get("scored")]:
                 experiments.count_scores(connection, plan.name, scored)
-            for thread_id in moves.crashed:
-                _retry(connection, plan, thread_id)
-        return moves.crashed
+            return [thread_id for thread_id in moves.crashed if _retry(connection, plan, thread_id)]
 
 
 def _is_cut_short(case: Any, thread: rows.ThreadRow) -> bool:
@@ -223,12 +221,15 @@ def _is_cut_short(case: Any, thread: rows.ThreadRow) -> bool:
     return was_halted or thread.reason == "interrupted" or batches.has_met_budget(thread)
 
 
-def _retry(connection: Connection, plan: PlanRow, thread_id: str) -> None:
+def _retry(connection: Connection, plan: PlanRow, thread_id: str) -> bool:
+    """False if it has ended after all, or is gone."""
     with suppress(NotFound):
         thread = lifecycle.lock(connection, thread_id)
         if lifecycle.may("retry", thread) and thread.lost_workers < lifecycle.MAX_CRASHES:
             lifecycle.retry(connection, thread)
             rows.change(connection, thread.key, batch_budget=plan.budget)
+            return True
+    return False
 
 
 def _as_json(scores: dict[str, Score]) -> dict[str, Json]:

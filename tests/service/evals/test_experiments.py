@@ -125,6 +125,7 @@ PAUSING = """
       ask: {kind: function, call: "asking.py:ask"}
       inner:
         kind: subgraph
+        shares: [loud, rounds]
         graph:
           state: {loud: {type: string}, rounds: {type: integer, default: 0}}
           max_iterations: 1000
