@@ -21,7 +21,19 @@ from studio.web.batches.parts import STATUSES, ProgressBar, completion, exact, s
 from studio.web.batches.rows import RowTable
 from studio.web.figures import clock, counted, price
 from studio.web.frame import PAGE_SECONDS, Frame, graph_address
-from studio.web.kit import Banner, Button, IconButton, LinkButton, Menu, Text, empty_state, row, stack, tag
+from studio.web.kit import (
+    Banner,
+    Button,
+    IconButton,
+    LinkButton,
+    Menu,
+    Text,
+    empty_state,
+    row,
+    set_prop,
+    stack,
+    tag,
+)
 from studio.web.kit.parts import Tone
 from studio.web.lists import KeyedList, keep_in_address
 from studio.web.live import on_change, outage_allowed, trouble_banner
@@ -178,14 +190,14 @@ class BatchPage:
             with self._state.clear():
                 state_chip(batch.state)
         self._graph.text = plan.graph
-        _set(self._graph, "href", graph_address(plan.graph) if self._has_graph else None)
+        set_prop(self._graph, "href", graph_address(plan.graph) if self._has_graph else None)
         facts = plan.origin, "from the command line" * plan.from_cli, f"started {clock(plan.created)}"
         self._facts.text = "".join(f" · {fact}" for fact in facts if fact)
         self._review.text, self._review.visible = f"Review {batch.waiting:,}", bool(batch.waiting)
         self._retry.text = f"Retry {failed:,} failed"
         self._retry.visible = bool(failed) and not (batch.is_attended and batch.is_run_by_cli)
         self._go_on.visible = self._limits.visible = not batch.is_attended and batch.left > batch.on_disk
-        _set(self._go_on, "data-look", "plain" if batch.waiting else "primary")
+        set_prop(self._go_on, "data-look", "plain" if batch.waiting else "primary")
         self._stop.visible = batch.is_attended or bool(batch.going)
 
     def _show_totals(self, batch: Overview) -> None:
@@ -195,11 +207,11 @@ class BatchPage:
         for status, button in self._filters.items():
             button.text = f"{counts[status]:,} {status}" if status else f"All {batch.total:,}"
             button.visible = bool(counts[status]) or status in ("", self._status)
-            _set(button, "aria-pressed", "true" if status == self._status else "false")
+            set_prop(button, "aria-pressed", "true" if status == self._status else "false")
         self._cost.text, self._meter.visible = price(batch.spent, spending.unpriced), budget is not None
         if budget is not None:
             self._used.style(f"width: {min(batch.spent / budget, 1) if budget else 1:.1%}")
-            _set(self._used, "data-tone", "warning" if batch.is_over_budget else "accent")
+            set_prop(self._used, "data-tone", "warning" if batch.is_over_budget else "accent")
         notes = (
             "No budget." if budget is None else f"Of a budget of {exact(budget)}.",
             f"{price(spending.example)} is at example prices, and was not paid." if spending.example else "",
@@ -274,9 +286,3 @@ class BatchPage:
     def _run_again(self, kind: str) -> None:
         count = len(self._outdated.threads) if kind == "older" else self._batch.counts[kind]
         self._actions.restart(self._batch, kind, count)
-
-
-def _set(element: ui.element, name: str, value: str | None) -> None:
-    """Setting a property sends the element again, even if the value is the same."""
-    if element.props.get(name) != value:
-        element.props[name] = value

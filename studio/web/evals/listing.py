@@ -17,11 +17,10 @@ from studio.service.studio import Studio
 from studio.web.addresses import eval_address
 from studio.web.batches.actions import Question
 from studio.web.evals.reading import EvalFile, placed, read_file, title_of
-from studio.web.evals.table import set_prop
 from studio.web.evals.wording import label, share, standing_chip
 from studio.web.figures import counted
 from studio.web.frame import Frame, graph_address
-from studio.web.kit import Button, Choice, Field, LinkButton, Text, empty_state, row, tag
+from studio.web.kit import Button, Choice, Field, LinkButton, Text, empty_state, row, set_prop, tag
 from studio.web.lists import KeyedList, Pager
 from studio.web.live import on_change, trouble_banner
 from studio.web.values import as_text

@@ -16,16 +16,16 @@ from studio.web.evals.cases import CaseEdits
 from studio.web.evals.chart import Chart
 from studio.web.evals.listing import EvalList
 from studio.web.evals.panel import CasePanel
-from studio.web.evals.reading import NONE, EvalFile, Results, Shown, placed, read_file, title_of
+from studio.web.evals.reading import NONE, EvalFile, Results, Shown, is_in, placed, read_file, title_of
 from studio.web.evals.running import Running
 from studio.web.evals.source import SourceDialog
 from studio.web.evals.standing import Standing
-from studio.web.evals.table import CaseTable, set_prop
+from studio.web.evals.table import CaseTable
 from studio.web.evals.tiles import Tiles
 from studio.web.evals.wording import label
 from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame, graph_address
-from studio.web.kit import Button, Choice, LinkButton, Text, empty_state, icon, row, stack, tag
+from studio.web.kit import Button, Choice, LinkButton, Text, empty_state, icon, row, set_prop, stack, tag
 from studio.web.lists import KeyedList, keep_in_address
 from studio.web.live import on_change, outage_allowed, trouble_banner
 from studio.web.values import as_text
@@ -72,7 +72,6 @@ class EvalPage:
     ) -> None:
         self._studio, self._path, self._lock = studio, path, asyncio.Lock()
         self._number, self._against, self._case = number, against, case
-        self._sorted_for = number, against
         self._results, self._shown = Results(studio, path), Shown((), {})
         self._file, self._must_read = EvalFile(path), True
         self._source: SourceDialog | None = None
@@ -143,15 +142,12 @@ class EvalPage:
             file, shown = await asyncio.to_thread(self._read, must_read, *chosen)
             if self._body.is_deleted or chosen != (self._number, self._against):  # its own reload follows
                 return
-            if chosen != self._sorted_for:
-                self._sorted_for = chosen
-                self._table.sort_again()
             self._shown = shown
             self._running.latest = shown.experiments[0].number if shown.experiments else 0
             self._show_head(file, shown)
             self._show_problems(file)
             self._standing.show(shown, file)
-            self._tiles.show(shown, list(file.eval.checks) if file.eval else [], shown.is_example)
+            self._tiles.show(shown, file.eval.checks if file.eval else {})
             self._chart.show(shown.experiments)
             await self._show_cases()
             self._body.visible = file.exists or bool(shown.experiments)
@@ -173,7 +169,8 @@ class EvalPage:
         self._graph.text, self._graph.visible = file.graph or "", bool(file.graph)
         set_prop(self._graph, "href", file.graph and graph_address(file.graph))
         options = {str(each.number): label(each) for each in shown.experiments}
-        self._new.set_options(options or {"": "No experiment yet"})
+        self._compare.visible = bool(options)
+        self._new.set_options(options)
         self._new.value = str(shown.new.number) if shown.new else ""
         self._old.set_options(
             {key: text for key, text in options.items() if key != self._new.value} | {str(NONE): "Nothing"}
@@ -210,12 +207,7 @@ class EvalPage:
             return
         self._source, problems = source, self._file.problems
         source.show_problems([placed(each, self._path) for each in problems])
-        source.reveal(
-            next(
-                (each.line for each in problems if str(each.file).endswith(self._path.rpartition("/")[2])),
-                None,
-            )
-        )
+        source.reveal(next((each.line for each in problems if each.line and is_in(each, self._path)), 1))
 
     def _saved(self) -> None:
         if self._file.is_stale:
@@ -230,6 +222,7 @@ class EvalPage:
 
     async def _show_pair(self, number: int | None, against: int | None) -> None:
         self._number, self._against = number, against
+        self._table.turn_to_first_page()
         keep_in_address(experiment=str(number or ""), against="" if against is None else str(against))
         await self.reload()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -140,7 +140,7 @@ class CasePanel(ui.element):
                 address = run_address(old.thread_id, parting and parting.old.step)
                 link = LinkButton(f"Open #{shown.old.number}", address)
                 link.props["aria-label"] = f"Open #{shown.old.number} in the debugger"
-            if self._accept and new and new.status == "completed" and new.scores and line.case:
+            if self._accept and new and shown.new and _is_acceptable(new, line, shown.new.checks):
                 Button("Accept as expected", partial(self._accept, new))
         if new and line.case and not same(new.expected, line.case.expected):
             Text(f"The file now expects: {in_a_line(line.case.expected) or 'nothing'}", "s-eval-stale s-wrap")
@@ -155,6 +155,13 @@ class CasePanel(ui.element):
                         answer_of(run, experiment.checks)
                     )
                 button.props["aria-pressed"] = "true" if run is shown else "false"
+
+
+def _is_acceptable(run: CaseResult, line: CaseLine, checks: Sequence[CheckResult]) -> bool:
+    """Whether it has a result that the file does not expect yet."""
+    if line.case is None or run.status != "completed" or not run.scores:
+        return False
+    return not same(answer_of(run, checks), line.case.expected)
 
 
 def _part(title: str) -> ui.element:

@@ -95,10 +95,14 @@ def title_of(file: EvalFile) -> str:
     return (eval.graph.name if eval and is_namesake else None) or name
 
 
+def is_in(problem: Problem, path: str) -> bool:
+    return Path(problem.file or path).name == Path(path).name
+
+
 def placed(problem: Problem, path: str) -> str:
     """With its line, and with its file if that is not the eval file at `path`."""
-    if (name := Path(problem.file or path).name) != Path(path).name:
-        return str(replace(problem, file=name))
+    if not is_in(problem, path):
+        return str(replace(problem, file=Path(str(problem.file)).name))
     return f"Line {problem.line}: {problem.message}" if problem.line else problem.message
 
 
@@ -129,6 +133,15 @@ class Shown:
     is_example: bool = False  # whether it has spent at scripted models' prices
 
 
+def _baseline(new: Experiment, experiments: Sequence[Experiment]) -> Experiment | None:
+    """The last that finished before it: of the same variant, or else of none, or else of any."""
+    return max(
+        (each for each in experiments if each.number < new.number),
+        key=lambda it: (it.status == "finished", it.variant == new.variant, it.variant is None, it.number),
+        default=None,
+    )
+
+
 class Results:
     """Reads the experiments of one file, and the cases of the two that are shown only when they change."""
 
@@ -138,7 +151,7 @@ class Results:
         self._changed: tuple[object, list[str]] = None, []
 
     def read(self, file: EvalFile, number: int | None, against: int | None) -> Shown:
-        """By default the latest experiment, against the last that finished before it."""
+        """By default the latest experiment, against its `_baseline`."""
         with suppress(NotFound):  # one was deleted meanwhile
             return self._read(file, number, against)
         return self._read(file, number, against)
@@ -152,10 +165,9 @@ class Results:
                 name: CaseLine(name, case, (), (), None, False, False) for name, case in file.cases.items()
             }
             return Shown((), lines)
-        earlier = [each for each in experiments if each.number < new.number]
         old = by_number.get(against or NONE)
         if against != NONE and old in (None, new):
-            old = next(iter([each for each in earlier if each.status == "finished"] or earlier), None)
+            old = _baseline(new, experiments)
         self._kept = {each.number: (each, self._cases(each)) for each in (old, new) if each}
         runs = self._kept[new.number][1]
         totals = summary(new, runs)

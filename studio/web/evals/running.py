@@ -25,7 +25,7 @@ from studio.web.kit import Choice, Field, Text, TextBox, tag, toast
 from studio.web.values import as_text
 
 _MODES = {
-    "reuse": "Reuse them, and make only new calls",
+    "reuse": "Reuse: make only new calls",
     "fresh": "Fresh: make every call again",
     "offline": "Offline: make no call",
 }

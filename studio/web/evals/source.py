@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from studio.service.studio import Studio
 from studio.service.workspace.open_code import OpenCode
 from studio.web.editor.code_view import CodeView
-from studio.web.kit import Button, Dialog, Text, code_block, tag
+from studio.web.kit import Button, Dialog, Text, code_block, set_prop, tag
 from studio.web.values import as_text
 
 
@@ -31,15 +31,14 @@ class SourceDialog(Dialog):
     async def of(cls, studio: Studio, path: str, on_save: Callable[[], None]) -> SourceDialog:
         return cls(studio, await asyncio.to_thread(OpenCode, studio.project, path), on_save)
 
-    def reveal(self, line: int | None) -> None:
+    def reveal(self, line: int) -> None:
         if (view := self._view) is not None:
             self.on("show", lambda: view.reveal(line, focus=True), args=[])
         self.open()
 
     def show_problems(self, problems: Sequence[str]) -> None:
         self._note.text = as_text("\n".join(problems)) or self._hint
-        if self._note.props.get("data-tone") != (tone := "danger" if problems else "plain"):
-            self._note.props["data-tone"] = tone
+        set_prop(self._note, "data-tone", "danger" if problems else "plain")
 
     async def follow_file(self) -> None:
         if self._view is not None:

@@ -10,10 +10,9 @@ from studio.service.evals.results import Experiment
 from studio.service.evals.shortfalls import is_missed, why_unrecorded
 from studio.web.evals.reading import EvalFile, Shown
 from studio.web.evals.running import Running
-from studio.web.evals.table import set_prop
 from studio.web.evals.wording import standing_chip
 from studio.web.figures import counted
-from studio.web.kit import Button, Text, row, tag
+from studio.web.kit import Button, Text, row, set_prop, tag
 from studio.web.kit.buttons import Look
 from studio.web.lists import KeyedList
 from studio.web.values import as_text

@@ -16,7 +16,7 @@ from studio.web.evals.compared import answer_of, reads_expected
 from studio.web.evals.reading import CaseLine, Shown
 from studio.web.evals.wording import FAULTS, RIGHT, Mark, draw_mark, mark_of
 from studio.web.figures import price
-from studio.web.kit import Button, Text, chip, empty_state, row, tag
+from studio.web.kit import Button, Text, chip, empty_state, row, set_prop, tag
 from studio.web.kit.buttons import perform
 from studio.web.kit.parts import Tone
 from studio.web.lists import KeyedList, Pager, keep_in_address
@@ -55,7 +55,7 @@ class CaseTable(ui.element):
         self._only = only if only in _FILTERS else ""
         self._shown, self._chosen = Shown((), {}), ""
         self._order: dict[str, None] = {}
-        self._must_sort = True
+        self._sorted_for: object = None
         with self.classes("s-card s-list"):
             with row("s-eval-filters", role="group", aria_label="Show cases"):
                 self._filters = {
@@ -79,23 +79,23 @@ class CaseTable(ui.element):
         self._shown, self._chosen = shown, chosen
         self._draw()
 
-    def sort_again(self) -> None:
-        """With what is shown next, from the first page."""
-        self._must_sort, self._pager.offset = True, 0
+    def turn_to_first_page(self) -> None:
+        self._pager.offset = 0
         keep_in_address(page="")
 
     def _filter(self, name: str) -> None:
         self._only = name
-        self.sort_again()
+        self.turn_to_first_page()
         keep_in_address(show=name)
         self._draw()
 
     def _names(self) -> list[str]:
-        """Those that changed come first. A line keeps its place as results arrive, and new ones follow."""
+        """Those that changed come first. Until the last result has arrived, a line keeps its place."""
         shown, holds = self._shown, _FILTERS[self._only][0]
-        if self._must_sort:
+        pair = [each and (each.number, each.status == "finished") for each in (shown.old, shown.new)]
+        if self._sorted_for != (view := (self._only, pair)):
             moved = shown.comparison.moved if shown.comparison else ()
-            self._must_sort, self._order = False, dict.fromkeys(case.name for case in moved)
+            self._sorted_for, self._order = view, dict.fromkeys(case.name for case in moved)
         held = {name: None for name, line in shown.lines.items() if holds(line)}
         self._order = {name: None for name in self._order if name in held} | held
         return list(self._order)
@@ -198,9 +198,3 @@ class _Line(ui.element):
     def _is_new(self, place: ui.element, content: object) -> bool:
         before, self._drawn[place] = self._drawn.get(place), content
         return before != content
-
-
-def set_prop(element: ui.element, name: str, value: object) -> None:
-    """Setting a property sends the element again, even if the value is the same."""
-    if element.props.get(name) != value:
-        element.props[name] = value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from math import ceil
 from typing import NamedTuple
 
@@ -34,9 +34,9 @@ class Tiles:
     def __init__(self) -> None:
         self._tiles: KeyedList[_Figure, ui.element] = KeyedList(tag("div", "s-eval-tiles"), _draw)
 
-    def show(self, shown: Shown, checks: list[str], is_example: bool) -> None:
-        """`checks` are the file's, whose tiles wait empty for the first experiment."""
-        self._tiles.show({str(at): each for at, each in enumerate(_figures(shown, checks, is_example))})
+    def show(self, shown: Shown, checks: Mapping[str, object]) -> None:
+        """`checks` are the file's, whose tiles show their rules until the first experiment."""
+        self._tiles.show({str(at): each for at, each in enumerate(_figures(shown, checks))})
 
 
 def _draw(figure: _Figure) -> ui.element:
@@ -51,17 +51,18 @@ def _draw(figure: _Figure) -> ui.element:
     return tile
 
 
-def _figures(shown: Shown, checks: list[str], is_example: bool) -> Iterator[_Figure]:
+def _figures(shown: Shown, checks: Mapping[str, object]) -> Iterator[_Figure]:
     new, totals, comparison = shown.new, shown.summary, shown.comparison
     if new is None or totals is None:
-        yield from map(_Figure, (*checks, "Cost of a case", "Time of a case"))
+        yield from (_Figure(name, notes=(str(check),)) for name, check in checks.items())
+        yield from map(_Figure, ("Cost of a case", "Time of a case"))
         return
     changes = {each.name: each for each in comparison.checks} if comparison else {}
     are_single = all(each is None or each.repeats == 1 for each in (shown.old, new))
     for check, counts in zip(new.checks, totals.checks, strict=True):
         yield _check(new, check, counts, changes.get(check.name), are_single)
     old_effort, new_effort = (comparison.old_effort, comparison.new_effort) if comparison else (None, None)
-    yield _cost(new, totals.effort, old_effort, new_effort, is_example)
+    yield _cost(new, totals.effort, old_effort, new_effort, shown.is_example)
     yield _time(totals.effort, old_effort, new_effort)
 
 

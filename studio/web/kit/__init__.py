@@ -7,7 +7,7 @@ from studio.web.kit.buttons import Button, IconButton, LinkButton, Menu
 from studio.web.kit.dialogs import DelayedButtons, Dialog, ask_name
 from studio.web.kit.inputs import Choice, Field, Switch, TextBox
 from studio.web.kit.notices import Banner, empty_state, reporting, toast
-from studio.web.kit.parts import Text, chip, code_block, fold, icon, row, stack, tag, tile
+from studio.web.kit.parts import Text, chip, code_block, fold, icon, row, set_prop, stack, tag, tile
 from studio.web.kit.tabs import Tabs
 
 __all__ = [
@@ -32,6 +32,7 @@ __all__ = [
     "icon",
     "reporting",
     "row",
+    "set_prop",
     "stack",
     "tag",
     "tile",

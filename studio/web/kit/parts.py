@@ -16,6 +16,12 @@ def _set_attributes(element: ui.element, classes: str, attributes: dict[str, Any
     element.props.update({name.replace("_", "-"): value for name, value in attributes.items()})
 
 
+def set_prop(element: ui.element, name: str, value: object) -> None:
+    """Setting a property sends the element again, even if the value is the same."""
+    if element.props.get(name) != value:
+        element.props[name] = value
+
+
 def tag(name: str, classes: str = "", **attributes: Any) -> ui.element:
     """Any HTML element. An attribute's underscores become hyphens."""
     element = ui.element(name)
