@@ -20,7 +20,7 @@ from studio.web.diff import DiffLine, draw_lines, text_lines
 from studio.web.evals.compared import answer_of, reads_expected
 from studio.web.evals.reading import CaseLine, Shown
 from studio.web.evals.wording import FAULTS, WRONG, draw_mark, mark_of, mark_of_score, share
-from studio.web.kit import Button, IconButton, LinkButton, Text, fold, row, stack, tag
+from studio.web.kit import Button, IconButton, LinkButton, Text, code_block, fold, row, stack, tag
 from studio.web.values import as_text, show_value
 
 _REASON = 2000  # characters
@@ -103,7 +103,7 @@ class CasePanel(ui.element):
     def _draw(
         self, shown: Shown, line: CaseLine, old: CaseResult | None, new: CaseResult | None, parted: _Parted
     ) -> None:
-        with row():
+        with row("s-eval-case-head"):
             Text(as_text(line.name, 300), "s-grow s-wrap", tag="h2")
             IconButton("Close the case", "close", self._close).classes("s-small")
         self._draw_buttons(shown, line, old, new, parted.parting)
@@ -189,8 +189,9 @@ def _draw_checks(run: CaseResult, old: CaseResult | None, new: Experiment, befor
         if not run.scores:
             draw_mark(mark_of([run], new.checks))
         elif run.status != "completed":
-            why = draw_mark(FAULTS["not_run"]).classes(replace="s-wrap")
-            why.text = as_text(f"({run.status}) {run.detail or ''}", _REASON)
+            draw_mark(FAULTS["not_run"]).text = f"({run.status})"
+            if run.detail:
+                code_block(as_text(run.detail, _REASON))
         else:
             for check in new.checks:
                 score, earlier = run.scores[check.name], old.scores.get(check.name) if old else None

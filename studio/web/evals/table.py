@@ -132,6 +132,7 @@ def _heading(experiment: Experiment | None) -> str:
 class _Cell(NamedTuple):
     mark: Mark | None
     text: str = "–"
+    passed: str = ""  # of its repeats
 
 
 def _cell(runs: Sequence[CaseResult], experiment: Experiment | None) -> _Cell:
@@ -146,7 +147,7 @@ def _cell(runs: Sequence[CaseResult], experiment: Experiment | None) -> _Cell:
     missed = [each.check for each in shortfalls(run, checks)]
     if len(checks) > 1 and run.status == "completed" and not all(map(reads_expected, missed)):
         text += f" ({', '.join(check.name for check in missed)})"
-    return _Cell(mark, f"{marks.count(RIGHT)}/{len(runs)} {text}" if len(runs) > 1 else text)
+    return _Cell(mark, text, f"{marks.count(RIGHT)}/{len(runs)}" * (len(runs) > 1))
 
 
 class _Line(ui.element):
@@ -184,7 +185,7 @@ class _Line(ui.element):
             set_prop(place, "data-number", f"#{experiment.number}" if experiment else None)
             if self._is_new(place, cell):
                 with place.clear():
-                    (draw_mark(cell.mark) if cell.mark else Text("", "s-muted")).text = cell.text
+                    (draw_mark(cell.mark, cell.passed) if cell.mark else Text("", "s-muted")).text = cell.text
                 place.props["title"] = cell.text
         move = line.change.change if line.change else "same"
         word = "unstable" * line.is_unstable if move in ("same", "unscored") else move

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from nicegui import ui
 
 from studio.service.evals.comparison import CheckChange
+from studio.service.evals.files.model import Check, JudgeCheck
 from studio.service.evals.results import CheckResult, Experiment
 from studio.service.evals.shortfalls import is_missed
 from studio.service.evals.summary import SAME, CheckSummary, Effort
@@ -18,6 +19,7 @@ from studio.web.figures import counted, duration, price
 from studio.web.kit import Text, chip, row, tag
 from studio.web.kit.parts import Tone
 from studio.web.lists import KeyedList
+from studio.web.values import as_text
 
 
 class _Figure(NamedTuple):
@@ -34,7 +36,7 @@ class Tiles:
     def __init__(self) -> None:
         self._tiles: KeyedList[_Figure, ui.element] = KeyedList(tag("div", "s-eval-tiles"), _draw)
 
-    def show(self, shown: Shown, checks: Mapping[str, object]) -> None:
+    def show(self, shown: Shown, checks: Mapping[str, Check]) -> None:
         """`checks` are the file's, whose tiles show their rules until the first experiment."""
         self._tiles.show({str(at): each for at, each in enumerate(_figures(shown, checks))})
 
@@ -51,10 +53,10 @@ def _draw(figure: _Figure) -> ui.element:
     return tile
 
 
-def _figures(shown: Shown, checks: Mapping[str, object]) -> Iterator[_Figure]:
+def _figures(shown: Shown, checks: Mapping[str, Check]) -> Iterator[_Figure]:
     new, totals, comparison = shown.new, shown.summary, shown.comparison
     if new is None or totals is None:
-        yield from (_Figure(name, notes=(str(check),)) for name, check in checks.items())
+        yield from (_Figure(name, notes=(_rule(check),)) for name, check in checks.items())
         yield from map(_Figure, ("Cost of a case", "Time of a case"))
         return
     changes = {each.name: each for each in comparison.checks} if comparison else {}
@@ -64,6 +66,12 @@ def _figures(shown: Shown, checks: Mapping[str, object]) -> Iterator[_Figure]:
     old_effort, new_effort = (comparison.old_effort, comparison.new_effort) if comparison else (None, None)
     yield _cost(new, totals.effort, old_effort, new_effort, shown.is_example)
     yield _time(totals.effort, old_effort, new_effort)
+
+
+def _rule(check: Check) -> str:
+    if isinstance(check, JudgeCheck):
+        return as_text(f"{check.judge}: {check.rubric}", 600)
+    return as_text(check if isinstance(check, str) else check.call, 600)
 
 
 def _check(

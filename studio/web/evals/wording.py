@@ -74,10 +74,12 @@ def mark_of(runs: Sequence[CaseResult], checks: Sequence[CheckResult]) -> Mark:
     return WAITING if all(run.status in ("unstarted", "stopped", "crashed") for run in runs) else RUNNING
 
 
-def draw_mark(mark: Mark) -> Text:
+def draw_mark(mark: Mark, passed: str = "") -> Text:
     """Its icon, and its name where the icon is not enough. Gives the text beside it, to fill."""
     with row("s-eval-mark", data_tone=mark.tone, data_mark=mark.kind):
         shape = icon(mark.shape)
+        if passed:
+            Text(passed, "s-strong", tag="span", title="Repeats that passed")
         if mark in (RIGHT, WRONG):
             shape.props.update({"aria-hidden": None, "role": "img", "aria-label": mark.kind})
         else:
