@@ -46,9 +46,12 @@ class _Name(NamedTuple):
 
 class Reach:
     def __init__(
-        self, function: Callable[..., Any], reference: str | None = None, folder: Path | None = None
+        self, function: Callable[..., Any] | None, reference: str | None = None, folder: Path | None = None
     ) -> None:
-        """`reference` is how a graph in `folder` names the function, which may be the result of a call."""
+        """`reference` is how a graph in `folder` names the function, which may be the result of a call.
+
+        It is enough alone, for a function that has not been imported.
+        """
         inner: Any = inspect.unwrap(function.func if isinstance(function, partial) else function)
         inner = inner if hasattr(inner, "__qualname__") else type(inner)
         self._name = str(inner.__qualname__)

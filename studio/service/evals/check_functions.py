@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from inspect import Parameter, iscoroutine
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 from studio.engine.background import wait_for
 from studio.engine.values import thaw
@@ -20,12 +20,7 @@ from studio.nodes.context import Context
 from studio.service.evals.files.model import FACTS
 from studio.service.evals.verdicts import as_score
 
-_OTHER_NAMES = {
-    **dict.fromkeys(("inputs", "question"), "input"),
-    **dict.fromkeys(("outputs", "out", "actual", "got", "result", "reply", "response", "text"), "output"),
-    **dict.fromkeys(("answer", "prediction", "predicted", "pred"), "output"),
-    **dict.fromkeys(("expected_output", "reference", "reference_outputs", "want", "gold"), "expected"),
-}
+_ADVICE = f"A check takes any of {', '.join(FACTS)} by name, or all of them as `case`."
 
 
 class BadParameter(StudioError):
@@ -35,16 +30,25 @@ class BadParameter(StudioError):
 class CaseView(SimpleNamespace):
     """All that a check may read, as `case.output` or `case["output"]`."""
 
-    # Or a function that takes it for the output would quietly find nothing in it.
-    __iter__ = __contains__ = None
-
     def __getitem__(self, name: str) -> Json:
+        if name not in FACTS:
+            raise BadParameter(f'A case has no "{name}". {_ADVICE}')
         return vars(self)[name]
 
     def get(self, name: str, default: Json = None) -> Json:
-        if name not in FACTS:
-            raise BadParameter(f'A case has no "{name}". It has: {", ".join(FACTS)}.')
         return default if self[name] is None else self[name]
+
+    def __getattr__(self, name: str) -> Json:
+        raise AttributeError(f'A case has no "{name}". {_ADVICE}')
+
+
+class _GuessedView(CaseView):
+    """For a lone parameter that may mean the output, where `answer == "yes"` would quietly be false."""
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise BadParameter(f"Its parameter holds the whole case, but is used as one value. {_ADVICE}")
+
+    __eq__ = __ne__ = __len__ = __iter__ = __contains__ = __str__ = _refuse
 
 
 def run_check(state: Mapping[str, Json], ctx: Context) -> dict[str, float]:
@@ -68,22 +72,20 @@ def _arguments(
     ]
 
     def argument(name: str) -> object:
+        if name in FACTS:
+            return thaw(state[name])
+        if name == "case" or (required == [name] and parameters.keys().isdisjoint(FACTS)):
+            view = CaseView if name == "case" else _GuessedView
+            return view(**{each: thaw(state[each]) for each in FACTS})
         if name == "ctx":
             return ctx
-        if (meant := _OTHER_NAMES.get(name, name)) in FACTS:
-            if sum(_OTHER_NAMES.get(other, other) == meant for other in required) < 2 or name == meant:
-                return thaw(state[meant])
-        elif name == "case" or (required == [name] and not did_you_mean(name, FACTS)):
-            return CaseView(**{each: thaw(state[each]) for each in FACTS})
-        raise BadParameter(
-            f'Nothing fills its parameter "{name}".{did_you_mean(name, set(FACTS) - set(parameters))} '
-            f"A check takes any of {', '.join(FACTS)} by name, or all of them as `case`."
-        )
+        hint = did_you_mean(name, set(FACTS) - set(parameters))
+        raise BadParameter(f'Nothing fills its parameter "{name}".{hint} {_ADVICE}')
 
     unnamed: list[object] = []
     named: dict[str, object] = {}
     for name, parameter in parameters.items():
-        is_filled = name in required or name in FACTS
+        is_filled = name in (*required, *FACTS, "case", "ctx")
         if parameter.kind is Parameter.VAR_KEYWORD:
             named |= {each: thaw(state[each]) for each in FACTS if each not in parameters}
         elif parameter.kind is Parameter.POSITIONAL_ONLY:

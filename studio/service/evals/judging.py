@@ -5,7 +5,6 @@ Each check is a branch of its own with a handler for its errors, so that none st
 
 from __future__ import annotations
 
-import ast
 import json
 import re
 from collections.abc import Mapping
@@ -19,7 +18,7 @@ from studio.graph.file_values import files_in, is_file
 from studio.graph.kinds import FunctionNode, LlmNode, Node, SetNode
 from studio.graph.model import Edge, Graph
 from studio.graph.names import free_name
-from studio.graph.python.source import find_definition
+from studio.graph.python.reach import Reach
 from studio.runtime.bundle import Bundle
 from studio.service.evals.facts import Facts
 from studio.service.evals.files.model import FACTS, Check, Eval, FunctionCheck, JudgeCheck
@@ -100,12 +99,10 @@ def version_of(eval: Eval, check: Check) -> str:
     """Tells when a check has changed although its line in the file has not. No Python is run."""
     if isinstance(check, str):
         return ""
-    if isinstance(check, JudgeCheck):
-        agent = _judge(eval, check.judge).model_dump(include=_DECIDING, exclude_defaults=True)
-        text = json.dumps(agent, sort_keys=True, default=lambda it: getattr(it, "__qualname__", ""))
-    else:
-        definition = find_definition(check.call, eval.path.parent)
-        text = ast.unparse(definition) if definition else ""
+    if isinstance(check, FunctionCheck):
+        return Reach(None, check.call, eval.path.parent).digest
+    agent = _judge(eval, check.judge).model_dump(include=_DECIDING, exclude_defaults=True)
+    text = json.dumps(agent, sort_keys=True, default=lambda it: getattr(it, "__qualname__", ""))
     return sha256(text.encode()).hexdigest()[:12]
 
 

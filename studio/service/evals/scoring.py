@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -18,6 +19,7 @@ from studio.service.evals.results import Score
 from studio.service.evals.verdicts import NotAScore, as_score, verdict_in
 from studio.service.typed_text import typed
 
+_UNFINISHED = re.compile("The reply was (cut off|withheld)")  # all are of the type ModelError
 _OWN_ERRORS = ("NotAScore", "BadParameter", "GraphError")  # their messages need no type before them
 
 
@@ -90,7 +92,8 @@ def _of_node(name: str, check: JudgeCheck | FunctionCheck, checked: Mapping[str,
     if isinstance(check, JudgeCheck):
         if error is None:
             return verdict_in(result)
-        return Score(0, "no_verdict" if error["type"] == "InvalidReply" else "error", error["message"])
+        has_replied = error["type"] == "InvalidReply" or _UNFINISHED.search(error["message"])
+        return Score(0, "no_verdict" if has_replied else "error", error["message"])
     if error is None:
         return Score(as_score(result))
     kind, message = error["type"], error["message"]

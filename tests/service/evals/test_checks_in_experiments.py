@@ -31,9 +31,12 @@ EVAL = """
 CHECKS = """
     import time
 
+    def limit():
+        return 10
+
     def short(output):
         time.sleep(0.05)
-        return len(output) < 10
+        return len(output) < limit()
 """
 
 
@@ -87,9 +90,9 @@ def test_a_judge_with_no_recording_fails_alone_and_shows_the_difference(experime
     assert len(server.requests) == 1
 
 
-def test_another_judge_or_an_edited_function_is_another_check(experiment):
+def test_another_judge_or_an_edited_helper_of_a_function_is_another_check(experiment):
     first = experiment()
     commented = experiment({"import time": "import time  # for a wait"})
     assert [check.rule for check in compare(first, commented).checks] == ["same", "same"]
-    found = compare(first, experiment({"< 10": "< 1", "gpt-5.4-mini": "gpt-5.4"}))
+    found = compare(first, experiment({"return 10": "return 1", "gpt-5.4-mini": "gpt-5.4"}))
     assert ([check.rule for check in found.checks], found.moved) == (["changed", "changed"], [])

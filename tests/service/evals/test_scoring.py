@@ -10,6 +10,7 @@ from studio.graph.checks.validation import validate
 from studio.service.evals.results import Score
 from studio.service.evals.scoring import facts_of, scores
 from studio.service.evals.verdicts import verdict_in
+from tests.agents.dialects import Turn
 from tests.agents.loopback import Loopback, Refusal
 from tests.service.evals.scored import Bench
 
@@ -115,9 +116,8 @@ def test_a_function_takes_what_it_names(bench):
 
         def pair(output, expected): return output["label"] == expected
         def swapped(expected, /, *, output): return output["label"] == expected
-        def others(reference, prediction): return prediction["label"] == reference
         def whole(case): return case.output["label"] == case["expected"] and case.path == ["classify"]
-        def lone(row): return row.get("expected") == "bug"
+        def lone(record): return record.get("expected") == "bug"
         def rest(output, **more): return sorted(more) == "cost expected input path seconds state".split()
         def defaulted(output, limit=3, expected=None): return limit == 3 and expected == "bug"
         async def awaited(state, input): return state["ticket"] == input["ticket"]
@@ -145,8 +145,12 @@ def test_a_faulty_function_is_an_error_and_stops_no_other(bench):
         def text(output): return "1"
         def big(output): return 1.5
         def typo(output, expeted): return True
-        def lone_typo(outptu): return True
+        def lone_typo(outptu): return outptu["label"] == "bug"
         def mistaken(summary): return "rude" not in summary
+        def equal(answer): return answer != "rude"
+        def worded(reply): return "rude" not in str(reply)
+        def filled(text): return bool(text)
+        def guessed(question, answer): return True
         def half(output): return 0.5
         def wrong(output): return False
         """,
@@ -159,8 +163,9 @@ def test_a_faulty_function_is_an_error_and_stops_no_other(bench):
         "text": "It gave '1'",
         "big": "It gave 1.5",
         "typo": '"expeted". Did you mean "expected"?',
-        "lone_typo": 'Did you mean "output"?',
-        "mistaken": "TypeError",
+        "lone_typo": 'A case has no "label"',
+        "guessed": 'Nothing fills its parameter "question"',
+        **dict.fromkeys(("mistaken", "equal", "worded", "filled"), "holds the whole case"),
     }
     checks = {name: {"call": f"checks.py:{name}"} for name in (*reasons, "half", "wrong")}
     found = bench.score(GRAPH, checks | {"imports": {"call": "broken.py:check"}}, TICKET)
@@ -261,16 +266,25 @@ def test_a_judge_sees_the_files_of_a_case(bench, server):
 
 
 @pytest.mark.parametrize(
-    ("turn", "outcome", "cause"),
-    [("I cannot say.", "no_verdict", "I cannot say."), (Refusal("key"), "error", "OPENAI_API_KEY")],
+    ("turn", "value", "outcome", "cause"),
+    [
+        (f"```json\n{PASS}\n```", 1, "scored", "Fine."),
+        ("I cannot say.", 0, "no_verdict", "I cannot say."),
+        ("It would pass, were it polite.", 0, "no_verdict", "It would pass"),
+        ('{"reason": "Hm.", "verdict": "maybe"}', 0, "no_verdict", "maybe"),
+        ("", 0, "no_verdict", ""),
+        (Turn(deltas=[{"refusal": "I will not judge this."}]), 0, "no_verdict", "I will not judge"),
+        (Turn('{"reason": "Fi', ending="length"), 0, "no_verdict", ""),
+        (Refusal("key"), 0, "error", "OPENAI_API_KEY"),
+    ],
 )
-def test_a_judge_that_fails_is_told_with_its_cause(bench, server, turn, outcome, cause):
-    server.will(turn)
+def test_a_judge_is_told_apart_by_how_it_replies(bench, server, turn, value, outcome, cause):
+    server.will(*[turn] * 3)
     checks = {
         "polite": {"judge": "reviewer", "rubric": "Polite."},
         "long": {"judge": "critic", "rubric": "Long."},
     }
     found = bench.score(GRAPH, checks, TICKET, **judged_by(server))
-    assert (found["polite"].value, found["polite"].outcome) == (0, outcome)
+    assert (found["polite"].value, found["polite"].outcome) == (value, outcome), found
     assert cause in found["polite"].reason
     assert found["long"].outcome == "scored"
