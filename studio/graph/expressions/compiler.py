@@ -200,7 +200,8 @@ def parse(text: str) -> ast.expr:
             " Text needs quotes of its own, as in \"'some text'\"." if text.replace(" ", "").isalpha() else ""
         )
         cause = "invalid syntax" if "comma" in error.msg or "parenthesis" in error.msg else error.msg
-        raise ExpressionError(f"It is not a valid expression: {cause.rstrip('.')}.{hint}") from None
+        cause = cause if cause.endswith((".", "?")) else f"{cause}."
+        raise ExpressionError(f"It is not a valid expression: {cause}{hint}") from None
 
 
 class CompiledExpression:

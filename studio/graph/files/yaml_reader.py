@@ -173,6 +173,8 @@ class _Reader:
             )
         elif "escape" in cause or "hexdecimal" in cause:
             hint = "Put text with backslashes in single quotes."
+        elif re.search(r""":\s+("[^"]*"|'[^']*')\s+[^\s#]""", text):
+            hint = "A value that starts with a quote must end with it. Put all of it in other quotes."
         else:
             hint = "Check the indentation and the quotes."
         self.refuse(f"This is not valid YAML: {cause}. {hint}", number)

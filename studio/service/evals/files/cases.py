@@ -88,6 +88,8 @@ def _inline(
         case = replace(case, input=given, unstored=unstored)
         if unknown := [name for name in given if name not in graph.state and not _is_alias(graph, name)]:
             hint = did_you_mean(unknown[0], graph.state) or f" The channels are {', '.join(graph.state)}."
+            if given[unknown[0]] is None:
+                hint = " Within { }, put text that has a comma in quotes."
             raise InputError(f'"{unknown[0]}" is not a channel.{hint}')
         first_input(graph, given)
     except StudioError as error:

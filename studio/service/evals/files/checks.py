@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import re
+
 from pydantic import ValidationError
 
 from studio.errors import StudioError, did_you_mean
 from studio.graph.agent import Agent, Tool
 from studio.graph.checks.agents import agent_problems
-from studio.graph.expressions.compiler import compile_expression
+from studio.graph.expressions.compiler import compile_expression, parse
 from studio.graph.field_errors import messages_by_path
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.graph.python.source import find_definition
 from studio.service.evals.files.expectations import SOME_CHANNELS
-from studio.service.evals.files.fact_types import unknown_keys
+from studio.service.evals.files.fact_types import type_in_check, unknown_keys
 from studio.service.evals.files.model import FACTS, Check, FunctionCheck, JudgeCheck
 from studio.service.evals.files.source import Source
 
 DEFAULT_CHECK = "expected"
 _SHAPES = 'an expression, {judge: AGENT, rubric: TEXT} or {call: "checks.py:name"}'
+_FACT_IN_BRACES = re.compile(r"\{\{\s*(input|expected|output|state)\b")
 
 
 def default_rule(graph: Graph | None) -> str:
@@ -68,7 +71,11 @@ def read_checks(source: Source, graph: Graph | None, agents: dict[str, Agent]) -
             first = next(iter(given), "") if isinstance(given, dict) else ""
             hint = did_you_mean(first, ("judge", "rubric", "call"))
             source.report(f'The check "{name}" should be {_SHAPES}.{hint}', "checks", name)
-    return checks or {DEFAULT_CHECK: default_rule(graph)}
+    judges = {check.judge for check in checks.values() if isinstance(check, JudgeCheck)}
+    for name in (agents.keys() - judges).intersection(graph.agents if graph else ()):
+        message = f'No check has "{name}" as its judge. To change the graph\'s agent, write a variant.'
+        source.report(message, "agents", name, severity="warning")
+    return checks or {DEFAULT_CHECK: "false" if source.data.get("checks") else default_rule(graph)}
 
 
 def _is_text(source: Source, name: str, given: dict[str, Json], key: str) -> bool:
@@ -84,8 +91,9 @@ def _judge(
         message = f'The rubric of "{name}" ends at the comma before "{key}". Put the rubric in quotes.'
         source.report(message, "checks", name, key)
     source.check_keys({k: v for k, v in given.items() if v is not None}, ["judge", "rubric"], "checks", name)
-    _is_text(source, name, given, "rubric")
-    known = [*agents, *(graph.agents if graph else ())]
+    if _is_text(source, name, given, "rubric") and _FACT_IN_BRACES.search(given["rubric"]):
+        message = "A rubric is not a template. The judge is given the input, expected and output beside it."
+        source.report(message, "checks", name, "rubric", severity="warning")
     known = [*agents, *(graph.agents if graph else ())]
     if _is_text(source, name, given, "judge") and given["judge"] not in known:
         hint = did_you_mean(given["judge"], known) or ' Declare it under "agents".'
@@ -104,15 +112,19 @@ def _check_expression(source: Source, name: str, text: str, graph: Graph | None)
     try:
         names = compile_expression(text).names
     except StudioError as error:
-        source.report(f'The check "{name}": {error}', "checks", name)
+        hint = f' For a function, write {{call: "{text}"}}.' if ".py:" in text else ""
+        source.report(f'The check "{name}": {error}{hint}', "checks", name)
         return
     for unknown in sorted(names.difference(FACTS)):
-        hint = did_you_mean(unknown, FACTS) or f" A check reads {', '.join(FACTS)}."
+        hint = did_you_mean(unknown, FACTS) or f" A check reads {', '.join(FACTS)}. Text needs quotes."
         if graph and unknown in graph.state:
             hint = f" For the channel, write state.{unknown}."
         source.report(f'The check "{name}" reads "{unknown}", which is not known.{hint}', "checks", name)
     for message, severity in unknown_keys(text, graph) if graph else ():
         source.report(f'The check "{name}" reads {message}', "checks", name, severity=severity)
+    if graph and (kind := type_in_check(parse(text), graph)) in ("string", "list", "object"):
+        message = f'The check "{name}" gives the type {kind}, which is no score. Compare it with something.'
+        source.report(message, "checks", name, severity="warning")
     if not names:
         message = f'The check "{name}" reads nothing of the run, so all cases get the same score.'
         source.report(message, "checks", name, severity="warning")

@@ -60,20 +60,6 @@ def new_eval(graph_path: str | Path, checks: dict[str, str] | None = None) -> Ed
     return file, (hint + to_yaml(data | {"cases": []})).encode()
 
 
-def add_case(
-    path: str | Path,
-    case: Case,
-    *,
-    seen: str | None = None,
-    fence: Fence | None = None,
-    build: Build | None = None,
-) -> Case:
-    """Add a case, unless one has its input and answers. Gives it as the file has it."""
-    with EDITING:
-        editor = Editor(open_source(path, fence), build, seen)
-        return editor.twin_of(case) or editor.add(case)
-
-
 def set_expected(
     path: str | Path,
     case_name: str,

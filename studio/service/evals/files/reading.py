@@ -47,7 +47,9 @@ def problems_of(path: str | Path) -> list[Problem]:
     source = open_source(path, None)
     if found := eval_of(source, None):
         check_expectations(source, found)
-        source.problems += [_at(case, case.problem) for case in found.cases if case.problem]
+        told = {(it.file, it.line) for it in source.problems if it.severity == "error"}
+        faults = (_at(case, case.problem) for case in found.cases if case.problem)
+        source.problems += [it for it in faults if (it.file, it.line) not in told]
         source.problems += _doubts(found) if not source.has_errors else []
         source.problems += recordings.check(found.recordings_path)
     return sorted(in_order(source), key=lambda problem: problem.severity != "error")

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from studio.errors import GraphError, Problem, did_you_mean
+from studio.graph.agent import Agent
 from studio.graph.fields import Json, Role, Settings, roles_of
 from studio.graph.files.graph_file import graph_from_data, graph_to_data, subgraph_of
 from studio.graph.kinds import SubgraphNode
@@ -45,6 +46,11 @@ def _as_data(bundle: Bundle) -> list[Json]:
 
 def _varied(base: Bundle, changes: dict[str, Json], lines: LineNumbers) -> Bundle:
     graph, agents = base.graphs[0], changes.get("agents")
+    for key in changes:
+        if key not in Graph.model_fields and key in (*Agent.model_fields, *graph.agents):
+            example = f"{{agents: {{{next(iter(graph.agents), 'AGENT')}: {{model: MODEL}}}}}}"
+            message = f'"{key}" belongs under "agents", as in {example}.'
+            raise GraphError(Problem(message, line=lines.find(key)))
     for name, node in changes["nodes"].items() if isinstance(changes.get("nodes"), dict) else ():
         if name not in graph.nodes and not (isinstance(node, dict) and "kind" in node):
             hint = did_you_mean(name, graph.nodes) or ' A new node needs a "kind".'

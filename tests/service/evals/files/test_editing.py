@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 from studio.errors import Conflict, InputError, NotFound
-from studio.service.evals.files.editing import add_case, create_eval, set_expected
+from studio.service.evals.files.editing import Editor, create_eval, set_expected
 from studio.service.evals.files.model import Case
-from studio.service.evals.files.reading import read_eval
+from studio.service.evals.files.reading import open_source, read_eval
 from studio.service.workspace.documents import Documents
 from studio.service.workspace.project import Project
+from studio.text.files import EDITING
 from tests.service.evals.files.eval_files import write, write_project
 
 FILE = Path("g.eval.yaml")
@@ -26,6 +27,12 @@ INLINE = (
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_project()
+
+
+def add_case(path, case, seen=None):
+    with EDITING:
+        editor = Editor(open_source(path, None), None, seen)
+        return editor.twin_of(case) or editor.add(case)
 
 
 def with_rows(name, content):

@@ -131,6 +131,13 @@ FAULTS = [
     ("{sort:", "{srot:", 17, 'Did you mean "sort"?'),
     ("{{ ticket }}!", "{{ tiket }}", 17, 'Did you mean "ticket"?'),
     ("{prompt:", "{promt:", 17, 'Did you mean "prompt"?'),
+    ("ticket: Hello", "ticket: Hello, you", 4, "text that has a comma in quotes"),
+    (" == expected", "", 10, "which is no score"),
+    ("output.label == expected", '"bug" in output.label', 10, "Put all of it in other quotes"),
+    ('{call: "checks.py:overlap"}', "checks.py:overlap", 12, "For a function, write {call:"),
+    ("It is polite.", '"It says {{ expected }}"', 11, "not a template"),
+    ("agents: {reviewer:", "agents: {clerk: {model: scripted}, reviewer:", 14, "write a variant"),
+    ("terse: {nodes:", "terse: {model: x, nodes:", 17, 'belongs under "agents"'),
     ("min: {label: 0.9}", "min: {label: 0.9", 14, "not valid YAML"),
 ]
 
