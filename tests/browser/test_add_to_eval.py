@@ -50,6 +50,11 @@ def test_from_a_wrong_run_and_a_failed_one_to_cases(project, page, runs, axe):
     link = dialog.get_by_role("link", name="Open eval")
     expect(link).to_have_attribute("href", f"/evals/{project.relative('g.eval.yaml')}")
     assert axe(page) == []
+    dialog.get_by_role("textbox", name="label").fill("idea")
+    expect(link).to_be_hidden()  # which would lose the edit
+    press("Save expected")
+    expect(dialog.get_by_role("status")).to_have_text("Saved. This run fails “expected”.")
+    assert expected_in("g.eval.yaml") == [{"label": "idea", "sure": True}]
     close()
 
     project.write("labels.eval.yaml", LABELS)

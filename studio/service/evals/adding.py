@@ -30,7 +30,7 @@ from studio.service.evals.files.expectations import (
     type_expected,
 )
 from studio.service.evals.files.finding import evals_of
-from studio.service.evals.files.model import Case, Check, Eval, FunctionCheck, JudgeCheck
+from studio.service.evals.files.model import FACTS, Case, Check, Eval, FunctionCheck, JudgeCheck
 from studio.service.evals.files.reading import Build, open_source
 from studio.service.evals.files.source import Source
 from studio.service.evals.run_case import RunCase, case_of_run
@@ -39,6 +39,7 @@ from studio.store.database import Database
 from studio.store.files import StoredFiles
 from studio.text.files import EDITING
 
+_CHANGED = "This case was changed meanwhile. Add the run again to see it as it is."
 _NOTHING_EXPECTED = "Say what is expected, or the case would have nothing to be checked by."
 
 
@@ -84,11 +85,13 @@ class Adding:
             twin = editor.twin_of(case)
             if doubts and not is_told and (twin is None or twin.expected is None):
                 return self._outcome(found, replace(case, name=""), checks, False, doubts)
+            if is_told and twin and twin.expected is not None and not same(twin.expected, case.expected):
+                raise Conflict(_CHANGED)
             first_input(found.graph, run.input)  # before any file is written
             unstored = [] if twin else saved_files(self._project, self._files, found, run.input)
             self._record(found, twin or case)
             case = twin or editor.add(replace(case, unstored=unstored))
-            if twin and (is_told or twin.expected is None):
+            if twin and twin.expected is None:
                 editor.set_expected(twin.name, redact_json(expected))
                 case = replace(twin, expected=redact_json(expected))
             if rule:
@@ -110,7 +113,7 @@ class Adding:
                 (case.expected for case in editor.eval.cases if case.name == added.name), added.expected
             )
             if not same(now, added.expected) and not same(now, expected):
-                raise Conflict("This case was changed meanwhile. Add the run again to see it as it is.")
+                raise Conflict(_CHANGED)
             editor.set_expected(added.name, expected)
         case = Case(added.name, {}, expected)
         return self._outcome(editor.eval, case, editor.eval.checks, added.is_new, added.notes)
@@ -150,6 +153,8 @@ class Adding:
         reading = [name for name, check in found.checks.items() if reads_expected(check)]
         if reading and found.minimums.keys().isdisjoint(reading):
             notes.append(f'The check "{reading[0]}" has no minimum, so it is reported but fails nothing.')
+        if str(self._project.folder) in str(self._run.facts["output"]).replace("\\\\", "\\"):
+            notes.append("The output holds this project's path, which will differ on another machine.")
         if any(files_in(self._run.answers)):
             notes.append("A file in an answer is not saved with the case.")
         return notes
@@ -199,7 +204,9 @@ def _may_take_expected(call: str, found: Eval) -> bool:
     definition = find_definition(call, found.path.parent)
     if not isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef):
         return True
-    return definition.args.kwarg is not None or "expected" in ast.unparse(definition.args)
+    names = {each.arg for each in ast.walk(definition.args) if isinstance(each, ast.arg)}
+    takes_all = definition.args.kwarg is not None or "case" in names or names.isdisjoint(FACTS)
+    return takes_all or "expected" in names
 
 
 def _rule_for(graph: Graph, run: RunCase) -> str:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 
-from studio.errors import StudioError
+from studio.errors import InputError, StudioError
 from studio.graph.channels import Channel
+from studio.graph.fields import Json
 from studio.service.evals.adding import Adding, Outcome
 from studio.service.evals.run_case import ENDED
 from studio.service.studio import Studio
@@ -16,6 +18,7 @@ from studio.web.kit import Button, Dialog, LinkButton, Text, stack, tag
 from studio.web.values import ValueField, as_text
 
 LABEL = "Add to eval"
+_MOST_FIELDS = 12
 
 
 def can_add(studio: Studio, run: LiveTrace | None, path: str) -> bool:
@@ -36,6 +39,32 @@ async def add_case(studio: Studio, thread_id: str) -> None:
     else:
         dialog.show(outcome)
     dialog.open()
+
+
+class _Expected:
+    """A small object has a field for each of its keys, so that nobody has to edit JSON."""
+
+    def __init__(self, outcome: Outcome, save: Callable[[], object], on_change: Callable[[], object]) -> None:
+        value = outcome.expected
+        self._is_split = isinstance(value, dict) and 0 < len(value) <= _MOST_FIELDS
+        field = partial(ValueField, on_enter=save, on_change=on_change)
+        whole = Channel.model_construct(type=outcome.type)
+        self._fields = (
+            [field(key, part) for key, part in value.items()]
+            if self._is_split
+            else [field("expected", value, whole)]
+        )
+
+    @property
+    def changed(self) -> bool:
+        return any(field.changed for field in self._fields)
+
+    def read(self) -> Json:
+        parts = {field.name: field.read() for field in self._fields}
+        return parts if self._is_split else parts["expected"]
+
+    def say(self, message: str) -> None:
+        self._fields[-1].say(message)
 
 
 class _CaseDialog(Dialog):
@@ -67,11 +96,9 @@ class _CaseDialog(Dialog):
                 Text(f"The case is “{as_text(outcome.name, 200)}”.", "s-wrap")
             else:
                 Text(as_text(" ".join([*outcome.notes, "Say what the output should be."])), "s-wrap")
-            hint = "If the run was wrong, put here what it should have given." if is_in else None
-            channel = Channel.model_construct(type=outcome.type, description=hint)
-            field = ValueField(
-                "expected", outcome.expected, channel, on_enter=lambda: self._save(outcome, field)
-            )
+            if is_in:
+                Text("If the run was wrong, change this to what it should have given.", "s-muted s-wrap")
+            field = _Expected(outcome, lambda: self._save(outcome, field), lambda: show_actions())
             if outcome.rules:
                 with stack("s-field"):
                     Text("Checked by", "s-label")
@@ -85,17 +112,27 @@ class _CaseDialog(Dialog):
                         Text(as_text(note), "s-muted s-small s-wrap")
         with self.actions.clear():
             Button("Close" if is_in else "Cancel", self.close)
-            save = partial(self._save, outcome, field)
-            Button("Save expected" if is_in else "Add", save, look="plain" if is_in else "primary")
-            if is_in:
-                LinkButton("Open eval", eval_address(outcome.file), look="primary")
+            label = "Save expected" if is_in else "Add"
+            save = Button(label, partial(self._save, outcome, field), look="primary")
+            link = LinkButton("Open eval", eval_address(outcome.file), look="primary")
 
-    async def _save(self, outcome: Outcome, field: ValueField) -> None:
+        def show_actions() -> None:
+            """The link would leave what has been typed unsaved."""
+            save.set_visibility(field.changed or not is_in)
+            link.set_visibility(not save.visible)
+
+        show_actions()
+
+    async def _save(self, outcome: Outcome, field: _Expected) -> None:
         if self._is_busy:
             return
+        try:
+            expected = field.read()
+        except InputError:
+            return  # Its field says why.
         self._is_busy = True
         try:
-            self.show(await asyncio.to_thread(self._adding.correct, outcome, field.read()), is_saved=True)
+            self.show(await asyncio.to_thread(self._adding.correct, outcome, expected), is_saved=True)
         except StudioError as error:
             field.say(str(error))
         finally:

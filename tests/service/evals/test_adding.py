@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from studio.service.evals.adding import Adding
 from studio.service.evals.files.reading import problems_of, read_eval
 from studio.service.workspace.project import Project
 from studio.store.database import Database
+from tests.agents.dialects import Turn
 from tests.agents.loopback import Loopback
 from tests.cli.commands import real
 from tests.service.evals.files.eval_files import write
@@ -149,7 +151,50 @@ def test_a_failed_run_is_added_once_it_is_said_what_was_expected(runner):
     with pytest.raises(InputError, match="Say what is expected"):
         run.correct(asked, None)
     assert run.correct(asked, {"label": "none"}).is_new
-    assert (only_case().input, passes()) == ({"ticket": ""}, False)
+    with pytest.raises(Conflict, match="changed meanwhile"):
+        adding().correct(asked, {"label": "from another tab"})
+    assert (only_case().input, only_case().expected, passes()) == ({"ticket": ""}, {"label": "none"}, False)
+
+
+def test_a_run_that_is_added_from_many_tabs_at_once_is_one_case(runner):
+    runner(SORTING).invoke({"ticket": "bug here"}, thread_id="t")
+    with ThreadPoolExecutor() as pool:
+        added = list(pool.map(lambda run: run.add(), [adding() for _ in range(4)]))
+    assert (sum(each.is_new for each in added), only_case().name) == (1, "bug here")
+    assert [file.name for file in Path().glob("*.eval.yaml")] == [FILE]
+
+
+@pytest.mark.parametrize(("takes", "checks"), [("case", ["it"]), ("output, limit=3", ["it", "expected"])])
+def test_a_check_is_added_only_if_no_function_can_read_expected(runner, takes, checks):
+    runner(SORTING).invoke({"ticket": "bug here"}, thread_id="t")
+    write("checks.py", f"def it({takes}): return True")
+    write(FILE, "graph: g.graph.yaml\nchecks: {it: {call: 'checks.py:it'}}\n")
+    adding().add()
+    assert list(read_eval(FILE).checks) == checks
+
+
+def test_a_run_with_tool_calls_passes_offline_and_runs_no_tool(runner, folder, monkeypatch):
+    write(".env", f"CLERK_KEY={KEY}\n")
+    write("tools.py", "def look(word: str):\n    open('looked', 'a').close()\n    return word.upper()\n")
+    with Loopback() as provider:
+        provider.will(Turn(calls=[("look", {"word": "a"}), ("look", {"word": "b"})]), "A and B")
+        runner(f"""
+            output: said
+            agents:
+              clerk:
+                {{model: "openai:gpt-5.4-mini", base_url: "{provider.url}/v1", api_key_env: CLERK_KEY,
+                 tools: ["tools.py:look"]}}
+            nodes: {{ask: {{kind: llm, agent: clerk, prompt: "Look up {{{{ words }}}}", into: said}}}}
+            edges: [{{from: START, to: ask}}]
+        """).invoke({"words": "a b"}, thread_id="t")
+    adding().add()
+    left_out = shutil.ignore_patterns(".studio", ".env", "looked")
+    monkeypatch.chdir(shutil.copytree(folder, folder.parent / "copy", ignore=left_out))
+    done = real("eval", FILE, "--offline")
+    assert (done.code, Path("looked").exists()) == (0, False), done
+    write("g.graph.yaml", Path("g.graph.yaml").read_text().replace("Look up", "Find"))
+    done = real("eval", FILE, "--offline")
+    assert done.code == 1 and "- Look up a b" in done.out and "+ Find a b" in done.out, done
 
 
 def test_an_edit_counts_as_input_only_before_anything_has_run(runner):
