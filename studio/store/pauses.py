@@ -124,8 +124,8 @@ def requests(connection: Connection, row: rows.ThreadRow) -> Requests:
     """Of the pauses, only those that are answered or expired: any number may be open."""
     settled = unused(connection, row.key, only_settled=True)
     breakpoints = frozenset(map(tuple, row.breakpoints or ()))
-    # The results of a batch or an eval are its nodes' own, even if a row goes on from the editor.
-    pins = of_a_thread(row.pins if row.batch is None and row.experiment is None else None)
+    # The results of a batch, an eval or a try are its nodes' own, even if it goes on from the editor.
+    pins = of_a_thread(row.pins if (row.batch, row.experiment, row.trial) == (None, None, None) else None)
     return Requests(row.phase == "stopping", row.hold, breakpoints, settled, pins)
 
 

@@ -11,12 +11,13 @@ STORY = """
     state:
       topic: {type: string, default: tides}
       draft: {type: string}
+      talk: {type: messages}
       log: {type: list, default: [], reducer: append}
     output: draft
     agents:
       writer: {model: scripted, replies: [The Moon pulls.], replies_to: {briefly: The Moon.}}
     nodes:
-      write: {kind: llm, agent: writer, prompt: "Explain {{ topic }}", into: draft}
+      write: {kind: llm, agent: writer, prompt: "Explain {{ topic }}", into: draft, messages: talk}
       note: {kind: function, call: "steps.py:note"}
       inner:
         kind: subgraph
@@ -68,21 +69,25 @@ def test_outputs_are_pinned_from_a_run_edited_and_unpinned(project, runs, page, 
         editor.pin_from_run(name)
     editor.button("Edit").click()
     editor.fill("draft", "<b>Mine</b>")
+    editor.fill("talk", "Said")
     editor.confirm("Pin")
 
     state = runs.threads.get(editor.run_anew()).state
     assert (state["draft"], state["log"], editor.ran) == ("<b>Mine</b>", ["note", "deep"], ["note", "deep"])
+    assert [message["content"] for message in state["talk"]] == ["Explain tides", "Said"]
+    expect(editor.panel).to_contain_text("This node did not run")
+    expect(editor.button("Pin output")).to_have_count(0)  # which would pass an old output off as new
     expect(editor.rows.get_by_text("pinned", exact=True)).to_have_count(3)
     assert project.read(editor.name) == file
     assert axe(page) == []
 
     project.write("steps.py", STEPS.replace('"log": ctx.node', '"log": ctx.node.upper()'))
-    editor.expect_marks(note="Changed since", inner="Changed since", write="Pinned")
+    editor.expect_marks(note="Changed", inner="Changed", write="Pinned")
     editor.inspect("write")
     editor.tab("Settings")
     idle(page)
     editor.type("Prompt", "Explain it")
-    editor.expect_marks(write="Changed since")
+    editor.expect_marks(write="Changed")
     expect(editor.section("Pinned output").first).to_contain_text("settings have changed")
 
     page.get_by_role("button", name="Show pins").click()
@@ -95,13 +100,18 @@ def test_a_pinned_node_really_runs_alone_and_its_result_is_pinned_in_a_click(pro
     editor = Pinning(project, page, STORY)
     editor.write_pin("write")
     editor.fill("draft", "Mine")
+    editor.fill("talk", "Said")
     editor.confirm("Pin")
+    assert runs.threads.get(editor.run_anew()).state["talk"] == [{"role": "assistant", "content": "Said"}]
+    editor.tab("Settings")
+    idle(page)
     editor.type("Prompt", "Explain {{ topic }} briefly")
-    editor.expect_marks(write="Changed since")
+    editor.expect_marks(write="Changed")
 
     editor.press("F9")
     editor.expect_try()
     expect(editor.part("Reply, written to draft")).to_contain_text("The Moon.")
+    expect(editor.part("In the run")).to_contain_text("its pinned output")
     editor.act("Pin output")
     editor.expect_marks(write="Pinned")
 
@@ -110,8 +120,9 @@ def test_a_pinned_node_really_runs_alone_and_its_result_is_pinned_in_a_click(pro
     editor.expect_try()
     editor.act("Pin output")
     editor.expect_marks(inner="Pinned")
+    project.write("ran", "")
     state = runs.threads.get(editor.run_anew()).state
-    assert (state["draft"], state["log"], editor.ran) == ("The Moon.", ["note", "deep"], ["deep", "note"])
+    assert (state["draft"], state["log"], editor.ran) == ("The Moon.", ["note", "deep"], ["note"])
 
 
 def test_tabs_share_pins_and_an_answer_goes_on_with_those_that_are_shown(project, runs, new_page):

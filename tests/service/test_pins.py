@@ -265,6 +265,18 @@ async def test_changed_since_is_about_what_the_node_runs(desk):
     assert await changed() == ()
 
 
+async def test_python_outside_the_project_is_not_read(tmp_path):
+    desk = Desk(tmp_path / "project")
+    desk.write(G, PAUSING)
+    (desk.folder / "helpers.py").rename(outside := tmp_path / "helpers.py")
+    (desk.folder / "helpers.py").symlink_to(outside)
+    home = Home.of(G, (await desk.studio.documents.open(G)).graph, desk.folder)
+    await desk.studio.pins.pin(home, "it", PINNED)
+    outside.write_text("def shout(text):\n    return text\n")
+    assert (await desk.studio.pins.sheet(home)).pins[0].changed == ()
+    await desk.studio.documents.close()
+
+
 async def test_pins_follow_renames_deletions_and_their_undoing(desk):
     async def in_use():
         return [(*pin.addresses, pin.output.updates, pin.changed) for pin in (await desk.sheet()).in_use]
@@ -282,8 +294,8 @@ async def test_pins_follow_renames_deletions_and_their_undoing(desk):
     desk.path = await desk.studio.documents.rename(G, "New")
     assert await in_use() == [(("x",), {"m": 1}, ())]
 
-    await desk.edit(edits.RemoveNodes(["x"]))
-    await desk.edit(edits.AddNode("x", edits.KINDS["set"]()))
+    await desk.edit(edits.Remove(["x"]))
+    await desk.edit(edits.AddNode("x", "set"))
     assert await in_use() == []
     assert [pin.unused for pin in (await desk.sheet()).pins] == ["Its node was deleted."]
     for _ in range(5):
@@ -337,7 +349,7 @@ async def test_projects_that_share_a_store_have_pins_of_their_own(tmp_path):
     assert [len((await each.sheet()).pins) for each in (ours, theirs)] == [1, 0]
 
 
-async def test_the_command_line_and_python_use_no_pin_even_in_the_editors_threads(desk):
+async def test_commands_and_python_use_no_pin_even_in_the_editors_threads(desk):
     desk.write(G, PAUSING)
     await desk.pin("it", PINNED)
     ours, by_command, by_python = [(await desk.run()).thread_id for _ in range(3)]
@@ -346,13 +358,13 @@ async def test_the_command_line_and_python_use_no_pin_even_in_the_editors_thread
     assert "it, pinned" in desk.command("show", ours)
 
     def in_python():
-        runner = load(desk.folder / G).compile(store=Store(desk.studio.database.target))
+        runner = load(desk.folder / G).compile(checkpointer=Store(desk.studio.database.target))
         runner.answer(by_python, "approve")
         return runner.invoke(None, thread_id=by_python)
 
     desk.command("resume", by_command, "--choice", "approve")
     await asyncio.to_thread(in_python)
-    desk.command("fork", ours, "1", "--id", "forked")
+    desk.command("fork", ours, "--at", "1", "--thread", "forked")
     desk.command("resume", "forked")
     for thread in (by_command, by_python, "forked"):
         assert desk.threads.get(thread).state["log"] == ["IT"], thread
@@ -362,13 +374,17 @@ async def test_the_command_line_and_python_use_no_pin_even_in_the_editors_thread
     assert json.loads(desk.command("run", G, "--json"))["state"]["log"] == ["IT"]
     desk.command("batch", G, "rows.jsonl", "--out", "out.jsonl")
     assert '"IT"' in (desk.folder / "out.jsonl").read_text()
+    desk.write("g.eval.yaml", f"{{graph: {G}, cases: rows.jsonl, checks: {{ran: \"state.log == ['IT']\"}}}}")
+    assert json.loads(desk.command("eval", "g.eval.yaml", "--json"))["checks"] == {"ran": 1}
 
 
-@pytest.mark.parametrize("belongs", [{"batch": "b"}, {"experiment": 1}])
-async def test_a_row_or_a_case_uses_no_pin_even_from_the_editor(desk, belongs):
+@pytest.mark.parametrize(
+    "options", [Options(batch="b"), Options(trial={"node": ["it"], "error": None, "on": "", "visit": None})]
+)
+async def test_a_row_or_a_try_uses_no_pin_even_if_the_editor_answers_it(desk, options):
     desk.write(G, PAUSING)
     await desk.pin("it", PINNED)
-    thread = (await desk.drive(desk.threads.start(desk.graph, options=Options(**belongs)))).thread_id
+    thread = (await desk.drive(desk.threads.start(desk.graph, options=options))).thread_id
     desk.threads.answer(thread, "approve", pins=(await desk.options()).pins)
     assert (await desk.drive(thread)).state["log"] == ["IT"]
 
@@ -403,10 +419,11 @@ async def test_the_api_and_serve_use_no_pin(desk, unattended):
 
     with Server(desk.folder, unattended=unattended) as server:
         assert log_of(left) == ["IT" if unattended else "pinned"]
-        new = post(f"graphs/{G}/runs")
+        new = post("threads", graph=G)
         until(lambda: desk.threads.summary(new).status == "paused")
         for thread in (new, answered):
             post(f"threads/{thread}/answer", choice="approve")
         post(f"threads/{resumed}/resume")
         forked = post(f"threads/{left}/fork", step=1)
+        post(f"threads/{forked}/resume")
         assert [log_of(thread) for thread in (new, answered, resumed, forked)] == [["IT"]] * 4

@@ -18,7 +18,7 @@ const STATUS_ICONS: Record<Run["status"], string> = {
 
 const PIN_WORDS: Record<Pin["look"], string> = {
   fresh: "Pinned",
-  changed: "Changed since",
+  changed: "Changed",
   unfit: "Does not fit",
   within: "Inside",
 };

@@ -32,6 +32,7 @@ class Result:
     failure: dict[str, Json] | None = None
     seconds: float | None = None
     spent: Spent = field(default_factory=Spent)
+    from_pin: bool = False
 
     @property
     def output(self) -> dict[str, Json]:
@@ -95,6 +96,7 @@ def result_of(database: Database, thread_id: str, key: int | None = None) -> Res
         failure,
         (trace.seconds() if visit.ended is None else visit.ended) - visit.started,
         spent_on(charge for each in (visit, *within) for charge in trace.charges.get(each.key, ())),
+        visit.from_pin,
     )
 
 

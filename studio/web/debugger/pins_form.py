@@ -19,6 +19,7 @@ from studio.web.values import ValueField, as_text
 
 _ABOUT = "Runs from the editor skip the node, and write these values as if it had given them."
 _GOTO = Channel(type="list", description='Nodes to go to instead of following its edges: ["name"]')
+_REPLY = Channel(type="string", description="The reply, which is added to the conversation.")
 _ADDED_TO: dict[str, Json] = {
     "append": ("any", "One item, which is added to the list."),
     "extend": ("list", "Items, which are added to the list."),
@@ -40,6 +41,13 @@ def _written_to(channel: Channel | None, way: Way | None) -> Channel | None:
     return Channel(type=kind, description=hint)
 
 
+def _ends_in_a_reply(messages: Json) -> bool:
+    match messages:
+        case [*_, {"role": "assistant", "content": str()}]:
+            return True
+    return False
+
+
 class PinForm(StateForm[NodeOutput]):
     def __init__(
         self,
@@ -54,10 +62,12 @@ class PinForm(StateForm[NodeOutput]):
         node, self._graph = graph.nodes[name], graph
         self._fields: dict[str, ValueField] = {}
         self._ways = dict(output.ways) if output else {}
-        talk = node.messages if output is None and isinstance(node, LlmNode) else None
-        if talk and graph.state.get(talk, Channel()).effective_reducer == "replace":
-            self._ways[talk] = "extend"
+        self._llm = node if isinstance(node, LlmNode) else LlmNode()
+        self._turns: dict[str, list[Json]] = {}  # messages, of which only the last one's text has a field
         values = dict(output.updates) if output else dict.fromkeys(channels_written(node))
+        talk = None if output and self._llm.messages in output.updates else self._llm.messages
+        if talk and graph.state.get(talk, Channel()).effective_reducer in ("replace", "append"):
+            self._ways[talk] = "extend"
         typed = [held[-1] for held in kept_texts().held if held[:-1] == (*key, "value")]
         self._unfilled = {*(() if output else values), *(each for each in typed if each not in values)}
         self._others: ValueField | None = None
@@ -77,6 +87,8 @@ class PinForm(StateForm[NodeOutput]):
                 with fold("Jump", is_open=goto is not None):
                     self._goto = ValueField("Go to", goto, _GOTO)
                 self.kept.keep(self._goto, "jump")
+        if fields := self.fields():
+            self.on("show", fields[0].focus, args=[])
 
     def fields(self) -> list[ValueField]:
         return list(self._fields.values())
@@ -89,6 +101,9 @@ class PinForm(StateForm[NodeOutput]):
             for name, field in self._fields.items()
             if (value := field.read()) is not None or field.changed or name not in self._unfilled
         }
+        for name in updates.keys() & self._turns.keys():
+            *earlier, reply = self._turns[name]
+            updates[name] = [*earlier, {**reply, "content": updates[name] or ""}]
         goto = self._goto.read() if self._goto else None
         ways = {name: way for name, way in self._ways.items() if name in updates}
         return NodeOutput(updates | others, None if goto is None else [as_text(each) for each in goto], ways)
@@ -97,8 +112,13 @@ class PinForm(StateForm[NodeOutput]):
         channel = _written_to(self._graph.state.get(name), self._ways.get(name))
         if name in self._unfilled and channel is not None and channel.type == "boolean":
             value = False  # as its switch shows
+        is_talk = name == self._llm.messages and self._ways.get(name) != "replace"
+        if is_talk and (value is None or _ends_in_a_reply(value)):
+            self._turns[name] = value or [{"role": "assistant"}]
+            channel, value = _REPLY, value and value[-1]["content"]
+        schema = self._llm.schema_ if name == self._llm.into and isinstance(self._llm.schema_, dict) else None
         with self._list:
-            field = self._fields[name] = field_for(name, value, channel)
+            field = self._fields[name] = field_for(name, value, channel, schema)
         with field.head:
             label = f"Write nothing to {as_text(name, 60)}"
             IconButton(label, "close", partial(self._remove, name)).classes("s-small")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from itertools import islice
 
 from nicegui import ui
 
@@ -31,6 +32,11 @@ def _standing(pin: NodePin) -> tuple[Tone, str]:
         verb = "have" if first or last == "settings" else "has"
         return "warning", f"The node's {parts} {verb} changed since. Runs still use the pin."
     return "accent", "Runs from the editor skip this node."
+
+
+def _gist(pin: NodePin) -> str:
+    values = (f"{as_text(name, 60)}: {preview(value)}" for name, value in pin.output.updates.items())
+    return " · ".join(islice(values, _MOST_NAMED)) or "It writes nothing."
 
 
 class PinMarks:
@@ -143,7 +149,7 @@ class PinMarks:
             icon("push_pin")
             with stack("s-grow"):
                 Text(", ".join(map(name_of, pin.addresses[:_MOST_NAMED])), "s-strong s-clip")
-                Text(preview(dict(pin.output.updates)), "s-tree-value s-muted s-clip")
+                Text(_gist(pin), "s-tree-value s-muted s-clip")
                 if tone != "accent":
                     Text(text, "s-small s-wrap s-pin-standing")
             if not pin.unused:

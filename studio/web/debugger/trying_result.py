@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +31,8 @@ class Part(NamedTuple):
 
 
 def figures_of(result: Result) -> str:
+    if result.from_pin:
+        return "its pinned output"
     seconds = "" if result.seconds is None else duration(result.seconds)
     return " · ".join(filter(None, (seconds, in_words(result.spent))))
 
@@ -66,6 +70,9 @@ def _values(result: Result) -> dict[str, Json]:
         request, reply = asked[0]["request"], asked[-1]["result"]
         found = {key.capitalize(): request.get(key) for key in ("prompt", "instructions", "context", "files")}
         found[_REPLY] = reply.get("content") if isinstance(reply, dict) else reply
+        with suppress(TypeError, ValueError, RecursionError):  # A structured reply shows as what it became.
+            if (parsed := json.loads(found[_REPLY])) in result.output.values():
+                found[_REPLY] = parsed or found[_REPLY]
     if len(calls) > len(asked[:1]):
         found["Calls"] = [_call(call) for call in calls]
     found["Route"] = "\n".join(

@@ -186,7 +186,7 @@ class VisitPanel:
             if entry.step is not None:
                 Button("Run again from here", partial(self._run_again, entry, entry.step), "replay")
             visit, run = entry.visit, self._view.run
-            if run and visit and entry.step is not None and visit.failure is None:
+            if run and visit and entry.step is not None and visit.failure is None and not visit.from_pin:
                 pin_button((*visit.lane.address, visit.node), run, entry.step)
 
     async def _run_again(self, entry: Entry, step: int) -> None:
