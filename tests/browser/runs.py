@@ -6,6 +6,7 @@ from studio import Store, load
 from studio.runtime.threads import Threads
 from studio.store.database import Database
 from studio.store.experiment_tables import CASES, EVALS, EXPERIMENTS
+from studio.store.listing import Filter
 from studio.store.tables import BATCH_PLANS, BATCH_ROWS, BATCHES, LEDGER
 from tests.live_server import until
 
@@ -43,7 +44,7 @@ class Runs:
         return self.threads.get(thread_id)
 
     def clear(self):
-        for thread in self.threads.summaries():
+        for thread in self.threads.summaries(Filter(with_tries=True)):
             if thread.status == "running" or (thread.status == "ready" and thread.queued):
                 self.threads.stop(thread.thread_id)
                 until(lambda name=thread.thread_id: self.threads.summary(name).status != "running")

@@ -26,7 +26,7 @@ STORY = """
           state: {log: {type: list, default: [], reducer: append}}
           nodes: {deep: {kind: function, call: "steps.py:note"}}
           edges: [{from: START, to: deep}]
-    edges: [{from: START, to: write}, {from: write, to: note}, {from: note, to: inner}, {from: inner, to: END}]
+    edges: [{from: START, to: write}, {from: write, to: note}, {from: note, to: inner}]
     layout: {START: [64, 0], write: [0, 90], note: [0, 200], inner: [300, 200], END: [364, 330]}
 """
 

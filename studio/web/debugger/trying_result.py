@@ -41,12 +41,14 @@ def parts_of(old: Result | None, new: Result, *, marked: bool) -> list[Part]:
     """Large values are slow, so call it in a thread."""
     sides = _values(old or Result()), _values(new)
     outputs = [title for title in {**sides[1], **sides[0]} if title.startswith(_OUTPUT)]
+    replied = [side for side in sides if _REPLY in side]
     for title in outputs:  # a reply that is written as it is shows once
-        if any(_REPLY in side for side in sides) and all(same(s.get(_REPLY), s.get(title)) for s in sides):
+        if replied and all(title in side and same(side[_REPLY], side[title]) for side in replied):
             both = f"{_REPLY}, written to {title.removeprefix(_OUTPUT)}"
             for side in sides:
-                if side.pop(title, None) is not None:
-                    side[both] = side.pop(_REPLY)
+                side.pop(_REPLY, None)
+                if title in side:
+                    side[both] = side.pop(title)
             break
     titles = sorted({**sides[1], **sides[0]}, key=lambda title: [*map(title.startswith, _ORDER)].index(True))
     return [Part(title, sides, _rows(title, *sides) if marked else None) for title in titles]
