@@ -69,6 +69,9 @@ def with_distinct_ids(calls: Sequence[Message], taken: set[str]) -> list[Message
 
 def _read_messages(items: Sequence[Json], reader: str, files: Files) -> Iterator[Message]:
     for number, item in enumerate(items, 1):
+        if _is_plain(item):
+            yield {"role": item["role"], "content": item["content"]}
+            continue
         message = _read_message(item, number, files)
         author, content = message.get("name"), message["content"]
         if message["role"] != "assistant" or author in (None, reader):
@@ -77,6 +80,13 @@ def _read_messages(items: Sequence[Json], reader: str, files: Files) -> Iterator
             yield {"role": "user", "name": author, "content": [text_part(f"{author}:"), *content]}
         elif content:
             yield {"role": "user", "name": author, "content": f"{author}: {content}"}
+
+
+def _is_plain(item: Json) -> bool:
+    """Most of a long chat is, and all of it is read at every turn."""
+    if not (isinstance(item, dict) and len(item) == 2 and item.get("role") in ("user", "assistant")):
+        return False
+    return type(text := item.get("content")) is str and ";base64," not in text
 
 
 def _read_message(item: Json, number: int, files: Files) -> Message:
