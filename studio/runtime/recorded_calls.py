@@ -11,6 +11,7 @@ from pathlib import Path
 
 from studio.agents.recordings.file import opened
 from studio.agents.recordings.hiding import shown_address, shown_data
+from studio.agents.recordings.issued import Issued
 from studio.agents.recordings.recorder import Recorder
 from studio.agents.recordings.recording import Recording, digest_of, place_of
 from studio.engine.records import CallRecord, Record
@@ -93,10 +94,15 @@ def recorder_for(database: Database, row: rows.ThreadRow, *, fenced: bool) -> Re
 
 
 def recordings_of(database: Database, thread_id: str) -> list[Recording]:
-    """The recordings with which a run on the same input goes as this one did."""
+    """The recordings with which a run on the same input goes as this one's last turn did."""
     with database.read() as connection:
         row = rows.require(connection, thread_id)
-        records = [each for _, each in rows.records(connection, row.key, kinds=("call", "failure", "begin"))]
+        kinds = ("input", "call", "failure", "begin")
+        records = [each for _, each in rows.records(connection, row.key, kinds=kinds)]
+    issued = Issued()
+    for each in records:
+        if each["type"] == "call" and (note := each.get("recording")):
+            issued.find(note["kind"], note["digest"], each.get("request"), each["result"])
     recordings: dict[str, Recording] = {}
     times: Counter[object] = Counter()
     for record in _standing(records):
@@ -113,17 +119,19 @@ def recordings_of(database: Database, thread_id: str) -> list[Recording]:
             | {"number": times[note["digest"]] or 1, "input": row.input_digest[:INPUT_DIGITS]}
             | {"place": f"{node} {times[note['digest'], node] or 1}"}
         )
-        recordings[recording.key] = recording
+        recordings[recording.key] = issued.hidden_in(recording)
     return list(recordings.values())
 
 
 def _standing(records: list[Record]) -> Iterator[CallRecord]:
-    """Without the calls of attempts that a replay will not make, as before a failed run's resume."""
+    """The last turn's, without those of attempts that a replay will not make, as before a resume."""
     calls: list[CallRecord] = []
     failed: set[int] = set()
     for record in records:
         if record["type"] == "call" and "recording" in record:
             calls.append(record)
+        elif record["type"] == "input":
+            calls, failed = [], set()
         elif record["type"] == "failure":
             data = record["data"]
             if "wait" not in data and not data.get("handled"):

@@ -1,5 +1,7 @@
 """Recordings of `http` nodes."""
 
+from uuid import uuid4
+
 import pytest
 
 from studio.store.files import StoredFiles
@@ -13,6 +15,13 @@ class _Handler(QuietHandler):
     def do_POST(self):
         self.server.requests.append(self.read_json())
         status = self.server.statuses.pop(0) if self.server.statuses else 200
+        if self.path.startswith("/login"):
+            token = f"issued/{uuid4().hex}"
+            self.server.users[token] = self.path.partition("=")[2]
+            reply = {"access_token": token, "next_page_token": "page-0000000002", "key": "ISSUE-0000000001"}
+            return self.send_whole(200, reply, Set_Cookie=f"sid={token}")
+        if self.path.startswith("/me"):
+            return self.send_whole(200, self.server.users[self.headers["Key"]])
         if self.path.endswith(".pdf"):
             return self.send_whole(200, b"%PDF\0" + self.headers.get("Key", "").encode(), "application/pdf")
         return self.send_whole(status, {"status": status, "saw": self.headers.get("Key")})
@@ -23,7 +32,7 @@ class _Handler(QuietHandler):
 @pytest.fixture
 def site():
     with LocalServer(_Handler) as server:
-        server.requests, server.statuses = [], []
+        server.requests, server.statuses, server.users = [], [], {}
         yield server
 
 
@@ -57,6 +66,41 @@ def test_every_part_counts_and_no_secret_is_kept_or_needed(project, site):
     clone = project.clone()
     assert clone.state({"n": 1}, "offline")["a"] == {"status": 200, "saw": "[SHOP_TOKEN]"}
     assert 'json:\n-  "n": 1,\n+  "n": 2,' in clone.missed({"n": 2})
+
+
+def test_the_token_from_a_login_is_neither_kept_nor_reused(project, site):
+    def logs_in(path):
+        token = "{{ a.access_token }}"
+        me = http(site.url + path, headers={"Key": token}, query={"t": token}, into="me")
+        project.graph({"login": http(site.url + "/login?user={{ user }}"), "me": me}, interrupt_before=["me"])
+
+    def run(user, mode="reuse"):
+        project.threads.resume(thread := project.run({"user": user}, mode).thread_id)
+        return project.drive(thread)
+
+    def seen(mode):
+        return [run(user, mode).state["me"] for user in ("ann", "bo")], made(site)
+
+    logs_in("/me")
+    assert [seen(mode) for mode in ("reuse", "reuse", "offline")] == [(["ann", "bo"], n) for n in (4, 2, 0)]
+    project.keep(run("cy", None))
+    project.keep(offline := run("ann", "offline"))
+    assert (offline.state["a"]["next_page_token"], offline.state["a"]["key"][:5]) == (
+        "page-0000000002",
+        "ISSUE",
+    )
+    logs_in("/me/changed")
+    assert seen("reuse")[0] == ["ann", "bo"]
+    assert "issued" not in project.file.read_text()
+
+
+def test_of_several_turns_the_last_becomes_the_test(project, site):
+    site.statuses += [201, 202]
+    project.graph({"get": http(site.url)})
+    thread = project.run(mode=None).thread_id
+    project.threads.start(project.loaded(), {"n": 1}, thread_id=thread)
+    project.keep(project.drive(thread))
+    assert project.state({"n": 1}, "offline")["a"]["status"] == 202
 
 
 def test_a_template_may_take_a_variable_apart(project, site):

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from uuid import uuid4
 
 import pytest
 
@@ -84,6 +85,27 @@ def test_every_part_of_a_request_counts(project, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     agent |= {"settings": {"seed": 1, "max_tokens": 50}, "price": {"input": 1, "output": 1}}
     assert requests("renamed") == 0
+
+
+def test_a_prompt_may_print_message_ids_and_an_approval(project, server):
+    never_the_same(server)
+    nodes = {
+        "review": {"kind": "approval", "into": "decision"},
+        "sum": llm("{{ history }} {{ decision }} {{ str(decision) }}", "a"),
+    }
+    state = {"history": {"default": [], "reducer": "append"}, "decision": {}, "a": {}}
+    project.graph(nodes, agents=writer(server), state=state)
+
+    def requests(by, order="1", comment=None):
+        said = f'{{"id": "0000000{order}-0000-4000-8000-000000000000"}}'
+        history = [{"role": "user", "content": said, "id": str(uuid4())}]
+        thread = project.run({"history": history}).thread_id
+        project.threads.answer(thread, "approve", by=by, comment=comment)
+        assert project.drive(thread).status == "completed"
+        return made(server)
+
+    assert [requests("Ann"), requests("Zoë"), requests(None)] == [1, 0, 0]
+    assert [requests("Ann", order="2"), requests("Ann", comment="Hurry")] == [1, 1]
 
 
 def test_an_address_from_the_environment_counts_but_offline_needs_none(project, server, monkeypatch):

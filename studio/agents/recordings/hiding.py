@@ -14,6 +14,14 @@ from studio.secrets import Variables, is_secret_name
 
 HIDDEN = "[hidden]"
 
+# In any text: JSON, a form, a url or a header. It is narrow, so that keys of records and of pages stay.
+CREDENTIAL = re.compile(
+    r"(?<![a-z])(?<!page[_-])(?<!next[_-])(?<!continuation_)"
+    r"(?:(?:access|refresh|id|auth|api|session|bearer)?token|(?:client)?secret|password"
+    r"|(?:api|secret|private|access)[_-]?key|session[_-]?id|cookie|authorization|jwt)"
+    r"""\\*["']? ?[:=] ?\\*["']?(?:bearer |basic )?(?P<value>(?=[a-z.~+/=_-]*\d)[\w.~+/=-]{12,})""",
+    re.IGNORECASE | re.ASCII,
+)
 _LOGIN = re.compile(r"(?<=://)[^/@\s]+@")
 _PARAMETER = re.compile(r"(?<![\w.-])([\w.-]+)=([^&#\s]+)")
 _CREDENTIALS = ("auth", "authorization", "cookie", "sig", "signature")
@@ -24,7 +32,8 @@ def _is_credential(name: str) -> bool:
 
 
 def shown_address(text: str) -> str:
-    """A url, a form or a command."""
+    """A url, a body or a command."""
+    text = CREDENTIAL.sub(lambda found: found[0].removesuffix(found["value"]) + HIDDEN, text)
     return _PARAMETER.sub(
         lambda found: f"{found[1]}={HIDDEN}" if _is_credential(found[1]) else found[0],
         _LOGIN.sub(f"{HIDDEN}@", text),

@@ -11,12 +11,14 @@ import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from decimal import Decimal
 from functools import partial
 from time import monotonic
 from typing import NoReturn, cast
 
 from studio.agents.recordings.file import HoldsSecret
+from studio.agents.recordings.generated import without_generated
 from studio.agents.recordings.misses import NotRecorded, explained, readable
 from studio.agents.recordings.recorder import Recorder, Slot
 from studio.agents.recordings.recording import Asked, Failure, Recording
@@ -59,7 +61,8 @@ class Lookup:
     slot: Slot | None = None
 
     def __init__(self, attempt: NodeAttempt, asked: Asked | None) -> None:
-        self._attempt, self._asked, self._recorder = attempt, asked, recorder_of(attempt)
+        self._attempt, self._recorder = attempt, recorder_of(attempt)
+        self._asked = asked and replace(asked, steadied=partial(_steadied, attempt))
         self._is_done = False
         self._making: object = None
         self.begin()
@@ -112,7 +115,7 @@ class Lookup:
         usage = found.usage
         charge = usage and Charge(asked.name, usage.provider, usage.model, cost=Decimal(0), outcome=REUSED)
         note = _note(asked, found.seconds, usage and usage.model_dump(), found.failure)
-        note |= {"key": found.key, "number": found.number, "reused": True}
+        note |= _served_by(found) | {"reused": True}
         self._is_done = True
         return await recorded.afinish(found.reply, request=request, charge=charge, recording=note)
 
@@ -159,8 +162,8 @@ class Lookup:
                 raise
             else:
                 self._restore_files(kept)
-                self.found, result = kept, kept.reply
-                note |= {"key": kept.key, "number": kept.number, "failure": kept.failure}
+                note |= _served_by(kept)
+                result = result if kept.offline_only else kept.reply
         self._is_done = True
         return recorded.finish(result, request=request, charge=charge, recording=note)
 
@@ -179,6 +182,16 @@ class Lookup:
             yield
         except (GraphError, InputError) as error:
             self._attempt.abort(error)
+
+
+def _steadied(attempt: NodeAttempt, text: str) -> str:
+    recorder = recorder_of(attempt)
+    return without_generated(recorder.issued.hide(text) if recorder else text, attempt.state)
+
+
+def _served_by(recording: Recording) -> dict[str, Json]:
+    note = {"key": recording.key, "number": recording.number, "failure": recording.failure}
+    return note | ({"offline_only": True} if recording.offline_only else {})
 
 
 def _usage(charge: Charge) -> dict[str, Json]:

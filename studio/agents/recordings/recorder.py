@@ -10,6 +10,7 @@ from threading import Lock
 from typing import Literal
 
 from studio.agents.recordings.file import RecordingsFile
+from studio.agents.recordings.issued import Issued
 from studio.agents.recordings.recording import Asked, Recording, place_of
 from studio.engine.files import Files
 from studio.engine.node_api import NodeAttempt
@@ -45,9 +46,12 @@ class Recorder:
         self._made_by = run if mode == "fresh" else ""
         self._lock = Lock()
         self._used: defaultdict[str, dict[int, _Use]] = defaultdict(dict)
+        self.issued = Issued()
         for record in made:
             if "key" in (note := record.get("recording", {})):
                 self._used[note["digest"]][note["number"]] = _Use(place_of(record["path"], record["node"]))
+            if note.get("offline_only"):
+                self.issued.find(note["kind"], note["digest"], record.get("request"), record["result"])
 
     def claim(self, asked: Asked, attempt: NodeAttempt) -> Slot:
         """Parallel branches come in any order, so each prefers what was recorded at its own place."""
@@ -78,7 +82,7 @@ class Recorder:
             return None
         if self.mode == "offline":
             return known
-        if asked.kind == "tool_list":
+        if asked.kind == "tool_list" or known.offline_only:
             return None
         if self.mode == "fresh" and known.made_by != self._made_by:
             return None
@@ -92,6 +96,8 @@ class Recorder:
         That is another's, if a thread in another process has recorded the request meanwhile.
         """
         with self.file.changing():
+            self.issued.find(asked.kind, asked.digest, asked.parts, new.reply)
+            new = self.issued.hidden_in(new)
             # The node cannot turn a failure into a reply any more, nor the other way round.
             if (found := self.find(asked, slot, attempt)) and bool(found.failure) == bool(new.failure):
                 return found

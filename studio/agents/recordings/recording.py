@@ -21,9 +21,10 @@ Kind = Literal["model", "tool", "http", "tool_list"]
 Failure = Literal["lasting", "passing", "doubtful"]
 
 
-def digest_of(value: Json, length: int = 32) -> str:
+def digest_of(value: Json, length: int = 32, steadied: Callable[[str], str] = str) -> str:
     """The order of keys counts, since a model reads them in that order."""
-    return sha256(json.dumps(value, separators=(",", ":"), default=repr).encode()).hexdigest()[:length]
+    text = steadied(json.dumps(value, separators=(",", ":"), default=repr))
+    return sha256(text.encode()).hexdigest()[:length]
 
 
 def check_of(value: Json) -> str:
@@ -41,10 +42,12 @@ class Asked:
     shown: Mapping[str, Json] = field(default_factory=dict)  # some of the parts, for people
     bulky: Mapping[str, Json] = field(default_factory=dict)  # more of them, which the journal need not repeat
     environment: Mapping[str, str] = field(default_factory=dict)  # by `check_of`. Offline, none counts.
+    steadied: Callable[[str], str] = str  # takes out of a part's JSON what is new in every run
 
     @cached_property
     def _digests(self) -> dict[str, str]:
-        return {name: digest_of(part) for name, part in self.parts.items() if part not in (None, "", [])}
+        given = {name: part for name, part in self.parts.items() if part not in (None, "", [])}
+        return {name: digest_of(part, steadied=self.steadied) for name, part in given.items()}
 
     @cached_property
     def digest(self) -> str:
@@ -100,6 +103,7 @@ class Recording(BaseModel, frozen=True, defer_build=True):
     request: dict[str, Json]  # for people
     reply: Json
     failure: Failure | None = None
+    offline_only: bool = False  # a credential is left out of its reply
     usage: Usage | None = None
     seconds: float = 0
     digest: str
