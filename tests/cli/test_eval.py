@@ -124,6 +124,7 @@ def test_only_changed_calls_are_paid_for(run):
     assert "6 of 9 calls reused" in polite.out
 
     edit("words.graph.yaml", "Shout, please:", "Shout short words:")
+    assert run("--offline")[0].code == 1  # which says nothing of the prompt, so `last` passes over it
     worse, requests = run("--against", "last")
     assert (worse.code, requests) == (1, 3)
     for told in (
@@ -184,6 +185,16 @@ def test_no_minimum_absorbs_a_call_that_is_not_recorded(run):
 
     assert (outcome.code, requests, ElementTree.parse("out.xml").getroot().get("errors")) == (1, 0, "4")
     assert "4 of 4 cases asked for a call that is not recorded" in outcome.out
+
+
+def test_a_comparison_of_variants_says_what_else_has_changed(run):
+    add(VARIANT)
+    run()
+    assert run("--variant", "other", "--against", "base", "--json")[0].json["comparison"]["notes"] == []
+
+    edit("words.graph.yaml", "Copy:", "Type:")
+
+    assert 'besides the variant: the graph (node "one")' in run("--variant", "other", "--against", "1")[0].out
 
 
 def test_repeats_name_the_unstable_cases(run, provider):

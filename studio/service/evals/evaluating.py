@@ -16,7 +16,6 @@ from studio.service.evals.files.model import Eval
 from studio.service.evals.files.reading import read_eval
 from studio.service.evals.findings import Evaluation, Findings
 from studio.service.evals.options import Options, experiment_called
-from studio.service.evals.results import Experiment
 from studio.service.evals.storing import unfinished
 from studio.service.in_process import InProcess
 
@@ -77,7 +76,5 @@ class Trial:
 
     def findings(self) -> Findings:
         assert self.experiment is not None
-        return Findings(self.database, self._now(self.experiment), self._against)
-
-    def _now(self, experiment: Experiment) -> Experiment:
-        return reading.experiment(self.database, experiment.file, experiment.number)
+        now = reading.experiment(self.database, self.experiment.file, self.experiment.number)
+        return Findings(self.database, now, self.eval, self._against)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.service.evals import reading
 from studio.service.evals.comparison import CaseChange, Comparison, compare
+from studio.service.evals.files.model import Eval
 from studio.service.evals.parting import Parting, first_difference
 from studio.service.evals.results import CaseResult, Experiment
 from studio.service.evals.shortfalls import is_missed, score_text, why_unrecorded
+from studio.service.evals.staleness import changed_since
 from studio.service.evals.summary import unstable
 from studio.store.database import Database
 from studio.text.wording import counted
@@ -57,12 +59,22 @@ class Evaluation:
 
 
 class Findings:
-    def __init__(self, database: Database, experiment: Experiment, against: Experiment | None) -> None:
+    def __init__(
+        self, database: Database, experiment: Experiment, eval: Eval, against: Experiment | None
+    ) -> None:
         self._database, self.experiment = database, experiment
         self.cases = reading.cases(database, experiment)
-        self.comparison: Comparison | None = None
-        if against is not None:
-            self.comparison = compare((against, reading.cases(database, against)), (experiment, self.cases))
+        self.comparison = against and self._compare(eval, against)
+
+    def _compare(self, eval: Eval, old: Experiment) -> Comparison:
+        runs = reading.cases(self._database, old)
+        comparison = compare((old, runs), (self.experiment, self.cases))
+        if old.variant != self.experiment.variant and (
+            changed := changed_since(self._database, eval, old, runs)
+        ):
+            note = f"Changed since experiment {old.number}, besides the variant: {', '.join(changed)}."
+            return replace(comparison, notes=[*comparison.notes, note])
+        return comparison
 
     @property
     def verdict(self) -> str:

@@ -55,7 +55,7 @@ def experiment_called(name: str, eval: Eval, earlier: Sequence[Experiment]) -> E
         if not found.scored:
             raise InputError(f"Experiment {found.number} scored no case, so there is nothing to compare.")
         return found
-    finished = [each for each in earlier if each.status == "finished"]
+    finished = [each for each in earlier if each.is_baseline]
     variants = {*eval.variants, *(each.variant for each in earlier if each.variant)}
     if name in variants:
         fitting = [each for each in finished if each.variant == name]

@@ -77,3 +77,8 @@ class Experiment:
     mode: Mode = "reuse"
     budget: Decimal | None = None
     unrecorded: int = 0  # runs of cases
+
+    @property
+    def is_baseline(self) -> bool:
+        """Whether it is compared with by default. Beside one that lacked recordings, all look good."""
+        return self.status == "finished" and not self.unrecorded
