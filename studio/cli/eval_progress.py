@@ -1,38 +1,25 @@
-"""An experiment as it goes: a bar with the running cost on a terminal, a line now and then in a pipe."""
+"""An experiment as it goes: its heading and its bar."""
 
 from __future__ import annotations
 
-from time import monotonic
-
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
-
-from studio.cli.terminal import Terminal
+from studio.cli.bar import Bar
 from studio.service.evals.results import Experiment
 from studio.text.wording import counted, price
 
-_SECONDS_BETWEEN_LINES = 10
 
+class EvalProgress(Bar):
+    _spent = ""
 
-class EvalProgress:
-    def __init__(self, terminal: Terminal) -> None:
-        self._terminal, self._told = terminal, monotonic()
-        columns = BarColumn(), MofNCompleteColumn(), TextColumn("{task.description}"), TimeRemainingColumn()
-        self._bar = Progress(*columns, console=terminal.err)
-
-    def __rich__(self) -> Progress:
-        return self._bar
+    def __str__(self) -> str:
+        return self._spent
 
     def hear(self, now: Experiment) -> None:
-        terminal = self._terminal
-        spent = price(now.spent, precise=True) + ("" if now.budget is None else f" of ${now.budget}")
+        self._spent = price(now.spent, precise=True) + ("" if now.budget is None else f" of ${now.budget}")
         if not self._bar.tasks:
-            self._bar.add_task(spent, total=now.total, completed=now.scored)
-            if not terminal.is_quiet:
-                terminal.note(_heading(now), "dim")
-        self._bar.update(self._bar.task_ids[0], description=spent, completed=now.scored)
-        if monotonic() - self._told > _SECONDS_BETWEEN_LINES and not (terminal.is_live or terminal.is_quiet):
-            terminal.note(f"{now.scored:,} of {now.total:,} scored, {spent}")
-            self._told = monotonic()
+            self._begin("", now.scored, now.total)
+            if not self._terminal.is_quiet:
+                self._terminal.note(_heading(now), "dim")
+        self._reach(now.scored, "scored")
 
 
 def _heading(it: Experiment) -> str:

@@ -313,7 +313,7 @@ def test_a_spent_budget_stops_it_and_a_higher_one_goes_on(run):
     add("min: {loud: 0}\n")
     stopped, first = run("--budget", "0.0001", "--concurrency", "1", "--junit", "out.xml", "--prune")
     assert (stopped.code, 0 < first < 9) == (4, True)
-    assert "--budget" in stopped.err and "Nothing was pruned" in stopped.err
+    assert "higher --budget" in stopped.out and "Nothing was pruned" in stopped.err
     assert ElementTree.parse("out.xml").getroot().get("errors") != "0"
 
     done, rest = run("--budget", "1", "--json")

@@ -72,7 +72,8 @@ def run(terminal: Terminal, db: str | None, temporal: str | None, request: Reque
         eval_report.tell(terminal, found, monotonic() - began, _has_stand_ins(eval, options.variant))
     elif not found.experiment.passed:
         terminal.note(found.verdict, "red")
-    _advise(terminal, found, is_interrupted)
+    if is_interrupted and found.experiment.status != "finished":
+        terminal.note("Interrupted. The same command goes on from here.", "yellow")
     if junit is not None:
         write_bytes(junit, as_junit(found.experiment, found.cases))
     pruned = _prune(terminal, trial, found) if request.prune else None
@@ -127,16 +128,6 @@ def _may_call(terminal: Terminal, trial: Trial, yes: bool) -> bool:
 def _has_stand_ins(eval: Eval, variant: str | None) -> bool:
     agents = [agent for graph in eval.bundle(variant).graphs for agent in graph.agents.values()]
     return any(agent.model == SCRIPTED for agent in (*agents, *eval.agents.values()))
-
-
-def _advise(terminal: Terminal, found: Findings, is_interrupted: bool) -> None:
-    experiment = found.experiment
-    if experiment.status == "finished":
-        return
-    if is_interrupted:
-        terminal.note("Interrupted. The same command goes on from here.", "yellow")
-    elif experiment.budget is not None and experiment.spent >= experiment.budget:
-        terminal.note("The same command with a higher --budget goes on from here.", "yellow")
 
 
 def _prune(terminal: Terminal, trial: Trial, found: Findings) -> int:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
+from pathlib import Path
 from types import EllipsisType
 
 from studio.agents.recordings.file import check
@@ -73,6 +75,8 @@ class Evals(Feeder):
         """Raise for what would fail every case."""
         if problems := await asyncio.to_thread(check, recipe.eval.recordings_path):
             raise GraphError(problems)
+        if recipe.columns["mode"] != "offline":
+            _check_writable(recipe.eval.recordings_path)
         if not isinstance(self._dispatcher, InProcess):
             _check_portable(recipe.bundle.version(self._database.folder), recipe.columns["variant"])
         self._dispatcher.prepare(recipe.bundle, recipe.source)
@@ -239,6 +243,12 @@ def _check_portable(version: Version, variant: str | None) -> None:
             f'The variant "{variant}" can only be run by `studio eval`, without Temporal, since its graph '
             "has functions that cannot be imported. Give each a name at the top level of its file."
         )
+
+
+def _check_writable(recordings: Path) -> None:
+    """Or each call would be paid for, and its case would then fail."""
+    if not all(os.access(each, os.W_OK) for each in (recordings, recordings.parent) if each.exists()):
+        raise InputError(f"Cannot record calls in {recordings}. Allow writing to it, or run with --offline.")
 
 
 def _limit(budget: Budget, mode: Mode) -> Decimal | None:

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from studio.agents.recordings.recorder import Mode as Mode
 from studio.graph.fields import Json
 
 # `scored` has a verdict, right or wrong. The others count as 0: the case did not complete, the check
 # raised, or the judge gave no verdict.
 Outcome = Literal["scored", "not_run", "error", "no_verdict"]
-
-Mode = Literal["reuse", "fresh", "offline"]  # what is done with recorded calls
 
 
 @dataclass(frozen=True)

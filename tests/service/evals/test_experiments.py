@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -286,6 +287,17 @@ def test_damaged_recordings_are_refused_before_any_case_runs(tmp_path, database)
     with pytest.raises(GraphError, match="merge conflict"):
         run(database, eval)
     assert reading.latest_of_each(database) == {}
+
+
+def test_recordings_that_cannot_be_written_are_refused_unless_offline(tmp_path, database, monkeypatch):
+    eval = write_eval(tmp_path, ["a"])
+    run(database, eval)
+    access = os.access  # root may write anywhere
+    monkeypatch.setattr(os, "access", lambda path, mode: path != eval.recordings_path and access(path, mode))
+
+    with pytest.raises(InputError, match="Cannot record"):
+        run(database, eval, mode="fresh")
+    assert run(database, eval, mode="offline").passed
 
 
 def test_a_row_that_cannot_run_counts_against_the_score(tmp_path, database):
