@@ -137,7 +137,7 @@ def _baseline(new: Experiment, experiments: Sequence[Experiment]) -> Experiment 
     """The last that finished before it: of the same variant, or else of none, or else of any."""
     return max(
         (each for each in experiments if each.number < new.number),
-        key=lambda it: (it.status == "finished", it.variant == new.variant, it.variant is None, it.number),
+        key=lambda it: (it.is_baseline, it.variant == new.variant, it.variant is None, it.number),
         default=None,
     )
 
