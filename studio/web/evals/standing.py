@@ -89,7 +89,7 @@ def _facts(experiment: Experiment) -> str:
         return f"{name} has scored {experiment.scored:,} of {total}. {why or ''}".rstrip()
     ran = f"{name} ran {cases}" + f" {experiment.repeats:,} times each" * (experiment.repeats > 1)
     if experiment.unrecorded:
-        return f"{name} failed: {why_unrecorded(experiment)}. To record it, run the eval without Offline."
+        return f"{name} failed: {why_unrecorded(experiment)}. Run the eval again, not offline, to record it."
     if missed := [check.name for check in experiment.checks if is_missed(check)]:
         return f"{ran}, and missed the minimum of {', '.join(missed)}."
     return f"{ran}, and met every minimum."
