@@ -64,7 +64,7 @@ class Findings:
     ) -> None:
         self._database, self.experiment = database, experiment
         self.cases = reading.cases(database, experiment)
-        self.comparison = against and self._compare(eval, against)
+        self.comparison = None if against is None else self._compare(eval, against)
 
     def _compare(self, eval: Eval, old: Experiment) -> Comparison:
         runs = reading.cases(self._database, old)

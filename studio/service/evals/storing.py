@@ -137,8 +137,8 @@ def create(
     with Giving(database) as giving:
         _save_files(giving, eval)
         with database.write() as connection:
-            own["number"] = experiments.next_number(connection, recipe.file)
-            prefix = f"{_slug(eval.name)}-{own['number']}-{token[:6]}"
+            own["number"] = number = experiments.next_number(connection, recipe.file)
+            prefix = f"{_slug(eval.name)}-{number}-{token[:6]}"
             batch_plans.add(connection, name, **plan)
             batches.add(connection, name)
             rows = [_row(prefix, recipe, *run, digests.get(id(run[1].input))) for run in runs]
@@ -147,9 +147,7 @@ def create(
             experiments.add(connection, own, cases)
             experiments.ask_for_unstarted(connection, name)
             batch_plans.take(connection, name, lease, database.lease_seconds, by_cli=by_cli)
-            return reading.experiment_of(
-                connection, experiments.require(connection, recipe.file, own["number"])
-            )
+            return reading.experiment_of(connection, experiments.require(connection, recipe.file, number))
 
 
 def _runs(recipe: Recipe) -> Iterator[tuple[int, Case, int]]:
