@@ -59,6 +59,19 @@ GATED_EVAL = """
         replies: [{passed: true, reason: Fine.}]
 """
 
+SIZES = """
+    state: {word: {type: string}, facts: {type: object}}
+    output: facts
+    nodes: {count: {kind: set, values: {facts: "{'size': len(word), 'note': ''}"}}}
+    edges: [{from: START, to: count}]
+"""
+
+SIZES_EVAL = """
+    graph: g.graph.yaml
+    cases: [{name: short, input: {word: ab}, expected: {size: 1, note: odd}}]
+    checks: {all: output == expected}
+"""
+
 
 def test_a_wrong_run_becomes_a_case_whose_mended_prompt_shows_in_a_comparison(project, page, axe):
     with Loopback() as provider:
@@ -69,7 +82,9 @@ def test_a_wrong_run_becomes_a_case_whose_mended_prompt_shows_in_a_comparison(pr
         evals.press("Add to eval")
         expect(expected := evals.dialog.get_by_role("textbox", name="expected")).to_have_value("other")
         idle(page)
-        expected.fill("billing")
+        expected.click()
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.type("billing")
         evals.press("Save expected")
         expect(evals.dialog).to_contain_text("Saved.")
         evals.press("Open eval", "link")
@@ -102,7 +117,7 @@ def test_a_wrong_run_becomes_a_case_whose_mended_prompt_shows_in_a_comparison(pr
     expect(evals.said).not_to_contain_text("Changed since")
     expect(page.locator(".s-eval-tile").first).to_contain_text("1 / 1+11 mended: may be chance")
     expect(page.locator("[data-case] .s-eval-change")).to_have_text("mended")
-    evals.choose("I was charged twice" if evals.line("I was charged twice").count() else "no input")
+    evals.names.click()
     expect(evals.panel).to_contain_text("The two runs first differ at classify.")
     prompt, reply = (evals.panel.get_by_role("group", name=f"Its {part}") for part in ("prompt", "reply"))
     expect(prompt.locator("del, ins")).to_have_text(
@@ -132,6 +147,7 @@ def test_variants_are_compared_and_the_file_is_changed_from_the_page(project, pa
     evals.has_run(2)
     expect(evals.tile("label")).to_contain_text("15 / 16+23 mended, 1 broke: may be chance")
     expect(page.get_by_role("img", name="label: from 0.81 in #1 to 0.94 in #2")).to_be_visible()
+    expect(page.locator("[data-case] .s-eval-change").first).to_have_text("broke")
 
     evals.press("Changed 4")
     expect(evals.names).to_have_count(4)
@@ -188,6 +204,30 @@ def test_variants_are_compared_and_the_file_is_changed_from_the_page(project, pa
     evals.confirm("Delete")
     evals.has_run(2)
     expect(page.get_by_label("Experiment", exact=True).get_by_role("option")).to_have_count(1)
+
+
+def test_an_object_is_expected_through_a_form(project, page):
+    project.write("g.graph.yaml", SIZES)
+    file = project.write("g.eval.yaml", SIZES_EVAL)
+    evals = EvalPage(page).open(project, file.name)
+    evals.press("Add case")
+    idle(page)
+    evals.dialog.get_by_role("textbox", name="word", exact=True).fill("three")
+    evals.dialog.get_by_role("textbox", name="Size").fill("5")
+    evals.dialog.get_by_role("textbox", name="Note").fill("7")
+    evals.confirm("Add")
+    evals.press("Run eval")
+    evals.has_run(1)
+
+    evals.choose("short")
+    evals.press("Accept as expected")
+    expect(size := evals.dialog.get_by_role("textbox", name="Size")).to_have_value("2")
+    idle(page)
+    size.fill("3")
+    evals.confirm("Accept")
+
+    expected = [case.expected for case in read_eval(file).cases]
+    assert expected == [{"size": 3, "note": ""}, {"size": 5, "note": "7"}]
 
 
 def test_two_tabs_start_one_experiment_that_is_stopped_and_resumed(project, runs, new_page):

@@ -72,6 +72,13 @@ def test_an_address_that_names_no_pair_falls_back_on_the_latest_and_the_one_befo
     ]  # fmt: skip
 
 
+def test_the_baseline_is_of_the_same_variant_or_else_of_none(studio):
+    for variant in (None, "other", None, "other"):
+        evaluate(PATH, variant=variant)
+
+    assert [shown(studio, number).old.number for number in (2, 3, 4)] == [1, 1, 2]
+
+
 def test_a_line_has_the_part_that_is_checked_and_outlasts_its_file(studio):
     evaluate(PATH)
     (studio.folder / PATH).unlink()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 
 from studio.errors import Conflict, InputError
@@ -31,7 +31,13 @@ from studio.web.debugger.input_form import InputForm, wanted_input
 from studio.web.debugger.state_form import StateForm
 from studio.web.evals.reading import read_file
 from studio.web.kit import Banner, Dialog, Field, Text, TextBox, toast
-from studio.web.values import ValueField, as_text, show_value
+from studio.web.records.fields import field_for
+from studio.web.records.readable import show_readable
+from studio.web.records.record_field import RecordField
+from studio.web.values import ValueField, as_text
+
+_EXAMPLES = 10  # cases
+_TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
 
 
 class CaseEdits:
@@ -100,12 +106,31 @@ class CaseEdits:
             return run.expected, f"{error} Type what is expected."
 
 
+def _schema_like(examples: Sequence[Json]) -> dict[str, Json]:
+    """One that they all fit. It is empty if they differ in type."""
+    values = [each for each in examples if each is not None]
+    types = {_TYPES[type(each)] for each in values if type(each) in _TYPES}
+    if len(types) != 1:
+        return {}
+    schema: dict[str, Json] = {"type": [*types, "null"] if None in examples else next(iter(types))}
+    if types == {"object"}:
+        keys = dict.fromkeys(key for each in values for key in each)
+        schema["properties"] = {key: _schema_like([it[key] for it in values if key in it]) for key in keys}
+    elif types == {"array"}:
+        schema["items"] = _schema_like([item for each in values for item in each])
+    return schema
+
+
 def _expected_field(eval: Eval, label: str, value: Json, on_enter: Callable[[], object]) -> ValueField:
+    """An object or a list is a form, in the shape of the value or else of what the first cases expect."""
     rules = [str(check) for check in eval.checks.values() if reads_expected(check)]
     hint = (
         f"Checked by {' and '.join(rules)}" if rules else 'No expression among the checks reads "expected".'
     )
     channel = Channel.model_validate({"type": type_expected(eval.graph, eval.checks), "description": hint})
+    examples = [case.expected for case in eval.cases[:_EXAMPLES]] if value is None else [value]
+    if (schema := _schema_like(examples)).get("properties") or schema.get("items"):
+        return field_for(label, value, channel, schema, on_enter=on_enter)
     return ValueField(label, value, channel, on_enter=on_enter)
 
 
@@ -126,7 +151,7 @@ class _AcceptForm(StateForm[Json]):
             if doubt:
                 Banner().classes("s-batch-notice").show(doubt)
             with Field("Expected until now"):
-                show_value(case.expected)
+                show_readable(case.expected)
             self._field = _expected_field(eval, "Expected from now on", value, self.send)
 
     def fields(self) -> list[ValueField]:
@@ -156,6 +181,8 @@ class _CaseForm(InputForm):
             self._field = _expected_field(eval, "Expected", None, self.send)
             with Field("Name", "Without one, the case is named after its input."):
                 self._name = TextBox("Name", on_enter=self.send)
+        if isinstance(self._field, RecordField):
+            self._field.is_needed = self._must_expect
         self.kept.keep(self._field, "case")
         self.kept.keep_text("name", self._name)
 

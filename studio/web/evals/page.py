@@ -32,6 +32,7 @@ from studio.web.values import as_text
 
 _CLOCK_SECONDS = 1  # The watcher knows no file of rows, and a score changes no thread's status.
 _MOST_PROBLEMS = 20
+_HINT = "Choose a case to see its checks, and where two runs of it first differ."
 
 
 def register(studio: Studio) -> None:
@@ -89,17 +90,8 @@ class EvalPage:
                 self._problems: KeyedList[tuple[str, ...], ui.element] = KeyedList(
                     stack("s-batch-notices"), self._draw_problems
                 )
-                self._standing, self._tiles = Standing(self._running, self._watch), Tiles()
-                with tag("div", "s-eval-columns"):
-                    self._table = CaseTable(only, self._choose_case)
-                    with stack("s-eval-side"):
-                        accept = None if studio.unattended else self._edits.accept
-                        self._panel = CasePanel(studio, accept, partial(self._choose_case, ""))
-                        self._hint = Text(
-                            "Choose a case to see its checks, and where two runs of it first differ."
-                        )
-                        self._hint.classes("s-card s-muted s-eval-hint")
-                        self._chart = Chart()
+                with stack("s-eval") as self._figures:
+                    self._lay_out_figures(only)
             self._gone.visible = self._body.visible = False
             ui.timer(_CLOCK_SECONDS, self._tick, immediate=False)
 
@@ -120,6 +112,16 @@ class EvalPage:
                 self._run = Button("Run eval", self._running.run, "play_arrow", look="primary")
                 self._options = Button("", self._running.run_with_options, "tune", look="primary")
                 self._options.props.update(dict.fromkeys(("aria-label", "title"), "Run with options"))
+
+    def _lay_out_figures(self, only: str) -> None:
+        self._standing, self._tiles = Standing(self._running, self._watch), Tiles()
+        with tag("div", "s-eval-columns"):
+            self._table = CaseTable(only, self._choose_case)
+            with stack("s-eval-side"):
+                accept = None if self._studio.unattended else self._edits.accept
+                self._panel = CasePanel(self._studio, accept, partial(self._choose_case, ""))
+                self._hint = Text(_HINT, "s-card s-muted s-eval-hint")
+                self._chart = Chart()
 
     async def _tick(self) -> None:
         is_running = any(each.status == "running" for each in self._shown.experiments)
@@ -150,6 +152,7 @@ class EvalPage:
             self._tiles.show(shown, file.eval.checks if file.eval else {})
             self._chart.show(shown.experiments)
             await self._show_cases()
+            self._figures.visible = file.eval is not None or bool(shown.experiments)
             self._body.visible = file.exists or bool(shown.experiments)
             self._gone.visible = not self._body.visible
         if (source := self._source) is not None and source.value:
@@ -159,7 +162,7 @@ class EvalPage:
     async def _show_cases(self) -> None:
         self._table.show(self._shown, self._case)
         await self._panel.show(self._shown, self._case)
-        self._hint.visible = not self._panel.visible
+        self._hint.visible = bool(self._shown.lines) and not self._panel.visible
 
     def _show_head(self, file: EvalFile, shown: Shown) -> None:
         self._title.text = title_of(file)

@@ -21,7 +21,8 @@ from studio.web.evals.compared import answer_of, reads_expected
 from studio.web.evals.reading import CaseLine, Shown
 from studio.web.evals.wording import FAULTS, WRONG, draw_mark, mark_of, mark_of_score, share
 from studio.web.kit import Button, IconButton, LinkButton, Text, code_block, fold, row, stack, tag
-from studio.web.values import as_text, show_value
+from studio.web.records.readable import show_readable
+from studio.web.values import as_text
 
 _REASON = 2000  # characters
 _TITLES = {"writes": "What it wrote", "result": "The call's result"}
@@ -119,10 +120,10 @@ class CasePanel(ui.element):
         given = new or line.case or line.old[0]
         is_all = not parted.diffs
         with fold("Input, expected value and output" if new else "Input and expected value", is_open=is_all):
-            values = {"Input": dict(given.input), "Expected": given.expected}
-            for title, value in (values | ({"Output": new.output} if new and new.scores else {})).items():
+            values = {"Input": dict(given.input), "Expected": given.expected, "Output": new and new.output}
+            for title, value in values.items():
                 with _part(title):
-                    show_value(value)
+                    Text("None", "s-muted") if value is None else show_readable(value)
 
     def _draw_buttons(
         self,

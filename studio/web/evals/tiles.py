@@ -70,7 +70,7 @@ def _figures(shown: Shown, checks: Mapping[str, Check]) -> Iterator[_Figure]:
 
 def _rule(check: Check) -> str:
     if isinstance(check, JudgeCheck):
-        return as_text(f"{check.judge}: {check.rubric}", 600)
+        return as_text(check.rubric or "", 600)
     return as_text(check if isinstance(check, str) else check.call, 600)
 
 
