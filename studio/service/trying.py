@@ -90,7 +90,7 @@ def earlier_than(database: Database, newest: Try, others: Sequence[Try]) -> Earl
             if result and (result.writes is not None or result.failure):
                 return Earlier(result, is_try=False)
     with suppress(NotFound):
-        return before and Earlier(outcome_of(database, before.thread), is_try=True)
+        return Earlier(outcome_of(database, before.thread), is_try=True) if before else None
     return None
 
 

@@ -52,7 +52,8 @@ class Reach:
 
         It is enough alone, for a function that has not been imported.
         """
-        inner: Any = inspect.unwrap(function.func if isinstance(function, partial) else function)
+        inner: Any = function.func if isinstance(function, partial) else function
+        inner = inspect.unwrap(inner)
         inner = inner if hasattr(inner, "__qualname__") else type(inner)
         self._name = str(inner.__qualname__)
         home = getattr(inner, "__module__", None) or ""

@@ -7,8 +7,6 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from nicegui import ui
-
 from studio.engine.records import STEPS, CallRecord, Record
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import Json
@@ -22,7 +20,7 @@ from studio.web.kit import Field, Text, code_block, fold, stack
 from studio.web.values import MOST_SHOWN, as_text, files_shown
 
 
-def section(title: str) -> ui.element:
+def section(title: str) -> Field:
     label = as_text(title, 200)
     field = Field(label)
     field.props.update({"role": "group", "aria-label": label})

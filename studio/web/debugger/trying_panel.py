@@ -91,7 +91,7 @@ class TryPanel:
             return None, None, []
         database = self._view.studio.database
         earlier = earlier_than(database, subject.tries[0], subject.tries[1:])
-        old = earlier and earlier.result
+        old = earlier.result if earlier else None
         if not is_over:
             return earlier, None, parts_of(old, Result(), marked=False)
         result = outcome_of(database, live.summary)
@@ -133,7 +133,7 @@ class TryPanel:
                 why = live.summary.detail or "It was stopped before it had a result."
                 Text(as_text(why), "s-failure s-wrap", data_tone="warning")
             if parts or live.summary.status != "stopped":
-                draw_result(earlier and earlier.result, result, parts, self._view.studio.folder)
+                draw_result(earlier.result if earlier else None, result, parts, self._view.studio.folder)
         if result.writes is not None and result.step is not None:
             with self._pins:
                 if button := pin_button(subject.address, live, result.step):
