@@ -77,7 +77,7 @@ class Recorder:
             self._used[asked.digest].pop(slot.number, None)
 
     def find(self, asked: Asked, slot: Slot, attempt: NodeAttempt) -> Recording | None:
-        known = self._in(asked.digest, slot.number)
+        known = self._in(asked.digest, slot.number) or self._at_another_turn(asked, slot)
         if known is None or not self.file.has_files_of(known):
             return None
         if self.mode == "offline":
@@ -111,6 +111,16 @@ class Recorder:
             new = new.model_copy(update={"made_by": self._made_by, "own": old is not None and old.own})
             self.file.append([new], files)
         return new
+
+    def _at_another_turn(self, asked: Asked, slot: Slot) -> Recording | None:
+        """A case starts at a stand-in's first reply. The run that it came from may have been past it."""
+        if self.mode != "offline" or asked.kind != "model" or "turn" not in asked.parts:
+            return None
+        wanted = self.input, slot.place, self.repeat, asked.part_digests | {"turn": ""}
+        known = self.file.all()
+        return next(
+            (it for it in known if (it.input, it.place, it.repeat, it.parts | {"turn": ""}) == wanted), None
+        )
 
     def _in(self, digest: str, number: int) -> Recording | None:
         return self.file.replies(digest, self.repeat, self.input).get(number)

@@ -264,6 +264,19 @@ def test_the_last_turn_of_a_chat_starts_from_the_turns_before_it(runner, output)
     assert real("eval", FILE, "--offline").code == 0
 
 
+def test_a_later_turn_with_a_stand_in_passes_offline(runner):
+    graph = runner("""
+        state: {messages: {type: messages}}
+        agents: {bot: {model: scripted, replies: [Hello, Paris]}}
+        nodes: {reply: {kind: llm, agent: bot, messages: messages}}
+        edges: [{from: START, to: reply}]
+    """)
+    for text in ("Hi", "The capital of France?"):
+        graph.invoke({"messages": [{"role": "user", "content": text}]}, thread_id="t")
+    assert adding().add().expected == "Paris"
+    assert evaluate(FILE, offline=True).passed
+
+
 def test_no_secret_is_saved_with_an_input_or_in_its_file(runner):
     write(".env", f"OTHER_TOKEN={KEY}x\n")
     graph = runner(
