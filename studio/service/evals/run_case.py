@@ -76,9 +76,9 @@ def _start_of(turn: list[Record]) -> tuple[StepRecord, bool]:
             has_run = True
         elif "writes" in record:
             if has_run:
-                return cast(StepRecord, start), True
+                return start, True
             start = record
-    return cast(StepRecord, start), False
+    return start, False
 
 
 def _input(state: dict[str, Json], first: Record) -> dict[str, Json]:

@@ -48,7 +48,7 @@ class _Expected:
         value = outcome.expected
         self._is_split = isinstance(value, dict) and 0 < len(value) <= _MOST_FIELDS
         field = partial(ValueField, on_enter=save, on_change=on_change)
-        whole = Channel.model_construct(type=outcome.type)
+        whole = Channel.model_validate({"type": outcome.type})
         self._fields = (
             [field(key, part) for key, part in value.items()]
             if self._is_split

@@ -24,6 +24,7 @@ _GIVEN_BY = {
     **dict.fromkeys(("sorted", "list", "split", "splitlines"), "array"),
 }
 _OF_FACTS = {"cost": "number", "seconds": "number", "path": "array"}
+_AS_IN_JSON = ("string", "number", "integer", "boolean", "object")
 _JSON_TYPES = {"list": "array", "messages": "array", "file": "object"}
 
 
@@ -60,7 +61,8 @@ def type_in_check(node: ast.AST, graph: Graph) -> str:
     schema = _of_fact(keys, graph) if (keys := keys_of(node)) else _of_form(node)
     kinds = schema.get("type") or ("string" if _all_text(schema.get("enum")) else "any")
     kinds = [kind for kind in (kinds if isinstance(kinds, list) else [kinds]) if kind != "null"]
-    return "any" if len(kinds) != 1 else "list" if kinds[0] == "array" else str(kinds[0])
+    kind = kinds[0] if len(kinds) == 1 else "any"
+    return "list" if kind == "array" else kind if kind in _AS_IN_JSON else "any"
 
 
 def _all_text(values: Json) -> bool:

@@ -66,8 +66,8 @@ class RowFile:
         if self._table.delimiter is None:
             for row in self._table.lines:
                 if row.number == line and row.problem is None:
-                    cells = row.cells | {column or "expected": value}
-                    yield self._spliced(line - 1, line, json.dumps(cells, ensure_ascii=False))
+                    changed = row.cells | {column or "expected": value}
+                    yield self._spliced(line - 1, line, json.dumps(changed, ensure_ascii=False))
             return
         titles, (cells, end) = self._titles(), self._cells_at(line - 1)
         if column not in titles or not cells:
