@@ -19,7 +19,7 @@ class _Handler(QuietHandler):
             token = f"issued/{uuid4().hex}"
             self.server.users[token] = self.path.partition("=")[2]
             reply = {"access_token": token, "next_page_token": "page-0000000002", "key": "ISSUE-0000000001"}
-            return self.send_whole(200, reply, Set_Cookie=f"sid={token}")
+            return self.send_whole(200, reply | {"session_id": 10**15}, Set_Cookie=f"sid={token}")
         if self.path.startswith("/me"):
             return self.send_whole(200, self.server.users[self.headers["Key"]])
         if self.path.endswith(".pdf"):

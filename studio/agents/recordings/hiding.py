@@ -16,7 +16,7 @@ HIDDEN = "[hidden]"
 
 # In any text: JSON, a form, a url or a header. It is narrow, so that keys of records and of pages stay.
 CREDENTIAL = re.compile(
-    r"(?<![a-z])(?<!page[_-])(?<!next[_-])(?<!continuation_)"
+    r"(?:(?<![a-z])|(?<=\\n))(?<!page[_-])(?<!next[_-])(?<!continuation_)"
     r"(?:(?:access|refresh|id|auth|api|session|bearer)?token|(?:client)?secret|password"
     r"|(?:api|secret|private|access)[_-]?key|session[_-]?id|cookie|authorization|jwt)"
     r"""\\*["']? ?[:=] ?\\*["']?(?:bearer |basic )?(?P<value>(?=[a-z.~+/=_-]*\d)[\w.~+/=-]{12,})""",

@@ -10,6 +10,8 @@ from studio.agents.recordings.hiding import CREDENTIAL
 from studio.agents.recordings.recording import Recording
 from studio.graph.fields import Json
 
+_HARMLESS = re.compile(r"hidden-[\da-f]{8}-\d+|[\d.e+-]+")  # a name of ours, or a number
+
 
 class Issued:
     """One run's. Each has a name that is the same in every run, and that an offline run gets in its place."""
@@ -23,7 +25,7 @@ class Issued:
             return
         sent, names = json.dumps(request, default=repr), dict(self._names)
         for number, found in enumerate(CREDENTIAL.finditer(json.dumps(reply)), 1):
-            if (value := found["value"]) not in sent and not re.fullmatch(r"hidden-[\da-f]{8}-\d+", value):
+            if (value := found["value"]) not in sent and not _HARMLESS.fullmatch(value):
                 for spelling in (value, quote(value), quote(value, safe="")):
                     names.setdefault(spelling, f"hidden-{digest[:8]}-{number}")
         self._names = dict(sorted(names.items(), key=lambda each: -len(each[0])))
@@ -36,11 +38,15 @@ class Issued:
     def hidden_in(self, recording: Recording) -> Recording:
         if not self._names:
             return recording
-        request, reply = (json.dumps(each) for each in (recording.request, recording.reply))
+        reply = self._hidden(recording.reply)
+        lacks = recording.offline_only or json.dumps(reply) != json.dumps(recording.reply)
         return recording.model_copy(
-            update={
-                "request": json.loads(self.hide(request)),
-                "reply": json.loads(self.hide(reply)),
-                "offline_only": recording.offline_only or self.hide(reply) != reply,
-            }
+            update={"request": self._hidden(recording.request), "reply": reply, "offline_only": lacks}
         )
+
+    def _hidden(self, value: Json) -> Json:
+        if isinstance(value, dict):
+            return {self.hide(key): self._hidden(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._hidden(item) for item in value]
+        return self.hide(value) if isinstance(value, str) else value
