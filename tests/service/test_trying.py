@@ -25,7 +25,8 @@ from studio import Command
 def grow(state):
     with open("grown", "a") as file:
         file.write("x")
-    return Command(update={"log": f"{len(state['log'])} so far"}, goto="grow" if len(state["log"]) < 3 else "each")
+    goto = "grow" if len(state["log"]) < 3 else "each"
+    return Command(update={"log": f"{len(state['log'])} so far"}, goto=goto)
 
 def fail(state):
     raise ValueError("no " + state["topic"])
