@@ -15,6 +15,8 @@ from studio.web.values import as_text
 class SourceDialog(Dialog):
     def __init__(self, studio: Studio, code: OpenCode, on_save: Callable[[], None]) -> None:
         super().__init__(code.path, width=860)
+        # The editor loses its place if it measures itself while the dialog grows.
+        self.props["transition-show"] = "fade"
         self._view: CodeView | None = None
         self._hint = "To edit it, run studio edit." if studio.unattended else "Saved as you type."
         with self.body:
