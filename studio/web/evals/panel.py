@@ -136,9 +136,11 @@ class CasePanel(ui.element):
         """Above the rest, whose height changes as results arrive."""
         with row("s-eval-case-buttons"):
             if new and new.thread_id:
-                LinkButton("Open in the debugger", run_address(new.thread_id, parting and parting.new.step))
+                LinkButton(
+                    "Open in the debugger", run_address(new.thread_id, parting.new.step if parting else None)
+                )
             if old and old.thread_id and shown.old:
-                address = run_address(old.thread_id, parting and parting.old.step)
+                address = run_address(old.thread_id, parting.old.step if parting else None)
                 link = LinkButton(f"Open #{shown.old.number}", address)
                 link.props["aria-label"] = f"Open #{shown.old.number} in the debugger"
             if self._accept and new and shown.new and _is_acceptable(new, line, shown.new.checks):
