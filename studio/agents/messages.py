@@ -84,7 +84,11 @@ def _read_messages(items: Sequence[Json], reader: str, files: Files) -> Iterator
 
 def _is_plain(item: Json) -> bool:
     """Most of a long chat is, and all of it is read at every turn."""
-    if not (isinstance(item, dict) and len(item) == 2 and item.get("role") in ("user", "assistant")):
+    if not (isinstance(item, dict) and item.get("role") in ("user", "assistant")):
+        return False
+    if len(item) > 2 and (
+        item.get("tool_calls") or (item.get("name"), item.get("tool_call_id")) != (None, None)
+    ):
         return False
     return type(text := item.get("content")) is str and ";base64," not in text
 

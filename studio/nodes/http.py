@@ -97,7 +97,7 @@ class HttpExecutor(Executor):
         values = ChainMap({"env": variables}, state)
         try:
             url = _with_query(render(node.url or "", values).strip(), _pairs(node.query, values), safe="[]")
-            parts = {
+            parts: dict[str, Json] = {
                 "headers": sorted(render_headers(node.headers, values).items()),
                 "json": None if node.json_ is None else [render_json(node.json_, values)],
                 "form": urlencode(_pairs(node.form, values), safe="[]"),
@@ -115,7 +115,7 @@ class HttpExecutor(Executor):
         parts |= {"method": node.method, "url": url, "read_as": self._wanted if node.into else None}
         content = {name: shown_address(parts[name]) for name in ("form", "body") if parts.get(name)}
         content |= {"json": shown_data(parts["json"][0])} if parts.get("json") else {}
-        shown = {"headers": sorted(node.headers)} if node.headers else {}
+        shown: dict[str, Json] = {"headers": sorted(node.headers)} if node.headers else {}
         shown |= content if len(as_text(content)) <= _SHORT else {}
         bulky = {"url": shown_address(url), **content}
         return Asked("http", node.method, parts, shown, bulky, variables.checks(self._folder))

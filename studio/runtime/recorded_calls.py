@@ -150,7 +150,8 @@ def _name_of(record: CallRecord) -> str:
 
 
 def _readable(record: CallRecord) -> dict[str, Json]:
-    note, request = record["recording"], record.get("request")
+    note = record["recording"]
+    request: Json = record.get("request")
     shown: dict[str, Json] = note.get("shown", {})
     if note["kind"] == "model":
         return shown | {

@@ -113,7 +113,9 @@ class Lookup:
         if any(files_in(found.reply)):
             await store_call(partial(self._restore_files, found))
         usage = found.usage
-        charge = usage and Charge(asked.name, usage.provider, usage.model, cost=Decimal(0), outcome=REUSED)
+        charge = None
+        if usage is not None:
+            charge = Charge(asked.name, usage.provider, usage.model, cost=Decimal(0), outcome=REUSED)
         note = _note(asked, found.seconds, usage and usage.model_dump(), found.failure)
         note |= _served_by(found) | {"reused": True}
         self._is_done = True

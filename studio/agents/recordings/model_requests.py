@@ -28,7 +28,7 @@ def asked_of(agent: str, model: Model, request: Request, path: Path) -> Asked:
         "prefill": (request.prefills and start == len(messages)) or None,
     }
     shown = {**identity.shown, **({"tools": {it[0]: digest_of(it, 8) for it in tools}} if tools else {})}
-    bulky = {"prompt": request.prompt}
+    bulky: dict[str, Json] = {"prompt": request.prompt}
     if not (messages and messages[-1]["role"] == "tool"):  # or the request before has shown them
         bulky = {
             "instructions": request.instructions,
