@@ -34,6 +34,7 @@ from studio.secrets import redact, redact_json
 _Pairs = list[tuple[str, str]]
 _SHORT = 2_000  # characters of a body that the journal keeps, for showing how a later request differs
 _VARIABLE = re.compile(r"\benv\W+(\w+)")
+_PRINTED = re.compile(r"\{\{\s*env\.\w+\s*\}\}")
 
 
 class HttpExecutor(Executor):
@@ -95,6 +96,7 @@ class HttpExecutor(Executor):
     def _described(self, state: State) -> Asked:
         node, variables = self._node, Placeholders()
         values = ChainMap({"env": variables}, state)
+        templates = [node.url, node.query, node.headers, node.json_, node.form, node.body]
         try:
             url = _with_query(render(node.url or "", values).strip(), _pairs(node.query, values), safe="[]")
             parts: dict[str, Json] = {
@@ -103,15 +105,16 @@ class HttpExecutor(Executor):
                 "form": urlencode(_pairs(node.form, values), safe="[]"),
                 "body": render(node.body or "", values),
             }
+            # What these give with a placeholder says nothing of what they give with the variable.
+            unknown = [it for it in templates_in(templates) if _VARIABLE.search(_PRINTED.sub("", it))]
+            unknown = [it for it in unknown if "env" in template_names(it)]
+            parts["templates"] = unknown
         except ExpressionError:  # as when it takes a variable's value apart
-            url, templates = (
-                node.url or "",
-                [node.url, node.query, node.headers, node.json_, node.form, node.body],
-            )
-            read = sorted({name for each in templates_in(templates) for name in template_names(each)})
-            parts = {"templates": templates, "state": [[name, state.get(name)] for name in read]}
-            for name in _VARIABLE.findall(" ".join(templates_in(templates))):
-                variables.get(name)
+            url, parts, unknown = node.url or "", {"templates": templates}, list(templates_in(templates))
+        read = sorted({name for each in unknown for name in template_names(each)})
+        parts["state"] = [[name, state.get(name)] for name in read]
+        for name in _VARIABLE.findall(" ".join(unknown)):
+            variables.get(name)
         parts |= {"method": node.method, "url": url, "read_as": self._wanted if node.into else None}
         content = {name: shown_address(parts[name]) for name in ("form", "body") if parts.get(name)}
         content |= {"json": shown_data(parts["json"][0])} if parts.get("json") else {}

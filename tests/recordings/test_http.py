@@ -112,6 +112,18 @@ def test_a_template_may_take_a_variable_apart(project, site):
     project.clone().state({"n": 2}, "offline")
 
 
+@pytest.mark.parametrize(
+    "path", ["{{ env.RATE | int * n }}", "{% if env.RATE == '2' %}{{ env.RATE }}/{{ n }}{% endif %}"]
+)
+def test_a_variable_that_is_computed_with_hides_no_other_value(project, site, path):
+    project.write(".env", "RATE=2")
+    project.graph({"get": http(f"{site.url}/{path}")})
+    for n in (1, 2, 1):
+        project.state({"n": n})
+    assert made(site) == 2
+    project.clone().state({"n": 2}, "offline")
+
+
 @pytest.mark.parametrize("mode", ["reuse", None])
 def test_a_retry_and_a_handler_meet_the_same_statuses(project, site, mode):
     site.statuses += [503, 404]
