@@ -23,6 +23,7 @@ from typing import Any, NamedTuple
 from studio.errors import StudioError
 from studio.graph.fence import Fence
 from studio.graph.python.importer import PREFIX
+from studio.graph.python.made import changed_in, held_by, settings_in
 from studio.graph.python.projects import projects_around
 from studio.graph.python.references import is_installed
 from studio.graph.python.source import UNIMPORTABLE, file_of, parse_python, split_reference
@@ -52,27 +53,49 @@ class Reach:
 
         It is enough alone, for a function that has not been imported.
         """
-        inner: Any = function.func if isinstance(function, partial) else function
-        inner = inspect.unwrap(inner)
-        inner = inner if hasattr(inner, "__qualname__") else type(inner)
-        self._name = str(inner.__qualname__)
-        home = getattr(inner, "__module__", None) or ""
-        names = []
-        if (path := getattr(sys.modules.get(home), "__file__", None)) and (
-            home.startswith(PREFIX) or not is_installed(Path(path).resolve())
-        ):
-            names.append(_Name(Path(path).resolve(), self._name.partition(".")[0]))
+        self._name, self._search = _own(function).__qualname__, _Search([folder] if folder else [], Fence())
+        # With a reference, the statement that makes it is among those reached.
+        self._held = held_by(function) if reference is None else {}
+        self._lambdas: list[str] = []
+        functions = [function, *filter(inspect.isfunction, self._held.values())]
+        names = [name for each in functions for name in self._names_of(_own(each))]
         if reference is not None and folder is not None:
             names += _named_by(reference, folder)
-        self._statements = _Search([folder] if folder else [], Fence()).reached(names)
+        self._statements = self._search.reached(names)
+
+    def _names_of(self, function: Any) -> list[_Name]:
+        home = getattr(function, "__module__", None) or ""
+        if not (path := getattr(sys.modules.get(home), "__file__", None)):
+            return []
+        if is_installed(file := Path(path).resolve()) and not home.startswith(PREFIX):
+            return []
+        if function.__qualname__ != "<lambda>":
+            return [_Name(file, function.__qualname__.partition(".")[0])]
+        code = function.__code__
+        trees = {each.tree for named in self._search.statements_in(file).values() for each in named}
+        found = [it for tree in trees for it in ast.walk(tree) if isinstance(it, ast.Lambda)]
+        found = [it for it in found if it.lineno == code.co_firstlineno]
+        # Its texts and names tell it from another on that line.
+        own = [it for it in (*code.co_consts, *code.co_names) if isinstance(it, str)]
+        self._lambdas += [*sorted(map(ast.unparse, found)), *sorted(own)]
+        nodes = [node for each in found for node in ast.walk(each)]
+        read = frozenset(node.attr for node in nodes if isinstance(node, ast.Attribute))
+        return [_Name(file, node.id, read) for node in nodes if isinstance(node, ast.Name)]
 
     @property
     def digest(self) -> str:
         texts = sorted({each.text for each in self._statements if not isinstance(each.tree, _IMPORTS)})
-        return sha256(ascii([self._name, texts]).encode()).hexdigest()[:16]
+        settings = settings_in(self._held, set(changed_in(self.nodes()))) if self._held else []
+        return sha256(ascii([self._name, texts, *self._lambdas, *settings]).encode()).hexdigest()[:16]
 
     def nodes(self) -> Iterator[ast.AST]:
         return (node for each in self._statements for node in ast.walk(each.tree))
+
+
+def _own(function: Any) -> Any:
+    """The function or class whose source it runs."""
+    inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
+    return inner if hasattr(inner, "__qualname__") else type(inner)
 
 
 def source_reached(reference: str, folder: Path, fence: Fence, script: Path | None = None) -> str:
