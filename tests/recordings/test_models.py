@@ -108,6 +108,14 @@ def test_a_prompt_may_print_message_ids_and_an_approval(project, server):
     assert [requests("Ann", order="2"), requests("Ann", comment="Hurry")] == [1, 1]
 
 
+def test_who_and_when_count_in_a_record_that_is_no_approval(project, server):
+    never_the_same(server)
+    project.graph({"ask": llm("Who voted? {{ vote }} {{ str(vote) }}", "a")}, agents=writer(server))
+    for by in ("Ann", "Bo"):
+        project.state({"vote": {"choice": "yes", "by": by, "at": "2024-01-01T10:00:00+00:00"}})
+    assert made(server) == 2
+
+
 def test_an_address_from_the_environment_counts_but_offline_needs_none(project, server, monkeypatch):
     never_the_same(server)
     project.graph({"ask": llm("Hi", "a")}, agents={"writer": {"model": "openai:gpt-5.4-mini"}})

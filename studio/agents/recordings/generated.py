@@ -7,18 +7,19 @@ from collections.abc import Mapping
 
 from studio.graph.fields import Json
 
-# The end of an approval's record, as JSON or as Python prints it, perhaps within more JSON.
+# An approval's record, as JSON or as Python prints it, perhaps within more JSON.
 _SIGNED = re.compile(
-    r"""by(\\*["']): ?(?:null|None|\1[^"']{0,200}?\1), ?\1at\1: ?\1\d{4}-[\d-]{5}T[\d:]{8}\+00:00\1\}"""
+    r"""(?P<kept>choice(?P<q>\\*["']): ?.{1,200}?, ?(?P=q)comment(?P=q): ?.{1,20000}?, ?(?P=q))"""
+    r"""by(?P=q): ?(?:null|None|(?P=q)[^"']{0,200}?(?P=q)), ?"""
+    r"""(?P=q)at(?P=q): ?(?P=q)\d{4}-[\d-]{5}T[\d:]{8}\+00:00(?P=q)\}"""
 )
-_CHOICE = re.compile(r"""choice\\*["']: ?""")
 _UUID = re.compile(r"[\da-f]{8}-[\da-f]{4}-4[\da-f]{3}-[\da-f]{4}-[\da-f]{12}")
 
 
 def without_generated(text: str, state: Mapping[str, Json]) -> str:
     """A part as JSON, without when and by whom approvals were given, and the ids of the state's messages."""
-    if "+" in text and _CHOICE.search(text):
-        text = _SIGNED.sub("", text)
+    if "+00:00" in text:
+        text = _SIGNED.sub(r"\g<kept>", text)
     if "-4" in text and (places := _places_of_messages(state)):
         text = _UUID.sub(lambda found: places.get(found[0], found[0]), text)
     return text
