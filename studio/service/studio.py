@@ -6,7 +6,6 @@ import asyncio
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from studio.errors import InputError, StoreError
@@ -16,7 +15,6 @@ from studio.service.batch.batches import Batches
 from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
 from studio.service.evals.experiments import Evals
-from studio.service.evals.renaming import follow_rename
 from studio.service.pins.keeping import Pins
 from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
@@ -50,7 +48,7 @@ class Studio:
         self.project = Project(self.folder, read_only=unattended)
         self.database = Database(db, self.folder)
         self.files = StoredFiles(self.database)
-        self.documents = Documents(self.project, self.database, partial(follow_rename, self.folder))
+        self.documents = Documents(self.project, self.database)
         self.drafts = Drafts()
         self.python_graphs = PythonGraphs(self.project)
         self.watcher = Watcher(self.project)

@@ -86,7 +86,6 @@ class Running(Course):
             "file": own.recordings,
             "mode": own.mode,
             "repeat": (row.number - 1) // 2 % own.repeats + 1,
-            "run": own.batch,
         }
         changes: rows.Changes = {"experiment": own.key, "recordings": recordings}
         if row.number % 2 or self._checks_graph is None:

@@ -29,14 +29,7 @@ T = TypeVar("T")
 
 
 class Documents:
-    def __init__(
-        self,
-        project: Project,
-        database: Database | None = None,
-        on_rename: Callable[[str, str], None] = lambda old, new: None,
-    ) -> None:
-        """`on_rename` updates whatever else names a graph's file. It may block."""
-        self._on_rename = on_rename
+    def __init__(self, project: Project, database: Database | None = None) -> None:
         self.project, self._moves = project, Moves(project, database)
         self.trash = self._moves.trash
         self.moved: Subscribers[None] = Subscribers()  # hear that a graph was renamed, deleted or restored
@@ -155,7 +148,6 @@ class Documents:
             for document in self._deleted.values():
                 document.rewrite_history(follow)
             await asyncio.to_thread(self.trash.rewrite, follow)
-            await asyncio.to_thread(self._on_rename, move.old, move.new)
             await asyncio.to_thread(follow_in_evals, self.project, old, renamed.file.name)
         await asyncio.gather(*(document.flush() for document in self._open.values() if not document.is_idle))
 
