@@ -13,11 +13,9 @@ from studio.graph.file_values import FileValue
 from studio.runtime.given_files import files_given, with_paths
 from studio.store import file_uses, rows
 from studio.store.database import Connection, Database
-from studio.store.files import HeldFiles
+from studio.store.files import HELD_SECONDS, HeldFiles
 
 T = TypeVar("T")
-
-_HELD_SECONDS = 24 * 3600  # in case the process dies before a thread has the files
 
 
 class Giving:
@@ -36,7 +34,7 @@ class Giving:
         return value
 
     def save(self, data: Content, name: str | None = None, media_type: str | None = None) -> FileValue:
-        self._files = self._files or HeldFiles(self._database, f"input {uuid4().hex}", _HELD_SECONDS)
+        self._files = self._files or HeldFiles(self._database, f"input {uuid4().hex}", HELD_SECONDS)
         self._saved.add((value := self._files.save(data, name, media_type))["sha256"])
         return value
 

@@ -21,6 +21,7 @@ from studio.store.database import Database
 from studio.store.sqlite import SLICE_SECONDS, YIELD_SECONDS
 from studio.store.tables import FILE_CHUNKS, FILE_USES, FILES, THREADS
 
+HELD_SECONDS = 24 * 3600  # for which a file is kept if its process dies before a thread has it
 UPLOAD_SECONDS = 7 * 24 * 3600  # for which a file waits for a thread to take it
 
 _CHUNKS_AT_ONCE = 16  # that one statement deletes

@@ -32,5 +32,5 @@ def test_a_restart_keeps_the_old_thread_with_its_answers_and_its_forks(threads):
     assert [entry.thread_id for entry in threads.inbox(settled=True)] == ["b/1 (replaced 1)"]
     assert {entry.thread_id for entry in threads.inbox()} == {"b/1", "b/2"}
     assert threads.summary(fork).parent == "b/1 (replaced 1)"
-    assert batch.restart(["paused"], keys=["2"]) == 1
+    assert batch.restart(["paused"]) == 2
     assert threads.summary("b/2 (replaced 2)").status == "stopped"

@@ -26,11 +26,10 @@ from studio.service.batch.rows import Row
 from studio.service.dispatcher import Dispatcher
 from studio.store import batch_rows, batches, ledger, lifecycle, rows
 from studio.store.batch_reviews import Review, is_rejected, reviews_of
-from studio.store.files import HeldFiles
+from studio.store.files import HELD_SECONDS, HeldFiles
 from studio.store.rows import ThreadRow
 from studio.store.stored_rows import STOPS_RESUMED
 
-_HOLD_SECONDS = 24 * 3600  # for which a file is kept if the process dies before its row has started
 RESTARTABLE = ("changed", "older", "rejected", "failed", "crashed", "stopped", "paused", "completed")
 
 
@@ -164,8 +163,8 @@ class Batch:
             if result.older and result.thread_id
         )
 
-    def restart(self, statuses: Collection[str], keys: Collection[str] | None = None) -> int:
-        """Make the rows of these statuses `unstarted`, all or none, and count them. `keys` narrows them.
+    def restart(self, statuses: Collection[str]) -> int:
+        """Make the rows of these statuses `unstarted`, all or none, and count them.
 
         Each old thread is kept as `NAME/KEY (replaced N)`, and what it cost still counts against the budget.
         A row that is running, or that anyone changes meanwhile, is left as it is.
@@ -175,7 +174,6 @@ class Batch:
             thread.key: thread.signal
             for result, thread in self._standing()
             if thread is not None
-            and (keys is None or result.row.key in keys)
             and any(map(result.counts_as, statuses))
             and lifecycle.status_of(thread) != "running"
         }
@@ -282,7 +280,7 @@ class Batch:
         )
 
     def _start_with_files(self, row: Row, options: Options) -> None:
-        files = HeldFiles(self._threads.database, f"row:{uuid4().hex}", _HOLD_SECONDS)
+        files = HeldFiles(self._threads.database, f"row:{uuid4().hex}", HELD_SECONDS)
         try:
             for path, value in row.unstored:
                 if files.save(path, value["name"])["sha256"] != value["sha256"]:

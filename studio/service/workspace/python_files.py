@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from studio.errors import Conflict, GraphError, InputError, NotFound, StudioError
 from studio.graph.edits import free_name
+from studio.graph.files.graph_file import EVAL_SUFFIXES
 from studio.graph.python.references import relative_path
 from studio.graph.python.source import (
     definitions,
@@ -85,7 +86,7 @@ def _python_file(project: Project, graph_path: str, where: str) -> str:
 
 def _read(project: Project, path: str) -> tuple[str, Encoding]:
     file = project.resolve(path)
-    if file.name.lower().endswith((".eval.yaml", ".eval.yml")):
+    if file.name.lower().endswith(EVAL_SUFFIXES):
         return decode(project.read(file), path)
     if file.suffix != ".py":
         raise InputError(f"{path} does not lead to a Python file.")
