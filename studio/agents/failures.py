@@ -13,6 +13,7 @@ from studio.errors import AgentError, StudioError
 RATE_LIMITED = "rate_limited"
 FILE_REFUSED = "file_refused"
 TIMED_OUT = "timed_out"
+UNFINISHED = ("cut_off", "too_long", "filtered")  # the model has replied, but not in full
 # The outcomes that no mistake in the agent or the request explains.
 OUTAGES = ("unreachable", "unavailable", TIMED_OUT, "dropped", RATE_LIMITED, "no_credit")
 

@@ -17,7 +17,6 @@ from studio.engine.execution import STOPPED
 from studio.errors import Conflict, NotFound
 from studio.graph.fields import Json
 from studio.runtime.inputs import digest
-from studio.runtime.reading import ThreadReader
 from studio.service.batch import advancing
 from studio.service.batch.advancing import Advance, Course, Pinned, Start
 from studio.service.batch.ages import code_digests
@@ -184,7 +183,7 @@ class Running(Course):
     def _judged(self, case: Any, thread: rows.ThreadRow | None, ending: str) -> dict[str, Any]:
         """Add judges' and functions' scores. They need nothing of the case's thread, which may be gone."""
         checks = {name: check for name, check in self._checks.items() if not isinstance(check, str)}
-        state = ThreadReader(self.database).state(thread.id) if thread else {}
+        state = scoring.checked_in(self.database, thread.id, checks) if thread else {}
         facts = scoring.Facts({}, case.expected, case.output, None, None, case.cost, case.seconds)
         scores = case.scores | _as_json(scoring.scores(checks, facts, state, ending))
         errors = [thread and thread.error, *(state.get(judging.error_channel(name)) for name in checks)]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 
+from studio.agents.failures import UNFINISHED
 from studio.errors import ExpressionError
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.fields import Json
+from studio.runtime.reading import ThreadReader
 from studio.service.evals.facts import Facts as Facts
 from studio.service.evals.facts import facts_of as facts_of
 from studio.service.evals.files.expectations import failing, reads_expected
@@ -18,8 +19,9 @@ from studio.service.evals.judging import FUNCTION_SECONDS, error_channel, result
 from studio.service.evals.results import Score
 from studio.service.evals.verdicts import NotAScore, as_score, verdict_in
 from studio.service.typed_text import typed
+from studio.store import ledger
+from studio.store.database import Database
 
-_UNFINISHED = re.compile("The reply was (cut off|withheld)")  # all are of the type ModelError
 _OWN_ERRORS = ("NotAScore", "BadParameter", "GraphError")  # their messages need no type before them
 
 
@@ -35,12 +37,23 @@ def reads_of(checks: Mapping[str, Check]) -> set[str]:
     return reads
 
 
+def checked_in(database: Database, thread_id: str, checks: Mapping[str, Check]) -> dict[str, Json]:
+    """The last state of the checks' thread. A judge's error has the `outcome` of its last request."""
+    state = dict(ThreadReader(database).state(thread_id))
+    for channel in map(error_channel, checks):
+        if (error := state.get(channel)) and error["type"] == "ModelError":
+            with database.read() as connection:
+                outcomes = {each.node: each.outcome for each in ledger.entries(connection, thread_id)}
+            state[channel] = {**error, "outcome": outcomes.get(error["node"])}
+    return state
+
+
 def scores(
     checks: Mapping[str, Check], facts: Facts | None, checked: Mapping[str, Json] | None, ending: str = ""
 ) -> dict[str, Score]:
     """A case that did not complete has no `facts`.
 
-    `checked` is the last state of its checks' thread, and `ending` says why that ended early, if it did.
+    `checked` is from `checked_in`, and `ending` says why the checks' thread ended early, if it did.
     """
     if facts is None:
         return dict.fromkeys(checks, Score(0, "not_run"))
@@ -92,7 +105,7 @@ def _of_node(name: str, check: JudgeCheck | FunctionCheck, checked: Mapping[str,
     if isinstance(check, JudgeCheck):
         if error is None:
             return verdict_in(result)
-        has_replied = error["type"] == "InvalidReply" or _UNFINISHED.search(error["message"])
+        has_replied = error["type"] == "InvalidReply" or error.get("outcome") in UNFINISHED
         return Score(0, "no_verdict" if has_replied else "error", error["message"])
     if error is None:
         return Score(as_score(result))

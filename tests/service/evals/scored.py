@@ -10,7 +10,7 @@ from studio.runtime.inputs import Options
 from studio.runtime.threads import Threads
 from studio.service.evals.files.reading import read_eval
 from studio.service.evals.judging import checks_graph, checks_input
-from studio.service.evals.scoring import facts_of, reads_of, scores
+from studio.service.evals.scoring import checked_in, facts_of, reads_of, scores
 from studio.store.database import Database
 
 
@@ -53,4 +53,5 @@ class Bench:
         facts = facts_of(self.database, thread_id, given, expected, reads_of(found.checks))
         bundle = checks_graph(found)
         self.checks_thread = bundle and self.run(bundle, checks_input(facts))
-        return scores(found.checks, facts, bundle and self.threads.state(self.checks_thread))
+        checked = bundle and checked_in(self.database, self.checks_thread, found.checks)
+        return scores(found.checks, facts, checked)
