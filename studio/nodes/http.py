@@ -50,7 +50,7 @@ class HttpExecutor(Executor):
         # A failure is a call of its own, or a resume would take it for the reply.
         recorded, failed = attempt.call("http", node.method), attempt.call("http", f"{node.method} failed")
         if not recorded.done:
-            async with looked_up(attempt, partial(self._described, state)) as lookup:
+            async with looked_up(attempt, partial(self._described, state, attempt)) as lookup:
                 if (found := lookup.found) is None:
                     await aload(_load_client)
                     await self._request(state, attempt, lookup, recorded, failed)
@@ -93,7 +93,7 @@ class HttpExecutor(Executor):
         else:
             await lookup.finish(recorded, redact_json(body), request)
 
-    def _described(self, state: State) -> Asked:
+    def _described(self, state: State, attempt: NodeAttempt) -> Asked:
         node, variables = self._node, Placeholders()
         values = ChainMap({"env": variables}, state)
         templates = [node.url, node.query, node.headers, node.json_, node.form, node.body]
@@ -116,7 +116,10 @@ class HttpExecutor(Executor):
         for name in _VARIABLE.findall(" ".join(unknown)):
             variables.get(name)
         parts |= {"method": node.method, "url": url, "read_as": self._wanted if node.into else None}
-        content = {name: shown_address(parts[name]) for name in ("form", "body") if parts.get(name)}
+        # Hiding credentials is slow, and only a recording shows a long text.
+        texts = {name: parts[name] for name in ("form", "body") if parts.get(name)}
+        is_wanted = attempt.recorder is not None or all(len(it) <= 2 * _SHORT for it in texts.values())
+        content = {name: shown_address(text) for name, text in texts.items() if is_wanted}
         content |= {"json": shown_data(parts["json"][0])} if parts.get("json") else {}
         shown: dict[str, Json] = {"headers": sorted(node.headers)} if node.headers else {}
         shown |= content if len(as_text(content)) <= _SHORT else {}
