@@ -42,6 +42,7 @@ models = {
     "d": Sayer("old d"),
     "e": lambda messages: "old e", "f": lambda messages: helper(),
 }
+models |= {name: lambda messages, name=name: f"old {name}" for name in "gh"}
 graph = StateGraph(agents={name: Agent(model=model) for name, model in models.items()})
 for name in models:
     graph.add_node(f"ask_{name}", kind="llm", agent=name, prompt="Hello", into=name)
@@ -53,7 +54,7 @@ for name in models:
 def test_a_model_is_asked_again_once_it_is_made_with_something_else(studio, folder):  # noqa: F811
     def run(age, *options):
         (folder / "g.py").write_text(GRAPH.replace("old", age))
-        checks = "".join(f"  {name}: output.{name} == '{age} {name}'\n" for name in "abcdef")
+        checks = "".join(f"  {name}: output.{name} == '{age} {name}'\n" for name in "abcdefgh")
         (folder / "g.eval.yaml").write_text(f"graph: g.py:graph\ncases: [{{name: x}}]\nchecks:\n{checks}")
         return studio("eval", "g.eval.yaml", *options)
 

@@ -10,7 +10,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-_DEEPEST = 6
+_DEEPEST = 4
+_MOST_ITEMS = 200  # more are data, such as an index, which every run would take long to read
 _CREDENTIAL = re.compile(r"(?:api_?key|token|secret|password|authorization)$", re.IGNORECASE)
 
 
@@ -37,6 +38,8 @@ def settings_in(value: Any, changing: Collection[str], depth: int = _DEEPEST) ->
     """Its plain data, without credentials, which differ between machines. An object gives its type."""
     if value is None or isinstance(value, str | int | float):
         return value
+    if isinstance(value, dict | list | tuple) and len(value) > _MOST_ITEMS:
+        return [len(value)]
     if depth and isinstance(value, dict):
         kept = [key for key in list(value) if key not in changing and not _CREDENTIAL.search(str(key))]
         return [settings_in((key, value.get(key)), changing, depth) for key in kept]

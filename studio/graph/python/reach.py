@@ -30,6 +30,7 @@ from studio.graph.python.source import UNIMPORTABLE, file_of, parse_python, spli
 from studio.text.files import Stamp, read_bytes, stamp
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_LAMBDA = "<lambda>"
 _IMPORTS = (ast.Import, ast.ImportFrom)
 
 
@@ -53,7 +54,7 @@ class Reach:
 
         It is enough alone, for a function that has not been imported.
         """
-        self._name, self._search = _own(function).__qualname__, _Search([folder] if folder else [], Fence())
+        self._name, self._search = _name_of(_own(function)), _Search([folder] if folder else [], Fence())
         # With a reference, the statement that makes it is among those reached.
         self._held = held_by(function) if reference is None else {}
         self._lambdas: list[str] = []
@@ -69,7 +70,7 @@ class Reach:
             return []
         if is_installed(file := Path(path).resolve()) and not home.startswith(PREFIX):
             return []
-        if function.__qualname__ != "<lambda>":
+        if _name_of(function) != _LAMBDA:
             return [_Name(file, function.__qualname__.partition(".")[0])]
         code = function.__code__
         trees = {each.tree for named in self._search.statements_in(file).values() for each in named}
@@ -96,6 +97,12 @@ def _own(function: Any) -> Any:
     """The function or class whose source it runs."""
     inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
     return inner if hasattr(inner, "__qualname__") else type(inner)
+
+
+def _name_of(function: Any) -> str:
+    """Before Python 3.12, that of a lambda in a comprehension begins with `<listcomp>` or the like."""
+    name = str(function.__qualname__)
+    return _LAMBDA if name.startswith("<") and inspect.isfunction(function) else name
 
 
 def source_reached(reference: str, folder: Path, fence: Fence, script: Path | None = None) -> str:
