@@ -430,6 +430,7 @@ def test_evaluate_works_inside_an_event_loop_and_in_a_script(provider):
         ({"repeat": "2"}, InputError),
         ({"budget": -1}, InputError),
         ({"concurrency": 0}, InputError),
+        ({"store": "runs.db"}, InputError),
         ({"fresh": True, "offline": True}, InputError),
         ({"against": 3}, NotFound),
         ({"variant": "none"}, NotFound),

@@ -65,7 +65,7 @@ class Lookup:
         self._asked = asked and replace(asked, steadied=partial(_steadied, attempt))
         self._is_done = False
         self._making: object = None
-        self.begin()
+        self._opened = self._began = monotonic()
 
     def begin(self) -> None:
         """The call's seconds count from here."""
@@ -117,7 +117,7 @@ class Lookup:
         if usage is not None:
             charge = Charge(asked.name, usage.provider, usage.model, cost=Decimal(0), outcome=REUSED)
         note = _note(asked, found.seconds, usage and usage.model_dump(), found.failure)
-        note |= _served_by(found) | {"reused": True}
+        note |= _served_by(found) | self._wait() | {"reused": True}
         self._is_done = True
         return await recorded.afinish(found.reply, request=request, charge=charge, recording=note)
 
@@ -137,7 +137,12 @@ class Lookup:
         if self._recorder is None:
             return await recorded.afinish(result, request=request, charge=charge, recording=note)
         # In one piece, so that no timeout can part a reply that is in the file from its charge.
-        return await store_call(partial(self._keep, recorded, result, request, charge, note))
+        return await store_call(partial(self._keep, recorded, result, request, charge, note | self._wait()))
+
+    def _wait(self) -> dict[str, Json]:
+        """Seconds before the call began: for an SDK to load, a rate limit, or another case's same call."""
+        waited = round(self._began - self._opened, 2)
+        return {"waited": waited} if waited else {}
 
     def _keep(
         self,

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 from decimal import Decimal
+from importlib import import_module
 from pathlib import Path
 
+from studio.agents.loading import aload
 from studio.engine.background import wait_for
+from studio.errors import InputError
 from studio.graph.python.references import relative_path
 from studio.sdk.store import Store
 from studio.service.dispatcher import Dispatcher
@@ -37,6 +40,8 @@ def evaluate(
     The experiment is kept in `store`, which by default is the project's, the one that the editor shows.
     """
     options = Options.checked(variant, against, fresh, offline, repeat, budget, concurrency)
+    if not isinstance(store, Store | None):
+        raise InputError(f"The store is {store!r}. Give a Store, such as Store() or Store('runs.db').")
     eval = read_eval(Path(path).expanduser())
     trial = Trial(InProcess((store or Store())._open(eval.path)), eval, options)
     wait_for(trial.run())
@@ -59,6 +64,9 @@ class Trial:
     async def run(self, on_progress: OnProgress | None = None) -> None:
         """Cancelling this interrupts the experiment, and the next trial goes on with it."""
         evals, options = Evals(self._dispatcher), self.options
+        graphs = self.eval.bundle(options.variant).graphs
+        if any(agent.tools for graph in graphs for agent in graph.agents.values()):
+            await aload(import_module, "pydantic_ai")  # or it would count in the first cases' `seconds`
         if self.experiment is None:
             self.experiment = await evals.start(
                 self.eval,

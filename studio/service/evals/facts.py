@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import groupby
@@ -58,10 +58,11 @@ def facts_of(
         trace.add(seq, record)
     state, channel = trace.progress.readable(None), graphs[0]["graph"].get("output")
     totals = CallTotals()  # from the records at hand, which saves `call_totals` reading them again
-    for _, record in records:
-        if record["type"] == "call" and "recording" in record:
-            totals.count(record["recording"])
-    passages = course(record for _, record in records) if "path" in reads or totals.seconds else []
+    notes = [it["recording"] for _, it in records if it["type"] == "call" and "recording" in it]
+    for note in notes:
+        totals.count(note)
+    needs_course = "path" in reads or totals.seconds or any(map(_waited, notes))
+    passages = course(record for _, record in records) if needs_course else []
     is_priced = all(charge.cost is not None or charge.is_dropped for charge in charges)
     return Facts(
         input,
@@ -70,14 +71,22 @@ def facts_of(
         thaw(state) if "state" in reads else None,
         path_of(passages) if "path" in reads else None,
         ledger.known_cost(charges) + totals.cost if is_priced and totals.cost is not None else None,
-        trace.seconds() + _time_saved(passages, graphs),
+        max(trace.seconds() - _delay(passages, graphs, _waited), 0) + _delay(passages, graphs, _saved),
         totals.calls,
         totals.reused,
     )
 
 
-def _time_saved(passages: Sequence[Passage], graphs: list[dict[str, Json]]) -> float:
-    """How much later the run would have ended, had its reused calls been made. Some would have overlapped."""
+def _saved(note: Json) -> float:
+    return float(note["seconds"]) if note.get("reused") else 0
+
+
+def _waited(note: Json) -> float:
+    return float(note.get("waited", 0))
+
+
+def _delay(passages: Sequence[Passage], graphs: list[dict[str, Json]], of: Callable[[Json], float]) -> float:
+    """How much later a run ends if each call takes that much longer. Some of them overlap."""
     late: dict[Passage, float] = {}
     opened: dict[object, float] = {}
     for passage in passages:
@@ -87,8 +96,7 @@ def _time_saved(passages: Sequence[Passage], graphs: list[dict[str, Json]]) -> f
             began = opened[place]
             delay = max(delay, began + sum(each - began for each in leading) / limit)
         for kind, calls in groupby(passage.calls, lambda call: call["name"][0]):
-            notes = [call.get("recording", {}) for call in calls]
-            seconds = [note["seconds"] if note.get("reused") else 0 for note in notes]
+            seconds = [of(call.get("recording", {})) for call in calls]
             delay += max(seconds) if kind == "tool" else sum(seconds)  # a round's tools run side by side
         late[passage] = opened[place] = delay
     return max(late.values(), default=0)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from contextlib import closing
 
 import pytest
@@ -108,6 +109,20 @@ def test_reused_calls_count_as_they_first_were(bench, server, concurrency, secon
     assert again.seconds // 100 == seconds // 100
 
 
+def test_a_wait_before_a_call_is_not_in_the_seconds(bench, server):
+    graph = f"""
+        agents: {json.dumps(judged_by(server)["agents"])}
+        nodes: {{ask: {{kind: llm, agent: reviewer, prompt: Hi}}, rest: {{kind: set}}}}
+        edges: [{{from: START, to: ask}}, {{from: START, to: rest}}]
+    """
+    server.will(Refusal("rate", retry_after="1"), "Fine.")
+    bench.recordings = {"file": "a.eval.jsonl", "mode": "reuse", "repeat": 1}
+    began = time.time()
+    thread_id = bench.run(graph)
+    took = time.time() - began
+    assert 0 < facts_of(bench.database, thread_id, {}, None, reads=()).seconds < took - 0.99
+
+
 def test_a_function_takes_what_it_names(bench):
     file = bench.write(
         "checks.py",
@@ -144,13 +159,13 @@ def test_a_faulty_function_is_an_error_and_stops_no_other(bench):
         def none(output): pass
         def text(output): return "1"
         def big(output): return 1.5
-        def typo(output, expeted): return True
+        typo = lambda output, expeted: True
         def lone_typo(outptu): return outptu["label"] == "bug"
         def mistaken(summary): return "rude" not in summary
         def equal(answer): return answer != "rude"
         def worded(reply): return "rude" not in str(reply)
         def filled(text): return bool(text)
-        def guessed(question, answer): return True
+        guessed = lambda question, answer: True
         def half(output): return 0.5
         def wrong(output): return False
         """,
