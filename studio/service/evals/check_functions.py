@@ -17,10 +17,8 @@ from studio.graph.fields import Json
 from studio.graph.python.annotations import signature_of
 from studio.graph.python.references import import_function
 from studio.nodes.context import Context
-from studio.service.evals.files.model import FACTS
+from studio.service.evals.files.model import FACTS, PARAMETER_ADVICE
 from studio.service.evals.verdicts import as_score
-
-_ADVICE = f"A check takes any of {', '.join(FACTS)} by name, or all of them as `case`."
 
 
 class BadParameter(StudioError):
@@ -32,21 +30,23 @@ class CaseView(SimpleNamespace):
 
     def __getitem__(self, name: str) -> Json:
         if name not in FACTS:
-            raise BadParameter(f'A case has no "{name}". {_ADVICE}')
+            raise BadParameter(f'A case has no "{name}". {PARAMETER_ADVICE}')
         return vars(self)[name]
 
     def get(self, name: str, default: Json = None) -> Json:
         return default if self[name] is None else self[name]
 
     def __getattr__(self, name: str) -> Json:
-        raise AttributeError(f'A case has no "{name}". {_ADVICE}')
+        raise AttributeError(f'A case has no "{name}". {PARAMETER_ADVICE}')
 
 
 class _GuessedView(CaseView):
     """For a lone parameter that may mean the output, where `answer == "yes"` would quietly be false."""
 
     def _refuse(self, *_: object) -> NoReturn:
-        raise BadParameter(f"Its parameter holds the whole case, but is used as one value. {_ADVICE}")
+        raise BadParameter(
+            f"Its parameter holds the whole case, but is used as one value. {PARAMETER_ADVICE}"
+        )
 
     __eq__ = __ne__ = __len__ = __iter__ = __contains__ = __str__ = _refuse
 
@@ -80,7 +80,7 @@ def _arguments(
         if name == "ctx":
             return ctx
         hint = did_you_mean(name, set(FACTS) - set(parameters))
-        raise BadParameter(f'Nothing fills its parameter "{name}".{hint} {_ADVICE}')
+        raise BadParameter(f'Nothing fills its parameter "{name}".{hint} {PARAMETER_ADVICE}')
 
     unnamed: list[object] = []
     named: dict[str, object] = {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 
 from pydantic import ValidationError
@@ -16,7 +17,7 @@ from studio.graph.model import Graph
 from studio.graph.python.source import find_definition
 from studio.service.evals.files.expectations import SOME_CHANNELS
 from studio.service.evals.files.fact_types import type_in_check, unknown_keys
-from studio.service.evals.files.model import FACTS, Check, FunctionCheck, JudgeCheck
+from studio.service.evals.files.model import FACTS, PARAMETER_ADVICE, Check, FunctionCheck, JudgeCheck
 from studio.service.evals.files.source import Source
 
 DEFAULT_CHECK = "expected"
@@ -64,7 +65,10 @@ def read_checks(source: Source, graph: Graph | None, agents: dict[str, Agent]) -
             source.check_keys(given, ["call"], "checks", name)
             if _is_text(source, name, given, "call"):
                 checks[name] = FunctionCheck(given["call"])
-                _check_function(source, given["call"], "checks", name, "call")
+                definition = _check_function(source, given["call"], "checks", name, "call")
+                for parameter, hint in _unfilled(definition):
+                    message = f'Nothing fills the parameter "{parameter}" of {given["call"]}.{hint}'
+                    source.report(f"{message} {PARAMETER_ADVICE}", "checks", name, "call")
         elif isinstance(given, dict) and not given.keys().isdisjoint(("judge", "rubric")):
             checks[name] = _judge(source, name, given, graph, agents)
         else:
@@ -101,11 +105,26 @@ def _judge(
     return JudgeCheck(str(given.get("judge")), str(given.get("rubric")))
 
 
-def _check_function(source: Source, call: str, *place: str) -> None:
+def _check_function(source: Source, call: str, *place: str) -> ast.AST | None:
     try:
-        find_definition(call, source.folder, source.fence)
+        return find_definition(call, source.folder, source.fence)
     except StudioError as error:
         source.report(str(error).replace("beside the graph", "beside the eval file"), *place)
+        return None
+
+
+def _unfilled(function: ast.AST | None) -> list[tuple[str, str]]:
+    """The parameters that `run_check` would refuse, with hints. A decorator may fill any."""
+    if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) or function.decorator_list:
+        return []
+    given = function.args
+    unnamed = [*given.posonlyargs, *given.args]
+    required = unnamed[: len(unnamed) - len(given.defaults)]
+    required += [it for it, default in zip(given.kwonlyargs, given.kw_defaults, strict=True) if not default]
+    left = set(FACTS).difference(it.arg for it in (*unnamed, *given.kwonlyargs))
+    if len(required) == 1 and len(left) == len(FACTS):  # it gets the whole case
+        return []
+    return [(it.arg, did_you_mean(it.arg, left)) for it in required if it.arg not in (*FACTS, "case", "ctx")]
 
 
 def _check_expression(source: Source, name: str, text: str, graph: Graph | None) -> None:

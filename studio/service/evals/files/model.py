@@ -18,6 +18,7 @@ from studio.runtime.bundle import Bundle
 from studio.service.evals.files.finding import eval_name
 
 FACTS = ("input", "expected", "output", "state", "path", "cost", "seconds")
+PARAMETER_ADVICE = f"A check takes any of {', '.join(FACTS)} by name, or all of them as `case`."
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,15 @@ def read(rest, rows=None):
     return read_eval(write("g.eval.yaml", "graph: g.graph.yaml\n" + dedent(rest)))
 
 
+def test_a_parameter_that_nothing_fills_is_found_before_any_case_is_paid_for():
+    write("mine.py", "def f(outputs, ctx, *, expected, wanted, limit=1): ...\n")
+    with pytest.raises(GraphError) as raised:
+        read('cases: [{input: {ticket: Hi}}]\nchecks: {mine: {call: "mine.py:f"}}')
+    first, second = raised.value.problems
+    assert first.line == 3 and '"outputs" of mine.py:f. Did you mean "output"?' in first.message
+    assert '"wanted"' in second.message
+
+
 def test_a_whole_file():
     found = read_eval(write("g.eval.yaml", FULL))
     assert [(case.name, case.expected, case.line) for case in found.cases] == [
