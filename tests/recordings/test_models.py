@@ -146,6 +146,14 @@ def test_an_ordinary_run_replays_in_a_clone_with_no_key_and_no_sdk(project, serv
     assert made(server) == 2
 
 
+def test_a_miss_of_a_case_with_no_recordings_is_shown_beside_the_likest(project, server):
+    never_the_same(server)
+    project.graph({"ask": llm("Name {{ text }}", "a")}, agents=writer(server))
+    for text in ("apples", "pears", "plums"):
+        project.run({"text": text})
+    assert "- Name pears" in project.missed({"text": "pears !"}).splitlines()
+
+
 def test_a_miss_shows_the_difference_from_the_same_case(project, server):
     never_the_same(server)
     three_prompts(project, server, "Be kind.\nShorten {{ b }}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import textwrap
 from difflib import SequenceMatcher, unified_diff
 
@@ -68,15 +69,19 @@ def _cause(asked: Asked, slot: Slot, node: str, recorder: Recorder) -> list[str]
     return lines
 
 
+def _words(request: Json) -> list[str]:
+    return re.findall(r"\w+", _text(request).replace("\\n", " "))[:2000]
+
+
 def _nearest(asked: Asked, recordings: list[Recording], input: str) -> Recording | None:
-    parts, words = asked.part_digests, _text(readable(asked)).split()[:2000]
+    parts, words = asked.part_digests, _words(readable(asked))
 
     def distance(each: Recording) -> tuple[bool, bool, int]:
         changed = sum(parts.get(name) != each.parts.get(name) for name in parts | each.parts)
         return each.input != input, each.name != asked.name, changed
 
     def likeness(each: Recording) -> float:
-        return SequenceMatcher(None, words, _text(each.request).split()[:2000]).quick_ratio()
+        return SequenceMatcher(None, words, _words(each.request)).quick_ratio()
 
     least = min(map(distance, recordings), default=None)
     return max(
