@@ -53,6 +53,10 @@ def run(terminal: Terminal, db: str | None, temporal: str | None, request: Reque
     if left := trial.experiment:
         scored = f"{left.scored:,} of {counted(left.total, 'run')} are scored"
         terminal.note(f"Going on with experiment {left.number}, which was cut short: {scored}.", "yellow")
+        if left.scored:
+            terminal.note(
+                "Those stand. If a file that your Python reads has changed, run it again after this."
+            )
     if not _may_call(terminal, trial, request.yes):
         terminal.note("Nothing was run.")
         return exit_codes.STOPPED
