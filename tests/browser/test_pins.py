@@ -91,7 +91,16 @@ def test_outputs_are_pinned_from_a_run_edited_and_unpinned(project, runs, page, 
     expect(editor.section("Pinned output").first).to_contain_text("settings have changed")
 
     page.get_by_role("button", name="Show pins").click()
-    editor.confirm("Unpin all")
+    for answer in ("Cancel", "Unpin them"):
+        idle(page)
+        editor.expect_marks(write="Changed")
+        page.get_by_role("button", name="Unpin all").click()
+        question = page.get_by_role("dialog", name="Unpin 3 nodes?")
+        expect(question).to_contain_text("An output that you wrote or edited is lost.")
+        idle(page)
+        question.get_by_role("button", name=answer).click()
+        expect(question).to_have_count(0)
+    expect(editor.dialog).to_have_count(0)
     editor.expect_marks(write=None, note=None, inner=None)
     assert runs.threads.get(editor.run_anew()).state["log"] == ["NOTE", "DEEP"]
 

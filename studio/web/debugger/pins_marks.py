@@ -39,6 +39,17 @@ def _gist(pin: NodePin) -> str:
     return " · ".join(islice(values, _MOST_NAMED)) or "It writes nothing."
 
 
+async def _confirm_unpinning(pins: list[NodePin]) -> bool:
+    dialog = Dialog(f"Unpin {counted(len(pins), 'node')}?")
+    with dialog.body:
+        Text(as_text(", ".join(name_of(pin.addresses[0]) for pin in pins), 600), "s-strong s-wrap")
+        Text("This cannot be undone. An output that you wrote or edited is lost.", "s-wrap")
+    with dialog.actions:
+        Button("Cancel", dialog.close)
+        Button("Unpin them" if pins[1:] else "Unpin it", lambda: dialog.submit(True), look="danger")
+    return bool(await dialog)
+
+
 class PinMarks:
     def __init__(self, editor: Editor, board: PinBoard) -> None:
         self._editor, self._canvas, self._board = editor, editor.canvas, board
@@ -120,8 +131,9 @@ class PinMarks:
         board, dialog = self._board, Dialog("Pinned outputs", width=560)
 
         async def unpin_all(pins: list[NodePin]) -> None:
-            await board.unpin(pins)
-            dialog.close()
+            if await _confirm_unpinning(pins):
+                await board.unpin(pins)
+                dialog.close()
 
         def draw(_: object = None) -> None:
             if dialog.is_deleted:
