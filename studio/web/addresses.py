@@ -23,9 +23,9 @@ def review_address(batch: str) -> str:
     return "/approvals?" + urlencode({"batch": batch})
 
 
-def eval_address(path: str, experiment: int | None = None) -> str:
+def eval_address(path: str, case: str | None = None) -> str:
     """The URL of the eval file at `path`, relative to the project folder."""
-    return f"/evals/{quote(path)}" + ("" if experiment is None else f"?experiment={experiment}")
+    return f"/evals/{quote(path)}" + (f"?{urlencode({'case': case})}" if case else "")
 
 
 def evals_address(graph: str) -> str:

@@ -1,5 +1,7 @@
 """Add to eval, in the debugger."""
 
+from urllib.parse import quote_plus
+
 from playwright.sync_api import expect
 
 from studio.service.evals.files.reading import read_eval
@@ -7,7 +9,9 @@ from tests.browser.debugging import Debugging
 from tests.browser.waiting import idle
 
 GRAPH = """
-    state: {ticket: {type: string, default: <b>Charged</b> twice}, result: {type: object}}
+    state:
+      ticket: {type: string, default: <b>Charged</b> twice}
+      result: {type: object, schema: {properties: {label: {type: string}}, required: [label]}}
     output: result
     nodes:
       sort: {kind: function, call: "steps.py:sort"}
@@ -48,10 +52,12 @@ def test_from_a_wrong_run_and_a_failed_one_to_cases(project, page, runs, axe):
     expect(dialog).to_contain_text("<b>Charged</b> twice")
     assert expected_in("g.eval.yaml") == [{"label": "bug", "sure": True}]
     link = dialog.get_by_role("link", name="Open eval")
-    expect(link).to_have_attribute("href", f"/evals/{project.relative('g.eval.yaml')}")
+    case = quote_plus("<b>Charged</b> twice")
+    expect(link).to_have_attribute("href", f"/evals/{project.relative('g.eval.yaml')}?case={case}")
     assert axe(page) == []
     dialog.get_by_role("textbox", name="label").fill("idea")
     expect(link).to_be_hidden()  # which would lose the edit
+    page.mouse.click(5, 300)  # nor does a stray click
     press("Save expected")
     expect(dialog.get_by_role("status")).to_have_text("Saved. This run fails “expected”.")
     assert expected_in("g.eval.yaml") == [{"label": "idea", "sure": True}]
@@ -78,9 +84,9 @@ def test_from_a_wrong_run_and_a_failed_one_to_cases(project, page, runs, axe):
     expect(dialog).to_contain_text("The run failed. Say what the output should be.")
     idle(page)
     press("Add")
-    expect(dialog).to_contain_text("Say what is expected")
+    expect(dialog).to_contain_text("Label is needed.")
     assert not (project.path / "g.eval.yaml").exists()
-    box.fill('{"label": "billing"}')
+    dialog.get_by_role("textbox", name="label").fill("billing")
     press("Add")
     expect_title("Added to g.eval.yaml")
     assert expected_in("g.eval.yaml") == [{"label": "billing"}]

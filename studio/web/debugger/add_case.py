@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 
 from studio.errors import InputError, StudioError
-from studio.graph.channels import Channel
-from studio.graph.fields import Json
+from studio.graph.model import Graph
 from studio.service.evals.adding import Adding, Outcome
 from studio.service.evals.run_case import ENDED
 from studio.service.studio import Studio
 from studio.service.traces import LiveTrace
 from studio.web.addresses import eval_address
-from studio.web.kit import Button, Dialog, LinkButton, Text, stack, tag
+from studio.web.evals.reading import read_file
+from studio.web.kit import Button, Dialog, LinkButton, Text, tag
+from studio.web.records.expected import expected_field, read_expected
 from studio.web.values import ValueField, as_text
 
 LABEL = "Add to eval"
-_MOST_FIELDS = 12
 
 
 def can_add(studio: Studio, run: LiveTrace | None, path: str) -> bool:
@@ -26,51 +25,26 @@ def can_add(studio: Studio, run: LiveTrace | None, path: str) -> bool:
     return bool(run and not studio.unattended and run.summary.status in ENDED and run.summary.graph == path)
 
 
-async def add_case(studio: Studio, thread_id: str) -> None:
+async def add_case(studio: Studio, run: LiveTrace) -> None:
     await studio.flush()
     adding = await asyncio.to_thread(
-        Adding, studio.project, studio.database, thread_id, studio.python_graphs.agreed
+        Adding, studio.project, studio.database, run.thread_id, studio.python_graphs.agreed
     )
     files = await asyncio.to_thread(adding.choices)
     outcome = None if len(files) > 1 else await asyncio.to_thread(adding.add)
-    dialog = _CaseDialog(adding)
+    dialog = _CaseDialog(studio, adding, run.bundles[run.trace.version].graphs[0])
     if outcome is None:
         dialog.offer(files)
     else:
-        dialog.show(outcome)
+        await dialog.show(outcome)
     dialog.open()
 
 
-class _Expected:
-    """A small object has a field for each of its keys, so that nobody has to edit JSON."""
-
-    def __init__(self, outcome: Outcome, save: Callable[[], object], on_change: Callable[[], object]) -> None:
-        value = outcome.expected
-        self._is_split = isinstance(value, dict) and 0 < len(value) <= _MOST_FIELDS
-        field = partial(ValueField, on_enter=save, on_change=on_change)
-        whole = Channel.model_validate({"type": outcome.type})
-        self._fields = (
-            [field(key, part) for key, part in value.items()]
-            if self._is_split
-            else [field("expected", value, whole)]
-        )
-
-    @property
-    def changed(self) -> bool:
-        return any(field.changed for field in self._fields)
-
-    def read(self) -> Json:
-        parts = {field.name: field.read() for field in self._fields}
-        return parts if self._is_split else parts["expected"]
-
-    def say(self, message: str) -> None:
-        self._fields[-1].say(message)
-
-
 class _CaseDialog(Dialog):
-    def __init__(self, adding: Adding) -> None:
+    def __init__(self, studio: Studio, adding: Adding, graph: Graph) -> None:
         super().__init__(LABEL, width=520)
-        self._adding, self._is_busy = adding, False
+        self.props.update({"no-backdrop-dismiss": True, "no-shake": True})  # a stray click loses nothing
+        self._studio, self._adding, self._graph, self._is_busy = studio, adding, graph, False
 
     def offer(self, files: list[str]) -> None:
         with self.body:
@@ -84,11 +58,14 @@ class _CaseDialog(Dialog):
         if not self._is_busy:
             self._is_busy = True
             try:
-                self.show(await asyncio.to_thread(self._adding.add, file))
+                await self.show(await asyncio.to_thread(self._adding.add, file))
             finally:
                 self._is_busy = False
 
-    def show(self, outcome: Outcome, *, is_saved: bool = False) -> None:
+    async def show(self, outcome: Outcome, *, is_saved: bool = False) -> None:
+        cases = []  # which tell the shape of a value that is missing
+        if outcome.expected is None:
+            cases = [*(await asyncio.to_thread(read_file, self._studio, outcome.file)).cases.values()]
         is_in, file = outcome.name is not None, as_text(outcome.file.rpartition("/")[2], 200)
         self.set_title(LABEL if not is_in else f"Added to {file}" if outcome.is_new else f"Already in {file}")
         with self.body.clear():
@@ -98,12 +75,16 @@ class _CaseDialog(Dialog):
                 Text(as_text(" ".join([*outcome.notes, "Say what the output should be."])), "s-wrap")
             if is_in:
                 Text("If the run was wrong, change this to what it should have given.", "s-muted s-wrap")
-            field = _Expected(outcome, lambda: self._save(outcome, field), lambda: show_actions())
-            if outcome.rules:
-                with stack("s-field"):
-                    Text("Checked by", "s-label")
-                    for rule in outcome.rules.values():
-                        Text(as_text(rule, 300), "s-code")
+            field = expected_field(
+                "Expected",
+                outcome.expected,
+                outcome.type,
+                self._graph,
+                outcome.rules,
+                cases,
+                on_enter=lambda: self._save(outcome, field),
+                on_change=lambda: show_actions(),
+            )
             if is_in and (is_saved or outcome.failing):
                 Text(_verdict(outcome, is_saved), "s-wrap s-strong", role="status")
             if is_in and outcome.notes:
@@ -114,7 +95,7 @@ class _CaseDialog(Dialog):
             Button("Close" if is_in else "Cancel", self.close)
             label = "Save expected" if is_in else "Add"
             save = Button(label, partial(self._save, outcome, field), look="primary")
-            link = LinkButton("Open eval", eval_address(outcome.file), look="primary")
+            link = LinkButton("Open eval", eval_address(outcome.file, outcome.name), look="primary")
 
         def show_actions() -> None:
             """The link would leave what has been typed unsaved."""
@@ -123,16 +104,17 @@ class _CaseDialog(Dialog):
 
         show_actions()
 
-    async def _save(self, outcome: Outcome, field: _Expected) -> None:
+    async def _save(self, outcome: Outcome, field: ValueField) -> None:
         if self._is_busy:
             return
         try:
-            expected = field.read()
+            expected = read_expected(field, is_needed=outcome.expected is None)
         except InputError:
+            field.focus()
             return  # Its field says why.
         self._is_busy = True
         try:
-            self.show(await asyncio.to_thread(self._adding.correct, outcome, expected), is_saved=True)
+            await self.show(await asyncio.to_thread(self._adding.correct, outcome, expected), is_saved=True)
         except StudioError as error:
             field.say(str(error))
         finally:

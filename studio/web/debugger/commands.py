@@ -228,7 +228,7 @@ class Commands:
     async def add_to_eval(self) -> None:
         if (run := self._view.run) is not None and not self.is_busy:
             async with self._busy():
-                await add_case(self._studio, run.thread_id)
+                await add_case(self._studio, run)
 
     async def edit_state(self) -> None:
         """Edit the state that is shown. That of an earlier step can only be edited in a fork."""

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
 from studio.errors import Conflict, InputError
-from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.graph.mentions import channels_written
 from studio.graph.merge import same
@@ -15,12 +14,7 @@ from studio.secrets import redact_json
 from studio.service.evals.adding import saved_files
 from studio.service.evals.facts import facts_of
 from studio.service.evals.files.editing import Editor, set_expected
-from studio.service.evals.files.expectations import (
-    expected_for,
-    needs_expected,
-    reads_expected,
-    type_expected,
-)
+from studio.service.evals.files.expectations import expected_for, needs_expected, type_expected
 from studio.service.evals.files.model import Case, Eval
 from studio.service.evals.files.reading import open_source
 from studio.service.evals.results import CaseResult
@@ -31,13 +25,9 @@ from studio.web.debugger.input_form import InputForm, wanted_input
 from studio.web.debugger.state_form import StateForm
 from studio.web.evals.reading import read_file
 from studio.web.kit import Banner, Dialog, Field, Text, TextBox, toast
-from studio.web.records.fields import field_for
+from studio.web.records.expected import expected_field, read_expected
 from studio.web.records.readable import show_readable
-from studio.web.records.record_field import RecordField
 from studio.web.values import ValueField, as_text
-
-_EXAMPLES = 10  # cases
-_TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
 
 
 class CaseEdits:
@@ -106,32 +96,9 @@ class CaseEdits:
             return run.expected, f"{error} Type what is expected."
 
 
-def _schema_like(examples: Sequence[Json]) -> dict[str, Json]:
-    """One that they all fit. It is empty if they differ in type."""
-    values = [each for each in examples if each is not None]
-    types = {_TYPES[type(each)] for each in values if type(each) in _TYPES}
-    if len(types) != 1:
-        return {}
-    schema: dict[str, Json] = {"type": [*types, "null"] if None in examples else next(iter(types))}
-    if types == {"object"}:
-        keys = dict.fromkeys(key for each in values for key in each)
-        schema["properties"] = {key: _schema_like([it[key] for it in values if key in it]) for key in keys}
-    elif types == {"array"}:
-        schema["items"] = _schema_like([item for each in values for item in each])
-    return schema
-
-
 def _expected_field(eval: Eval, label: str, value: Json, on_enter: Callable[[], object]) -> ValueField:
-    """An object or a list is a form, in the shape of the value or else of what the first cases expect."""
-    rules = [str(check) for check in eval.checks.values() if reads_expected(check)]
-    hint = (
-        f"Checked by {' and '.join(rules)}" if rules else 'No expression among the checks reads "expected".'
-    )
-    channel = Channel.model_validate({"type": type_expected(eval.graph, eval.checks), "description": hint})
-    examples = [case.expected for case in eval.cases[:_EXAMPLES]] if value is None else [value]
-    if (schema := _schema_like(examples)).get("properties") or schema.get("items"):
-        return field_for(label, value, channel, schema, on_enter=on_enter)
-    return ValueField(label, value, channel, on_enter=on_enter)
+    kind = type_expected(eval.graph, eval.checks)
+    return expected_field(label, value, kind, eval.graph, eval.checks, eval.cases, on_enter=on_enter)
 
 
 class _AcceptForm(StateForm[Json]):
@@ -145,7 +112,6 @@ class _AcceptForm(StateForm[Json]):
         write: Callable[[Json], Awaitable[None]],
     ) -> None:
         super().__init__("Accept as expected", "Accept", write, ("expected", path, case.name))
-        self._value = value
         with self.body:
             Text(as_text(case.name, 300), "s-muted s-wrap")
             if doubt:
@@ -158,16 +124,17 @@ class _AcceptForm(StateForm[Json]):
         return [self._field]
 
     def values(self) -> Json:
-        return self._field.read() if self._field.changed else self._value
+        return read_expected(self._field, is_needed=False)
 
 
 class _CaseForm(InputForm):
-    """The channels that other cases fill come first, or else those that no node writes."""
+    """The channels that other cases fill come first, or else conversations and what no node writes."""
 
     def __init__(self, studio: Studio, path: str, eval: Eval, add: Callable[[Case], Awaitable[None]]) -> None:
         graph = eval.graph
         written = {name for node in graph.nodes.values() for name in channels_written(node)}
-        usual = {name for case in eval.cases for name in case.input} or graph.state.keys() - written
+        chats = {name for name, channel in graph.state.items() if channel.type == "messages"}
+        usual = {name for case in eval.cases for name in case.input} or graph.state.keys() - (written - chats)
         self._first = [name for name in graph.state if name in {*usual, *wanted_input(graph, {})}]
 
         def start(input: Mapping[str, Json]) -> Awaitable[None]:
@@ -181,19 +148,12 @@ class _CaseForm(InputForm):
             self._field = _expected_field(eval, "Expected", None, self.send)
             with Field("Name", "Without one, the case is named after its input."):
                 self._name = TextBox("Name", on_enter=self.send)
-        if isinstance(self._field, RecordField):
-            self._field.is_needed = self._must_expect
         self.kept.keep(self._field, "case")
         self.kept.keep_text("name", self._name)
 
     def values(self) -> dict[str, Json]:
         """A default that is shown is written too, so that the case stays the same if the graph's changes."""
-        values, field, state = super().values(), self._field, self._graph.state
+        values, state = super().values(), self._graph.state
         shown = {name: state[name].default for name in self._first if state[name].type != "messages"}
-        if isinstance(field.draft, bool):
-            self._expected: Json = field.draft
-        else:
-            self._expected = (
-                field.read_required() if self._must_expect else field.read() if field.changed else None
-            )
+        self._expected = read_expected(self._field, is_needed=self._must_expect)
         return {name: value for name, value in shown.items() if value is not None} | values
