@@ -30,6 +30,30 @@ TRIAGE = """
     layout: {START: [64, 0], classify: [0, 120], END: [64, 260]}
 """
 
+ORDER = """
+    state:
+      word: {type: string}
+      order:
+        type: object
+        schema:
+          properties: {item: {type: string}, price: {$ref: "#/$defs/price"}}
+          $defs: {price: {properties: {net: {type: number}}}}
+    output: order
+    nodes:
+      price: {kind: set, values: {order: "{'item': word, 'price': {'net': len(word)}}"}}
+    edges: [{from: START, to: price}]
+"""
+
+CHAT = """
+    state: {talk: {type: messages}, last: {type: string}}
+    output: talk
+    agents:
+      clerk: {model: scripted, replies: [Goodbye]}
+    nodes:
+      answer: {kind: llm, agent: clerk, messages: talk, into: last}
+    edges: [{from: START, to: answer}]
+"""
+
 GATED = """
     state: {item: {type: string}, log: {type: list, default: [], reducer: append}, n: {}}
     output: n
@@ -160,7 +184,7 @@ def test_variants_are_compared_and_the_file_is_changed_from_the_page(project, pa
     idle(page)
     page.reload()
     expect(evals.names).to_have_count(4)
-    expect(evals.panel).to_contain_text("where expected is account")
+    expect(evals.panel).to_contain_text("It gave “billing”, where “account” is expected.")
 
     evals.press("Accept as expected")
     expect(page.get_by_role("textbox", name="Expected from now on")).to_have_value("billing")
@@ -228,6 +252,38 @@ def test_an_object_is_expected_through_a_form(project, page):
 
     expected = [case.expected for case in read_eval(file).cases]
     assert expected == [{"size": 3, "note": ""}, {"size": 5, "note": "7"}]
+
+
+def test_a_schema_gives_the_first_case_its_form_and_a_wrong_field_is_named(project, page):
+    project.write("g.graph.yaml", ORDER)
+    file = project.write("g.eval.yaml", "graph: g.graph.yaml\nchecks: {same: output == expected}\n")
+    evals = EvalPage(page).open(project, file.name)
+    evals.press("Add case")
+    idle(page)
+    for name, text in {"word": "pot", "Item": "pot", "Net": "12"}.items():
+        evals.dialog.get_by_role("textbox", name=name, exact=True).fill(text)
+    evals.confirm("Add")
+    assert [case.expected for case in read_eval(file).cases] == [{"item": "pot", "price": {"net": 12}}]
+
+    evals.press("Run eval")
+    evals.has_run(1)
+    expect(evals.line("pot").locator(".s-eval-new")).to_have_text("price net: 3")
+    expect(evals.panel).to_contain_text("For price net it gave “3”, where “12” is expected.")
+
+
+def test_a_chat_is_asked_for_a_message_and_shows_its_last_reply(project, page):
+    project.write("g.graph.yaml", CHAT)
+    project.write("g.eval.yaml", "graph: g.graph.yaml\nchecks: {said: 'output[-1].content == expected'}\n")
+    evals = EvalPage(page).open(project, "g.eval.yaml")
+    evals.press("Add case")
+    idle(page)
+    expect(evals.dialog.get_by_role("textbox", name="last", exact=True)).to_be_hidden()
+    evals.dialog.get_by_role("textbox", name="talk").fill("Hello")
+    evals.dialog.get_by_role("textbox", name="Expected").fill("Goodbye")
+    evals.confirm("Add")
+    evals.press("Run eval")
+    evals.has_run(1)
+    expect(evals.line("Hello").locator(".s-eval-new")).to_have_text("Goodbye")
 
 
 def test_two_tabs_start_one_experiment_that_is_stopped_and_resumed(project, runs, new_page):

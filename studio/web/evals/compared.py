@@ -1,16 +1,26 @@
-"""The part of a run's output that its checks compare with `expected`."""
+"""The part of a run's output that its checks compare with `expected`, and where the two differ."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import ast
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from typing import NamedTuple
 
-from studio.graph.expressions.compiler import parse
+from studio.errors import ExpressionError
+from studio.graph.expressions.compiler import compile_expression, parse
 from studio.graph.fields import Json
+from studio.graph.file_values import is_file
 from studio.service.evals.files import expectations
-from studio.service.evals.files.fact_types import Keys, keys_of, reads
+from studio.service.evals.files.fact_types import keys_of, reads
 from studio.service.evals.results import CaseResult, CheckResult
+
+
+class Mismatch(NamedTuple):
+    place: str  # such as `lines 2 amount`, and empty for the whole value
+    given: Json
+    expected: Json
 
 
 def reads_expected(check: CheckResult) -> bool:
@@ -19,15 +29,34 @@ def reads_expected(check: CheckResult) -> bool:
 
 def answer_of(run: CaseResult, checks: Sequence[CheckResult]) -> Json:
     """Its label, if `output.label == expected` is checked. Otherwise all of it."""
-    parts = {keys for check in checks if reads_expected(check) for keys in _parts_read(check.rule)}
-    value = run.output
-    with suppress(LookupError, TypeError):
-        for key in parts.pop() if len(parts) == 1 else ():
-            value = value[key]
-        return value
+    parts = {part for check in checks if reads_expected(check) for part in _parts_read(check.rule)}
+    with suppress(ExpressionError):
+        if len(parts) == 1:
+            return compile_expression(parts.pop())({"output": run.output})
     return run.output
 
 
+def mismatches(run: CaseResult, check: CheckResult) -> list[Mismatch]:
+    """Empty unless the check says just that the output, or a part of it, equals `expected`."""
+    if not reads_expected(check) or run.status != "completed" or run.expected is None:
+        return []
+    rule = ast.unparse(parse(check.rule.removeprefix(expectations.OPTIONAL)))
+    if not any(rule in (f"{part} == expected", f"expected == {part}") for part in _parts_read(check.rule)):
+        return []
+    return list(_apart(answer_of(run, [check]), run.expected, ""))
+
+
+def _apart(given: Json, expected: Json, place: str) -> Iterator[Mismatch]:
+    if isinstance(given, dict) and isinstance(expected, dict) and not is_file(given):
+        for key in expected | given:
+            yield from _apart(given.get(key), expected.get(key), f"{place} {key}".lstrip())
+    elif isinstance(given, list) and isinstance(expected, list) and len(given) == len(expected):
+        for number, (one, other) in enumerate(zip(given, expected, strict=True), 1):
+            yield from _apart(one, other, f"{place or 'item'} {number}")
+    elif given != expected:
+        yield Mismatch(place, given, expected)
+
+
 @lru_cache(maxsize=256)
-def _parts_read(rule: str) -> list[Keys]:
-    return [keys[1:] for node in reads(parse(rule)) if (keys := keys_of(node))[0] == "output"]
+def _parts_read(rule: str) -> list[str]:
+    return [ast.unparse(node) for node in reads(parse(rule)) if keys_of(node)[0] == "output"]

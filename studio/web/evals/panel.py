@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +18,7 @@ from studio.service.studio import Studio
 from studio.web.addresses import run_address
 from studio.web.batches.parts import in_a_line
 from studio.web.diff import DiffLine, draw_lines, text_lines
-from studio.web.evals.compared import answer_of, reads_expected
+from studio.web.evals.compared import Mismatch, answer_of, mismatches, reads_expected
 from studio.web.evals.reading import CaseLine, Shown
 from studio.web.evals.wording import FAULTS, WRONG, draw_mark, mark_of, mark_of_score, share
 from studio.web.kit import Button, IconButton, LinkButton, Text, code_block, fold, row, stack, tag
@@ -25,6 +26,7 @@ from studio.web.records.readable import show_readable
 from studio.web.values import as_text
 
 _REASON = 2000  # characters
+_MOST_MISMATCHES = 5
 _TITLES = {"writes": "What it wrote", "result": "The call's result"}
 _UNPAIRED = {
     "added": "Only #{new} has this case.",
@@ -215,9 +217,21 @@ def _draw_checks(run: CaseResult, old: CaseResult | None, new: Experiment, befor
             )
 
 
+def _in_words(mismatch: Mismatch) -> str:
+    values = mismatch.given, mismatch.expected
+    given, expected = (f"“{words}”" if (words := in_a_line(each)) else "nothing" for each in values)
+    if given == expected:  # as for the number 412 and the text "412"
+        given, expected = (json.dumps(each, ensure_ascii=False) for each in values)
+    start = f"For {mismatch.place} it" if mismatch.place else "It"
+    return f"{start} gave {given}, where {expected} is expected."
+
+
 def _reason(run: CaseResult, check: CheckResult) -> str:
     score = run.scores[check.name]
     if score.reason or mark_of_score(score, check) != WRONG:
         return score.reason or ""
+    if found := mismatches(run, check):
+        more = len(found[_MOST_MISMATCHES:])
+        return " ".join(map(_in_words, found[:_MOST_MISMATCHES])) + f" And {more:,} more." * bool(more)
     expected = f", where expected is {in_a_line(run.expected) or 'empty'}" * reads_expected(check)
     return f"{check.rule}{expected}."

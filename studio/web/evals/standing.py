@@ -90,6 +90,6 @@ def _facts(experiment: Experiment) -> str:
     ran = f"{name} ran {cases}" + f" {experiment.repeats:,} times each" * (experiment.repeats > 1)
     if experiment.unrecorded:
         return f"{name} failed: {why_unrecorded(experiment)}. Run the eval again, not offline, to record it."
-    if missed := [check.name for check in experiment.checks if is_missed(check)]:
+    if missed := [f"“{check.name}”" for check in experiment.checks if is_missed(check)]:
         return f"{ran}, and missed the minimum of {', '.join(missed)}."
     return f"{ran}, and met every minimum."

@@ -12,7 +12,7 @@ from studio.service.evals.results import CaseResult, Experiment
 from studio.service.evals.shortfalls import shortfalls
 from studio.service.evals.summary import effort
 from studio.web.batches.parts import in_a_line
-from studio.web.evals.compared import answer_of, reads_expected
+from studio.web.evals.compared import answer_of, mismatches, reads_expected
 from studio.web.evals.reading import CaseLine, Shown
 from studio.web.evals.wording import FAULTS, RIGHT, Mark, draw_mark, mark_of
 from studio.web.figures import price
@@ -143,8 +143,9 @@ def _cell(runs: Sequence[CaseResult], experiment: Experiment | None) -> _Cell:
     if mark not in (RIGHT, *FAULTS.values()):
         return _Cell(mark, "")
     run = runs[marks.index(mark)]
-    text = in_a_line(answer_of(run, checks) if run.status == "completed" else run.detail)
     missed = [each.check for each in shortfalls(run, checks)]
+    wrong = {each.place: each.given for check in missed for each in mismatches(run, check) if each.place}
+    text = in_a_line(wrong or answer_of(run, checks) if run.status == "completed" else run.detail)
     if len(checks) > 1 and run.status == "completed" and not all(map(reads_expected, missed)):
         text += f" ({', '.join(check.name for check in missed)})"
     return _Cell(mark, text, f"{marks.count(RIGHT)}/{len(runs)}" * (len(runs) > 1))
