@@ -110,6 +110,11 @@ def test_going_back_shows_the_version_that_ran(project, page):
     expect(run.panel).to_contain_text("Read-only")
     page.get_by_title("Back to now").click()
     expect(run.node("new")).to_be_visible()
+    run.step_row(3).click()
+    expect(run.notice).to_contain_text("The graph is shown as it ran.")
+    idle(page)
+    run.notice.get_by_role("button", name="Edit the graph").click()
+    expect(run.node("new")).to_be_visible()
 
     parent = run.thread
     run.step_row(1).click()

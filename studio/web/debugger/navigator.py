@@ -43,6 +43,11 @@ class Navigator:
         return run is not None and self._is_editable and self._version not in (None, run.trace.version)
 
     @property
+    def hides_the_file(self) -> bool:
+        """Whether the canvas shows a version that ran, in the place of a graph that could be edited."""
+        return self._pinned is not None and self._is_editable
+
+    @property
     def shows_earlier_version(self) -> bool:
         """Whether an unattended server shows a version of the graph that it no longer serves."""
         run = self._view.run

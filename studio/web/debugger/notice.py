@@ -19,6 +19,7 @@ from studio.web.kit.parts import Tone
 from studio.web.values import as_text
 
 _MOST_BRANCHES = 4
+_AS_IT_RAN = "The graph is shown as it ran. Run and Run this node use it as it is now."
 
 
 class _Message(NamedTuple):
@@ -75,6 +76,9 @@ class Notice(Banner):
                 return _Message(text, tone, (("Use the changes", commands.take_changes),))
             text = f"{why or ''} The graph has changed: Continue, Step and Resume use the changes.".strip()
             return _Message(text, tone, (("Go on without them", partial(commands.go_on, latest=False)),))
+        if self._navigator.hides_the_file:
+            edit = (("Edit the graph", partial(self._view.go_to, None)),)
+            return _Message(f"{why or ''} {_AS_IT_RAN}".strip(), tone if why else "plain", edit)
         return _Message(why, tone) if why else None
 
 
