@@ -271,6 +271,19 @@ def test_a_schema_gives_the_first_case_its_form_and_a_wrong_field_is_named(proje
     expect(evals.panel).to_contain_text("For price net it gave “3”, where “12” is expected.")
 
 
+def test_a_graph_with_no_output_is_checked_by_the_channels_that_are_filled_in(project, page):
+    project.write("g.graph.yaml", ORDER.replace("output: order", ""))
+    evals = EvalPage(page).open(project, project.write("g.eval.yaml", "graph: g.graph.yaml").name)
+    evals.press("Add case")
+    idle(page)
+    evals.dialog.get_by_role("textbox", name="word", exact=True).fill("pot")
+    evals.dialog.get_by_role("textbox", name="Item", exact=True).fill("pan")
+    evals.confirm("Add")
+    evals.press("Run eval")
+    evals.has_run(1)
+    expect(evals.panel).to_contain_text("For order item it gave “pot”, where “pan” is expected.")
+
+
 def test_a_chat_is_asked_for_a_message_and_shows_its_last_reply(project, page):
     project.write("g.graph.yaml", CHAT)
     project.write("g.eval.yaml", "graph: g.graph.yaml\nchecks: {said: 'output[-1].content == expected'}\n")

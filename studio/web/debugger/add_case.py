@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from functools import partial
 
 from studio.errors import InputError, StudioError
 from studio.graph.model import Graph
 from studio.service.evals.adding import Adding, Outcome
+from studio.service.evals.files.model import Case
+from studio.service.evals.files.reading import read_eval
 from studio.service.evals.run_case import ENDED
 from studio.service.studio import Studio
 from studio.service.traces import LiveTrace
 from studio.web.addresses import eval_address
-from studio.web.evals.reading import read_file
 from studio.web.kit import Button, Dialog, LinkButton, Text, tag
 from studio.web.records.expected import expected_field, read_expected
 from studio.web.values import ValueField, as_text
@@ -62,10 +64,15 @@ class _CaseDialog(Dialog):
             finally:
                 self._is_busy = False
 
+    def _cases_in(self, file: str) -> Sequence[Case]:
+        project, build = self._studio.project, self._studio.python_graphs.agreed
+        try:
+            return read_eval(project.resolve(file), fence=project.fence, build=build).cases
+        except StudioError:  # It may not be made yet.
+            return ()
+
     async def show(self, outcome: Outcome, *, is_saved: bool = False) -> None:
-        cases = []  # which tell the shape of a value that is missing
-        if outcome.expected is None:
-            cases = [*(await asyncio.to_thread(read_file, self._studio, outcome.file)).cases.values()]
+        cases = await asyncio.to_thread(self._cases_in, outcome.file) if outcome.expected is None else ()
         is_in, file = outcome.name is not None, as_text(outcome.file.rpartition("/")[2], 200)
         self.set_title(LABEL if not is_in else f"Added to {file}" if outcome.is_new else f"Already in {file}")
         with self.body.clear():
@@ -75,7 +82,7 @@ class _CaseDialog(Dialog):
                 Text(as_text(" ".join([*outcome.notes, "Say what the output should be."])), "s-wrap")
             if is_in:
                 Text("If the run was wrong, change this to what it should have given.", "s-muted s-wrap")
-            field = expected_field(
+            field: ValueField = expected_field(
                 "Expected",
                 outcome.expected,
                 outcome.type,

@@ -29,6 +29,8 @@ def reads_expected(check: CheckResult) -> bool:
 
 def answer_of(run: CaseResult, checks: Sequence[CheckResult]) -> Json:
     """Its label, if `output.label == expected` is checked. Otherwise all of it."""
+    if any(_names_channels(run, check) for check in checks):
+        return {name: run.output[name] for name in run.expected}
     parts = {part for check in checks if reads_expected(check) for part in _parts_read(check.rule)}
     with suppress(ExpressionError):
         if len(parts) == 1:
@@ -41,9 +43,16 @@ def mismatches(run: CaseResult, check: CheckResult) -> list[Mismatch]:
     if not reads_expected(check) or run.status != "completed" or run.expected is None:
         return []
     rule = ast.unparse(parse(check.rule.removeprefix(expectations.OPTIONAL)))
-    if not any(rule in (f"{part} == expected", f"expected == {part}") for part in _parts_read(check.rule)):
+    equals = (rule in (f"{part} == expected", f"expected == {part}") for part in _parts_read(check.rule))
+    if not (any(equals) or _names_channels(run, check)):
         return []
     return list(_apart(answer_of(run, [check]), run.expected, ""))
+
+
+def _names_channels(run: CaseResult, check: CheckResult) -> bool:
+    """Whether `expected` holds some of the channels of a graph whose output is its whole state."""
+    is_state = isinstance(run.output, dict) and check.rule.endswith(expectations.SOME_CHANNELS)
+    return is_state and isinstance(run.expected, dict) and run.expected.keys() <= run.output.keys()
 
 
 def _apart(given: Json, expected: Json, place: str) -> Iterator[Mismatch]:

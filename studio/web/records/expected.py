@@ -43,7 +43,8 @@ def expected_field(
     like the value or, with no value, like what the first cases expect.
     """
     rules = [str(check) for check in checks.values() if reads_expected(check)]
-    hint = f"Checked by {' and '.join(rules)}" if rules else 'No expression reads "expected".'
+    said = ("the channels that you fill in" if rule.endswith(SOME_CHANNELS) else rule for rule in rules)
+    hint = f"Checked by {' and '.join(said)}" if rules else 'No expression reads "expected".'
     channel = Channel.model_validate({"type": kind, "description": as_text(hint, 600)})
     examples = [case.expected for case in cases[:_EXAMPLES]] if value is None else [value]
     shared = {key: it for each in graph.state.values() for key, it in _definitions(each).items()}
@@ -66,7 +67,7 @@ def read_expected(field: ValueField, *, is_needed: bool) -> Json:
 
 
 def _definitions(channel: Channel) -> Schema:
-    return (channel.json_schema or {}).get("$defs", {})
+    return dict((channel.json_schema or {}).get("$defs", {}))
 
 
 def _compared(graph: Graph, rules: Sequence[str]) -> Iterator[tuple[Keys, Schema]]:
@@ -74,9 +75,9 @@ def _compared(graph: Graph, rules: Sequence[str]) -> Iterator[tuple[Keys, Schema
     for rule in rules:
         if rule.endswith(SOME_CHANNELS):
             written = {name for node in graph.nodes.values() for name in channels_written(node)}
-            for name in (name for name in graph.state if name in written):
-                if schema := _schema_of(parse(f"state[{name!r}]"), graph):
-                    yield (name,), schema
+            for named, channel in graph.state.items():
+                if named in written and channel.type not in ("messages", "file"):
+                    yield (named,), _schema_of(parse(f"state[{named!r}]"), graph)
         for node in ast.walk(parse(rule)):
             if isinstance(node, ast.Compare) and [type(each) for each in node.ops] == [ast.Eq]:
                 for own, other in (node.left, node.comparators[0]), (node.comparators[0], node.left):
