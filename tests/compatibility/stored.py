@@ -17,6 +17,15 @@ GRAPH, DATABASE, EXPECTED = "everything.graph.yaml", "threads.db", "expected.jso
 INPUT = {"topic": "high tides"}
 
 
+def as_far_as(old, new):
+    """`new` without the keys that were added since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: as_far_as(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(as_far_as, old, new))
+    return new
+
+
 def reply_to(pause):
     if pause.kind == "question":
         return {"value": "On tides", "pause": pause.id, "by": "tester"}

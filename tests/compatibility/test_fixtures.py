@@ -9,8 +9,8 @@ import pytest
 from studio import load
 from studio.graph.files.graph_file import read_graph
 from studio.graph.kinds import KINDS
-from tests.compatibility import older
-from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy
+from tests.compatibility import older, stored_evals
+from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy, as_far_as
 
 FIXTURES = sorted(file.parent for file in Path(__file__).parent.glob(f"*/{DATABASE}"))
 
@@ -24,15 +24,6 @@ def copy(request, tmp_path):
 @pytest.fixture
 def expected(copy):
     return json.loads((copy.folder / EXPECTED).read_bytes())
-
-
-def as_far_as(old, new):
-    """`new` without the keys that were added since `old`."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {key: as_far_as(old[key], new[key]) for key in old if key in new}
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(as_far_as, old, new))
-    return new
 
 
 def test_the_latest_fixture_has_every_kind_of_node_and_every_status_at_rest():
@@ -75,10 +66,13 @@ def test_every_thread_resumes_to_its_end(copy, expected, pinned):
         assert thread["end"]["status"] == "completed"
 
 
-@pytest.mark.parametrize("fixture", [*FIXTURES, older.FIXTURE], ids=lambda folder: folder.name)
+@pytest.mark.parametrize(
+    "fixture", [*FIXTURES, *stored_evals.FIXTURES, older.FIXTURE], ids=lambda folder: folder.name
+)
 def test_a_fixture_names_no_machine_user_or_folder(fixture):
-    for file in (*fixture.glob("*.db"), *fixture.glob(EXPECTED)):
+    for file in (*fixture.glob("*.db"), *fixture.glob("*.json*")):
         text = file.read_text(encoding="latin-1")
-        assert set(re.findall(r'"by": ?"([^"]*)"', text)) == ({"tester"} if fixture in FIXTURES else set())
+        people = set(re.findall(r'"by": ?"([^"]*)"', text)) - {"eval"}
+        assert people == ({"tester"} if fixture in FIXTURES else set())
         assert set(re.findall(r'"machine": ?"([^"]*)"', text)) <= {"elsewhere"}
         assert not re.findall(r"/(?:home|root|tmp|Users|var|usr)/|site-packages|[A-Z]:\\\\", text)
