@@ -26,6 +26,7 @@ from studio.store import batch_plans, leases
 from studio.store.batch_plans import PlanRow
 
 _LOOK_SECONDS = 0.5
+_GATHER_SECONDS = 0.02  # A look costs about as much as a quick row, so rows that end together share one.
 
 T = TypeVar("T")
 
@@ -72,6 +73,8 @@ class Feeder:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_LOOK_SECONDS):
                         await self._wake.wait()
+                if self._waits:
+                    await asyncio.wait(self._waits, timeout=_GATHER_SECONDS)
         finally:
             batch_plans.held.discard(self._lease)
             self._forget(*self._fed)
