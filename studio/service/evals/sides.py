@@ -6,6 +6,8 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 from studio.engine.records import CallRecord
 from studio.graph.fields import START, Json
@@ -75,7 +77,13 @@ class RunTexts:
 
     def calls(self, passage: Passage) -> list[Texts]:
         """What `ctx.once` gave is left out: it is there for ids and times, and shows in what it leads to."""
-        return [self._call(passage, call) for call in passage.calls if call["name"][0] != "once"]
+        calls: list[Texts] = []
+        made = (call for call in passage.calls if call["name"][0] != "once")
+        for kind, group in groupby(made, lambda call: call["name"][0]):
+            texts = [self._call(passage, call) for call in group]
+            # A round's tools run side by side, and are stored as they finish.
+            calls += sorted(texts, key=itemgetter("call")) if kind == "tool" else texts
+        return calls
 
     def _call(self, passage: Passage, call: CallRecord) -> Texts:
         kind, name = call["name"][0], _SCOPES.sub("", call["name"][1])

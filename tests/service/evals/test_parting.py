@@ -155,9 +155,11 @@ def test_the_order_in_which_branches_and_items_finish_is_no_difference(bench):
 def test_tool_calls_are_paired_by_what_they_ask(bench):
     old = in_order(bench, TOOLS, "ab")
     assert first_difference(bench.database, old, in_order(bench, TOOLS, "ba")) is None
-    found = first_difference(bench.database, old, in_order(bench, TOOLS, "ba", "ab"))
-    assert found.words == "The call is the same, and only its result differs."
-    assert (found.old.result, found.new.result) == ("b", "B") and '"word": "b"' in found.new.call
+    for order, loud, word in (("ba", "b", "b"), ("ba", "ab", "a"), ("ab", "ab", "a")):
+        found = first_difference(bench.database, old, in_order(bench, TOOLS, order, loud))
+        assert found.words == "The call is the same, and only its result differs."
+        assert (found.old.result, found.new.result) == (word, word.upper())
+        assert f'"word": "{word}"' in found.new.call
 
 
 def test_a_failure_is_told_rather_than_the_branch_that_it_cut_short(bench):
