@@ -39,9 +39,9 @@ class Inline:
 
 def from_base64(text: str, media_type: str | None, name: str | None = None) -> Inline:
     """Raises `ValueError` if it is not base64."""
-    text = "".join(text.strip().splitlines()).rstrip("=")
+    text = "".join(text.strip().splitlines()).rstrip("=").replace("-", "+").replace("_", "/")
     try:
-        return Inline(b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True), media_type, name)
+        return Inline(b64decode(text + "=" * (-len(text) % 4), validate=True), media_type, name)
     except ValueError:
         raise ValueError("its base64 is damaged") from None
 
