@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 from studio.graph.files.graph_file import read_graph
 from studio.service.cluster.client import Cluster
@@ -50,7 +51,10 @@ class Deployment:
     def __init__(self, root, db, address):
         self.root, self.db, self.address = root, db, address
         self.folder = self._checkout("client")
-        self.database = Database(db, self.folder)
+        # The short lease is for workers. It also limits a pause within a transaction, and this process,
+        # which holds no lease, may pause for longer on a busy machine.
+        with patch.dict(os.environ, STUDIO_LEASE_SECONDS=""):
+            self.database = Database(db, self.folder)
         self.cluster = Cluster.configured(self.database, address)
         self.threads = self.cluster.threads
         self._processes = []
