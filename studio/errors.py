@@ -64,6 +64,18 @@ class InputError(StudioError):
     """An argument, an input or an answer is not acceptable. Nothing was changed."""
 
 
+class Forbidden(StudioError):
+    """The caller's token does not have the right. Nothing was changed."""
+
+
+class OverLimit(StudioError):
+    """A server has more requests or waiting runs than it takes. Nothing was changed."""
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after  # seconds
+
+
 class NotFound(InputError):
     """There is no such thread, pause, step or file."""
 

@@ -45,6 +45,8 @@ class Options:
     interrupt_after: Sequence[str] | None = None
     recordings: dict[str, Json] | None = None  # `file`, `mode` and `repeat`, for this turn alone
     trial: Json = None  # makes a new thread a try of one node
+    owner: str | None = None  # of a new thread: the name of the token that starts it
+    via: str | None = None  # how a new thread was started
     batch: str | None = None  # that it is a row of
     batch_budget: Decimal | None = None  # which holds for the next run alone
     pins: list[Json] | None = (

@@ -79,6 +79,7 @@ class Threads(ThreadReader):
             fingerprint = digest(values := giving.take(values))
             connection = stack.enter_context(giving.write(name))
             first: rows.Changes = {**changes, "input_digest": fingerprint, "hold": step, "step": step}
+            first |= {"owner": options.owner, "via": options.via}
             if rows.find(connection, name) is None and starting.new_thread(
                 database, connection, name, bundle, values, source, self.assignment, first, code
             ):

@@ -37,6 +37,8 @@ class Summary:
     queued_inputs: int  # how many wait for its turn to complete
     parent: str | None
     parent_step: int | None
+    owner: str | None  # the name of the token that started it
+    via: str | None
     created: float
     updated: float
     pid: int | None  # of its driver
@@ -63,6 +65,8 @@ def summary_of(row: rows.ThreadRow) -> Summary:
     return Summary(
         thread_id=row.id,
         status=status,
+        owner=row.owner,
+        via=row.via,
         created=row.created,
         updated=row.updated,
         pid=row.holder["pid"] if status == "running" else None,

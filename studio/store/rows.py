@@ -79,6 +79,8 @@ class Changes(TypedDict, total=False):
     recordings: dict[str, Json] | None
     pins: Json
     trial: Json
+    owner: str | None
+    via: str | None
     max_iterations: int | None
     budget: Decimal | None
     interrupt_before: list[str] | None

@@ -96,6 +96,8 @@ class ThreadRow(Base, table=True):
     batch: str | None = Field(sa_type=PlainText, index=True)
     experiment: int | None = Field(sa_type=Whole)  # the key of the one that it belongs to
     trial: Any = Field(sa_type=JsonText, nullable=True)  # set if one node of its graph runs alone
+    owner: str | None = Field(sa_type=PlainText, index=True)  # the name of the token that started it
+    via: str | None = Field(sa_type=PlainText)  # "chat", "openai", "mcp" or "trigger NAME"
     created: float = Field(sa_type=SharedTime)
     updated: float = Field(sa_type=SharedTime, index=True)
 

@@ -20,7 +20,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from studio.service.rights import ADMIN
 from studio.web.api.health import is_probe
+from studio.web.callers import SCOPE_KEY
 from studio.web.listening import EVERY_INTERFACE, LOOPBACK
 from studio.web.public_url import PublicUrl
 from studio.web.tickets import Tickets
@@ -64,6 +66,7 @@ class Guard:
             await self.app(scope, receive, send)
             return
         request = HTTPConnection(scope)
+        scope[SCOPE_KEY] = ADMIN
         answer = None if is_probe(scope) else self._intercept(request)
         if answer is not None and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})

@@ -7,7 +7,7 @@ from threading import Lock
 
 from sqlalchemy import Connection, inspect, text
 
-REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007")
+REVISIONS = ("0001", "0002", "0003", "0004", "0005", "0006", "0007", "0008")
 VERSION_TABLE = "studio_schema"
 
 _alembic = Lock()  # it keeps its context in globals

@@ -9,12 +9,12 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from studio.errors import Conflict, GraphError, InputError, NotFound, StoreError, StudioError
+from studio.errors import Conflict, Forbidden, GraphError, InputError, NotFound, StoreError, StudioError
 from studio.secrets import redact_json
 from studio.web.api.shapes import Error
 from studio.web.api.wire import JsonResponse
 
-_STATUSES = {NotFound: 404, Conflict: 409, StoreError: 503}
+_STATUSES = {Forbidden: 403, NotFound: 404, Conflict: 409, StoreError: 503}
 _MOST_FINDINGS = 10
 
 RESPONSES: dict[int | str, dict[str, Any]] = {

@@ -1,0 +1,56 @@
+"""Who may do what. This is the one place that decides it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+from studio.errors import Forbidden
+
+Right: TypeAlias = Literal["view", "answer", "run", "edit"]
+RIGHTS: tuple[Right, ...] = get_args(Right)
+
+Action: TypeAlias = Literal["list graphs", "view", "read", "answer", "start", "continue", "change"]
+
+# For each action, the rights that allow it on any thread, and those that allow it on the caller's own.
+_ALLOWED: dict[Action, tuple[set[Right], set[Right]]] = {
+    "list graphs": ({"view", "run", "edit"}, set()),  # their paths, descriptions and channels
+    "view": ({"view", "edit"}, set()),  # a graph's definition, costs, batches and evals
+    "read": ({"view", "edit"}, {"run"}),  # a thread
+    "answer": ({"answer", "edit"}, set()),  # read a pause, and answer it
+    "start": ({"run", "edit"}, set()),
+    "continue": ({"edit"}, {"run"}),  # another turn, resume, stop or signal
+    "change": ({"edit"}, set()),  # all else, such as editing a state, forking and deleting
+}
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Whoever makes a request: the server's own token, a named token, or a link to a pause."""
+
+    name: str | None  # of a named token. It owns the threads that it starts, and signs its answers.
+    rights: frozenset[Right]
+    graphs: frozenset[str] | None = None  # the paths that it is limited to
+    pause: str | None = None  # the one pause that a link opens
+
+    def may(
+        self, action: Action, graph: str | None = None, owner: str | None = None, pause: str | None = None
+    ) -> bool:
+        """Without a `graph`, whether it may do this to any graph at all."""
+        if graph is not None and self.graphs is not None and graph not in self.graphs:
+            return False
+        if self.pause is not None and pause != self.pause:
+            return False
+        anywhere, on_own = _ALLOWED[action]
+        return bool(
+            self.rights & anywhere or (owner is not None and owner == self.name and self.rights & on_own)
+        )
+
+    def require(
+        self, action: Action, graph: str | None = None, owner: str | None = None, pause: str | None = None
+    ) -> None:
+        if not self.may(action, graph, owner, pause):
+            raise Forbidden("This token does not have the right to do that.")
+
+
+ADMIN = Caller(None, frozenset(RIGHTS))

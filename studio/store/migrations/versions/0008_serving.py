@@ -1,0 +1,48 @@
+"""Named tokens, links to pauses, notifications, signals and triggers."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0008"
+down_revision = "0007"
+
+_WHOLE = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def upgrade() -> None:
+    _owners()
+    _tokens()
+    _links()
+    _notifications()
+    _signals()
+    _triggers()
+
+
+def _owners() -> None:
+    op.add_column("studio_threads", sa.Column("owner", sa.Text))
+    op.add_column("studio_threads", sa.Column("via", sa.Text))
+    op.create_index("ix_studio_threads_owner", "studio_threads", ["owner"])
+
+
+def _tokens() -> None:
+    pass
+
+
+def _links() -> None:
+    op.create_table(
+        "studio_pause_links",
+        sa.Column("digest", sa.Text, primary_key=True),
+        sa.Column("pause", sa.Text, nullable=False, index=True),
+    )
+
+
+def _notifications() -> None:
+    pass
+
+
+def _signals() -> None:
+    pass
+
+
+def _triggers() -> None:
+    pass

@@ -1,0 +1,40 @@
+"""Links, each of which opens one pause for as long as it waits. Only a digest of a link's secret is stored."""
+
+from __future__ import annotations
+
+import secrets
+from hashlib import sha256
+
+from sqlalchemy import Connection, Text, insert, select
+from sqlmodel import Field
+
+from studio.store.tables import PAUSES, Base
+
+PATH = "/answer/"
+
+
+class PauseLinkRow(Base, table=True):
+    __tablename__ = "studio_pause_links"
+
+    digest: str = Field(sa_type=Text, primary_key=True)
+    pause: str = Field(sa_type=Text, index=True)
+
+
+LINKS = Base.metadata.tables["studio_pause_links"]
+
+
+def issue(connection: Connection, pause_id: str) -> str:
+    """The path of a new link to the pause."""
+    secret = secrets.token_urlsafe(24)
+    connection.execute(insert(LINKS), {"digest": _digest(secret), "pause": pause_id})
+    return PATH + secret
+
+
+def pause_of(connection: Connection, secret: str) -> str | None:
+    """The id of the pause that the secret opens, if that still waits."""
+    query = select(PAUSES.c.id).join(LINKS, LINKS.c.pause == PAUSES.c.id)
+    return connection.scalar(query.where(LINKS.c.digest == _digest(secret), PAUSES.c.state == "open"))
+
+
+def _digest(secret: str) -> str:
+    return sha256(secret.encode(errors="replace")).hexdigest()
