@@ -1,4 +1,4 @@
-"""Links, each of which opens one pause for as long as it waits. Only a digest of a link's secret is stored."""
+"""Links, each of which opens one pause while it waits. Only a digest of a secret is stored."""
 
 from __future__ import annotations
 
