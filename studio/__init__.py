@@ -17,6 +17,7 @@ _HOMES = {
     "studio.graph.file_values": "FileValue",
     "studio.graph.kinds": "Retry",
     "studio.graph.termination": "custom_condition max_steps text_match",
+    "studio.graph.triggers": "Trigger",
     "studio.nodes.context": "Context",
     "studio.runtime.run": "Pause Run RunFailed",
     "studio.sdk.custom_agent": "build_custom_agent",
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from studio.graph.termination import custom_condition as custom_condition
     from studio.graph.termination import max_steps as max_steps
     from studio.graph.termination import text_match as text_match
+    from studio.graph.triggers import Trigger as Trigger
     from studio.nodes.context import Context as Context
     from studio.runtime.run import Pause as Pause
     from studio.runtime.run import Run as Run

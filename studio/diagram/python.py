@@ -97,6 +97,8 @@ class _Module:
         settings = {key: data[key] for key in data if key not in _NOT_KEYWORDS}
         if agents := settings.get("agents"):
             settings["agents"] = {name: self._call("Agent", **agent) for name, agent in agents.items()}
+        if triggers := settings.get("triggers"):
+            settings["triggers"] = {name: self._call("Trigger", **each) for name, each in triggers.items()}
         if termination := settings.get("termination"):
             settings["termination"] = self._termination(termination)
         if layout := settings.get("layout"):

@@ -10,7 +10,12 @@ from pydantic import BaseModel, ValidationError
 from studio.errors import GraphError, Problem, did_you_mean
 
 _MOST_PROBLEMS = 20
-_EXAMPLES = {"edges": "{from: a, to: b}", "state": "{type: string}", "agents": '{model: "PROVIDER:NAME"}'}
+_EXAMPLES = {
+    "edges": "{from: a, to: b}",
+    "state": "{type: string}",
+    "agents": '{model: "PROVIDER:NAME"}',
+    "triggers": '{cron: "0 2 * * *"}',
+}
 _WANTED = {
     "string_type": "should be text. Put it in quotes",
     "dict_type": "should be a mapping, as in {name: value}",
@@ -37,7 +42,7 @@ def _names_at(settings: type[BaseModel], path: tuple[Any, ...]) -> list[str]:
     }
     for index, part in enumerate(path):
         if part in fields and (inner := next(_settings_within(fields[part].annotation), None)):
-            keyed = part in ("state", "agents")
+            keyed = part in ("state", "agents", "triggers")
             return _names_at(inner, path[index + 1 + keyed :])
     return list(fields)
 

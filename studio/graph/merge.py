@@ -13,7 +13,14 @@ from studio.graph.termination import Termination
 
 Side = Literal["mine", "theirs"]
 _ABSENT: Any = object()
-_NOUNS = {"nodes": "node", "state": "channel", "agents": "agent", "groups": "group", "notes": "note"}
+_NOUNS = {
+    "nodes": "node",
+    "state": "channel",
+    "agents": "agent",
+    "groups": "group",
+    "notes": "note",
+    "triggers": "trigger",
+}
 _LISTS = ("edges", "groups", "interrupt_before", "interrupt_after")
 
 
@@ -34,7 +41,7 @@ def sharing(old: Graph, new: Graph) -> Graph:
     """`new`, made of `old`'s own objects wherever the two agree."""
     edges = {edge: edge for edge in old.edges}
     update: dict[str, Any] = {"edges": [edges.get(edge, edge) for edge in new.edges]}
-    for section in ("nodes", "state", "agents", "notes"):
+    for section in ("nodes", "state", "agents", "notes", "triggers"):
         known, parts = getattr(old, section), getattr(new, section).items()
         update[section] = {name: known[name] if same(known.get(name), part) else part for name, part in parts}
     return new.model_copy(update=update)

@@ -15,6 +15,7 @@ from studio.graph.fence import Fence
 from studio.graph.fields import Name, Settings
 from studio.graph.kinds import Node
 from studio.graph.termination import Termination
+from studio.graph.triggers import Trigger
 
 FORMAT = 1
 MAX_ITERATIONS = 25
@@ -71,6 +72,8 @@ class Graph(Settings):
     output: Name | None = None
     """The channel that is the run's result."""
     agents: dict[Name, Agent] = Field(default_factory=dict)
+    triggers: dict[Name, Trigger] = Field(default_factory=dict)
+    """The schedules and webhooks that start it."""
     nodes: dict[Name, SerializeAsAny[InstanceOf[Node]]] = Field(default_factory=dict)
     edges: list[Edge] = Field(default_factory=list)
     interrupt_before: list[Name] = Field(default_factory=list)

@@ -30,7 +30,7 @@ def without_schemas(graphs: list[dict[str, Json]]) -> list[dict[str, Json]]:
 
 
 class Version:
-    """A bundle as it is stored: a flat list, so that nesting costs no recursion. No layout, no notes."""
+    """A stored bundle: a flat list, so that nesting costs no recursion. No layout, notes or triggers."""
 
     def __init__(self, graphs: list[dict[str, Json]]) -> None:
         self.graphs = graphs
@@ -144,7 +144,9 @@ def _with_subgraphs(graph: Graph, subgraphs: Mapping[str, object]) -> Graph:
 
 def _pinned(graph: Graph, children: dict[str, int], folder: Path) -> dict[str, Json]:
     inline = [name for name in children if isinstance(getattr(graph.nodes[name], "graph", None), Graph)]
-    flat = _with_subgraphs(graph, dict.fromkeys(inline)).model_copy(update={"layout": {}, "notes": {}})
+    flat = _with_subgraphs(graph, dict.fromkeys(inline)).model_copy(
+        update={"layout": {}, "notes": {}, "triggers": {}}
+    )
     file = relative_path(graph.file or graph.folder / "graph", folder)
     entry = {"file": file, "graph": graph_to_data(flat, lenient=True), "children": children}
     return entry | ({"schemas": schemas} if (schemas := class_schemas(graph)) else {})

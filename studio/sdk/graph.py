@@ -27,6 +27,7 @@ from studio.graph.python.annotations import signature_of, type_of
 from studio.graph.python.classes import require_plain
 from studio.graph.python.source import UNIMPORTABLE
 from studio.graph.termination import Termination
+from studio.graph.triggers import Trigger
 from studio.sdk.runner import GraphRunner
 from studio.sdk.schema import channels_of
 from studio.sdk.store import Store
@@ -56,6 +57,7 @@ class StateGraph:
         description: str | None = None,
         output: str | None = None,
         agents: Mapping[str, Agent] | None = None,
+        triggers: Mapping[str, Trigger] | None = None,
         interrupt_before: Sequence[str] | None = None,
         interrupt_after: Sequence[str] | None = None,
         termination: Termination | None = None,
@@ -72,6 +74,7 @@ class StateGraph:
             "description": description,
             "output": output,
             "agents": agents,
+            "triggers": triggers,
             "interrupt_before": interrupt_before,
             "interrupt_after": interrupt_after,
             "termination": termination,

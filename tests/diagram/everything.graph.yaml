@@ -36,6 +36,9 @@ agents:
       - {mcp: "python server.py", approval: true}
       - {mcp: "https://example.com/mcp", headers: {Authorization: "Bearer {{ env.KEY }}"}}
   stand in: {model: scripted, replies: [one, {score: 1}]}
+triggers:
+  nightly: {cron: "0 2 * * *", timezone: Europe/Paris, input: {topic: "time[:10]", n: 1}, enabled: false}
+  signup: {webhook: signup, secret_env: PATH, key: body.id, input: {topic: body.data.topic}}
 nodes:
   write:
     kind: llm

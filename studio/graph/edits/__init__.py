@@ -8,7 +8,7 @@ from studio.graph.edits.base import Batch, Edit
 from studio.graph.edits.edges import Connect, InsertOnEdge, Reconnect, why_not_connect
 from studio.graph.edits.nodes import AddNode, MoveNodes, Remove, SetLayout, UpdateNode
 from studio.graph.edits.notes import RemoveNotes, SetNote
-from studio.graph.edits.renames import RenameAgent, RenameChannel, RenameGroup, RenameNode
+from studio.graph.edits.renames import RenameAgent, RenameChannel, RenameGroup, RenameNode, RenameTrigger
 from studio.graph.edits.settings import (
     RemoveAgent,
     RemoveChannel,
@@ -19,6 +19,7 @@ from studio.graph.edits.settings import (
     SetInterrupt,
     UpdateGraph,
 )
+from studio.graph.edits.triggers import RemoveTrigger, SetTrigger
 from studio.graph.names import free_name
 
 __all__ = [
@@ -34,16 +35,19 @@ __all__ = [
     "RemoveChannel",
     "RemoveGroup",
     "RemoveNotes",
+    "RemoveTrigger",
     "RenameAgent",
     "RenameChannel",
     "RenameGroup",
     "RenameNode",
+    "RenameTrigger",
     "SetAgent",
     "SetChannel",
     "SetGroup",
     "SetInterrupt",
     "SetLayout",
     "SetNote",
+    "SetTrigger",
     "UpdateGraph",
     "UpdateNode",
     "free_name",

@@ -59,6 +59,12 @@ class RenameChannel(_Rename):
         termination = graph.termination and self._condition(graph.termination)
         agents = {name: rename_in_agent(agent, self.old, self.new) for name, agent in graph.agents.items()}
         output = self.of(graph.output)
+        triggers = {
+            name: trigger.model_copy(update={"input": rename_key(trigger.input, self.old, self.new)})
+            for name, trigger in graph.triggers.items()
+            if self.old in trigger.input
+        }
+        graph = changed(graph, triggers=graph.triggers | triggers) if triggers else graph
         return changed(graph, state=state, nodes=nodes, agents=agents, output=output, termination=termination)
 
     def _condition(self, condition: Termination) -> Termination:
@@ -76,6 +82,11 @@ class RenameAgent(_Rename):
                 if role is Role.AGENT and getattr(node, attribute) == self.old:
                     nodes[name] = node.model_copy(update={attribute: self.new})
         return changed(graph, agents=self.key_in(graph.agents, "agent"), nodes=nodes)
+
+
+class RenameTrigger(_Rename):
+    def apply(self, graph: Graph) -> Graph:
+        return changed(graph, triggers=self.key_in(graph.triggers, "trigger"))
 
 
 class RenameGroup(_Rename):

@@ -11,11 +11,18 @@ from studio.graph.fields import Json, Settings
 from studio.graph.files.yaml_reader import YamlNode
 from studio.graph.kinds import KINDS
 from studio.graph.model import Edge, Graph, Note
+from studio.graph.triggers import Trigger
 
 _COMMENT = re.compile(r"[ \t]*(?<![^\s,\[\]{}])#.*")
 # What stands before a scalar's own text: its anchor and tag, and a block's `|` or `>`.
 _HEADER = re.compile(r"(?:[&!]\S*(?:\s+#.*)*\s*)*(?:[|>][-+\d]*.*)?")
-_SECTIONS: dict[str, type[Settings]] = {"state": Channel, "agents": Agent, "edges": Edge, "notes": Note}
+_SECTIONS: dict[str, type[Settings]] = {
+    "state": Channel,
+    "agents": Agent,
+    "edges": Edge,
+    "notes": Note,
+    "triggers": Trigger,
+}
 
 
 def _scalars(node: YamlNode) -> Iterator[YamlNode]:
