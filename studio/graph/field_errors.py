@@ -11,6 +11,7 @@ from studio.errors import GraphError, Problem, did_you_mean
 
 _MOST_PROBLEMS = 20
 _EXAMPLES = {
+    "notify": "{on: [pause], url: URL}",
     "edges": "{from: a, to: b}",
     "state": "{type: string}",
     "agents": '{model: "PROVIDER:NAME"}',

@@ -14,6 +14,7 @@ from studio.graph.channels import Channel
 from studio.graph.fence import Fence
 from studio.graph.fields import Name, Settings
 from studio.graph.kinds import Node
+from studio.graph.notify import Notify
 from studio.graph.termination import Termination
 from studio.graph.triggers import Trigger
 
@@ -83,6 +84,8 @@ class Graph(Settings):
     """No node runs more often than this along one branch."""
     budget: float | None = Field(default=None, ge=0)
     """US dollars that one thread may spend."""
+    notify: list[Notify] = Field(default_factory=list)
+    """Where to post when a thread pauses or ends."""
     groups: dict[Name, list[Name]] = Field(default_factory=dict)
     notes: dict[Name, Note] = Field(default_factory=dict)
     layout: dict[Name, tuple[Coordinate, Coordinate]] = Field(default_factory=dict)

@@ -102,6 +102,8 @@ interrupt_after: [count]
 termination: {any: [{max_steps: 20}, {all: [{text_match: DONE, channel: topic}, {call: "steps.py:work"}]}]}
 max_iterations: 7
 budget: 0.5
+notify:
+  - {on: [pause, failed], url: "{{ env.SLACK_URL }}", json: {text: "{{ message }} {{ link }}"}, headers: {X-Team: docs}}
 groups:
   Drafting: [write, count]
 notes:

@@ -16,7 +16,7 @@ from studio.graph.model import Graph
 
 _GRAPH_SETTINGS = frozenset(
     {"name", "description", "output", "termination", "max_iterations", "budget"}
-    | {"interrupt_before", "interrupt_after"}
+    | {"interrupt_before", "interrupt_after", "notify"}
 )
 
 

@@ -38,6 +38,8 @@ def graph_schema() -> dict[str, Any]:
         definitions["Edge"]["properties"][name] = _NAME
     definitions["ApprovalNode"]["properties"]["choices"]["items"] = _NAME
     definitions["SubgraphNode"]["properties"]["graph"]["type"] = ["string", "object"]
+    events = definitions["Notify"]["properties"]["on"]
+    events["anyOf"] = [{"type": events.pop("type"), "items": events["items"]}, events.pop("items")]
     definitions["Node"] = {
         "type": "object",
         "required": ["kind"],

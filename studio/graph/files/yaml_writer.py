@@ -9,7 +9,19 @@ from studio.graph.fields import Json
 from studio.graph.files.yaml_reader import MERGE, UNPRINTABLE, resolve
 
 WIDTH = 100
-_SECTIONS = ("state", "agents", "triggers", "nodes", "edges", "groups", "notes", "layout", "cases", "checks")
+_SECTIONS = (
+    "state",
+    "agents",
+    "triggers",
+    "nodes",
+    "edges",
+    "notify",
+    "groups",
+    "notes",
+    "layout",
+    "cases",
+    "checks",
+)
 _SPECIAL = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`=~\s]|^\.\.\.|[\s:]$|:\s|\s#|[\t\n]""")
 _SPECIAL_IN_FLOW = re.compile(r"[,\[\]{}:?]")
 # Other tools read these as something else than text, by the rules of YAML 1.1.
