@@ -6,10 +6,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
+
+from studio.service import tokens
+from studio.store.database import Database
 
 PATIENCE = 60
 
@@ -60,9 +64,22 @@ class Server:
         """All that the server has printed since it last started."""
         return self._log.read_text(encoding="utf-8", errors="replace")
 
-    def address(self, path="/"):
-        """An address for a browser, with the token."""
-        return f"{self.url}{path}{'&' if '?' in path else '?'}token={self.token}"
+    def address(self, path="/", token=None):
+        """An address for a browser, with the server's token or a named one."""
+        return f"{self.url}{path}{'&' if '?' in path else '?'}token={token or self.token}"
+
+    def add_token(self, name, *rights, graphs=()):
+        """The secret of a new named token, as in `add_token("ada", "run", graphs=["a.graph.yaml"])`."""
+        with self._database() as database:
+            return tokens.add(database, tokens.described(name, rights, graphs))
+
+    def revoke_token(self, name):
+        with self._database() as database:
+            tokens.revoke(database, name)
+
+    def _database(self):
+        given = dict(pairwise(self._arguments)).get("--db") or self._env.get("STUDIO_DB")
+        return closing(Database(given, self.folder))
 
     def start(self):
         kind = ["serve"] if self.unattended else ["edit", "--no-browser"]

@@ -31,6 +31,8 @@ def arranged(arguments: list[str], commands: Sequence[str]) -> list[str]:
         count += 2 if arguments[count] == "--db" else 1
     shared, rest = arguments[:count], arguments[count:]
     word = rest[0] if rest else ""
+    if word == "token":  # its options belong to its own commands
+        return [*rest[:2], *shared, *rest[2:]]
     if word in commands:
         return [word, *shared, *rest[1:]]
     if word in ("-h", "--help", "--version"):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import signal
 import sys
 from threading import Thread
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from studio.cli import exit_codes
 from studio.cli.arguments import arranged
-from studio.cli.commands import batch, editor, evals, files, runs, serve, threads, worker
+from studio.cli.commands import batch, editor, evals, files, runs, serve, threads, tokens, worker
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, StudioError
 
@@ -32,7 +32,7 @@ COMMANDS = (
     serve.serve,
     worker.worker,
 )
-_NAMES = [command.__name__ for command in COMMANDS]
+_NAMES = [*(command.__name__ for command in COMMANDS), "token"]
 
 _EPILOG = """\b
 Examples:
@@ -52,10 +52,20 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in COMMANDS:
-    text, _, examples = (command.__doc__ or "").partition("Examples:")
+
+
+def _help(documented: object) -> dict[str, Any]:
+    text, _, examples = (documented.__doc__ or "").partition("Examples:")
     lines = "".join(f"\n  {line.strip()}" for line in examples.strip().splitlines())
-    app.command(help=text.rstrip(), epilog=f"\b\nExamples:{lines}")(command)
+    return {"help": text.rstrip(), "epilog": f"\b\nExamples:{lines}"}
+
+
+for command in COMMANDS:
+    app.command(**_help(command))(command)
+_token = typer.Typer(rich_markup_mode=None, **_help(tokens))
+for name, subcommand in tokens.COMMANDS.items():
+    _token.command(name, **_help(subcommand))(subcommand)
+app.add_typer(_token, name="token")
 
 
 @app.callback(epilog=_EPILOG, invoke_without_command=True)

@@ -12,6 +12,8 @@ RIGHTS: tuple[Right, ...] = get_args(Right)
 
 Action: TypeAlias = Literal["list graphs", "view", "read", "answer", "start", "continue", "change"]
 
+NO_RIGHT = "This token does not have the right to do that."
+
 # For each action, the rights that allow it on any thread, and those that allow it on the caller's own.
 _ALLOWED: dict[Action, tuple[set[Right], set[Right]]] = {
     "list graphs": ({"view", "run", "edit"}, set()),  # their paths, descriptions and channels
@@ -50,7 +52,8 @@ class Caller:
         self, action: Action, graph: str | None = None, owner: str | None = None, pause: str | None = None
     ) -> None:
         if not self.may(action, graph, owner, pause):
-            raise Forbidden("This token does not have the right to do that.")
+            raise Forbidden(NO_RIGHT)
 
 
 ADMIN = Caller(None, frozenset(RIGHTS))
+NOBODY = Caller(None, frozenset())  # at the routes that need no token

@@ -1,9 +1,10 @@
 """Access control for the server.
 
-The editor runs code, so every request needs the token: pages, files, sockets and the API alike. A browser
+The editor runs code, so every request needs a token: pages, files, sockets and the API alike. A browser
 exchanges the token in its address for a cookie. The Host check stops DNS rebinding, and the Origin check
 stops other sites, among them other ports of this machine, from using that cookie. Only the health route
-is open to all. After a restart, a tab that had the token gets the new cookie with its ticket.
+and webhooks need none. After a restart, a tab that had the server's own token gets the new cookie with its
+ticket. A named token gets only as far as `doors` lets it.
 """
 
 from __future__ import annotations
@@ -11,20 +12,24 @@ from __future__ import annotations
 import hmac
 import ipaddress
 import socket
-from functools import cache
-from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, RedirectResponse, Response
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from studio.service.rights import ADMIN
+from studio.errors import StoreError
+from studio.service.rights import ADMIN, NO_RIGHT, NOBODY, Caller
+from studio.store.database import Database
+from studio.store.tokens import is_secret
+from studio.web import doors
 from studio.web.api.health import is_probe
 from studio.web.callers import SCOPE_KEY
 from studio.web.listening import EVERY_INTERFACE, LOOPBACK
+from studio.web.named_tokens import NamedTokens
 from studio.web.public_url import PublicUrl
+from studio.web.refusals import refusal
 from studio.web.tickets import Tickets
 
 _COOKIE_SECONDS = 30 * 24 * 3600
@@ -40,13 +45,14 @@ _FOREIGN_HOST = (
 
 
 class Guard:
-    """ASGI middleware that admits only the token's holder, and forbids pages to contact other hosts."""
+    """ASGI middleware that admits only the holders of tokens, and forbids pages to contact other hosts."""
 
     def __init__(
         self,
         app: ASGIApp,
         *,
         token: str,
+        database: Database,
         host: str,
         port: int,
         public: PublicUrl | None = None,
@@ -54,6 +60,7 @@ class Guard:
     ) -> None:
         self.app = app
         self._token, self._public, self._tickets = token, public, tickets
+        self._named = NamedTokens(database)
         self._on_every_interface = host in EVERY_INTERFACE
         self._hosts = LOOPBACK | {host.lower()} | ({public.name} if public else set())
         if self._on_every_interface:
@@ -66,8 +73,8 @@ class Guard:
             await self.app(scope, receive, send)
             return
         request = HTTPConnection(scope)
-        scope[SCOPE_KEY] = ADMIN
-        answer = None if is_probe(scope) else self._intercept(request)
+        scope[SCOPE_KEY] = NOBODY
+        answer = None if is_probe(scope) else await self._intercept(request)
         if answer is not None and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
             return
@@ -86,29 +93,51 @@ class Guard:
 
         await (answer or self.app)(scope, receive, send_with_policy)
 
-    def _intercept(self, request: HTTPConnection) -> Response | None:
+    async def _intercept(self, request: HTTPConnection) -> Response | None:
         """A response that refuses the request or sets the token's cookie, or `None` to let it through."""
         if not self._is_our_host(request.headers.get("host", "")):
-            return _refusal(request, 403, _FOREIGN_HOST)
+            return refusal(request, 403, _FOREIGN_HOST)
         if self._is_from_another_site(request):
-            return _refusal(request, 403, "Graph Studio does not answer requests from other sites.")
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self._is_token(bearer.strip()):
+            return refusal(request, 403, "Graph Studio does not answer requests from other sites.")
+        if doors.needs_no_token(request.scope):
             return None
-        if request.scope.get("method") == "GET" and self._is_token(request.query_params.get("token", "")):
-            return self._exchange_token(request)
         is_for_ticket = request.scope["path"] == _TICKET_PATH
-        if is_for_ticket and request.scope.get("method") == "POST" and self._has_ticket(request):
-            return self._with_cookie(Response(status_code=204))
-        if self._is_token(request.cookies.get(self._cookie, "")):
-            return self._ticket() if is_for_ticket else None
-        return _refusal(request, 401, _NO_TOKEN)
+        secret, is_in_address = self._secret(request)
+        if is_for_ticket and request.scope.get("method") == "POST" and self._has_ticket(request, secret):
+            return self._with_cookie(Response(status_code=204), self._token)
+        try:
+            caller = ADMIN if self._is_token(secret) else await self._named.caller(secret)
+        except StoreError:  # whose message is not for strangers
+            return refusal(request, 503, "The token cannot be checked, because the database fails.")
+        if caller is None:
+            return refusal(request, 401, _NO_TOKEN)
+        if is_in_address:
+            return self._exchange_token(request, secret)
+        if is_for_ticket:
+            return self._ticket(caller)
+        request.scope[SCOPE_KEY] = caller
+        return None if doors.admits(caller, request.scope) else refusal(request, 403, NO_RIGHT)
 
-    def _has_ticket(self, request: HTTPConnection) -> bool:
-        return self._tickets is not None and self._tickets.admits(request.headers.get("studio-ticket", ""))
+    def _secret(self, request: HTTPConnection) -> tuple[str, bool]:
+        """The token that a request comes with, and whether that is in its address.
 
-    def _ticket(self) -> Response:
-        if self._tickets is None:
+        A named token that was revoked is not passed over, or its holder would act as the cookie's.
+        """
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        in_header = bearer.strip() if scheme.lower() == "bearer" else ""
+        in_address = request.query_params.get("token", "") if request.scope.get("method") == "GET" else ""
+        for secret, is_in_address in ((in_header, False), (in_address, True)):
+            if self._is_token(secret) or is_secret(secret):
+                return secret, is_in_address
+        return request.cookies.get(self._cookie, ""), False
+
+    def _has_ticket(self, request: HTTPConnection, secret: str) -> bool:
+        """A tab may keep a ticket from before its browser was given a named token. That counts no more."""
+        ticket = request.headers.get("studio-ticket", "")
+        return self._tickets is not None and not is_secret(secret) and self._tickets.admits(ticket)
+
+    def _ticket(self, caller: Caller) -> Response:
+        if self._tickets is None or caller is not ADMIN:
             return Response(status_code=204)
         return PlainTextResponse(self._tickets.current, headers={"Cache-Control": "no-store"})
 
@@ -141,39 +170,22 @@ class Guard:
             return direct
         return {self._public.origin} | (set() if host in (self._public.host, self._public.name) else direct)
 
-    def _exchange_token(self, request: HTTPConnection) -> Response:
+    def _exchange_token(self, request: HTTPConnection, secret: str) -> Response:
         query = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
         target = "/" + quote(request.scope["path"].lstrip("/")) + (f"?{query}" if query else "")
         response: Response = RedirectResponse(target, status_code=303)
         if request.headers.get("sec-fetch-site") == "cross-site":
             # A redirect would still count as the other site's navigation, and go without the cookie.
             response = PlainTextResponse("Opening Graph Studio…", headers={"Refresh": f"0; url={target}"})
-        return self._with_cookie(response)
+        return self._with_cookie(response, secret)
 
-    def _with_cookie(self, response: Response) -> Response:
+    def _with_cookie(self, response: Response, secret: str) -> Response:
         secure = self._public is not None and self._public.is_secure
         response.set_cookie(
-            self._cookie, self._token, _COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
+            self._cookie, secret, _COOKIE_SECONDS, secure=secure, httponly=True, samesite="strict"
         )
         response.headers["Cache-Control"] = "no-store"
         return response
-
-
-def _refusal(request: HTTPConnection, status: int, message: str) -> Response:
-    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else {}
-    if request.scope["path"].startswith("/api/"):
-        return JSONResponse({"detail": message}, status, headers)
-    if status == 401 and "text/html" in request.headers.get("accept", ""):
-        return HTMLResponse(_token_page(), status, headers)
-    return PlainTextResponse(message, status, headers)
-
-
-@cache
-def _token_page() -> str:
-    """The same for every request, and whole in itself: without the token, a browser can load nothing more."""
-    here = Path(__file__).parent
-    theme = (here / "theme.css").read_text(encoding="utf-8")
-    return (here / "no_token.html").read_text(encoding="utf-8").replace("/* theme.css */", theme)
 
 
 def _policy(hosts: list[str]) -> dict[str, str]:

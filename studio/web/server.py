@@ -113,9 +113,10 @@ def _config(
         gc.freeze()  # or each full collection would scan all the modules, which are never freed
         announce()
 
+    app = create_app(studio, on_ready)
     return uvicorn.Config(
         Guard(
-            create_app(studio, on_ready), token=token, host=host, port=port, public=public, tickets=tickets
+            app, token=token, database=studio.database, host=host, port=port, public=public, tickets=tickets
         ),
         log_level="warning",
         ws="wsproto",

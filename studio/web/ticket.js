@@ -2,6 +2,7 @@
 try {
   const answer = await fetch("/_studio/ticket");
   if (answer.status === 200) sessionStorage["studio-ticket"] = await answer.text();
+  if (answer.status === 204) delete sessionStorage["studio-ticket"];
 } catch {
   // The page is being left, or has no storage.
 }

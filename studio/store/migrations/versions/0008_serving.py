@@ -25,7 +25,14 @@ def _owners() -> None:
 
 
 def _tokens() -> None:
-    pass
+    op.create_table(
+        "studio_tokens",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("digest", sa.Text, nullable=False, unique=True),
+        sa.Column("rights", sa.Text, nullable=False),
+        sa.Column("graphs", sa.Text),
+        sa.Column("created", sa.Double, nullable=False),
+    )
 
 
 def _links() -> None:

@@ -1,0 +1,36 @@
+"""The addresses that a token without the right to edit may reach at all. All others are shut to it.
+
+A door asks only whether the caller may do something to any graph or thread. What lies behind it must ask
+`caller_of(request)` about the graph or thread that the request names. So add a line here only for a page
+or a route that does.
+"""
+
+from __future__ import annotations
+
+import re
+
+from starlette.types import Scope
+
+from studio.service.rights import Action, Caller
+
+_ANYONE: tuple[Action, ...] = ()
+
+# For each pattern of a path, the actions of which the caller needs one. The first that matches counts.
+_DOORS: dict[str, tuple[Action, ...]] = {
+    # What every page loads, and its socket.
+    r"/favicon\.ico|/_studio/\w+\.css|/_nicegui/.+|/_nicegui_ws/.*": _ANYONE,
+    r"/v1/.*": ("list graphs",),
+    r"/mcp/?": ("list graphs",),
+    r"/chat(/.*)?": ("start",),
+}
+
+
+def needs_no_token(scope: Scope) -> bool:
+    """A webhook proves itself."""
+    return scope.get("method") == "POST" and re.fullmatch(r"/hooks/[^/]+", scope["path"]) is not None
+
+
+def admits(caller: Caller, scope: Scope) -> bool:
+    matching = (actions for path, actions in _DOORS.items() if re.fullmatch(path, scope["path"], re.DOTALL))
+    actions: tuple[Action, ...] = next(matching, ("change",))
+    return not actions or any(caller.may(each, owner=caller.name, pause=caller.pause) for each in actions)
