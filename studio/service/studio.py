@@ -16,6 +16,7 @@ from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
 from studio.service.evals.experiments import Evals
 from studio.service.pins.keeping import Pins
+from studio.service.replies.replies import Replies
 from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
@@ -62,6 +63,7 @@ class Studio:
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
         self.documents.moved.add(self.feed.threads.tell)  # The feed does not poll for threads' paths.
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
+        self.replies = Replies(self.runs, self.threads, self.feed)
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
         self.tries = Tries(self.database, self.runs)
         self.evals = Evals(self.dispatcher, resumes=unattended)

@@ -5,10 +5,10 @@ from __future__ import annotations
 from nicegui import ui
 
 from studio.graph.fields import Json
+from studio.service.replies.conversation import conversation_of, opening
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.composer import Composer
 from studio.web.debugger.contents import Contents, contents_of, draw_attached
-from studio.web.debugger.conversation import conversation_of, opening
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.messages import draw_line, lines_of
 from studio.web.debugger.tool_turns import ToolTurns

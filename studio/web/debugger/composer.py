@@ -9,9 +9,9 @@ from studio.engine.writes import updates_of
 from studio.errors import Conflict
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue
+from studio.service.replies.conversation import conversation_of, opening, user_message
 from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
-from studio.web.debugger.conversation import conversation_of, opening, user_message
 from studio.web.debugger.view import View
 from studio.web.editor.page import Editor
 from studio.web.files.picker import FilePicker

@@ -13,9 +13,9 @@ from studio.graph.channels import Channel
 from studio.graph.fields import Json
 from studio.graph.mentions import channels_used, channels_written
 from studio.graph.model import Graph
+from studio.service.replies.conversation import opening, user_message
 from studio.service.studio import Studio
 from studio.service.workspace.bookmarks import Bookmarks
-from studio.web.debugger.conversation import opening, user_message
 from studio.web.debugger.file_fields import FileOffers
 from studio.web.debugger.state_form import OPEN_STATE, StateForm, changed_values
 from studio.web.files.project_files import offer_project_files

@@ -11,6 +11,7 @@ from nicegui import ui
 
 from studio.errors import NotFound
 from studio.graph.fields import Json
+from studio.service.replies.conversation import conversation_of
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.store.listing import Filter, Summary
 from studio.web.approvals.dialog import Approvals
@@ -18,7 +19,6 @@ from studio.web.debugger.address import Address
 from studio.web.debugger.chat import Chat
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.controls import Controls
-from studio.web.debugger.conversation import conversation_of
 from studio.web.debugger.cost_panel import CostPanel
 from studio.web.debugger.log_panel import LogPanel
 from studio.web.debugger.navigator import THIS_RUN, Navigator
