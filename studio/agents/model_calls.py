@@ -17,6 +17,7 @@ from studio.agents.failures import FILE_REFUSED, OUTAGES, RATE_LIMITED, FileRefu
 from studio.agents.outages import note_down, note_up, outage_of
 from studio.agents.recordings.lookup import Lookup, is_offline, looked_up
 from studio.agents.recordings.model_requests import asked_of
+from studio.agents.spans import ask_in_span
 from studio.engine.node_api import Charge, NodeAttempt, RecordedCall
 from studio.errors import AgentError
 from studio.graph.fields import Json
@@ -173,7 +174,9 @@ class _Asking:
         tokens = RedactedStream(self._token)
         lookup.begin()
         try:
-            response = await self.model.ask(request, tokens.write)
+            response = await ask_in_span(
+                self.model, request, tokens.write, self.agent, self.attempt.thread_id
+            )
         except ModelError as error:
             await self.attempt.acharge(self._charge(error.usage, error.outcome, error.refused))
             raise

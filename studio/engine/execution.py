@@ -105,10 +105,14 @@ class Execution:
         if self.outcome is None:
             self.outcome = outcome
             self._cancel()
+            if self._settings.spans is not None:
+                self._settings.spans.end(outcome)
             with suppress(StudioError):  # the lease will lapse instead
                 self._journal.close(outcome, outcome.record(), None)
 
     def _begin(self) -> None:
+        if self._settings.spans is not None:
+            self._settings.spans.begin()
         self._journal.listen(
             lambda requests: self._host.post(partial(self._receive, requests)),
             lambda error: self._host.post(partial(_raise, error)),
@@ -283,6 +287,8 @@ class Execution:
         if self.outcome is not None or following is not None:
             self._cancel()
             self._outbox.announce(end)
+            if self._settings.spans is not None:
+                self._settings.spans.end(outcome)
         if isinstance(following, Outcome):
             self.outcome, self.state = following, merged.state
             self._outbox.announce(following.record())

@@ -67,14 +67,16 @@ class NodeRunner:
         if EXTERNAL in journal.replies and (why := journal.over_budget(stepper.settings.budget)):
             stepper.stop(Outcome("stopped", "budget", why))
             return
+        spans = stepper.settings.spans
+        run = executor.run if spans is None else partial(spans.attempt, task.compiled)
         if not inline:
-            self._spawn(attempt, partial(executor.run, state, attempt), threaded=not executor.is_async)
+            self._spawn(attempt, partial(run, state, attempt), threaded=not executor.is_async)
             return
         attempt.inline = True
         previous = current_attempt.set(attempt)
         result = error = None
         try:
-            result = executor.run(state, attempt)
+            result = run(state, attempt)
         except BaseException as raised:
             error = raised
         current_attempt.reset(previous)

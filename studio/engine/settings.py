@@ -5,18 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from studio.engine.doubts import Doubt
 from studio.engine.events import Event
 from studio.engine.journal import Outcome, Requests
 from studio.engine.keeper import Keeper
+from studio.engine.node_api import NodeAttempt
+from studio.engine.plan import CompiledNode
 from studio.engine.records import RunRecord, StepRecord
 from studio.engine.values import State
 
 # Given a completed turn's end and its pauses, it stores that end and takes the next queued input, if any.
 # It gives the settings that are new for that turn or, if the input was refused, how it has ended the run.
 NextTurn: TypeAlias = Callable[[RunRecord, Collection[str]], dict[str, Any] | Outcome | None]
+
+
+class Spans(Protocol):
+    """Traces each turn of a run, and each attempt at a work node."""
+
+    def begin(self) -> None: ...
+
+    def end(self, outcome: Outcome) -> None: ...
+
+    def attempt(self, node: CompiledNode, state: State, attempt: NodeAttempt) -> Any:
+        """Run the node's executor."""
 
 
 @dataclass(frozen=True)
@@ -45,4 +58,5 @@ class Settings(Observers):
     keeper: Keeper = field(default_factory=Keeper)
     next_turn: NextTurn | None = None
     recorder: object = None  # for the nodes, which look their calls up in it
+    spans: Spans | None = None
     redact: Callable[[str], str] = str

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
 from uuid import uuid4
@@ -26,6 +26,7 @@ from studio.runtime.given_files import files_given, saved
 from studio.runtime.inputs import LIMITS, Options, as_values, first_input
 from studio.runtime.run import Pause, Run
 from studio.secrets import redact
+from studio.telemetry import tracer
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,11 @@ class Session:
         given = {name: value for name, value in self.settings.items() if value is not None}
         if "budget" not in given and (budget := self.plan.graph.budget) is not None:
             given["budget"] = Decimal(str(budget))
+        if (active := tracer()) is not None:
+            from studio.runtime.spans import RunSpans
+
+            given["spans"] = spans = RunSpans(active, self.plan, self.thread_id)
+            observers = replace(observers, listeners=[*observers.listeners, spans.hear])
         settings = Settings(
             thread_id=self.thread_id, salt=self.salt, redact=redact, **given, **vars(observers)
         )

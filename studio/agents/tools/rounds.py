@@ -17,6 +17,7 @@ from studio.agents.exchange import Message, as_text
 from studio.agents.recordings.lookup import looked_up
 from studio.agents.recordings.recording import Asked, Failure
 from studio.agents.scope import scoped
+from studio.agents.spans import note_tool_result, tool_span
 from studio.agents.tools.approval import Approval, Call, Rejected
 from studio.agents.tools.names import called
 from studio.agents.tools.ready import BadCall, ReadyTool
@@ -99,7 +100,9 @@ class ToolRound:
         async with looked_up(self.attempt, partial(self._described, plan)) as lookup:
             if lookup.found:
                 return await lookup.reuse(recorded, plan.arguments)
-            result = await self._perform(plan, recorded.key)
+            with tool_span(plan.tool.name, asked, plan.arguments, self.agent, self.attempt.thread_id) as span:
+                result = await self._perform(plan, recorded.key)
+                note_tool_result(span, result, failed=isinstance(result, _Failed))
             failure: Failure | None = "doubtful" if isinstance(result, _Failed) else None
             if plan.edits:
                 changed = f"A person changed these arguments before the call was made: {as_text(plan.edits)}"

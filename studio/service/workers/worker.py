@@ -29,6 +29,7 @@ from threading import Thread
 from time import monotonic, sleep
 from typing import NoReturn
 
+from studio import telemetry
 from studio.agents.remote.warm import warm_up
 from studio.engine import hosts
 from studio.engine.journal import Outcome
@@ -173,6 +174,7 @@ class Worker:
             is_plain = isinstance(raised, StudioError)
             print(redact(str(raised) if is_plain else traceback.format_exc()), file=sys.stderr)
             error = redact(str(raised).rstrip(".") if is_plain else f"The run's worker raised {raised!r}")
+        telemetry.flush()
         self._signalled.pop(thread_id, None)
         self._crash_output.forget(thread_id)
         self._link.send("done", thread_id, outcome and described(outcome), error)
