@@ -21,6 +21,7 @@ from studio.runtime.unpatching import Unpatcher
 from studio.store import input_queue, lifecycle, listing, pauses, rows, turns
 from studio.store.database import Connection, Database
 from studio.store.listing import Filter, Summary
+from studio.store.reach import EVERYTHING, Reach
 
 _ALL = Filter()
 _SETTLED = ("answered", "expired")
@@ -81,17 +82,19 @@ class ThreadReader:
         with self.database.read() as connection:
             return input_queue.waiting(connection, rows.require(connection, thread_id))
 
-    def inbox(self, *, settled: bool = False, limit: int | None = None, offset: int = 0) -> list[PauseEntry]:
+    def inbox(
+        self, *, settled: bool = False, limit: int | None = None, offset: int = 0, reach: Reach = EVERYTHING
+    ) -> list[PauseEntry]:
         """What waits for a person, oldest first; or past answers and expiries, newest first."""
         states = _SETTLED if settled else ["open"]
         with self.database.read() as connection:
             return answers.entries(
-                connection, *states, steps=False, newest=settled, limit=limit, offset=offset
+                connection, *states, reach=reach, steps=False, newest=settled, limit=limit, offset=offset
             )
 
-    def inbox_size(self, *, settled: bool = False) -> int:
+    def inbox_size(self, *, settled: bool = False, reach: Reach = EVERYTHING) -> int:
         with self.database.read() as connection:
-            return pauses.count(connection, *(_SETTLED if settled else ["open"]))
+            return pauses.count(connection, *(_SETTLED if settled else ["open"]), reach=reach)
 
     def home(self, thread_id: str) -> Path:
         """The folder whose files a thread runs on."""

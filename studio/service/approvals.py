@@ -18,6 +18,7 @@ from studio.runtime.tool_edits import as_channels
 from studio.store import pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
+from studio.store.reach import EVERYTHING, Reach
 from studio.store.spending import Spent, spent_by_node
 
 _PAST = ("answered", "expired")
@@ -49,25 +50,37 @@ def _stands_alone(schema: Json, shared: Json) -> bool:
     return isinstance(schema, dict) and not outside
 
 
-def open_pauses(database: Database, thread_id: str | None = None, batch: str | None = None) -> list[str]:
+def open_pauses(
+    database: Database, thread_id: str | None = None, batch: str | None = None, reach: Reach = EVERYTHING
+) -> list[str]:
     """The ids of what waits for a person in one thread, one batch or all, oldest first."""
     with database.read() as connection:
-        return list(pauses.open_ids(connection, thread_id, batch))
+        return list(pauses.open_ids(connection, thread_id, batch, reach))
 
 
-def inbox_sizes(database: Database, batch: str | None) -> tuple[int, int]:
+def inbox_sizes(database: Database, batch: str | None, reach: Reach = EVERYTHING) -> tuple[int, int]:
     """How many pauses wait, and how many are past."""
     with database.read() as connection:
-        return pauses.count(connection, "open", batch=batch), pauses.count(connection, *_PAST, batch=batch)
+        waiting = pauses.count(connection, "open", batch=batch, reach=reach)
+        return waiting, pauses.count(connection, *_PAST, batch=batch, reach=reach)
 
 
 def inbox_page(
-    database: Database, batch: str | None, offset: int, limit: int, past: bool
+    database: Database, batch: str | None, offset: int, limit: int, past: bool, reach: Reach = EVERYTHING
 ) -> list[PauseEntry]:
     """What waits, oldest first; or the `past` answers and expiries, newest first."""
     states = _PAST if past else ("open",)
     with database.read() as connection:
-        return entries(connection, *states, batch=batch, steps=False, newest=past, limit=limit, offset=offset)
+        return entries(
+            connection,
+            *states,
+            batch=batch,
+            reach=reach,
+            steps=False,
+            newest=past,
+            limit=limit,
+            offset=offset,
+        )
 
 
 def entry_of(database: Database, pause_id: str) -> PauseEntry | None:

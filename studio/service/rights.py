@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from studio.errors import Forbidden
+from studio.store.reach import NOTHING, Reach
 
 Right: TypeAlias = Literal["view", "answer", "run", "edit"]
 RIGHTS: tuple[Right, ...] = get_args(Right)
@@ -53,6 +54,16 @@ class Caller:
     ) -> None:
         if not self.may(action, graph, owner, pause):
             raise Forbidden(NO_RIGHT)
+
+    def may_ever(self, *actions: Action) -> bool:
+        """Whether there could be a graph, a thread or a pause to which it may do one of these."""
+        return any(self.may(action, owner=self.name, pause=self.pause) for action in actions)
+
+    def reach(self, action: Action) -> Reach:
+        """The threads to which it may do this, for lists, counts and costs. A link lists nothing."""
+        if self.may(action):
+            return Reach(self.graphs)
+        return Reach(self.graphs, self.name) if self.may(action, owner=self.name) else NOTHING
 
 
 ADMIN = Caller(None, frozenset(RIGHTS))

@@ -14,6 +14,7 @@ from studio.graph.fields import Json
 from studio.store import lifecycle, rows
 from studio.store.codec import plain
 from studio.store.database import Database
+from studio.store.reach import EVERYTHING, Reach
 from studio.store.searching import contains
 from studio.store.tables import PAUSES, THREADS, Phase, Source
 
@@ -98,10 +99,11 @@ class Filter:
     without_rows: bool = False  # of batches
     with_tries: bool = False  # of one node
     with_evals: bool = False  # their cases and checks, which a search finds too
+    reach: Reach = EVERYTHING
 
     def where(self, connection: Connection) -> list[ColumnElement[bool]]:
         column = THREADS.c
-        where = [self._status(connection)] if self.statuses else []
+        where = self.reach.threads() + ([self._status(connection)] if self.statuses else [])
         if self.text:
             searched = (column.id, column.graph, column.name)
             where.append(or_(*(contains(each, self.text) for each in searched)))

@@ -16,6 +16,7 @@ from studio.engine.records import PauseRecord
 from studio.graph.fields import Json
 from studio.store import rows
 from studio.store.codec import plain
+from studio.store.reach import EVERYTHING, Reach
 from studio.store.tables import PAUSES, RECORDS, THREADS
 
 _ITS_RECORD = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq)
@@ -187,6 +188,7 @@ def find(
     thread_id: str | None = None,
     pause_id: str | None = None,
     batch: str | None = None,
+    reach: Reach = EVERYTHING,
     steps: bool = True,
     newest: bool = False,
     limit: int | None = None,
@@ -197,7 +199,7 @@ def find(
     Without `steps`, the debugger's are left out.
     """
     query = _IN_FULL.order_by(*([PAUSES.c.settled.desc()] if newest else _OLDEST_FIRST))
-    query = query.where(*_matching(thread_id, pause_id, states, steps), *_of_batch(batch))
+    query = query.where(*_matching(thread_id, pause_id, states, steps), *_of_batch(batch), *reach.pauses())
     return list(connection.execute(query.limit(limit).offset(offset)))
 
 
@@ -223,20 +225,22 @@ def last_settled(connection: Connection, key: int) -> float:
     return connection.scalar(select(func.max(PAUSES.c.settled)).where(PAUSES.c.thread == key)) or 0.0
 
 
-def count(connection: Connection, *states: str, batch: str | None = None) -> int:
+def count(connection: Connection, *states: str, batch: str | None = None, reach: Reach = EVERYTHING) -> int:
     """How many of the pauses for people are in these states."""
-    query = select(func.count()).where(PAUSES.c.state.in_(states), FOR_PEOPLE, _IN_INBOX, *_of_batch(batch))
+    query = select(func.count()).where(
+        PAUSES.c.state.in_(states), FOR_PEOPLE, _IN_INBOX, *_of_batch(batch), *reach.pauses()
+    )
     return connection.scalar(query) or 0
 
 
 def open_ids(
-    connection: Connection, thread_id: str | None = None, batch: str | None = None
+    connection: Connection, thread_id: str | None = None, batch: str | None = None, reach: Reach = EVERYTHING
 ) -> dict[str, int]:
     """What waits for a person, oldest first: each id, with a number that changes with its revision."""
     query = (
         select(PAUSES.c.id, PAUSES.c.seq).join(THREADS, _ITS_THREAD).order_by(PAUSES.c.asked, PAUSES.c.seq)
     )
-    query = query.where(*_matching(thread_id, None, ["open"], False), *_of_batch(batch))
+    query = query.where(*_matching(thread_id, None, ["open"], False), *_of_batch(batch), *reach.pauses())
     return dict(connection.execute(query).all())
 
 

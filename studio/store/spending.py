@@ -17,6 +17,7 @@ from studio.engine.node_api import REUSED
 from studio.graph.agent import SCRIPTED
 from studio.store.database import Database
 from studio.store.ledger import DROPPED
+from studio.store.reach import EVERYTHING, Reach
 from studio.store.tables import LEDGER
 
 _QUARTER_HOUR = 900  # Every time zone's midnight falls on one.
@@ -96,12 +97,14 @@ class Breakdown:
     graphs: list[str]  # all that ever called a model
 
 
-def breakdown(database: Database, since: float | None, graph: str | None) -> Breakdown:
-    column, where = LEDGER.c, within(since, None, graph)
+def breakdown(
+    database: Database, since: float | None, graph: str | None, reach: Reach = EVERYTHING
+) -> Breakdown:
+    column, where = LEDGER.c, within(since, None, graph) + reach.ledger()
     with database.read() as connection:
         by_day = spent_by_day(connection, *where)
         finest = spent_by(connection, (column.graph, column.node, column.provider, column.model), *where)
-        graphs = sorted(connection.scalars(select(column.graph).distinct()))
+        graphs = sorted(connection.scalars(select(column.graph).where(*reach.ledger()).distinct()))
     found = Breakdown(by_day, defaultdict(Spent), defaultdict(Spent), defaultdict(Spent), graphs)
     for (path, node, provider, model), spent in finest.items():
         found.by_graph[path] += spent

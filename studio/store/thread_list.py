@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Select, func, or_, select
 from studio.store import listing, pauses, rows
 from studio.store.database import Database
 from studio.store.listing import Filter, Summary
+from studio.store.reach import EVERYTHING, Reach
 from studio.store.spending import Spent, spent_by
 from studio.store.tables import BATCH_PLANS, LEDGER, PAUSES, THREADS
 
@@ -97,9 +98,9 @@ def _listed(database: Database, threads: Sequence[Summary]) -> list[Listed]:
         ]
 
 
-def graphs_run(database: Database) -> list[str]:
+def graphs_run(database: Database, reach: Reach = EVERYTHING) -> list[str]:
     with database.read() as connection:
-        query = select(THREADS.c.graph).where(*Filter().where(connection))
+        query = select(THREADS.c.graph).where(*Filter(reach=reach).where(connection))
         return sorted(connection.scalars(query.distinct()))
 
 

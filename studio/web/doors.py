@@ -33,4 +33,4 @@ def needs_no_token(scope: Scope) -> bool:
 def admits(caller: Caller, scope: Scope) -> bool:
     matching = (actions for path, actions in _DOORS.items() if re.fullmatch(path, scope["path"], re.DOTALL))
     actions: tuple[Action, ...] = next(matching, ("change",))
-    return not actions or any(caller.may(each, owner=caller.name, pause=caller.pause) for each in actions)
+    return not actions or caller.may_ever(*actions)
