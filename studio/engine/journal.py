@@ -18,6 +18,8 @@ from studio.engine.values import freeze
 from studio.graph.fields import Json
 from studio.graph.merge import same
 
+WAITS = ("timer", "signal")  # the kinds of pause that no person answers
+
 
 @dataclass(frozen=True)
 class PauseStatus:

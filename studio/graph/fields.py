@@ -11,7 +11,7 @@ from enum import Enum
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StrictFloat, StrictInt, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
 from studio.errors import GraphError
@@ -97,6 +97,7 @@ def as_name(value: object) -> object:
 
 
 Name = Annotated[str, BeforeValidator(as_name)]
+Duration: TypeAlias = str | StrictInt | StrictFloat  # as it was written. `times.seconds_of` reads it.
 
 
 def _as_call(value: object) -> object:

@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import ConfigDict, Field
 
-from studio.graph.fields import Call, Expression, Function, Name, Role, Settings
+from studio.graph.fields import Call, Duration, Expression, Function, Name, Role, Settings
 
 DEFAULT_ROUTE = "default"
 
@@ -285,6 +285,37 @@ class MapNode(ControlNode):
         return "" if self.over is None else f"{self.as_} in {caption(self.over)}"
 
 
+class WaitNode(Node):
+    """Waits for a time, or for a signal from outside."""
+
+    title, section, icon, hue = "Wait", "Flow", "hourglass_top", "#d97706"
+
+    kind: Literal["wait"] = "wait"
+    for_: Duration | None = Field(None, alias="for")
+    """A length of time, such as `90s`, `1h30m` or `2d`."""
+    until: Annotated[Expression, Role.EXPRESSION] = None
+    """Or a moment: an ISO time, which is in UTC unless it has an offset, or Unix seconds."""
+    signal: Name | None = None
+    """Or the name of a signal that another system sends, such as `payment`."""
+    into: Annotated[str | None, Role.WRITES] = None
+    """The channel that gets the signal's value."""
+    timeout: Duration | None = None
+    """How long to wait for the signal, such as `7d`."""
+
+    def summary(self) -> str:
+        if self.signal is not None:
+            return f"signal {caption(self.signal)}" + (
+                f", at most {_length(self.timeout)}" if self.timeout else ""
+            )
+        if self.until is not None:
+            return f"until {caption(self.until)}"
+        return "" if self.for_ is None else f"for {_length(self.for_)}"
+
+
+def _length(duration: str | float) -> str:
+    return f"{text}s" if (text := caption(duration).removesuffix(".0"))[-1:].isdigit() else text
+
+
 class FinishNode(Node):
     """Completes the whole run."""
 
@@ -353,6 +384,7 @@ KINDS: dict[str, type[Node]] = {
         ParallelNode,
         LoopNode,
         MapNode,
+        WaitNode,
         FinishNode,
         ApprovalNode,
     )

@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import Connection, and_, bindparam, func, insert, select, update
 
-from studio.engine.journal import PauseStatus, Requests
+from studio.engine.journal import WAITS, PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
 from studio.engine.pins import of_a_thread
 from studio.engine.records import PauseRecord
@@ -21,7 +21,7 @@ from studio.store.tables import PAUSES, RECORDS, THREADS
 
 _ITS_RECORD = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq)
 _ITS_THREAD = THREADS.c.key == PAUSES.c.thread
-FOR_PEOPLE = PAUSES.c.kind != "step"  # asked by the graph, not by the debugger
+FOR_PEOPLE = PAUSES.c.kind.not_in(("step", *WAITS))  # neither the debugger's, nor for a time or a signal
 _OPEN = PAUSES.c.state == "open"
 _ASKER = THREADS.alias("asker")
 # An eval's case is answered by its experiment, and a node's try in the editor. Neither is in the inbox.
@@ -196,7 +196,7 @@ def find(
 ) -> list[Any]:
     """Pauses with their records and threads: the oldest first, or the `newest` to be settled.
 
-    Without `steps`, the debugger's are left out.
+    Without `steps`, only those for people are given.
     """
     query = _IN_FULL.order_by(*([PAUSES.c.settled.desc()] if newest else _OLDEST_FIRST))
     query = query.where(*_matching(thread_id, pause_id, states, steps), *_of_batch(batch), *reach.pauses())

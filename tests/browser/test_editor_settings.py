@@ -45,6 +45,7 @@ NODES = {
     "parallel": {},
     "loop": {"until": "a > 3", "times": 4, "max_passes": 9},
     "map": {"over": [1, 2], "as": "each", "locals": ["a", "b"], "concurrency": 2},
+    "wait": {"for": "2d", "until": "a", "signal": "paid", "into": "b", "timeout": "1h"},
     "finish": {"reason": "All done"},
     "approval": {"message": "Go?", "show": ["a"], "edit": ["b"], "into": "c", "timeout": 1.5},
 }

@@ -80,6 +80,7 @@ nodes:
   again: {kind: loop, until: flag, times: 3, max_passes: 9}
   each: {kind: map, over: log, as: entry, locals: [anything], concurrency: 2}
   sign off: {kind: approval, message: "OK?", show: [n], edit: [topic], choices: [yes, no, 404], into: log, timeout: 3600}
+  later: {kind: wait, for: 1h30m, until: topic, signal: paid, into: facts, timeout: 90}
   end: {kind: finish, reason: Done}
 edges:
   - {from: START, to: write}

@@ -20,6 +20,7 @@ from studio.graph.kinds import (
     LoopNode,
     MapNode,
     ParallelNode,
+    WaitNode,
     WorkNode,
 )
 from studio.graph.model import Edge, Graph
@@ -91,6 +92,8 @@ def edge_problem(graph: Graph, edge: Edge, *, suggest: bool = True) -> Problem |
     hint = did_you_mean(edge.route, routes) or f" Its routes are {', '.join(routes)}."
     if isinstance(node, WorkNode):
         hint = " Give it a router, or take the route off the edge."
+    elif isinstance(node, WaitNode):
+        hint = " Take the route off the edge. For a signal that does not come, use an edge of kind timeout."
     return Problem(f'It cannot pick the route "{edge.route}".{hint}', node=name)
 
 
@@ -114,6 +117,10 @@ def _check_nodes(graph: Graph, structure: Structure, leaving: dict[str, list[Edg
                 if choice not in taken:
                     message = f'The choice "{choice}" has no edge, so choosing it stops the run.'
                     yield Problem(message, "warning", name, "choices")
+        elif isinstance(node, WaitNode):
+            if node.timeout is None and any(edge.kind == "timeout" for edge in edges):
+                message = 'It has no "signal" with a "timeout", so its timeout edge is never followed.'
+                yield Problem(message, "warning", name, "timeout")
         elif isinstance(node, LoopNode | MapNode | ParallelNode) and not any(edge.route for edge in edges):
             yield Problem(f'It has no edge with the route "{node.routes()[0]}".', "warning", name)
 

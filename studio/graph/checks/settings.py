@@ -13,6 +13,7 @@ from studio.graph.checks.agents import agent_problems
 from studio.graph.checks.flow import MOST_HINTS
 from studio.graph.checks.requests import request_problems
 from studio.graph.checks.schemas import A_SCHEMA, schema_problems
+from studio.graph.checks.waits import is_bare_date, wait_problems
 from studio.graph.expressions.compiler import compile_expression
 from studio.graph.expressions.templates import template_names, templates_in
 from studio.graph.expressions.value_types import REDUCER_TYPES, accepted_by, fits, type_of, type_of_expression
@@ -29,6 +30,7 @@ from studio.graph.kinds import (
     MapNode,
     Node,
     SubgraphNode,
+    WaitNode,
 )
 from studio.graph.model import Graph
 from studio.graph.python.source import find_definition
@@ -97,6 +99,8 @@ class SettingsCheck:
                 value = getattr(node, attribute)
                 if attribute in node.needs and value in (None, ""):
                     self.report(f'It needs a value for "{self.field}".')
+                elif type(node) is WaitNode and is_bare_date(value):
+                    continue
                 elif value is not None and not callable(value) and attribute != "locals":
                     self.check_field(role, value)
             if node.kind != "function":
@@ -207,6 +211,12 @@ class SettingsCheck:
         elif isinstance(node, ApprovalNode):
             self.field = "into"
             self.write(node.into, "object")
+        elif isinstance(node, WaitNode):
+            self.problems += wait_problems(self.node or "", node)
+            if isinstance(node.until, str) and not is_bare_date(node.until):
+                self.field, given = "until", self.expression(node.until)
+                if not (fits(given, "string") or fits(given, "number")):
+                    self.report(f'"until" needs an ISO time or Unix seconds, but has the type {given}.')
         elif isinstance(node, MapNode):
             self.needs_type("over", node.over, "list")
         elif isinstance(node, LoopNode):

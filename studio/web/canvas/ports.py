@@ -10,6 +10,7 @@ from studio.graph.kinds import (
     LoopNode,
     MapNode,
     Node,
+    WaitNode,
     WorkNode,
 )
 from studio.graph.model import Edge
@@ -45,13 +46,13 @@ def ports_of(node: Node, offered: tuple[str, ...] = ()) -> tuple[list[str], list
     elif offered:
         shown = [_ROUTE + route for route in offered]
         extras = [port for port in (*extras, NEW_ROUTE) if port not in shown]
-    if isinstance(node, LoopNode | MapNode) or (isinstance(node, WorkNode) and not shown):
+    if isinstance(node, LoopNode | MapNode) or (isinstance(node, WorkNode | WaitNode) and not shown):
         shown.append(NEXT)
     elif shown and not isinstance(node, ApprovalNode):
         extras.append(NEXT)
-    if isinstance(node, WorkNode | ControlNode):
+    if isinstance(node, WorkNode | ControlNode | WaitNode):
         extras.append("error")
-    if isinstance(node, WorkNode | ApprovalNode):
+    if isinstance(node, WorkNode | ApprovalNode) or (isinstance(node, WaitNode) and node.signal is not None):
         extras.append("timeout")
     if isinstance(node, FunctionNode):
         extras.append("jump")
