@@ -21,8 +21,8 @@ T = TypeVar("T")
 class Giving:
     """Pass each value through `take`, and then store them in `write`. If either fails, no new file stays."""
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, by: str | None = None) -> None:
+        self._database, self._by = database, by
         self._files: HeldFiles | None = None
         self._saved: set[str] = set()
         self._given: list[FileValue] = []
@@ -45,7 +45,7 @@ class Giving:
             yield connection
             if self._given:
                 holder = file_uses.of_thread(rows.require(connection, thread_id).key)
-                file_uses.hold(connection, holder, self._given, not_uploaded=self._saved)
+                file_uses.hold(connection, holder, self._given, not_uploaded=self._saved, by=self._by)
 
     def __enter__(self) -> Self:
         return self

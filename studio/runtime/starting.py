@@ -10,7 +10,6 @@ from studio.engine.channels import Channels
 from studio.engine.records import VersionRecord
 from studio.errors import NotFound
 from studio.graph.fields import Json
-from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph, relative_path
 from studio.runtime import replays, versions
 from studio.runtime.answers import signed
@@ -37,7 +36,7 @@ def new_thread(
     record = first_input(graph, values)
     if (trial := changes.get("trial")) and trial["error"] is not None:
         record["carry"] = {"error": trial["error"]}
-    source, path = _source_of(graph, path, database.folder)
+    source, path = source_of(bundle, path, database.folder)
     row = lifecycle.create(
         connection,
         thread_id,
@@ -60,12 +59,12 @@ def new_thread(
     return row is not None
 
 
-def _source_of(graph: Graph, path: str | None, folder: Path) -> tuple[str, str]:
+def source_of(bundle: Bundle, path: str | None, folder: Path) -> tuple[str, str]:
     """The kind of the graph's source, and its path. A graph with no file has the running script for one."""
     if path is not None:
         return "python" if is_python_graph(path) else "file", path
-    if graph.file and graph.file.is_file():
-        return "file", relative_path(graph.file, folder)
+    if (file := bundle.graphs[0].file) and file.is_file():
+        return "file", relative_path(file, folder)
     script = getattr(sys.modules["__main__"], "__file__", None)
     return "script", relative_path(Path(script), folder) if script else ""
 
@@ -103,6 +102,7 @@ def make_ready(
     *,
     passing: bool,
     step: bool | str,
+    by: str | None = None,
 ) -> None:
     """Have an idle thread go on: past its interrupts if `passing`, or by one `step`."""
     changes: rows.Changes = {**given, "hold": bool(step)}
@@ -110,7 +110,7 @@ def make_ready(
     if row.phase == "paused" and not step:
         if passing:
             interrupts = pauses.open_of_kind(connection, row.key, "interrupt")
-            pauses.answer(connection, row.key, interrupts, signed("approve"))
+            pauses.answer(connection, row.key, interrupts, signed("approve", by))
         release_steps(connection, row, False)
     if row.phase == "stopped":
         changes["ask_again"] = True

@@ -2,6 +2,7 @@
 
 Each method is one transaction, blocks on the database and runs no user code. A thread that it leaves ready
 still needs a driver. Each `pathlib.Path` in an input, an answer or an edit is first stored as a file.
+A method that is given a `caller` holds it to its rights.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from studio.engine.records import Path
 from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import answers, budgets, editing, starting, unfinished, versions
+from studio.runtime import answers, budgets, editing, permission, starting, unfinished, versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.giving import Giving
 from studio.runtime.inputs import (
@@ -27,6 +28,7 @@ from studio.runtime.inputs import (
     digest,
     thread_name,
 )
+from studio.runtime.permission import Caller, name_of
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
 from studio.store import files, leases, lifecycle, rows
@@ -60,6 +62,7 @@ class Threads(ThreadReader):
         channels: Channels | None = None,
         options: Options = NO_OPTIONS,
         code: dict[str, str] | None = None,
+        caller: Caller | None = None,
     ) -> str:
         """Begin a new thread, another turn or a resume, as `invoke` does. Gives the thread's id.
 
@@ -72,18 +75,24 @@ class Threads(ThreadReader):
         name, bundle, database = thread_name(thread_id), _bundle(graph), self.database
         changes = options.checked()
         bundle.version(database.folder)  # worked out before the transaction, which holds other writers up
-        with Giving(database) as giving, ExitStack() as stack:
+        with Giving(database, name_of(caller)) as giving, ExitStack() as stack:
             values = with_stored_files(
                 as_values(input, "The input"), conversations_of(bundle.graphs[0]), giving
             )
             fingerprint = digest(values := giving.take(values))
             connection = stack.enter_context(giving.write(name))
             first: rows.Changes = {**changes, "input_digest": fingerprint, "hold": step, "step": step}
-            first |= {"owner": options.owner, "via": options.via}
-            if rows.find(connection, name) is None and starting.new_thread(
-                database, connection, name, bundle, values, source, self.assignment, first, code
-            ):
-                return name
+            first |= {"owner": caller.name if caller else options.owner, "via": options.via}
+            if (found := rows.find(connection, name, lock=caller is not None)) is None:
+                permission.to_start(caller, name, bundle, changes)
+                if starting.new_thread(
+                    database, connection, name, bundle, values, source, self.assignment, first, code
+                ):
+                    return name
+            if caller is not None:  # first, since any other refusal would tell of another's thread
+                found = found or rows.require(connection, name, lock=True)
+                permission.to_continue(caller, found, starting.source_of(bundle, source, database.folder)[1])
+                permission.to_set_limits(caller, database, connection, found, changes)
             row = (lifecycle.lock if values else lifecycle.lock_idle)(connection, name)
             if seen is not None:
                 unfinished.check_seen(connection, row, seen)
@@ -109,7 +118,11 @@ class Threads(ThreadReader):
                     changes["recordings"] = changes["experiment"] = None
                 changes["input_digest"] = fingerprint
                 changes["turn_input"] = starting.next_turn(database, connection, row, values, channels)
-            starting.make_ready(connection, row, self.assignment, changes, passing=not values, step=step)
+            if not values:
+                permission.to_pass(caller, connection, row)
+            starting.make_ready(
+                connection, row, self.assignment, changes, passing=not values, step=step, by=name_of(caller)
+            )
         return name
 
     def resume(
@@ -120,13 +133,17 @@ class Threads(ThreadReader):
         passing: bool = True,
         step: bool | str = False,
         options: Options = NO_OPTIONS,
+        caller: Caller | None = None,
     ) -> None:
         """Go on, past the pending interrupts if `passing`. `step` runs one node: the first, or that pause's.
 
         The debugger (not `passing`) may do this while other branches still run.
         """
         bundle, changes = _bundle(latest) if latest else None, options.checked()
-        with self._changing(thread_id, idle=passing or bundle is not None) as (connection, row):
+        with self._changing(thread_id, caller, idle=passing or bundle is not None) as (connection, row):
+            permission.to_set_limits(caller, self.database, connection, row, changes)
+            if passing:
+                permission.to_pass(caller, connection, row)
             if row.phase in DRIVEN:
                 starting.release_steps(connection, row, step)
                 rows.change(connection, row.key, hold=bool(step), pins=options.pins)
@@ -135,7 +152,9 @@ class Threads(ThreadReader):
                     row = versions.adopt(self.database, connection, row, bundle)
                 if options.batch is None:  # a batch reports such a row as stopped, like any other
                     budgets.refuse_spent(connection, row, changes.get("budget"))
-                starting.make_ready(connection, row, self.assignment, changes, passing=passing, step=step)
+                starting.make_ready(
+                    connection, row, self.assignment, changes, passing=passing, step=step, by=name_of(caller)
+                )
 
     def budget(self, thread_id: str, latest: Bundle | None = None) -> budgets.Budget:
         with self.database.read() as connection:
@@ -159,27 +178,29 @@ class Threads(ThreadReader):
         comment: str | None = None,
         by: str | None = None,
         pins: list[Json] | None = None,
+        caller: Caller | None = None,
     ) -> Pause:
         """Answer a pause, once. A driver picks the answer up, and an idle thread is made ready.
 
-        The thread goes on with `pins`, as in `Options`.
+        The thread goes on with `pins`, as in `Options`. A `caller` with a name signs in the place of `by`.
         """
         if not all(text is None or isinstance(text, str) for text in (comment, by, pause)):
             raise InputError("An answer's comment, its `by` and the pause's id are text.")
         if revision is not None and type(revision) is not int:
             raise InputError(f"The revision is {revision!r:.80}. Give the whole number that the pause has.")
         answers.enforce_deadlines(self.database, thread_id)
-        with Giving(self.database) as giving, ExitStack() as stack:
+        name = name_of(caller)
+        with Giving(self.database, name) as giving, ExitStack() as stack:
             choice, value, updates = map(giving.take, (choice, value, updates))
             connection = stack.enter_context(giving.write(thread_id))
             row = rows.require(connection, thread_id, lock=True)
-            asked = answers.chosen(connection, row, pause)
+            asked = permission.to_answer(caller, connection, row, pause)
             answers.check_revision(row.id, asked, revision)
             picked, value = answers.checked_reply(asked, choice, value)
             edits = answers.checked_edits(
                 self.database, connection, row, asked, as_values(updates, "The answer's updates")
             )
-            given = answers.signed(picked, by, value=value, updates=edits, comment=comment)
+            given = answers.signed(picked, name or by, value=value, updates=edits, comment=comment)
             answers.give(connection, row, asked, given)
             if (now := lifecycle.lock(connection, row.id)).phase in DRIVEN or row.phase == "stopping":
                 rows.change(connection, row.key, pins=pins)
@@ -188,9 +209,9 @@ class Threads(ThreadReader):
         leases.nudge(row.lease)
         return asked
 
-    def stop(self, thread_id: str) -> None:
+    def stop(self, thread_id: str, caller: Caller | None = None) -> None:
         """A running thread stops after its current nodes. Any other that could go on is stopped at once."""
-        with self._changing(thread_id) as (connection, row):
+        with self._changing(thread_id, caller) as (connection, row):
             lifecycle.stop(connection, row)
 
     def pause(self, thread_id: str, hold: bool = True) -> None:
@@ -282,8 +303,12 @@ class Threads(ThreadReader):
                 yield connection, edits
 
     @contextmanager
-    def _changing(self, thread_id: str, *, idle: bool = False) -> Iterator[tuple[Connection, rows.ThreadRow]]:
+    def _changing(
+        self, thread_id: str, caller: Caller | None = None, *, idle: bool = False
+    ) -> Iterator[tuple[Connection, rows.ThreadRow]]:
         with self.database.write() as connection:
+            if caller is not None:
+                permission.to_continue(caller, rows.require(connection, thread_id, lock=True))
             row = (lifecycle.lock_idle if idle else lifecycle.lock)(connection, thread_id)
             yield connection, row
         leases.nudge(row.lease)

@@ -24,6 +24,8 @@ from studio.runtime.graph_changes import changes_since
 from studio.runtime.inputs import Options, thread_name
 from studio.runtime.run import Pause
 from studio.service.dispatcher import Dispatcher
+from studio.service.file_rights import require_files
+from studio.service.rights import Caller
 from studio.service.workspace.project import Project
 from studio.service.workspace.python_graphs import PythonGraphs
 from studio.store import listing, removal
@@ -64,12 +66,38 @@ class Runs:
         self._project, self._python_graphs, self._flush = project, python_graphs, flush
 
     async def start(
-        self, path: str, input: object = None, *, thread_id: str | None = None, **how: Any
+        self,
+        path: str,
+        input: object = None,
+        *,
+        thread_id: str | None = None,
+        caller: Caller | None = None,
+        **how: Any,
     ) -> str:
-        """As `Threads.start`, for the project's graph at `path`."""
+        """As `Threads.start`, for the project's graph at `path`. A new thread belongs to the `caller`."""
+        if caller is not None:
+            path, how["caller"] = await self.startable(caller, path), caller
+            await self.require_files(caller, input)
         name, graph = thread_name(thread_id), await self._graph(path)
         how |= {"thread_id": name, "source": path if is_python_graph(path) else None}
         return await self._accept(name, partial(self._threads.start, graph, input, **how))
+
+    async def startable(self, caller: Caller, path: str) -> str:
+        """The path as threads store it, however it is spelled. Raises unless the caller may start it."""
+
+        def checked() -> str:
+            plain = self._project.graph_path(path)
+            caller.require("start", plain)
+            # Building runs the file, which may be any script.
+            if is_python_graph(plain) and not caller.may("change") and plain not in (caller.graphs or ()):
+                self._python_graphs.require_listed(plain)
+            return plain
+
+        return await asyncio.to_thread(checked)
+
+    async def require_files(self, caller: Caller | None, given: object) -> None:
+        if caller is not None and not caller.may("change"):
+            await asyncio.to_thread(require_files, self._threads.database, caller, given)
 
     async def start_on(self, bundle: Bundle, path: str, input: object, options: Options) -> str:
         """A new thread on a bundle that was made from the project's graph at `path`."""
@@ -109,12 +137,15 @@ class Runs:
 
     async def answer(self, thread_id: str, choice: object = None, **answer: Any) -> Pause:
         """As `Threads.answer`. A thread that only its script can drive is left ready: see `script_advice`."""
+        await self.require_files(
+            answer.get("caller"), [choice, answer.get("value"), answer.get("updates"), answer.get("comment")]
+        )
         await self._flush()
         return await self._accept(thread_id, partial(self._threads.answer, thread_id, choice, **answer))
 
-    async def stop(self, thread_id: str) -> None:
+    async def stop(self, thread_id: str, caller: Caller | None = None) -> None:
         """A worker's run ends at once; any other after its current nodes."""
-        await asyncio.to_thread(self._threads.stop, thread_id)
+        await asyncio.to_thread(self._threads.stop, thread_id, caller)
         await self._dispatcher.cancel(thread_id)
 
     async def pause(self, thread_id: str, hold: bool = True) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from sqlalchemy import Connection, func, select, update
 
-from studio.store import pins, rows
+from studio.store import pins, rows, tokens
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
 from studio.store.tables import BATCH_PLANS, LEDGER, THREADS
@@ -29,7 +29,7 @@ def move(
     before: float | None = None,
     is_ours: Callable[[str], bool] = lambda folder: True,
 ) -> None:
-    """Put a graph file's threads, costs and batches under another path, and a `name`.
+    """Put a graph file's threads, costs, batches and tokens under another path, and a `name`.
 
     They stay where they are unless they began `before` that time, and in a folder that `is_ours`. A second
     call changes nothing.
@@ -39,6 +39,8 @@ def move(
         _move_batches(connection, old, new, before, is_ours)  # first, as a plan is locked before any thread
         pins.move(connection, pins.project_of(database), old, new, before)
         folders = connection.scalars(select(column.folder).where(column.graph == old).distinct()).all()
+        if all(map(is_ours, folders)):
+            tokens.move(connection, old, new, before)
         moving = [
             column.graph == old,
             column.source == "file",

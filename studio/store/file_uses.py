@@ -13,17 +13,30 @@ from time import time
 from typing import Any
 from uuid import uuid4
 
-from sqlalchemy import Connection, Insert, bindparam, delete, select, update
+from sqlalchemy import (
+    BigInteger,
+    Connection,
+    Insert,
+    Select,
+    Text,
+    bindparam,
+    case,
+    cast,
+    delete,
+    func,
+    select,
+    update,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from studio.engine.files import check_stored
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue, files_in
-from studio.store.tables import FILE_USES, FILES
+from studio.store.tables import FILE_USES, FILES, THREADS
 from studio.text.file_names import is_media_type, plain_name
 
-_UPLOAD = "upload "
+_THREAD, _UPLOAD = "thread ", "upload "
 _MENTION = re.compile(r'sha256\\*": ?\\*"([0-9a-f]{64})')  # in JSON, or in JSON within a text
 _NOTE = "INSERT INTO studio_file_uses (sha256, holder) VALUES (?, ?) ON CONFLICT DO NOTHING"
 
@@ -32,18 +45,41 @@ _ITS_USE = _OF_FILE, FILE_USES.c.holder == bindparam("who")
 _SIZE = select(FILES.c.size).where(FILES.c.sha256 == bindparam("digest"))
 _DROP = delete(FILE_USES).where(*_ITS_USE)
 _UPLOADS = select(FILE_USES.c.holder).where(
-    _OF_FILE, FILE_USES.c.expires > bindparam("now"), FILE_USES.c.holder.startswith(_UPLOAD)
+    _OF_FILE,
+    FILE_USES.c.expires > bindparam("now"),
+    FILE_USES.c.holder.startswith(_UPLOAD),
+    func.substr(FILE_USES.c.holder, len(_UPLOAD + uuid4().hex) + 1, type_=Text) == bindparam("by"),
 )
 _FIRST_UPLOAD = _UPLOADS.order_by(FILE_USES.c.expires).limit(1).with_for_update(skip_locked=True)
 
 
 def of_thread(key: object) -> str:
-    return f"thread {key}"
+    return f"{_THREAD}{key}"
 
 
-def of_upload() -> str:
-    """Each upload has a use of its own, so that one person's run does not take another's."""
-    return _UPLOAD + uuid4().hex
+def of_upload(by: str | None = None) -> str:
+    """Each upload has a use of its own, so that one person's run does not take another's.
+
+    It ends in the name of the token that it was made `by`.
+    """
+    return _UPLOAD + uuid4().hex + (by or "")
+
+
+def is_upload_of(connection: Connection, digest: str, by: str) -> bool:
+    return connection.scalar(_UPLOADS.limit(1), {"digest": digest, "now": time(), "by": by}) is not None
+
+
+def threads_using(digest: str) -> Select[int]:
+    """Their keys."""
+    use = FILE_USES.c
+    key = case((use.holder.startswith(_THREAD), func.substr(use.holder, len(_THREAD) + 1)))
+    keys = select(cast(key, BigInteger)).where(use.sha256 == digest, use.expires.is_(None))
+    return select(THREADS.c.key).where(THREADS.c.key.in_(keys)).correlate(None)
+
+
+def mentioned(text: str) -> set[str]:
+    """The SHA-256 of each file that a thread would use if it held this JSON text."""
+    return set(_MENTION.findall(text))
 
 
 def may_mention(text: str) -> bool:
@@ -82,11 +118,18 @@ def size_of(connection: Connection, digest: str) -> int | None:
     return size
 
 
-def hold(connection: Connection, holder: str, value: Json, *, not_uploaded: Collection[str] = ()) -> None:
+def hold(
+    connection: Connection,
+    holder: str,
+    value: Json,
+    *,
+    not_uploaded: Collection[str] = (),
+    by: str | None = None,
+) -> None:
     """Keep the files in a value until `release`. Raises `InputError` if one is not in the store.
 
     A holder that is no thread chooses its own name, such as "batch NAME". It takes the place of each file's
-    upload, except for those whose SHA-256 is in `not_uploaded`.
+    upload `by` that token, except for those whose SHA-256 is in `not_uploaded`.
     """
     held: dict[str, int | None] = {}
     for file in sorted(files_in(value), key=lambda file: file["sha256"]):
@@ -95,7 +138,7 @@ def hold(connection: Connection, holder: str, value: Json, *, not_uploaded: Coll
             note(connection, holder, digest)
             held[digest] = size_of(connection, digest)
             if digest not in not_uploaded:
-                upload = connection.scalar(_FIRST_UPLOAD, {"digest": digest, "now": time()})
+                upload = connection.scalar(_FIRST_UPLOAD, {"digest": digest, "now": time(), "by": by or ""})
                 connection.execute(_DROP, {"digest": digest, "who": upload})
         check_stored(file, held[digest])
 

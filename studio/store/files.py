@@ -41,10 +41,13 @@ _THREAD = select(THREADS.c.key).where(THREADS.c.key == bindparam("key")).with_fo
 
 
 class StoredFiles(Files):
-    """What is saved here is an upload: it waits a week for a thread to take it."""
+    """What is saved here is an upload: it waits a week for a thread to take it.
 
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    It is known as that of the named token that it is saved `by`.
+    """
+
+    def __init__(self, database: Database, by: str | None = None) -> None:
+        self._database, self._by = database, by
 
     def save(self, data: Content, name: str | None = None, media_type: str | None = None) -> FileValue:
         # From a copy, since the chunks are stored under a hash that a changing file would belie.
@@ -80,7 +83,7 @@ class StoredFiles(Files):
 
     def _use(self, connection: Connection, digest: str, *, is_first: bool) -> None:
         if is_first:
-            file_uses.note(connection, file_uses.of_upload(), digest, time() + UPLOAD_SECONDS)
+            file_uses.note(connection, file_uses.of_upload(self._by), digest, time() + UPLOAD_SECONDS)
 
     def size_of(self, digest: str) -> int | None:
         with self._database.read() as connection:

@@ -7,7 +7,7 @@ from operator import attrgetter
 from time import time
 from typing import Any
 
-from sqlalchemy import Connection, and_, bindparam, func, insert, select, update
+from sqlalchemy import Connection, Select, and_, bindparam, func, insert, select, update
 
 from studio.engine.journal import WAITS, PauseStatus, Requests
 from studio.engine.node_api import Answer, Question
@@ -242,6 +242,17 @@ def open_ids(
     )
     query = query.where(*_matching(thread_id, None, ["open"], False), *_of_batch(batch), *reach.pauses())
     return dict(connection.execute(query).all())
+
+
+def is_for_people(connection: Connection, pause_id: str) -> bool:
+    return connection.scalar(select(PAUSES.c.id).where(PAUSES.c.id == pause_id, FOR_PEOPLE)) is not None
+
+
+def in_inbox(connection: Connection, keys: Select[int], reach: Reach) -> list[str]:
+    """The ids of these threads' pauses that the inbox lists, as waiting or as past. The newest come first."""
+    query = select(PAUSES.c.id).where(PAUSES.c.thread.in_(keys), PAUSES.c.state != "withdrawn")
+    query = query.where(FOR_PEOPLE, _IN_INBOX, *reach.pauses()).order_by(PAUSES.c.asked.desc())
+    return list(connection.scalars(query))
 
 
 def overdue_threads(connection: Connection, thread_id: str | None = None) -> list[str]:

@@ -51,6 +51,7 @@ _ROWS_AN_INSERT = 50
 # The statements that every run needs are built once, since building one takes longer than running it.
 _LAST_OF_THREAD = select(func.coalesce(func.max(RECORDS.c.seq), 0)).where(RECORDS.c.thread == THREADS.c.key)
 LAST_SEQ = _LAST_OF_THREAD.scalar_subquery()  # a column for a query of threads
+DELETED = " (deleted)"  # follows a deleted thread's id in the ledger
 KEYS: Any = bindparam("keys", expanding=True, literal_execute=True)  # more than a statement has parameters
 _FIND = select(THREADS).where(THREADS.c.id == bindparam("thread_id"))
 _FIND_AND_LOCK = _FIND.with_for_update()
@@ -138,7 +139,7 @@ def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:
     connection.execute(delete(THREADS).where(THREADS.c.key.in_(keys)))
     theirs = LEDGER.c.thread.in_(ids)
     connection.execute(delete(LEDGER).where(theirs, LEDGER.c.inherited))
-    connection.execute(update(LEDGER).where(theirs).values(thread=LEDGER.c.thread + " (deleted)"))
+    connection.execute(update(LEDGER).where(theirs).values(thread=LEDGER.c.thread + DELETED))
 
 
 def add_version(connection: Connection, digest: str, graphs: list[dict[str, Json]]) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
-from sqlalchemy import Text, delete, select
+from sqlalchemy import Connection, Text, delete, select, update
 from sqlmodel import Field
 
 from studio.store import rows
@@ -63,6 +63,14 @@ def add(database: Database, token: Token) -> str | None:
 def remove(database: Database, name: str) -> bool:
     with database.write() as connection:
         return bool(connection.execute(delete(TOKENS).where(TOKENS.c.name == plain(name))).rowcount)
+
+
+def move(connection: Connection, old: str, new: str, before: float | None) -> None:
+    """Tokens that were made `before` then follow their graph, so they never open another at its old path."""
+    for row in connection.execute(select(TOKENS).order_by(TOKENS.c.name).with_for_update()).all():
+        if old in (row.graphs or ()) and (before is None or row.created < before):
+            graphs = sorted({*row.graphs} - {old} | {new})
+            connection.execute(update(TOKENS).where(TOKENS.c.name == row.name).values(graphs=graphs))
 
 
 def listed(database: Database) -> list[Token]:

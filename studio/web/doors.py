@@ -19,6 +19,8 @@ _ANYONE: tuple[Action, ...] = ()
 _DOORS: dict[str, tuple[Action, ...]] = {
     # What every page loads, and its socket.
     r"/favicon\.ico|/_studio/\w+\.css|/_nicegui/.+|/_nicegui_ws/.*": _ANYONE,
+    r"/api/openapi\.json": ("list graphs",),
+    r"/api/.*": ("list graphs", "answer"),  # Each route says more: see api/access.py.
     r"/v1/.*": ("list graphs",),
     r"/mcp/?": ("list graphs",),
     r"/chat(/.*)?": ("start",),

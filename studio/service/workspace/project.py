@@ -25,7 +25,7 @@ from studio.graph.files.yaml_patch import patch_text
 from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.model import FORMAT, Graph
 from studio.graph.python.projects import open_project
-from studio.graph.python.references import relative_path
+from studio.graph.python.references import is_python_graph, relative_path
 from studio.service.workspace.includes import included_files
 from studio.text.decoding import decode
 from studio.text.files import Stamp, read_bytes, stamp, write_bytes
@@ -95,6 +95,11 @@ class Project:
 
     def relative(self, file: str | Path) -> str:
         return self.resolve(file).relative_to(self.folder).as_posix()
+
+    def graph_path(self, path: str) -> str:
+        """The one spelling of a graph's path, or of `file.py:name`, that rights and threads go by."""
+        where, _, name = path.rpartition(":")
+        return f"{self.relative(where)}:{name}" if is_python_graph(path) else self.relative(path)
 
     def files(self, suffixes: tuple[str, ...], under: Path | None = None) -> Iterator[Path]:
         """The user's files that have one of these suffixes, sorted within each folder."""

@@ -47,14 +47,19 @@ class PythonGraphs:
 
     def find(self) -> list[str]:
         """The path of each top-level name that is given a `StateGraph(...)` or a `Flow(...)`."""
-        paths: list[str] = []
-        for file in self._project.files((".py",)):
-            with suppress(StudioError):
-                content = self._project.read(file)
-                if b"studio" in content and any(name.encode() in content for name in _BUILDERS):
-                    names = _graphs_in(parse_python(content, file.name))
-                    paths += [f"{self._project.relative(file)}:{name}" for name in names]
-        return paths
+        return [path for file in self._project.files((".py",)) for path in self._found_in(file)]
+
+    def require_listed(self, path: str) -> None:
+        if path not in self._found_in(self.file_of(path)):
+            raise NotFound(f"{path} is not among the project's graphs. GET /api/graphs lists them.")
+
+    def _found_in(self, file: Path) -> list[str]:
+        with suppress(StudioError):
+            content = self._project.read(file)
+            if b"studio" in content and any(name.encode() in content for name in _BUILDERS):
+                names = _graphs_in(parse_python(content, file.name))
+                return [f"{self._project.relative(file)}:{name}" for name in names]
+        return []
 
     def file_of(self, path: str) -> Path:
         where, _, name = path.rpartition(":")

@@ -60,7 +60,7 @@ class Answer(Waiting):
     updates: _Updates | None = None
     comment: str | None = None
     by: str | None = None
-    """Who answers. By default, the user that the server runs as."""
+    """Who answers. By default, the user that the server runs as. A named token always gives its name."""
 
 
 class Edit(_Body):

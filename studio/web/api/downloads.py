@@ -10,10 +10,13 @@ from urllib.parse import quote
 from fastapi import Header, Path, Query, Response
 from fastapi.responses import StreamingResponse
 
-from studio.errors import NotFound
+from studio.errors import Forbidden, NotFound
 from studio.graph.file_values import FileValue
+from studio.service.file_rights import may_read_file
+from studio.service.rights import NO_RIGHT
 from studio.text.file_names import plain_name
-from studio.web.api.wire import TheStudio, new_router
+from studio.web.api.access import open_to
+from studio.web.api.wire import TheCaller, TheStudio, new_router
 
 SHA256 = "^[0-9a-f]{64}$"
 # Anyone may have made the file, so it must never run as a page or a script of this origin.
@@ -32,13 +35,17 @@ router = new_router("Files")
 
 
 @router.get("/files/{sha256}", response_class=Response, responses=_RESPONSES)
+@open_to("read", "answer")
 async def download_file(
     studio: TheStudio,
+    caller: TheCaller,
     sha256: Annotated[str, Path(pattern=SHA256, description="From the file's value.")],
     name: Annotated[str, Query(max_length=1000, description="The name to save it under.")] = "",
     if_none_match: Annotated[str, Header(include_in_schema=False)] = "",
 ) -> Response:
     """A file's bytes."""
+    if not await asyncio.to_thread(may_read_file, studio.database, caller, sha256):
+        raise Forbidden(NO_RIGHT)
     if (size := await asyncio.to_thread(studio.files.size_of, sha256)) is None:
         raise NotFound(
             f"No file with the SHA-256 {sha256} is stored. It goes with the last thread that uses it."

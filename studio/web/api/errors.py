@@ -22,7 +22,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
     for status, meaning in {
         400: "The body is not JSON that can be stored.",
         401: "The token is missing or wrong.",
-        403: "The Host or the Origin is foreign.",
+        403: "The token lacks the right, or the Host or the Origin is foreign.",
         404: "There is no such graph, thread, pause or step.",
         409: "Something else happened first: the thread is running, or the pause was answered or revised.",
         413: "The body is too large.",

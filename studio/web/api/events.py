@@ -23,6 +23,7 @@ from studio.service.runs import script_advice
 from studio.store import tailing
 from studio.store.codec import dumps
 from studio.store.tailing import ThreadUpdate
+from studio.web.api.access import open_to
 from studio.web.api.wire import TheStudio, ThreadId, new_router
 
 router = new_router("Threads")
@@ -72,6 +73,7 @@ async def _place(
         204: {"description": "Nothing follows `Last-Event-ID`, so an EventSource stops reconnecting."}
     },
 )
+@open_to("read")
 async def follow_events(
     studio: TheStudio, place: Annotated[_Place, Depends(_place)]
 ) -> AsyncIterator[ServerSentEvent]:

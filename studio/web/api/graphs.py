@@ -14,29 +14,34 @@ from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.service.studio import Studio
 from studio.web.api import diagrams, shapes
-from studio.web.api.wire import GraphPath, JsonResponse, Limit, Offset, TheStudio, new_router
+from studio.web.api.access import open_to
+from studio.web.api.wire import GraphPath, JsonResponse, Limit, Offset, TheCaller, TheStudio, new_router
 
 router = new_router("Graphs")
 
 
 @router.get("/graphs", response_model=shapes.Page[shapes.GraphSummary])
-def list_graphs(studio: TheStudio, limit: Limit = 100, offset: Offset = 0) -> Response:
+@open_to("list graphs")
+def list_graphs(studio: TheStudio, caller: TheCaller, limit: Limit = 100, offset: Offset = 0) -> Response:
     """Graph files by path, broken ones too, and then the graphs that are built in Python."""
     items = [shapes.GraphSummary.of(entry) for entry in studio.project.graphs()]
     items += [
         {"path": path, "name": path, "description": None, "error": None}
         for path in studio.python_graphs.find()
     ]
+    items = [item for item in items if caller.may("list graphs", item["path"])]
     return JsonResponse({"items": items[offset : offset + limit], "total": len(items)})
 
 
 @router.get("/graphs/{path:path}/diagram", response_class=Response, responses=diagrams.RESPONSES)
+@open_to("view")
 async def draw_graph(studio: TheStudio, path: GraphPath, look: Annotated[diagrams.Look, Query()]) -> Response:
     await studio.flush()
     return await asyncio.to_thread(lambda: look.draw(_graph(studio, path)))
 
 
 @router.get("/graphs/{path:path}", response_model=shapes.Graph)
+@open_to("view")
 async def read_graph(studio: TheStudio, path: GraphPath) -> Response:
     """Its definition, and what the checks find."""
 

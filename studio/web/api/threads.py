@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from contextlib import suppress
 from typing import Annotated
 
@@ -9,19 +10,28 @@ from fastapi import Query, Response
 
 from studio.errors import NotFound, StudioError
 from studio.runtime.overlays import drawn_run
+from studio.service.approvals import entry_of
 from studio.store.listing import Filter
 from studio.web.api import bodies, diagrams
+from studio.web.api.access import open_to
 from studio.web.api.progress import GOING_ON, as_it_stands, waited_for
-from studio.web.api.shapes import Page, Status, Step, Thread, ThreadSummary
-from studio.web.api.wire import JsonResponse, Limit, Offset, TheStudio, ThreadId, new_router
+from studio.web.api.shapes import Asking, Page, Pause, Status, Step, Thread, ThreadSummary
+from studio.web.api.wire import JsonResponse, Limit, Offset, TheCaller, TheStudio, ThreadId, new_router
 
 router = new_router("Threads")
 _ONE = "/threads/{thread_id:path}"
 _METHODS = {"state": "PATCH"} | dict.fromkeys(("answer", "resume", "stop", "fork"), "POST")
+_ANSWERED = GOING_ON | {
+    200: {
+        "model": Thread | Asking,
+        "description": "The thread, at rest. A token that may not read it gets the answered pause, at once.",
+    }
+}
 
 
 @router.post("/threads", responses=GOING_ON)
-async def start_run(studio: TheStudio, body: bodies.Start) -> Response:
+@open_to("start")
+async def start_run(studio: TheStudio, caller: TheCaller, body: bodies.Start) -> Response:
     """Run a graph, as `invoke` does. A run that fails is no error here: see the thread's `status`."""
     thread_id = await studio.runs.start(
         body.graph,
@@ -31,13 +41,16 @@ async def start_run(studio: TheStudio, body: bodies.Start) -> Response:
         if_unfinished=body.if_unfinished,
         latest=body.latest,
         options=body.options,
+        caller=caller,
     )
     return await waited_for(studio, thread_id, body)
 
 
 @router.get("/threads", response_model=Page[ThreadSummary])
+@open_to("read")
 def list_threads(
     studio: TheStudio,
+    caller: TheCaller,
     status: Annotated[list[Status] | None, Query()] = None,
     graph: str | None = None,
     parent: Annotated[str | None, Query(description="Only the forks of this thread.")] = None,
@@ -46,12 +59,13 @@ def list_threads(
     offset: Offset = 0,
 ) -> Response:
     """Newest first."""
-    wanted = Filter(status or (), graph, search, parent=parent)
+    wanted = Filter(status or (), graph, search, parent=parent, reach=caller.reach("read"))
     items = [ThreadSummary.of(each) for each in studio.threads.summaries(wanted, limit=limit, offset=offset)]
     return JsonResponse({"items": items, "total": studio.threads.count(wanted)})
 
 
 @router.get(f"{_ONE}/history", response_model=Page[Step])
+@open_to("read")
 def read_history(
     studio: TheStudio,
     thread_id: ThreadId,
@@ -67,6 +81,7 @@ def read_history(
 
 
 @router.get(f"{_ONE}/diagram", response_class=Response, responses=diagrams.RESPONSES)
+@open_to("view")
 def draw_thread(studio: TheStudio, thread_id: ThreadId, look: Annotated[diagrams.Look, Query()]) -> Response:
     """The version of the graph that it runs on, with the path taken and each node's visits, time and cost."""
     graph, overlay = drawn_run(studio.threads, thread_id)
@@ -76,25 +91,39 @@ def draw_thread(studio: TheStudio, thread_id: ThreadId, look: Annotated[diagrams
     return look.draw(graph, overlay)
 
 
-@router.post(f"{_ONE}/answer", responses=GOING_ON)
-async def answer_pause(studio: TheStudio, thread_id: ThreadId, body: bodies.Answer) -> Response:
+@router.post(f"{_ONE}/answer", responses=_ANSWERED)
+@open_to("answer")
+async def answer_pause(
+    studio: TheStudio, caller: TheCaller, thread_id: ThreadId, body: bodies.Answer
+) -> Response:
     """Answer a pause and go on. A second answer to one pause is a 409."""
     answer = {name: value for name, value in body if name not in bodies.Waiting.model_fields}
-    await studio.runs.answer(thread_id, **answer)
-    return await waited_for(studio, thread_id, body)
+    pause = await studio.runs.answer(thread_id, caller=caller, **answer)
+    thread = await asyncio.to_thread(studio.threads.summary, thread_id)
+    if caller.may("read", thread.graph, thread.owner):
+        return await waited_for(studio, thread_id, body)
+    if (entry := await asyncio.to_thread(entry_of, studio.database, pause.id)) is None:
+        raise NotFound(f'Thread "{thread_id}" was answered, and has been deleted since.')
+    return JsonResponse(Asking.of(entry, **Pause.of(entry.pause)))
 
 
 @router.post(f"{_ONE}/resume", responses=GOING_ON)
-async def resume_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Resume) -> Response:
+@open_to("continue")
+async def resume_thread(
+    studio: TheStudio, caller: TheCaller, thread_id: ThreadId, body: bodies.Resume
+) -> Response:
     """Go on, past any pending interrupts. Approvals and questions stay until they are answered."""
-    await studio.runs.resume(thread_id, latest=body.latest, options=body.options)
+    await studio.runs.resume(thread_id, latest=body.latest, options=body.options, caller=caller)
     return await waited_for(studio, thread_id, body)
 
 
 @router.post(f"{_ONE}/stop", responses=GOING_ON)
-async def stop_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Waiting) -> Response:
+@open_to("continue")
+async def stop_thread(
+    studio: TheStudio, caller: TheCaller, thread_id: ThreadId, body: bodies.Waiting
+) -> Response:
     """The thread can be resumed later."""
-    await studio.runs.stop(thread_id)
+    await studio.runs.stop(thread_id, caller)
     return await waited_for(studio, thread_id, body)
 
 
@@ -115,6 +144,7 @@ async def fork_thread(studio: TheStudio, thread_id: ThreadId, body: bodies.Fork)
 
 
 @router.get(_ONE, response_model=Thread)
+@open_to("read")
 async def read_thread(studio: TheStudio, thread_id: ThreadId) -> Response:
     try:
         return await as_it_stands(studio, thread_id)

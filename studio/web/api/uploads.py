@@ -11,9 +11,11 @@ from starlette.types import Scope
 
 from studio.engine.files import MAX_FILE_BYTES
 from studio.errors import FileTooLarge, InputError
+from studio.store.files import StoredFiles
 from studio.text.file_names import media_type_given, plain_name
+from studio.web.api.access import open_to
 from studio.web.api.shapes import File
-from studio.web.api.wire import JsonResponse, TheStudio, new_router
+from studio.web.api.wire import JsonResponse, TheCaller, TheStudio, new_router
 
 MAX_BODY_BYTES = MAX_FILE_BYTES + 2**16  # with room for the form around the file
 TOO_LARGE = (
@@ -35,7 +37,8 @@ def is_upload(scope: Scope) -> bool:
 
 
 @router.post("/files", response_model=File, status_code=201, openapi_extra=_BODY)
-async def upload_file(studio: TheStudio, request: Request) -> Response:
+@open_to("start")
+async def upload_file(studio: TheStudio, caller: TheCaller, request: Request) -> Response:
     """Store a file. It is kept for a week, or for as long as a thread uses it."""
     try:
         async with request.form() as form:
@@ -45,7 +48,8 @@ async def upload_file(studio: TheStudio, request: Request) -> Response:
                 )
             name = plain_name(file.filename or "")
             media_type = media_type_given(name, file.content_type or "")
-            return JsonResponse(await asyncio.to_thread(studio.files.save, file.file, name, media_type), 201)
+            stored = StoredFiles(studio.database, by=caller.name)
+            return JsonResponse(await asyncio.to_thread(stored.save, file.file, name, media_type), 201)
     except FileTooLarge:
         raise HTTPException(413) from None
     except ClientDisconnect:

@@ -19,10 +19,13 @@ from starlette.requests import ClientDisconnect
 from studio.engine.values import MAX_VALUE_DEPTH, MAX_VALUE_SIZE
 from studio.errors import InputError, did_you_mean
 from studio.graph.fields import Json
+from studio.service.rights import Caller
 from studio.service.studio import Studio
 from studio.store.codec import dumps
 from studio.text.strict_json import parse_json
 from studio.text.wording import quoted
+from studio.web.api import access
+from studio.web.callers import caller_of
 
 MAX_BODY_BYTES = 32 * 1024 * 1024
 MAX_COUNT = 2**31 - 1
@@ -34,6 +37,11 @@ async def _studio(request: Request) -> Studio:
     return studio
 
 
+async def _caller(request: Request) -> Caller:
+    return caller_of(request)
+
+
+TheCaller = Annotated[Caller, Depends(_caller)]
 TheStudio = Annotated[Studio, Depends(_studio)]
 ThreadId = Annotated[str, Path(description="The thread's id."), AfterValidator(lambda text: unquote(text))]
 GraphPath = Annotated[
@@ -66,6 +74,7 @@ class _CheckedRoute(APIRoute):
         reads_own_body = "requestBody" in (self.openapi_extra or ())
 
         async def checked(request: Request) -> Response:
+            await access.check(request, self.endpoint)
             _refuse_unknown(
                 "query parameter", (name for name in request.query_params if name != "token"), parameters
             )
