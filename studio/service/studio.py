@@ -63,7 +63,7 @@ class Studio:
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
         self.documents.moved.add(self.feed.threads.tell)  # The feed does not poll for threads' paths.
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
-        self.replies = Replies(self.runs, self.threads, self.feed)
+        self.replies = Replies(self.runs, self.threads, self.feed, resumes=unattended or bool(cluster))
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
         self.tries = Tries(self.database, self.runs)
         self.evals = Evals(self.dispatcher, resumes=unattended)

@@ -17,14 +17,14 @@ _LONGEST = 64
 
 def tool_name(name: str) -> str:
     """The name in a form that every provider accepts. It is the same in every process."""
-    return _underscored(name) if name.isascii() and 0 < len(name) <= _LONGEST else _with_digest(name)
+    return _underscored(name) if name.isascii() and 0 < len(name) <= _LONGEST else with_digest(name)
 
 
 def _underscored(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST]
 
 
-def _with_digest(name: str) -> str:
+def with_digest(name: str) -> str:
     latin = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     stem = _underscored(latin).lstrip("0123456789_-").rstrip("_") or "tool"
     return f"{stem[: _LONGEST - 9]}_{sha256(ascii(name).encode()).hexdigest()[:8]}"
@@ -45,7 +45,7 @@ def _told_apart(tool: ReadyTool, *, is_shared: bool) -> ReadyTool:
         return tool
     # Instructions speak of the tool by its own name, and that may be all that says what it does.
     description = ": ".join(filter(None, (tool.name, tool.spec.description)))
-    return replace(tool, spec=replace(tool.spec, name=_with_digest(tool.name), description=description))
+    return replace(tool, spec=replace(tool.spec, name=with_digest(tool.name), description=description))
 
 
 def called(name: str, tools: Mapping[str, ReadyTool]) -> ReadyTool:

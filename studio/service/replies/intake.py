@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from studio.engine.parts import files_of, text_of
 from studio.errors import InputError
 from studio.graph.channels import Channel
-from studio.graph.fields import Json
+from studio.graph.fields import START, Json
 from studio.graph.file_values import FileValue, files_in
 from studio.graph.kinds import LlmNode, SetNode
-from studio.graph.mentions import channels_used, channels_written
+from studio.graph.mentions import channels_read, channels_used, channels_written
 from studio.graph.model import Graph
 from studio.service.replies.conversation import conversation_of, opening
 
@@ -53,13 +53,13 @@ class Intake:
         return self.conversation is not None or self.files is not None
 
     def values(self, messages: Sequence[Mapping[str, Json]], *, is_first: bool) -> dict[str, Json]:
-        """The input of a turn. A graph without a conversation gets only the last message."""
+        """The input of a turn. A graph without a conversation gets only the user's last message."""
         if self.conversation is not None:
             given = list(messages)
             if is_first:
                 given = _opened(opening(self.graph.state[self.conversation]), given)
             return {self.conversation: given}
-        content = messages[-1]["content"]
+        content = next(each["content"] for each in reversed(messages) if each["role"] == "user")
         values: dict[str, Json] = {self.text: text_of(content)} if self.text else {}
         return values | self._attached(files_of(content))
 
@@ -99,9 +99,30 @@ def _opened(own: list[Json], given: list[Mapping[str, Json]]) -> list[Json]:
 
 
 def inputs_of(graph: Graph) -> dict[str, Channel]:
-    """The channels for a caller to fill: the required ones, and those that no node's settings write."""
-    written = {graph.output, *(name for node in graph.nodes.values() for name in channels_written(node))}
-    return {name: it for name, it in graph.state.items() if it.required or name not in written}
+    """The channels for a caller to fill: those that are required, never written, or read before they are."""
+    written = _written(graph)
+    return {
+        name: channel
+        for name, channel in graph.state.items()
+        if channel.required or name not in written or _is_read_first(graph, name)
+    }
+
+
+def _written(graph: Graph) -> set[str | None]:
+    return {graph.output, *(name for node in graph.nodes.values() for name in channels_written(node))}
+
+
+def _is_read_first(graph: Graph, channel: str) -> bool:
+    waiting, seen = [START], {START}
+    while waiting:
+        if (node := graph.nodes.get(name := waiting.pop())) is not None:
+            if channel in channels_read(node):
+                return True
+            if channel in channels_written(node):
+                continue
+        waiting += (targets := {edge.target for edge in graph.edges if edge.source == name} - seen)
+        seen |= targets
+    return False
 
 
 def _text_channel(graph: Graph) -> str | None:
@@ -110,7 +131,8 @@ def _text_channel(graph: Graph) -> str | None:
         return channel.type == "string" or (is_open and isinstance(channel.default, str | None))
 
     texts = {name: it for name, it in inputs_of(graph).items() if is_text(it)}
-    required = [name for name, it in texts.items() if it.required]
+    required, written = [name for name, it in texts.items() if it.required], _written(graph)
+    texts = {name: it for name, it in texts.items() if name not in written} or texts
     usual = [name for name in texts if name in _USUAL]
     # Beside a file, a lone text channel is more likely to be a setting.
     alone = [] if _file_channel(graph) else [name for name, it in texts.items() if it.type == "string"]

@@ -47,7 +47,7 @@ class TurnReader:
     """Is given a thread's records in order, from the one after `after`."""
 
     def __init__(self, threads: ThreadReader, thread_id: str, after: int) -> None:
-        self._threads, self._thread_id, self._after = threads, thread_id, after
+        self._threads, self._thread_id, self._seq = threads, thread_id, after
         with threads.database.read() as connection:
             self._row = row = rows.require(connection, thread_id)
             self._graph = versions.pinned(threads.database, connection, row).graphs[0]
@@ -57,7 +57,7 @@ class TurnReader:
 
     def read(self, records: Iterable[Numbered]) -> None:
         for seq, record in records:
-            last_visit = self._progress.last_id
+            self._seq, last_visit = seq, self._progress.last_id
             is_first = record["type"] == "input" and not self._progress.readable(None)
             change = replay(self._progress, record)
             if record["type"] == "version":
@@ -74,8 +74,9 @@ class TurnReader:
         found = list(self._over)
         if self._open is not None:
             found.append((self._standing(self._open.turn, thread), self._visits(self._open)))
-        elif not found:  # its input waits for a reducer in Python, or was refused by it
-            found.append((self._standing(Turn(self._thread_id, self._after), thread), range(0)))
+        elif not found or (thread is not None and thread.status != "completed"):
+            # Its input waits for a reducer in Python, or was refused by it.
+            found.append((self._standing(Turn(self._thread_id, self._seq), thread), range(0)))
         if all(turn.status == "running" for turn, _ in found):
             return [turn for turn, _ in found]
         with self._threads.database.read() as connection:

@@ -6,7 +6,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 
-from studio.errors import Conflict, NotFound
+from studio.errors import Conflict
 from studio.graph.fields import Json
 from studio.runtime.inputs import Options
 from studio.runtime.reading import ThreadReader
@@ -31,8 +31,9 @@ class Unfinished(Conflict):
 
 
 class Replies:
-    def __init__(self, runs: Runs, threads: ThreadReader, feed: Feed) -> None:
-        self._runs, self._threads, self._feed = runs, threads, feed
+    def __init__(self, runs: Runs, threads: ThreadReader, feed: Feed, *, resumes: bool) -> None:
+        """`resumes` says that a thread which crashes is taken up again."""
+        self._runs, self._threads, self._feed, self._resumes = runs, threads, feed, resumes
 
     async def intake(self, path: str, thread_id: str | None = None) -> Intake:
         """How the graph takes a message: as its file stands, or in the version that the thread keeps."""
@@ -72,7 +73,7 @@ class Replies:
         thread, seen, is_first = await asyncio.to_thread(self._last_seen, thread_id)
         caller.require("continue", thread.graph, thread.owner)
         if thread.graph != path:
-            raise NotFound(f'Thread "{thread_id}" belongs to {thread.graph}, not to {path}.')
+            raise Conflict(f'Thread "{thread_id}" belongs to {thread.graph}, not to {path}.')
         if thread.status != "completed" and (status := status_of(thread)) in ("running", "paused"):
             awaited = waits_for(await asyncio.to_thread(self._threads.pending, thread_id))
             raise Unfinished(thread_id, notice_of(status, awaited=awaited))
@@ -93,6 +94,11 @@ class Replies:
                 after = update.records[-1][0]
 
         return await asyncio.to_thread(read)
+
+    async def last_turn(self, caller: Caller, thread_id: str) -> Turn:
+        thread = await asyncio.to_thread(self._threads.summary, thread_id)
+        caller.require("read", thread.graph, thread.owner)
+        return (await self.turns(thread_id))[-1]
 
     async def follow(self, turn: Turn) -> AsyncGenerator[Turn, None]:
         """The turn as it stands and then at each change, through pauses and failures, until it is over.
@@ -118,7 +124,7 @@ class Replies:
         """As `follow`, but ends with the first status other than `running`."""
         async with aclosing(self.follow(turn)) as following:
             async for now in following:
-                if now.status == "crashed" and await self._is_resumed(turn.thread_id):
+                if now.status == "crashed" and self._resumes and await self._is_resumed(turn.thread_id):
                     continue
                 yield now
                 if now.status != "running":

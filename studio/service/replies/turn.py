@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from studio.graph.fields import Json
 from studio.graph.file_values import FileValue
 from studio.runtime.run import Pause
+from studio.service.rights import Caller
 from studio.store.listing import Summary
 
 Status: TypeAlias = Literal["running", "completed", "paused", "stopped", "failed", "crashed", "discarded"]
@@ -56,6 +57,10 @@ class Turn:
     def is_over(self) -> bool:
         """Whether it can never change again. One that failed or stopped can still be resumed."""
         return self.status in ("completed", "discarded")
+
+    def told_to(self, caller: Caller) -> str:
+        """Why there is no reply. The cause may quote inner agents, so it is for those who may view runs."""
+        return f"{self.notice} {self.detail}".strip() if caller.may("view") else self.notice
 
 
 def waits_for(pending: Sequence[Pause]) -> str:

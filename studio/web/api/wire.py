@@ -79,7 +79,7 @@ class _CheckedRoute(APIRoute):
                 "query parameter", (name for name in request.query_params if name != "token"), parameters
             )
             if request.method in ("POST", "PATCH") and not reads_own_body:
-                body = await asyncio.to_thread(_parse, await _read(request))
+                body = await json_body(request)
                 _refuse_unknown("field", body, fields)
                 request = _ParsedRequest(request, body)
             return await handle(request)
@@ -110,9 +110,10 @@ class _ParsedRequest(Request):
         return self._value
 
 
-async def _read(request: Request) -> bytes:
+async def json_body(request: Request) -> Json:
+    """The object in the body. Raises `HTTPException` unless it is JSON that can be stored."""
     try:
-        return await request.body()
+        return await asyncio.to_thread(_parse, await request.body())
     except ClientDisconnect:
         raise HTTPException(400, "The body was cut short.") from None
 
