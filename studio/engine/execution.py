@@ -32,7 +32,7 @@ from studio.engine.stepper import Stepper, retries_left
 from studio.engine.tasks import Body, Task
 from studio.engine.values import State
 from studio.errors import StudioError
-from studio.graph.kinds import ApprovalNode
+from studio.graph.kinds import ApprovalNode, WaitNode
 
 # What the driver must do: make a blocking call, hand a finished node to the stream, or wait for the inbox.
 Need: TypeAlias = Callable[[], object] | Finished | None
@@ -192,10 +192,14 @@ class Execution:
         stepper, compiled = self._stepper, task.compiled
         if isinstance(compiled.spec, ApprovalNode):
             self._gates.approve(task, compiled.spec)
+        elif isinstance(compiled.spec, WaitNode):
+            self._runner.timers.enter(task, compiled.spec)
         elif "failures" in task.carry and compiled.retry is not None and not task.attempts:
             task.attempts = 1
             wait = retry_wait(compiled.retry, task.carry["failures"])
-            self._runner.delay(task, remaining(wait, task.carry.get("failed", time())))
+            self._runner.delay(
+                task, remaining(wait, task.carry.get("failed", time())), task.carry["failures"]
+            )
         else:
             stepper.enter(task)
             if body := self._control.enter(task):

@@ -45,9 +45,7 @@ class Gates:
         settings = stepper.settings
         self.requests = settings.requests
         self._skip_debugger_once = settings.step
-        self._refused_before = {
-            p.id for p in self.requests.pauses if p.state != "open" and settings.ask_again
-        }
+        self.refused_before = {p.id for p in self.requests.pauses if p.state != "open" and settings.ask_again}
         self._asked_within: dict[int, list[str]] = {}  # what nodes asked before this call
         standstill = settings.keeper.standstill
         self.waits = standstill.waits if standstill else Waits(self.requests.pauses)
@@ -62,7 +60,10 @@ class Gates:
     def receive(self, requests: Requests) -> None:
         """Take in new answers, and wake the branches that they are for."""
         self.requests = requests
-        self._wake(self.waits.settle(requests.pauses))
+        self.settle(requests.pauses)
+
+    def settle(self, pauses: Sequence[PauseStatus]) -> None:
+        self._wake(self.waits.settle(pauses))
 
     def _wake(self, tasks: list[Task]) -> None:
         for task in tasks:
@@ -70,8 +71,8 @@ class Gates:
 
     def outcome(self) -> Outcome | None:
         """The run's outcome if a branch is paused or held here, for when nothing else can run."""
-        if any(not task.gone for task, _ in self.waits.waiting.values()):
-            return Outcome("paused")
+        if paused := self.waits.pause():
+            return paused
         held = sorted((task for task in self.waits.held if not task.gone), key=lambda task: task.key)
         return self.waits.held[held[0]] if held else None
 
@@ -86,7 +87,7 @@ class Gates:
         if count >= limit and "failures" not in carry:
             reason = f'max_iterations: node "{name}" ran {count} times'
             detail = f'Node "{name}" ran {count} times. Resume to go on, or raise max_iterations.'
-            self._hold(task, Outcome("stopped", reason, detail))
+            self.hold(task, Outcome("stopped", reason, detail))
             return False
         if "passed" not in carry:
             requests = self.requests
@@ -141,7 +142,7 @@ class Gates:
             if free or begun or not (marked or self.requests.hold):
                 return True
             why = "breakpoint" if marked else "step"
-            pause = self._ask(task, "step", "step", f'Paused before "{name}".', (), {"why": why})
+            pause = self.ask(task, "step", "step", f'Paused before "{name}".', (), {"why": why})
         if pause.state == "open":
             self._wait(task, [pause])
         return pause.state != "open"
@@ -149,8 +150,8 @@ class Gates:
     def interrupt(self, task: Task, when: str) -> bool:
         name, pause = task.compiled.name, self.asked.get((task.key, when))
         rejected = pause is not None and pause.answer is not None and pause.answer.choice == "reject"
-        if pause is None or (rejected and pause.id in self._refused_before):
-            pause = self._ask(
+        if pause is None or (rejected and pause.id in self.refused_before):
+            pause = self.ask(
                 task, when, "interrupt", f'Paused {when} "{name}".', INTERRUPT_CHOICES, {"when": when}
             )
         if pause.answer is None:
@@ -167,7 +168,7 @@ class Gates:
     def approve(self, task: Task, spec: ApprovalNode) -> None:
         stepper, compiled = self._stepper, task.compiled
         pause = self.asked.get((task.key, "approval"))
-        if pause is None or (pause.id in self._refused_before and not self._has_way_on(task, spec, pause)):
+        if pause is None or (pause.id in self.refused_before and not self._has_way_on(task, spec, pause)):
             stepper.enter(task)
             state = stepper.shown(task)
             message = approval_message(compiled.name, spec, state)
@@ -176,7 +177,7 @@ class Gates:
                 "edit": {name: state[name] for name in spec.edit},
             }
             deadline = None if spec.timeout is None else time() + spec.timeout
-            pause = self._ask(task, "approval", "approval", message, spec.choices, data, deadline)
+            pause = self.ask(task, "approval", "approval", message, spec.choices, data, deadline)
         if pause.state == "open":
             self._wait(task, [pause])
         elif not self._has_way_on(task, spec, pause):
@@ -221,7 +222,7 @@ class Gates:
         replaced = self._drop_outdated(task, dict(questions))
         pauses = [
             self.asked.get((task.key, slot))
-            or self._ask(task, slot, q.kind, q.message, q.choices, dict(q.data), replaces=replaced)
+            or self.ask(task, slot, q.kind, q.message, q.choices, dict(q.data), replaces=replaced)
             for slot, q in questions
         ]
         if not self._wait_for_answers(task, pauses):
@@ -240,7 +241,7 @@ class Gates:
             outdated += [pause for pause in own if pause.state == "open" and pause.slot not in questions]
         return [self.asked.pop((task.key, pause.slot)).id for pause in outdated]
 
-    def _ask(
+    def ask(
         self,
         task: Task,
         slot: str,
@@ -251,7 +252,7 @@ class Gates:
         deadline: float | None = None,
         replaces: Sequence[str] = (),
     ) -> PauseStatus:
-        pause = PauseStatus(uuid4().hex[:12], task.key, slot, kind=kind)
+        pause = PauseStatus(uuid4().hex[:12], task.key, slot, kind=kind, deadline=deadline, asked=time())
         asked = {
             "id": pause.id,
             "kind": kind,
@@ -264,7 +265,7 @@ class Gates:
             "type": "pause",
             "node": task.compiled.name,
             "path": task.area.scope.path,
-            "time": time(),
+            "time": pause.asked,
             "key": task.key,
             "slot": slot,
             "revision": 1,
@@ -293,10 +294,10 @@ class Gates:
 
     def _refuse(self, task: Task, reason: str) -> None:
         what = "was rejected" if reason == "rejected" else "was not answered in time"
-        self._hold(
+        self.hold(
             task, Outcome("stopped", reason, f'"{task.compiled.name}" {what}. Resume to be asked again.')
         )
 
-    def _hold(self, task: Task, outcome: Outcome) -> None:
+    def hold(self, task: Task, outcome: Outcome) -> None:
         self.waits.hold(task, outcome)
         self._stepper.schedule.free_slots(task)

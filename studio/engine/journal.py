@@ -17,6 +17,7 @@ from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, St
 from studio.engine.values import freeze
 from studio.graph.fields import Json
 from studio.graph.merge import same
+from studio.graph.times import SHORT_WAIT
 
 WAITS = ("timer", "signal")  # the kinds of pause that no person answers
 
@@ -32,6 +33,13 @@ class PauseStatus:
     answer: Answer | None = None
     before_edit: Question | None = None  # what a node asked, if the state has been edited since
     kind: str = ""
+    deadline: float | None = None
+    asked: float = 0.0
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the run sits it out, if it is a timer."""
+        return self.deadline is not None and self.deadline - self.asked <= SHORT_WAIT + 0.001
 
     @property
     def holds_round(self) -> bool:

@@ -21,6 +21,7 @@ from studio.engine.node_api import EXTERNAL
 from studio.engine.records import Carry, EventRecord, StartRecord, StepDraft
 from studio.engine.stepper import Stepper
 from studio.engine.tasks import Body, Task
+from studio.engine.timers import Timers, retry_slot
 from studio.errors import is_final
 from studio.graph.fields import Json
 
@@ -32,7 +33,8 @@ class NodeRunner:
         self._stepper, self._gates, self._host = stepper, gates, host
         self._context = RunContext(stepper.settings, journal, gates.asked, self._announce, stepper.is_caught)
         self.running: dict[Task, Attempt] = {}
-        self.delayed: dict[Task, Callable[[], None]] = {}  # waiting to be tried again
+        self.delayed = gates.waits.delayed
+        self.timers = Timers(stepper, gates, host)
         # By visit, the failures whose retry waits began in an earlier call.
         self.retries = {key: visit.retry for key, visit in stepper.progress.unfinished.items() if visit.retry}
         self._threads = 0
@@ -184,7 +186,7 @@ class NodeRunner:
         described = stepper.described(task, error)
         wait = retry_wait(retry, attempts, described.get("retry_after", 0))
         stepper.failure(task, described, attempt=attempts, attempts=retry.attempts, wait=wait, **more)
-        self.delay(task, wait)
+        self.delay(task, wait, stepper.progress.unfinished[task.key].failures)
 
     def resume_retry_wait(self, task: Task) -> bool:
         """Delay the task for the rest of a retry's wait that a stop or a crash cut short, if any is left."""
@@ -194,23 +196,30 @@ class NodeRunner:
         data = failure["data"]
         due = retry_wait(retry, data["attempt"], data.get("retry_after", 0))
         wait = min(data["wait"], due)  # a newer graph may wait less
-        if not (rest := remaining(wait, failure["time"])):
+        rest, failures = (
+            remaining(wait, failure["time"]),
+            self._stepper.progress.unfinished[task.key].failures,
+        )
+        pause = self._gates.asked.get((task.key, retry_slot(failures)))
+        if pause.state != "open" if pause else not rest:
             return False
         details = {key: data[key] for key in ("node", "type", "message", "attempt", "attempts")}
         details["wait"] = round(rest, 1)
         self._stepper.outbox.add(
             {**failure, "type": "event", "event": "node_retry", "data": details, "time": time()}
         )
-        self.delay(task, rest)
+        self.delay(task, rest, failures)
         return True
 
-    def delay(self, task: Task, seconds: float) -> None:
-        """Make the task ready again after a while."""
+    def delay(self, task: Task, seconds: float, failures: int) -> None:
+        """Make the task ready again after a while, for the attempt that follows so many failures."""
 
         def wake() -> None:
             if self.delayed.pop(task, None):
                 self._stepper.schedule.offer(task)
 
+        if self.timers.before_retry(task, failures, seconds):
+            return
         if seconds:
             self.delayed[task] = self.after(seconds, wake)
         else:

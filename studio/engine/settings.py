@@ -54,6 +54,8 @@ class Settings(Observers):
     doubted: list[Doubt] = field(default_factory=list)  # of the input, and still to be warned of
     ask_again: bool = False  # rejected and expired pauses are asked anew
     step: bool = False  # the first node runs even if the run is held before every node
+    frees_worker: bool = False  # a long wait before a retry ends the run, since something will wake it
+    skips_timers: bool = False
     opening: Sequence[StepRecord] = ()  # stored before this call, and still to be announced
     keeper: Keeper = field(default_factory=Keeper)
     next_turn: NextTurn | None = None

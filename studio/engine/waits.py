@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from math import inf
 
-from studio.engine.journal import Outcome, PauseStatus
+from studio.engine.journal import WAITS, Outcome, PauseStatus
 from studio.engine.tasks import Area, Task
+from studio.text.wording import counted, waits_for
+
+
+def _is_retry(pause: PauseStatus) -> bool:
+    return pause.slot.startswith("retry ")
 
 
 class Waits:
@@ -13,6 +19,7 @@ class Waits:
         self.asked: dict[tuple[int, str], PauseStatus] = {}  # by visit and slot
         self.waiting: dict[int, tuple[Task, list[PauseStatus]]] = {}  # by visit
         self.held: dict[Task, Outcome] = {}  # by the cycle guard, a rejection or an expiry
+        self.delayed: dict[Task, Callable[[], None]] = {}  # on a timer in this run, with what cancels it
         self._unused: dict[int, list[PauseStatus]] = {}  # by visit, with those that were asked anew
         self._moved: set[Area] = set()  # where a task has begun or ceased to wait
         self.has_outdated = False  # a node's question may no longer be what it would ask
@@ -23,6 +30,28 @@ class Waits:
         self.asked[pause.key, pause.slot] = pause
         self._unused.setdefault(pause.key, []).append(pause)
         self.has_outdated |= pause.before_edit is not None
+
+    def of(self, task: Task) -> list[PauseStatus]:
+        """The visit's pauses, but for those that were asked anew."""
+        asked = (self.asked.get((task.key, pause.slot)) for pause in self._unused.get(task.key, ()))
+        return list({pause.id: pause for pause in asked if pause}.values())
+
+    def pause(self) -> Outcome | None:
+        """The outcome if a branch waits. Unless one waits for a person, it says what the next waits for."""
+        waits = []
+        for task, pauses in self.waiting.values():
+            if not task.gone:
+                if not pauses or pauses[0].kind not in WAITS:
+                    return Outcome("paused")
+                waits.append((task, pauses[0]))
+        if not waits:
+            return None
+        task, pause = min(waits, key=lambda wait: (not _is_retry(wait[1]), wait[1].deadline or inf))
+        signal = getattr(task.compiled.spec, "signal", None) if pause.kind == "signal" else None
+        what = waits_for(signal, pause.deadline, retry=_is_retry(pause))
+        more = f" {counted(len(waits), 'wait')} are open." if len(waits) > 1 else ""
+        reason = "retry" if _is_retry(pause) else pause.kind
+        return Outcome("paused", reason, f'"{task.compiled.name}" {what}.{more}')
 
     def wait(self, task: Task, pauses: list[PauseStatus]) -> None:
         self.waiting[task.key] = task, pauses
@@ -47,6 +76,8 @@ class Waits:
                 del self.waiting[pause.key]
                 self._moved.add(task.area)
                 woken.append(task)
+                if cancel := self.delayed.pop(task, None):
+                    cancel()
         return [task for task in woken if not task.gone]
 
     def over(self, live: Iterable[int]) -> list[PauseStatus]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from studio.engine.channels import Channels
 from studio.engine.copies import lean_answer, may_be_copies, with_copies
+from studio.engine.journal import WAITS
 from studio.engine.records import Path, PauseRecord
 from studio.engine.values import thaw
 from studio.engine.writes import updates_of
@@ -88,7 +89,7 @@ def _caught_up(connection: Connection, found: list[Any]) -> dict[str, PauseRecor
 
 
 def enforce_deadlines(database: Database, thread_id: str | None = None) -> list[str]:
-    """Expire the approvals that are past their deadlines. Gives their threads."""
+    """Expire the pauses that are past their deadlines. Gives their threads."""
     with database.read() as connection:
         due = pauses.overdue_threads(connection, thread_id)
     expired = []
@@ -127,6 +128,7 @@ def meant(connection: Connection, thread_id: str, pause: str | None) -> list[Pau
     """The pause with this id or, with none given, the open ones: of a round of tool calls, the first."""
     states = ["open"] if pause is None else []
     found = pauses.find(connection, *states, thread_id=thread_id, pause_id=pause)
+    found = [each for each in found if each.kind not in WAITS]
     found = [each for each in found if each.kind != "step"] or found
     if all((each.kind, each.visit) == ("tool", found[0].visit) for each in found):
         found = found[:1]
@@ -141,6 +143,10 @@ def chosen(connection: Connection, row: rows.ThreadRow, pause: str | None) -> Pa
         raise InputError(
             f'Thread "{row.id}" waits at {len(found)} pauses. Say which one to answer: {listed}.'
         )
+    if not found and (waits := pauses.find(connection, "open", thread_id=row.id, pause_id=pause, limit=1)):
+        wait = _pause_of(waits[0].data)
+        advice = "Send it the signal." if wait.kind == "signal" else "It goes on when that time has come."
+        raise Conflict(f'Nobody is asked at "{wait.node}" of thread "{row.id}". {wait.message} {advice}')
     if not found and pause is None:
         found = entries(connection, thread_id=row.id, steps=False, newest=True, limit=1)
     if not found:

@@ -15,11 +15,12 @@ from studio.graph.checks.validation import validate
 from studio.graph.digraph import postorder
 from studio.graph.fields import Json
 from studio.graph.files.graph_file import graph_from_data, graph_to_data, subgraph_of
-from studio.graph.kinds import ApprovalNode, SubgraphNode
+from studio.graph.kinds import ApprovalNode, SubgraphNode, WaitNode
 from studio.graph.model import Graph
 from studio.graph.python.references import relative_path
 from studio.graph.python.source import UNIMPORTABLE
 from studio.graph.record_classes import class_schemas, with_class_schemas, with_classes
+from studio.graph.times import SHORT_WAIT, seconds_of
 
 
 def without_schemas(graphs: list[dict[str, Json]]) -> list[dict[str, Json]]:
@@ -129,6 +130,10 @@ class Bundle:
             for name, node in graph.nodes.items():
                 if type(node) is ApprovalNode:
                     return f'"{name}" waits for approval'
+                if type(node) is WaitNode and node.signal is not None:
+                    return f'"{name}" waits for a signal'
+                if type(node) is WaitNode and seconds_of(node.for_ or 0, "for") > SHORT_WAIT:
+                    return f'"{name}" waits for more than a minute'
             for name, agent in graph.agents.items():
                 if any(isinstance(tool, Tool) and tool.approval for tool in agent.tools):
                     return f'agent "{name}" has a tool that needs approval'

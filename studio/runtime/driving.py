@@ -68,6 +68,9 @@ def take(
         raise
     settings = settings_of(database, row, taken, requests)
     settings["opening"] = [*filter(None, [taken.discard]), last] if last and last["type"] == "input" else []
+    is_woken = server is not None or row.queue is not None
+    # A batch's row keeps its place, or the batch would send further rows at a service that asked for rest.
+    settings["frees_worker"] = is_woken and (row.batch, row.experiment, row.trial) == (None, None, None)
     settings["recorder"] = recorder
     settings["next_turn"] = partial(next_turn, database, journal, plan, taken)
     return Session(plan, taken.progress, journal, row.id, row.salt, settings, pending, queued)

@@ -33,6 +33,7 @@ def settings_of(
 ) -> dict[str, Any]:
     """The fields of `Settings` that come from the store."""
     settings = {name: getattr(row, name) for name in (*LIMITS, "step", "ask_again")}
+    settings["skips_timers"] = row.experiment is not None
     return settings | {"requests": requests, "keeper": StoredKeeper(database, row, taken)}
 
 

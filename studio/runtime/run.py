@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from studio.engine.journal import WAITS
 from studio.errors import StudioError
 
 
 @dataclass(frozen=True)
 class Pause:
-    """Something that waits for a person."""
+    """Something that waits for a person, a time or a signal."""
 
     id: str
     node: str
-    kind: str  # interrupt, approval, question, tool, or step (the debugger's)
+    kind: str  # interrupt, approval, question, tool, step (the debugger's), timer or signal
     path: tuple[str | int, ...]
     message: str
     choices: list[str]
@@ -36,6 +37,11 @@ class Run:
     detail: str | None = None  # a sentence on why it stopped, and what to do
     error: dict[str, Any] | None = None  # of a failed run: node, type, message, and perhaps traceback
     queued: list[dict[str, Any]] = field(default_factory=list)  # inputs that wait for their turns, in order
+
+
+def is_wait(pause: Pause) -> bool:
+    """Whether it waits for a time or a signal, so that nobody can answer it."""
+    return pause.kind in WAITS
 
 
 class RunFailed(StudioError):

@@ -16,7 +16,7 @@ from studio.engine.records import Path
 from studio.errors import InputError, StoreError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.runtime import answers, budgets, editing, permission, starting, unfinished, versions
+from studio.runtime import answers, budgets, editing, permission, signalling, starting, unfinished, versions
 from studio.runtime.bundle import Bundle
 from studio.runtime.giving import Giving
 from studio.runtime.inputs import (
@@ -31,7 +31,7 @@ from studio.runtime.inputs import (
 from studio.runtime.permission import Caller, name_of
 from studio.runtime.reading import ThreadReader
 from studio.runtime.run import Pause
-from studio.store import files, leases, lifecycle, rows
+from studio.store import files, leases, lifecycle, rows, signals
 from studio.store.database import Connection, Database
 from studio.store.lifecycle import DRIVEN, UNASSIGNED, Assignment
 
@@ -114,6 +114,7 @@ class Threads(ThreadReader):
                 row = versions.adopt(database, connection, row, bundle)
             budgets.refuse_spent(connection, row, changes.get("budget"))
             if is_new_turn:
+                signals.drop_kept(connection, row.key)
                 if row.recordings and "recordings" not in changes:  # an eval's case goes on as any thread
                     changes["recordings"] = changes["experiment"] = None
                 changes["input_digest"] = fingerprint
@@ -208,6 +209,41 @@ class Threads(ThreadReader):
                 lifecycle.resume(connection, now, self.assignment, pins=pins)
         leases.nudge(row.lease)
         return asked
+
+    def signal(
+        self,
+        thread_id: str,
+        name: str,
+        value: object = None,
+        *,
+        key: str | None = None,
+        pause: str | None = None,
+        pins: list[Json] | None = None,
+        caller: Caller | None = None,
+    ) -> signalling.Delivery:
+        """Give a signal to the oldest wait for it, or keep it for the next. One `key` counts once.
+
+        With `pause`, it is for that wait or for none.
+        """
+        answers.enforce_deadlines(self.database, thread_id)
+        with Giving(self.database) as giving:
+            value = giving.take(value)
+            with giving.write(thread_id) as connection:
+                row, by = lifecycle.lock(connection, thread_id), name_of(caller)
+                if caller is not None:
+                    permission.to_continue(caller, row)
+                bundle = versions.pinned(self.database, connection, row)
+                delivery = signalling.send(connection, row, bundle, name, value, key, by, pause)
+                if delivery == "delivered":
+                    signalling.wake(connection, row, self.assignment, pins)
+        leases.nudge(row.lease)
+        return delivery
+
+    def skip_wait(self, thread_id: str, pause: str, *, pins: list[Json] | None = None) -> None:
+        """End a timer now, or go on without a signal."""
+        with self._changing(thread_id) as (connection, row):
+            signalling.skip(connection, row, pause)
+            signalling.wake(connection, row, self.assignment, pins)
 
     def stop(self, thread_id: str, caller: Caller | None = None) -> None:
         """A running thread stops after its current nodes. Any other that could go on is stopped at once."""

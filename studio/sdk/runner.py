@@ -11,10 +11,12 @@ import os
 import weakref
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from pydantic import BaseModel
 
 from studio.engine.channels import Channels
 from studio.engine.files import Files
@@ -157,6 +159,29 @@ class GraphRunner:
         except ThreadBusy:
             return with_own_pauses(threads.get(name))
         return self._through(session, call)
+
+    def signal(
+        self, thread_id: str, name: str, value: object = None, *, key: str | None = None, **options: Any
+    ) -> Run:
+        """Send a signal, and go on if the thread waits for it. One that comes early is kept.
+
+        A `key` that the thread has had with this name makes the call a repeat, which adds no signal.
+        If another process drives the thread, it picks the signal up, and the run is returned as it stands.
+        """
+        call, threads, thread = CallOptions.of(None, options), self._threads(), _named(thread_id)
+        limits = self._options(call)
+        limits.checked()
+        self._planned()
+        given = value.model_dump(mode="json", by_alias=True) if isinstance(value, BaseModel) else value
+        if (
+            threads.signal(thread, name, given, key=key) != "kept"
+            and threads.summary(thread).status == "ready"
+        ):
+            threads.set_options(thread, limits)
+            with suppress(ThreadBusy):
+                session = self._take(thread)
+                return self._through(session, call)
+        return self.get_run(thread)
 
     def get_state(self, thread_id: str) -> dict[str, Any] | None:
         """The last checkpointed state, or `None` if there is no such thread."""

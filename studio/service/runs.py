@@ -23,6 +23,7 @@ from studio.runtime.bundle import Bundle
 from studio.runtime.graph_changes import changes_since
 from studio.runtime.inputs import Options, thread_name
 from studio.runtime.run import Pause
+from studio.runtime.signalling import Delivery
 from studio.service.dispatcher import Dispatcher
 from studio.service.file_rights import require_files
 from studio.service.rights import Caller
@@ -142,6 +143,16 @@ class Runs:
         )
         await self._flush()
         return await self._accept(thread_id, partial(self._threads.answer, thread_id, choice, **answer))
+
+    async def signal(self, thread_id: str, name: str, value: object = None, **how: Any) -> Delivery:
+        """As `Threads.signal`."""
+        await self.require_files(how.get("caller"), value)
+        await self._flush()
+        return await self._accept(thread_id, partial(self._threads.signal, thread_id, name, value, **how))
+
+    async def skip_wait(self, thread_id: str, pause: str, **how: Any) -> None:
+        await self._flush()
+        await self._accept(thread_id, partial(self._threads.skip_wait, thread_id, pause, **how))
 
     async def stop(self, thread_id: str, caller: Caller | None = None) -> None:
         """A worker's run ends at once; any other after its current nodes."""

@@ -14,7 +14,7 @@ from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.node_api import Charge
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord, StepRecord
 from studio.errors import ThreadBusy
-from studio.store import batches, input_queue, leases, ledger, lifecycle, pauses, rows, totals
+from studio.store import batches, input_queue, leases, ledger, lifecycle, pauses, rows, signals, totals
 from studio.store.appender import Appender
 from studio.store.database import Database
 from studio.store.files import ThreadFiles
@@ -139,6 +139,10 @@ class StoredJournal(Journal):
         if asked := [(seq, each) for seq, each in enumerate(records, last + 1) if each["type"] == "pause"]:
             pauses.add(connection, self.key, asked)
             connection.execute(update(THREADS).where(THREADS.c.key == self.key).values(updated=time()))
+            awaits_signal = any(each["data"]["kind"] == "signal" for _, each in asked)
+            # The signal may be here already or, after a stop, its time may be up.
+            if awaits_signal and signals.deliver(connection, self.key) + pauses.expire(connection, self.key):
+                rows.change(connection, self.key)
 
     def _own_row(self, connection: Connection) -> rows.ThreadRow:
         row = rows.find(connection, self.thread_id, lock=True)

@@ -158,7 +158,9 @@ def expire(connection: Connection, row: ThreadRow) -> ThreadRow | None:
     if not pauses.expire(connection, row.key):
         return None
     if may("expire", row):
-        return _move(connection, row, "expire", Assignment(row.queue).phase(row.runnable))
+        return _move(
+            connection, row, "expire", Assignment(row.queue).phase(row.runnable), reason=None, detail=None
+        )
     rows.change(connection, row.key)
     return rows.require(connection, row.id)
 

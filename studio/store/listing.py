@@ -55,6 +55,8 @@ class Summary:
     @property
     def is_at_rest(self) -> bool:
         """Whether to give up waiting for it. Any process may be about to take a thread that is ready."""
+        if (self.status, self.reason) == ("paused", "retry"):  # its result is still to come
+            return False
         return not (self.goes_on or (self.status == "ready" and self.runnable))
 
 

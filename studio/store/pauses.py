@@ -116,6 +116,8 @@ def unused(connection: Connection, key: int, *, only_settled: bool = False) -> l
             p.answer and Answer(**p.answer, at=p.settled),
             earlier.get(p.id),
             p.kind,
+            p.deadline,
+            p.asked,
         )
         for p in pauses
     ]

@@ -36,6 +36,7 @@ from studio.store.tables import (
     LEDGER,
     PAUSES,
     RECORDS,
+    SIGNALS,
     SNAPSHOTS,
     THREADS,
     TOTALS,
@@ -130,7 +131,7 @@ def change(connection: Connection, key: int, **changes: Unpack[Changes]) -> None
 def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:
     """Delete threads. What they spent stays in the ledger, under names that no new thread will take."""
     keys, ids = [row.key for row in threads], [row.id for row in threads]
-    for table in (RECORDS, PAUSES, SNAPSHOTS, INPUTS):
+    for table in (RECORDS, PAUSES, SNAPSHOTS, SIGNALS, INPUTS):
         connection.execute(delete(table).where(table.c.thread.in_(keys)))
     file_uses.release(connection, *map(file_uses.of_thread, keys))
     if of_batches := [row.id for row in threads if row.batch is not None]:  # or they would seem unstarted

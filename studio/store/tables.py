@@ -269,6 +269,19 @@ class PauseRow(Base, table=True):
     answer: Any = Field(sa_type=JsonText, nullable=True)
 
 
+class SignalRow(Base, table=True):
+    __tablename__ = "studio_signals"
+    __table_args__ = (Index("ix_studio_signals_thread", "thread", "used"),)
+
+    id: int = Field(sa_type=Whole, primary_key=True)
+    thread: int = Field(sa_type=Whole)
+    name: str = Field(sa_type=Text)
+    key: str | None = Field(sa_type=Text)  # the sender's, which tells a repeat
+    given: Any = Field(sa_type=JsonText, nullable=True)  # the value and its sender, until it is used
+    sent: float = Field(sa_type=SharedTime)
+    used: bool
+
+
 class VersionRow(Base, table=True):
     __tablename__ = "studio_versions"
 
@@ -340,3 +353,4 @@ THREADS, INPUTS, BATCHES, RECORDS, PAUSES, VERSIONS, LEDGER, SNAPSHOTS, TOTALS =
     _table, (ThreadRow, InputRow, BatchRow, RecordRow, PauseRow, VersionRow, LedgerRow, SnapshotRow, TotalRow)
 )
 FILES, FILE_CHUNKS, FILE_USES = map(_table, (FileRow, FileChunkRow, FileUseRow))
+SIGNALS = _table(SignalRow)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 
@@ -58,6 +59,18 @@ def clock(moment: float) -> str:
         return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"
     except (OverflowError, OSError, ValueError):  # a deadline thousands of years away
         return "the far future"
+
+
+def waits_for(signal: str | None, deadline: float | None, *, retry: bool = False) -> str:
+    """What a timer or a wait for a signal does, as in `waits until 2030-01-31 09:00:00 CET`."""
+    until = ""
+    if deadline is not None:
+        with suppress(OverflowError, OSError, ValueError):
+            until = f" {datetime.fromtimestamp(deadline).astimezone():%Z}"
+        until = f" until {clock(deadline)}{until}"
+    if signal is not None:
+        return f'waits for the signal "{signal}"{until}'
+    return f"waits{until}" + " to try again" * retry
 
 
 def duration(seconds: float) -> str:

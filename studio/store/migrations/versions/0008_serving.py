@@ -48,7 +48,17 @@ def _notifications() -> None:
 
 
 def _signals() -> None:
-    pass
+    op.create_table(
+        "studio_signals",
+        sa.Column("id", _WHOLE, primary_key=True),
+        sa.Column("thread", _WHOLE, nullable=False),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("key", sa.Text),
+        sa.Column("given", sa.Text),
+        sa.Column("sent", sa.Double, nullable=False),
+        sa.Column("used", sa.Boolean, nullable=False),
+    )
+    op.create_index("ix_studio_signals_thread", "studio_signals", ["thread", "used"])
 
 
 def _triggers() -> None:
