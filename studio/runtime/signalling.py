@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 from studio.engine.channels import Channels
 from studio.engine.journal import WAITS
 from studio.engine.records import PauseRecord
-from studio.errors import AlreadyAnswered, BadValue, Conflict, InputError, NotFound, did_you_mean
+from studio.errors import AlreadyAnswered, Conflict, InputError, NotFound, did_you_mean
 from studio.graph.fields import Json
 from studio.graph.kinds import MapNode, WaitNode
 from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
-from studio.runtime.inputs import MAX_ID_LENGTH, checked, storable
+from studio.runtime.inputs import MAX_ID_LENGTH, BadValue, checked, storable
 from studio.store import lifecycle, pauses, rows, signals
 from studio.store.database import Connection
 from studio.store.lifecycle import Assignment

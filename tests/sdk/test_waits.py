@@ -8,7 +8,8 @@ from time import time
 import pytest
 
 from studio import END, START, Channel, RunFailed, StateGraph
-from studio.errors import BadValue, Conflict, GraphError, InputError, NotFound
+from studio.errors import Conflict, GraphError, InputError, NotFound
+from studio.runtime.inputs import BadValue
 from studio.runtime.reading import ThreadReader
 from studio.sdk.store import Store
 from tests.live_server import until
