@@ -91,7 +91,10 @@ class Guard:
                     headers.append("Content-Security-Policy", stricter)
             await send(message)
 
-        await (answer or self.app)(scope, receive, send_with_policy)
+        if answer is None and scope[SCOPE_KEY].name is not None:
+            await self._named.serve(self._secret(request)[0], self.app, scope, receive, send_with_policy)
+        else:
+            await (answer or self.app)(scope, receive, send_with_policy)
 
     async def _intercept(self, request: HTTPConnection) -> Response | None:
         """A response that refuses the request or sets the token's cookie, or `None` to let it through."""

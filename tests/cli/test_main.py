@@ -15,7 +15,7 @@ from tests.cli.commands import real
 
 MANUAL = "".join(
     (Path(__file__).parents[2] / "docs" / page).read_text(encoding="utf-8")
-    for page in ("cli.md", "batches.md", "evals.md")
+    for page in ("cli.md", "batches.md", "evals.md", "tokens.md")
 )
 
 

@@ -65,3 +65,19 @@ def test_a_chosen_token_has_no_tickets_so_changing_it_shuts_every_tab_out(folder
     with Server(folder) as server:
         ticket = {"Studio-Ticket": Tickets(server.folder, server.port).current}
         assert httpx.post(server.url + TICKET, headers=ticket, trust_env=False, timeout=60).status_code == 401
+
+
+def test_a_ticket_never_turns_a_named_token_into_the_servers(folder):
+    with (
+        Server(folder, env={"STUDIO_TOKEN": ""}) as server,
+        httpx.Client(base_url=server.url, trust_env=False, timeout=60) as tab,
+    ):
+        tab.get(f"/?token={server.log.split('?token=')[1].split()[0]}")
+        left_over = {"Studio-Ticket": tab.get(TICKET).text}
+        tab.get(f"/?token={(secret := server.add_token('ada', 'edit'))}")
+
+        assert tab.get(TICKET).text == ""
+        tab.post(TICKET, headers=left_over)
+        server.revoke_token("ada")
+        assert tab.post(TICKET, headers=left_over).status_code == 401
+        assert list(tab.cookies.values()) == [secret]
