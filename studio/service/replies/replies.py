@@ -51,7 +51,7 @@ class Replies:
         thread_id: str | None = None,
     ) -> Turn:
         """Begin a thread. The last of the messages is the person's: see `conversation.user_message`."""
-        caller.require("start", path)
+        path = await self._runs.startable(caller, path)
         values = (await self.intake(path)).values(messages, is_first=True)
         return await self.start_with(caller, path, values, via=via, thread_id=thread_id)
 
@@ -59,9 +59,9 @@ class Replies:
         self, caller: Caller, path: str, values: Mapping[str, Json], *, via: str, thread_id: str | None = None
     ) -> Turn:
         """Begin a thread with any input. A `thread_id` that is taken is a `Conflict`."""
-        caller.require("start", path)
-        options = Options(owner=caller.name, via=via)
-        return Turn(await self._runs.start(path, values, thread_id=thread_id, seen=0, options=options), 0)
+        options = Options(via=via)
+        started = self._runs.start(path, values, thread_id=thread_id, seen=0, options=options, caller=caller)
+        return Turn(await started, 0)
 
     async def go_on(
         self, caller: Caller, path: str, thread_id: str, messages: Sequence[Mapping[str, Json]]
@@ -78,7 +78,9 @@ class Replies:
             awaited = waits_for(await asyncio.to_thread(self._threads.pending, thread_id))
             raise Unfinished(thread_id, notice_of(status, awaited=awaited))
         values = (await self.intake(path, thread_id)).values(messages, is_first=is_first)
-        await self._runs.start(path, values, thread_id=thread_id, if_unfinished="discard", seen=seen)
+        await self._runs.start(
+            path, values, thread_id=thread_id, if_unfinished="discard", seen=seen, caller=caller
+        )
         return Turn(thread_id, seen)
 
     async def turns(self, thread_id: str) -> list[Turn]:
