@@ -79,6 +79,8 @@ export interface Page {
   shortcuts: [title: string, keys: string][];
   /** The kinds of node that can be run alone here. */
   alone?: string[];
+  /** Breakpoints are shown, but cannot be set. */
+  fixedBreakpoints?: boolean;
 }
 
 /** The changed rows of a table; `null` removes one. */

@@ -301,7 +301,9 @@ class Threads(ThreadReader):
         assignment = self.assignment if go_on else UNASSIGNED
         given = [each for each in (editing.Edit(updates, within), *more) if each.updates]
         with self._editing(name, given) as (connection, edits):
-            row = editing.copy(connection, thread_id, step, name, options.checked())
+            row = editing.copy(
+                connection, thread_id, step, name, options.checked() | {"owner": options.owner}
+            )
             if bundle is not None:
                 row = versions.adopt(self.database, connection, row, bundle)
             if edits:

@@ -20,7 +20,7 @@ def may_read_file(database: Database, caller: Caller, digest: str) -> bool:
     if (reach := caller.reach("read")) == EVERYTHING:
         return True
     with database.read() as connection:
-        if caller.name is not None and file_uses.is_upload_of(connection, digest, caller.name):
+        if caller.uploader is not None and file_uses.is_upload_of(connection, digest, caller.uploader):
             return True
         if connection.scalar(file_uses.threads_using(digest).where(*reach.threads()).limit(1)) is not None:
             return True

@@ -59,6 +59,21 @@ class Caller:
         """Whether there could be a graph, a thread or a pause to which it may do one of these."""
         return any(self.may(action, owner=self.name, pause=self.pause) for action in actions)
 
+    def may_everywhere(self, action: Action) -> bool:
+        return self.graphs is None and self.may(action)
+
+    @property
+    def uploader(self) -> str | None:
+        """The name under which its uploads are kept for it."""
+        return self.name if self.pause is None else f"({self.pause})"
+
+    def signature(self, typed: str | None) -> str | None:
+        """The `by` of its answer. A token's name has no brackets, so a link's cannot pass for one."""
+        if self.pause is None:
+            return self.name or typed
+        name = "".join(filter(str.isprintable, typed or "")).strip()[:100]
+        return f"{name or 'someone'} (via link)"
+
     def reach(self, action: Action) -> Reach:
         """The threads to which it may do this, for lists, counts and costs. A link lists nothing."""
         if self.may(action):

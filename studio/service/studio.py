@@ -17,6 +17,7 @@ from studio.service.dispatcher import Dispatcher
 from studio.service.evals.experiments import Evals
 from studio.service.pins.keeping import Pins
 from studio.service.replies.replies import Replies
+from studio.service.rights import ADMIN
 from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
@@ -29,6 +30,7 @@ from studio.service.workspace.project import Project
 from studio.service.workspace.providers import announce_providers
 from studio.service.workspace.python_graphs import PythonGraphs
 from studio.service.workspace.watcher import Watcher
+from studio.store import pause_links
 from studio.store.database import Database
 from studio.store.files import StoredFiles, sweep
 
@@ -46,6 +48,7 @@ class Studio:
         concurrency: int | None = None,
     ) -> None:
         self.folder, self.unattended = _writable(folder, unattended), unattended
+        self.caller = ADMIN  # See `limited_to` for any other.
         self.project = Project(self.folder, read_only=unattended)
         self.database = Database(db, self.folder)
         self.files = StoredFiles(self.database)
@@ -83,7 +86,7 @@ class Studio:
             asyncio.create_task(self.runs.take_up_waiting()),
             asyncio.create_task(self.batches.keep_going()),
             asyncio.create_task(self.evals.keep_going()),
-            asyncio.create_task(self._sweep_files()),
+            asyncio.create_task(self._sweep()),
             asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
         try:
@@ -98,11 +101,12 @@ class Studio:
             await self.pins.flush()
             await self.dispatcher.close()
 
-    async def _sweep_files(self) -> None:
-        """Remove the uploads that no thread has taken in time."""
+    async def _sweep(self) -> None:
+        """Remove the uploads that no thread has taken in time, and the links whose pauses are over."""
         while True:
             with suppress(StoreError):  # the feed tells of it
                 await asyncio.to_thread(sweep, self.database)
+                await asyncio.to_thread(pause_links.sweep, self.database)
             await asyncio.sleep(_SWEEP_SECONDS)
 
     async def drain(self) -> None:

@@ -9,13 +9,14 @@ from sqlalchemy import Connection, func, select, update
 from studio.store import pins, rows, tokens
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
+from studio.store.reach import EVERYTHING, Reach
 from studio.store.tables import BATCH_PLANS, LEDGER, THREADS
 
 
-def last_runs(database: Database, graphs: Collection[str]) -> dict[str, Summary]:
+def last_runs(database: Database, graphs: Collection[str], reach: Reach = EVERYTHING) -> dict[str, Summary]:
     """The thread that began last, for each of these graphs that has any."""
     newest = select(func.max(THREADS.c.key)).where(THREADS.c.graph.in_(graphs)).group_by(THREADS.c.graph)
-    newest = newest.where(THREADS.c.trial.is_(None), THREADS.c.experiment.is_(None))
+    newest = newest.where(THREADS.c.trial.is_(None), THREADS.c.experiment.is_(None), *reach.threads())
     with database.read() as connection:
         return {row.graph: summary_of(row) for row in rows.where(connection, THREADS.c.key.in_(newest))}
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import secrets
 from hashlib import sha256
 
-from sqlalchemy import Connection, Text, insert, select
+from sqlalchemy import Connection, Text, delete, insert, select
 from sqlmodel import Field
 
+from studio.store.database import Database
 from studio.store.tables import PAUSES, Base
 
 PATH = "/answer/"
@@ -34,6 +35,16 @@ def pause_of(connection: Connection, secret: str) -> str | None:
     """The id of the pause that the secret opens, if that still waits."""
     query = select(PAUSES.c.id).join(LINKS, LINKS.c.pause == PAUSES.c.id)
     return connection.scalar(query.where(LINKS.c.digest == _digest(secret), PAUSES.c.state == "open"))
+
+
+def sweep(database: Database) -> None:
+    """Remove the links that open nothing. A pause never opens again, and no later one gets its id."""
+    is_dead = ~select(PAUSES.c.id).where(PAUSES.c.id == LINKS.c.pause, PAUSES.c.state == "open").exists()
+    with database.read() as connection:
+        if connection.scalar(select(LINKS.c.digest).where(is_dead).limit(1)) is None:
+            return
+    with database.write() as connection:
+        connection.execute(delete(LINKS).where(is_dead))
 
 
 def _digest(secret: str) -> str:

@@ -11,9 +11,9 @@ from nicegui import app as pages
 from nicegui import run, ui
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from studio.errors import StoreError
+from studio.errors import Forbidden, StoreError
 from studio.service.studio import Studio
-from studio.web import frame, graph_page, home, idle, theme
+from studio.web import access, frame, graph_page, home, idle, theme
 from studio.web.api.app import ApiInFront
 from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
@@ -23,6 +23,8 @@ from studio.web.debugger import opening as debugger
 from studio.web.evals import page as evals
 from studio.web.files import previews
 from studio.web.kit import kept_text
+from studio.web.links import page as links
+from studio.web.refusals import not_allowed
 from studio.web.runs import page as runs
 
 
@@ -50,8 +52,11 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     batches.register(studio)
     evals.register(studio)
     costs.register(studio)
+    links.register(studio)
+    access.guard_sockets()
 
     pages.add_exception_handler(StoreError, frame.store_failed)
+    pages.add_exception_handler(Forbidden, lambda _, error: not_allowed(str(error)))
     if sys.platform != "win32":
         # NiceGUI's process pool is never used. Set up to spawn, it would still start a helper process.
         run.process_pool_start_method = "fork"

@@ -24,6 +24,12 @@ _DOORS: dict[str, tuple[Action, ...]] = {
     r"/v1/.*": ("list graphs",),
     r"/mcp/?": ("list graphs",),
     r"/chat(/.*)?": ("start",),
+    r"/": ("list graphs", "answer"),
+    r"/approvals": ("answer",),
+    r"/graph/.+": ("view", "start"),
+    r"/runs?": ("read",),
+    r"/runs/compare|/batch|/batches|/evals(/.+)?|/costs|/_studio/picture\.svg": ("view",),
+    r"/_studio/files/\w+": ("read", "answer"),
 }
 
 

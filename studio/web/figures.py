@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from time import time
 
+from studio.store.listing import Summary
 from studio.text.wording import clock as clock
 from studio.text.wording import counted as counted
 from studio.text.wording import duration as duration
@@ -22,6 +23,7 @@ _STATUSES: dict[str, tuple[Tone, str]] = {
     "failed": ("danger", "close"),
     "crashed": ("danger", "bolt"),
 }
+_WAYS = {"openai": "the OpenAI endpoint", "mcp": "MCP"}
 
 
 def ago(moment: float) -> str:
@@ -36,6 +38,13 @@ def place(path: Sequence[str | int], node: str) -> str:
 
 def status_tone(status: str) -> Tone:
     return _STATUSES[status][0]
+
+
+def started_by(thread: Summary) -> str:
+    """As in "by ada, through chat". It is empty for a run that the server's own token or a command began."""
+    via = thread.via or ""
+    way = f"by the {via}" if via.startswith("trigger ") else via and f"through {_WAYS.get(via, via)}"
+    return ", ".join(filter(None, (thread.owner and f"by {thread.owner}", way)))
 
 
 def status_chip(status: str) -> Text:

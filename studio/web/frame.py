@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from urllib.parse import quote
 
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from nicegui import Client, ui
 
+from studio.service.rights import Caller
 from studio.service.subscribers import Subscribers
 from studio.web import idle, theme
-from studio.web.kit import LinkButton, Text, empty_state, row, stack, tag
+from studio.web.callers import page_caller
+from studio.web.kit import LinkButton, Text, empty_state, icon, row, stack, tag
 from studio.web.kit.kept_text import KeptTexts
 
 PAGE_SECONDS = 120  # that a page may take to build: a large graph on a busy machine is slow, not broken
 
-_SECTIONS = (
-    ("Graphs", "/", "hub"),
-    ("Runs", "/runs", "history"),
-    ("Batches", "/batches", "table_rows"),
-    ("Evals", "/evals", "fact_check"),
-    ("Approvals", "/approvals", "inbox"),
-    ("Costs", "/costs", "payments"),
+_SECTIONS: tuple[tuple[str, str, str, Callable[[Caller], bool]], ...] = (
+    ("Graphs", "/", "hub", lambda caller: caller.may("list graphs")),
+    ("Runs", "/runs", "history", lambda caller: caller.may_ever("read")),
+    ("Batches", "/batches", "table_rows", lambda caller: caller.may_everywhere("view")),
+    ("Evals", "/evals", "fact_check", lambda caller: caller.may_everywhere("view")),
+    ("Approvals", "/approvals", "inbox", lambda caller: caller.may("answer")),
+    ("Costs", "/costs", "payments", lambda caller: caller.may("view")),
 )
 
 made: Subscribers[Frame] = Subscribers()
@@ -42,7 +45,7 @@ class Frame:
 
     def __init__(self, title: str, section: str | None = None) -> None:
         self._title, self._waiting = title, 0
-        self._client = ui.context.client
+        self._client, self.caller = ui.context.client, page_caller()
         idle.listen()
         KeptTexts()
         with tag("div", "s-frame"):
@@ -55,6 +58,10 @@ class Frame:
                 self.middle = row()
                 with row("s-header-side"):
                     self._links(section)
+                    if name := self.caller.name:
+                        with row("s-caller", title=f"You are using the token of {name}"):
+                            icon("account_circle")
+                            Text(name, "s-clip", tag="span")
                     theme.theme_switch()
                     self.tools = row()
             self.body = tag("div", "s-body")
@@ -81,8 +88,10 @@ class Frame:
 
     def _links(self, section: str | None) -> None:
         with tag("nav", "s-row s-nav", aria_label="Sections"):
-            for name, address, icon in _SECTIONS if section else _SECTIONS[1:]:
-                with LinkButton("", address, icon, look="quiet") as link:
+            for name, address, shape, is_open_to in _SECTIONS if section else _SECTIONS[1:]:
+                if not is_open_to(self.caller):
+                    continue
+                with LinkButton("", address, shape, look="quiet") as link:
                     Text(name, "s-nav-label", tag="span")
                     if name == "Approvals":
                         self._count = Text("", "s-count", tag="span", data_waiting=True)
@@ -102,7 +111,7 @@ def dead_end(title: str, message: str) -> None:
     """A whole page that says why there is nothing to show."""
     ui.context.client.status_code = 404
     with Frame(title, "Graphs").sheet(), empty_state("explore_off", title, message):
-        LinkButton("All graphs", "/", look="primary")
+        LinkButton("All graphs" if page_caller().may("list graphs") else "Approvals", "/", look="primary")
 
 
 async def store_failed(request: Request, error: Exception) -> Response:

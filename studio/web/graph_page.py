@@ -11,16 +11,19 @@ from fastapi import Request
 from fastapi.responses import RedirectResponse
 from nicegui import ui
 
-from studio.errors import StudioError
+from studio.errors import GraphError, InputError, StudioError
 from studio.graph.checks.validation import validate
+from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.service.studio import Studio
 from studio.text.files import stamp
+from studio.web.access import for_page
 from studio.web.debugger.opening import step_in
 from studio.web.debugger.page import Debugger
 from studio.web.editor.page import Editor
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end, graph_address
 from studio.web.kit import Button, LinkButton, code_block, empty_state
+from studio.web.runs.own import StartPage
 
 
 def register(studio: Studio) -> None:
@@ -28,22 +31,34 @@ def register(studio: Studio) -> None:
     async def graph_page(
         request: Request, path: str, thread: str | None = None, step: str = ""
     ) -> RedirectResponse | None:
-        if renamed := studio.documents.renamed_to(path):  # as after Back, from the page that renamed it
+        mine = for_page(studio, "view", "start")
+        mine.caller.require("list graphs", path)
+        if renamed := mine.documents.renamed_to(path):  # as after Back, from the page that renamed it
             return RedirectResponse(f"{graph_address(renamed)}?{request.url.query}".removesuffix("?"))
-        await studio.drafts.flush()  # This may be the reload of a tab that was being typed in.
+        await mine.drafts.flush()  # This may be the reload of a tab that was being typed in.
         try:
+            if not mine.caller.may("view", path):
+                StartPage(mine, path, await _graph_to_start(mine, path))
+                return None
             if is_python_graph(path):
-                editor = await _open_python(studio, path)
-            elif studio.unattended:
-                editor = await _open_read_only(studio, path)
+                editor = await _open_python(mine, path)
+            elif mine.unattended:
+                editor = await _open_read_only(mine, path)
             else:
-                document = await studio.documents.open(path)
-                editor = Editor(studio, document.path, document)
+                document = await mine.documents.open(path)
+                editor = Editor(mine, document.path, document)
             if editor is not None:
                 await Debugger(editor).open(thread, step_in(step))
         except StudioError as error:
             dead_end("This graph cannot be opened", str(error))
         return None
+
+
+async def _graph_to_start(studio: Studio, path: str) -> Graph:
+    try:
+        return await studio.runs.graph(path)
+    except GraphError:  # whose message quotes the file
+        raise GraphError("It has an error. Tell whoever looks after it.") from None
 
 
 async def _open_read_only(studio: Studio, path: str) -> Editor:
@@ -77,7 +92,8 @@ async def _open_python(studio: Studio, path: str) -> Editor | None:
     def notice(_: object = None) -> None:
         if built.is_stale():
             with editor.notice.show(f"{file} has changed since this graph was built."):
-                Button("Run the file again", run_again).classes("s-small")
+                if studio.caller.may("start", path):
+                    Button("Run the file again", run_again).classes("s-small")
 
     notice()
     ui.context.client.on_delete(studio.watcher.subscribers.add(notice))
@@ -95,6 +111,8 @@ def _ask_to_run(studio: Studio, path: str, file: str) -> None:
         else:
             ui.navigate.reload()
 
+    if not studio.caller.may("start", path):
+        raise InputError(f"It is built in Python, and nobody has run {file} since the server started.")
     power = "the server can do" if studio.unattended else "you can do on this computer"
     why = (
         f"This graph is built in Python, so showing it means running {file}, which can do whatever {power}. "

@@ -26,6 +26,7 @@ from studio.store.tokens import is_secret
 from studio.web import doors
 from studio.web.api.health import is_probe
 from studio.web.callers import SCOPE_KEY
+from studio.web.links import gate
 from studio.web.listening import EVERY_INTERFACE, LOOPBACK
 from studio.web.named_tokens import NamedTokens
 from studio.web.public_url import PublicUrl
@@ -60,7 +61,7 @@ class Guard:
     ) -> None:
         self.app = app
         self._token, self._public, self._tickets = token, public, tickets
-        self._named = NamedTokens(database)
+        self._database, self._named = database, NamedTokens(database)
         self._on_every_interface = host in EVERY_INTERFACE
         self._hosts = LOOPBACK | {host.lower()} | ({public.name} if public else set())
         if self._on_every_interface:
@@ -73,7 +74,7 @@ class Guard:
             await self.app(scope, receive, send)
             return
         request = HTTPConnection(scope)
-        scope[SCOPE_KEY] = NOBODY
+        scope[SCOPE_KEY], is_link = NOBODY, gate.is_link(scope)
         answer = None if is_probe(scope) else await self._intercept(request)
         if answer is not None and scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
@@ -81,6 +82,7 @@ class Guard:
         host = request.headers.get("host", "")
         hosts = [host] if self._is_our_host(host) else []
         policy = _policy([*hosts, self._public.host] if self._public else hosts)
+        policy |= gate.HEADERS if is_link else {}
 
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -102,6 +104,8 @@ class Guard:
             return refusal(request, 403, _FOREIGN_HOST)
         if self._is_from_another_site(request):
             return refusal(request, 403, "Graph Studio does not answer requests from other sites.")
+        if gate.is_link(request.scope):
+            return await gate.admit(self._database, request)
         if doors.needs_no_token(request.scope):
             return None
         is_for_ticket = request.scope["path"] == _TICKET_PATH

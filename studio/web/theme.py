@@ -67,5 +67,11 @@ def install(app: FastAPI) -> None:
     )
 
 
+def load_under(prefix: str) -> None:
+    """Have the page that is being built fetch its style sheet from under that address."""
+    page = ui.context.client
+    page.shared_head_html = page.shared_head_html.replace('href="/_studio/', f'href="{prefix}/_studio/')
+
+
 def theme_switch() -> None:
     IconButton("Switch between light and dark", "contrast").on("click", js_handler=_TOGGLE)

@@ -1,6 +1,7 @@
 // Fetches the ticket with which no_token.html lets this tab back in after a restart. See tickets.py.
 try {
-  const answer = await fetch("/_studio/ticket");
+  // The page of a link to a pause has nothing to do with the token.
+  const answer = location.pathname.startsWith("/answer/") ? {} : await fetch("/_studio/ticket");
   if (answer.status === 200) sessionStorage["studio-ticket"] = await answer.text();
   if (answer.status === 204) delete sessionStorage["studio-ticket"];
 } catch {

@@ -115,7 +115,7 @@ export const COMMANDS: Record<string, Command[]> = {
       title: "Breakpoint",
       keys: ["b"],
       icon: "adjust",
-      when: card,
+      when: (stage) => card(stage) && !stage.scene.page.fixedBreakpoints,
       run: (stage) => stage.send({ do: "breakpoint", node: node(stage)!.name }),
     },
     {

@@ -137,6 +137,7 @@ function cardBody(stage: Stage, node: SceneNode) {
       type="button"
       tabindex={-1}
       title="Breakpoint"
+      disabled={scene.page.fixedBreakpoints}
       aria-label={`Breakpoint on ${name}`}
       aria-pressed={scene.breakpoints.has(name)}
       onClick={() => stage.send({ do: "breakpoint", node: name })}

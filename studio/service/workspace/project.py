@@ -12,6 +12,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -88,6 +89,12 @@ class Project:
         """Held between checking a file and changing it."""
         self._own: dict[Path, Stamp] = {}
         self._entry = lru_cache(maxsize=4096)(self._read_entry)
+
+    def read_only(self) -> Project:
+        """The same project, which refuses every write."""
+        twin = copy(self)
+        twin._read_only = True
+        return twin
 
     def resolve(self, path: str | Path) -> Path:
         """Resolve a path and its links. Raises `InputError` if it is outside the folder, or is private."""

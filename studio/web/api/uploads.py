@@ -37,7 +37,7 @@ def is_upload(scope: Scope) -> bool:
 
 
 @router.post("/files", response_model=File, status_code=201, openapi_extra=_BODY)
-@open_to("start")
+@open_to("start", "answer")
 async def upload_file(studio: TheStudio, caller: TheCaller, request: Request) -> Response:
     """Store a file. It is kept for a week, or for as long as a thread uses it."""
     try:
@@ -48,7 +48,7 @@ async def upload_file(studio: TheStudio, caller: TheCaller, request: Request) ->
                 )
             name = plain_name(file.filename or "")
             media_type = media_type_given(name, file.content_type or "")
-            stored = StoredFiles(studio.database, by=caller.name)
+            stored = StoredFiles(studio.database, by=caller.uploader)
             return JsonResponse(await asyncio.to_thread(stored.save, file.file, name, media_type), 201)
     except FileTooLarge:
         raise HTTPException(413) from None

@@ -14,6 +14,7 @@ from nicegui import background_tasks, ui
 
 from studio.errors import NotFound, StudioError
 from studio.graph.fields import Json
+from studio.runtime.answers import PauseEntry
 from studio.runtime.edit_effects import missed_by_answer
 from studio.service.approvals import entry_of, open_pauses, view_of
 from studio.service.runs import script_advice
@@ -82,7 +83,7 @@ class Approvals:
                 await self._show([pause] if pause else self._queue)
             else:
                 self._remove()
-                toast(wording.fate(await asyncio.to_thread(entry_of, self._database, pause)))
+                toast(wording.fate(await self._entry(pause)))
 
     def close(self) -> None:
         self._closings += 1
@@ -105,7 +106,7 @@ class Approvals:
         waiting = []
         with outage_allowed():
             for pause, thread_id in begun.items():
-                entry = await asyncio.to_thread(entry_of, self._database, pause)
+                entry = await self._entry(pause)
                 if entry is None or entry.state != "open":
                     KeptValues(("approval", thread_id, pause)).discard()
                     toast(f"What you had typed in an answer was not used. {wording.fate(entry)}", "warning")
@@ -118,7 +119,18 @@ class Approvals:
                     await self._show([each for each in waiting[::-1] if each in self._queue], unasked=True)
 
     async def _reload(self) -> None:
-        self._queue = await asyncio.to_thread(open_pauses, self._database, self._thread_id, self._batch)
+        caller = self._studio.caller
+        if caller.pause is not None:
+            entry = await self._entry(caller.pause)
+            self._queue = [caller.pause] if entry and entry.state == "open" else []
+        else:
+            wanted = self._thread_id, self._batch, caller.reach("answer")
+            self._queue = await asyncio.to_thread(open_pauses, self._database, *wanted)
+
+    async def _entry(self, pause: str) -> PauseEntry | None:
+        """One that is not the caller's to answer counts as gone."""
+        entry = await asyncio.to_thread(entry_of, self._database, pause)
+        return entry if entry and self._studio.caller.may("answer", entry.graph, pause=pause) else None
 
     async def _show(self, candidates: list[str], *, unasked: bool = False) -> None:
         """Show the first of these that is still open, in the place of what is shown."""
@@ -142,13 +154,18 @@ class Approvals:
             return
         with self._client:
             first = draft.view if draft else view
-            late = LateAnswer(self._studio.runs, thread_id, readings, partial(self._pins, view.thread))
+            can_fork = self._studio.caller.may("change", view.thread.graph)
+            pins = partial(self._pins, view.thread)
+            late = LateAnswer(self._studio.runs, thread_id, readings, pins, can_fork=can_fork)
             form = self._form = Form(first, self._send, self._turn, late, draft=draft, unasked=unasked)
             if changes is not None:
                 form.follow(view, changes)
             form.open()
-            form.on_value_change(partial(self._dismissed, form))
             self._number(form)
+            self._opened(form)
+
+    def _opened(self, form: Form) -> None:
+        form.on_value_change(partial(self._dismissed, form))
 
     def _number(self, form: Form) -> None:
         at = self._queue.index(form.pause.id)
@@ -187,13 +204,11 @@ class Approvals:
 
     async def _catch_up(self, form: Form) -> None:
         await self._reload()
-        entry = await asyncio.to_thread(entry_of, self._database, form.pause.id)
+        entry = await self._entry(form.pause.id)
         if form is not self._form:
             return
         if entry is None or entry.state != "open":
-            if not form.is_settled:
-                form.settle(wording.fate(entry), partial(self._leave, form))
-            form.set_has_next(any(each != form.pause.id for each in self._queue))
+            self._settle(form, entry)
             return
         self._number(form)
         if entry.pause.revision == form.pause.revision:
@@ -202,6 +217,11 @@ class Approvals:
             changes = await asyncio.to_thread(changes_of, form.seen, view)
             if form is self._form:
                 form.follow(view, changes)
+
+    def _settle(self, form: Form, entry: PauseEntry | None) -> None:
+        if not form.is_settled:
+            form.settle(wording.fate(entry), partial(self._leave, form))
+        form.set_has_next(any(each != form.pause.id for each in self._queue))
 
     async def _send(self, form: Form, reply: Reply) -> None:
         form.set_busy(True)
@@ -223,9 +243,12 @@ class Approvals:
                     form.set_busy(False)
                 return
             form.kept.discard()
-            if advice := script_advice(thread):
-                toast(f"Your answer is saved. {advice}", "warning")
-            await self._go_on(form)
+            await self._answered(form, reply)
+
+    async def _answered(self, form: Form, reply: Reply) -> None:
+        if advice := script_advice(form.view.thread):
+            toast(f"Your answer is saved. {advice}", "warning")
+        await self._go_on(form)
 
     async def _leave(self, settled: Form) -> None:
         async with self._lock:

@@ -133,6 +133,12 @@ class Form(Dialog):
         self._heading.set_turn(number, count)
         self._keys.offer(turn=count > 1)
 
+    def fill_the_page(self) -> None:
+        """Be all that the page has, and so offer no way to close."""
+        self.classes("s-whole-page").props("persistent")
+        self._later.visible = False
+        self._keys.offer(later=False)
+
     def set_busy(self, busy: bool) -> None:
         self._is_busy = busy
         self._enable()

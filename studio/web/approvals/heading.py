@@ -11,6 +11,7 @@ from nicegui import ui
 from studio.service.approvals import PauseView
 from studio.service.runs import script_advice
 from studio.web.approvals import wording
+from studio.web.callers import page_caller
 from studio.web.figures import clock, place, price, span
 from studio.web.kit import Dialog, IconButton, Text, icon, row, tile
 from studio.web.values import as_text
@@ -19,6 +20,7 @@ from studio.web.values import as_text
 class Heading:
     def __init__(self, dialog: Dialog, view: PauseView, turn: Callable[[int], Awaitable[None]]) -> None:
         self.view, pause = view, view.entry.pause
+        self._shows_cost = page_caller().may("read", view.thread.graph, view.thread.owner)
         with dialog.head.classes("s-ask-head"):
             tile(*wording.LOOKS[pause.kind]).move(target_index=0)
             with row("s-ask-turns") as self._turns:
@@ -55,7 +57,9 @@ class Heading:
         parts = (
             place([thread.name or thread.graph or thread.thread_id, *pause.path], pause.node),
             f"waiting {span(waited)}" if waited >= 60 else "asked just now",
-            f"cost so far {' + '.join(filter(None, (cost, example)))}" if spent.calls else "",
+            f"cost so far {' + '.join(filter(None, (cost, example)))}"
+            if spent.calls and self._shows_cost
+            else "",
         )
         self._about.text = as_text(" · ".join(filter(None, parts)))
         if pause.deadline is not None:

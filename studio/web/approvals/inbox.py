@@ -6,16 +6,18 @@ import asyncio
 from dataclasses import dataclass
 from functools import partial
 
-from nicegui import ui
+from nicegui import background_tasks, ui
 
 from studio.runtime.answers import PauseEntry
 from studio.service.approvals import inbox_page, inbox_sizes
 from studio.service.readable import in_words, is_simple
 from studio.service.studio import Studio
 from studio.web import frame
+from studio.web.access import for_page
 from studio.web.addresses import batch_address, run_address
 from studio.web.approvals import wording
 from studio.web.approvals.dialog import Approvals
+from studio.web.callers import page_caller
 from studio.web.figures import ago, clock, place
 from studio.web.kit import Button, Field, LinkButton, Text, chip, empty_state, fold, row, stack, tag, tile
 from studio.web.kit.parts import Tone
@@ -41,15 +43,30 @@ _VERDICTS: dict[object, tuple[str, Tone]] = {
 
 def register(studio: Studio) -> None:
     def count_waiting(made: frame.Frame) -> None:
-        made.set_waiting(studio.feed.waiting)
-        ui.context.client.on_delete(studio.feed.inbox.add(made.set_waiting))
+        client, reach = ui.context.client, made.caller.reach("answer")
+
+        async def count() -> None:
+            with outage_allowed():
+                waiting = await asyncio.to_thread(studio.threads.inbox_size, reach=reach)
+                if not client.is_deleted:
+                    made.set_waiting(waiting)
+
+        def count_soon(_: object = None) -> None:
+            background_tasks.create_lazy(count(), name=f"waiting {client.id}")
+
+        if made.caller.may_everywhere("answer"):
+            made.set_waiting(studio.feed.waiting)
+            client.on_delete(studio.feed.inbox.add(made.set_waiting))
+        elif made.caller.may("answer"):
+            count_soon()
+            client.on_delete(studio.feed.inbox.add(count_soon))
 
     frame.made.add(count_waiting)
 
     @ui.page("/approvals", response_timeout=frame.PAGE_SECONDS)
     async def approvals_page(batch: str = "", review: str = "") -> None:
         with outage_allowed():
-            inbox = Inbox(studio, batch or None)
+            inbox = Inbox(for_page(studio, "answer"), batch or None)
             inbox.approvals.resumes_all |= review == "all"
             await inbox.reload()
             if batch:
@@ -78,21 +95,23 @@ class Inbox:
     def __init__(self, studio: Studio, batch: str | None) -> None:
         self._database, self._batch, self._lock = studio.database, batch, asyncio.Lock()
         self.approvals = Approvals(studio, batch=batch)
-        scope = f"the batch “{as_text(batch, _GLIMPSE)}”" if batch else "all graphs"
+        self._reach, way_back = studio.caller.reach("answer"), batch if studio.caller.may("view") else None
+        scope = "all graphs" if studio.caller.graphs is None else "your graphs"
+        scope = f"the batch “{as_text(batch, _GLIMPSE)}”" if batch else scope
         with frame.Frame("Approvals", "Approvals").sheet().props("role=main"):
             with row("s-page-head"):
                 with tag("div"):
                     Text("Approvals", "s-heading", tag="h1")
                     Text(f"What waits for a person, in {scope}", "s-muted s-wrap")
                 with row():
-                    if batch:
-                        self._back = LinkButton("Back to the batch", batch_address(batch), "arrow_back")
+                    if way_back:
+                        self._back = LinkButton("Back to the batch", batch_address(way_back), "arrow_back")
                     self._all = Button("Review all", self._review, "playlist_play", look="primary")
             trouble_banner(studio)
             with tag("section", "s-card s-list", aria_label="Waiting"):
                 self._waiting = KeyedList(tag("div", role="list"), self._waiting_line)
                 with tag("div", "s-list") as self._none_waiting:
-                    self._way_back = _none_waiting(batch)
+                    self._way_back = _none_waiting(way_back)
             self._waiting_pages = Pager(_PAGE, self.reload, "page")
             with tag("section", "s-stack s-gallery-head", aria_label="Past answers") as self._record:
                 Text("Past answers", "s-heading", tag="h2")
@@ -101,9 +120,9 @@ class Inbox:
             ui.timer(_CLOCK_SECONDS, on_change(studio, self.reload), immediate=False)
 
     async def reload(self) -> None:
-        page = partial(inbox_page, self._database, self._batch)
+        page = partial(inbox_page, self._database, self._batch, reach=self._reach)
         async with self._lock:
-            count, past_count = await asyncio.to_thread(inbox_sizes, self._database, self._batch)
+            count, past_count = await asyncio.to_thread(inbox_sizes, self._database, self._batch, self._reach)
             at, past_at = self._waiting_pages.fit(count), self._past_pages.fit(past_count)
             waiting, past = await asyncio.to_thread(
                 lambda: (page(at, _PAGE, False), page(past_at, _PAGE, True))
@@ -154,7 +173,10 @@ def _about(entry: PauseEntry, when: str, moment: float) -> ui.element:
         with row("s-asking-facts"):
             where = [entry.graph, *entry.pause.path] if entry.graph else entry.pause.path
             Text(as_text(place(where, entry.pause.node), _GLIMPSE), "s-wrap")
-            Text(entry.thread_id, "s-clip", tag="a", href=run_address(entry.thread_id))
+            if page_caller().may("read", entry.graph):
+                Text(entry.thread_id, "s-clip", tag="a", href=run_address(entry.thread_id))
+            else:
+                Text(entry.thread_id, "s-clip")
             Text(when, "s-wrap", title=clock(moment))
     return about
 

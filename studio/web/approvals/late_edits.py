@@ -35,11 +35,13 @@ class Lateness(NamedTuple):
     step: int | None = None
 
 
-def lateness_of(missed: Sequence[Reading]) -> Lateness:
+def lateness_of(missed: Sequence[Reading], *, can_fork: bool = True) -> Lateness:
     """`missed` are the readings that an edit comes too late for, the earliest first."""
     sentences = dict.fromkeys(_MISSES[each.kind].format(node=as_text(each.node, 60)) for each in missed)
     text, first = " ".join(list(sentences)[:_MOST_READINGS]), missed[0]
     name = f"“{as_text(first.node, 30)}”"
+    if not can_fork:
+        return Lateness(text)
     if first.step is None:
         return Lateness(
             f"{text} To run {name} on other values, edit its subgraph's inputs in the outer graph."
@@ -77,8 +79,10 @@ class LateAnswer:
         thread_id: str,
         readings: Sequence[Reading],
         pins: Callable[[], Awaitable[list[Json] | None]],
+        *,
+        can_fork: bool,
     ) -> None:
-        self._pins = pins
+        self._pins, self._can_fork = pins, can_fork
         self._runs, self._thread_id, self._effects = runs, thread_id, Effects(readings)
         self._taken: list[tuple[Path, ValueField]] = []
         self._is_forking = False
@@ -89,7 +93,7 @@ class LateAnswer:
     def follow(self, fields: Sequence[ValueField]) -> None:
         changed = {field.name: field for field in fields if field.changed}
         missed = self._effects.too_late_for({each.part: changed for each in self._effects.readings})
-        lateness = lateness_of(missed) if missed else None
+        lateness = lateness_of(missed, can_fork=self._can_fork) if missed else None
         taken = {each.channel or "": each.part for each in missed if len(each.part) <= len(missed[0].part)}
         self._taken = [(part, changed[name]) for name, part in taken.items()]
         if lateness is not None and lateness.step is not None and len(taken) < len(changed):

@@ -10,14 +10,14 @@ export default {
     <div class="s-keys">
       <span v-for="[keys, what] in hints" :key="keys"><kbd>{{ keys }}</kbd> {{ what }}</span>
     </div>`,
-  props: { choices: Array, unasked: Boolean, turn: Boolean, pages: Boolean },
+  props: { choices: Array, unasked: Boolean, turn: Boolean, pages: Boolean, later: { default: true } },
   computed: {
     hints() {
       return [
         ...this.choices.map(([, label], index) => [`${MOD}+${index ? "Shift+" : ""}Enter`, label.slice(0, 24)]),
         this.turn && [`${ALT}+PgDn/PgUp`, "Skip, back"],
         this.pages && ["PgDn/PgUp", "Document"],
-        ["Esc", "Later"],
+        this.later && ["Esc", "Later"],
       ].filter(Boolean);
     },
   },

@@ -7,6 +7,8 @@ from urllib.parse import unquote
 from nicegui import ui
 
 from studio.runtime.answers import signed
+from studio.service.rights import ADMIN
+from studio.web.callers import page_caller
 from studio.web.kit import Field, TextBox
 from studio.web.values import as_text
 
@@ -19,15 +21,17 @@ _REMEMBER = f"""(event) => {{
 
 class Reviewer(Field):
     def __init__(self) -> None:
-        super().__init__("Reviewer")
-        page = ui.context.client
+        page, caller = ui.context.client, page_caller()
+        label = "Your name" if caller.pause else "Reviewer"
+        super().__init__(label)
+        self.visible = caller.name is None  # A named token signs with its name.
         name = page.storage.setdefault(_COOKIE, unquote(page.request.cookies.get(_COOKIE, ""))[:_LONGEST])
         with self.classes("s-reviewer").on("input", js_handler=_REMEMBER):
             self.box = TextBox(
-                "Reviewer",
+                label,
                 name,
                 on_edit=lambda text: page.storage.update({_COOKIE: text}),
-                placeholder=as_text(signed(None)["by"] or "Your name"),
+                placeholder=as_text(signed(None)["by"] or "Your name") if caller == ADMIN else "Optional",
                 most=_LONGEST,
             )
 

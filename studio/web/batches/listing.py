@@ -11,6 +11,7 @@ from studio.service.batch.overview import Overview
 from studio.service.studio import Studio
 from studio.web.addresses import batch_address, new_batch_address, review_address
 from studio.web.batches.parts import ProgressBar, completion, exact, state_chip
+from studio.web.callers import page_caller
 from studio.web.figures import ago, clock, price
 from studio.web.frame import Frame
 from studio.web.kit import LinkButton, Text, empty_state, row, tag
@@ -36,7 +37,8 @@ class BatchList:
                 with tag("div"):
                     Text("Batches", "s-heading", tag="h1")
                     self._count = Text("", "s-muted")
-                LinkButton("New batch", new_batch_address(), "add", look="primary")
+                if studio.caller.may("change"):
+                    LinkButton("New batch", new_batch_address(), "add", look="primary")
             trouble_banner(studio)
             with tag("div", "s-card s-list"):
                 with tag("table", "s-table s-batches", aria_label="Batches") as self._table:
@@ -104,4 +106,5 @@ class _Line(ui.element):
         self._when.text = ago(plan.created)
         if "title" not in self._when.props:
             self._when.props["title"] = clock(plan.created)
-        self._review.text, self._review.visible = f"Review {batch.waiting:,}", bool(batch.waiting)
+        self._review.text = f"Review {batch.waiting:,}"
+        self._review.visible = bool(batch.waiting) and page_caller().may("answer")

@@ -13,6 +13,7 @@ from studio.service.batch import overview
 from studio.service.batch.outcomes import Outdated
 from studio.service.batch.overview import Overview
 from studio.service.studio import Studio
+from studio.web.access import for_page
 from studio.web.addresses import review_address
 from studio.web.batches.actions import Actions
 from studio.web.batches.listing import BatchList
@@ -47,17 +48,18 @@ def register(studio: Studio) -> None:
     @ui.page("/batches", response_timeout=PAGE_SECONDS)
     async def batches_page() -> None:
         with outage_allowed():
-            await BatchList(studio).reload()
+            await BatchList(for_page(studio, "view", all_graphs=True)).reload()
 
     @ui.page("/batches/new", response_timeout=PAGE_SECONDS)
     async def new_batch_page(graph: str = "") -> None:
-        await studio.flush()
-        await NewBatchPage(studio, await asyncio.to_thread(studio.project.graphs), graph).reload()
+        mine = for_page(studio, "change")
+        await mine.flush()
+        await NewBatchPage(mine, await asyncio.to_thread(mine.project.graphs), graph).reload()
 
     @ui.page("/batch", response_timeout=PAGE_SECONDS)
     async def batch_page(name: str = "", status: str = "") -> None:
         with outage_allowed():
-            await BatchPage(studio, name, status if status in STATUSES else "").open()
+            await BatchPage(for_page(studio, "view"), name, status if status in STATUSES else "").open()
 
 
 class BatchPage:
@@ -66,7 +68,7 @@ class BatchPage:
     def __init__(self, studio: Studio, name: str, status: str) -> None:
         self._studio, self._name, self._status, self._lock = studio, name, status, asyncio.Lock()
         self._outdated, self._has_graph, self._is_running = Outdated(), True, False
-        self._must_compare = False
+        self._must_compare, self._may_change = False, studio.caller.may("change")
         self._actions, self._ask_reload = Actions(studio, name, self._acted), on_change(studio, self.reload)
         # By itself, since it reads something of every row, and the rest of the page must not wait for that.
         self._ask_compare = on_change(studio, self._compare)
@@ -75,7 +77,8 @@ class BatchPage:
             with tag("div", "s-list") as self._gone:
                 hint = f"There is no batch “{name}”. It may have been deleted."
                 with empty_state("explore_off", "No such batch", hint):
-                    LinkButton("All batches", "/batches", look="primary")
+                    if studio.caller.may_everywhere("view"):
+                        LinkButton("All batches", "/batches", look="primary")
             trouble_banner(studio)
             with stack("s-batch") as self._body:
                 self._lay_out_head()
@@ -106,7 +109,8 @@ class BatchPage:
                 Button(
                     "Download", lambda: actions.download(self._batch, len(self._outdated.threads)), "download"
                 )
-                with IconButton("More actions", "more_horiz"), Menu("More actions") as menu:
+                with IconButton("More actions", "more_horiz") as more, Menu("More actions") as menu:
+                    more.visible = self._may_change
                     self._limits = menu.item(
                         "Continue with other limits",
                         lambda: actions.go_on(self._batch, with_limits=True),
@@ -176,6 +180,8 @@ class BatchPage:
 
     def _read(self) -> tuple[Overview, bool]:
         batch = overview.overview(self._studio.database, self._name)
+        if not self._studio.caller.may("view", batch.plan.graph):
+            raise NotFound(self._name)
         return batch, self._studio.batches.has_graph(batch.plan)
 
     async def _filter(self, status: str) -> None:
@@ -193,12 +199,17 @@ class BatchPage:
         set_prop(self._graph, "href", graph_address(plan.graph) if self._has_graph else None)
         facts = plan.origin, "from the command line" * plan.from_cli, f"started {clock(plan.created)}"
         self._facts.text = "".join(f" · {fact}" for fact in facts if fact)
-        self._review.text, self._review.visible = f"Review {batch.waiting:,}", bool(batch.waiting)
+        self._review.text = f"Review {batch.waiting:,}"
+        self._review.visible = bool(batch.waiting) and self._studio.caller.may("answer", plan.graph)
         self._retry.text = f"Retry {failed:,} failed"
-        self._retry.visible = bool(failed) and not (batch.is_attended and batch.is_run_by_cli)
-        self._go_on.visible = self._limits.visible = not batch.is_attended and batch.left > batch.on_disk
+        self._retry.visible = (
+            self._may_change and bool(failed) and not (batch.is_attended and batch.is_run_by_cli)
+        )
+        self._go_on.visible = self._limits.visible = (
+            self._may_change and not batch.is_attended and batch.left > batch.on_disk
+        )
         set_prop(self._go_on, "data-look", "plain" if batch.waiting else "primary")
-        self._stop.visible = batch.is_attended or bool(batch.going)
+        self._stop.visible = self._may_change and (batch.is_attended or bool(batch.going))
 
     def _show_totals(self, batch: Overview) -> None:
         counts, budget, spending = batch.counts, batch.plan.budget, batch.spending
@@ -279,7 +290,8 @@ class BatchPage:
         kind, (message, tone) = item
         banner = Banner().classes("s-batch-notice")
         with banner.show(message, tone):
-            if kind in ("older", "changed", "deleted") and self._batch.plan.columns is not None:
+            can_restart = self._may_change and self._batch.plan.columns is not None
+            if kind in ("older", "changed", "deleted") and can_restart:
                 Button("Run again", partial(self._run_again, kind)).classes("s-small")
         return banner
 

@@ -15,6 +15,7 @@ from studio.service.studio import Studio
 from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
 from studio.web.batches.parts import glimpse, row_chip
+from studio.web.callers import page_caller
 from studio.web.costs.amounts import amount
 from studio.web.kit import Button, Text, empty_state, tag
 from studio.web.lists import KeyedList, Pager
@@ -91,7 +92,7 @@ class _Line(ui.element):
         with self._status.clear():
             row_chip(view.status)
         with self._output.clear():
-            if view.waits and view.thread_id:
+            if view.waits and view.thread_id and page_caller().may("answer"):
                 Button("Review", partial(self._review, view.thread_id)).classes("s-small")
             elif view.note:
                 Text(note := as_text(view.note, _NOTE), "s-muted s-batch-note", title=note)

@@ -56,7 +56,7 @@ class Canvas(ui.element, component=BUNDLE):
         super().__init__()
         self.selection = Selection()
         self.breakpoints: set[NodePath] = set()
-        self._open_document = open_document
+        self._open_document, self._offers_breakpoints = open_document, True
         self._run_alone: Callable[[], object] = lambda: None
         self._on_select, self._on_activate = on_select, on_activate
         self._on_navigate, self._on_breakpoints = on_navigate, on_breakpoints
@@ -146,6 +146,11 @@ class Canvas(ui.element, component=BUNDLE):
         self._tables.patch("page", {"offers": offers(calls)})
         self._jobs.when_quiet(self._read_python)
 
+    def offer_breakpoints(self, is_offered: bool) -> None:
+        """If not, those that a run has are still shown."""
+        self._offers_breakpoints = is_offered
+        self._tables.patch("page", {"fixedBreakpoints": not is_offered})
+
     def set_breakpoints(self, paths: Iterable[NodePath]) -> None:
         self.breakpoints = set(paths)
         self._tables.replace("breakpoints", {at[-1]: True for at in self.breakpoints if at[:-1] == self.path})
@@ -200,7 +205,8 @@ class Canvas(ui.element, component=BUNDLE):
             case {"do": "run"}:
                 self._notify(lambda _: perform(self._run_alone), None)
             case {"do": "breakpoint", "node": name}:
-                self._break_at(self.breakpoints ^ {(*self.path, name)})
+                if self._offers_breakpoints:
+                    self._break_at(self.breakpoints ^ {(*self.path, name)})
             case {"do": "copy", "nodes": names, "notes": notes}:
                 if self.graph.nodes.keys().isdisjoint(names) and not notes:
                     raise InputError("Select the nodes to copy first. Start and End cannot be copied.")

@@ -12,6 +12,7 @@ from studio.graph.agent import SCRIPTED
 from studio.runtime.costs import STAND_IN_NOTE, why_unknown
 from studio.service.studio import Studio
 from studio.store.spending import Breakdown, Spent, breakdown
+from studio.web.access import for_page
 from studio.web.costs import charts
 from studio.web.figures import counted, price
 from studio.web.frame import PAGE_SECONDS, Frame
@@ -29,12 +30,13 @@ def register(studio: Studio) -> None:
     @ui.page("/costs", response_timeout=PAGE_SECONDS)
     async def costs_page(days: str = "30", graph: str = "") -> None:
         with outage_allowed():
-            await Costs(studio, days if days in _PERIODS else "30", graph).reload()
+            await Costs(for_page(studio, "view"), days if days in _PERIODS else "30", graph).reload()
 
 
 class Costs:
     def __init__(self, studio: Studio, days: str, graph: str) -> None:
         self._database, self._lock = studio.database, asyncio.Lock()
+        self._reach = studio.caller.reach("view")
         self._shown: object = None
         with Frame("Costs", "Costs").sheet().props("role=main"):
             with row("s-page-head"):
@@ -53,7 +55,7 @@ class Costs:
             days, graph, today = self._days.value, self._graph.value or None, date.today()
             first = None if days == "all" else today - timedelta(int(days) - 1)
             since = datetime.combine(first, time()).timestamp() if first else None
-            found = await asyncio.to_thread(breakdown, self._database, since, graph)
+            found = await asyncio.to_thread(breakdown, self._database, since, graph, self._reach)
             if self._body.is_deleted or self._shown == (shown := (found, first, today, graph)):
                 return
             self._shown = shown

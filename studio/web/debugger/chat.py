@@ -80,10 +80,10 @@ class Chat:
         lines = lines_of(messages[first:], turns.asked_about if turns else lambda _: ())
         self._lines.show({str(first + index): line for index, line in lines.items()})
         self._unwritten.show(turns.unwritten() if turns and entry is None else {})
-        self._more.visible, self._hint.visible = first > 0, run is None
+        self._more.visible, self._hint.visible = first > 0, run is None and self._commands.can_start
         self._stream.show(as_text(streams[0][-4000:]) if streams else "")
         self._waits.text = "" if streams or entry else self._why_it_waits()
-        self._answer.visible = self._waits.text == _ASKS
+        self._answer.visible = self._waits.text == _ASKS and self._commands.may("answer")
         queued = run.queued if run is not None and entry is None else []
         self._queued.show({str(index): _contents_of(values, name) for index, values in enumerate(queued)})
         self._composer.draw()

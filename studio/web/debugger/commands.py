@@ -17,6 +17,7 @@ from studio.runtime.editing import Edit
 from studio.runtime.inputs import IfUnfinished, Options
 from studio.runtime.run import Pause
 from studio.runtime.trace.visits import Entry
+from studio.service.rights import Action
 from studio.service.runs import script_advice
 from studio.service.traces import LiveTrace
 from studio.service.workspace.document import Document
@@ -36,7 +37,7 @@ _STOP_SECONDS = 2  # by when a worker's run has ended
 
 
 class Commands:
-    """The debugger's commands. `show` puts a thread in view. `can_start` is false if there is no file."""
+    """The debugger's commands. `show` puts a thread in view. Only with `has_file` can it start one."""
 
     def __init__(
         self,
@@ -44,12 +45,19 @@ class Commands:
         view: View,
         approvals: Approvals,
         show: Callable[[str], Awaitable[None]],
-        can_start: bool,
+        has_file: bool,
         pins: PinBoard,
     ) -> None:
         self._editor, self._view, self._approvals, self._show = editor, view, approvals, show
-        self._studio, self.can_start, self._pins = editor.studio, can_start, pins
+        self._studio, self.has_file, self._pins = editor.studio, has_file, pins
+        self.can_start = has_file and self._studio.caller.may("start", editor.path)
         self.is_busy = False
+
+    def may(self, action: Action) -> bool:
+        """Whether the page's caller may do this to the run in view, or with none to the graph."""
+        thread = self._view.live_trace and self._view.live_trace.summary
+        graph, owner = (thread.graph, thread.owner) if thread else (self._editor.path, None)
+        return self._studio.caller.may(action, graph, owner)
 
     @property
     def status(self) -> str | None:
@@ -135,22 +143,23 @@ class Commands:
                 thread_id=run.thread_id,
                 if_unfinished=if_unfinished,
                 seen=seen,
-                latest=self._has_file(run),
+                latest=self._is_edited_here(run),
                 options=options,
             )
             on_start()
 
-        await self._within_budget(run, start, latest=self._has_file(run), check=True)
+        await self._within_budget(run, start, latest=self._is_edited_here(run), check=True)
 
     async def go_on(self, *, step: bool | str = False, latest: bool = True) -> None:
         if (run := self._view.run) is None or self.is_busy:
             return
         self._view.go_to(None)
         if self.status == "paused" and not self.held:
-            await self._studio.runs.pause(run.thread_id, hold=bool(step))
+            if self.may("change"):
+                await self._studio.runs.pause(run.thread_id, hold=bool(step))
             await self._approvals.open(run.thread_id)
             return
-        latest = latest and self._has_file(run) and not self.is_going
+        latest = latest and self._is_edited_here(run) and not self.is_going
 
         async def resume(options: Options) -> None:
             await self._studio.runs.resume(
@@ -170,7 +179,8 @@ class Commands:
 
         async with self._busy(check=check):
             is_stopped = (run.summary.status, run.summary.reason) == ("stopped", "budget")
-            budget = await self._studio.runs.budget(run.thread_id, latest=latest) if is_stopped else None
+            can_raise = is_stopped and self.may("change")
+            budget = await self._studio.runs.budget(run.thread_id, latest=latest) if can_raise else None
             if budget is None or budget.has_room or budget.limit is None:
                 await go(await self._options(run))
                 return
@@ -242,7 +252,7 @@ class Commands:
     async def fork_with_edits(self, entry: Entry) -> None:
         if (run := self._view.run) is not None and not self.is_busy:
             async with self._busy():
-                await edit_fork(self._studio, run, entry, partial(self.fork, run), self._has_file(run))
+                await edit_fork(self._studio, run, entry, partial(self.fork, run), self._is_edited_here(run))
 
     async def fork(
         self, run: LiveTrace, step: int, edits: Sequence[Edit] = (), *, latest: bool = True
@@ -250,7 +260,7 @@ class Commands:
         """`run` is given, since another may have come into view behind a dialog."""
         if self.is_busy:
             return
-        latest = latest and self._has_file(run)
+        latest = latest and self._is_edited_here(run)
         async with self._busy(check=latest):
             name = await self._studio.runs.fork(
                 run.thread_id, step, more=edits, latest=latest, options=await self._options(run)
@@ -259,7 +269,7 @@ class Commands:
         if self._view.live_trace and not script_advice(self._view.live_trace.summary):
             toast(f"Forked after step {step}.", "ok")
 
-    def _has_file(self, run: LiveTrace) -> bool:
+    def _is_edited_here(self, run: LiveTrace) -> bool:
         return isinstance(self._editor.source, Document) and run.summary.graph == self._editor.path
 
     async def pins_for(self, thread: Summary | None) -> list[Json] | None:
@@ -269,7 +279,7 @@ class Commands:
 
     async def _options(self, run: LiveTrace | None = None) -> Options:
         pins = await self.pins_for(run.summary if run else None)
-        return Options(breakpoints=self._editor.canvas.breakpoints, pins=pins)
+        return Options(breakpoints=self._editor.canvas.breakpoints if self.may("change") else None, pins=pins)
 
     async def _check(self) -> None:
         await self._editor.flush()

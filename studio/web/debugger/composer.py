@@ -55,11 +55,15 @@ class Composer:
         # The debugger's keys would start a run without the message.
         line.props["data-own-keys"] = "Mod+Enter Mod+Shift+Enter"
         line.on("keydown", lambda event: perform(self._send, event.args), js_handler=_ON_MOD_ENTER)
-        line.visible = self._picker.visible = commands.can_start
+        self._line = line
 
     def draw(self) -> None:
+        is_open = self._commands.can_start and (
+            self._commands.status is None or self._commands.may("continue")
+        )
+        self._line.visible = self._picker.visible = is_open
         run, halt = self._view.run, _HALTS.get(self._commands.status or "")
-        warned = (run, run.trace.seq) if run and halt and self._commands.can_start else None
+        warned = (run, run.trace.seq) if run and halt and is_open else None
         if warned != self._warned:
             self._warned = warned
             self._read_by = (

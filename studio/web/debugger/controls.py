@@ -46,6 +46,7 @@ class Controls:
     def __init__(self, editor: Editor, view: View, commands: Commands, close: Callable[[], object]) -> None:
         self._view, self._commands = view, commands
         self._drawn: tuple[object, ...] = ()
+        caller, has_file = editor.studio.caller, commands.has_file
         with editor.frame.middle.classes("s-controls"):
             with row("s-standing"), tag("span", "s-chip", role="timer") as self._status:
                 self._parts = [LiveText(tag="span") for _ in ("status", "time", "cost")]
@@ -61,9 +62,13 @@ class Controls:
                 menu.item("Start a new run", commands.run, "restart_alt").visible = commands.can_start
                 menu.item("Run with input…", ask, "input").visible = commands.can_start
                 many = partial(ui.navigate.to, new_batch_address(editor.path))
-                menu.item("Run on many rows or files…", many, "table_rows").visible = commands.can_start
+                menu.item("Run on many rows or files…", many, "table_rows").visible = (
+                    commands.can_start and caller.may("change")
+                )
                 evals = partial(ui.navigate.to, evals_address(editor.path))
-                menu.item("Evals of this graph", evals, "fact_check").visible = commands.can_start
+                menu.item("Evals of this graph", evals, "fact_check").visible = (
+                    has_file and caller.may_everywhere("view")
+                )
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
                 self._add = menu.item("Add to eval", commands.add_to_eval, "playlist_add_check")
                 menu.item(
@@ -79,7 +84,8 @@ class Controls:
         self._step.props["title"] = "Run one node (F10)"
         self._stop.props["title"] = "Stop the run (Shift+F8)"
         self._new.props["title"] = "Start a new run"
-        editor.canvas.shortcuts(KEYS)
+        if commands.may("change"):
+            editor.canvas.shortcuts(KEYS)
         self.draw()
 
     async def _press_main(self) -> None:
@@ -87,7 +93,18 @@ class Controls:
 
     def _is_pausable(self) -> bool:
         run = self._view.run
-        return self._commands.is_going and run is not None and not run.summary.stepping
+        is_going = self._commands.is_going and self._commands.may("change")
+        return is_going and run is not None and not run.summary.stepping
+
+    def _may_press_main(self) -> bool:
+        commands = self._commands
+        if commands.may("change"):
+            return True
+        if commands.is_over:
+            return commands.can_start
+        if commands.status == "paused" and not commands.held:
+            return commands.may("answer")
+        return commands.may("continue") and not commands.is_going
 
     def draw(self) -> None:
         commands, run = self._commands, self._view.run
@@ -95,7 +112,11 @@ class Controls:
         self._status.visible = status is not None
         self._add.visible = commands.can_add_to_eval
         self._edit.text = "Edit state and fork…" if self._view.entry else "Edit state…"
-        self._edit.visible = status is not None and (self._view.entry is not None or not commands.is_going)
+        is_editable = status is not None and (self._view.entry is not None or not commands.is_going)
+        self._edit.visible = is_editable and commands.may("change")
+        self._step.visible = commands.may("change")
+        self._stop.visible = commands.may("continue") or (status is None and commands.can_start)
+        self._main.visible = self._may_press_main()
         if run is not None and status is not None:
             seconds = run.trace.seconds(run.running)
             spent = in_words(run.trace.spent)
@@ -125,4 +146,4 @@ class Controls:
         self._step.set_enabled(can_go)
         self._stop.set_enabled(status in ("running", "queued", "paused", "ready", "crashed"))
         self._new.visible = label == "Resume" and commands.can_start
-        self._close.visible = self._view.live_trace is not None and commands.can_start
+        self._close.visible = self._view.live_trace is not None and commands.has_file

@@ -11,6 +11,7 @@ from nicegui import events, ui
 from studio.errors import GraphError, InputError
 from studio.service.workspace.project import Project
 from studio.text.decoding import decode
+from studio.web.callers import page_caller
 from studio.web.files.project_files import choose_path
 from studio.web.kit import IconButton, Text, icon, row
 from studio.web.values import MOST_EDITED, ValueField, as_text
@@ -40,7 +41,8 @@ class FileOffers:
             pick = f"() => runMethod({self._upload.id}, 'pickFiles', [])"
             IconButton("Use a file's content", "upload_file").classes("s-small").on("click", js_handler=pick)
             choose = partial(choose_path, project, folder, self._fill)
-            IconButton("Use a file's path", "folder_open", choose).classes("s-small")
+            if page_caller().may("change"):  # The list has every file of the project.
+                IconButton("Use a file's path", "folder_open", choose).classes("s-small")
         with field:
             self._held = row("s-held-file")
 

@@ -58,7 +58,7 @@ class Notice(Banner):
         summary, held = run.summary, commands.held
         if (advice := script_advice(summary)) and (summary.status != "paused" or held):
             return _Message(f"{_why_not_going(run) or ''} {advice}".strip(), "warning")
-        if len(held) > 1:
+        if len(held) > 1 and commands.may("change"):
             first = nsmallest(_MOST_BRANCHES, held, key=lambda pause: pause.path)
             columns = zip(*(pause.path for pause in first), strict=False)
             shared = len(list(takewhile(lambda parts: len(set(parts)) == 1, columns)))

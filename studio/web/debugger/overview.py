@@ -10,7 +10,7 @@ from studio.service.traces import LiveTrace
 from studio.web.addresses import run_address
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.notes import block, draw_failure, section
-from studio.web.figures import clock, place, status_chip
+from studio.web.figures import clock, place, started_by, status_chip
 from studio.web.kit import Button, LinkButton, Text, row, stack, tag
 from studio.web.runs.compare import comparison_address
 from studio.web.values import as_text
@@ -28,7 +28,7 @@ def draw_overview(run: LiveTrace, commands: Commands, folder: Path, step: int | 
         facts = {
             "Reason": summary.reason if summary.status != "failed" else None,
             "Thread": summary.thread_id,
-            "Started": clock(summary.created),
+            "Started": f"{clock(summary.created)} {started_by(summary)}".strip(),
         }
         for name, value in facts.items():
             if value:
@@ -47,7 +47,8 @@ def draw_overview(run: LiveTrace, commands: Commands, folder: Path, step: int | 
         Text("It starts as soon as a worker is free.", "s-muted")
     if summary.status == "failed" and summary.error:
         draw_failure(summary.error, folder)
-        if summary.error.get("type") == StateError.__name__ and step is None and not run.pending:
+        is_of_state = summary.error.get("type") == StateError.__name__
+        if is_of_state and step is None and not run.pending and commands.may("change"):
             with row():
                 Button("Edit state", commands.edit_state, "edit")
     if run.pending:
@@ -70,7 +71,7 @@ def _draw_pauses(run: LiveTrace, commands: Commands, is_now: bool) -> None:
         if len(run.pending) > _MOST_PAUSES:
             Text(f"and {len(run.pending) - _MOST_PAUSES:,} more", "s-muted")
     with row():
-        if len(commands.held) < len(run.pending):
+        if len(commands.held) < len(run.pending) and commands.may("answer"):
             Button("Answer", commands.answer, "how_to_reg", look="primary")
-        if is_now and not commands.is_going:
+        if is_now and not commands.is_going and commands.may("change"):
             Button("Edit state", commands.edit_state, "edit")

@@ -61,7 +61,7 @@ class Debugger:
             editor, view, self._approvals, self._show_own, pinned is None, pins
         )
         self._overlay = RunOverlay(view, editor.canvas)
-        self._address = Address(editor, view, navigator, commands.can_start)
+        self._address = Address(editor, view, navigator, pinned is None)
         self._since, self._is_chosen = time(), False
         self._asked: set[str] = set()
         self._breakpoints: tuple[object, frozenset[NodePath]] = None, frozenset()
@@ -93,6 +93,7 @@ class Debugger:
         editor.on_navigate(self._navigated)
         editor.on_change(self._edited)
         editor.on_breakpoints(self._break_at)
+        editor.canvas.offer_breakpoints(commands.may("change"))
         self._client.on_delete(self._studio.watcher.subscribers.add(lambda _: navigator.files_changed()))
         # An unattended server's runs are other people's: Stop or a chat message must not reach one by chance.
         self._takes_up_runs = commands.can_start and not self._studio.unattended
@@ -230,6 +231,7 @@ class Debugger:
                 canvas.set_breakpoints(canvas.breakpoints - removed | run.summary.breakpoints)
         asked = {pause.id for pause in run.pending if pause.kind != "step"}
         is_new, self._asked = bool(asked - self._asked), asked
+        is_new &= self._commands.may("answer")
         if is_new and self._controls.keys.is_typing and not self._approvals.is_open:
             toast(f"The run waits for your answer. Press Answer under {THIS_RUN}.", "warning")
         elif is_new:

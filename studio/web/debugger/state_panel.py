@@ -39,6 +39,7 @@ class StatePanel:
             self._about = Text("", "s-muted s-small s-grow s-clip")
             self._edit = Button("Edit state", commands.edit_state, "edit").classes("s-small")
             self._fork = Button("Edit state and fork", self._edit_and_fork, "call_split").classes("s-small")
+            self._edit.visible = self._fork.visible = commands.may("change")
             _download_button("state", lambda: self._state)
         self._contents = ValueTree()
         self._entry: Entry | None = None  # the step whose state is shown
@@ -66,7 +67,8 @@ class StatePanel:
             about = f"After step {step:,}{branch}"
         self._about.text = as_text(about, 300)
         self._entry = None if step is None else run.trace.steps[step]
-        self._edit.visible, self._fork.visible = step is None and not is_going, step is not None
+        self._edit.visible = step is None and not is_going and self._commands.may("change")
+        self._fork.visible = step is not None and self._commands.may("change")
         self._contents.show(self._state, marked)
 
 

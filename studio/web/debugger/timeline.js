@@ -22,12 +22,13 @@ export default {
           <span role="gridcell" class="s-step-figure">{{ row.time }}</span>
           <span role="gridcell" class="s-step-figure">{{ row.cost }}</span>
           <span role="gridcell">
-            <button v-if="row.step !== null" type="button" :tabindex="start + at === active ? 0 : -1"
+            <button v-if="forks && row.step !== null" type="button" :tabindex="start + at === active ? 0 : -1"
               @click="$emit('fork', start + at)">Fork here</button>
           </span>
         </div>
       </div>
     </div>`,
+  props: { forks: Boolean },
   emits: ["fits", "look", "pick", "fork"],
   data() {
     return { rows: [], start: 0, total: 0, selected: null, subject: 0, letters: 0, active: null, first: null, asked: -LAG };

@@ -44,6 +44,7 @@ class Timeline(ui.element, component="timeline.js"):
         self._fitting = _WINDOW  # how many rows are in sight
         self._subjects = 0
         self._shown: dict[str, Any] = {}
+        self.props["forks"] = commands.may("change")
         self.on("fits", lambda event: self._fit(event.args))
         self.on("look", lambda event: self._look(event.args))
         self.on("pick", lambda event: perform(self._pick, event.args))

@@ -165,10 +165,12 @@ class VisitPanel:
         if visit.last is None and visit.failure and run.summary.status == "failed":
             with row():
                 label = "Try again" if self._view.studio.unattended else "Try again with my changes"
-                Button(label, self._commands.go_on, "replay", look="primary")
+                if self._commands.may("continue"):
+                    Button(label, self._commands.go_on, "replay", look="primary")
         elif visit.last is None and visit.asked and any(pause.kind != "step" for pause in run.pending):
             with row():
-                Button("Answer", self._commands.answer, "how_to_reg", look="primary")
+                if self._commands.may("answer"):
+                    Button("Answer", self._commands.answer, "how_to_reg", look="primary")
         if visit.holds == "subgraph":
             with row():
                 Button("Open this call", partial(self._navigator.open, visit.inner()), "login")
@@ -181,6 +183,8 @@ class VisitPanel:
                 draw_changes(changes)
             else:
                 Text("None", "s-muted")
+        if not self._commands.may("change"):
+            return
         with row("s-visit-actions"):
             Button("Edit and fork", partial(self._commands.fork_with_edits, entry), "call_split")
             if entry.step is not None:

@@ -11,6 +11,7 @@ from studio.errors import InputError, StudioError
 from studio.service.evals.files.finding import is_eval_file
 from studio.service.evals.results import Experiment
 from studio.service.studio import Studio
+from studio.web.access import for_page
 from studio.web.debugger.opening import step_in as number_in
 from studio.web.evals.cases import CaseEdits
 from studio.web.evals.chart import Chart
@@ -38,17 +39,19 @@ _HINT = "Choose a case to see its checks, and where two runs of it first differ.
 def register(studio: Studio) -> None:
     @ui.page("/evals", response_timeout=PAGE_SECONDS)
     async def evals_page(graph: str = "") -> None:
-        await studio.flush()
+        mine = for_page(studio, "view", all_graphs=True)
+        await mine.flush()
         with outage_allowed():
-            await EvalList(studio, graph).reload()
+            await EvalList(mine, graph).reload()
 
     @ui.page("/evals/{path:path}", response_timeout=PAGE_SECONDS)
     async def eval_page(
         path: str, experiment: str = "", against: str = "", show: str = "", case: str = ""
     ) -> None:
-        await studio.flush()
+        mine = for_page(studio, "view", all_graphs=True)
+        await mine.flush()
         try:
-            path = studio.project.relative(path)
+            path = mine.project.relative(path)
             if not is_eval_file(path):
                 raise InputError(f"{path} is not an eval file. Its name should end in .eval.yaml.")
         except StudioError as error:
@@ -57,7 +60,7 @@ def register(studio: Studio) -> None:
                 _no_such_eval(str(error))
             return
         with outage_allowed():
-            await EvalPage(studio, path, number_in(experiment), number_in(against), show, case).reload()
+            await EvalPage(mine, path, number_in(experiment), number_in(against), show, case).reload()
 
 
 def _no_such_eval(why: str) -> None:
@@ -108,7 +111,8 @@ class EvalPage:
                 self._old = Choice("Compare with", {}, on_change=partial(self._choose, "against"))
             self._open = Button("View file" if self._studio.unattended else "Edit file", self._open_source)
             self._add = Button("Add case", self._edits.add)
-            with row("s-eval-run"):
+            with row("s-eval-run") as running:
+                running.visible = self._studio.caller.may("change")
                 self._run = Button("Run eval", self._running.run, "play_arrow", look="primary")
                 self._options = Button("", self._running.run_with_options, "tune", look="primary")
                 self._options.props.update(dict.fromkeys(("aria-label", "title"), "Run with options"))

@@ -8,6 +8,7 @@ from nicegui import ui
 
 from studio.service.evals.results import Experiment
 from studio.service.evals.shortfalls import is_missed, why_unrecorded
+from studio.web.callers import page_caller
 from studio.web.evals.reading import EvalFile, Shown
 from studio.web.evals.running import Running
 from studio.web.evals.wording import standing_chip
@@ -38,14 +39,14 @@ class Standing(ui.element):
         self._by_number: dict[int, Experiment] = {}
 
     def show(self, shown: Shown, file: EvalFile) -> None:
-        new, changed = shown.new, shown.changed
+        new, changed, may_change = shown.new, shown.changed, page_caller().may("change")
         advice = (
             "Press Run eval to score the cases." * (not file.problems)
             or "Add a case to begin." * file.lacks_only_cases
         )
         self._by_number = {each.number: each for each in shown.experiments}
         self._chip.show({"": new} if new else {})
-        self._facts.text = as_text(_facts(new), 600) if new else f"No experiment yet. {advice}"
+        self._facts.text = as_text(_facts(new), 600) if new else f"No experiment yet. {advice * may_change}"
         self._stale.text = f" Changed since #{new.number}: {', '.join(changed)}." if new and changed else ""
         notes = shown.comparison.notes if shown.comparison and new and new.status == "finished" else ()
         self._notes.text = "".join(f" {note}" for note in notes)
@@ -54,7 +55,7 @@ class Standing(ui.element):
             (each for each in shown.experiments if each.status == "running" and each is not new), None
         )
         doings = {"Watch": other} if other else {}
-        if new:
+        if new and may_change:
             own = {"running": ["Stop"], "finished": ["Delete"]}.get(new.status, ["Resume", "Delete"])
             doings |= dict.fromkeys(own, new)
         self._buttons.show({name: (name, each) for name, each in doings.items()})

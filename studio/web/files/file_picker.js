@@ -224,7 +224,7 @@ export default {
         else Object.assign(upload, { state: "refused", problem, canRetry: true });
         this.advance({ draw: this.drawSoon });
       };
-      request.open("POST", "/api/files");
+      request.open("POST", `${window.path_prefix}/api/files`);
       request.send(form);
     },
     // Starts what may start, and tells the server. Values are reported once all have ended, in the order given.

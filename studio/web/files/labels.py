@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from urllib.parse import urlencode
 
+from nicegui.helpers import get_forwarded_prefix
+
 from studio.graph.file_values import FileValue
 from studio.store.codec import plain
 from studio.text.wording import size_of
+from studio.web.kit.browser_tab import current_page
 
 PREVIEWS = "/_studio/files"
 _LONGEST_NAME = 255
@@ -33,10 +36,16 @@ def icon_of(file: FileValue) -> str:
 
 
 def download_address(file: FileValue) -> str:
-    return f"/api/files/{file['sha256']}?{urlencode({'name': name_of(file)})}"
+    return f"{_prefix()}/api/files/{file['sha256']}?{urlencode({'name': name_of(file)})}"
 
 
 def preview_address(file: FileValue) -> str:
     """Gives how many pages the file has, or their text. With `&page=N&width=N`, it gives a page's image."""
     query = {"name": name_of(file), "media_type": plain(file["media_type"][:_LONGEST_NAME])}
-    return f"{PREVIEWS}/{file['sha256']}?{urlencode(query)}"
+    return f"{_prefix()}{PREVIEWS}/{file['sha256']}?{urlencode(query)}"
+
+
+def _prefix() -> str:
+    """The page of a link to a pause finds all its files under the link's address."""
+    page = current_page()
+    return get_forwarded_prefix(page.request) if page else ""

@@ -14,9 +14,12 @@ from fastapi import FastAPI, Path, Query, Request, Response
 from studio.documents import formats, isolation, pages, text
 from studio.errors import StudioError, is_final
 from studio.graph.file_values import FileValue
+from studio.service.file_rights import may_read_file
+from studio.service.rights import NO_RIGHT
 from studio.service.studio import Studio
 from studio.web.api.downloads import SHA256, STORED_FILE_HEADERS
 from studio.web.api.wire import JsonResponse
+from studio.web.callers import caller_of
 from studio.web.files.labels import PREVIEWS
 
 MOST_PREVIEWED = 300_000  # characters
@@ -36,6 +39,8 @@ def register(app: FastAPI, studio: Studio) -> None:
         page: Annotated[int | None, Query(ge=1)] = None,
         width: Annotated[int, Query(ge=1, le=_WIDEST)] = 1400,
     ) -> Response:
+        if not await to_thread.run_sync(may_read_file, studio.database, caller_of(request), sha256):
+            return JsonResponse({"detail": NO_RIGHT}, 403)
         file = FileValue(name=name, media_type=media_type, size=0, sha256=sha256)
         has_left = threading.Event()
 

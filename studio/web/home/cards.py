@@ -30,6 +30,7 @@ class GraphCard(ui.element):
         self._run: object = ()
         with self:
             self._picture = tag("div", "s-miniature")
+            self._picture.visible = not graph.is_closed
             with stack("s-graph-words"):
                 with row():
                     address = graph_address(graph.path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -28,6 +28,7 @@ class Listed:
     is_python: bool = False
     version: str = ""  # differs once its picture may
     node_names: tuple[str, ...] = ()
+    is_closed: bool = False  # to a caller who may only run it
 
     def matches(self, search: str) -> bool:
         return matches(search, self.name, self.path, self.about, *self.node_names)
@@ -50,9 +51,21 @@ def _folded(text: str) -> str:
 def list_graphs(studio: Studio) -> list[Listed]:
     """In the editor the last to change comes first, and on an unattended server they are by name."""
     found = [*_files(studio), *(_built_in_python(studio, path) for path in studio.python_graphs.find())]
+    found = [
+        graph if studio.caller.may("view") else _closed(graph)
+        for graph in found
+        if studio.caller.may("list graphs", graph.path)
+    ]
     if studio.unattended:
         return sorted(found, key=lambda graph: _folded(graph.name))
     return sorted(found, key=lambda graph: -graph.modified)
+
+
+def _closed(graph: Listed) -> Listed:
+    """With nothing of how it is made."""
+    return replace(
+        graph, nodes=None, node_names=(), error=graph.error and "It cannot be run just now.", is_closed=True
+    )
 
 
 def _files(studio: Studio) -> list[Listed]:

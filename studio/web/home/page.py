@@ -6,12 +6,14 @@ import asyncio
 from functools import partial
 from urllib.parse import urlencode
 
+from fastapi.responses import RedirectResponse
 from nicegui import background_tasks, ui
 
 from studio.service.studio import Studio
 from studio.service.workspace.gallery import Sample, copy_sample, list_samples
 from studio.store.by_graph import last_runs
 from studio.store.listing import Summary
+from studio.web.access import for_page
 from studio.web.frame import PAGE_SECONDS, Frame, graph_address
 from studio.web.home.actions import Actions
 from studio.web.home.cards import GraphCard, runs_link, sample_card
@@ -31,13 +33,17 @@ def register(studio: Studio) -> None:
     serve_pictures(studio)
 
     @ui.page("/", response_timeout=PAGE_SECONDS)
-    async def home_page(search: str = "", page: str = "") -> None:
-        await studio.flush()
-        if studio.unattended:
-            home = Home(studio, search)
+    async def home_page(search: str = "", page: str = "") -> RedirectResponse | None:
+        mine = for_page(studio, "list graphs", "answer")
+        if not mine.caller.may("list graphs"):
+            return RedirectResponse("/approvals")
+        await mine.flush()
+        if mine.unattended:
+            home = Home(mine, search)
         else:
-            home = EditorHome(studio, search, await asyncio.to_thread(list_samples))
+            home = EditorHome(mine, search, await asyncio.to_thread(list_samples))
         await home.open(int(page) if page.isdecimal() and len(page) < 9 else 1)
+        return None
 
 
 class Home:
@@ -56,7 +62,8 @@ class Home:
                 with tag("div", "s-grow"):
                     Text("Graphs", "s-heading", tag="h1")
                     where = f"Served from {studio.folder}" if studio.unattended else str(studio.folder)
-                    Text(where, "s-muted s-clip")
+                    if studio.caller.may_everywhere("view"):
+                        Text(where, "s-muted s-clip")
                 with tag("div", "s-home-search", role="search"):
                     icon("search")
                     self._search = TextBox(
@@ -86,9 +93,9 @@ class Home:
 
     async def _read_runs(self) -> None:
         async with self._reading:
-            paths = [graph.path for graph in self._graphs]
+            paths, reach = [graph.path for graph in self._graphs], self._studio.caller.reach("read")
             with outage_allowed():
-                self._runs = await asyncio.to_thread(last_runs, self._studio.database, paths)
+                self._runs = await asyncio.to_thread(last_runs, self._studio.database, paths, reach)
             if not self._grid.is_deleted:
                 self._show()
 

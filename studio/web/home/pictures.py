@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Literal
 from urllib.parse import urlencode
 
-from fastapi import Response
+from fastapi import Request, Response
 from nicegui import app as pages
 
 from studio.diagram.miniature import HEIGHT, WIDTH, blank, miniature
@@ -17,6 +17,7 @@ from studio.errors import NotFound, StudioError
 from studio.graph.model import Graph
 from studio.service.studio import Studio
 from studio.service.workspace.gallery import list_samples
+from studio.web.callers import caller_of
 from studio.web.kit import tag
 
 Kind = Literal["graph", "sample"]
@@ -45,7 +46,11 @@ def serve_pictures(studio: Studio) -> None:
         return miniature(_graph(studio, kind, name), theme_named(theme))
 
     @pages.get(_ADDRESS, include_in_schema=False)
-    async def serve(kind: Kind, name: str, theme: Literal["light", "dark"], version: str = "") -> Response:
+    async def serve(
+        request: Request, kind: Kind, name: str, theme: Literal["light", "dark"], version: str = ""
+    ) -> Response:
+        if not caller_of(request).may("view", name):
+            return Response(status_code=403)
         try:
             async with turn:
                 svg = await asyncio.to_thread(drawn, kind, name, theme, version)

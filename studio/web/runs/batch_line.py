@@ -9,6 +9,7 @@ from studio.store.spending import Spent
 from studio.store.thread_list import Group
 from studio.web.addresses import batch_address, review_address
 from studio.web.batches.parts import completion, state_chip
+from studio.web.callers import page_caller
 from studio.web.costs.amounts import amount
 from studio.web.figures import ago, counted
 from studio.web.kit import LinkButton, Text, icon, row, tag
@@ -47,7 +48,7 @@ class BatchLine(ui.element):
             counted(group.threads, f"{status} run") if status else completion(batch)
         )
         self._graph.text, self._when.text = group.graph, ago(group.updated)
-        self._review.visible = bool(batch.waiting)
+        self._review.visible = bool(batch.waiting) and page_caller().may("answer")
         if batch.state != self.props.get("data-state"):
             self.props["data-state"] = batch.state
             with self._state.clear():

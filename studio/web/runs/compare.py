@@ -10,11 +10,12 @@ from urllib.parse import urlencode
 
 from nicegui import ui
 
-from studio.errors import StudioError
+from studio.errors import Forbidden, StudioError
 from studio.graph.merge import same
 from studio.runtime.trace.comparison import ComparedStep, Pair, Side, lined_up, side_of
 from studio.service.studio import Studio
 from studio.store.spending import Spent
+from studio.web.access import for_page
 from studio.web.addresses import run_address
 from studio.web.costs.amounts import amount
 from studio.web.differences import differences, files_apart, one_sided
@@ -42,12 +43,16 @@ def comparison_address(a: str, b: str) -> str:
 def register(studio: Studio) -> None:
     @ui.page("/runs/compare", response_timeout=PAGE_SECONDS)
     async def compare_page(a: str = "", b: str = "") -> None:
+        mine = for_page(studio, "view")
+
         def read() -> tuple[Side, Side, list[tuple[Pair, str]], dict[str, Rows | None]]:
-            left, right = (side_of(studio.database, name) for name in (a, b))
+            left, right = (side_of(mine.database, mine.threads.summary(name).thread_id) for name in (a, b))
             return left, right, _judged(left, right), _differing(left, right)
 
         try:
             left, right, pairs, differing = await asyncio.to_thread(read)
+        except Forbidden:
+            raise
         except StudioError as error:
             dead_end(
                 "These runs cannot be compared", str(error) if a and b else "Select two on the Runs page."

@@ -10,6 +10,7 @@ from nicegui import ui
 
 from studio.errors import StudioError
 from studio.graph.files.graph_file import SUFFIXES
+from studio.service.rights import Action
 from studio.service.runs import script_advice
 from studio.service.studio import Studio
 from studio.store.listing import Summary
@@ -17,8 +18,9 @@ from studio.store.spending import Spent
 from studio.store.thread_list import Listed
 from studio.web.addresses import run_address
 from studio.web.approvals.dialog import Approvals
+from studio.web.callers import page_caller
 from studio.web.costs.amounts import amount
-from studio.web.figures import ago, clock, counted, status_chip
+from studio.web.figures import ago, clock, counted, started_by, status_chip
 from studio.web.kit import Button, IconButton, Menu, Text, icon, row, tag
 from studio.web.runs.compare import comparison_address
 from studio.web.runs.deleting import confirm_deleting, delete_unchanged
@@ -81,6 +83,8 @@ class Line(ui.element):
                 self.tick = Tick(f"Select {name}", partial(tick, name))
             with tag("td", "s-run-name"):
                 Text(name, "s-strong s-clip", tag="a", href=run_address(name), title=name)
+                if starter := started_by(thread):
+                    Text(f"Started {starter}", "s-muted s-small s-clip", title=f"Started {starter}")
                 _lineage(listed)
                 if note := as_text(script_advice(thread) or thread.detail or thread.reason or "", _NOTE):
                     Text(note, "s-muted s-small s-run-note", title=note)
@@ -134,10 +138,16 @@ def _lineage(listed: Listed) -> None:
             )
 
 
+def _may(action: Action, thread: Summary) -> bool:
+    return page_caller().may(action, thread.graph, thread.owner)
+
+
 def _main_action(listed: Listed, actions: Actions) -> None:
     thread = listed.thread
-    if listed.waiting:
+    if listed.waiting and _may("answer", thread):
         Button("Review", partial(actions.review, thread.thread_id)).classes("s-small")
+    elif not _may("continue", thread):
+        return
     elif thread.goes_on:
         Button("Stop", partial(actions.stop, thread)).classes("s-small")
     elif listed.can_resume:
@@ -152,13 +162,13 @@ def _open_menu(button: IconButton, current: Callable[[], Listed], actions: Actio
     thread, name = listed.thread, listed.thread.thread_id
     with button, Menu(name) as menu:
         menu.item("Open", partial(ui.navigate.to, run_address(name)), "open_in_full")
-        if listed.can_resume and thread.graph.endswith(SUFFIXES):
+        if listed.can_resume and thread.graph.endswith(SUFFIXES) and _may("change", thread):
             menu.item("Resume with the current graph", partial(actions.resume, [thread], True), "update")
-        if listed.has_parent and thread.parent:
+        if listed.has_parent and thread.parent and _may("view", thread):
             address = comparison_address(thread.parent, name)
             menu.item("Compare with its parent", partial(ui.navigate.to, address), "compare_arrows")
-        if thread.status in ("ready", "running", "paused", "crashed"):
+        if thread.status in ("ready", "running", "paused", "crashed") and _may("continue", thread):
             menu.item("Stop", partial(actions.stop, thread), "stop")
-        if thread.status != "running":
+        if thread.status != "running" and _may("change", thread):
             menu.item("Delete", lambda: actions.delete([current().thread]), "delete")
     menu.open()

@@ -13,6 +13,7 @@ from studio.service.studio import Studio
 from studio.store.lifecycle import STATUSES
 from studio.store.listing import Filter
 from studio.store.thread_list import Group, Listed, graphs_run, grouped, groups
+from studio.web.access import for_page
 from studio.web.figures import counted
 from studio.web.frame import PAGE_SECONDS, Frame
 from studio.web.kit import Choice, LinkButton, Text, TextBox, empty_state, row, tag
@@ -44,12 +45,14 @@ def register(studio: Studio) -> None:
         q: str = "", status: str = "", graph: str = "", days: str = "", parent: str = ""
     ) -> None:
         with outage_allowed():
-            await RunList(studio, q, status if status in STATUSES else "", graph, days, parent).reload()
+            mine, status = for_page(studio, "read"), status if status in STATUSES else ""
+            await RunList(mine, q, status, graph, days, parent).reload()
 
 
 class RunList:
     def __init__(self, studio: Studio, text: str, status: str, graph: str, days: str, parent: str) -> None:
         self._threads, self._parent, self._lock = studio.threads, parent, asyncio.Lock()
+        self._reach = studio.caller.reach("read")
         self._shown: list[Listed] = []
         self._loaded = monotonic()
         self._ask_reload = on_change(studio, self.reload)
@@ -92,7 +95,7 @@ class RunList:
             found = [] if wanted.text or wanted.parent else await asyncio.to_thread(groups, database, wanted)
             offset = self._pager.fit(total - sum(group.threads - 1 for group in found))
             lines, graphs = await asyncio.to_thread(
-                lambda: (grouped(database, wanted, found, _PAGE, offset), graphs_run(database))
+                lambda: (grouped(database, wanted, found, _PAGE, offset), graphs_run(database, self._reach))
             )
             names = [each.batch for each in lines if isinstance(each, Group)]
             batches = await asyncio.to_thread(overview.named, database, names) if names else {}
@@ -110,7 +113,7 @@ class RunList:
                     )
             named = filter(None, [*graphs, self._graph.value])
             self._graph.set_options({"": "All graphs", **{path: path for path in named}})
-            is_filtered = wanted != Filter()
+            is_filtered = wanted != Filter(reach=self._reach)
             self._count.text = counted(total, "run") + (" found" if is_filtered else "")
             self._filters.visible = bool(total) or is_filtered
             self._show_emptiness(is_filtered, has_lines=bool(lines))
@@ -129,6 +132,7 @@ class RunList:
             text=self._text.value.strip(),
             parent=self._parent or None,
             since=time() - int(self._days.value) * 86400 if self._days.value else None,
+            reach=self._reach,
         )
 
     def _filter(self, _: str) -> None:

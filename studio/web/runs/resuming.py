@@ -33,7 +33,7 @@ async def resume_all(studio: Studio, threads: Sequence[Summary], *, latest: bool
     budgets = {
         each.thread_id: await runs.budget(each.thread_id, latest=is_latest[each.thread_id])
         for each in threads
-        if each.reason == "budget"
+        if each.reason == "budget" and studio.caller.may("change", each.graph)
     }
     spent = {name: budget for name, budget in budgets.items() if not budget.has_room}
     refusals: list[str] = []

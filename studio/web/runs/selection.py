@@ -9,6 +9,7 @@ from nicegui.events import GenericEventArguments
 
 from studio.store.listing import Summary
 from studio.store.thread_list import Listed
+from studio.web.callers import page_caller
 from studio.web.kit import Button, IconButton, Text, tag
 from studio.web.runs.compare import comparison_address
 
@@ -39,7 +40,7 @@ class Selection(ui.element):
 
     def __init__(self, resume: _Action, delete: _Action, on_change: Callable[[], None]) -> None:
         super().__init__()
-        self._on_change = on_change
+        self._on_change, self._caller = on_change, page_caller()
         self._shown: dict[str, Summary] = {}
         self._resumable: set[str] = set()
         self.ticked: list[str] = []
@@ -49,13 +50,19 @@ class Selection(ui.element):
             self._resume = Button("Resume", lambda: resume(self._to_resume()), "play_arrow")
             self._compare = Button("Compare", self._open_comparison, "compare_arrows")
             self._compare.props["title"] = "Select two runs to see them side by side"
-            Button("Delete", lambda: delete([self._shown[each] for each in self.ticked]), "delete")
+            self._compare.visible = self._caller.may("view")
+            if self._caller.may("change"):
+                Button("Delete", lambda: delete([self._shown[each] for each in self.ticked]), "delete")
         self.visible = False
 
     def follow(self, lines: Sequence[Listed]) -> None:
         """Take the runs that the page now shows. A new run with a deleted one's id does not get its tick."""
         before, self._shown = self._shown, {each.thread.thread_id: each.thread for each in lines}
-        self._resumable = {each.thread.thread_id for each in lines if each.can_resume}
+        self._resumable = {
+            each.thread.thread_id
+            for each in lines
+            if each.can_resume and self._caller.may("continue", each.thread.graph, each.thread.owner)
+        }
         kept = [each for each in self.ticked if each in self._shown]
         self._set([each for each in kept if self._shown[each].created == before[each].created])
 

@@ -1,0 +1,1 @@
+"""The link that opens one pause, with no token."""
