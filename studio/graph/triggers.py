@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -10,6 +11,8 @@ from studio.graph.fields import Name, Role, Settings
 
 # What the expressions of each kind of trigger can read.
 VARIABLES = {"schedule": ("time",), "webhook": ("body", "headers", "query", "time")}
+
+_VARIABLE_NAME = re.compile(r"(?!whsec_)[A-Za-z_][A-Za-z0-9_]*")
 
 # As `Expression`, but never a Python function, since the server works it out.
 _Value = str | bool | int | float | list[Any] | dict[str, Any] | None
@@ -38,3 +41,11 @@ class Trigger(Settings):
         """One that is half written counts as what its other settings suggest."""
         is_webhook = self.cron is None and (self.webhook, self.secret_env, self.key) != (None, None, None)
         return "webhook" if is_webhook else "schedule"
+
+    @property
+    def secret_variable(self) -> str | None:
+        """`secret_env`, unless it looks like the secret itself, which no message may quote."""
+        return self.secret_env if _VARIABLE_NAME.fullmatch(self.secret_env or "") else None
+
+    def takes(self, webhook: str) -> bool:
+        return self.enabled and self.webhook == webhook

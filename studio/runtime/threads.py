@@ -7,7 +7,7 @@ A method that is given a `caller` holds it to its rights.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from studio.engine.channels import Channels
@@ -63,6 +63,7 @@ class Threads(ThreadReader):
         options: Options = NO_OPTIONS,
         code: dict[str, str] | None = None,
         caller: Caller | None = None,
+        claim: Callable[[Connection], None] | None = None,
     ) -> str:
         """Begin a new thread, another turn or a resume, as `invoke` does. Gives the thread's id.
 
@@ -70,6 +71,7 @@ class Threads(ThreadReader):
         such as `file.py:name`. A runner's `channels` put a turn's input through their reducers at once.
         `seen` is the last record that a person was shown. If the thread has gone on, that is a `Conflict`.
         `code` has digests of Python files, which a new thread keeps so that a change can be told.
+        `claim` is called first in the transaction. What it stores stands or falls with the thread.
         """
         check_if_unfinished(if_unfinished, once)
         name, bundle, database = thread_name(thread_id), _bundle(graph), self.database
@@ -81,6 +83,8 @@ class Threads(ThreadReader):
             )
             fingerprint = digest(values := giving.take(values))
             connection = stack.enter_context(giving.write(name))
+            if claim is not None:
+                claim(connection)
             first: rows.Changes = {**changes, "input_digest": fingerprint, "hold": step, "step": step}
             first |= {"owner": caller.name if caller else options.owner, "via": options.via}
             if (found := rows.find(connection, name, lock=caller is not None)) is None:

@@ -21,6 +21,7 @@ from studio.service.rights import ADMIN
 from studio.service.runs import Runs
 from studio.service.subscribers import Subscribers
 from studio.service.traces import Traces
+from studio.service.triggers.triggers import Triggers
 from studio.service.trying import Tries
 from studio.service.workers.pool import WorkerPool
 from studio.service.workspace.bookmarks import Bookmarks, NoBookmarks
@@ -68,6 +69,7 @@ class Studio:
         self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
         self.replies = Replies(self.runs, self.threads, self.feed, resumes=unattended or bool(cluster))
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
+        self.triggers = Triggers(self.dispatcher, self.project, self.runs, with_webhooks=unattended)
         self.tries = Tries(self.database, self.runs)
         self.evals = Evals(self.dispatcher, resumes=unattended)
         self.pins = Pins(self.database, self.documents, self.runs.with_schemas, unattended)
@@ -89,6 +91,8 @@ class Studio:
             asyncio.create_task(self._sweep()),
             asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
+        if self.unattended:
+            chores.append(asyncio.create_task(self.triggers.keep_firing(self.watcher)))
         try:
             yield
         finally:
@@ -113,6 +117,7 @@ class Studio:
         """Let running nodes finish, and leave their threads queued. Then let waiting requests return."""
         self.is_draining = True
         self.drains.tell(None)
+        self.triggers.drain()
         self.batches.drain()
         self.evals.drain()
         await self.dispatcher.drain()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 
 from sqlalchemy import Connection, func, select, update
 
-from studio.store import pins, rows, tokens
+from studio.store import pins, rows, tokens, triggers
 from studio.store.database import Database
 from studio.store.listing import Summary, summary_of
 from studio.store.reach import EVERYTHING, Reach
@@ -38,6 +38,7 @@ def move(
     column = THREADS.c
     with database.write() as connection:
         _move_batches(connection, old, new, before, is_ours)  # first, as a plan is locked before any thread
+        triggers.move(connection, old, new, is_ours)
         pins.move(connection, pins.project_of(database), old, new, before)
         folders = connection.scalars(select(column.folder).where(column.graph == old).distinct()).all()
         if all(map(is_ours, folders)):

@@ -6,9 +6,10 @@ deadline ends at the same moment for every machine, however its clock is set.
 
 from __future__ import annotations
 
+from time import time
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Dialect, Double, TypeDecorator
+from sqlalchemy import Connection, Dialect, Double, TypeDecorator
 
 TOLERANCE_SECONDS = 0.1
 
@@ -19,6 +20,11 @@ def observe(dialect: Dialect, asked: float, told: float, answered: float) -> Non
     """The server told its time between two readings of ours. A slow reply proves little, so it is let be."""
     if not asked - TOLERANCE_SECONDS <= told - _ahead.get(dialect, 0.0) <= answered + TOLERANCE_SECONDS:
         _ahead[dialect] = told - (asked + answered) / 2
+
+
+def now(connection: Connection) -> float:
+    """The time by the database's clock."""
+    return time() + _ahead.get(connection.dialect, 0.0)
 
 
 class SharedTime(TypeDecorator[float]):

@@ -13,7 +13,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from studio.errors import Forbidden, StoreError
 from studio.service.studio import Studio
-from studio.web import access, frame, graph_page, home, idle, theme
+from studio.web import access, frame, graph_page, home, hooks, idle, theme
 from studio.web.api.app import ApiInFront
 from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
@@ -44,6 +44,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     kept_text.install(studio.folder)
     frame.made.add(lambda _: idle.busy_while(lambda: _is_saving_or_loading(studio)))
     previews.register(app, studio)
+    hooks.register(app, studio)
     home.register(studio)
     graph_page.register(studio)
     debugger.register(studio)

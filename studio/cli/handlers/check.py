@@ -15,6 +15,8 @@ from studio.graph.checks.validation import validate
 from studio.graph.files.graph_file import EVAL_SUFFIXES, SUFFIXES
 from studio.graph.python.references import relative_path
 from studio.service.workspace.project import Project
+from studio.service.workspace.webhook_problems import webhook_problems
+from studio.store.location import project_folder
 from studio.text.wording import counted
 
 
@@ -52,9 +54,16 @@ def _problems(reference: str) -> list[Problem]:
 
             return problems_of(os.path.expanduser(reference))
         file = GraphFile.named(reference)
-        problems = validate(file.read())
+        problems = validate(graph := file.read())
+        if graph.triggers and file.variable is None:
+            problems += webhook_problems(Project(_project_of(file.path)), graph)
         return problems if file.variable is None else [replace(each, file=reference) for each in problems]
     except GraphError as error:
         return error.problems
     except StudioError as error:
         return [Problem(str(error))]
+
+
+def _project_of(file: Path) -> Path:
+    folder = project_folder(file).resolve()
+    return folder if file.resolve().is_relative_to(folder) else file.resolve().parent

@@ -29,7 +29,9 @@ def export(
                 f'Thread "{thread_id}" is a run of {thread.graph or "another graph"}, not of this.'
             )
         pinned, options["overlay"] = drawn_run(project.threads, thread_id)
-        graph = pinned.model_copy(update={"layout": graph.layout, "notes": graph.notes})
+        graph = pinned.model_copy(
+            update={"layout": graph.layout, "notes": graph.notes, "triggers": graph.triggers}
+        )
     warnings: list[str] = []
     written = write_export(graph, out, on_warning=warnings.append, **options)
     for warning in warnings:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from studio.errors import GraphError, Problem
 from studio.graph.checks.flow import check_flow
 from studio.graph.checks.settings import SettingsCheck
+from studio.graph.checks.triggers import trigger_problems
 from studio.graph.files.from_data import shown_path
 from studio.graph.files.graph_file import subgraph_of
 from studio.graph.kinds import SubgraphNode
@@ -22,6 +23,7 @@ _WITHIN = "In its subgraph: "
 def validate(graph: Graph, *, agents: Iterable[str] = ()) -> list[Problem]:
     """Every problem, errors first. `agents` names those that are supplied besides the graph's own."""
     problems = _Validation(frozenset(agents)).of(graph, graph.file and graph.file.resolve())
+    problems += trigger_problems(graph)  # those of its subgraphs play no part in it
     return sorted(problems, key=lambda problem: (problem.severity != "error", problem.line or 0))
 
 

@@ -27,6 +27,7 @@ from studio.sdk.built import bundle_of
 from studio.service.cluster import temporal
 from studio.service.cluster.client import Cluster
 from studio.service.cluster.settings import TemporalError
+from studio.service.triggers.triggers import fire_schedules
 from studio.service.worker_loop import SharedRuns, described, finish, log, take_or_give_up
 from studio.store import lifecycle, listing, rows
 
@@ -65,14 +66,18 @@ class Worker:
         with keeping_prints():
             keep_redirects_apart()
             polling, sweeping = asyncio.create_task(worker.run()), asyncio.create_task(self._sweep())
+            firing = asyncio.create_task(fire_schedules(cluster))
             log.info(
                 "Ready to drive %d threads at once. Project: %s. Database: %s. Temporal: %s, task queue %s.",
                 *(self._concurrency, self._database.folder, self._database.backend.shown),
                 *(settings.address, cluster.task_queue),
             )
             ending = asyncio.create_task(until.wait())
-            done, _ = await asyncio.wait((polling, sweeping, ending), return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait(
+                (polling, sweeping, firing, ending), return_when=asyncio.FIRST_COMPLETED
+            )
             sweeping.cancel()
+            firing.cancel()
             leaving = asyncio.create_task(worker.shutdown())
             await self._drain()
             await asyncio.wait([leaving], timeout=_GOODBYE_SECONDS)  # Temporal may be down

@@ -26,6 +26,7 @@ from studio.graph.model import Graph
 from studio.service.subscribers import Subscribers
 from studio.service.workspace.project import Project
 from studio.service.workspace.undo import DEPTH, Histories, History, Step, Version, taken_back
+from studio.service.workspace.webhook_problems import webhook_problems
 from studio.text.decoding import Encoding, decode
 
 Status = Literal["saved", "saving", "invalid", "conflict", "deleted", "failed"]
@@ -239,7 +240,9 @@ class Document:
 
     def _check(self, graph: Graph) -> list[Problem]:
         graph = graph.model_copy(update={"lines": self._lines})
-        return [self._relative(problem) for problem in validate(graph)]
+        return [
+            self._relative(problem) for problem in validate(graph) + webhook_problems(self.project, graph)
+        ]
 
     def _relative(self, problem: Problem) -> Problem:
         return replace(problem, file=self.path) if problem.file == shown_path(self.file) else problem

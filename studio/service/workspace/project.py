@@ -10,10 +10,10 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from threading import RLock
@@ -27,6 +27,7 @@ from studio.graph.files.yaml_writer import to_yaml
 from studio.graph.model import FORMAT, Graph
 from studio.graph.python.projects import open_project
 from studio.graph.python.references import is_python_graph, relative_path
+from studio.graph.triggers import Trigger
 from studio.service.workspace.includes import included_files
 from studio.text.decoding import decode
 from studio.text.files import Stamp, read_bytes, stamp, write_bytes
@@ -47,6 +48,7 @@ class GraphEntry:
     error: str | None = None  # why the file cannot be read
     includes: frozenset[Path] = frozenset()  # the files of its subgraphs
     node_names: tuple[str, ...] = ()
+    triggers: Mapping[str, Trigger] = field(default_factory=dict, hash=False)
 
 
 def is_skipped(folder_name: str) -> bool:
@@ -169,8 +171,9 @@ class Project:
         except StudioError as error:
             return GraphEntry(path, stem, None, 0, modified, str(error))
         name, names = graph.name or stem, tuple(graph.nodes)
+        includes = included_files(graph)
         return GraphEntry(
-            path, name, graph.description, len(names), modified, None, included_files(graph), names
+            path, name, graph.description, len(names), modified, None, includes, names, graph.triggers
         )
 
     def including(self, path: str) -> list[GraphEntry]:
@@ -218,10 +221,13 @@ class Project:
         content, (stem, suffix) = self.read(file), split_name(file)
         with suppress(GraphError):  # A broken file is copied as it is.
             text, encoding = decode(content)
-            if (graph := self.parse(text, file)).name:
-                content = encoding.encode(
-                    patch_text(text, graph.model_copy(update={"name": f"{graph.name} copy"}))[0]
-                )
+            if (graph := self.parse(text, file)).name or graph.triggers:
+                # Or the copy would do a schedule's work a second time, and take a webhook's name.
+                off = {
+                    key: each.model_copy(update={"enabled": False}) for key, each in graph.triggers.items()
+                }
+                changes = {"name": graph.name and f"{graph.name} copy", "triggers": off}
+                content = encoding.encode(patch_text(text, graph.model_copy(update=changes))[0])
         with self.lock:
             copy = self.unused_path(file.parent, f"{stem}_copy", suffix)
             self.write(copy, content)

@@ -13,6 +13,7 @@ from studio.graph.files.graph_file import graph_to_data
 from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.service.studio import Studio
+from studio.service.workspace.webhook_problems import webhook_problems
 from studio.web.api import diagrams, shapes
 from studio.web.api.access import open_to
 from studio.web.api.wire import GraphPath, JsonResponse, Limit, Offset, TheCaller, TheStudio, new_router
@@ -48,7 +49,7 @@ async def read_graph(studio: TheStudio, path: GraphPath) -> Response:
     def read() -> Response:
         graph = _graph(studio, path)
         found = studio.python_graphs.built[path].problems if is_python_graph(path) else validate(graph)
-        problems = [shapes.Problem.of(problem) for problem in found]
+        problems = [shapes.Problem.of(problem) for problem in found + webhook_problems(studio.project, graph)]
         return JsonResponse(
             {"path": path, "definition": graph_to_data(graph, lenient=True), "problems": problems}
         )

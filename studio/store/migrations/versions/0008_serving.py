@@ -62,4 +62,21 @@ def _signals() -> None:
 
 
 def _triggers() -> None:
-    pass
+    op.create_table(
+        "studio_triggers",
+        sa.Column("project", sa.Text, primary_key=True),
+        sa.Column("graph", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("seen", sa.Double, nullable=False),
+        sa.Column("folder", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("settings", sa.Text, nullable=False),
+        sa.Column("timing", sa.Text),
+        sa.Column("settled", sa.Double, nullable=False),
+        sa.Column("firings", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "studio_webhook_keys",
+        sa.Column("digest", sa.Text, primary_key=True),
+        sa.Column("thread", sa.Text, nullable=False),
+    )

@@ -1,0 +1,78 @@
+"""The times of a schedule, as Unix seconds. Nothing here reads a clock.
+
+One that names its hours goes by the clock on the wall: a time that daylight saving repeats counts the first
+time, and one that it skips moves to the end of the gap. One that runs in every hour keeps its pace.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from itertools import takewhile
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+
+from studio.errors import InputError, did_you_mean
+from studio.text.wording import quoted
+
+_FIELDS = 'Give the minute, hour, day of the month, month and day of the week, as in "0 2 * * *".'
+
+
+@cache
+def zone_names() -> frozenset[str]:
+    """Without `localtime`, which two servers need not agree on."""
+    return frozenset(available_timezones() - {"localtime"})
+
+
+def zone_of(name: str | None) -> ZoneInfo:
+    if name and name not in zone_names():
+        cities = [each for each in sorted(zone_names()) if each.lower().endswith(f"/{name.lower()}")]
+        hint = f' Did you mean "{cities[0]}"?' if cities else did_you_mean(name, sorted(zone_names()))
+        raise InputError(f"{quoted(name)} is not a time zone.{hint or ' Give one such as Europe/Paris.'}")
+    return ZoneInfo(name or "UTC")
+
+
+class Schedule:
+    """Raises `InputError` for a time zone or a `cron` that cannot be used."""
+
+    def __init__(self, cron: str, timezone: str | None = None) -> None:
+        self._cron, self.zone = cron, zone_of(timezone)
+        try:
+            parsed = CronSim(cron, datetime(2000, 1, 1, tzinfo=UTC))
+        except (CronSimError, TypeError, ValueError, AssertionError) as error:  # it lets a few through
+            cause = f": {str(error).lower()}" if isinstance(error, CronSimError) else ""
+            raise InputError(f"{quoted(cron)} is not a schedule{cause}. {_FIELDS}") from None
+        if next(parsed, None) is None:
+            raise InputError(f"{quoted(cron)} names a day that never comes.")
+        self._keeps_pace = len(parsed.hours) == 24
+        self.identity = f"{' '.join(parsed.parts)} {self.zone.key}"
+
+    def next(self, after: float) -> float:
+        return next(self._times(after))
+
+    def latest(self, after: float, until: float) -> float | None:
+        """The last time that is later than `after`, and no later than `until`."""
+        span, start = 1, until
+        while start > after:  # looking back by steps, since a year may hold millions of them
+            start, span = max(after, until - span), span * 4
+            if found := list(takewhile(lambda time: time <= until, self._times(start))):
+                return found[-1]
+        return None
+
+    def text(self, time: float) -> str:
+        """As ISO text in the schedule's zone."""
+        return datetime.fromtimestamp(time, self.zone).isoformat(timespec="seconds")
+
+    def _times(self, after: float) -> Iterator[float]:
+        start = datetime.fromtimestamp(after // 1, self.zone)
+        for moment in CronSim(self._cron, start if self._keeps_pace else start.replace(tzinfo=None)):
+            if (time := moment.timestamp() if self._keeps_pace else self._on_the_wall(moment)) > after:
+                yield (after := time)
+
+    def _on_the_wall(self, moment: datetime) -> float:
+        moment = moment.replace(tzinfo=self.zone, fold=0)
+        while moment != moment.astimezone(UTC).astimezone(self.zone):
+            moment = moment.replace(second=0) + timedelta(minutes=1)
+        return moment.timestamp()
