@@ -102,12 +102,12 @@ class Guard:
         """A response that refuses the request or sets the token's cookie, or `None` to let it through."""
         if not self._is_our_host(request.headers.get("host", "")):
             return refusal(request, 403, _FOREIGN_HOST)
+        if doors.needs_no_token(request.scope):  # from any site, since no cookie counts there
+            return None
         if self._is_from_another_site(request):
             return refusal(request, 403, "Graph Studio does not answer requests from other sites.")
         if gate.is_link(request.scope):
             return await gate.admit(self._database, request)
-        if doors.needs_no_token(request.scope):
-            return None
         is_for_ticket = request.scope["path"] == _TICKET_PATH
         secret, is_in_address = self._secret(request)
         if is_for_ticket and request.scope.get("method") == "POST" and self._has_ticket(request, secret):
