@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import filterfalse
+
 from studio.cli import answering, exit_codes, report
 from studio.cli.progress import Progress
 from studio.cli.project import Project
@@ -14,7 +16,7 @@ from studio.errors import StoreError
 from studio.graph.file_values import files_in
 from studio.runtime.bundle import Bundle
 from studio.runtime.graph_changes import changes_since
-from studio.runtime.run import Run, as_json
+from studio.runtime.run import Run, as_json, is_wait
 from studio.service.dispatcher import Dispatcher
 from studio.store.listing import Summary
 
@@ -36,8 +38,8 @@ def drive_and_report(
             if not terminal.as_json:
                 terminal.note(f"Thread {thread_id}", "dim")
             run = _drive(terminal, dispatcher, thread_id)
-            while run.status == "paused" and run.pending and terminal.can_ask:
-                if not answering.prompt(terminal, project.threads, thread_id, run.pending[0], reader):
+            while run.status == "paused" and terminal.can_ask and (pause := next(filterfalse(is_wait, run.pending), None)):
+                if not answering.prompt(terminal, project.threads, thread_id, pause, reader):
                     run = project.threads.get(thread_id)
                     break
                 project.threads.resume(thread_id, passing=False)

@@ -19,6 +19,7 @@ COMMANDS = (
     editor.edit,
     runs.run,
     runs.resume,
+    runs.signal,
     batch.batch,
     evals.eval,
     threads.show,

@@ -85,6 +85,8 @@ def _told(event: Event) -> tuple[str, str] | None:
             return "stopped", f"{_cause(data)} ({next_try(data)})"
         case "waiting" if not data["over"]:
             return "note", silence(data)
+        case "pause" if data["kind"] == "timer":
+            return "note", data["message"]
         case "node_error":
             return "failed", _cause(data) + (" (handled)" if data.get("handled") else "")
         case "warning":

@@ -72,13 +72,14 @@ class Project:
         guess = f' Did you mean "{begun[0]}"?' if begun else did_you_mean(thread_id, ids)
         return NotFound(f"{none} in {self.database.backend.shown}.{guess} `studio threads` lists them.")
 
-    def command(self, name: str, thread_id: str, *options: str) -> str:
-        """A command line for this thread that works from the working directory."""
+    def command(self, name: str, thread_id: str, *options: str, then: str = "") -> str:
+        """A command line for this thread that works from the working directory. `then` follows the id."""
         if self._needs_db:
             options += ("--db", self.database.backend.shown)
-        if self._temporal and name == "resume":
+        if self._temporal and name in ("resume", "signal"):
             options += ("--temporal", self._temporal)
-        words = (*options, "--", thread_id) if thread_id.startswith("-") else (thread_id, *options)
+        named = (thread_id, then) if then else (thread_id,)
+        words = (*options, "--", *named) if thread_id.startswith("-") else (*named, *options)
         return command_line(("studio", name, *words))
 
     def file_of(self, thread: Summary) -> GraphFile:

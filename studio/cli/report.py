@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator
+from itertools import islice
 
 from rich.text import Text
 
@@ -13,7 +14,7 @@ from studio.cli.terminal import styled
 from studio.cli.wording import coloured, to_read
 from studio.graph.fields import Json
 from studio.runtime.costs import CostReport, cost_report, in_words
-from studio.runtime.run import Pause, Run
+from studio.runtime.run import Pause, Run, is_wait
 from studio.text.wording import clock, place
 
 _PAUSES_SHOWN = 20
@@ -27,7 +28,7 @@ def traceback_of(error: dict[str, Json] | None) -> str:
 def standing(project: Project, run: Run) -> Iterator[Text]:
     if run.status == "failed" and (lines := traceback_of(run.error)):
         yield styled(lines)
-    why = run.detail or run.reason
+    why = None if run.status == "paused" else run.detail or run.reason
     yield styled(f"Thread {run.thread_id} ", coloured(run.status), f": {why}" if why else ".")
     costs = cost_report(project.database, run.thread_id)
     if costs.rows:
@@ -35,13 +36,40 @@ def standing(project: Project, run: Run) -> Iterator[Text]:
     if run.status == "paused":
         for pause in run.pending[:_PAUSES_SHOWN]:
             yield Text()
-            yield from question(pause)
-            yield from _answers(project, run, pause)
+            if is_wait(pause):
+                yield from _wait(project, run, pause)
+            else:
+                yield from question(pause)
+                yield from _answers(project, run, pause)
         if (more := len(run.pending) - _PAUSES_SHOWN) > 0:
             yield styled(f"\nAnd {more:,} more: {project.command('show', run.thread_id, '--json')}")
-    elif run.status not in ("completed", "running"):
+        if any(is_wait(pause) and pause.deadline for pause in run.pending):
+            yield from _how_it_goes_on(project, run)
+    elif run.status == "running":
+        for pause in islice(filter(is_wait, run.pending), _PAUSES_SHOWN):
+            yield from _wait(project, run, pause)
+    elif run.status != "completed":
         options = ("--budget", "USD") if run.reason == "budget" else ()
         yield styled("To go on: ", (project.command("resume", run.thread_id, *options), "cyan"))
+
+
+def _wait(project: Project, run: Run, pause: Pause) -> Iterator[Text]:
+    yield styled((f"{place(pause.path, pause.node)}: ", "yellow"), (pause.message, "bold"))
+    if pause.kind == "signal":
+        node = project.threads.bundle(run.thread_id).graph_at(pause.path).nodes.get(pause.node)
+        value = ("--value", "VALUE") if getattr(node, "into", None) else ()
+        yield styled((f"  {project.command('signal', run.thread_id, *value, then=pause.data['signal'])}", "cyan"))
+
+
+def _how_it_goes_on(project: Project, run: Run) -> Iterator[Text]:
+    thread = project.threads.summary(run.thread_id)
+    if not thread.runnable:
+        yield styled(f"\nAfter that time, run {thread.graph or 'its program'} again with this thread's id.")
+    elif thread.queue is not None:
+        yield styled("\nAt that time, a `studio worker` goes on with it.")
+    else:
+        yield styled("\nAt that time it goes on by itself, if `studio serve` or the editor is running. If not:")
+        yield styled((f"  {project.command('resume', run.thread_id)}", "cyan"))
 
 
 def spent(costs: CostReport) -> Text:

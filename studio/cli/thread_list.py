@@ -42,4 +42,7 @@ def summary_json(thread: Summary) -> dict[str, Json]:
 def list_threads(terminal: Terminal, found: Sequence[Summary]) -> None:
     heading = [(title, "dim") for title in ("THREAD", "STATUS", "UPDATED", "GRAPH")]
     rows = [(t.thread_id, coloured(t.status), clock(t.updated), t.graph) for t in found]
-    terminal.table([heading, *rows])
+    if not any(thread.is_waiting for thread in found):
+        return terminal.table([heading, *rows])
+    notes = (thread.detail or "" if thread.is_waiting else "" for thread in found)
+    return terminal.table([(*heading, ("WAIT", "dim")), *((*row, note) for row, note in zip(rows, notes, strict=True))])

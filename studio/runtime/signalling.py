@@ -8,6 +8,8 @@ from studio.engine.channels import Channels
 from studio.engine.journal import WAITS
 from studio.engine.records import PauseRecord
 from studio.errors import AlreadyAnswered, Conflict, InputError, NotFound, did_you_mean
+from studio.graph.channels import Channel
+from studio.graph.expressions.value_types import accepted_by
 from studio.graph.fields import Json
 from studio.graph.kinds import MapNode, WaitNode
 from studio.graph.model import Graph
@@ -35,7 +37,7 @@ def send(
 ) -> Delivery:
     if key is not None and not (isinstance(key, str) and 0 < len(key) <= MAX_ID_LENGTH and key.isprintable()):
         raise InputError(f"A signal's key is a line of 1 to {MAX_ID_LENGTH} characters, not {key!r:.80}.")
-    waits = _waits_for(bundle, row.id, name)
+    waits = waits_for(bundle, row.id, name)
     if key is not None and signals.has(connection, row.key, name, key):
         return "repeated"
     if row.phase == "completed":
@@ -44,7 +46,7 @@ def send(
     if asked is not None:
         node = bundle.graph_at(tuple(asked["path"])).nodes.get(asked["node"])
         waits = [each for each in waits if each[1] is node] or waits
-    given = {"value": _fitting(name, value, waits), "by": by}
+    given = {"choice": None, "value": _fitting(name, value, waits), "by": by}
     if asked is None and len(signals.kept(connection, row.key)) >= MAX_KEPT:
         raise Conflict(
             f'Thread "{row.id}" has {MAX_KEPT:,} signals that no wait has taken, and keeps no more.'
@@ -56,13 +58,22 @@ def send(
     return "delivered"
 
 
-def _waits_for(bundle: Bundle, thread_id: str, name: object) -> list[tuple[Graph, WaitNode]]:
+def waits_for(bundle: Bundle, thread_id: str, name: object) -> list[tuple[Graph, WaitNode]]:
+    """The nodes that wait for a signal of this name, each with its graph."""
     waits = [(graph, it) for graph in bundle.graphs for it in graph.nodes.values() if type(it) is WaitNode]
     if isinstance(name, str) and (found := [each for each in waits if each[1].signal == name]):
         return found
     known = dict.fromkeys(node.signal for _, node in waits if node.signal)
     hint = did_you_mean(str(name), known) or (f" Its signals are: {', '.join(known)}." if known else "")
     raise NotFound(f'The graph of thread "{thread_id}" never waits for a signal "{name!s:.100}".{hint}')
+
+
+def value_channel(graph: Graph, node: WaitNode) -> Channel | None:
+    """A channel of the type that the signal's value must have, for reading one that a person types."""
+    channel = graph.state.get(node.into or "")
+    if channel is None or channel.effective_reducer == "replace":
+        return channel
+    return Channel.model_validate({"type": accepted_by(channel)})
 
 
 def _fitting(name: str, value: object, waits: list[tuple[Graph, WaitNode]]) -> Json:
@@ -91,9 +102,12 @@ def _open(connection: Connection, row: rows.ThreadRow, pause: str) -> PauseRecor
     return record
 
 
-def skip(connection: Connection, row: rows.ThreadRow, pause: str) -> None:
+def skip(connection: Connection, row: rows.ThreadRow, pause: str, times_out: bool) -> None:
     _open(connection, row, pause)
-    pauses.answer(connection, row.key, [pause], {"choice": "skip"})
+    if times_out:
+        pauses.expire_now(connection, row.key, pause)
+    else:
+        pauses.answer(connection, row.key, [pause], {"choice": "skip"})
 
 
 def wake(

@@ -127,8 +127,9 @@ def count_scores(connection: Connection, name: str, scored: Sequence[Mapping[str
 
 
 def answered(connection: Connection, thread: int) -> Counter[tuple[tuple[str | int, ...], str]]:
-    """How many of a thread's pauses have been answered, by their path and node."""
+    """How many of a thread's pauses have been answered or timed out, by their path and node."""
     its_record = and_(RECORDS.c.thread == PAUSES.c.thread, RECORDS.c.seq == PAUSES.c.seq)
     query = select(RECORDS.c.data).select_from(PAUSES).join(RECORDS, its_record)
-    query = query.where(PAUSES.c.thread == thread, PAUSES.c.state == "answered", PAUSES.c.kind != "step")
+    query = query.where(PAUSES.c.thread == thread, PAUSES.c.kind != "step")
+    query = query.where(PAUSES.c.state.in_(("answered", "expired")))
     return Counter((tuple(record["path"]), record["node"]) for record in connection.scalars(query))

@@ -53,6 +53,11 @@ class Summary:
         return self.status == "running" or self.queued
 
     @property
+    def is_waiting(self) -> bool:
+        """Whether it is paused only for a time or a signal. Its `detail` then says for which."""
+        return self.status == "paused" and self.reason is not None
+
+    @property
     def is_at_rest(self) -> bool:
         """Whether to give up waiting for it. Any process may be about to take a thread that is ready."""
         if (self.status, self.reason) == ("paused", "retry"):  # its result is still to come

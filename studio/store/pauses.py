@@ -155,6 +155,10 @@ def expire(connection: Connection, key: int) -> int:
     return connection.execute(_EXPIRE, {"key": key, "now": now, "settled": now}).rowcount
 
 
+def expire_now(connection: Connection, key: int, pause: str) -> None:
+    _settle(connection, key, PAUSES.c.id == pause, state="expired")
+
+
 def put_away(connection: Connection, key: int, ids: Collection[str]) -> None:
     """Withdraw those that are open. An answer to any other stays in the history, and counts no more."""
     for some in _in_chunks(ids):

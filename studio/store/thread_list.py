@@ -28,7 +28,8 @@ class Listed:
     @property
     def can_resume(self) -> bool:
         thread = self.thread
-        return thread.runnable and not (thread.status == "completed" or thread.goes_on or self.waiting)
+        is_held = self.waiting or thread.is_waiting
+        return thread.runnable and not (thread.status == "completed" or thread.goes_on or is_held)
 
 
 @dataclass(frozen=True)

@@ -120,3 +120,33 @@ def resume(
     return handler.resume(
         terminal, db, temporal, thread, reply, reader, latest, Options(max_iterations, budget)
     )
+
+
+def signal(
+    context: typer.Context,
+    thread: Thread,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="The signal, as a wait node names it.")],
+    value: Annotated[
+        str | None, typer.Option(metavar="TEXT|@FILE", help="Its value, read as that of --set is.")
+    ] = None,
+    key: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Makes a repeat safe: each key counts once.")
+    ] = None,
+    encoding: Encoding = None,
+    db: Db = None,
+    temporal: Temporal = None,
+    as_json: AsJson = False,
+) -> int:
+    """Send a signal to a thread.
+
+    If the thread waits for it, the run goes on. If not, the signal is kept for the next wait.
+
+    Examples:
+      studio signal 3f2a9c shipped
+      studio signal 3f2a9c payment --value @receipt.json --key invoice-17
+    """
+    terminal = terminal_of(context, as_json)
+    from studio.cli.handlers import signal as handler
+    from studio.cli.values import ValueReader
+
+    return handler.signal(terminal, db, temporal, thread, name, value, key, ValueReader(terminal, encoding))

@@ -135,7 +135,11 @@ def _advise(
     left = (result for result in results if result.status in ("paused", "stopped") and not result.is_due)
     if (waiting := next(left, None)) and waiting.thread_id:
         command = project.command("show", waiting.thread_id)
-        terminal.note(f"Some rows wait for a person, in the editor or here: {command}", "yellow")
+        if waiting.status == "paused" and waiting.reason:
+            advice = "They go on under a server, or with the same command once their wait is over"
+            terminal.note(f"Some rows wait for a time or a signal. {advice}. See: {command}", "yellow")
+        else:
+            terminal.note(f"Some rows wait for a person, in the editor or here: {command}", "yellow")
     if interrupted:
         terminal.note("Interrupted. The same command goes on from here.", "yellow")
     elif batch.budget is not None and batch.is_over_budget() and any(result.is_due for result in results):

@@ -37,7 +37,8 @@ def _answer(threads: Threads, thread_id: str, pause: Pause, case: Case, number: 
     where = answer_key([*(part for part in pause.path if isinstance(part, str)), pause.node])
     if pause.kind == "step":
         return f'It was held in the debugger at "{where}".'
-    if (given := case.answer_for(pause.node, number, pause.path)) is None:
+    given = case.answer_for(pause.node, number, pause.path)
+    if given is None and not (pause.kind == "signal" and pause.deadline):
         choices = f" The choices are: {', '.join(pause.choices)}." if pause.choices else ""
         if number > 1:
             return f'It paused at "{where}" {number} times. Add another to that list of answers.{choices}'
@@ -50,15 +51,21 @@ def _answer(threads: Threads, thread_id: str, pause: Pause, case: Case, number: 
             "Give that node a list of answers, whose last one ends the loop."
         )
     try:
-        threads.answer(
-            thread_id,
-            given.choice,
-            value=given.value,
-            pause=pause.id,
-            updates=dict(given.updates),
-            comment=given.comment,
-            by="eval",
-        )
+        if given is None:
+            threads.skip_wait(thread_id, pause.id, times_out=True)
+        elif pause.kind == "signal":
+            value = given.choice if given.value is None else given.value
+            threads.signal(thread_id, pause.data["signal"], value, pause=pause.id)
+        else:
+            threads.answer(
+                thread_id,
+                given.choice,
+                value=given.value,
+                pause=pause.id,
+                updates=dict(given.updates),
+                comment=given.comment,
+                by="eval",
+            )
     except StoreError:
         raise
     except (AlreadyAnswered, Conflict):

@@ -91,7 +91,8 @@ def _input(state: dict[str, Json], first: Record) -> dict[str, Json]:
 
 def _answers(database: Database, turn: list[Record], doubts: list[str]) -> dict[str, Json]:
     """A fork's journal has the pauses from before it, but their answers are kept with its parent."""
-    asked = {it["data"]["id"]: it for it in turn if it["type"] == "pause" and it["data"]["kind"] != "step"}
+    pauses = (it for it in turn if it["type"] == "pause")
+    asked = {it["data"]["id"]: it for it in pauses if it["data"]["kind"] not in ("step", "timer")}
     by_place: defaultdict[tuple[str | int, ...], list[Json]] = defaultdict(list)
     with database.read() as connection:
         for pause_id, record in asked.items():
@@ -101,6 +102,8 @@ def _answers(database: Database, turn: list[Record], doubts: list[str]) -> dict[
                     "went with the run that it was forked from" if entry is None else "did not come in time"
                 )
                 doubts.append(f'The answer at "{record["node"]}" {fate}, so the case has none.')
+            elif entry.answer and (entry.pause.kind, entry.answer["choice"]) == ("signal", "skip"):
+                doubts.append(f'The wait at "{record["node"]}" was skipped, so the case has no signal for it.')
             elif entry.answer and (entry.pause.kind, entry.answer["choice"]) != ("interrupt", "reject"):
                 by_place[(*entry.pause.path, entry.pause.node)].append(_as_written(entry))
     by_node: defaultdict[str, list[list[Json]]] = defaultdict(list)

@@ -18,7 +18,7 @@ from studio.errors import AgentError, InputError, StudioError, did_you_mean
 from studio.graph.channels import Channel
 from studio.graph.fields import END, FINISH, Json
 from studio.graph.files.to_data import settings_to_data
-from studio.graph.kinds import ApprovalNode, LlmNode, MapNode, Node, WorkNode
+from studio.graph.kinds import ApprovalNode, LlmNode, MapNode, Node, WaitNode, WorkNode
 from studio.graph.model import Graph
 from studio.runtime.trace.reader import JournalReader
 from studio.secrets import Variables, dotenv, known_secrets
@@ -32,6 +32,8 @@ def why_no_pin(name: str, node: Node | None) -> str | None:
         return f'The graph has no node "{name}" now.'
     if isinstance(node, ApprovalNode):
         return f'"{name}" asks a person, whose answer cannot be pinned.'
+    if isinstance(node, WaitNode):
+        return f'"{name}" waits, which cannot be pinned. Skip the wait when the run reaches it.'
     if not isinstance(node, WorkNode):
         return f'"{name}" only steers the run, so it has no output to pin. Pin the nodes that do the work.'
     return None

@@ -63,6 +63,13 @@ class Answer(Waiting):
     """Who answers. By default, the user that the server runs as. A named token always gives its name."""
 
 
+class Signal(Waiting):
+    value: Any = None
+    """What the wait's `into` gets."""
+    key: str | None = None
+    """Makes a repeat safe: a thread takes one signal of this name for each key."""
+
+
 class Edit(_Body):
     updates: _Updates
     reduce: bool = False

@@ -74,7 +74,7 @@ class Pause(Shape):
     id: str
     node: str
     kind: str
-    """`interrupt`, `approval`, `question`, `tool`, or the debugger's `step`."""
+    """`interrupt`, `approval`, `question`, `tool`, the debugger's `step`, `timer` or `signal`."""
     path: Scope
     message: str
     choices: list[str]

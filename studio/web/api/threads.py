@@ -91,6 +91,19 @@ def draw_thread(studio: TheStudio, thread_id: ThreadId, look: Annotated[diagrams
     return look.draw(graph, overlay)
 
 
+# Before the other POST routes, since a signal may be named "stop".
+@router.post(f"{_ONE}/signals/{{name}}", responses=GOING_ON)
+@open_to("continue")
+async def send_signal(
+    studio: TheStudio, caller: TheCaller, thread_id: ThreadId, name: str, body: bodies.Signal
+) -> Response:
+    """One that comes early is kept. The header `Studio-Signal` says `delivered`, `kept` or `repeated`."""
+    delivery = await studio.runs.signal(thread_id, name, body.value, key=body.key, caller=caller)
+    response = await waited_for(studio, thread_id, body)
+    response.headers["Studio-Signal"] = delivery
+    return response
+
+
 @router.post(f"{_ONE}/answer", responses=_ANSWERED)
 @open_to("answer")
 async def answer_pause(

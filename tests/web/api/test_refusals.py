@@ -29,6 +29,7 @@ ROUTES = """
     GET /api/threads/{thread_id}/costs
     GET /api/threads/{thread_id}/diagram
     POST /api/threads/{thread_id}/answer
+    POST /api/threads/{thread_id}/signals/{name}
     POST /api/threads/{thread_id}/stop
     POST /api/threads/{thread_id}/resume
     POST /api/threads/{thread_id}/fork
