@@ -38,7 +38,11 @@ def drive_and_report(
             if not terminal.as_json:
                 terminal.note(f"Thread {thread_id}", "dim")
             run = _drive(terminal, dispatcher, thread_id)
-            while run.status == "paused" and terminal.can_ask and (pause := next(filterfalse(is_wait, run.pending), None)):
+            while (
+                run.status == "paused"
+                and terminal.can_ask
+                and (pause := next(filterfalse(is_wait, run.pending), None))
+            ):
                 if not answering.prompt(terminal, project.threads, thread_id, pause, reader):
                     run = project.threads.get(thread_id)
                     break

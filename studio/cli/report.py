@@ -58,7 +58,9 @@ def _wait(project: Project, run: Run, pause: Pause) -> Iterator[Text]:
     if pause.kind == "signal":
         node = project.threads.bundle(run.thread_id).graph_at(pause.path).nodes.get(pause.node)
         value = ("--value", "VALUE") if getattr(node, "into", None) else ()
-        yield styled((f"  {project.command('signal', run.thread_id, *value, then=pause.data['signal'])}", "cyan"))
+        yield styled(
+            (f"  {project.command('signal', run.thread_id, *value, then=pause.data['signal'])}", "cyan")
+        )
 
 
 def _how_it_goes_on(project: Project, run: Run) -> Iterator[Text]:
@@ -68,7 +70,9 @@ def _how_it_goes_on(project: Project, run: Run) -> Iterator[Text]:
     elif thread.queue is not None:
         yield styled("\nAt that time, a `studio worker` goes on with it.")
     else:
-        yield styled("\nAt that time it goes on by itself, if `studio serve` or the editor is running. If not:")
+        yield styled(
+            "\nAt that time it goes on by itself, if `studio serve` or the editor is running. If not:"
+        )
         yield styled((f"  {project.command('resume', run.thread_id)}", "cyan"))
 
 

@@ -45,4 +45,6 @@ def list_threads(terminal: Terminal, found: Sequence[Summary]) -> None:
     if not any(thread.is_waiting for thread in found):
         return terminal.table([heading, *rows])
     notes = (thread.detail or "" if thread.is_waiting else "" for thread in found)
-    return terminal.table([(*heading, ("WAIT", "dim")), *((*row, note) for row, note in zip(rows, notes, strict=True))])
+    return terminal.table(
+        [(*heading, ("WAIT", "dim")), *((*row, note) for row, note in zip(rows, notes, strict=True))]
+    )

@@ -44,6 +44,10 @@ def is_wait(pause: Pause) -> bool:
     return pause.kind in WAITS
 
 
+def is_for_people(pause: Pause) -> bool:
+    return pause.kind not in ("step", *WAITS)
+
+
 class RunFailed(StudioError):
     """A node failed and nothing handled it. With a checkpointer, invoking the thread again resumes it."""
 

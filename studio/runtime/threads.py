@@ -243,7 +243,9 @@ class Threads(ThreadReader):
         leases.nudge(row.lease)
         return delivery
 
-    def skip_wait(self, thread_id: str, pause: str, *, times_out: bool = False, pins: list[Json] | None = None) -> None:
+    def skip_wait(
+        self, thread_id: str, pause: str, *, times_out: bool = False, pins: list[Json] | None = None
+    ) -> None:
         """End a timer now, or go on without a signal. With `times_out`, do as if its deadline had passed."""
         with self._changing(thread_id) as (connection, row):
             signalling.skip(connection, row, pause, times_out)

@@ -10,6 +10,7 @@ from studio.graph.model import Graph
 from studio.runtime.bundle import Bundle
 from studio.runtime.inputs import NO_OPTIONS, Options
 from studio.runtime.run import Pause
+from studio.runtime.signalling import Delivery
 from studio.service.rights import Caller
 from studio.service.runs import FileChange, Runs
 from studio.store.listing import Summary
@@ -37,6 +38,9 @@ class LimitedRuns:
 
     async def stop(self, thread_id: str) -> None:
         await self._runs.stop(thread_id, self._caller)
+
+    async def signal(self, thread_id: str, name: str, value: object = None, **how: Any) -> Delivery:
+        return await self._runs.signal(thread_id, name, value, **self._as_caller(how))
 
     async def answer(self, thread_id: str, *, by: str | None = None, **answer: Any) -> Pause:
         return await self._runs.answer(

@@ -98,3 +98,12 @@ def test_a_server_without_temporal_runs_its_own_threads_and_none_of_the_workers(
         assert site.becomes("ours", "completed").output == "late"
 
     assert site.threads.summary("theirs").status == "ready"
+
+
+def test_a_signal_and_a_deadline_each_wake_a_waiting_thread(api, staffed):
+    assert start(api, "paid", "paid").json()["reason"] == "signal"
+
+    api.post("/threads/paid/signals/payment", json={"value": 3})
+
+    staffed.becomes("paid", "completed")
+    assert api.get("/threads/paid").json()["state"] == {"amount": 3, "late": True}

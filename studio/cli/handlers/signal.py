@@ -50,7 +50,9 @@ def signal(
 
 def _typed(project: Project, thread_id: str, name: str, written: str, reader: ValueReader) -> Json:
     """As `--set` reads a value: for the channel that will get it, if that can be told."""
-    channels = [value_channel(*each) for each in waits_for(project.threads.bundle(thread_id), thread_id, name)]
+    channels = [
+        value_channel(*each) for each in waits_for(project.threads.bundle(thread_id), thread_id, name)
+    ]
     channel = channels[0] if all(each == channels[0] for each in channels) else None
     given = reader.assignments([f"value={written}"])["value"]
     try:

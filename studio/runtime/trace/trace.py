@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from time import time
 
 from studio.engine.copies import with_copies
+from studio.engine.journal import WAITS
 from studio.engine.progress import Progress, Scope
 from studio.engine.records import CALL, ENDED, FAILED, STEPS, CallRecord, Record, Report, StepRecord
 from studio.engine.replay import replay
@@ -222,7 +223,8 @@ class Trace:
             visit.waits = ()
         if record["type"] == "pause":
             self._pauses[data["id"]] = record["key"]
-            visit.asked |= data["kind"] != "step"
+            visit.asked |= data["kind"] != "step" and "retry" not in data["data"]
+            visit.awaits = data if data["kind"] in WAITS else None
         else:
             visit.notes += (self.seq,)
         if kind in ("failure", "node_retry"):

@@ -45,6 +45,7 @@ class Visit:
     notes: tuple[int, ...] = ()  # the records of its calls, failures, events and prints
     failure: dict[str, Json] | None = None  # the latest, unless it has got past that
     asked: bool = False
+    awaits: dict[str, Json] | None = None  # what its latest pause asks, if that is for a time or a signal
     from_pin: bool = False  # the node did not run: its pinned output was used
     text: str = ""  # a model's reply so far
     waits: tuple[EventRecord, ...] = ()  # the `waiting` events of its providers that are silent now

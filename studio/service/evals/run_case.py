@@ -103,7 +103,9 @@ def _answers(database: Database, turn: list[Record], doubts: list[str]) -> dict[
                 )
                 doubts.append(f'The answer at "{record["node"]}" {fate}, so the case has none.')
             elif entry.answer and (entry.pause.kind, entry.answer["choice"]) == ("signal", "skip"):
-                doubts.append(f'The wait at "{record["node"]}" was skipped, so the case has no signal for it.')
+                doubts.append(
+                    f'The wait at "{record["node"]}" was skipped, so the case has no signal for it.'
+                )
             elif entry.answer and (entry.pause.kind, entry.answer["choice"]) != ("interrupt", "reject"):
                 by_place[(*entry.pause.path, entry.pause.node)].append(_as_written(entry))
     by_node: defaultdict[str, list[list[Json]]] = defaultdict(list)

@@ -90,6 +90,8 @@ class Chat:
 
     def _why_it_waits(self) -> str:
         commands = self._commands
+        if (run := self._view.run) is not None and run.summary.is_waiting:
+            return run.summary.detail or ""
         if commands.status == "paused":
             return "The run is paused. Press Continue to go on." if commands.held else _ASKS
         return "Working…" if commands.is_going else ""

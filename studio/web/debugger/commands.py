@@ -15,7 +15,7 @@ from studio.errors import GraphError, InputError
 from studio.graph.fields import Json
 from studio.runtime.editing import Edit
 from studio.runtime.inputs import IfUnfinished, Options
-from studio.runtime.run import Pause
+from studio.runtime.run import Pause, is_wait
 from studio.runtime.trace.visits import Entry
 from studio.service.rights import Action
 from studio.service.runs import script_advice
@@ -32,6 +32,7 @@ from studio.web.editor.page import Editor
 from studio.web.figures import counted
 from studio.web.kit import toast
 from studio.web.runs.resuming import ask_budget
+from studio.web.values import as_text
 
 _STOP_SECONDS = 2  # by when a worker's run has ended
 
@@ -78,6 +79,11 @@ class Commands:
     def held(self) -> list[Pause]:
         """The branches that the debugger holds."""
         return [pause for pause in self._view.run.pending if pause.kind == "step"] if self._view.run else []
+
+    @property
+    def waits(self) -> list[Pause]:
+        """The pauses that wait for a time or a signal."""
+        return list(filter(is_wait, self._view.run.pending)) if self._view.run else []
 
     @property
     def in_view(self) -> Path:
@@ -157,7 +163,11 @@ class Commands:
         if self.status == "paused" and not self.held:
             if self.may("change"):
                 await self._studio.runs.pause(run.thread_id, hold=bool(step))
-            await self._approvals.open(run.thread_id)
+            if run.summary.is_waiting:
+                advice = " To go on now, skip the wait." * self.may("change")
+                toast(as_text(f"{run.summary.detail}{advice}", 400))
+            else:
+                await self._approvals.open(run.thread_id)
             return
         latest = latest and self._is_edited_here(run) and not self.is_going
 
@@ -230,6 +240,16 @@ class Commands:
     async def answer(self) -> None:
         if self._view.run:
             await self._approvals.open(self._view.run.thread_id)
+
+    async def skip_wait(self, run: LiveTrace, pause: Pause, *, times_out: bool = False) -> None:
+        if not self.is_busy:
+            async with self._busy():
+                pins = await self.pins_for(run.summary)
+                await self._studio.runs.skip_wait(run.thread_id, pause.id, times_out=times_out, pins=pins)
+
+    async def signal(self, run: LiveTrace, pause: Pause, value: Json) -> None:
+        pins = await self.pins_for(run.summary)
+        await self._studio.runs.signal(run.thread_id, pause.data["signal"], value, pause=pause.id, pins=pins)
 
     @property
     def can_add_to_eval(self) -> bool:

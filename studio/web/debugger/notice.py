@@ -13,6 +13,7 @@ from studio.service.traces import LiveTrace
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.navigator import Navigator
 from studio.web.debugger.view import View
+from studio.web.debugger.waits import ways_out
 from studio.web.figures import place
 from studio.web.kit import Banner, Button
 from studio.web.kit.parts import Tone
@@ -68,6 +69,12 @@ class Notice(Banner):
             )
             text = f"{len(held):,} branches are paused. Select a node and press Step, or step one here:"
             return _Message(text, "plain", picks, [pause.id for pause in first])
+        if summary.is_waiting and (waits := commands.waits):
+            ways = ways_out(run, waits[0], commands) if len(waits) == 1 else []
+            if not self._navigator.has_changed:
+                return _Message(summary.detail or "", "plain", tuple(ways), waits[0].id)
+            text = f"{summary.detail} The graph has changed, and the run will go on without the changes."
+            return _Message(text, "warning", (("Use the changes", commands.take_changes), *ways), waits[0].id)
         why = _why_not_going(run)
         tone: Tone = "danger" if summary.status in ("failed", "crashed") else "warning"
         if self._navigator.has_changed and not commands.is_over and not commands.is_going:

@@ -11,6 +11,7 @@ from nicegui import ui
 
 from studio.errors import NotFound
 from studio.graph.fields import Json
+from studio.runtime.run import is_for_people
 from studio.service.replies.conversation import conversation_of
 from studio.service.workspace.bookmarks import Bookmarks
 from studio.store.listing import Filter, Summary
@@ -229,7 +230,7 @@ class Debugger:
             if run.summary.status != "completed":  # they may have been changed in another tab
                 removed = before - run.summary.breakpoints if run is before_run else frozenset()
                 canvas.set_breakpoints(canvas.breakpoints - removed | run.summary.breakpoints)
-        asked = {pause.id for pause in run.pending if pause.kind != "step"}
+        asked = {pause.id for pause in run.pending if is_for_people(pause)}
         is_new, self._asked = bool(asked - self._asked), asked
         is_new &= self._commands.may("answer")
         if is_new and self._controls.keys.is_typing and not self._approvals.is_open:

@@ -16,6 +16,7 @@ from studio.runtime.overlays import edges_of
 from studio.runtime.trace.trace import Trace
 from studio.runtime.trace.visits import STANDINGS, Lane, Place, Visit
 from studio.text.asking import is_switch, silence_in_brief
+from studio.text.wording import clock
 from studio.web.canvas import Canvas, NodeRun
 from studio.web.canvas.overlay import EdgeState
 from studio.web.debugger.view import View
@@ -168,9 +169,7 @@ class RunOverlay:
                 return replace(shown, status="running", text=text, note=note, seconds=seconds)
             case "paused":
                 where = "" if place.lane.address == tally.address else f" at {place.node}"
-                return replace(
-                    shown, status="paused", note=("waits for a person" if visit else "paused") + where
-                )
+                return replace(shown, status="paused", note=_awaited(visit) + where)
             case "inside" if visit is not None and visit.holds != "branch":
                 return self._holding(
                     replace(shown, status="running" if is_moving else "waiting"), visit, is_now
@@ -227,6 +226,14 @@ def _longest_silence(places: list[Place]) -> str | None:
         return None
     longest = min(waits, key=lambda wait: wait["time"] - wait["data"]["seconds"])
     return silence_in_brief(longest["data"], time() - longest["time"])
+
+
+def _awaited(visit: Visit | None) -> str:
+    if visit is None or (wait := visit.awaits) is None:
+        return "waits for a person" if visit else "paused"
+    if wait["kind"] == "signal":
+        return f"waits for {wait['data']['signal']}"
+    return f"waits until {clock(wait['deadline'])}"
 
 
 def _brief(visit: Visit) -> str:

@@ -77,7 +77,7 @@ class TryPanel:
             self._fill(subject, live if thread else None, earlier, result, parts)
             self._drawn = drawn
         self._forget.visible = has_typed
-        self._answer.visible = bool(thread and thread.status == "paused")
+        self._answer.visible = bool(thread and thread.status == "paused" and not thread.is_waiting)
         self._stop.visible = not is_over
         self._again.visible = thread is not None and not thread.goes_on
         if self._stream is not None and live is not None:
@@ -146,7 +146,7 @@ class TryPanel:
                     for part in parts[:1]:
                         value_block(part.sides[0][part.title])
             if live.summary.status == "paused":
-                Text("It waits for your answer.", "s-failure", data_tone="warning")
+                Text(live.summary.detail or "It waits for your answer.", "s-failure", data_tone="warning")
             else:
                 self._stream = LiveText("s-code s-try-stream", "pre")
 

@@ -11,6 +11,7 @@ from time import time
 from studio.engine.node_api import REUSED
 from studio.engine.values import State
 from studio.graph.fields import START
+from studio.runtime.run import is_for_people
 from studio.runtime.trace.visits import Entry, Visit
 from studio.service.traces import LiveTrace
 from studio.text.asking import silence
@@ -24,6 +25,7 @@ from studio.web.debugger.overview import draw_overview
 from studio.web.debugger.pins import pin_button
 from studio.web.debugger.prices import cost_of
 from studio.web.debugger.view import View
+from studio.web.debugger.waits import draw_waits
 from studio.web.diff import Changes, changes_of, draw_changes
 from studio.web.figures import duration, place
 from studio.web.kit import Button, IconButton, Text, empty_state, row, stack
@@ -82,7 +84,9 @@ class VisitPanel:
         self._silence.show(as_text(silence(waits[0]["data"], time() - waits[0]["time"])) if waits else "")
         if visit is not None:
             self._draw_head(run, visit)
-        progress = (visit.notes, visit.holds) if visit else (run.summary, run.pending, view.step)
+        progress = (
+            (visit.notes, visit.holds, visit.awaits) if visit else (run.summary, run.pending, view.step)
+        )
         if (drawn := (run, node, visit, entry, progress, self._commands.status)) != self._drawn:
             await self._fill(run, node, visit, entry)
             self._drawn = drawn
@@ -167,7 +171,9 @@ class VisitPanel:
                 label = "Try again" if self._view.studio.unattended else "Try again with my changes"
                 if self._commands.may("continue"):
                     Button(label, self._commands.go_on, "replay", look="primary")
-        elif visit.last is None and visit.asked and any(pause.kind != "step" for pause in run.pending):
+        elif visit.last is None and (wait := visit.awaits):
+            draw_waits(run, [pause for pause in run.pending if pause.id == wait["id"]], self._commands)
+        elif visit.last is None and visit.asked and any(map(is_for_people, run.pending)):
             with row():
                 if self._commands.may("answer"):
                     Button("Answer", self._commands.answer, "how_to_reg", look="primary")

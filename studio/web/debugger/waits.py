@@ -37,12 +37,17 @@ def draw_waits(run: LiveTrace, waits: Sequence[Pause], commands: Commands) -> No
 
 
 def ways_out(run: LiveTrace, pause: Pause, commands: Commands) -> list[tuple[str, Callable[[], object]]]:
-    skip = partial(commands.skip_wait, run, pause)
-    if pause.kind == "timer":
-        return [("Try again now" if "retry" in pause.data else "Skip the wait", skip)]
-    send = ("Send the signal…", lambda: SignalForm(run, pause, partial(commands.signal, run, pause)).open())
-    late = [("Time out now", partial(skip, times_out=True))] if pause.deadline else []
-    return [send, ("Skip the wait", skip), *late]
+    """The label and the action of each button that the page's caller may press."""
+    ways: list[tuple[str, Callable[[], object]]] = []
+    if pause.kind == "signal" and commands.may("continue"):
+        send = partial(commands.signal, run, pause)
+        ways.append(("Send the signal…", lambda: SignalForm(run, pause, send).open()))
+    if commands.may("change"):
+        skip = partial(commands.skip_wait, run, pause)
+        ways.append(("Try again now" if "retry" in pause.data else "Skip the wait", skip))
+        if pause.kind == "signal" and pause.deadline:
+            ways.append(("Time out now", partial(skip, times_out=True)))
+    return ways
 
 
 class SignalForm(StateForm[Json]):

@@ -1,0 +1,115 @@
+"""Waits under two real servers on one database."""
+
+from time import time
+
+import httpx
+import pytest
+from sqlalchemy import update
+
+from studio.store.database import Database
+from studio.store.tables import PAUSES
+from tests.live_server import PATIENCE, Server, until
+
+FILES = {
+    "order.graph.yaml": """
+state: {amount: {type: number}}
+nodes:
+  paid: {kind: wait, signal: stop, into: amount}
+  later: {kind: wait, for: 2d}
+  note: {kind: function, call: "steps.py:note"}
+edges: [{from: START, to: paid}, {from: paid, to: later}, {from: later, to: note}]
+""",
+    "flaky.graph.yaml": """
+nodes:
+  call: {kind: function, call: "steps.py:refuse", retry: {attempts: 3, wait: 3600}}
+edges: [{from: START, to: call}]
+""",
+    "around.graph.yaml": """
+nodes:
+  inner: {kind: subgraph, graph: once.graph.yaml, retry: {attempts: 3, wait: 3600}}
+edges: [{from: START, to: inner}]
+""",
+    "once.graph.yaml": """
+nodes:
+  call: {kind: function, call: "steps.py:refuse"}
+edges: [{from: START, to: call}]
+""",
+    "steps.py": """
+from pathlib import Path
+
+def note(state, ctx):
+    with Path(__file__).with_name(ctx.thread_id).open("a") as file:
+        file.write("x")
+
+def refuse(state, ctx):
+    note(state, ctx)
+    raise ValueError("busy")
+""",
+}
+
+
+@pytest.fixture(scope="module")
+def servers(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("waits")
+    for name, text in FILES.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    with Server(folder, unattended=True) as first, Server(folder, unattended=True) as second:
+        yield first, second
+        assert "Traceback" not in first.log + second.log
+
+
+def call(server, path, body=None):
+    with httpx.Client(headers=server.headers, trust_env=False, timeout=PATIENCE) as client:
+        return client.request("GET" if body is None else "POST", f"{server.url}/api{path}", json=body)
+
+
+def let_the_time_come(server, pause):
+    database = Database(None, server.folder)
+    with database.write() as connection:
+        connection.execute(update(PAUSES).where(PAUSES.c.id == pause["id"]).values(deadline=time()))
+    database.close()
+
+
+def test_a_thread_takes_its_signal_and_goes_on_once_after_a_restart(servers):
+    first, second = servers
+    assert (
+        call(first, "/threads", {"graph": "order.graph.yaml", "thread_id": "o"}).json()["reason"] == "signal"
+    )
+    assert call(first, "/pauses").json()["total"] == 0
+    assert call(second, "/threads/o/signals/stop", {"value": "much"}).status_code == 400
+    assert call(second, "/threads/o/signals/other", {}).status_code == 404
+    sent = [call(each, "/threads/o/signals/stop", {"value": 3, "key": "k"}) for each in servers]
+    assert [each.headers["Studio-Signal"] for each in sent] == ["delivered", "repeated"]
+    (pause,) = sent[0].json()["pending"]
+
+    first.restart()
+    assert call(first, "/threads/o/resume", {}).json()["pending"] == [pause]
+    let_the_time_come(first, pause)
+
+    until(lambda: call(first, "/threads/o").json()["status"] == "completed")
+    assert (first.folder / "o").read_text() == "x"
+    assert call(first, "/threads/o/signals/stop", {}).status_code == 409
+
+
+@pytest.mark.parametrize("graph", ["flaky", "around"])
+def test_a_long_retry_wait_frees_the_worker_and_keeps_its_count(servers, graph):
+    first, second = servers
+    call(first, "/threads", {"graph": f"{graph}.graph.yaml", "thread_id": graph, "wait": False})
+    seen = []
+
+    def next_wait():
+        thread = call(second, f"/threads/{graph}").json()
+        is_new = thread["reason"] == "retry" and thread["pending"] and thread["pending"][0] not in seen
+        return is_new and thread["pending"][0]
+
+    for attempts, seconds in ((1, 3600), (2, 7200)):
+        seen.append(pause := until(next_wait))
+        assert seconds - 600 < pause["deadline"] - time() <= seconds
+        call(second, f"/threads/{graph}/resume", {"wait": False})
+        seen.clear()
+        seen.append(until(next_wait))
+        assert (seen, len((first.folder / graph).read_text())) == ([pause], attempts)
+        let_the_time_come(first, pause)
+
+    until(lambda: call(first, f"/threads/{graph}").json()["status"] == "failed")
+    assert (first.folder / graph).read_text() == "xxx"
