@@ -32,4 +32,4 @@ def test_each_wait_is_shown_and_can_be_ended(project, page):
     notice.get_by_role("button", name="Time out now").click()
 
     debugging.expect_run("completed")
-    debugging.expect_steps("Input", "paid", "later", "shipped", "late")
+    debugging.expect_steps("input", "paid", "later", "shipped", "late")

@@ -76,7 +76,7 @@ def test_a_thread_takes_its_signal_and_goes_on_once_after_a_restart(servers):
         call(first, "/threads", {"graph": "order.graph.yaml", "thread_id": "o"}).json()["reason"] == "signal"
     )
     assert call(first, "/pauses").json()["total"] == 0
-    assert call(second, "/threads/o/signals/stop", {"value": "much"}).status_code == 400
+    assert call(second, "/threads/o/signals/stop", {"value": "much"}).status_code == 422
     assert call(second, "/threads/o/signals/other", {}).status_code == 404
     sent = [call(each, "/threads/o/signals/stop", {"value": 3, "key": "k"}) for each in servers]
     assert [each.headers["Studio-Signal"] for each in sent] == ["delivered", "repeated"]
