@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import filterfalse
 
 from studio.cli import answering, exit_codes, report
+from studio.cli.notifications import send_own
 from studio.cli.progress import Progress
 from studio.cli.project import Project
 from studio.cli.queued import queued_lines
@@ -19,6 +20,7 @@ from studio.runtime.graph_changes import changes_since
 from studio.runtime.run import Run, as_json, is_wait
 from studio.service.dispatcher import Dispatcher
 from studio.store.listing import Summary
+from studio.store.outbox import Scope
 
 
 def warn_if_graph_changed(terminal: Terminal, project: Project, thread: Summary, bundle: Bundle) -> None:
@@ -50,6 +52,7 @@ def drive_and_report(
                 run = _drive(terminal, dispatcher, thread_id)
     except KeyboardInterrupt:
         terminal.note()
+        send_own(terminal, project.database, Scope(thread_id))
         run = project.threads.get(thread_id)
     except StoreError as error:
         terminal.failure(error, thread_id=thread_id)
@@ -61,7 +64,9 @@ def drive_and_report(
 def _drive(terminal: Terminal, dispatcher: Dispatcher, thread_id: str) -> Run:
     progress = Progress(terminal)
     with terminal.redrawing(progress):
-        return dispatcher.run(thread_id, progress.hear, lambda text: terminal.note(text, "yellow"))
+        run = dispatcher.run(thread_id, progress.hear, lambda text: terminal.note(text, "yellow"))
+    send_own(terminal, dispatcher.database, Scope(thread_id))
+    return run
 
 
 def report_run(terminal: Terminal, project: Project, run: Run) -> int:

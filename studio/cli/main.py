@@ -26,6 +26,7 @@ COMMANDS = (
     threads.threads,
     threads.fork,
     threads.stop,
+    threads.notify,
     threads.cost,
     threads.prune,
     files.check,

@@ -38,6 +38,7 @@ class Version:
         text = json.dumps(without_schemas(graphs))
         self.digest = sha256(text.encode()).hexdigest()[:24]
         self.importable = f'"{UNIMPORTABLE}:' not in text
+        self.notifies = "notify" in graphs[0]["graph"]
 
 
 class Bundle:

@@ -134,13 +134,15 @@ def copy(
     progress = replayed(records)
     records = [record for record in records if "key" not in record or _is_over(record["key"], progress)]
     digest = [record["version"] for record in records if record["type"] == "version"][-1]
+    version = Version(rows.version(connection, digest))
     kept = {name: getattr(parent, name) for name in _KEPT_BY_A_FORK}
     row = lifecycle.create(
         connection,
         new_id,
         lifecycle.UNASSIGNED,
         version=digest,
-        runnable=versions.is_runnable(Version(rows.version(connection, digest)), parent.source),
+        runnable=versions.is_runnable(version, parent.source),
+        notifies=version.notifies,
         steps=step,
         parent=parent.id,
         parent_step=step,

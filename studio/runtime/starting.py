@@ -47,6 +47,7 @@ def new_thread(
         folder=str(database.folder),
         version=version.digest,
         runnable=versions.is_runnable(version, source),
+        notifies=version.notifies,
         steps=0,
         **changes,
     )

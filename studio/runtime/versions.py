@@ -82,7 +82,8 @@ def adopt(database: Database, connection: Connection, row: rows.ThreadRow, bundl
         records += _new_defaults(row, progress, bundle)
     rows.add_version(connection, version.digest, version.graphs)
     rows.append(connection, row.key, records)
-    rows.change(connection, row.key, version=version.digest, runnable=is_runnable(version, row.source))
+    runnable = is_runnable(version, row.source)
+    rows.change(connection, row.key, version=version.digest, runnable=runnable, notifies=version.notifies)
     return rows.require(connection, row.id)
 
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import copy
+import logging
 import os
 import weakref
 from collections.abc import AsyncGenerator, Callable, Generator, Mapping, Sequence
@@ -18,6 +19,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from pydantic import BaseModel
 
+from studio.engine.background import call_off_loop
 from studio.engine.channels import Channels
 from studio.engine.files import Files
 from studio.engine.node_api import Charge
@@ -105,6 +107,7 @@ class GraphRunner:
             with closing(session.blocking(call.observers(True))) as finished:
                 for node, state, iteration in finished:
                     yield node, thaw(state), iteration
+        self._notify(session.thread_id)
         return _result(session)
 
     def astream(
@@ -204,6 +207,7 @@ class GraphRunner:
     def stop(self, thread_id: str) -> None:
         """Stop the thread, after its current nodes if it is running. It can be resumed."""
         self._threads().stop(_named(thread_id))
+        self._notify(_named(thread_id))
 
     def history(self, thread_id: str) -> list[Step]:
         """The steps in the order that they were committed. Step 0 is the input."""
@@ -377,6 +381,8 @@ class GraphRunner:
 
     async def _aresult(self, session: Session | Run) -> Run:
         """The pauses of a run that has not completed are read from the store."""
+        if self._graph.notify:
+            await call_off_loop(self._notify, session.thread_id)
         return _result(session) if self._store is None else await store_call(partial(_result, session))
 
     def _take(self, thread_id: str) -> Session | Run:
@@ -391,7 +397,17 @@ class GraphRunner:
         if isinstance(session, Session):
             for _ in session.blocking(call.observers(False)):
                 pass
+        self._notify(session.thread_id)
         return _result(session)
+
+    def _notify(self, thread_id: str) -> None:
+        """Try the thread's notifications once, since there may be no server to."""
+        if self._graph.notify and self._store is not None:
+            from studio.runtime.notify.sending import send_once
+            from studio.store.outbox import Scope
+
+            for warning in send_once(self._threads().database, Scope(thread_id)):
+                logging.getLogger("studio").warning("%s: %s", thread_id, warning)
 
     def _charged(self, thread_id: str, charge: Charge, node: str, visit: int) -> None:
         self._charges.append((thread_id, charge, node, visit))

@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from studio.errors import InputError, StoreError
+from studio.runtime.notify.sending import keep_sending
 from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.pages import Histories
 from studio.service.batch.batches import Batches
@@ -89,6 +90,8 @@ class Studio:
             asyncio.create_task(self.batches.keep_going()),
             asyncio.create_task(self.evals.keep_going()),
             asyncio.create_task(self._sweep()),
+            asyncio.create_task(keep_sending(self.database)),
+            asyncio.create_task(self._sweep_files()),
             asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
         if self.unattended:

@@ -14,7 +14,7 @@ from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.node_api import Charge
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord, StepRecord
 from studio.errors import ThreadBusy
-from studio.store import batches, input_queue, leases, ledger, lifecycle, pauses, rows, signals, totals
+from studio.store import batches, input_queue, leases, ledger, lifecycle, outbox, pauses, rows, signals, totals
 from studio.store.appender import Appender
 from studio.store.database import Database
 from studio.store.files import ThreadFiles
@@ -31,7 +31,7 @@ class StoredJournal(Journal):
         """Made in the transaction in which `lifecycle.take` has given this process the row's lease."""
         super().__init__(files=ThreadFiles(database, row.key))
         self.key, self.thread_id, self.lease, self.signal = row.key, row.id, str(row.lease), row.signal
-        self._database, self._graph = database, row.graph
+        self._database, self._graph, self._notifies = database, row.graph, row.notifies
         self._batch, self.batch_budget = row.batch, row.batch_budget
         self._appender = Appender(database, row)
         self._closed = False
@@ -75,6 +75,7 @@ class StoredJournal(Journal):
             self._write(connection, records)
             pauses.put_away(connection, self.key, over)
             input_queue.remove_first(connection, row)
+            outbox.add_end(connection, row, "completed")
             yield connection
 
     def note(self, record: StartRecord | EventRecord) -> None:
@@ -138,6 +139,8 @@ class StoredJournal(Journal):
         _, last = self._appender.append(records, connection.connection.cursor())
         if asked := [(seq, each) for seq, each in enumerate(records, last + 1) if each["type"] == "pause"]:
             pauses.add(connection, self.key, asked)
+            if self._notifies:
+                outbox.add_pauses(connection, self._own_row(connection), last)
             connection.execute(update(THREADS).where(THREADS.c.key == self.key).values(updated=time()))
             awaits_signal = any(each["data"]["kind"] == "signal" for _, each in asked)
             # The signal may be here already or, after a stop, its time may be up.

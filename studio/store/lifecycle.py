@@ -16,7 +16,7 @@ from studio.engine.execution import STOPPED
 from studio.engine.journal import Outcome
 from studio.errors import ThreadBusy
 from studio.graph.fields import Json
-from studio.store import file_uses, leases, pauses, rows
+from studio.store import file_uses, leases, outbox, pauses, rows
 from studio.store.rows import Changes, ThreadRow
 from studio.store.tables import THREADS, Phase
 
@@ -41,6 +41,7 @@ TRANSITIONS: dict[str, tuple[set[Phase], set[Phase]]] = {
 
 _REPORT_SECONDS = 5  # the least time that a server has to store how its worker ended
 MAX_CRASHES = 5  # with no step in between, after which a thread is not tried again by itself
+_CRASH_SECONDS = 5  # in which a server may resume a crashed thread before anyone is notified
 _NO_LEASE = {"lease": None, "holder": None, "expires": None}
 _AS_READ = THREADS.c.key == bindparam("thread"), THREADS.c.phase == bindparam("was")
 _MOVE = update(THREADS).where(*_AS_READ).values(signal=THREADS.c.signal + 1).returning(THREADS)
@@ -89,7 +90,21 @@ def _move(connection: Connection, row: ThreadRow, transition: str, phase: Phase,
         or not (moved := connection.execute(_MOVE, columns).first())
     ):
         raise RuntimeError(f'Thread "{row.id}" cannot {transition} from {row.phase} to {phase}.')
+    if moved.notifies:
+        _notify(connection, row.phase, cast(ThreadRow, moved))
     return cast(ThreadRow, moved)
+
+
+def _notify(connection: Connection, was: Phase, row: ThreadRow) -> None:
+    if was == "crashed":
+        outbox.take_back_crash(connection, row)
+    if row.phase in ("completed", "failed", "stopped"):
+        outbox.add_end(
+            connection, row, row.phase, None if row.phase == "completed" else row.detail or row.reason
+        )
+    elif row.phase == "crashed" and row.queue is None:  # Temporal's workers resume theirs
+        delay = _CRASH_SECONDS if row.lost_workers < MAX_CRASHES else 0
+        outbox.add_end(connection, row, "crashed", row.detail or "Its process has died.", delay)
 
 
 def create(

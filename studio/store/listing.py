@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, and_, false, func, or_, select
 
 from studio.errors import GraphError
 from studio.graph.fields import Json
-from studio.store import lifecycle, rows
+from studio.store import leases, lifecycle, rows
 from studio.store.codec import plain
 from studio.store.database import Database
 from studio.store.reach import EVERYTHING, Reach
@@ -40,6 +40,7 @@ class Summary:
     parent_step: int | None
     owner: str | None  # the name of the token that started it
     via: str | None
+    notifies: bool
     created: float
     updated: float
     pid: int | None  # of its driver
@@ -75,6 +76,7 @@ def summary_of(row: rows.ThreadRow) -> Summary:
         status=status,
         owner=row.owner,
         via=row.via,
+        notifies=bool(row.notifies),
         created=row.created,
         updated=row.updated,
         pid=row.holder["pid"] if status == "running" else None,
@@ -175,6 +177,14 @@ def crashed(database: Database, is_known: Callable[[str], bool]) -> list[str]:
     with database.read() as connection:
         found = rows.where(connection, *wanted, *on_its_own, column.lost_workers < lifecycle.MAX_CRASHES)
     return [row.id for row in found if not is_known(row.id) and lifecycle.status_of(row) == "crashed"]
+
+
+def lost_and_notifying(database: Database) -> list[str]:
+    """The threads with `notify` whose driver has died, while that is not stored."""
+    wanted = THREADS.c.phase.in_(lifecycle.DRIVEN), THREADS.c.notifies, THREADS.c.queue.is_(None)
+    with database.read() as connection:
+        lapsed = leases.lapsed(rows.where(connection, *wanted))
+    return [row.id for row in lapsed if lifecycle.status_of(row) == "crashed"]
 
 
 def queued_for_server(database: Database) -> list[str]:

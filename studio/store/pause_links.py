@@ -26,7 +26,7 @@ LINKS = Base.metadata.tables["studio_pause_links"]
 
 def issue(connection: Connection, pause_id: str) -> str:
     """The path of a new link to the pause."""
-    secret = secrets.token_urlsafe(24)
+    secret = secrets.token_hex(20)  # A chat app would leave a last "-" or "_" out of the link.
     connection.execute(insert(LINKS), {"digest": _digest(secret), "pause": pause_id})
     return PATH + secret
 

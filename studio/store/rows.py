@@ -29,6 +29,7 @@ from studio.errors import NotFound
 from studio.graph.fields import Json
 from studio.store import file_uses
 from studio.store.codec import dumps
+from studio.store.outbox_table import OUTBOX
 from studio.store.tables import (
     BATCH_ROWS,
     EDITS,
@@ -73,6 +74,7 @@ class Changes(TypedDict, total=False):
 
     version: str
     runnable: bool
+    notifies: bool
     input_digest: str
     steps: int
     queued_inputs: int
@@ -131,7 +133,7 @@ def change(connection: Connection, key: int, **changes: Unpack[Changes]) -> None
 def remove(connection: Connection, threads: Sequence[ThreadRow]) -> None:
     """Delete threads. What they spent stays in the ledger, under names that no new thread will take."""
     keys, ids = [row.key for row in threads], [row.id for row in threads]
-    for table in (RECORDS, PAUSES, SNAPSHOTS, SIGNALS, INPUTS):
+    for table in (RECORDS, PAUSES, SNAPSHOTS, SIGNALS, INPUTS, OUTBOX):
         connection.execute(delete(table).where(table.c.thread.in_(keys)))
     file_uses.release(connection, *map(file_uses.of_thread, keys))
     if of_batches := [row.id for row in threads if row.batch is not None]:  # or they would seem unstarted

@@ -98,6 +98,7 @@ class ThreadRow(Base, table=True):
     trial: Any = Field(sa_type=JsonText, nullable=True)  # set if one node of its graph runs alone
     owner: str | None = Field(sa_type=PlainText, index=True)  # the name of the token that started it
     via: str | None = Field(sa_type=PlainText)  # "chat", "openai", "mcp" or "trigger NAME"
+    notifies: bool | None  # its version has `notify`
     created: float = Field(sa_type=SharedTime)
     updated: float = Field(sa_type=SharedTime, index=True)
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import uvicorn
 
 from studio.errors import InputError
+from studio.service.notifications import note_address
 from studio.service.studio import Studio
 from studio.web.app import create_app
 from studio.web.draining import DrainingServer
@@ -41,6 +42,7 @@ def serve(
     with listen(host, port) as listener:
         studio = Studio(Path(folder), db=db, temporal=temporal)
         port = listener.getsockname()[1]
+        note_address(studio.database, local_origin(host, port), is_public=False, unattended=False)
         address = f"{local_origin(host, port)}/?token={token}"
 
         def announce() -> None:
@@ -86,6 +88,7 @@ def serve_unattended(
         studio = Studio(folder, db=db, temporal=temporal, unattended=True, concurrency=concurrency)
         port = listener.getsockname()[1]
         origin = public.origin if public else local_origin(host, port)
+        note_address(studio.database, origin, is_public=public is not None, unattended=True)
 
         def announce() -> None:
             lines = [f"Graph Studio serves {studio.folder} on {bracketed(host)}:{port}", ""]

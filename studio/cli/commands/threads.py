@@ -108,6 +108,18 @@ def stop(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson 
     handler.stop(terminal, db, thread)
 
 
+def notify(context: typer.Context, thread: Thread, db: Db = None, as_json: AsJson = False) -> None:
+    """Try a thread's undelivered notifications again.
+
+    Examples:
+      studio notify 3f2a9c
+    """
+    terminal = terminal_of(context, as_json)
+    from studio.cli.handlers import notify as handler
+
+    raise typer.Exit(handler.notify(terminal, db, thread))
+
+
 def cost(
     context: typer.Context,
     thread: Annotated[str | None, typer.Argument(metavar="THREAD", help="By default, all.")] = None,

@@ -12,6 +12,7 @@ from studio.cli import exit_codes, report
 from studio.cli.batch_progress import BatchProgress, tell_row
 from studio.cli.batch_source import Source
 from studio.cli.graph_file import GraphFile, check_order
+from studio.cli.notifications import send_own
 from studio.cli.project import Project
 from studio.cli.signals import interruptible
 from studio.cli.terminal import Terminal
@@ -24,6 +25,7 @@ from studio.service.batch.batch import Batch, Result, check_restart
 from studio.service.batch.results import check_target, marked_rows, write_results
 from studio.store.batches import budget_advice
 from studio.store.listing import Filter
+from studio.store.outbox import Scope
 from studio.text.wording import counted, numbered
 
 
@@ -96,6 +98,7 @@ def batch(terminal: Terminal, db: str | None, temporal: str | None, request: Req
         except StoreError as error:
             terminal.failure(StoreError(f"{error} Then run the same command again."))
             return exit_codes.FAILED
+    send_own(terminal, project.database, Scope(batch=name))
     if stopped:
         terminal.note("The batch was stopped from the editor.", "yellow")
     results = batch.results()

@@ -5,12 +5,14 @@ from __future__ import annotations
 from pathlib import Path
 
 from studio.cli import report
+from studio.cli.notifications import failure_lines
 from studio.cli.project import Project
 from studio.cli.queued import queued_lines
 from studio.cli.saving import save_all
 from studio.cli.terminal import Terminal
 from studio.cli.thread_list import summary_json
 from studio.cli.wording import at_a_glance
+from studio.runtime.notify.failures import failures_of
 from studio.runtime.recorded_calls import reused_by_visit
 from studio.runtime.run import as_json
 from studio.runtime.trace.history import Step
@@ -25,13 +27,15 @@ def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     run = project.threads.get(project.thread(thread_id).thread_id)
     thread, steps = project.threads.summary(thread_id), project.threads.history(thread_id)
     reused = reused_by_visit(project.database, thread_id)
+    failures = failures_of(project.database, thread_id)
     if terminal.as_json:
         history = [
             {name: getattr(step, name) for name in _OF_A_STEP}
             | ({"reused": reused[step.iteration]} if step.iteration in reused else {})
             for step in steps
         ]
-        return terminal.document(summary_json(thread) | as_json(run) | {"history": history})
+        more = {"history": history, "failed_notifications": [*map(vars, failures)]}
+        return terminal.document(summary_json(thread) | as_json(run) | more)
     forked = f", forked from {thread.parent} at step {thread.parent_step}" if thread.parent else ""
     terminal.result(f"{thread.graph or 'A program'}, started {clock(thread.created)}{forked}", "dim")
     terminal.result("\nSteps", "bold")
@@ -47,6 +51,8 @@ def show(terminal: Terminal, db: str | None, thread_id: str) -> None:
     terminal.result()
     for line in (*report.standing(project, run), *queued_lines(run)):
         terminal.result(line)
+    for text in failure_lines(project, thread_id, failures):
+        terminal.result(text, "yellow")
     return None
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from studio.errors import GraphError, Problem
 from studio.graph.checks.flow import check_flow
+from studio.graph.checks.notify import notify_problems
 from studio.graph.checks.settings import SettingsCheck
 from studio.graph.checks.triggers import trigger_problems
 from studio.graph.files.from_data import shown_path
@@ -40,6 +41,7 @@ class _Validation:
         structure = Structure(graph)
         settings = SettingsCheck(graph, structure, self.agents)
         problems = check_flow(graph, structure) + settings.run()
+        problems += notify_problems(graph)
         self.open.add(identity)
         for name, node in graph.nodes.items():
             if type(node) is SubgraphNode and node.graph:
@@ -81,7 +83,10 @@ def _with_location(problem: Problem, graph: Graph) -> Problem:
     if not graph.lines.of:
         return problem
     field = problem.field.split(".", 1) if problem.field else []
-    if problem.edge is not None:
+    if problem.node is None and field[:1] == ["notify"]:
+        index, key = field[1].split(".")
+        line = graph.lines.find("notify", int(index), key)
+    elif problem.edge is not None:
         line = graph.lines.find(graph.edges[problem.edge])
     else:
         line = graph.lines.find(*(["nodes", problem.node] if problem.node is not None else []), *field)

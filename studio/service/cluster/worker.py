@@ -19,6 +19,7 @@ from temporalio.worker import PollerBehaviorSimpleMaximum
 from temporalio.worker import Worker as TemporalWorker
 
 from studio.errors import StoreError, StudioError, ThreadBusy
+from studio.runtime.notify.sending import keep_sending
 from studio.runtime.plan_loader import PlanLoader
 from studio.runtime.printing import keeping_prints
 from studio.runtime.redirects import keep_redirects_apart
@@ -72,6 +73,7 @@ class Worker:
                 *(self._concurrency, self._database.folder, self._database.backend.shown),
                 *(settings.address, cluster.task_queue),
             )
+            sending = asyncio.create_task(keep_sending(self._database))
             ending = asyncio.create_task(until.wait())
             done, _ = await asyncio.wait(
                 (polling, sweeping, firing, ending), return_when=asyncio.FIRST_COMPLETED
@@ -80,7 +82,8 @@ class Worker:
             firing.cancel()
             leaving = asyncio.create_task(worker.shutdown())
             await self._drain()
-            await asyncio.wait([leaving], timeout=_GOODBYE_SECONDS)  # Temporal may be down
+            sending.cancel()
+            await asyncio.wait([leaving, sending], timeout=_GOODBYE_SECONDS)  # Temporal may be down
         if polling in done:
             raise TemporalError(f"Temporal at {settings.address} ended this worker: {polling.exception()}")
         done.pop().result()

@@ -34,6 +34,7 @@ from studio.web.debugger.state_edits import left_open
 from studio.web.debugger.state_panel import OutputPanel, StatePanel
 from studio.web.debugger.timeline import Timeline
 from studio.web.debugger.trying import Trying
+from studio.web.debugger.undelivered import Undelivered
 from studio.web.debugger.view import View
 from studio.web.debugger.visit_panel import VisitPanel
 from studio.web.editor.page import Editor, NodePath
@@ -70,14 +71,14 @@ class Debugger:
         self._controls = controls = Controls(editor, view, commands, partial(self._show, None))
         with editor.notice.parent_slot or editor.notice, tag("div") as notices:
             trouble_banner(editor.studio)
-            notice = Notice(view, commands, navigator)
+            notice, undelivered = Notice(view, commands, navigator), Undelivered(view)
             self._earlier = Text("", "s-earlier s-muted s-small", role="note")
         notices.move(target_index=1)
         marks = PinMarks(editor, pins)
         controls.menu.item("Pinned outputs…", marks.open_list, "push_pin").visible = pins.is_usable
         editor.pin_output = pins.edit if pins.is_usable else None
         view.draws(controls.draw, navigator.draw, self._address.draw, self._overlay.draw)
-        view.draws(notice.draw, self._draw_tools, self._keep_up, self._reopen)
+        view.draws(notice.draw, undelivered.draw, self._draw_tools, self._keep_up, self._reopen)
         self._left: list[Kept] = []
         kept_texts().arrivals.add(self._take_left)
         self._add_panels()

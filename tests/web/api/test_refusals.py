@@ -31,6 +31,7 @@ ROUTES = """
     POST /api/threads/{thread_id}/answer
     POST /api/threads/{thread_id}/signals/{name}
     POST /api/threads/{thread_id}/stop
+    POST /api/threads/{thread_id}/notify
     POST /api/threads/{thread_id}/resume
     POST /api/threads/{thread_id}/fork
     PATCH /api/threads/{thread_id}/state

@@ -44,7 +44,31 @@ def _links() -> None:
 
 
 def _notifications() -> None:
-    pass
+    op.add_column("studio_threads", sa.Column("notifies", sa.Boolean))
+    op.create_table(
+        "studio_outbox",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("thread", _WHOLE, nullable=False, index=True),
+        sa.Column("version", sa.Text, nullable=False),
+        sa.Column("entry", _WHOLE, nullable=False),
+        sa.Column("receiver", sa.Text, nullable=False),
+        sa.Column("event", sa.Text, nullable=False),
+        sa.Column("pause", sa.Text),
+        sa.Column("why", sa.Text),
+        sa.Column("created", sa.Double, nullable=False),
+        sa.Column("due", sa.Double, index=True),
+        sa.Column("lease", sa.Text),
+        sa.Column("attempts", _WHOLE, nullable=False),
+        sa.Column("error", sa.Text),
+    )
+    op.create_table(
+        "studio_addresses",
+        sa.Column("origin", sa.Text, primary_key=True),
+        sa.Column("is_public", sa.Boolean, nullable=False),
+        sa.Column("unattended", sa.Boolean, nullable=False),
+        sa.Column("holder", sa.Text, nullable=False),
+        sa.Column("noted", sa.Double, nullable=False),
+    )
 
 
 def _signals() -> None:

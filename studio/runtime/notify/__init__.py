@@ -1,0 +1,1 @@
+"""Delivering the notifications that the store's outbox holds."""
