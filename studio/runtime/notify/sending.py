@@ -78,7 +78,7 @@ def send_once(database: Database, scope: Scope, *, is_brief: bool = True) -> lis
                 await sender.start_due()
         if monotonic() >= deadline and await store_call(sender.receivers_due):
             warnings.append(
-                "There was no time for all notifications. A server sends the rest, when one runs."
+                "Time ran out for some notifications. A server sends them, when one runs."
             )
 
     sender = Sender(database, scope, each, on_failure)

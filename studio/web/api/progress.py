@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from fastapi import Response
 
+from studio.runtime.notify.failures import failures_of
 from studio.service.studio import Studio
 from studio.web.api.bodies import Waiting
 from studio.web.api.shapes import Thread
@@ -33,6 +34,7 @@ async def as_it_stands(studio: Studio, thread_id: str, *, going: int = 200) -> R
         run, thread = studio.threads.get(thread_id), studio.threads.summary(thread_id)
         status = going if run.status in _GOING else 200
         location = {"Location": f"/api/threads/{quote(run.thread_id, safe='')}"}
-        return Response(thread_json(thread, run), status, location, "application/json")
+        failures = failures_of(studio.database, thread_id) if thread.notifies else []
+        return Response(thread_json(thread, run, failures), status, location, "application/json")
 
     return await asyncio.to_thread(read)

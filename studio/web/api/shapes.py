@@ -110,6 +110,16 @@ class ThreadSummary(Shape):
     updated: Moment
 
 
+class FailedNotification(Shape):
+    id: str
+    event: str
+    attempts: int
+    error: str
+    """Of the last attempt."""
+    next_attempt: Moment | None
+    """Null once it is given up."""
+
+
 class Thread(ThreadSummary):
     state: dict[str, Any]
     output: Any
@@ -119,6 +129,8 @@ class Thread(ThreadSummary):
     error: dict[str, Any] | None
     queued: list[dict[str, Any]]
     """The inputs that wait for the present turn to complete, in order."""
+    failed_notifications: list[FailedNotification]
+    """The latest 20, newest first."""
 
 
 class Step(Shape):

@@ -12,14 +12,16 @@ from studio.runtime.waiting_lists import MANY
 from studio.service.runs import script_advice
 from studio.store.codec import dumps
 from studio.store.listing import Summary
-from studio.web.api.shapes import Thread
+from studio.store.outbox import Failure
+from studio.web.api.shapes import FailedNotification, Thread
 
 # For each thread, by the identity of each pause. It is held too, so that no other can take that identity.
 _encoded: Shelf[dict[int, tuple[Pause, str]]] = Shelf(count=8, room=200_000)
 
 
-def thread_json(thread: Summary, run: Run) -> str:
-    fields = Thread.of(thread, **vars(run) | {"detail": run.detail or script_advice(thread)})
+def thread_json(thread: Summary, run: Run, failures: list[Failure]) -> str:
+    detail, failed = run.detail or script_advice(thread), [*map(FailedNotification.of, failures)]
+    fields = Thread.of(thread, **vars(run) | {"detail": detail, "failed_notifications": failed})
     texts = {name: _pending(run) if name == "pending" else dumps(value) for name, value in fields.items()}
     return "{" + ",".join(f'"{name}":{text}' for name, text in texts.items()) + "}"
 

@@ -9,6 +9,7 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from studio.errors import NotFound, StudioError
+from studio.runtime.notify.failures import try_again
 from studio.runtime.overlays import drawn_run
 from studio.service.approvals import entry_of
 from studio.store.listing import Filter
@@ -20,7 +21,7 @@ from studio.web.api.wire import JsonResponse, Limit, Offset, TheCaller, TheStudi
 
 router = new_router("Threads")
 _ONE = "/threads/{thread_id:path}"
-_METHODS = {"state": "PATCH"} | dict.fromkeys(("answer", "resume", "stop", "fork"), "POST")
+_METHODS = {"state": "PATCH"} | dict.fromkeys(("answer", "resume", "stop", "notify", "fork"), "POST")
 _ANSWERED = GOING_ON | {
     200: {
         "model": Thread | Asking,
@@ -138,6 +139,13 @@ async def stop_thread(
     """The thread can be resumed later."""
     await studio.runs.stop(thread_id, caller)
     return await waited_for(studio, thread_id, body)
+
+
+@router.post(f"{_ONE}/notify", response_model=Thread)
+async def notify_again(studio: TheStudio, thread_id: ThreadId) -> Response:
+    """Have its failed notifications tried again now, also those that were given up. It does not wait."""
+    await asyncio.to_thread(try_again, studio.database, thread_id)
+    return await as_it_stands(studio, thread_id)
 
 
 @router.patch(f"{_ONE}/state", response_model=Thread)
