@@ -14,7 +14,18 @@ from studio.engine.journal import Journal, Outcome, Requests
 from studio.engine.node_api import Charge
 from studio.engine.records import CallRecord, EventRecord, Record, RunRecord, StartRecord, StepRecord
 from studio.errors import ThreadBusy
-from studio.store import batches, input_queue, leases, ledger, lifecycle, outbox, pauses, rows, signals, totals
+from studio.store import (
+    batches,
+    input_queue,
+    leases,
+    ledger,
+    lifecycle,
+    outbox,
+    pauses,
+    rows,
+    signals,
+    totals,
+)
 from studio.store.appender import Appender
 from studio.store.database import Database
 from studio.store.files import ThreadFiles

@@ -10,13 +10,14 @@ import pytest
 from studio import END, START, Channel, RunFailed, StateGraph, Store
 from studio.errors import StudioError
 from studio.graph.notify import EVENTS
+from studio.runtime.driving import drive
 from studio.runtime.inputs import Options
 from studio.runtime.notify import sender
 from studio.runtime.notify.failures import failures_of, try_again
 from studio.runtime.notify.sending import send_once
 from studio.runtime.threads import Threads
 from studio.service.notifications import note_address, send_test
-from studio.store import lifecycle, outbox, pause_links
+from studio.store import lifecycle, outbox, pause_links, rows
 from studio.store.outbox import Scope
 from tests.live_server import until
 from tests.receivers import Receiver
@@ -98,15 +99,31 @@ def test_a_failed_run_says_why(store, receiver):
     assert "division by zero" in receiver.posted[PATH][0].body["message"]
 
 
-@pytest.mark.parametrize("kept_out", [{"experiment": 1}, {"trial": {"error": None}}], ids=["eval", "try"])
+@pytest.mark.parametrize(
+    "kept_out", [{"experiment": 1}, {"trial": {"node": "n0", "error": None}}], ids=["eval", "try"]
+)
 def test_evals_and_tries_notify_nobody(store, receiver, kept_out):
     runner = graph_of(ASK).compile(store)
-    Threads(database_of(runner)).start(graph_of(ASK).model, thread_id="t", options=Options(**kept_out))
+    Threads(database_of(runner)).start(graph_of(ASK).model, thread_id="t")
+    with database_of(runner).write() as connection:
+        rows.change(connection, rows.require(connection, "t").key, **kept_out)
 
     assert runner.invoke(thread_id="t").status == "paused"
     runner.stop("t")
 
     assert not receiver.posted
+
+
+def test_a_wait_and_the_debuggers_step_are_not_posted(store, receiver):
+    graph = graph_of({"kind": "wait", "signal": "paid"})
+    runner = graph.compile(store)
+    database = database_of(runner)
+    stepped = Threads(database).start(graph.model, options=Options(breakpoints=[["n0"]]))
+
+    runs = runner.invoke(), drive(database, stepped)
+
+    assert [run.pending[0].kind for run in runs] == ["signal", "step"]
+    assert (send_once(database, Scope()), receiver.posted) == ([], {})
 
 
 def test_only_a_crash_that_nothing_resumes_is_posted(store, receiver):

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import re
 from collections.abc import Mapping
 from contextlib import aclosing
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -36,6 +38,10 @@ _DEFAULT_BODY = {
 }
 _SHORTEST_SECRET = 6
 _MOST_QUOTED = 200
+
+# The client logs each request's url, which a script that logs at the level INFO would then show.
+_is_posting = ContextVar("studio_is_posting", default=False)
+logging.getLogger("httpx2").addFilter(lambda record: not _is_posting.get())
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,7 @@ class _Request:
 
     async def send(self, seconds: float) -> None:
         """A redirect is not followed, since most would turn the request into a GET that seems to succeed."""
+        _is_posting.set(True)  # for this task alone
         try:
             async with asyncio.timeout(seconds), borrowed(self._url, repeatable=False) as client:
                 request = client.build_request("POST", self._url, headers=self._headers, content=self._body)

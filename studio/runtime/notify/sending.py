@@ -77,9 +77,7 @@ def send_once(database: Database, scope: Scope, *, is_brief: bool = True) -> lis
             if monotonic() < deadline:
                 await sender.start_due()
         if monotonic() >= deadline and await store_call(sender.receivers_due):
-            warnings.append(
-                "Time ran out for some notifications. A server sends them, when one runs."
-            )
+            warnings.append("Time ran out for some notifications. A server sends them, when one runs.")
 
     sender = Sender(database, scope, each, on_failure)
     try:
