@@ -91,7 +91,6 @@ class Studio:
             asyncio.create_task(self.evals.keep_going()),
             asyncio.create_task(self._sweep()),
             asyncio.create_task(keep_sending(self.database)),
-            asyncio.create_task(self._sweep_files()),
             asyncio.create_task(announce_providers(self.project, self.watcher, self.dispatcher.expect)),
         ]
         if self.unattended:

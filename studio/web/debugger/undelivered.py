@@ -11,7 +11,7 @@ from studio.errors import StoreError
 from studio.runtime.notify.failures import failures_of, not_delivered, try_again
 from studio.store.listing import Summary
 from studio.store.outbox import Failure
-from studio.web.callers import caller_of
+from studio.web.callers import page_caller
 from studio.web.debugger.view import View
 from studio.web.figures import counted
 from studio.web.kit import Banner, Button, toast
@@ -24,7 +24,7 @@ class Undelivered(Banner):
     def __init__(self, view: View) -> None:
         super().__init__()
         self.classes("s-run-notice s-undelivered")
-        self._view, self._caller = view, caller_of(ui.context.client.request)
+        self._view, self._caller = view, page_caller()
         self._drawn: tuple[str, str] | None = None
         self._timer: ui.timer | None = None
 
