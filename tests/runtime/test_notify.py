@@ -100,7 +100,7 @@ def test_a_failed_run_says_why(store, receiver):
 
 
 @pytest.mark.parametrize(
-    "kept_out", [{"experiment": 1}, {"trial": {"node": "n0", "error": None}}], ids=["eval", "try"]
+    "kept_out", [{"experiment": 1}, {"trial": {"node": ["n0"], "error": None}}], ids=["eval", "try"]
 )
 def test_evals_and_tries_notify_nobody(store, receiver, kept_out):
     runner = graph_of(ASK).compile(store)

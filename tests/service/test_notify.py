@@ -117,14 +117,14 @@ def test_a_failure_is_retried_and_shown_and_one_that_was_given_up_can_be_sent_ag
 def test_a_slow_receiver_holds_up_no_other_and_a_killed_senders_work_is_taken_over(server, receiver):
     answer = Event()
     receiver.answers["/slow"] = lambda: answer.wait(3 * PATIENCE) and (200, {})
-    with Server(server.folder, unattended=True, env={"STUDIO_LEASE_SECONDS": "60"}) as other:
+    with Server(server.folder, unattended=True) as other:
         threads = sorted(start(each, "twice") for each in (server, other) * 6)
         assert sorted(posted.body["thread_id"] for posted in receiver.gets("/quick", 12)) == threads
         receiver.gets("/slow", 8)  # four from each server
 
-        server.kill()
+        other.kill()
         answer.set()
 
         slow = receiver.gets("/slow", 16)
-        assert sorted({posted.body["thread_id"] for posted in slow}) == threads
+        until(lambda: sorted({posted.body["thread_id"] for posted in list(slow)}) == threads)
         assert len({posted.headers["Webhook-Id"] for posted in slow}) == 12
