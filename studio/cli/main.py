@@ -11,7 +11,7 @@ import typer
 
 from studio.cli import exit_codes
 from studio.cli.arguments import arranged
-from studio.cli.commands import batch, editor, evals, files, runs, serve, threads, tokens, worker
+from studio.cli.commands import batch, editor, evals, files, mcp, runs, serve, threads, tokens, worker
 from studio.cli.terminal import Terminal
 from studio.errors import InputError, StudioError
 
@@ -32,6 +32,7 @@ COMMANDS = (
     files.check,
     files.export,
     serve.serve,
+    mcp.mcp,
     worker.worker,
 )
 _NAMES = [*(command.__name__ for command in COMMANDS), "token"]

@@ -9,7 +9,7 @@ from studio.graph.fields import Json
 from studio.graph.kinds import LlmNode
 from studio.graph.model import Graph
 
-_JSON_TYPES = {"list": "array"} | {it: it for it in ("string", "number", "integer", "boolean", "object")}
+JSON_TYPES = {"list": "array"} | {it: it for it in ("string", "number", "integer", "boolean", "object")}
 
 
 def reply_schema(graph: Graph, node: LlmNode) -> Any:
@@ -29,7 +29,7 @@ def schema_of_write(channel: Channel) -> dict[str, Json] | None:
     if not schema or channel.type in ("messages", "file"):
         return None
     if reducer in ("replace", "merge"):
-        return ({"type": _JSON_TYPES[channel.type]} if channel.type in _JSON_TYPES else {}) | schema
+        return ({"type": JSON_TYPES[channel.type]} if channel.type in JSON_TYPES else {}) | schema
     if reducer == "add":
         return {"type": "integer" if "integer" in (channel.type, schema.get("type")) else "number"}
     items = schema.get("items")

@@ -18,6 +18,7 @@ from studio.web.api.app import ApiInFront
 from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
 from studio.web.batches import page as batches
+from studio.web.clients import ClientsInFront
 from studio.web.costs import page as costs
 from studio.web.debugger import opening as debugger
 from studio.web.evals import page as evals
@@ -40,6 +41,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     app = FastAPI(title="Graph Studio", lifespan=lifespan, docs_url=None, redoc_url=None, openapi_url=None)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(ApiInFront, studio=studio)
+    app.add_middleware(ClientsInFront, studio=studio)
     theme.install(app)
     kept_text.install(studio.folder)
     frame.made.add(lambda _: idle.busy_while(lambda: _is_saving_or_loading(studio)))

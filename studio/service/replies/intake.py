@@ -31,11 +31,10 @@ class Intake:
     @classmethod
     def of(cls, graph: Graph) -> Intake:
         """Raises `InputError` if a message is not enough to start the graph."""
-        conversation, text = conversation_of(graph), _text_channel(graph)
-        if conversation is not None and not (text in _USUAL and _feeds(graph, text, conversation)):
+        if (conversation := conversation_of(graph)) is not None and not is_made_from_text(graph):
             intake = cls(graph, conversation)
         else:
-            intake = cls(graph, None, text, _file_channel(graph))
+            intake = cls(graph, None, _text_channel(graph), _file_channel(graph))
         if not (taken := {intake.conversation, intake.text, intake.files} - {None}):
             raise InputError(
                 "This graph has no clear place for a message. Give it a channel of the type messages, "
@@ -146,9 +145,10 @@ def _file_channel(graph: Graph) -> str | None:
     return names[0] if len(names) == 1 else None
 
 
-def _feeds(graph: Graph, text: str | None, conversation: str) -> bool:
-    """Whether the graph makes its conversation from the text, as a debate does from its task."""
-    return any(
+def is_made_from_text(graph: Graph) -> bool:
+    """Whether the graph makes its conversation from its text channel, as a debate does from its task."""
+    conversation, text = conversation_of(graph), _text_channel(graph)
+    return text in _USUAL and any(
         conversation in channels_written(node) and text in channels_used(node)
         for node in graph.nodes.values()
         if isinstance(node, SetNode | LlmNode)

@@ -64,10 +64,17 @@ class Replies:
         return Turn(await started, 0)
 
     async def go_on(
-        self, caller: Caller, path: str, thread_id: str, messages: Sequence[Mapping[str, Json]]
+        self,
+        caller: Caller,
+        path: str,
+        thread_id: str,
+        messages: Sequence[Mapping[str, Json]],
+        *,
+        first: Sequence[Mapping[str, Json]] | None = None,
     ) -> Turn:
         """Begin another turn. It takes the place of one that has failed or was stopped.
 
+        If that was the thread's first turn, nothing of it stays, and `first` is sent in place of `messages`.
         Raises `Unfinished` while the last turn may still give a reply. Of two calls at once, one is refused.
         """
         thread, seen, is_first = await asyncio.to_thread(self._last_seen, thread_id)
@@ -77,6 +84,7 @@ class Replies:
         if thread.status != "completed" and (status := status_of(thread)) in ("running", "paused"):
             awaited = waits_for(await asyncio.to_thread(self._threads.pending, thread_id))
             raise Unfinished(thread_id, notice_of(status, awaited=awaited))
+        messages = first if is_first and first else messages
         values = (await self.intake(path, thread_id)).values(messages, is_first=is_first)
         await self._runs.start(
             path, values, thread_id=thread_id, if_unfinished="discard", seen=seen, caller=caller

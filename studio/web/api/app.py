@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import asyncio
 from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote, unquote_to_bytes
 
-from anyio import BrokenResourceError
 from fastapi import FastAPI
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from studio.service.studio import Studio
 from studio.web.api import costs, downloads, errors, events, graphs, health, pauses, threads, uploads
+from studio.web.api.bounds import Bounded
 from studio.web.api.wire import MAX_BODY_BYTES
 
 _ABOUT = (
@@ -67,27 +65,8 @@ class ApiInFront:
             return
         # Routes see the path still escaped, which tells the thread "a%2Fhistory" from the history of "a".
         parts = (quote(unquote_to_bytes(part), safe="") for part in scope["raw_path"].split(b"/"))
-        status: int | None = None
         limit, too_large = MAX_BODY_BYTES, _TOO_LARGE
         if uploads.is_upload(scope):
             limit, too_large = uploads.MAX_BODY_BYTES, uploads.TOO_LARGE
-        api = RequestBodyLimitMiddleware(self._api, limit)
-
-        async def sending(message: Message) -> None:
-            nonlocal status
-            status = message.get("status", status)
-            if status != 413:
-                await send(message)
-            elif "status" in message:  # Starlette's own refusal is plain text, and the API's are JSON
-                await errors.refusal(413, too_large)(scope, receive, send)
-
-        try:
-            try:
-                await api({**scope, "path": "/".join(parts)}, receive, sending)
-            except* BrokenResourceError:  # FastAPI's, when a client leaves a stream with events on their way
-                pass
-        except asyncio.CancelledError:  # by the server as it shuts down, which would print a traceback
-            if status is not None:
-                await send({"type": "http.response.body"})
-            else:
-                await errors.refusal(503, "The server is shutting down.")(scope, receive, send)
+        api = Bounded(self._api, limit, too_large, errors.refusal)
+        await api({**scope, "path": "/".join(parts)}, receive, send)

@@ -1,0 +1,1 @@
+"""A project's graphs as the tools of an MCP server."""

@@ -1,0 +1,1 @@
+"""OpenAI's API for chat completions, with a graph in the place of each model."""
