@@ -131,10 +131,11 @@ def _text_channel(graph: Graph) -> str | None:
 
     texts = {name: it for name, it in inputs_of(graph).items() if is_text(it)}
     required, written = [name for name, it in texts.items() if it.required], _written(graph)
-    texts = {name: it for name, it in texts.items() if name not in written} or texts
+    # Beside a file, a text channel is likely to be a setting or the file's text, unless its name says more.
+    others = {} if _file_channel(graph) else texts
+    texts = {name: it for name, it in texts.items() if name not in written} or others
     usual = [name for name in texts if name in _USUAL]
-    # Beside a file, a lone text channel is more likely to be a setting.
-    alone = [] if _file_channel(graph) else [name for name, it in texts.items() if it.type == "string"]
+    alone = [name for name, it in texts.items() if it.type == "string" and name in others]
     names = required or usual or alone
     return names[0] if len(names) == 1 else None
 

@@ -106,9 +106,7 @@ def test_a_stream_gives_the_same_reply_and_the_usage_of_its_own_turn(client, pro
     assert chunks[-1].usage == whole.usage and whole.usage.total_tokens > 0
 
 
-def test_words_arrive_as_they_are_said_and_a_reply_that_starts_anew_is_an_error(
-    client, provider, server
-):
+def test_words_arrive_as_they_are_said_and_a_reply_that_starts_anew_is_an_error(client, provider, server):
     provider.will(Turn("First try.", ending="held"), "Second try.")
     chunks = ask(client, CHAT, "Hi", thread="anew", stream=True)
     assert any(streamed([chunk]) for chunk in chunks)
