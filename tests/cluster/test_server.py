@@ -107,3 +107,24 @@ def test_a_signal_and_a_deadline_each_wake_a_waiting_thread(api, staffed):
 
     staffed.becomes("paid", "completed")
     assert api.get("/threads/paid").json()["state"] == {"amount": 3, "late": True}
+
+
+def test_a_named_token_works_on_every_server_until_it_is_revoked(api, staffed):
+    secret = staffed.studio("token", "add", "shop", "--can", "run", "--json").ends(0).json["token"]
+    with (
+        Server(staffed.folder, "--db", staffed.db, "--temporal", staffed.address, unattended=True) as second,
+        httpx2.Client(
+            headers={"Authorization": f"Bearer {secret}"}, timeout=PATIENCE, trust_env=False
+        ) as shop,
+    ):
+        body = {"graph": "review.graph.yaml", "thread_id": "shops"}
+        assert shop.post(f"{api.base_url}threads", json=body).json()["status"] == "paused"
+        assert shop.get(f"{second.url}/api/threads").json()["total"] == 1
+        with (
+            shop.stream("GET", f"{api.base_url}threads/shops/events?follow=true") as here,
+            shop.stream("GET", f"{second.url}/api/threads/shops/events?follow=true") as there,
+        ):
+            staffed.studio("token", "revoke", "shop").ends(0)
+            assert b"revoked" in here.read() and b"revoked" in there.read()
+
+    assert api.post("/threads/shops/answer", json={"choice": "approve"}).json()["status"] == "completed"
