@@ -24,8 +24,11 @@ class LimitedRuns:
         self.with_schemas = runs.with_schemas
 
     def __getattr__(self, name: str) -> Any:
-        self._caller.require("change")
-        return getattr(self._runs, name)
+        def checked(*arguments: Any, **how: Any) -> Any:
+            self._caller.require("change")
+            return getattr(self._runs, name)(*arguments, **how)
+
+        return checked
 
     async def graph(self, path: str) -> Graph:
         return await self._runs.graph(await self._runs.startable(self._caller, path))

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 
 from nicegui import ui
 
-from studio.errors import InputError, NotFound, StudioError
+from studio.errors import Forbidden, InputError, NotFound, StudioError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
 from studio.runtime.inputs import Options
@@ -87,7 +87,7 @@ class OwnRun:
                 if thread == self._shown:
                     return
                 run = await asyncio.to_thread(threads.get, self._id)
-            except NotFound:
+            except (NotFound, Forbidden):  # Another may have taken its id since.
                 self._stop.visible = self._resume.visible = self._status.visible = False
                 with self._body.clear():
                     empty_state("explore_off", "This run was deleted")
