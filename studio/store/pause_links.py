@@ -34,7 +34,10 @@ def issue(connection: Connection, pause_id: str) -> str:
 def pause_of(connection: Connection, secret: str) -> str | None:
     """The id of the pause that the secret opens, if that still waits."""
     query = select(PAUSES.c.id).join(LINKS, LINKS.c.pause == PAUSES.c.id)
-    return connection.scalar(query.where(LINKS.c.digest == _digest(secret), PAUSES.c.state == "open"))
+    found: str | None = connection.scalar(
+        query.where(LINKS.c.digest == _digest(secret), PAUSES.c.state == "open")
+    )
+    return found
 
 
 def sweep(database: Database) -> None:

@@ -12,7 +12,6 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from nicegui import Client, core
-from socketio.exceptions import ConnectionRefusedError as Refused
 
 from studio.errors import Forbidden
 from studio.service.limited import limited_to
@@ -44,7 +43,8 @@ def guard_sockets() -> None:
     async def connect_to_own(sid: str, environ: dict[str, Any], auth: object = None) -> None:
         pages = parse_qs(environ.get("QUERY_STRING", "")).get("client_id", [])
         if not all(_may_drive(environ, page) for page in pages):
-            raise Refused("Implicit handshake failed")  # On these words, the tab loads its page anew.
+            # It is refused as if its page were gone, on which a tab loads that page anew.
+            environ = {"QUERY_STRING": "implicit_handshake=true&client_id=none"}
         await connect(sid, environ, auth)
 
     for name in handlers.keys() - {"connect", "disconnect"}:

@@ -23,7 +23,7 @@ from studio.web.debugger.page import Debugger
 from studio.web.editor.page import Editor
 from studio.web.frame import PAGE_SECONDS, Frame, dead_end, graph_address
 from studio.web.kit import Button, LinkButton, code_block, empty_state
-from studio.web.runs.own import StartPage
+from studio.web.start_page import StartPage
 
 
 def register(studio: Studio) -> None:

@@ -146,3 +146,13 @@ def test_a_socket_drives_only_a_page_of_its_own_caller(project, runs, holder, pa
     assert runs.threads.summary("t").status == "paused"
     page.evaluate(send, click)
     until(lambda: runs.threads.summary("t").status == "stopped")
+
+
+def test_a_tab_reloads_as_the_token_that_its_browser_has_now(project, server, holder):
+    tab, _ = holder("edit")
+    other = tab.context.new_page()
+    other.goto(server.address("/", server.add_token(name := f"bo-{uuid4().hex[:4]}", "view")))
+
+    tab.evaluate("window.socket.io.engine.close()")
+
+    expect(tab.locator("header")).to_contain_text(name)

@@ -106,6 +106,21 @@ def test_links_die_with_their_pauses_beside_a_tab_that_keeps_its_token(project, 
         assert connection.execute(select(pause_links.LINKS)).all() == []
 
 
+def test_a_link_takes_no_answer_to_an_unseen_change_and_learns_of_its_end_offline(runs, phone):
+    runs.start(PAY, "t")
+    phone.goto(link_to(runs, "t"))
+    idle(phone)
+
+    runs.threads.update_state("t", {"amount": 5000})
+    expect(phone.get_by_text("The state was edited elsewhere.")).to_be_visible()
+    expect(button(phone, "Approve")).to_be_disabled()
+
+    phone.evaluate("void window.socket.disconnect()")
+    runs.threads.stop("t")
+    phone.evaluate("void window.socket.connect()")
+    expect(phone.get_by_role("heading", name=GONE)).to_be_visible()
+
+
 def test_a_link_shows_and_replaces_the_files_of_its_pause_alone(runs, phone, stranger, tmp_path):
     files = StoredFiles(runs.threads.database)
     scan, other = files.save(io.BytesIO(INVOICE), "scan.pdf"), files.save(io.BytesIO(b"Wages"), "wages.txt")
