@@ -1,4 +1,4 @@
-"""The URLs of the pages of a run, a batch and an eval."""
+"""The URLs of the pages of a run, a batch, an eval and a chat."""
 
 from __future__ import annotations
 
@@ -31,3 +31,9 @@ def eval_address(path: str, case: str | None = None) -> str:
 def evals_address(graph: str) -> str:
     """The URL of the list of a graph's evals."""
     return "/evals?" + urlencode({"graph": graph})
+
+
+def chat_address(graph: str, conversation: str | None = None) -> str:
+    """The URL at which end users chat with a graph: in a new conversation, or in the thread with that id."""
+    query = f"?{urlencode({'conversation': conversation})}" if conversation else ""
+    return f"/chat/{quote(graph, safe='/:')}{query}"

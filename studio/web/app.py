@@ -18,6 +18,7 @@ from studio.web.api.app import ApiInFront
 from studio.web.api.wire import MAX_BODY_BYTES
 from studio.web.approvals import inbox
 from studio.web.batches import page as batches
+from studio.web.chat import page as chat
 from studio.web.clients import ClientsInFront
 from studio.web.costs import page as costs
 from studio.web.debugger import opening as debugger
@@ -56,6 +57,7 @@ def create_app(studio: Studio, on_ready: Callable[[], None]) -> FastAPI:
     evals.register(studio)
     costs.register(studio)
     links.register(studio)
+    chat.register(studio)
     access.guard_sockets()
 
     pages.add_exception_handler(StoreError, frame.store_failed)

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from studio.engine.parts import text_of
+from studio.engine.parts import files_of, text_of
 from studio.engine.records import STEPS, Path, Record, StepRecord
 from studio.engine.replay import replay
 from studio.engine.values import State, thaw
 from studio.engine.writes import Write, updates_of
 from studio.errors import InputError
 from studio.graph.fields import Json
-from studio.graph.file_values import is_file
+from studio.graph.file_values import FileValue, files_in, is_file
 from studio.graph.kinds import ApprovalNode, LlmNode
 from studio.runtime import versions
 from studio.runtime.reading import ThreadReader
@@ -69,7 +69,7 @@ class TurnReader:
             elif self._open is not None:
                 self._note(self._open, record)
 
-    def turns(self, thread: Summary | None) -> list[Turn]:
+    def turns(self, thread: Summary | None, *, with_usage: bool = True) -> list[Turn]:
         """Those read so far. `thread` is the summary that goes with the last record, if that is known."""
         found = list(self._over)
         if self._open is not None:
@@ -77,7 +77,7 @@ class TurnReader:
         elif not found or (thread is not None and thread.status != "completed"):
             # Its input waits for a reducer in Python, or was refused by it.
             found.append((self._standing(Turn(self._thread_id, self._seq), thread), range(0)))
-        if all(turn.status == "running" for turn, _ in found):
+        if not with_usage or all(turn.status == "running" for turn, _ in found):
             return [turn for turn, _ in found]
         with self._threads.database.read() as connection:
             entries = ledger.entries(connection, self._thread_id)
@@ -109,7 +109,8 @@ class TurnReader:
 
     def _note(self, it: _Open, record: Record) -> None:
         if record["type"] == "end" and record["data"]["status"] == "completed":
-            output = thaw(self._reply(it))
+            output, files = map(thaw, self._reply(it))
+            it.turn = replace(it.turn, reply_files=files)
             text = _as_text(output)
             self._close(it, status="completed", text=text, output=output, notice="" if text else NO_REPLY)
         elif record["type"] == "event" and record["event"] == "token":
@@ -130,14 +131,16 @@ class TurnReader:
             return None
         return speaker(self._graph, self._progress, name)
 
-    def _reply(self, it: _Open) -> Json:
+    def _reply(self, it: _Open) -> tuple[Json, list[FileValue]]:
+        """The reply, and the files that come with it."""
         if (name := reply_channel(self._graph)) is None:
-            return None
+            return None, []
         value, channel = self._progress.readable(None).get(name), self._graph.state.get(name)
         if name == conversation_of(self._graph) or (channel is not None and channel.type == "messages"):
             replies = (each for each in reversed(value or ()) if _is_reply(each) and each in it.added)
-            return next((text_of(each["content"]) for each in replies), None)
-        return value if it.has_written or it.is_first else None
+            contents = (each["content"] for each in replies)
+            return next(((text_of(content), files_of(content)) for content in contents), (None, []))
+        return (value, list(files_in(value))) if it.has_written or it.is_first else (None, [])
 
     def _close(self, it: _Open, **changes: Json) -> None:
         self._over.append((replace(it.turn, **changes), self._visits(it)))

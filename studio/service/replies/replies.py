@@ -130,6 +130,22 @@ class Replies:
                 if now.is_over:
                     return
 
+    async def follow_all(self, thread_id: str) -> AsyncGenerator[tuple[Summary, list[Turn]], None]:
+        """The thread and all its turns, without their usage, as they stand and then at each change.
+
+        Each record is read once. It never ends, and raises as `Feed.follow` does. No rights are checked.
+        """
+        reader = await asyncio.to_thread(TurnReader, self._threads, thread_id, 0)
+
+        def read(update: ThreadUpdate) -> list[Turn]:
+            reader.read(update.records)
+            return [] if update.behind else reader.turns(update.summary, with_usage=False)
+
+        async with aclosing(self._feed.follow(thread_id)) as updates:
+            async for update in updates:
+                if found := await asyncio.to_thread(read, update):
+                    yield update.summary, found
+
     async def until_rest(self, turn: Turn) -> AsyncGenerator[Turn, None]:
         """As `follow`, but ends with the first status other than `running`."""
         async with aclosing(self.follow(turn)) as following:

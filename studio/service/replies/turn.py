@@ -47,6 +47,7 @@ class Turn:
     files: Sequence[FileValue] = ()  # and its files
     text: str = ""  # the reply; while the turn runs, as much of it as may be shown
     output: Json = None  # the reply as a value, once the turn has completed
+    reply_files: Sequence[FileValue] = ()  # in that value, or attached to the message whose text it is
     asides: str = ""  # what was shown as `text`, and then turned out to lead up to a call of a tool
     notice: str = ""  # for any reader, why there is no reply
     detail: str = ""  # for whoever looks after the graph, why it failed or stopped

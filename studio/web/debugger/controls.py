@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from nicegui import ui
 
 from studio.runtime.costs import STAND_IN_NOTE
-from studio.web.addresses import evals_address, new_batch_address
+from studio.web.addresses import chat_address, evals_address, new_batch_address
 from studio.web.debugger.commands import Commands
 from studio.web.debugger.live_text import LiveText
 from studio.web.debugger.prices import in_words
@@ -69,6 +69,8 @@ class Controls:
                 menu.item("Evals of this graph", evals, "fact_check").visible = (
                     has_file and caller.may_everywhere("view")
                 )
+                chat = partial(ui.navigate.to, chat_address(editor.path))
+                menu.item("Open as a chat page", chat, "chat_bubble_outline").visible = commands.can_start
                 self._edit = menu.item("Edit state…", commands.edit_state, "edit")
                 self._add = menu.item("Add to eval", commands.add_to_eval, "playlist_add_check")
                 menu.item(

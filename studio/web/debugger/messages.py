@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from html import escape
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from markdown_it import MarkdownIt
 from nicegui import ui
 
 from studio.engine.parts import parts_in, text_of
@@ -15,6 +13,7 @@ from studio.runtime.trace.tool_calls import Asked, Message, Outcome, calls_in, o
 from studio.web.debugger.contents import contents_of, draw_attached
 from studio.web.debugger.notes import block, section, value_block
 from studio.web.kit import Text, chip, fold, icon, stack, tag
+from studio.web.kit.markdown import Markdown
 from studio.web.kit.parts import Tone
 from studio.web.values import as_text, files_shown
 
@@ -87,21 +86,6 @@ def _results_after(messages: Sequence[Json], index: int) -> dict[int, Json]:
     return results
 
 
-def _link(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
-    tokens[index].attrs.update(target="_blank", rel="noopener noreferrer")
-    return str(renderer.renderToken(tokens, index, options, env))
-
-
-def _image(_: Any, tokens: Any, index: int, *__: Any) -> str:
-    return escape(f"[image: {tokens[index].content or tokens[index].attrs['src']}]")
-
-
-# A model's text is untrusted: it gets no HTML, and no image, whose URL could leak the chat.
-_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True})
-_MARKDOWN.add_render_rule("link_open", _link)
-_MARKDOWN.add_render_rule("image", _image)
-
-
 def draw_line(line: Line) -> ui.element:
     with stack("s-message", data_role=line.role) as element:
         if line.role in ("tool", "system"):
@@ -115,7 +99,7 @@ def draw_line(line: Line) -> ui.element:
         if line.role == "user" and (contents.text or not line.content):
             Text(contents.text, "s-bubble s-wrap")
         elif contents.text:
-            ui.html(_MARKDOWN.render(contents.text), sanitize=False).classes("s-bubble s-markdown")
+            Markdown(contents.text, "s-bubble")
         for call in line.calls:
             _draw_call(call)
     return element

@@ -41,7 +41,7 @@ export default {
     grab: Boolean,
     offer: Object,
   },
-  emits: ["done", "enter"],
+  emits: ["done", "enter", "cut"],
   data() {
     return { typed: this.text, matches: [], active: -1, changed: false };
   },
@@ -89,6 +89,15 @@ export default {
       this.send(this.typed);
       this.grow();
       this.suggest(false);
+    },
+    // Takes out a text that has been used, and leaves what was typed after it meanwhile.
+    cut(text) {
+      const box = this.$refs.box;
+      if (box.value.startsWith(text)) {
+        box.setRangeText("", 0, text.length);
+        this.typing();
+      }
+      this.$emit("cut");
     },
     stem() {
       const box = this.$refs.box;
