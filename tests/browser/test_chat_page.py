@@ -1,5 +1,7 @@
 """The chat page, as an end user with a `run` token meets it on `studio serve`."""
 
+import subprocess
+import sys
 from uuid import uuid4
 
 import httpx2
@@ -108,11 +110,6 @@ def messages(page):
     return page.get_by_role("log").locator(".s-talk-said, .s-talk-reply")
 
 
-def api(server, method, path, **body):
-    options = {"headers": server.headers, "timeout": PATIENCE, "trust_env": False}
-    return httpx2.request(method, f"{server.url}/api{path}", json=body or None, **options).raise_for_status()
-
-
 def thread_of(page):
     return page.url.partition("?conversation=")[2]
 
@@ -156,7 +153,8 @@ def test_a_reply_streams_to_every_tab_until_it_is_stopped(served, token, tab):
 
     expect(tab.get_by_text("Not answered, and left out")).to_be_visible()
     expect(tab.locator(".s-talk-said")).to_have_text(["Go on", "Me too"])
-    api(served, "POST", f"/threads/{thread_of(tab)}/stop")
+    idle(tab).get_by_role("button", name="Stop").click()
+    expect(tab.get_by_role("status")).to_contain_text("The reply was stopped.")
 
 
 def test_a_failure_tells_no_details_and_can_be_tried_again(served, token, tab):
@@ -213,7 +211,7 @@ def test_nobody_gets_anothers_conversation_and_a_wrong_address_is_explained(serv
         assert ("channel" in page.text) == (words == "no clear place for a message")
 
 
-def test_the_answer_after_an_approval_arrives_by_itself_from_another_server(served, token, tab):
+def test_the_answer_after_an_approval_arrives_by_itself_from_another_process(served, token, tab):
     say(visit(tab, served.address("/chat/refunds.graph.yaml", token)), "My money?")
     expect(tab.get_by_role("status")).to_contain_text("A person needs to look at this first.")
     say(tab, "Hello?")
@@ -222,9 +220,9 @@ def test_the_answer_after_an_approval_arrives_by_itself_from_another_server(serv
     with tab.expect_event("load"):
         served.restart()
     assert "secret draft" not in idle(tab).content()
-    with Server(served.folder, unattended=True) as second:
-        answer = {"choice": "approve", "updates": {"answer": "It is on its way."}}
-        api(second, "POST", f"/threads/{thread_of(tab)}/answer", **answer)
-        print(second.log, served.log)
-        expect(messages(tab)).to_have_text(["My money?", "It is on its way."])
+    # Not a second server, since the first could then take the thread before that does.
+    answer = ["resume", thread_of(tab), "--choice", "approve", "--set", "answer=It is on its way."]
+    subprocess.run([sys.executable, "-m", "studio", *answer], cwd=served.folder, check=True)
+
+    expect(messages(tab)).to_have_text(["My money?", "It is on its way."])
     expect(box(tab)).to_have_value("Hello?")

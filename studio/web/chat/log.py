@@ -40,8 +40,8 @@ class Log:
 
     def show(self, turns: Sequence[Turn], standing: Standing | None) -> None:
         self._turns = turns
-        if self._first is None and turns:
-            self._first = max(len(turns) - _PAGE, 0)
+        if self._first is None or not turns:
+            self._first = max(len(turns) - _PAGE, 0) if turns else None
         self._draw_lines()
         self._welcome.visible = not turns and standing is None
         self._coming.show(plain(turns[-1].text) if turns and turns[-1].status == "running" else "")
