@@ -21,7 +21,7 @@ function obey(stage: Stage, order: Call): void {
       return void (stage.prompts.report.value = order.remarks.length ? order : null);
     case "select":
       stage.selection.adopt(order);
-      return stage.reveal(order.reveal ? stage.selection.pieces : []);
+      return void (order.reveal && stage.revealSelection());
     case "add":
       stage.focus();
       if (!stage.editable) return stage.prompts.refuse("The graph shown is read-only.");

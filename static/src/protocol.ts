@@ -38,6 +38,25 @@ export interface NoteLook {
   box: Box;
 }
 
+export interface TriggerLook {
+  title: string;
+  icon: string;
+  hue: string;
+  summary: string;
+  enabled: boolean;
+  /** From the top left corner of Start, with which it moves. */
+  box: Box;
+  direction: "TD" | "LR";
+}
+
+/** A line on a trigger's card: its next firing, or its last. */
+export interface Fact {
+  label: string;
+  text: string;
+  tone: "plain" | "warning" | "danger";
+  link: string | null;
+}
+
 export interface Run {
   status: "idle" | "running" | "waiting" | "paused" | "retrying" | "done" | "failed";
   line: string;
@@ -56,7 +75,7 @@ export interface Pin {
   text: string;
 }
 
-/** What it takes to make a node, or with the kind `note` a note. A palette item carries one when it is dragged. */
+/** What it takes to make a node, a note or a trigger. A palette item carries one when it is dragged. */
 export interface Recipe {
   kind: string;
   name: string | null;
@@ -91,6 +110,8 @@ export interface Selected {
   edges: string[];
   notes: string[];
   group: string | null;
+  /** A trigger is selected alone. */
+  trigger: string | null;
 }
 
 export type Call =
@@ -107,6 +128,9 @@ export interface Message {
   places?: Rows<Position>;
   edges?: Rows<EdgeLook>;
   notes?: Rows<NoteLook>;
+  triggers?: Rows<TriggerLook>;
+  firings?: Rows<Fact[]>;
+  trigger_problems?: Rows<Problem>;
   groups?: Rows<string[]>;
   runs?: Rows<Run>;
   lit?: Rows<"taken" | "active">;
@@ -143,13 +167,15 @@ export type Gesture =
   | { do: "ready" | "undo" | "redo" }
   | ({ do: "select" } & Selected)
   | { do: "activate" | "breakpoint" | "run"; node: string }
+  | { do: "add_trigger"; recipe: Recipe; zone: string }
+  | { do: "remove_trigger" | "open_trigger"; name: string }
   | { do: "leave"; depth: number }
   | { do: "add"; recipe: Recipe; at: Position; after?: Outlet; edge?: string; moves?: Moves }
   | { do: "move"; moves: Moves; notes: Moves; series?: string }
   | { do: "splice"; node: string; edge: string; moves: Moves }
   | { do: "connect"; source: string; port: Port; target: string; replaces?: string }
   | { do: "remove"; nodes: string[]; edges: string[]; notes: string[] }
-  | { do: "rename" | "rename_group"; old: string; new: string }
+  | { do: "rename" | "rename_group" | "rename_trigger"; old: string; new: string }
   | { do: "group"; name: string | null; nodes: string[] }
   | { do: "copy"; nodes: string[]; notes: string[] }
   | { do: "check_subgraph"; nodes: string[] }

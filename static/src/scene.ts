@@ -8,6 +8,7 @@ import { bounds, grow, overlap } from "./geometry";
 import { SceneNote } from "./notes";
 import type {
   EdgeLook,
+  Fact,
   Message,
   NodeLook,
   NoteLook,
@@ -18,6 +19,7 @@ import type {
   Problem,
   Rows,
   Run,
+  TriggerLook,
 } from "./protocol";
 
 /** Where a port's handle sits, from the node's top left corner. */
@@ -88,6 +90,9 @@ export class Scene {
   readonly nodes = shallowReactive(new Map<string, SceneNode>());
   readonly edges = new Map<string, SceneEdge>();
   readonly notes = table<SceneNote>();
+  readonly triggers = table<TriggerLook>();
+  readonly firings = table<Fact[]>();
+  readonly triggerProblems = table<Problem>();
   readonly groups = table<string[]>();
   readonly runs = table<Run>();
   readonly lit = table<"taken" | "active">();
@@ -113,6 +118,10 @@ export class Scene {
     merge(this.edgeProblems, message.edge_problems);
     merge(this.breakpoints, message.breakpoints);
     merge(this.pins, message.pins);
+    merge(this.firings, message.firings);
+    merge(this.triggerProblems, message.trigger_problems);
+    if (message.triggers) this.disturbed.push(...this.triggerBoxes());
+    merge(this.triggers, message.triggers);
     for (const [name, look] of message.nodes ?? []) this.setNode(name, look);
     for (const [id, look] of message.edges ?? []) this.setEdge(id, look);
     for (const [name, look] of message.notes ?? []) this.setNote(name, look);
@@ -120,6 +129,7 @@ export class Scene {
       const node = this.nodes.get(name);
       if (node) this.goHome(node);
     }
+    if (message.triggers) this.disturbed.push(...this.triggerBoxes());
     this.settle();
   }
 
@@ -181,16 +191,27 @@ export class Scene {
     this.version.value++;
   }
 
-  /** Those of the nodes and the notes. */
+  /** Those of the nodes, the notes and the triggers. */
   boxes(): Box[] {
-    return [...this.nodes.values(), ...this.notes.values()].map(({ box }) => box.value);
+    const pieces = [...this.nodes.values(), ...this.notes.values()];
+    return pieces.map(({ box }) => box.value).concat(this.triggerBoxes());
+  }
+
+  triggerBox(name: string): Box | undefined {
+    const [box, start] = [this.triggers.get(name)?.box, this.nodes.get("START")?.box.value];
+    return box && start && { ...box, x: start.x + box.x, y: start.y + box.y };
+  }
+
+  triggerBoxes(): Box[] {
+    return [...this.triggers.keys()].flatMap((name) => this.triggerBox(name) ?? []);
   }
 
   /** What edges go around. A note that lies behind a node cannot be gone around. */
   obstacles(): Box[] {
     const cards = Array.from(this.nodes.values(), ({ box }) => box.value);
     const notes = Array.from(this.notes.values(), ({ box }) => box.value);
-    return cards.concat(notes.filter((note) => !cards.some((card) => overlap(grow(note, 12), card))));
+    const clear = notes.filter((note) => !cards.some((card) => overlap(grow(note, 12), card)));
+    return cards.concat(clear, this.triggerBoxes());
   }
 
   namedNotes(names: Iterable<string>): SceneNote[] {

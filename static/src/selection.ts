@@ -15,6 +15,7 @@ export class Selection {
   readonly edges = shallowReactive(new Set<string>());
   readonly notes = shallowReactive(new Set<string>());
   readonly group = shallowRef<string | null>(null);
+  readonly trigger = shallowRef<string | null>(null);
   private told = JSON.stringify(this.current());
 
   constructor(
@@ -47,11 +48,12 @@ export class Selection {
       edges: [...this.edges],
       notes: [...this.notes],
       group: this.group.value,
+      trigger: this.trigger.value,
     };
   }
 
   /** Changes the selection in the middle of a gesture. */
-  preview({ nodes = [], edges = [], notes = [], group = null }: Partial<Selected>): void {
+  preview({ nodes = [], edges = [], notes = [], group = null, trigger = null }: Partial<Selected>): void {
     become(
       this.nodes,
       nodes.filter((name) => this.scene.nodes.has(name)),
@@ -65,6 +67,7 @@ export class Selection {
       notes.filter((name) => this.scene.notes.has(name)),
     );
     this.group.value = group === null || this.scene.groups.has(group) ? group : this.renamedGroup();
+    this.trigger.value = trigger !== null && this.scene.triggers.has(trigger) ? trigger : null;
   }
 
   /** A selected group stays selected under a new name, or Delete would take its nodes instead. */

@@ -72,7 +72,7 @@ export class Stage {
     const scope = () => (scene.page.crumbs.length ? JSON.stringify(scene.page.crumbs.slice(1)) : "");
     const [left, wasEditable] = [scope(), this.editable];
     scene.apply(message);
-    if (message.nodes || message.edges || message.groups || message.notes)
+    if (message.nodes || message.edges || message.groups || message.notes || message.triggers)
       this.selection.preview(this.selection.current());
     if (this.editable !== wasEditable) {
       for (const node of scene.nodes.values()) scene.unsettled.add(node);
@@ -98,6 +98,13 @@ export class Stage {
 
   reveal(pieces: (SceneNode | SceneNote)[]): void {
     if (pieces.length) this.camera.reveal(bounds(pieces.map(({ box }) => box.value)));
+  }
+
+  revealSelection(): void {
+    const { trigger, pieces } = this.selection;
+    const box = trigger.value !== null && this.scene.triggerBox(trigger.value);
+    if (box) this.camera.reveal(box);
+    else this.reveal(pieces);
   }
 
   focus(): void {

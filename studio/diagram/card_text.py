@@ -40,7 +40,12 @@ def card_text(outline: Outline, name: str, overlay: Overlay | None, svg: SvgWrit
         run = None
     figures = list(lines_of(str(run or "not reached"), CARD[0] - 20, SMALL, "· ")) if overlay else []
     lines, size = _name_lines(visible(name), CARD[0] - INDENT - (30 if run else 10), svg)
-    return CardText(lines, size, _summary_lines(outline, name, svg), run, figures)
+    return CardText(lines, size, _summary_lines(outline.summary(name), name, svg), run, figures)
+
+
+def trigger_text(outline: Outline, name: str, svg: SvgWriter) -> CardText:
+    lines, size = _name_lines(visible(name), CARD[0] - INDENT - 10, svg)
+    return CardText(lines, size, _summary_lines(outline.trigger_summary(name), name, svg), None, [])
 
 
 def _name_lines(name: str, room: float, svg: SvgWriter) -> tuple[list[str], int]:
@@ -55,8 +60,8 @@ def _name_lines(name: str, room: float, svg: SvgWriter) -> tuple[list[str], int]
     return [first, svg.fit(second, room, size, MEDIUM, of=name)], size
 
 
-def _summary_lines(outline: Outline, name: str, svg: SvgWriter) -> list[str]:
-    summary, room = outline.summary(name), CARD[0] - INDENT - 8
+def _summary_lines(summary: str, name: str, svg: SvgWriter) -> list[str]:
+    room = CARD[0] - INDENT - 8
     if not summary:
         return []
     lines = list(islice(lines_of(summary, room, SMALL, _CLAUSE), _MOST_LINES + 1))

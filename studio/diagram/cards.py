@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from studio.diagram import triggers
 from studio.diagram.card_text import INDENT, SMALL, SMALL_LINE, CardText
 from studio.diagram.fonts import MEDIUM, text_width
 from studio.diagram.geometry import CARD, Box, BoxIndex
@@ -64,6 +65,22 @@ class Cards:
         ]
         status = (run.status if run else "idle") if self.overlay else None
         return element("g", "".join(parts), data_node=visible(name), data_status=status)
+
+    def draw_trigger(self, name: str, box: Box, text: CardText) -> str:
+        theme, trigger = self.theme, self.outline.graph.triggers[name]
+        hue = theme.hue(triggers.HUE) if trigger.enabled else theme.muted
+        tile = Box.centred((box.left + 27, box.y), (32, 32))
+        dashes = None if trigger.enabled else "4 3"
+        parts = [
+            tooltip(
+                f"{visible(name)}\n{triggers.TITLES[trigger.kind]}\n{self.outline.trigger_summary(name)}"
+            ),
+            rectangle(box, 22, fill=theme.card, stroke=theme.border, stroke_dasharray=dashes),
+            rectangle(tile, 16, fill=theme.tint(hue)),
+            self.svg.icon(triggers.ICONS[trigger.kind], (tile.x, tile.y), 20, hue),
+            *self._words(text, Box.centred((box.x, box.y), (box.width, CARD[1] + text.growth))),
+        ]
+        return element("g", "".join(parts), data_trigger=visible(name))
 
     def _status(self, run: NodeRun | None) -> tuple[str | None, str]:
         theme = self.theme

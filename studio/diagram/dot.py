@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from studio.diagram import triggers
 from studio.diagram.geometry import as_direction
 from studio.diagram.graphviz import LARGE
 from studio.diagram.notes import note_lines
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.theme import LIGHT, Theme
+from studio.graph.fields import START
 from studio.graph.model import Graph, Note
 
 _SHAPES = {
@@ -55,6 +57,12 @@ def write_dot(outline: Outline, direction: str, theme: Theme) -> str:
         colour = theme.edge(edge.kind) if edge.kind in ("error", "timeout") else None
         look = _list(label=edge_label(edge), style=_LINES.get(edge.kind), color=colour, fontcolor=colour)
         lines.append(f"{ids[edge.source]} -> {ids[edge.target]} {look}".rstrip())
+    hue = theme.hue(triggers.HUE)
+    for number, name in enumerate(outline.graph.triggers):
+        look = _list(
+            label=f"{visible(name)}\n{outline.trigger_summary(name)}", fillcolor=theme.tint(hue), color=hue
+        )
+        lines += [f"trigger{number} {look}", f"trigger{number} -> {ids[START]}"]
     for number, note in enumerate(outline.notes.values()):
         lines += _note(f"note{number}", note, ids.get(note.node or ""), theme)
     body = "".join(f"  {line}\n" for line in lines)

@@ -11,9 +11,11 @@ import json
 import re
 from collections.abc import Iterator
 
+from studio.diagram import triggers
 from studio.diagram.geometry import as_direction
 from studio.diagram.outline import Outline, edge_label, visible
 from studio.diagram.theme import LIGHT, Theme, mix
+from studio.graph.fields import START
 from studio.graph.kinds import BrokenNode
 from studio.graph.model import Graph
 
@@ -76,8 +78,15 @@ def write_mermaid(outline: Outline, direction: str, theme: Theme | None) -> str:
     script: str = FlowChart(title, [*loose, *groups], links, direction).script
     if not outline.title:
         script = script[script.index("flowchart") :]
-    lines = [*_notes(outline, nodes), *(_styles(outline, nodes, groups, theme) if theme else ())]
+    lines = [*_triggers(outline, nodes), *_notes(outline, nodes)]
+    lines += _styles(outline, nodes, groups, theme) if theme else ()
     return script + "".join(f"\t{line}\n" for line in lines)
+
+
+def _triggers(outline: Outline, nodes: dict[str, Node]) -> Iterator[str]:
+    for number, name in enumerate(outline.graph.triggers):
+        yield f'trigger{number}(["{_escaped(visible(name))}<br>{_escaped(outline.trigger_summary(name))}"])'
+        yield f"trigger{number} --> {nodes[START].id_}"
 
 
 def _notes(outline: Outline, nodes: dict[str, Node]) -> Iterator[str]:
@@ -110,6 +119,10 @@ def _styles(outline: Outline, nodes: dict[str, Node], groups: list[Node], theme:
         border = mix(theme.border, theme.group, 0.3)
         style = Style("grouping", fill=theme.group, color=theme.muted, stroke=border)
         members[style] = [group.id_ for group in groups]
+    if outline.graph.triggers:
+        hue = theme.hue(triggers.HUE)
+        style = Style("trigger", fill=theme.tint(hue), color=theme.text, stroke=hue)
+        members[style] = [f"trigger{number}" for number in range(len(outline.graph.triggers))]
     if outline.notes:
         style = Style("note", fill=theme.note, color=theme.note_text, stroke=theme.note_border)
         members[style] = [f"note{number}" for number in range(len(outline.notes))]

@@ -52,10 +52,15 @@ def note_size(note: Note) -> Point:
     return note.width, len(note_lines(note)) * LINE_HEIGHT + 2 * PADDING
 
 
-def note_boxes(graph: Graph, corners: Mapping[str, Point]) -> dict[str, Box]:
+def placed_notes(notes: Mapping[str, Note]) -> dict[str, Box]:
+    """The boxes of the notes that have a position of their own."""
+    return {name: Box.at(note.at, note_size(note)) for name, note in notes.items() if note.at}
+
+
+def note_boxes(graph: Graph, corners: Mapping[str, Point], triggers: Sequence[Box] = ()) -> dict[str, Box]:
     """The box of each note on a canvas whose nodes have these top left corners."""
     if all(note.at for note in graph.notes.values()):
-        return place_notes(graph.notes, {}, (), (), "TD")
+        return placed_notes(graph.notes)
     # A card grows when a run is shown, and the notes must not have to move then.
     cards = {name: Box.at(corner, size_of(name, CARD_IN_A_RUN)) for name, corner in corners.items()}
     groups = ([cards[name] for name in names if name in cards] for names in group_members(graph).values())
@@ -70,7 +75,8 @@ def note_boxes(graph: Graph, corners: Mapping[str, Point]) -> dict[str, Box]:
     ]
     labels = [(text_width(label, 11) + 16, 19) if label else None for label in map(edge_label, edges)]
     direction = direction_of(graph, corners)
-    return place_notes(graph.notes, cards, frames, route(edges, labels, cards, frames, direction), direction)
+    lines = route(edges, labels, cards, frames, direction)
+    return place_notes(graph.notes, cards, frames, lines, direction, triggers=triggers)
 
 
 def place_notes(
@@ -80,16 +86,17 @@ def place_notes(
     lines: Sequence[EdgePath],
     direction: Direction,
     shape: float | None = None,
+    triggers: Sequence[Box] = (),
 ) -> dict[str, Box]:
     """A note goes to its `at`, or else beside its node, or else above the graph.
 
     `shape` is the width over the height of a picture that is to be filled, which the notes then widen or
     heighten as little as they can.
     """
-    boxes = {name: Box.at(note.at, note_size(note)) for name, note in notes.items() if note.at}
+    boxes = placed_notes(notes)
     if len(boxes) == len(notes):
         return boxes
-    ground = _Ground(cards.values(), frames, lines, direction, shape)
+    ground = _Ground([*cards.values(), *triggers], frames, lines, direction, shape)
     for box in boxes.values():
         ground.solid.add(box)
     for name, note in notes.items():

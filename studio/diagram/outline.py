@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from studio.diagram.layout import group_members
+from studio.diagram.triggers import summary as trigger_summary
 from studio.graph.agent import SCRIPTED
 from studio.graph.fields import END, FINISH, START
 from studio.graph.kinds import BrokenNode, LlmNode, caption
@@ -36,7 +37,7 @@ class Outline:
         self.graph = graph.model_copy(update={"nodes": graph.nodes | missing, "edges": self.edges})
         self.groups = group_members(self.graph)
         self.names = [
-            *([START] if START in ends or not self.graph.nodes else []),
+            *([START] if START in ends or graph.triggers or not self.graph.nodes else []),
             *self.graph.nodes,
             *([END] if END in ends else []),
         ]
@@ -47,6 +48,10 @@ class Outline:
         summary = self.graph.nodes[name].summary()
         model = caption(self._model(name))
         return visible(f"{summary} · {model.partition(':')[2] or model}" if model else summary)
+
+    def trigger_summary(self, name: str) -> str:
+        trigger = self.graph.triggers[name]
+        return visible(trigger_summary(trigger) + ("" if trigger.enabled else " · off"))
 
     def is_scripted(self, name: str) -> bool:
         return self._model(name) == SCRIPTED

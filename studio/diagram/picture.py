@@ -7,7 +7,7 @@ from math import dist, sqrt
 
 import resvg_py
 
-from studio.diagram.card_text import card_text
+from studio.diagram.card_text import card_text, trigger_text
 from studio.diagram.cards import Cards
 from studio.diagram.fonts import MEDIUM, text_width
 from studio.diagram.geometry import CARD, CARD_IN_A_RUN, Box, BoxIndex, Direction, Point
@@ -47,10 +47,12 @@ class Picture:
         self._svg = svg = SvgWriter()
         texts = {name: card_text(outline, name, overlay, svg) for name in outline.graph.nodes}
         labels = [svg.fit(edge_label(edge), 220, 11) for edge in outline.edges]
+        triggers = {name: trigger_text(outline, name, svg) for name in outline.graph.triggers}
         sizes = Sizes(
             CARD_IN_A_RUN if overlay else CARD,
             {name: text.growth for name, text in texts.items()},
             [(text_width(label, 11) + 16, 19) if label else None for label in labels],
+            (CARD[0], CARD[1] + max((text.growth for text in triggers.values()), default=0)),
         )
         caption = visible(str(overlay or ""))
         if shape:
@@ -71,10 +73,12 @@ class Picture:
                 for box in groups.values()
             ),
             *(self._leader(name, scene) for name in scene.notes),
+            *map(self._lead, scene.leads),
             *(self._line(edge, line) for edge, line, _ in edges),
             *(self._group_name(name, box) for name, box in groups.items()),
             *(self._note(name, box) for name, box in scene.notes.items()),
             *(cards.draw(name, box, texts.get(name)) for name, box in scene.cards.items()),
+            *(cards.draw_trigger(name, box, triggers[name]) for name, box in scene.triggers.items()),
             *(self._label(edge, label, line.label) for edge, line, label in edges if line.label),
         ]
         if caption:
@@ -169,8 +173,6 @@ class Picture:
         colour = self._colour(edge)
         *way, tip = line.points
         base = _towards(tip, way[-1], ARROW)
-        across = ((base[1] - tip[1]) * 0.55, (tip[0] - base[0]) * 0.55)
-        wings = [(base[0] + side * across[0], base[1] + side * across[1]) for side in (1, -1)]
         stroke = element(
             "path",
             d=f"M{_at(way[0])}C{_at(*way[1:])}" if line.curved else _rounded([*way, base]),
@@ -182,11 +184,19 @@ class Picture:
         )
         return element(
             "g",
-            stroke + element("path", d=f"M{_at(tip, *wings)}Z", fill=colour),
+            stroke + _arrow(base, tip, colour),
             data_from=visible(edge.source),
             data_to=visible(edge.target),
             data_label=edge_label(edge),
             data_state="taken" if edge in self._outline.taken else None,
+        )
+
+    def _lead(self, points: Sequence[Point]) -> str:
+        first, *controls, tip = points
+        base, colour = _towards(tip, controls[-1], ARROW), self._theme.line
+        way = f"M{_at(first)}C{_at(*controls, base)}"
+        return element("path", d=way, fill="none", stroke=colour, stroke_width=1.5) + _arrow(
+            base, tip, colour
         )
 
     def _label(self, edge: Edge, label: str, box: Box) -> str:
@@ -231,6 +241,12 @@ class Picture:
 
 def _at(*points: Point) -> str:
     return " ".join(f"{number(x)},{number(y)}" for x, y in points)
+
+
+def _arrow(base: Point, tip: Point, colour: str) -> str:
+    across = ((base[1] - tip[1]) * 0.55, (tip[0] - base[0]) * 0.55)
+    wings = [(base[0] + side * across[0], base[1] + side * across[1]) for side in (1, -1)]
+    return element("path", d=f"M{_at(tip, *wings)}Z", fill=colour)
 
 
 def _towards(start: Point, end: Point, distance: float) -> Point:

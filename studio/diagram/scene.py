@@ -1,16 +1,18 @@
-"""Where everything in a picture is: the cards, the groups' frames, the edges and the notes."""
+"""Where everything in a picture is: the cards, the groups' frames, the edges, the triggers and the notes."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import dist
 
 from studio.diagram.geometry import CARD, PILL, Box, Direction, Point, frame_around, size_of
 from studio.diagram.layout import auto_layout, direction_of, positions
-from studio.diagram.notes import place_notes
+from studio.diagram.notes import place_notes, placed_notes
 from studio.diagram.outline import Outline
 from studio.diagram.routing import route
+from studio.diagram.triggers import lead, place_triggers
 from studio.graph.fields import END, START
 from studio.graph.model import Edge, Note
 
@@ -29,6 +31,7 @@ class Sizes:
     growth: Mapping[str, int]
     """How much taller each node's text makes its card."""
     labels: Sequence[Point | None]
+    trigger: Point = CARD
 
 
 def arranged(outline: Outline, direction: Direction | None) -> Arrangement:
@@ -62,11 +65,20 @@ class Scene:
             name: stretch.note(note) if arrangement.as_on_canvas else note.model_copy(update={"at": None})
             for name, note in outline.notes.items()
         }
-        self.notes = place_notes(notes, self.cards, frames, self.lines, direction, shape)
+        self.triggers: dict[str, Box] = {}
+        self.leads: list[list[Point]] = []
+        if names := list(outline.graph.triggers):
+            start, taken = self.cards[START], [*self.cards.values(), *frames, *placed_notes(notes).values()]
+            taken += [Box.through(piece) for line in self.lines for piece in pairwise(line.trace())]
+            self.triggers = place_triggers(names, sizes.trigger, start, taken, direction)
+            self.leads = [lead(box, start, direction) for box in self.triggers.values()]
+        triggers = list(self.triggers.values())
+        self.notes = place_notes(notes, self.cards, frames, self.lines, direction, shape, triggers)
         self.extent = Box.around(
             [
                 *self.cards.values(),
                 *frames,
+                *triggers,
                 *self.notes.values(),
                 *(Box.through(line.points) for line in self.lines),
                 *(line.label for line in self.lines if line.label),

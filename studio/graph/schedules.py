@@ -61,6 +61,10 @@ class Schedule:
                 return found[-1]
         return None
 
+    def in_words(self) -> str:
+        """Such as `At 02:00 every day`."""
+        return CronSim(self._cron, datetime(2000, 1, 1, tzinfo=UTC)).explain()
+
     def text(self, time: float) -> str:
         """As ISO text in the schedule's zone."""
         return datetime.fromtimestamp(time, self.zone).isoformat(timespec="seconds")

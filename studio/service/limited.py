@@ -57,6 +57,7 @@ def limited_to(studio: Studio, caller: Caller) -> Studio:
         documents=_Only(studio.documents, "moved renamed_to"),
         python_graphs=_Only(studio.python_graphs, "find built file_of agreed", build=build),
         batches=_Only(studio.batches, "has_graph outdated download"),
+        triggers=_Only(studio.triggers, "standings with_webhooks"),
         evals=_Only(studio.evals),
         pins=_Only(studio.pins, "of_thread"),
     )

@@ -42,6 +42,12 @@ def best(connection: Connection) -> str | None:
     return found[-1].origin if found else None
 
 
+def public(connection: Connection) -> str | None:
+    """The latest `--public-url`."""
+    found = select(ADDRESSES.c.origin).where(ADDRESSES.c.is_public).order_by(ADDRESSES.c.noted.desc())
+    return connection.execute(found).scalar()
+
+
 def _has_ended(row: Any) -> bool:
     holder = row.holder
     is_here = holder["machine"] == processes.machine()

@@ -16,6 +16,7 @@ from studio.graph.checks.validation import validate
 from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.service.studio import Studio
+from studio.service.workspace.webhook_problems import webhook_problems
 from studio.text.files import stamp
 from studio.web.access import for_page
 from studio.web.debugger.opening import step_in
@@ -65,7 +66,10 @@ async def _open_read_only(studio: Studio, path: str) -> Editor:
     file = studio.project.graph_file(path)
     seen, path = stamp(file), studio.project.relative(file)
     graph = await asyncio.to_thread(studio.project.read_graph, file)
-    editor = Editor(studio, path, graph, await asyncio.to_thread(validate, graph))
+    problems = await asyncio.to_thread(validate, graph)
+    if graph.triggers and studio.caller.graphs is None:  # These may name other graphs.
+        problems += await asyncio.to_thread(webhook_problems, studio.project, graph)
+    editor = Editor(studio, path, graph, problems)
 
     def notice(_: object) -> None:
         if stamp(file) != seen:

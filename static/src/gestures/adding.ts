@@ -10,6 +10,7 @@ import { behind, cardAt, edgeNear, freeSpot, onEdge, pushOn } from "./placing";
 /** The type under which a palette item carries its recipe. */
 const RECIPE = "application/x-studio-node";
 const NOTE = "note";
+const TRIGGER = "trigger";
 
 type Placement = Pick<Extract<Gesture, { do: "add" }>, "after" | "edge" | "moves">;
 
@@ -17,16 +18,17 @@ export function add(stage: Stage, recipe: Recipe, { x, y }: Box, placement: Plac
   void stage.send({ do: "add", recipe, at: [x, y], ...placement });
 }
 
-/** The nodes that can be added, and with `withNote` a note too. */
-export function offers(stage: Stage, withNote = false): Choice<Recipe>[] {
+/** The nodes that can be added, and with `withOthers` a note and the triggers too. */
+export function offers(stage: Stage, withOthers = false): Choice<Recipe>[] {
   return stage.scene.page.offers
-    .filter(({ recipe }) => withNote || recipe.kind !== NOTE)
+    .filter(({ recipe }) => withOthers || ![NOTE, TRIGGER].includes(recipe.kind))
     .map(({ recipe, ...look }) => ({ value: recipe, ...look }));
 }
 
 /** Adds a node at a point, in the middle of the edge there if there is one. */
 function addAt(stage: Stage, recipe: Recipe, point: Point): void {
   if (recipe.kind === NOTE) return addNote(stage, point);
+  if (recipe.kind === TRIGGER) return addNext(stage, recipe);
   const edge = edgeNear(stage, point);
   if (!edge) return add(stage, recipe, cardAt(point));
   const [box, moves] = onEdge(stage.scene, cardAt(point), edge);
@@ -44,6 +46,12 @@ export function addAfter(stage: Stage, recipe: Recipe, node: SceneNode, port: Po
 /** Adds a node after the selected one or into the selected edge; with neither, in a free spot in view. */
 export function addNext(stage: Stage, recipe: Recipe): void {
   if (recipe.kind === NOTE) return addNote(stage);
+  if (recipe.kind === TRIGGER)
+    return void stage.send({
+      do: "add_trigger",
+      recipe,
+      zone: Intl.DateTimeFormat().resolvedOptions().timeZone,
+    });
   const { scene, selection } = stage;
   const node = selection.node;
   const leaving = [...(node?.edges ?? [])].filter((edge) => edge.source === node);

@@ -29,14 +29,16 @@ const node = ({ selection }: Stage) => selection.node;
 const card = (stage: Stage) => node(stage)?.look.value.shape === "card";
 const edge = ({ selection }: Stage) => selection.edge;
 const note = ({ selection }: Stage) => selection.note;
+const trigger = ({ selection }: Stage) => selection.trigger.value !== null;
 const pieces = (stage: Stage) => nodes(stage) || stage.selection.notes.size;
-const anything = (stage: Stage) => pieces(stage) || stage.selection.edges.size;
+const anything = (stage: Stage) => pieces(stage) || stage.selection.edges.size || trigger(stage);
 const grouped = ({ scene, selection }: Stage) =>
   [...scene.groups.values()].flat().some((name) => selection.nodes.has(name));
 
 function remove(stage: Stage): void {
-  const { nodes, edges, notes, group } = stage.selection.current();
-  if (group === null) void stage.send({ do: "remove", nodes, edges, notes });
+  const { nodes, edges, notes, group, trigger } = stage.selection.current();
+  if (trigger !== null) void stage.send({ do: "remove_trigger", name: trigger });
+  else if (group === null) void stage.send({ do: "remove", nodes, edges, notes });
   else ungroupSelection(stage);
 }
 
@@ -92,8 +94,13 @@ export const COMMANDS: Record<string, Command[]> = {
       title: "Open",
       keys: ["Enter"],
       icon: "open_in_full",
-      when: card,
-      run: (stage) => stage.send({ do: "activate", node: node(stage)!.name }),
+      when: (stage) => card(stage) || trigger(stage),
+      run: (stage) =>
+        stage.send(
+          trigger(stage)
+            ? { do: "open_trigger", name: stage.selection.trigger.value! }
+            : { do: "activate", node: node(stage)!.name },
+        ),
     },
     {
       title: "Rename",
@@ -101,7 +108,7 @@ export const COMMANDS: Record<string, Command[]> = {
       icon: "edit",
       edits: true,
       run: rename,
-      when: (stage) => card(stage) || stage.selection.group.value !== null,
+      when: (stage) => card(stage) || trigger(stage) || stage.selection.group.value !== null,
     },
     {
       title: "Run this node",

@@ -63,7 +63,7 @@ export function listenToKeys(stage: Stage): void {
         (candidate) => candidate.keys.includes(keys) && available(stage, candidate),
       );
       if (!command || (focus === "elsewhere" && !command.anywhere)) return;
-      if (keys === "Enter" && document.activeElement instanceof HTMLButtonElement) return;
+      if (keys === "Enter" && document.activeElement?.matches("button, a")) return;
       if (keys === "Mod+c" && getSelection()?.toString()) return;
       event.preventDefault();
       stage.camera.fitted = false;

@@ -113,10 +113,19 @@ function moveOfSelection(stage: Stage): Move {
 
 /** Drags the selection by a group's name or by a note. */
 export function dragSelection(stage: Stage, event: PointerEvent): void {
+  drag(stage, event, () => moveOfSelection(stage));
+}
+
+/** Drags Start by one of its triggers, which all go along. */
+export function dragStart(stage: Stage, event: PointerEvent): void {
+  drag(stage, event, () => new Move(stage, stage.scene.named(["START"])));
+}
+
+function drag(stage: Stage, event: PointerEvent, begin: () => Move): void {
   const start = stage.camera.toDrawing(event);
   let move: Move | undefined;
   track(stage, event, {
-    move: ({ x, y }) => (move ??= moveOfSelection(stage)).by({ x: x - start.x, y: y - start.y }),
+    move: ({ x, y }) => (move ??= begin()).by({ x: x - start.x, y: y - start.y }),
     drop: () => void move?.drop(),
     cancel: () => move?.cancel(),
   });

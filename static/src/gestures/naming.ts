@@ -2,12 +2,13 @@
 import type { Stage } from "../stage";
 
 export async function rename(stage: Stage): Promise<void> {
-  const { group, node } = stage.selection;
-  const old = group.value ?? node?.name;
+  const { group, trigger, node } = stage.selection;
+  const old = group.value ?? trigger.value ?? node?.name;
   if (old === undefined) return;
-  const gesture = group.value === null ? "rename" : "rename_group";
+  const what = group.value !== null ? "group" : trigger.value !== null ? "trigger" : "node";
+  const gesture = what === "node" ? "rename" : (`rename_${what}` as const);
   const name = await stage.prompts.ask({
-    title: group.value === null ? "Rename the node" : "Rename the group",
+    title: `Rename the ${what}`,
     text: old,
     typed: (text) => ({ value: text, title: text, hint: "New name", icon: "edit" }),
   });

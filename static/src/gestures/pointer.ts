@@ -5,7 +5,7 @@ import { dragOver, drop, searchToAdd } from "./adding";
 import { showMenu } from "./commands";
 import { changeWay, dragEnd, dragFromHandle } from "./connecting";
 import { MAC } from "./keyboard";
-import { dragSelection } from "./moving";
+import { dragSelection, dragStart } from "./moving";
 import { rename } from "./naming";
 import { dragWidth, editNote } from "./noting";
 import { dragBox } from "./selecting";
@@ -24,12 +24,12 @@ function press(stage: Stage, event: PointerEvent): void {
   const { selection, scene } = stage;
   const note = noteOf(stage, event);
   const [node, edge, group] = [nodeOf(stage, event), edgeOf(stage, event), marked(event, "group")];
-  const [port, grip] = [marked(event, "port"), marked(event, "grip")];
+  const [port, grip, trigger] = [marked(event, "port"), marked(event, "grip"), marked(event, "trigger")];
   const { nodes, edges, notes } = selection.current();
   stage.camera.fitted = false;
   // Text left selected elsewhere would be what Copy takes.
   getSelection()?.removeAllRanges();
-  if (event.button === 1 || (event.target as Element).closest("button")) return;
+  if (event.button === 1 || (event.target as Element).closest("button, a")) return;
   const drags = event.button === 0 && stage.editable;
   if (node && port && drags) return dragFromHandle(stage, event, node, port);
   if (edge && grip && drags) return dragEnd(stage, event, edge, grip as "source" | "target");
@@ -46,6 +46,9 @@ function press(stage: Stage, event: PointerEvent): void {
   else if (group !== undefined) {
     selection.preview({ group, nodes: scene.groups.get(group) });
     if (drags) dragSelection(stage, event);
+  } else if (trigger !== undefined) {
+    selection.preview({ trigger });
+    if (drags) dragStart(stage, event);
   } else if (!node && adds(event) && event.button === 0) return dragBox(stage, event);
   else if (!node && event.button === 2) selection.preview({});
 
@@ -61,8 +64,10 @@ function press(stage: Stage, event: PointerEvent): void {
 
 function doubleClick(stage: Stage, event: MouseEvent): void {
   const [node, edge, note] = [nodeOf(stage, event), edgeOf(stage, event), noteOf(stage, event)];
-  if (inDraft(event) || (event.target as Element).closest("button, [data-port]")) return;
+  if (inDraft(event) || (event.target as Element).closest("button, a, [data-port]")) return;
+  const trigger = marked(event, "trigger");
   if (node) void stage.send({ do: "activate", node: node.name });
+  else if (trigger !== undefined) void stage.send({ do: "open_trigger", name: trigger });
   else if (!stage.editable) return;
   else if (note) editNote(stage, note);
   else if (edge && marked(event, "label-of")) void changeWay(stage, edge);

@@ -1,5 +1,5 @@
 /** Selecting with a box, with the arrow keys and by name. */
-import { OUTWARD, type Side, bounds, centre, overlap } from "../geometry";
+import { type Box, OUTWARD, type Side, bounds, centre, overlap } from "../geometry";
 import { SceneNote } from "../notes";
 import type { SceneNode } from "../scene";
 import type { Stage } from "../stage";
@@ -33,21 +33,25 @@ export function dragBox(stage: Stage, event: PointerEvent): void {
   });
 }
 
-function goTo(stage: Stage, piece: Piece | undefined): void {
-  if (!piece) return;
-  stage.selection.set({ [piece instanceof SceneNote ? "notes" : "nodes"]: [piece.name] });
-  stage.reveal([piece]);
+/** Goes to a piece, or to the trigger of this name. */
+function goTo(stage: Stage, goal: Piece | string | undefined): void {
+  if (!goal) return;
+  if (typeof goal === "string") stage.selection.set({ trigger: goal });
+  else stage.selection.set({ [goal instanceof SceneNote ? "notes" : "nodes"]: [goal.name] });
+  stage.revealSelection();
 }
 
-/** Selects the nearest node or note on that side of the selected one; with none selected, the start. */
+/** Selects the nearest node, note or trigger on that side of the selected one; with none selected, the start. */
 export function walk(stage: Stage, side: Side): void {
   const { scene, selection } = stage;
-  const here = selection.pieces.at(-1) ?? selection.edge?.source;
+  const boxOf = (goal: Piece | string): Box =>
+    typeof goal === "string" ? scene.triggerBox(goal)! : goal.box.value;
+  const here = selection.pieces.at(-1) ?? selection.edge?.source ?? selection.trigger.value;
   if (!here) return goTo(stage, scene.nodes.get("START"));
-  const [from, way] = [centre(here.box.value), OUTWARD[side]];
-  let [nearest, best]: [Piece | undefined, number] = [undefined, Infinity];
-  for (const piece of [...scene.nodes.values(), ...scene.notes.values()]) {
-    const { x, y } = centre(piece.box.value);
+  const [from, way] = [centre(boxOf(here)), OUTWARD[side]];
+  let [nearest, best]: [Piece | string | undefined, number] = [undefined, Infinity];
+  for (const piece of [...scene.nodes.values(), ...scene.notes.values(), ...scene.triggers.keys()]) {
+    const { x, y } = centre(boxOf(piece));
     const ahead = (x - from.x) * way.x + (y - from.y) * way.y;
     const aside = Math.abs((x - from.x) * way.y + (y - from.y) * way.x);
     // Along the flow, a note at the side must not come before the next node.
@@ -73,8 +77,13 @@ export async function find(stage: Stage): Promise<void> {
     hint: value.look.value.text.replace(/\s+/g, " "),
     icon: "sticky_note_2",
   }));
-  goTo(
-    stage,
-    await stage.prompts.ask<Piece>({ title: "Find a node", choices: [...nodeChoices(stage), ...notes] }),
-  );
+  const triggers = [...stage.scene.triggers].map(([name, { summary, icon, hue }]) => ({
+    value: name,
+    title: name,
+    hint: summary,
+    icon,
+    hue,
+  }));
+  const choices = [...nodeChoices(stage), ...triggers, ...notes];
+  goTo(stage, await stage.prompts.ask<Piece | string>({ title: "Find a node", choices }));
 }

@@ -11,6 +11,7 @@ import { Edges } from "./Edges";
 import { Card, PlainNodes } from "./Nodes";
 import { Drafts, Notes } from "./Notes";
 import { view } from "./parts";
+import { Triggers } from "./Triggers";
 
 const DOT_GAP = 20;
 
@@ -126,6 +127,7 @@ export const Drawing = defineComponent({
         <Groups stage={stage} />,
         <Notes stage={stage} />,
         <Edges stage={stage} />,
+        <Triggers stage={stage} />,
         <PlainNodes stage={stage} />,
         <Sketches stage={stage} />,
         <Drafts stage={stage} />,

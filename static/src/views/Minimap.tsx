@@ -33,6 +33,11 @@ export const Minimap = defineComponent({
         const { x, y, w, h } = shrink(note.box.value);
         pen.fillRect(x, y, w, h);
       }
+      for (const [name, { hue }] of scene.triggers) {
+        const { x, y, w, h } = shrink(scene.triggerBox(name)!);
+        pen.fillStyle = hue;
+        pen.fillRect(x, y, w, h);
+      }
       for (const node of scene.nodes.values()) {
         const { x, y, w, h } = shrink(node.box.value);
         pen.fillStyle = node.look.value.hue;

@@ -107,7 +107,9 @@ const Notices = view([], ({ stage }) => {
             ? `Selected the ${edge.look.label} edge from ${edge.look.source} to ${edge.look.target}`
             : note
               ? `Selected the note: ${note.look.value.text}`
-              : ""}
+              : selection.trigger.value !== null
+                ? `Selected the trigger ${selection.trigger.value}`
+                : ""}
       </p>
     </div>
   );

@@ -18,7 +18,7 @@ from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.text.strict_json import parse_json
 
-_PROOF = re.compile("authorization|cookie|signature")
+PROOF = re.compile("authorization|cookie|signature")
 _BASE64 = re.compile(r"(whsec_)?[A-Za-z0-9+/]+=*")
 _MOST_FIELDS = 1000
 _NO_PROOF = (
@@ -64,7 +64,7 @@ class Delivery:
 
     def variables(self, save: SaveFile, secret: str | None = None) -> dict[str, Json]:
         """`body`, `headers` and `query`, with no proof among them. Raises `InputError`."""
-        headers = {name: text for name, text in self.headers.items() if not _PROOF.search(name)}
+        headers = {name: text for name, text in self.headers.items() if not PROOF.search(name)}
         return {
             "body": self._body(save),
             "headers": {name: text for name, text in headers.items() if text != secret},

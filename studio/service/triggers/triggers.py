@@ -36,7 +36,7 @@ _IN_THE_EDITOR = (
 
 class Triggers:
     def __init__(self, dispatcher: Dispatcher, project: Project, runs: Runs, *, with_webhooks: bool) -> None:
-        self._database, self._runs, self._with_webhooks = dispatcher.database, runs, with_webhooks
+        self._database, self._runs, self.with_webhooks = dispatcher.database, runs, with_webhooks
         # Projects that share a database go by their Temporal queues. A folder's path differs by machine.
         queue = dispatcher.threads.assignment.queue
         self._project = "" if queue in (None, "default") else str(queue)
@@ -82,7 +82,7 @@ class Triggers:
 
     async def receive(self, name: str, delivery: Delivery) -> Receipt:
         """Take a request to /hooks/NAME."""
-        if not self._with_webhooks:
+        if not self.with_webhooks:
             raise NotFound(_IN_THE_EDITOR)
         if self._is_draining:
             raise Unavailable("The server is shutting down. Deliver this again later.")

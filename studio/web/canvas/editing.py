@@ -23,6 +23,7 @@ from studio.service.workspace.subgraphs import extract_subgraph
 from studio.web.canvas import note_editing
 from studio.web.canvas.graph_sync import GraphSync
 from studio.web.canvas.ports import edge_from
+from studio.web.canvas.recipes import new_trigger
 from studio.web.canvas.selection import Selection
 
 _CLEARANCE = 30
@@ -63,6 +64,10 @@ class Editing:
             case "add":
                 document.apply(edits.Batch(self._add(gesture)))
                 return Result(Selection([next(reversed(document.graph.nodes))]))
+            case "add_trigger":
+                name, fields = new_trigger(before, gesture["recipe"]["name"], gesture.get("zone"))
+                document.apply(edits.SetTrigger(name, fields))
+                return Result(Selection(trigger=name))
             case "paste":
                 return await self._paste(gesture)
             case "check_subgraph":
@@ -98,7 +103,8 @@ class Editing:
     def _clear_shift(self, boxes: list[Box], step: Point) -> Point:
         """The first multiple of `step` that takes the boxes off all that is on the canvas."""
         shown = [Box.at(at, size_of(name)) for name, at in self._sync.places.items()]
-        taken = BoxIndex(box.grown(_CLEARANCE) for box in (*shown, *self._sync.notes.values()))
+        shown += [*self._sync.notes.values(), *self._sync.triggers.values()]
+        taken = BoxIndex(box.grown(_CLEARANCE) for box in shown)
         shifts = ((step[0] * times, step[1] * times) for times in count())
         return next(
             (x, y)
@@ -151,6 +157,10 @@ class Editing:
                 return [edits.RenameNode(old, new)]
             case {"do": "rename_group", "old": old, "new": new}:
                 return [edits.RenameGroup(old, new)]
+            case {"do": "rename_trigger", "old": old, "new": new}:
+                return [edits.RenameTrigger(old, new)]
+            case {"do": "remove_trigger", "name": name}:
+                return [edits.RemoveTrigger(name)]
             case {"do": "group", "name": name, "nodes": nodes}:
                 return self._group(name, nodes)
         raise InputError("This page is out of date. Reload it.")

@@ -47,7 +47,7 @@ class Canvas(ui.element, component=BUNDLE):
         *,
         open_document: OpenDocument,
         on_select: Callback[Selection],
-        on_activate: Callback[str],
+        on_activate: Callback[str | None],
         on_navigate: Callback[NodePath],
         on_breakpoints: Callback[set[NodePath]],
     ) -> None:
@@ -116,6 +116,9 @@ class Canvas(ui.element, component=BUNDLE):
     def select_group(self, name: str) -> None:
         self._select(Selection(group=name))
 
+    def select_trigger(self, name: str) -> None:
+        self._select(Selection(trigger=name), reveal=True)
+
     def select_edge(self, edge: Edge) -> None:
         """Select an edge, with its start brought into view."""
         self._call("select", **Selection([edge.source]).row(), reveal=True)
@@ -161,6 +164,10 @@ class Canvas(ui.element, component=BUNDLE):
             "pins", {name: {"look": look, "text": text} for name, (look, text) in marks.items()}
         )
 
+    def set_firings(self, facts: Mapping[str, Iterable[Mapping[str, object]]]) -> None:
+        """For each trigger, the lines of its card: each a `Fact` of static/src/protocol.ts."""
+        self._tables.replace("firings", {name: list(lines) for name, lines in facts.items()})
+
     def show_run(self, nodes: Mapping[str, NodeRun], edges: Mapping[Edge, EdgeState | None]) -> None:
         """Set what a run shows on the nodes and edges. A burst of changes is sent as one."""
         runs = {name: run.row() for name, run in nodes.items()}
@@ -192,7 +199,7 @@ class Canvas(ui.element, component=BUNDLE):
             case {"do": "select", "nodes": nodes, "edges": ids, "notes": notes, "group": group}:
                 edges = [self._sync.edges[key] for key in ids if key in self._sync.edges]
                 names = [name for name in nodes if name in self._sync.places]
-                self.selection = Selection(names, edges, group, notes)
+                self.selection = Selection(names, edges, group, notes, gesture.get("trigger"))
                 self._notify(self._on_select, self.selection)
             case {"do": "activate", "node": name}:
                 node = self.graph.nodes.get(name)
@@ -200,6 +207,8 @@ class Canvas(ui.element, component=BUNDLE):
                     await self._go(self._breadcrumbs.root, (*self.path, name))
                 elif node:
                     self._notify(self._on_activate, name)
+            case {"do": "open_trigger"}:
+                self._notify(self._on_activate, None)
             case {"do": "leave", "depth": depth}:
                 await self._go(self._breadcrumbs.root, self.path[:depth])
             case {"do": "run"}:

@@ -9,9 +9,10 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterable
 
-from studio.diagram.geometry import Box, Point
-from studio.diagram.layout import group_members, positions
-from studio.diagram.notes import note_boxes
+from studio.diagram.geometry import Box, Direction, Point, frame_around, size_of
+from studio.diagram.layout import direction_of, group_members, positions
+from studio.diagram.notes import note_boxes, placed_notes
+from studio.diagram.triggers import ON_CANVAS, place_triggers
 from studio.errors import Problem, StudioError
 from studio.graph.fields import END, START
 from studio.graph.kinds import BrokenNode, Node
@@ -31,6 +32,7 @@ class GraphSync:
         self.edges: dict[str, Edge] = {}
         self.places: dict[str, Point] = {}
         self.notes: dict[str, Box] = {}
+        self.triggers: dict[str, Box] = {}
         self._tables = tables
         self._drawn = Graph()
         self._given: dict[str, Point] = {}  # to nodes with no saved position: where undo takes them back to
@@ -59,11 +61,19 @@ class GraphSync:
             ends = (name for edge in graph.edges for name in (edge.source, rows.shown_target(edge)))
             names = list(dict.fromkeys((START, *graph.nodes, END, *ends)))
         places = await self._place(graph, names)
+        direction = direction_of(graph, places) if graph.triggers else "TD"
+        triggers = _trigger_boxes(graph, places, direction) if graph.triggers else {}
         if not graph.notes:
             self.notes = {}
-        elif reshaped or (places, graph.notes, graph.groups) != (self.places, old.notes, old.groups):
-            self.notes = await asyncio.to_thread(note_boxes, self.with_jumps(graph), places)
-        self.places = places
+        elif (
+            reshaped
+            or triggers != self.triggers
+            or (places, graph.notes, graph.groups) != (self.places, old.notes, old.groups)
+        ):
+            self.notes = await asyncio.to_thread(
+                note_boxes, self.with_jumps(graph), places, [*triggers.values()]
+            )
+        self.places, self.triggers = places, triggers
         # Nothing is awaited from here on, so that the browser gets the whole change in one message.
         if reshaped:
             self._tables.replace("nodes", self._node_rows(graph, names))
@@ -72,6 +82,13 @@ class GraphSync:
         self._tables.replace("groups", group_members(graph) if graph.groups else {})
         self._tables.replace(
             "notes", {n: rows.note_row(graph.notes[n], box) for n, box in self.notes.items()}
+        )
+        self._tables.replace(
+            "triggers",
+            {
+                n: rows.trigger_row(graph.triggers[n], box, places[START], direction)
+                for n, box in triggers.items()
+            },
         )
         self._drawn, self._undeclared = graph, undeclared
 
@@ -100,12 +117,19 @@ class GraphSync:
 
     def show_problems(self, graph: Graph, problems: Iterable[Problem]) -> None:
         on_nodes, on_edges = defaultdict[str, list[Problem]](list), defaultdict[str, list[Problem]](list)
+        on_triggers = defaultdict[str, list[Problem]](list)
         for problem in problems:
+            if (trigger := rows.trigger_of(problem, graph)) is not None:
+                on_triggers[trigger].append(problem)
             if problem.edge is not None and problem.edge < len(graph.edges):
                 on_edges[edge_id(graph.edges[problem.edge])].append(problem)
             if problem.node is not None:
                 on_nodes[problem.node].append(problem)
-        for table, found in (("problems", on_nodes), ("edge_problems", on_edges)):
+        for table, found in (
+            ("problems", on_nodes),
+            ("edge_problems", on_edges),
+            ("trigger_problems", on_triggers),
+        ):
             self._tables.replace(table, {key: rows.problem_row(group) for key, group in found.items()})
 
     def with_jumps(self, graph: Graph) -> Graph:
@@ -155,6 +179,13 @@ class GraphSync:
             key: {**row, "label": "then"} if edge.source in controls and row["port"] == NEXT else row
             for edge, key, row in lines
         }
+
+
+def _trigger_boxes(graph: Graph, places: dict[str, Point], direction: Direction) -> dict[str, Box]:
+    cards = {name: Box.at(corner, size_of(name)) for name, corner in places.items()}
+    frames = [frame_around(cards[name] for name in names) for names in group_members(graph).values()]
+    taken = [*cards.values(), *frames, *placed_notes(graph.notes).values()]
+    return place_triggers(list(graph.triggers), ON_CANVAS, cards[START], taken, direction)
 
 
 def _in_rows(names: list[str], below: float) -> dict[str, Point]:

@@ -1,11 +1,12 @@
-"""How one node, edge, note or problem looks, as a row for the browser (see static/src/protocol.ts)."""
+"""How a node, edge, note, trigger or problem looks, as a row for the browser (static/src/protocol.ts)."""
 
 from __future__ import annotations
 
 import json
 from typing import Any
 
-from studio.diagram.geometry import Box
+from studio.diagram import triggers
+from studio.diagram.geometry import Box, Direction, Point
 from studio.diagram.outline import PILL_LABELS, edge_label, interrupts_at
 from studio.errors import Problem
 from studio.graph.agent import SCRIPTED
@@ -13,6 +14,7 @@ from studio.graph.fields import END, FINISH, START
 from studio.graph.kinds import BrokenNode, FinishNode, LlmNode, Node, caption
 from studio.graph.model import Edge, Graph, Note
 from studio.graph.offered_routes import offered_routes, reply_schemas
+from studio.graph.triggers import Trigger
 from studio.web.canvas.ports import NEXT, port_of, ports_of
 
 Row = dict[str, Any]
@@ -71,6 +73,26 @@ def edge_row(edge: Edge, *, found: bool) -> Row:
 def note_row(note: Note, box: Box) -> Row:
     place = {"x": box.left, "y": box.top, "w": box.width, "h": box.height}
     return {"text": note.text, "node": note.node, "box": place}
+
+
+def trigger_row(trigger: Trigger, box: Box, start: Point, direction: Direction) -> Row:
+    return {
+        "title": triggers.TITLES[trigger.kind],
+        "icon": triggers.ICONS[trigger.kind],
+        "hue": triggers.HUE,
+        "summary": triggers.summary(trigger)[:_LONGEST_SUMMARY],
+        "enabled": trigger.enabled,
+        "box": {"x": box.left - start[0], "y": box.top - start[1], "w": box.width, "h": box.height},
+        "direction": direction,
+    }
+
+
+def trigger_of(problem: Problem, graph: Graph) -> str | None:
+    """The trigger that a problem is about. A name may hold dots, so the longest that fits is taken."""
+    field = f"{problem.field}." if problem.node is None else ""
+    return max(
+        (name for name in graph.triggers if field.startswith(f"triggers.{name}.")), key=len, default=None
+    )
 
 
 def problem_row(problems: list[Problem]) -> Row:

@@ -19,6 +19,7 @@ class Selection:
     edges: list[Edge] = field(default_factory=list)
     group: str | None = None
     notes: list[str] = field(default_factory=list)
+    trigger: str | None = None
 
     def after(self, old: Graph, new: Graph) -> Selection:
         """The selection after a change: removed parts drop out, and renames and reconnections follow."""
@@ -33,6 +34,7 @@ class Selection:
             [edge for edge in edges if edge is not None],
             group,
             [name for name in self.notes if name in new.notes],
+            None if self.trigger is None else successor(self.trigger, old.triggers, new.triggers),
         )
 
     def row(self) -> dict[str, Any]:
@@ -41,6 +43,7 @@ class Selection:
             "edges": list(map(edge_id, self.edges)),
             "notes": self.notes,
             "group": self.group,
+            "trigger": self.trigger,
         }
 
 

@@ -33,6 +33,7 @@ from studio.web.debugger.seen import seen_by
 from studio.web.debugger.state_edits import left_open
 from studio.web.debugger.state_panel import OutputPanel, StatePanel
 from studio.web.debugger.timeline import Timeline
+from studio.web.debugger.trigger_trial import try_trigger
 from studio.web.debugger.trying import Trying
 from studio.web.debugger.undelivered import Undelivered
 from studio.web.debugger.view import View
@@ -47,6 +48,7 @@ from studio.web.values import as_text
 
 _DOCKED = ("Timeline", "State", "Output", "Cost", "Log")
 _UNDER_WAY = ("running", "paused", "ready", "crashed")
+_LOOKED_AT = 20
 _EARLIER = "This is an earlier version of the graph: the one that ran."
 
 
@@ -89,6 +91,7 @@ class Debugger:
                 editor, view, self._approvals, self._visits.choose, lambda: keys.is_typing, reveal
             )
             keys.add("F9", trying.run)
+            editor.try_trigger = partial(try_trigger, editor, commands)
         editor.overlay = self._overlay.overlay
         editor.seen_by = partial(seen_by, view, editor.canvas)
         editor.on_select(lambda _: view.redraw())
@@ -189,7 +192,8 @@ class Debugger:
         else:
             if not was_shown or editor.dock.current == "Problems":
                 editor.show_dock("Timeline")
-            if editor.side.current != "Chat" and (is_chosen or not editor.canvas.selection.nodes):
+            is_selecting = editor.canvas.selection.nodes or editor.canvas.selection.trigger
+            if editor.side.current != "Chat" and (is_chosen or not is_selecting):
                 editor.side.open(THIS_RUN)
         self._address.keep()
 
@@ -203,8 +207,10 @@ class Debugger:
         return newest if newest and newest.status != "completed" else self._newest(*_UNDER_WAY)
 
     def _newest(self, *statuses: str) -> Summary | None:
+        """What a trigger starts is left out, or each firing would take over the page."""
         wanted = Filter(statuses, self._editor.path, without_rows=True)
-        return next(iter(self._studio.threads.summaries(wanted, limit=1)), None)
+        found = self._studio.threads.summaries(wanted, limit=_LOOKED_AT if self._editor.graph.triggers else 1)
+        return next((each for each in found if not (each.via or "").startswith("trigger ")), None)
 
     async def _look_for_new(self) -> None:
         """Take up a run that has begun elsewhere, unless the user is looking at another."""

@@ -20,6 +20,7 @@ from studio.graph.model import Graph
 from studio.graph.python.references import relative_path
 from studio.graph.renaming import renames
 from studio.service.studio import Studio
+from studio.service.triggers.standing import Standing
 from studio.service.workspace.document import Document
 from studio.service.workspace.python_files import ProjectFunction, list_functions
 from studio.service.workspace.watcher import FileChange
@@ -40,12 +41,13 @@ _RENAMES: dict[str, Callable[[str, str], edits.Edit]] = {
     "state": edits.RenameChannel,
     "agents": edits.RenameAgent,
     "groups": edits.RenameGroup,
+    "triggers": edits.RenameTrigger,
 }
 
 
 @dataclass
 class PartRef:
-    """A reference to a node, channel, agent or group. A rename updates it, so its form stays open."""
+    """Refers to a node, channel, agent, group or trigger. A rename updates it, so its form stays open."""
 
     section: str
     name: str
@@ -83,6 +85,10 @@ class EditorContext:
         self.studio, self.source, self._problems = studio, source, problems
         self.document = source if isinstance(source, Document) else None
         self.info = ProjectInfo()
+        self.standings: dict[str, Standing] = {}
+        """Of its triggers, by name."""
+        self.hooks_origin = ""
+        """Where its webhooks are served, if that is known."""
         self._files_are_known = False
         self._part_refs: WeakValueDictionary[int, PartRef] = WeakValueDictionary()
         if self.document:
@@ -161,7 +167,7 @@ class EditorContext:
         return self.bind_custom(
             get,
             lambda value: edits.UpdateGraph({key: value}),
-            lambda problem: (problem.node, problem.field) == (None, key),
+            lambda problem: problem.node is None and (problem.field or "").partition(".")[0] == key,
         )
 
     def bind_custom(

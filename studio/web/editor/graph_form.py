@@ -9,6 +9,7 @@ from studio.graph.model import Graph
 from studio.web.editor.connecting.notices import StandInNotice
 from studio.web.editor.context import EditorContext, PartRef
 from studio.web.editor.form import form, form_button, name_setting, setting
+from studio.web.editor.notifications import notifications
 from studio.web.editor.subgraph_actions import make_subgraph
 from studio.web.forms.control import Control
 from studio.web.forms.inputs import ListInput, TextInput, name_input
@@ -33,6 +34,7 @@ def graph_form(context: EditorContext) -> None:
             for when in ("before", "after"):
                 label = f"Wait for approval {when}"
                 Control(context.bind_graph(f"interrupt_{when}"), label, partial(_nodes, context))
+        notifications(context)
 
 
 def group_form(context: EditorContext, group: PartRef) -> None:

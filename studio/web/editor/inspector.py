@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from studio.diagram import triggers
 from studio.diagram.outline import PILL_LABELS
 from studio.graph.fields import END, START
 from studio.web.canvas import Canvas
@@ -14,6 +15,7 @@ from studio.web.editor.graph_form import graph_form, group_form, selection_form
 from studio.web.editor.node_form import FormActions, NodeForm
 from studio.web.editor.part_list import PartList
 from studio.web.editor.places import Address
+from studio.web.editor.triggers.form import TriggerForm
 from studio.web.forms.inputs import refresh_all
 from studio.web.kit import IconButton, Tabs, Text, chip, empty_state, row, tag, tile
 
@@ -31,7 +33,7 @@ class Inspector:
         self._context: EditorContext | None = None
         self._shown: tuple[object, ...] = ()
         self._heading: tuple[object, ...] = ()
-        self._form: NodeForm | EdgeForm | None = None
+        self._form: NodeForm | EdgeForm | TriggerForm | None = None
         self._part_ref: PartRef | None = None
         self._part_lists: dict[str, PartList] = {}
         with tag("aside", "s-inspector", aria_label="Inspector") as self._panel:
@@ -86,6 +88,8 @@ class Inspector:
             self._canvas.focus(name)
         elif section == "groups":
             self._canvas.select_group(name)
+        elif section == "triggers":
+            self._canvas.select_trigger(name)
         elif section == "edges":
             self._canvas.select_edge(next(edge for edge in context.graph.edges if edge_id(edge) == name))
         else:
@@ -94,13 +98,17 @@ class Inspector:
         self.tabs.open("Settings")
 
     def focus(self) -> None:
-        """Put the caret in the selected node's main setting."""
+        """Put the caret in the selected node's or trigger's main setting."""
         self.tabs.open("Settings")
         if isinstance(self._form, NodeForm):
             self._form.controls[:2][-1].focus()
+        elif isinstance(self._form, TriggerForm):
+            self._form.focus()
 
     def _wanted(self, context: EditorContext) -> tuple[object, ...]:
         selection, graph = self._canvas.selection, context.graph
+        if selection.trigger is not None and selection.trigger in graph.triggers:
+            return "triggers", selection.trigger, graph.triggers[selection.trigger].kind, context.is_editable
         if selection.group is not None and selection.group in graph.groups:
             return "groups", selection.group, context.is_editable
         if len(selection.nodes) == 1 and (name := selection.nodes[0]) in graph.nodes:
@@ -131,6 +139,10 @@ class Inspector:
                 self._part_ref = group = context.track(PartRef("groups", name))
                 with FormPlace(context, lambda: ("groups", group.name)):
                     group_form(context, group)
+            case ("triggers", str(name), *_):
+                self._part_ref = trigger = context.track(PartRef("triggers", name))
+                with FormPlace(context, lambda: ("triggers", trigger.name)):
+                    self._form = TriggerForm(context, trigger, self._actions.try_trigger())
             case ("edge", _):
                 first, built = selection.edges[0], list[EdgeForm]()
                 with FormPlace(context, lambda: ("edges", edge_id(built[0].edge if built else first))):
@@ -160,6 +172,10 @@ class Inspector:
         elif kind == "edge":
             edge = selection.edges[0]
             icon, hue, title, note = "east", _PLAIN_HUE, f"{edge.source} → {edge.target}", "Edge"
+        elif kind == "triggers":
+            title = selection.trigger or ""
+            of_kind = context.graph.triggers[title].kind
+            icon, hue, note = triggers.ICONS[of_kind], triggers.HUE, triggers.TITLES[of_kind]
         elif kind == "groups":
             icon, hue, title, note = "select_all", _PLAIN_HUE, selection.group or "", "Group"
         elif kind == "several":

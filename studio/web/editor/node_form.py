@@ -41,7 +41,7 @@ _ZEROS: dict[str, Json] = {"number": 0, "messages": []}
 
 @dataclass(frozen=True)
 class FormActions:
-    """What a node's form asks of the page around it."""
+    """What a node's or a trigger's form asks of the page around it."""
 
     edit_agent: Callable[[str], object]
     edit_code: Callable[[str], object]
@@ -49,6 +49,7 @@ class FormActions:
     open_subgraph: Callable[[str], object]
     seen_by: SeenBy
     pin_output: Callable[[], Callable[[tuple[str, ...]], object] | None]  # gives none if the page cannot pin
+    try_trigger: Callable[[], Callable[[str], object] | None]  # likewise
 
 
 class NodeForm:

@@ -18,6 +18,7 @@ from studio.service.studio import Studio
 from studio.service.workspace.document import Change, Document
 from studio.service.workspace.watcher import FileChange
 from studio.web.canvas import Canvas, Selection
+from studio.web.canvas.rows import trigger_of
 from studio.web.editor.code import CodePane
 from studio.web.editor.context import EditorContext
 from studio.web.editor.dock import Dock, Grip
@@ -28,6 +29,7 @@ from studio.web.editor.node_form import FormActions
 from studio.web.editor.places import GRAPH, Address, is_rename_done
 from studio.web.editor.problems import ProblemList
 from studio.web.editor.tools import EditingTools
+from studio.web.editor.triggers.firings import Firings
 from studio.web.editor.unsaved import Unsaved
 from studio.web.frame import Frame, graph_address
 from studio.web.kit import Banner, Text, reporting, tag
@@ -46,6 +48,7 @@ class Editor:
         self.overlay: Callable[[], Overlay | None] = lambda: None
         self.seen_by: SeenBy = lambda node: asyncio.sleep(0)
         self.pin_output: Callable[[NodePath], object] | None = None
+        self.try_trigger: Callable[[str], object] | None = None
         self._client = ui.context.client
         self._root = self._context = EditorContext(studio, source, problems)
         self._ran: Graph | None = None
@@ -132,10 +135,12 @@ class Editor:
                 open_subgraph=lambda name: self.canvas.open((*self.canvas.path, name)),
                 seen_by=lambda node: self.seen_by(node),
                 pin_output=lambda: self.pin_output,
+                try_trigger=lambda: self.try_trigger,
             )
             self._inspector = Inspector(self.canvas, actions)
             self._unsaved = Unsaved(self.studio.drafts, self._reveal)
         self.side = self._inspector.tabs
+        self._firings = Firings(self.canvas, lambda: self._context, self._soon)
         self._problems = ProblemList(self.dock, self._go_to)
         with self.frame.lead:
             Text("Graphs", "s-crumb", tag="a", href="/")
@@ -186,6 +191,7 @@ class Editor:
             if self._tools:
                 self._tools.follow(list(self._visited))
             self._inspector.follow(context)
+            self._firings.follow()
             self._unsaved.follow(self._has_field)
             self._problems.show(context.problems)
             if (flagged := (context, context.problems)) != self._flagged:
@@ -266,11 +272,14 @@ class Editor:
     async def _selected(self, selection: Selection) -> None:
         self._soon()
         self._tell("select", selection)
+        if selection.trigger is not None:  # A run has nothing to say about it.
+            self.side.open("Settings")
         if self._tools:
             await self._tools.follow_selection()
 
-    async def _activated(self, name: str) -> None:
-        if self._tools and (ref := self._tools.call_of([name])):
+    async def _activated(self, name: str | None) -> None:
+        """`name` is a node's, or `None` for the selected trigger."""
+        if name is not None and self._tools and (ref := self._tools.call_of([name])):
             with reporting():
                 await self._tools.code.open(self._context, ref)
         else:
@@ -284,6 +293,9 @@ class Editor:
             self.side.open("Settings")
         elif problem.node is not None and problem.node in graph.nodes:
             self.canvas.focus(problem.node)
+            self.side.open("Settings")
+        elif (trigger := trigger_of(problem, graph)) is not None:
+            self.canvas.select_trigger(trigger)
             self.side.open("Settings")
         elif tab := {"state": "Channels", "agents": "Agents"}.get(section):
             self._inspector.open(self._context, tab, name)

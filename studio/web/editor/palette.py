@@ -8,7 +8,7 @@ from itertools import groupby
 from studio.graph.kinds import KINDS, FunctionNode
 from studio.service.workspace.python_files import ProjectFunction
 from studio.web.canvas import Canvas, make_draggable
-from studio.web.canvas.recipes import NOTE
+from studio.web.canvas.recipes import NOTE, TRIGGERS
 from studio.web.editor.context import EditorContext
 from studio.web.kit import Text, fold, tag, tile
 
@@ -32,6 +32,9 @@ class Palette:
                     for name, kind in kinds:
                         self._item(kind.icon, kind.hue, kind.title, getdoc(kind) or "", name)
                 self._item(NOTE["icon"], NOTE["hue"], NOTE["title"], NOTE["hint"], "note")
+                Text("Triggers", "s-section", tag="h2")
+                for name, look in TRIGGERS.items():
+                    self._item(look["icon"], look["hue"], look["title"], look["hint"], "trigger", name)
                 self._project = tag("div")
 
     def follow(self, context: EditorContext) -> None:

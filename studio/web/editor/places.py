@@ -11,7 +11,7 @@ from studio.web.kit.entries import texts_of
 from studio.web.kit.kept_text import Kept, Key
 
 GRAPH = "graph"
-SECTIONS = {"nodes": "node", "state": "channel", "agents": "agent", "groups": "group"}
+SECTIONS = {"nodes": "node", "state": "channel", "agents": "agent", "groups": "group", "triggers": "trigger"}
 
 
 class Address(NamedTuple):

@@ -145,6 +145,15 @@ class Switch(Enterable):
         return perform(self._on_change, is_on) if self._on_change else None
 
 
+class Checkbox(Switch):
+    """One of several things that can each be on."""
+
+    def __init__(self, label: str, on_change: Callable[[bool], Any]) -> None:
+        super().__init__(label, on_change=on_change)
+        self.classes(remove="s-switch")
+        del self._box.props["role"]
+
+
 class Field(ui.element):
     """A label, the inputs made inside it, and under them a hint that gives way to a message."""
 

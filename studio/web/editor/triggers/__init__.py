@@ -1,0 +1,1 @@
+"""Triggers in the editor: their settings, and how each stands."""
