@@ -18,6 +18,7 @@ from studio.service.replies.turn import Turn
 from studio.service.rights import Caller
 from studio.service.studio import Studio
 from studio.store.codec import dumps
+from studio.store.files import StoredFiles
 from studio.text.wording import quoted
 
 WAIT_SECONDS = 45  # Many clients give a call up after a minute, and would never learn of its thread.
@@ -98,7 +99,8 @@ class Tools:
         if studio.is_draining:
             raise StoreError("The server is shutting down, so nothing was started. Try again.")
         graph = await studio.runs.graph(named[name])
-        values = await asyncio.to_thread(input_from, graph, arguments, studio.files)
+        files = StoredFiles(studio.database, by=self._caller.uploader)
+        values = await asyncio.to_thread(input_from, graph, arguments, files)
         return await studio.replies.start_with(self._caller, named[name], values, via="mcp")
 
     async def _get_thread(self, arguments: Mapping[str, Json]) -> dict[str, Json]:

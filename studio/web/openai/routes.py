@@ -21,6 +21,7 @@ from studio.service.replies.replies import Unfinished
 from studio.service.replies.turn import Turn
 from studio.service.rights import Caller
 from studio.service.studio import Studio
+from studio.store.files import StoredFiles
 from studio.store.listing import Summary
 from studio.text.wording import quoted
 from studio.web.api.wire import JsonResponse, json_body
@@ -123,12 +124,14 @@ class _Chat:
         if thread_id is not None and (thread := await self._thread(thread_id)) is not None:
             return await self._next_turn(caller, asked, thread)
         try:
-            graph = await self._studio.runs.graph(asked.model)
+            graph = await self._studio.runs.graph(await self._studio.runs.startable(caller, asked.model))
         except InputError:
             raise _no_model(asked.model) from None
         if not asked.new:
             raise Refusal(400, "messages: End them with a message from the user.", param="messages")
-        messages = await self._stored(asked.messages if Intake.of(graph).conversation else asked.new[-1:])
+        messages = await self._stored(
+            caller, asked.messages if Intake.of(graph).conversation else asked.new[-1:]
+        )
         return await self._replies.start(caller, asked.model, messages, via="openai", thread_id=thread_id)
 
     async def _next_turn(self, caller: Caller, asked: Asked, thread: Summary) -> Turn:
@@ -136,9 +139,9 @@ class _Chat:
         caller.require("continue", thread.graph, thread.owner)
         if not asked.new:
             return await self._replies.last_turn(caller, thread.thread_id)
-        messages, history = await self._stored(asked.new), None
+        messages, history = await self._stored(caller, asked.new), None
         if thread.status != "completed":  # if it is the first turn that failed, the history goes with it
-            history = await self._stored(asked.messages)
+            history = await self._stored(caller, asked.messages)
         try:
             return await self._replies.go_on(caller, asked.model, thread.thread_id, messages, first=history)
         except Conflict as error:
@@ -151,5 +154,6 @@ class _Chat:
         except NotFound:
             return None
 
-    async def _stored(self, messages: Sequence[Message]) -> list[dict[str, Json]]:
-        return await asyncio.to_thread(lambda: [each.stored(self._studio.files) for each in messages])
+    async def _stored(self, caller: Caller, messages: Sequence[Message]) -> list[dict[str, Json]]:
+        files = StoredFiles(self._studio.database, by=caller.uploader)
+        return await asyncio.to_thread(lambda: [each.stored(files) for each in messages])

@@ -30,6 +30,12 @@ GRAPHS = {
         nodes: {plan: {kind: set, values: {done: "false"}}, act: {kind: set, values: {done: "true"}}}
         edges: [{from: START, to: plan}, {from: plan, to: act}]
     """,
+    "reader": """
+        state: {document: {type: file, required: true}, name: {type: string}}
+        output: name
+        nodes: {read: {kind: set, values: {name: document.name}}}
+        edges: [{from: START, to: read}]
+    """,
     "review": """
         state: {shown: {}, hidden: {}, draft: {type: string}}
         agents: {writer: {model: scripted, replies: [A draft.], price: {input: 1000, output: 1000}}}
@@ -176,6 +182,17 @@ def test_a_files_digest_gives_a_token_nothing(api, token):
     assert download(token("view", graphs=[REVIEW]), file) == 403
 
 
+def test_a_file_within_a_clients_request_is_its_senders_own(server, token):
+    ada = token("run")
+    part = {"type": "file", "file": {"filename": "a.txt", "file_data": "data:text/plain;base64,b25l"}}
+    asked = {"model": "reader.graph.yaml", "messages": [{"role": "user", "content": [part]}]}
+    call = {"name": "reader", "arguments": {"document": {"name": "b.txt", "base64": "dHdv"}}}
+    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+
+    assert '"a.txt"' in ada.post(f"{server.url}/v1/chat/completions", json=asked).text
+    assert '"output":"b.txt"' in ada.post(f"{server.url}/mcp", json=message).text
+
+
 def test_an_answer_token_gets_only_the_files_that_a_pause_shows(api, token):
     shown, hidden, ada = upload(api), upload(api), token("answer")
     started(api, REVIEW, {"shown": shown, "hidden": hidden})
@@ -199,6 +216,8 @@ def test_a_run_token_cannot_have_just_any_python_file_run(server, token):
     ada = token("run")
 
     assert run(ada, "script.py:graph").status_code == 404
+    asked = {"model": "script.py:graph", "messages": [{"role": "user", "content": "Hello"}]}
+    assert ada.post(f"{server.url}/v1/chat/completions", json=asked).status_code == 404
     assert not (server.folder / "script.py.ran").exists()
     assert run(ada, "built.py:graph").json()["status"] == "completed"
 
