@@ -89,6 +89,24 @@ class Flow:
             name or "loop", [("body", body)], kind="loop", until=until, times=times, max_passes=max_passes
         )
 
+    def add_wait(
+        self,
+        for_: str | float | None = None,
+        *,
+        until: object = None,
+        signal: str | None = None,
+        into: str | None = None,
+        timeout: str | float | None = None,
+        on_timeout: Part | None = None,
+        name: str | None = None,
+    ) -> Self:
+        """Wait for a time or a signal. `on_timeout` runs if no signal comes, and rejoins the chain."""
+        fields = {"for_": for_, "until": until, "signal": signal, "into": into, "timeout": timeout}
+        late: list[tuple[EdgeKind, list[_Step]]] = (
+            [] if on_timeout is None else [("timeout", _steps_of(on_timeout))]
+        )
+        return self._add(_Step(name or "wait", {"kind": "wait", **fields}, handlers=late))
+
     def _control(self, name: str, branches: Iterable[tuple[object, Part | None]], **fields: Any) -> Self:
         return self._add(_Step(name, fields, [(route, _steps_of(part)) for route, part in branches]))
 

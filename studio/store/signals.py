@@ -40,7 +40,8 @@ def next_wait(connection: Connection, thread: int, name: str) -> PauseRecord | N
     """The record of the pause that would take such a signal now."""
     query = _waiting(thread, signal_slot(name)).with_only_columns(PAUSES.c.seq).limit(1)
     its_record = RECORDS.c.thread == thread, RECORDS.c.seq == query.scalar_subquery()
-    return connection.scalar(select(RECORDS.c.data).where(*its_record))
+    record: PauseRecord | None = connection.scalar(select(RECORDS.c.data).where(*its_record))
+    return record
 
 
 def _waiting(thread: int, slot: str) -> Select[str]:

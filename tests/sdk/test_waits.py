@@ -7,7 +7,7 @@ from time import time
 
 import pytest
 
-from studio import END, START, Channel, RunFailed, StateGraph
+from studio import END, START, Channel, Flow, RunFailed, StateGraph
 from studio.errors import Conflict, GraphError, InputError, NotFound
 from studio.runtime.inputs import BadValue
 from studio.runtime.reading import ThreadReader
@@ -183,6 +183,17 @@ def test_a_timeout_takes_its_edge_or_stops_the_run(store, has_edge):
         assert (run.status, run.reason) == ("stopped", "expired")
         runner.signal("t", "paid")
         assert runner.invoke(thread_id="t").status == "completed"
+
+
+def test_a_flow_waits(store):
+    flow = (
+        Flow()
+        .add_wait(0.01)
+        .add_wait(signal="paid", into="amount", timeout="7d", on_timeout=lambda state: None)
+    )
+    runner = flow.add_system(lambda state: {"twice": 2 * state["amount"]}).compile(store)
+    assert runner.invoke(thread_id="t").reason == "signal"
+    assert runner.signal("t", "paid", 2).state == {"amount": 2, "twice": 4}
 
 
 def test_a_subgraph_waits_beside_another_branch(store):

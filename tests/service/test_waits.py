@@ -1,11 +1,13 @@
 """Waits under two real servers on one database."""
 
+from contextlib import closing
 from time import time
 
 import httpx
 import pytest
 from sqlalchemy import update
 
+from studio.runtime.reading import ThreadReader
 from studio.store.database import Database
 from studio.store.tables import PAUSES
 from tests.live_server import PATIENCE, Server, until
@@ -18,6 +20,10 @@ nodes:
   later: {kind: wait, for: 2d}
   note: {kind: function, call: "steps.py:note"}
 edges: [{from: START, to: paid}, {from: paid, to: later}, {from: later, to: note}]
+""",
+    "nap.graph.yaml": """
+nodes: {nap: {kind: wait, for: 1m}}
+edges: [{from: START, to: nap}]
 """,
     "flaky.graph.yaml": """
 nodes:
@@ -64,10 +70,8 @@ def call(server, path, body=None):
 
 
 def let_the_time_come(server, pause):
-    database = Database(None, server.folder)
-    with database.write() as connection:
+    with closing(Database(None, server.folder)) as database, database.write() as connection:
         connection.execute(update(PAUSES).where(PAUSES.c.id == pause["id"]).values(deadline=time()))
-    database.close()
 
 
 def test_a_thread_takes_its_signal_and_goes_on_once_after_a_restart(servers):
@@ -89,6 +93,23 @@ def test_a_thread_takes_its_signal_and_goes_on_once_after_a_restart(servers):
     until(lambda: call(first, "/threads/o").json()["status"] == "completed")
     assert (first.folder / "o").read_text() == "x"
     assert call(first, "/threads/o/signals/stop", {}).status_code == 409
+
+
+def test_a_server_that_shuts_down_leaves_a_short_wait_to_the_next(servers):
+    first, second = servers
+    second.kill()
+    call(first, "/threads", {"graph": "nap.graph.yaml", "thread_id": "nap", "wait": False})
+    (pause,) = until(lambda: call(first, "/threads/nap").json()["pending"])
+
+    first.process.terminate()
+    first.process.wait()
+    with closing(Database(None, first.folder)) as database:
+        assert ThreadReader(database).summary("nap").queued
+    for server in servers:
+        server.start()
+    let_the_time_come(second, pause)
+
+    until(lambda: call(second, "/threads/nap").json()["status"] == "completed")
 
 
 @pytest.mark.parametrize("graph", ["flaky", "around"])

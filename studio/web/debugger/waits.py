@@ -27,7 +27,7 @@ def draw_waits(run: LiveTrace, waits: Sequence[Pause], commands: Commands) -> No
     with section("Waiting"):
         for pause in waits[:_MOST_WAITS]:
             with stack("s-pauses s-wait"):
-                Text(as_text(place(pause.path, pause.node), 200), "s-strong s-clip")
+                Text(as_text(place(pause.path, pause.node), 200), "s-clip")
                 Text(as_text(pause.message, 300), "s-muted s-wrap")
                 with row("s-wait-actions"):
                     for label, action in ways_out(run, pause, commands):
