@@ -38,7 +38,7 @@ class Schedule:
     """Raises `InputError` for a time zone or a `cron` that cannot be used."""
 
     def __init__(self, cron: str, timezone: str | None = None) -> None:
-        self._cron, self.zone = cron, zone_of(timezone)
+        self.zone = zone_of(timezone)
         try:
             parsed = CronSim(cron, datetime(2000, 1, 1, tzinfo=UTC))
         except (CronSimError, TypeError, ValueError, AssertionError) as error:  # it lets a few through
@@ -47,7 +47,8 @@ class Schedule:
         if next(parsed, None) is None:
             raise InputError(f"{quoted(cron)} names a day that never comes.")
         self._keeps_pace = len(parsed.hours) == 24
-        self.identity = f"{' '.join(parsed.parts)} {self.zone.key}"
+        self._cron = " ".join(parsed.parts)  # with seconds, so that cronsim's own rule for the hours is off
+        self.identity = f"{self._cron} {self.zone.key}"
 
     def next(self, after: float) -> float:
         return next(self._times(after))

@@ -38,7 +38,7 @@ agents:
   stand in: {model: scripted, replies: [one, {score: 1}]}
 triggers:
   nightly: {cron: "0 2 * * *", timezone: Europe/Paris, input: {topic: "time[:10]", n: 1}, enabled: false}
-  signup: {webhook: signup, secret_env: PATH, key: body.id, input: {topic: body.data.topic}}
+  signup: {webhook: signup, secret_env: HOOK_SECRET, key: body.id, input: {topic: body.data.topic}}
 nodes:
   write:
     kind: llm

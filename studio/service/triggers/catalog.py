@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from time import monotonic
@@ -15,6 +15,7 @@ from studio.graph.files.to_data import settings_to_data
 from studio.graph.schedules import Schedule
 from studio.graph.triggers import Trigger
 from studio.service.workspace.project import GraphEntry, Project
+from studio.service.workspace.webhook_problems import why_no_secret
 from studio.store import clock, triggers
 from studio.store.database import Connection, Database
 from studio.store.triggers import Firing, Place, TriggerRow
@@ -75,11 +76,12 @@ class Catalog:
         async with self._lock:
             if asked < self._walked:  # another caller's walk began later
                 return
-            if walk or asked > self._walked + _WALK_SECONDS:
-                self._walked = monotonic()
+            began = monotonic()
+            if walk := walk or asked > self._walked + _WALK_SECONDS:
                 self._entries = await asyncio.to_thread(self._project.graphs)
             if self._has_rows or any(entry.triggers for entry in self._entries):
                 await asyncio.to_thread(self._sync)
+            self._walked = began if walk else self._walked
 
     def _sync(self) -> None:
         with self._database.read() as connection:
@@ -102,12 +104,9 @@ class Catalog:
                             connection, row, *_dropped(row, "The trigger was removed."), timing=None
                         )
         for place, each in ours.items():
-            row = stored.get(place)
-            if row and row.folder != here and row.digest != each.digest and row.seen > now - SILENCE_SECONDS:
-                warnings.add(
-                    f"{named(place)} is also fired from {row.folder}, whose graph differs. The two count as "
-                    "one trigger. If that is another project, rename the trigger or use another database."
-                )
+            warnings.update(self._warnings(each, stored.get(place), now))
+            if self._timings.get(place) != timing_of(each.trigger):
+                log.info("%s: %s", named(place), _described(each.trigger, now))
         for warning in sorted(warnings - self._said):
             log.warning("%s", warning)
         self._said = warnings
@@ -139,6 +138,21 @@ class Catalog:
                     listed[place] = before[place]
         return listed, warnings
 
+    def _warnings(self, listed: Listed, row: TriggerRow | None, now: float) -> Iterator[str]:
+        place, trigger, here = listed.place, listed.trigger, self._project.folder
+        if trigger.enabled and (why := why_no_secret(trigger, (here / place.graph).parent)):
+            yield f"{named(place)}: {why}"
+        if (
+            row
+            and row.folder != str(here)
+            and row.digest != listed.digest
+            and row.seen > now - SILENCE_SECONDS
+        ):
+            yield (
+                f"{named(place)} is also fired from {row.folder}, whose graph differs. The two count as "
+                "one trigger. If that is another project, rename the trigger or use another database."
+            )
+
     def _report(self, connection: Connection, row: TriggerRow, listed: Listed) -> None:
         place, timing, now = listed.place, timing_of(listed.trigger), clock.now(connection)
         # Only news to this process counts, or two with different files would undo each other for ever.
@@ -148,6 +162,15 @@ class Catalog:
         about = {"folder": str(self._project.folder), "digest": listed.digest}
         settings = settings_to_data(listed.trigger) | {"secret_env": listed.trigger.secret_variable}
         triggers.change(connection, place, seen=now, settings=settings, **about)
+
+
+def _described(trigger: Trigger, now: float) -> str:
+    if not trigger.enabled:
+        return "not enabled"
+    if trigger.kind == "webhook":
+        return f"POST /hooks/{trigger.webhook}"
+    schedule = Schedule(trigger.cron or "", trigger.timezone)
+    return f"next at {schedule.text(schedule.next(now))}"
 
 
 def _dropped(row: TriggerRow, why: str) -> list[Firing]:

@@ -65,8 +65,12 @@ class Delivery:
     def variables(self, save: SaveFile, secret: str | None = None) -> dict[str, Json]:
         """`body`, `headers` and `query`, with no proof among them. Raises `InputError`."""
         headers = {name: text for name, text in self.headers.items() if not PROOF.search(name)}
+        try:
+            body = self._body(save)
+        except (IndexError, RecursionError, ValueError):  # how `email` meets some malformed headers
+            raise InputError("The Content-Type, or a header in the form, is malformed.") from None
         return {
-            "body": self._body(save),
+            "body": body,
             "headers": {name: text for name, text in headers.items() if text != secret},
             "query": {name: value for name, value in _form(self.query).items() if value != secret},
         }

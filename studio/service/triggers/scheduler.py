@@ -18,17 +18,14 @@ from studio.secrets import redact
 from studio.service.runs import Runs
 from studio.service.triggers.catalog import Listed, log, named, timing_of
 from studio.service.triggers.inputs import input_of
-from studio.store import clock, lifecycle, triggers
+from studio.store import clock, triggers
 from studio.store.database import Connection, Database
+from studio.store.rows import ThreadRow
 from studio.store.triggers import Firing, TriggerRow
 
 _RETRY_SECONDS = 0.5
 _LONGEST_SLEEP = 10  # a machine's own sleep stops the timer, and a clock can be set
 _MISSED = "No server or worker was there to fire it in time."
-_UNFINISHED = {
-    "paused": "The last thread is paused. Answer it or stop it.",
-    "other": "The last thread has not ended.",
-}
 
 
 class _Overtaken(Exception):
@@ -41,6 +38,7 @@ class Scheduler:
     def __init__(self, database: Database, runs: Runs, listed: Listed) -> None:
         self._database, self._runs, self._place, self._trigger = database, runs, listed.place, listed.trigger
         self._schedule = Schedule(listed.trigger.cron or "", listed.trigger.timezone)
+        self._stored: Firing | None = None  # or two processes would take turns to give their own reasons
 
     async def keep_firing(self) -> None:
         trouble = None
@@ -67,18 +65,20 @@ class Scheduler:
         if last is None:
             firing = await self._fire(row, due)
         else:
-            firing = Firing("held", due, last[0], _UNFINISHED.get(last[1], _UNFINISHED["other"]))
+            why = "The last thread is paused." if last.phase == "paused" else "The last thread has not ended."
+            firing = Firing("held", due, last.id, why)
         if firing is None:
             return 0
-        if [firing] != triggers.firings_of(row)[:1]:
+        if firing not in (self._stored, *triggers.firings_of(row)[:1]):
             await asyncio.to_thread(self._store, row, firing)
+            self._stored = firing
         return _RETRY_SECONDS
 
-    def _read(self) -> tuple[TriggerRow | None, float, tuple[str, str] | None]:
-        """Its row, the time, and the id and status of its unfinished thread."""
+    def _read(self) -> tuple[TriggerRow | None, float, ThreadRow | None]:
+        """Its row, the time, and its unfinished thread."""
         with self._database.read() as connection:
             row, last = triggers.find(connection, self._place), triggers.unfinished(connection, self._place)
-            return row, clock.now(connection), last and (last.id, lifecycle.status_of(last))
+            return row, clock.now(connection), last
 
     async def _fire(self, row: TriggerRow, due: float) -> Firing | None:
         """Start the thread. Gives what became of the firing instead, if it could not."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from pathlib import Path
 
 from studio.errors import Problem, StudioError
 from studio.graph.checks.triggers import trigger_problem
@@ -24,17 +25,29 @@ def shared_name(name: str, graphs: Iterable[str]) -> str:
     )
 
 
+def why_no_secret(trigger: Trigger, folder: Path) -> str | None:
+    try:
+        variable = trigger.secret_variable
+        return unset_secret(trigger) if variable and not Variables(folder).secret(variable) else None
+    except StudioError as error:  # .env cannot be read
+        return str(error)
+
+
 def webhook_problems(project: Project, graph: Graph) -> list[Problem]:
     """Neither keeps the graph from running, so both are warnings."""
     return [
         trigger_problem(graph, name, setting, message, is_error=False)
         for name, trigger in graph.triggers.items()
         if trigger.enabled and trigger.webhook
-        for setting, message in (*_rivals(project, graph, name), *_secret(graph, trigger))
+        for setting, message in (
+            ("webhook", _why_taken(project, graph, name)),
+            ("secret_env", why_no_secret(trigger, graph.folder)),
+        )
+        if message
     ]
 
 
-def _rivals(project: Project, graph: Graph, name: str) -> Iterator[tuple[str, str]]:
+def _why_taken(project: Project, graph: Graph, name: str) -> str | None:
     hook, file = graph.triggers[name].webhook or "", graph.file and graph.file.resolve()
     rivals = [
         entry.path
@@ -44,13 +57,4 @@ def _rivals(project: Project, graph: Graph, name: str) -> Iterator[tuple[str, st
     rivals += [
         f'the trigger "{key}"' for key, each in graph.triggers.items() if key != name and each.takes(hook)
     ]
-    if rivals:
-        yield "webhook", shared_name(hook, rivals)
-
-
-def _secret(graph: Graph, trigger: Trigger) -> Iterator[tuple[str, str]]:
-    try:
-        if trigger.secret_variable and not Variables(graph.folder).secret(trigger.secret_variable):
-            yield "secret_env", unset_secret(trigger)
-    except StudioError as error:  # .env cannot be read
-        yield "secret_env", str(error)
+    return shared_name(hook, rivals) if rivals else None

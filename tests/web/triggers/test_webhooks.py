@@ -115,6 +115,7 @@ def test_a_payload_that_does_not_fit_is_refused_and_keeps_its_key_free(site):
         answer = post(site, "unfit", content=content, headers={"Content-Type": "application/json"})
         assert (answer.status_code, words in answer.json()["detail"]) == (422, True), answer.text
         assert words in site.standing("unfit").last.why
+    assert post(site, "unfit", content="x", headers={"Content-Type": "text/plain; a*"}).status_code == 422
     assert state_after(site, post(site, "unfit", {"id": 1, "n": 2}))["n"] == 2
 
 
