@@ -129,7 +129,7 @@ class _Request:
         for part in sorted(parts, key=len, reverse=True):
             if len(part) >= _SHORTEST_SECRET:
                 text = text.replace(part, "[hidden]")
-        return text
+        return re.sub(r"\[hidden\](/\[hidden\])+", "[hidden]", text)
 
 
 def _body(entry: Notify, values: dict[str, Json], is_slack: bool) -> Json:

@@ -83,7 +83,7 @@ class Sender:
     async def _note(self, claim: Claim, error: Exception) -> None:
         # The text of an error that is not ours could quote the url.
         cause = error if isinstance(error, StudioError) else f"It could not be sent ({type(error).__name__})."
-        said, wait = f"notify entry {claim.row.entry + 1}: {cause}", _wait(claim.row.attempts + 1, error)
+        said, wait = f"Entry {claim.row.entry + 1} of notify: {cause}", _wait(claim.row.attempts + 1, error)
         if await self._write(outbox.note_failure, claim, said, wait):
             self._on_failure(claim, said, wait is None)
 

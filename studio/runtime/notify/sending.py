@@ -10,7 +10,7 @@ from time import monotonic
 
 from studio.engine.background import wait_for
 from studio.engine.store_calls import store_call
-from studio.errors import NotFound, StoreError
+from studio.errors import InputError, NotFound, StoreError
 from studio.runtime.notify.failures import not_delivered
 from studio.runtime.notify.sender import Sender
 from studio.store import lifecycle, listing
@@ -31,7 +31,7 @@ async def keep_sending(database: Database) -> None:
     sender, swept = Sender(database, Scope(), SECONDS, _log_failure), monotonic()
     try:
         while True:
-            with suppress(StoreError):  # whoever hands out the runs tells of it
+            with suppress(StoreError, InputError):  # whoever hands out the runs tells of it
                 if monotonic() - swept > _SWEEP_SECONDS:
                     swept = monotonic()
                     await store_call(partial(_store_crashes, database))
@@ -51,10 +51,9 @@ def _store_crashes(database: Database) -> None:
 
 
 def _log_failure(claim: Claim, error: str, is_last: bool) -> None:
-    if is_last or error != claim.row.error:
-        fate = "It is given up. `studio notify THREAD` tries again." if is_last else "It is tried again."
-        what = not_delivered(claim.row.event, error)
-        logging.getLogger("studio").warning("%s: %s %s", claim.thread.id, what, fate)
+    fate = "It is given up. `studio notify THREAD` tries again." if is_last else "It will be tried again."
+    what = not_delivered(claim.row.event, error)
+    logging.getLogger("studio").warning("%s: %s %s", claim.thread.id, what, fate)
 
 
 def send_once(database: Database, scope: Scope, *, is_brief: bool = True) -> list[str]:
@@ -76,7 +75,8 @@ def send_once(database: Database, scope: Scope, *, is_brief: bool = True) -> lis
             await sender.until_one_ends()
             if monotonic() < deadline:
                 await sender.start_due()
-        if monotonic() >= deadline and await store_call(sender.receivers_due):
+        left = await store_call(sender.receivers_due)
+        if left and monotonic() >= deadline:
             warnings.append("Time ran out for some notifications. A server sends them, when one runs.")
 
     sender = Sender(database, scope, each, on_failure)

@@ -44,7 +44,7 @@ class Undelivered(Banner):
         return run.summary if run and run.summary.notifies else None
 
     def _show(self, thread: Summary | None, failures: list[Failure]) -> None:
-        drawn = thread and (thread.thread_id, _in_words(failures))
+        drawn = (thread.thread_id, _in_words(failures)) if thread else None
         if drawn == self._drawn:
             return
         self._drawn = drawn
