@@ -128,7 +128,7 @@ def unfinished(connection: Connection, place: Place) -> rows.ThreadRow | None:
 
 
 def thread_of_key(connection: Connection, digest: str) -> str | None:
-    return connection.scalar(select(KEYS.c.thread).where(KEYS.c.digest == digest))
+    return cast(str | None, connection.scalar(select(KEYS.c.thread).where(KEYS.c.digest == digest)))
 
 
 def claim_key(connection: Connection, digest: str, thread_id: str) -> bool:

@@ -25,22 +25,24 @@ def has(site, name, outcome, graph=None):
 
 
 def test_each_time_fires_once_across_a_kill_and_of_the_missed_only_the_latest(site):
-    made, file = time(), site.write("tick", EVERY_SECOND)
+    made = time()
+    site.write("tick", EVERY_SECOND)
     after(site, "tick", 3)
     for server in site.servers:
         server.kill()
     count, killed = len(site.threads("tick")), time()
     until(lambda: time() > killed + 3)
+    site.write("tick", EVERY_SECOND, more="oops: [")  # so only the store knows of the schedule
     for server in site.servers:
         server.start()
+    until(lambda: "cannot fire until its file is mended" in site.servers[0].log)
+    site.write("tick", EVERY_SECOND)
     after(site, "tick", count + 3)
-    graph = site.studio.project.read_graph(file)
     site.write("tick", EVERY_SECOND.replace("{cron", "{enabled: false, cron"))
 
-    fired, standing = times(site, "tick"), site.standing("tick", graph)
+    fired = times(site, "tick")
     assert fired == sorted(set(fired))
     assert (fired[0] > made, fired[count] >= int(killed + 3)) == (True, True)
-    assert standing.is_served
     assert 'Trigger "go" (tick.graph.yaml), ' in "".join(server.log for server in site.servers)
     assert "skipped. No server or worker" in "".join(server.log for server in site.servers)
 

@@ -10,6 +10,7 @@ import pytest
 from standardwebhooks import Webhook
 
 from studio.errors import InputError
+from studio.service.workspace.moves import Moves
 from tests.live_server import PATIENCE, Server, until
 
 
@@ -160,6 +161,18 @@ def test_a_sender_is_told_to_come_back_while_the_project_is_at_fault(site):
     assert post(site, "later", {}).status_code == 202
     hook(site, "later", "enabled: false")
     assert post(site, "later", {}).status_code == 404
+
+
+def test_firings_follow_a_graph_that_is_renamed_and_end_in_the_trash(site):
+    hook(site, "before")
+    first = post(site, "before", {}).json()["thread_id"]
+    moves = Moves(site.studio.project, site.studio.database)
+    moves.finish(moves.rename("before.graph.yaml", "renamed"))
+    second = post(site, "before", {}).json()["thread_id"]
+    assert [firing.thread_id for firing in site.standing("renamed").firings] == [second, first]
+
+    moves.delete("renamed.graph.yaml")
+    assert post(site, "before", {}).status_code == 404
 
 
 def test_a_large_body_is_refused_before_it_is_sent(site):
