@@ -21,9 +21,10 @@ from studio.graph.python.references import is_python_graph
 from studio.runtime.budgets import Budget
 from studio.runtime.bundle import Bundle
 from studio.runtime.graph_changes import changes_since
-from studio.runtime.inputs import Options, thread_name
+from studio.runtime.inputs import NO_OPTIONS, Options, thread_name
 from studio.runtime.run import Pause
 from studio.runtime.signalling import Delivery
+from studio.service.admission import Admission
 from studio.service.dispatcher import Dispatcher
 from studio.service.file_rights import require_files
 from studio.service.rights import Caller
@@ -62,7 +63,9 @@ class Runs:
         project: Project,
         python_graphs: PythonGraphs,
         flush: Callable[[], Awaitable[None]],
+        admission: Admission | None = None,
     ) -> None:
+        self._admission = admission or Admission(dispatcher.database)
         self._threads, self._dispatcher = dispatcher.threads, dispatcher
         self._project, self._python_graphs, self._flush = project, python_graphs, flush
 
@@ -79,6 +82,7 @@ class Runs:
         if caller is not None:
             path, how["caller"] = await self.startable(caller, path), caller
             await self.require_files(caller, input)
+        await self._admission.admit_run(caller, path, how.get("options", NO_OPTIONS).via)
         name, graph = thread_name(thread_id), await self._graph(path)
         how |= {"thread_id": name, "source": path if is_python_graph(path) else None}
         return await self._accept(name, partial(self._threads.start, graph, input, **how))
@@ -113,6 +117,7 @@ class Runs:
 
     async def resume(self, thread_id: str, *, latest: bool = False, **how: Any) -> None:
         """As `Threads.resume`. With `latest`, the thread takes the graph as its file now stands."""
+        self._admission.admit_request(how.get("caller"))
         summary = await asyncio.to_thread(self._threads.summary, thread_id)
         if advice := script_advice(summary):
             raise Conflict(advice)

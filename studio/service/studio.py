@@ -12,6 +12,7 @@ from studio.errors import InputError, StoreError
 from studio.runtime.notify.sending import keep_sending
 from studio.runtime.reading import ThreadReader
 from studio.runtime.trace.pages import Histories
+from studio.service.admission import Admission
 from studio.service.batch.batches import Batches
 from studio.service.cluster.client import Cluster
 from studio.service.dispatcher import Dispatcher
@@ -48,6 +49,8 @@ class Studio:
         temporal: str | None = None,
         unattended: bool = False,
         concurrency: int | None = None,
+        rate_limit: int | None = None,
+        queue_limit: int | None = None,
     ) -> None:
         self.folder, self.unattended = _writable(folder, unattended), unattended
         self.caller = ADMIN  # See `limited_to` for any other.
@@ -67,7 +70,8 @@ class Studio:
         self.drains: Subscribers[None] = Subscribers()  # hear that it begins to
         self.threads, self.feed = ThreadReader(self.database), self.dispatcher.feed
         self.documents.moved.add(self.feed.threads.tell)  # The feed does not poll for threads' paths.
-        self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush)
+        self.admission = Admission(self.database, rate_limit, queue_limit)
+        self.runs = Runs(self.dispatcher, self.project, self.python_graphs, self.flush, self.admission)
         self.replies = Replies(self.runs, self.threads, self.feed, resumes=unattended or bool(cluster))
         self.batches = Batches(self.dispatcher, self.project, self.runs, self.flush, resumes=unattended)
         self.triggers = Triggers(self.dispatcher, self.project, self.runs, with_webhooks=unattended)

@@ -19,6 +19,7 @@ from studio.store.searching import contains
 from studio.store.tables import PAUSES, THREADS, Phase, Source
 
 _HAND_OVER_SECONDS = 1.0  # for which a waiting thread is left to whoever made it ready
+_COUNT_QUEUED = select(func.count()).where(THREADS.c.phase == "queued")
 
 
 @dataclass(frozen=True)
@@ -185,6 +186,12 @@ def lost_and_notifying(database: Database) -> list[str]:
     with database.read() as connection:
         lapsed = leases.lapsed(rows.where(connection, *wanted))
     return [row.id for row in lapsed if lifecycle.status_of(row) == "crashed"]
+
+
+def count_queued(database: Database) -> int:
+    """How many threads wait for a worker."""
+    with database.read() as connection:
+        return connection.scalar(_COUNT_QUEUED) or 0
 
 
 def queued_for_server(database: Database) -> list[str]:

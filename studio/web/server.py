@@ -76,6 +76,8 @@ def serve_unattended(
     port: int | None = None,
     public_url: str | None = None,
     concurrency: int | None = None,
+    rate_limit: int | None = None,
+    queue_limit: int | None = None,
     db: str | None = None,
     temporal: str | None = None,
 ) -> None:
@@ -85,7 +87,15 @@ def serve_unattended(
     token = chosen or _random_token()
     # Its clients know one port, so it never moves on to the next.
     with listen(host, DEFAULT_PORT if port is None else port) as listener:
-        studio = Studio(folder, db=db, temporal=temporal, unattended=True, concurrency=concurrency)
+        studio = Studio(
+            folder,
+            db=db,
+            temporal=temporal,
+            unattended=True,
+            concurrency=concurrency,
+            rate_limit=rate_limit,
+            queue_limit=queue_limit,
+        )
         port = listener.getsockname()[1]
         origin = public.origin if public else local_origin(host, port)
         note_address(studio.database, origin, is_public=public is not None, unattended=True)

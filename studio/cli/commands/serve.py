@@ -21,6 +21,13 @@ def serve(
     concurrency: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Runs at a time. Further ones wait.")
     ] = None,
+    rate_limit: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Runs a minute, for each token or webhook. By default, 600."),
+    ] = None,
+    queue_limit: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Runs that may wait. By default, 1,000.")
+    ] = None,
     db: Db = None,
     temporal: Temporal = None,
 ) -> None:
@@ -36,5 +43,13 @@ def serve(
     from studio.cli.handlers import serve as handler
 
     handler.serve(
-        folder, host=host, port=port, public_url=public_url, concurrency=concurrency, db=db, temporal=temporal
+        folder,
+        host=host,
+        port=port,
+        public_url=public_url,
+        concurrency=concurrency,
+        rate_limit=rate_limit,
+        queue_limit=queue_limit,
+        db=db,
+        temporal=temporal,
     )

@@ -17,6 +17,8 @@ def serve(
     port: int | None,
     public_url: str | None,
     concurrency: int | None,
+    rate_limit: int | None,
+    queue_limit: int | None,
     db: str | None,
     temporal: str | None,
 ) -> None:
@@ -40,6 +42,8 @@ def serve(
         port=port,
         public_url=public_url,
         concurrency=concurrency,
+        rate_limit=rate_limit,
+        queue_limit=queue_limit,
         db=db,
         temporal=temporal,
     )

@@ -9,12 +9,21 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from studio.errors import Conflict, Forbidden, GraphError, InputError, NotFound, StoreError, StudioError
+from studio.errors import (
+    Conflict,
+    Forbidden,
+    GraphError,
+    InputError,
+    NotFound,
+    OverLimit,
+    StoreError,
+    StudioError,
+)
 from studio.secrets import redact_json
 from studio.web.api.shapes import Error
 from studio.web.api.wire import JsonResponse
 
-_STATUSES = {Forbidden: 403, NotFound: 404, Conflict: 409, StoreError: 503}
+_STATUSES = {Forbidden: 403, NotFound: 404, Conflict: 409, OverLimit: 429, StoreError: 503}
 _MOST_FINDINGS = 10
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -27,6 +36,7 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
         409: "Something else happened first: the thread is running, or the pause was answered or revised.",
         413: "The body is too large.",
         422: "A value does not fit, or the graph has errors.",
+        429: "The caller is over its rate, or the queue is full. Retry-After says when to try again.",
         503: "The database fails, or the server is shutting down.",
     }.items()
 }
@@ -42,7 +52,10 @@ def install(api: FastAPI) -> None:
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
         kind = next(each for each in type(error).__mro__ if each.__module__ == StudioError.__module__)
         more = {"problems": list(map(asdict, error.problems))} if isinstance(error, GraphError) else {}
-        return refusal(status, str(error), type=kind.__name__, **more)
+        response = refusal(status, str(error), type=kind.__name__, **more)
+        if isinstance(error, OverLimit):
+            response.headers["Retry-After"] = str(error.retry_after)
+        return response
 
     @api.exception_handler(RequestValidationError)
     async def unfit(_: Request, error: RequestValidationError) -> Response:

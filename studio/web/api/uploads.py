@@ -40,6 +40,7 @@ def is_upload(scope: Scope) -> bool:
 @open_to("start", "answer")
 async def upload_file(studio: TheStudio, caller: TheCaller, request: Request) -> Response:
     """Store a file. It is kept for a week, or for as long as a thread uses it."""
+    studio.admission.admit_request(caller)
     try:
         async with request.form() as form:
             if len(files := form.getlist("file")) != 1 or not isinstance(file := files[0], UploadFile):
