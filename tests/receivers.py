@@ -20,6 +20,7 @@ class Receiver(LocalServer):
     def __init__(self):
         super().__init__(_Handler)
         self.posted, self.answers = defaultdict(list), {}
+        self.taken = defaultdict(list)  # those that got a 200
 
     def gets(self, path, count=1):
         """All that was posted to the path, once that is so many."""
@@ -32,6 +33,8 @@ class Receiver(LocalServer):
 
 class _Handler(QuietHandler):
     def do_POST(self):
-        self.server.posted[self.path].append(Posted(self.headers, self.read_json()))
+        self.server.posted[self.path].append(posted := Posted(self.headers, self.read_json()))
         status, headers = self.server.answers.get(self.path, lambda: (200, {}))()
+        if status == 200:
+            self.server.taken[self.path].append(posted)
         self.send_whole(status, f"Cannot POST {self.path}".encode(), "text/plain", **headers)

@@ -49,7 +49,19 @@ edges:
 notes:
   about:
     text: Press Run to try it here. To put it to work, set TICKETS_SECRET and SLACK_URL in .env, and start `studio serve`.
+    node: review
+  model:
+    text: The assistant starts as a stand-in with fixed replies. Press Connect a model to use a real one.
     node: draft
   wait:
     text: Time to stop a reply that was approved by mistake. A real desk might wait 10m.
     node: second_thoughts
+layout:
+  START: [64, 0]
+  draft: [0, 100]
+  review: [0, 230]
+  turned_down: [-260, 360]
+  second_thoughts: [0, 360]
+  can_send: [0, 490]
+  send: [-260, 620]
+  END: [64, 750]

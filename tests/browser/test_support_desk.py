@@ -101,13 +101,11 @@ def test_a_ticket_gets_its_reply_whenever_the_server_is_killed(tmp_path, browser
         server.start()
         until(lambda: read()["status"] == "completed")
 
-        replies = {
-            (it.headers["Idempotency-Key"], it.body["text"]) for it in outside.posted["/reply"]
-        }
+        replies = {(it.headers["Idempotency-Key"], it.body["text"]) for it in outside.posted["/reply"]}
         assert replies == {("reply-77", "A new teapot is on its way.")}
         steps = [step["node"] for step in read("/history")["items"]]
         assert [steps.count(node) for node in ("draft", "second_thoughts", "send")] == [1, 1, 1]
-        assert read("/costs")["total"]["calls"] == 2
+        assert [row["calls"] for row in read("/costs")["rows"]] == [2]
         assert deliver() == thread
         assert client.get("/api/threads", headers=server.headers).json()["total"] == 1
         page.goto(link)

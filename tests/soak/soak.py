@@ -1,7 +1,8 @@
 """Runs from a browser, the API and the CLI on one SQLite file, while the processes behind them are killed.
 
 A calm stretch follows, over which memory is measured. `make soak` does all that on the editor and then on
-`studio serve`. The seed fixes the order of runs and of kills; where each kill lands depends on timing.
+`studio serve`, and then runs `two_servers`. The seed fixes the order of runs and of kills; where each kill
+lands depends on timing.
 """
 
 import argparse
@@ -26,9 +27,10 @@ from studio.store.database import Database
 from studio.store.listing import Filter
 from tests.live_server import PATIENCE, Server
 from tests.soak import audit
+from tests.soak.two_servers import soak_on_two
 from tests.soak.users import Api, Cli, Editor, Notes
 
-KINDS = ("edit", "serve")
+KINDS = ("edit", "serve", "two")
 USERS = {"editor": 0.15, "CLI": 0.15, "API": 0.7}
 CALM_USERS = {"editor": 0.05, "API": 0.95}
 VICTIMS = {"server": 0.2, "workers' parent": 0.05, "worker": 0.75}
@@ -188,6 +190,8 @@ def listed(counts):
 
 def soak_on(kind, options):
     """Prints what happened on one kind of server, and returns whether all was well."""
+    if kind == "two":
+        return soak_on_two(options)
     print(f"studio {kind}", flush=True)
     folder, began = new_project(), time.monotonic()
     with Server(folder, unattended=kind == "serve") as server:

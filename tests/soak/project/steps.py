@@ -19,3 +19,7 @@ def work(state, ctx):
     file.replace(file.with_suffix(".json"))  # a kill must not leave half of one
     time.sleep(0.05 * (state.get("item") or 1))
     return {"done": start["mark"]}
+
+
+def take_time(state):
+    time.sleep(0.3)
