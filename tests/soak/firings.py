@@ -1,4 +1,4 @@
-"""What must hold after the soak of two servers. Each check yields a sentence for every fault that it finds."""
+"""What must hold after the soak of two servers. Each check yields a sentence for every fault."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
