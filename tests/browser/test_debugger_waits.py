@@ -20,7 +20,7 @@ edges:
 
 
 def test_each_wait_is_shown_and_can_be_ended(project, page):
-    debugging, notice = Debugging(project, page, GRAPH), page.locator(".s-run-notice")
+    debugging, notice = Debugging(project, page, GRAPH), page.locator(".s-run-notice:visible")
     debugging.run(until="paused")
 
     notice.get_by_role("button", name="Send the signal").click()
