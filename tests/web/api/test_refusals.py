@@ -209,4 +209,4 @@ def test_generated_requests_meet_no_server_error_and_responses_fit_the_document(
     )
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "Tested: 21" in done.stdout
+    assert f"Tested: {len(ROUTES.strip().splitlines()) - 1}" in done.stdout
