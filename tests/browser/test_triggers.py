@@ -50,8 +50,12 @@ def test_triggers_and_a_notification_are_made_and_tried_in_the_editor(project, r
     editor.button("Try it").click()
     expect(dialog.get_by_role("definition")).to_have_text("T02:30:00+09:00")
     dialog.get_by_role("button", name="Cancel").click()
+    expect(dialog).to_have_count(0)
 
-    idle(page)
+    editor.switch("Enabled")
+    expect(card(page, "schedule")).to_contain_text("Not while it is off")
+    editor.switch("Enabled")
+    expect(card(page, "schedule")).to_contain_text("if served")
     card(page, "schedule").click()
     editor.press("Delete")
     editor.saved(lambda graph: not graph.triggers)
@@ -67,6 +71,11 @@ def test_triggers_and_a_notification_are_made_and_tried_in_the_editor(project, r
     moved, node = card(page, "schedule").bounding_box(), editor.node("greet").bounding_box()
     assert moved["y"] + moved["height"] < node["y"]
     editor.press("ControlOrMeta+z")
+    editor.saved(lambda graph: not graph.layout)
+    idle(page)
+    x, y = middle(card(page, "schedule"))
+    editor.drag((x, y), (x - 120, y))
+    editor.saved(lambda graph: graph.layout and graph.layout["START"][0] < graph.layout["greet"][0])
 
     page.get_by_role("button", name="Add Webhook").click()
     editor.expect_heading("webhook")

@@ -39,7 +39,7 @@ def new_trigger(graph: Graph, kind: str, zone: str | None) -> tuple[str, dict[st
         return name, {"cron": "0 9 * * *", "timezone": zone if zone in zone_names() - {"UTC"} else None}
     # Named after the file, since a project's webhooks share their addresses.
     stem = re.sub(r"[^a-z0-9]+", "_", graph.file.name.partition(".")[0].lower()) if graph.file else ""
-    hook = free_name(stem.strip("_") or "hook", {each.webhook for each in graph.triggers.values()})
+    hook = free_name(stem.strip("_") or "hook", {each.webhook or "" for each in graph.triggers.values()})
     return name, {"webhook": hook, "secret_env": "HOOK_SECRET"}
 
 

@@ -31,7 +31,7 @@ async def try_trigger(editor: Editor, commands: Commands, name: str) -> None:
     await editor.flush()
     trigger = existing(editor.graph.triggers, name, "trigger")
     marks = await asyncio.to_thread(editor.studio.bookmarks(editor.path).read)
-    remembered = next((marks[mark] for mark in _marks(name, trigger) if mark in marks), {})
+    remembered: Mapping[str, str] = next((marks[mark] for mark in _marks(name, trigger) if mark in marks), {})
     trial = _Trial(editor, commands, name, remembered)
     await trial.work_out()
     trial.open()

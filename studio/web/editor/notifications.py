@@ -10,7 +10,7 @@ from studio.graph.checks.notify import notify_problems
 from studio.graph.fields import Json
 from studio.graph.files.from_data import make
 from studio.graph.model import Graph
-from studio.graph.notify import EVENTS, TEMPLATE_NAMES, Notify
+from studio.graph.notify import EVENTS, TEMPLATE_NAMES, Event, Notify
 from studio.service.notifications import send_test
 from studio.web.editor.context import EditorContext
 from studio.web.forms.control import Control
@@ -51,7 +51,7 @@ class NotifyInput(Input):
     def __init__(self, context: EditorContext, label: str) -> None:
         super().__init__()
         self._context = context
-        self._order: list[str] = []
+        self._order: list[Event] = []
         self._is_sending = False
         with self.classes("s-stack s-nested").props("role=group"):
             self.props["aria-label"] = label
@@ -59,9 +59,11 @@ class NotifyInput(Input):
                 self._events = {
                     each: Checkbox(_EVENTS[each], on_change=lambda _: self.changed()) for each in EVENTS
                 }
-            with Field("URL", "Keep a secret address in .env, and write {{ env.NAME }} here."):
+            with Field("URL", "{{ env.NAME }} reads a secret address from .env."):
                 self._url = _template(f"{label} URL", NAME, placeholder="{{ env.SLACK_URL }}", mono=True)
-            with Field("Message") as self._message_field:
+            with Field(
+                "Message", "It can use message, link, event, graph and thread_id."
+            ) as self._message_field:
                 self._message = _template(
                     f"{label} message", TEXT, lines=2, default="{{ message }} {{ link }}"
                 )
@@ -139,7 +141,7 @@ class NotifyInput(Input):
                 raise InputError(errors[0].message.partition(": ")[2])
             await send_test(context.studio.database, context.graph, context.path, entry)
         except StudioError as error:
-            self._say(f"Not sent. {error}", "danger")
+            self._say(f"The test failed. {error}", "danger")
         else:
             self._say("Sent, and the receiver accepted it.", "ok")
         finally:

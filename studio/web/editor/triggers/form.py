@@ -81,7 +81,7 @@ class TriggerForm:
         hint = "The variable, in .env or the environment, that holds the secret that senders prove."
         self._control("secret_env", "Secret variable", _SecretVariable, hint)
         key = partial(self._expression, text_format=NAME, placeholder="body.id")
-        self._control("key", "Key", key, "What tells one event from another. Each key starts one run.")
+        self._control("key", "Key", key, "Tells events apart. Each key starts one run.")
 
     def _control(self, key: str, label: str, make: MakeInput, hint: str = "") -> Control:
         """Half a setting is not saved, since a server on this folder would act on it."""
