@@ -18,7 +18,9 @@ from unittest.mock import patch
 
 from studio.graph.files.graph_file import read_graph
 from studio.runtime.inputs import Options
-from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy, reply_to
+from studio.store import pause_links
+from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy, deliver, reply_to
+from tests.live_server import until
 
 PAUSED_AT = {
     "paused/tool": "write",
@@ -33,6 +35,20 @@ TABLE = {
     "rows": [{"cells": [0] * 600}],
     "small": {"gone": None, "text": "a" * 300 + "b" + "a" * 300, "one": 1, "zeros": [0] * 600},
 }
+
+
+def write_serving(copy):
+    """What a server stores, and the secrets that open it. It comes first, since a server resumes threads."""
+    with copy.served() as client:
+        thread = deliver(client)
+        (pause, *_) = until(
+            lambda: copy.threads.summary(thread).status == "paused" and copy.threads.pending(thread)
+        )
+    add = [sys.executable, "-m", "studio", "token", "add", "tester", "--can", "view", "--graph", GRAPH]
+    added = subprocess.check_output([*add, "--json", "--db", copy.file], cwd=copy.folder)
+    with copy.threads.database.write() as connection:
+        link = pause_links.issue(connection, pause.id)
+    return {"thread": thread, "token": json.loads(added)["token"], "link": link}
 
 
 def write_threads(copy):
@@ -74,6 +90,10 @@ def write_threads(copy):
     run_to("paused/queued input", "sign off")
     threads.start(graph, {"topic": "low"}, thread_id="paused/queued input", if_unfinished="queue")
     threads.set_options("stopped", Options(budget=1))
+    for name in ("paused/timer", "paused/signal", "paused/early signal"):
+        copy.go_on(threads.start(graph, {"topic": "slack water"}, thread_id=name))
+    copy.go_on("paused/signal")
+    threads.signal("paused/early signal", "payment", "early", key="once")
     files = {"scan": copy.folder / "bill.pdf", "annexes": [copy.folder / "rows.csv"]}
     copy.go_on(threads.start(graph, INPUT | files, thread_id="paused/document"))
     threads.fork("paused/document", 1, new_id="fork/document")
@@ -91,8 +111,9 @@ def save_anonymous(source, target, folder):
     with closing(sqlite3.connect(source, isolation_level=None)) as database:
         holder = json.dumps({"machine": "elsewhere", "pid": 1, "since": 0})
         database.execute("UPDATE studio_threads SET holder = ?, expires = 0 WHERE holder NOT NULL", [holder])
-        for table in ("studio_threads", "studio_batch_plans"):
+        for table in ("studio_threads", "studio_batch_plans", "studio_triggers"):
             database.execute(f"UPDATE {table} SET folder = '/project'")
+        database.execute("DELETE FROM studio_addresses")
         for table, column in (("studio_threads", "error"), ("studio_records", "data")):
             spelling = json.dumps(str(folder))[1:-1]
             database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, '/project')", [spelling])
@@ -107,6 +128,7 @@ def record(fixture):
             patch.dict(os.environ, FIXTURE_AGE="old", LOGNAME="tester"),
             Copy(fixture, Path(scratch, "a").resolve()) as copy,
         ):
+            serving = write_serving(copy)
             write_threads(copy)
         save_anonymous(copy.file, fixture / DATABASE, copy.folder)
         with Copy(fixture, Path(scratch, "b")) as copy:
@@ -116,7 +138,12 @@ def record(fixture):
             for name in names:
                 threads[name]["end"] = copy.finish(name)
             fresh = copy.finish(copy.threads.start(read_graph(copy.folder / GRAPH), INPUT))
-    text = json.dumps({"fresh": fresh, "threads": threads, "batches": batches}, ensure_ascii=False) + "\n"
+    text = (
+        json.dumps(
+            {"fresh": fresh, "threads": threads, "batches": batches, "serving": serving}, ensure_ascii=False
+        )
+        + "\n"
+    )
     (fixture / EXPECTED).write_text(text, encoding="utf-8", newline="\n")
     for name, each in threads.items():
         print(f"{name}: {each['stored']['run']['status']}, then {each['end']['status']}")

@@ -2,8 +2,11 @@
 
 import json
 import shutil
+from contextlib import contextmanager
 from dataclasses import asdict
 from hashlib import sha256
+
+import httpx
 
 from studio import Store, load
 from studio.graph.file_values import files_in
@@ -12,9 +15,21 @@ from studio.runtime.threads import Threads
 from studio.service.batch import outcomes, overview
 from studio.service.in_process import InProcess
 from studio.store.database import Database
+from tests.live_server import PATIENCE, Server
 
 GRAPH, DATABASE, EXPECTED = "everything.graph.yaml", "threads.db", "expected.json"
 INPUT = {"topic": "high tides"}
+HOOK_SECRET = "the-senders-secret"
+
+
+def bearing(secret):
+    return {"Authorization": f"Bearer {secret}"}
+
+
+def deliver(client):
+    """The same event each time. Gives its thread."""
+    response = client.post("/hooks/asked", json={"id": 1, "topic": "ebb"}, headers=bearing(HOOK_SECRET))
+    return response.raise_for_status().json()["thread_id"]
 
 
 def as_far_as(old, new):
@@ -56,6 +71,16 @@ class Copy:
         self._store.close()
         self.threads.database.close()
 
+    @contextmanager
+    def served(self, **env):
+        """A server on this copy, and a client of it that has no token."""
+        env["FIXTURE_SECRET"] = HOOK_SECRET
+        with (
+            Server(self.folder, "--db", self.file, env=env, unattended=True) as server,
+            httpx.Client(base_url=server.url, trust_env=False, timeout=PATIENCE) as client,
+        ):
+            yield client
+
     def read(self, name):
         """All that a user can ask of a thread."""
         summary = self.threads.summary(name)
@@ -94,6 +119,10 @@ class Copy:
     def go_on(self, name, *, pinned=True):
         """Answer the first pause, if any, and run: on the stored graph as the CLI does, or on the file's."""
         pending = self.threads.pending(name)
+        if pending and pending[0].kind == "timer":
+            self.threads.skip_wait(name, pending.pop().id)
+        elif pending and pending[0].kind == "signal":
+            self.threads.signal(name, "payment", pending.pop().node)
         if not pinned:
             return (
                 self.runner.answer(name, **reply_to(pending[0]))

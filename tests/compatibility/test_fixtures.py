@@ -10,7 +10,8 @@ from studio import load
 from studio.graph.files.graph_file import read_graph
 from studio.graph.kinds import KINDS
 from tests.compatibility import older, stored_evals
-from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy, as_far_as
+from tests.compatibility.stored import DATABASE, EXPECTED, GRAPH, INPUT, Copy, as_far_as, bearing, deliver
+from tests.receivers import Receiver
 
 FIXTURES = sorted(file.parent for file in Path(__file__).parent.glob(f"*/{DATABASE}"))
 
@@ -36,6 +37,8 @@ def test_the_latest_fixture_has_every_kind_of_node_and_every_status_at_rest():
         "approval",
         "interrupt",
         "question",
+        "signal",
+        "timer",
         "tool",
     }
 
@@ -54,6 +57,19 @@ def test_every_thread_reads_as_it_did(copy, expected):
 def test_every_batch_gives_the_results_that_it_did(copy, expected):
     batches = expected.get("batches", {})
     assert as_far_as(batches, copy.batches()) == batches
+
+
+@pytest.mark.parametrize("copy", FIXTURES[4:], ids=lambda folder: folder.name, indirect=True)
+def test_tokens_links_webhook_keys_and_unsent_notifications_still_hold(copy, expected):
+    serving = expected["serving"]
+    with Receiver() as receiver, copy.served(FIXTURE_URL=f"{receiver.url}/") as client:
+        as_viewer = bearing(serving["token"])
+
+        assert deliver(client) == serving["thread"]
+        assert client.get(f"/api/threads/{serving['thread']}", headers=as_viewer).json()["status"] == "paused"
+        assert client.delete("/api/threads/completed", headers=as_viewer).status_code == 403
+        assert client.get(serving["link"]).status_code == 200
+        assert receiver.gets("/")[0].headers["Thread"] == "failed"
 
 
 @pytest.mark.parametrize("pinned", [True, False], ids=["on the stored graph", "on the file"])

@@ -1,10 +1,12 @@
 """What every database promises."""
 
 import os
+import pkgutil
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from importlib import import_module
 from threading import Barrier
 
 import psutil
@@ -13,7 +15,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import inspect, text
 
-from studio import Agent, Channel, RunFailed, Store, StoreError
+from studio import Agent, Channel, RunFailed, Store, StoreError, store
 from studio.errors import AlreadyAnswered, InputError, NotFound, ThreadBusy
 from studio.store import rows
 from studio.store.database import Database
@@ -323,6 +325,8 @@ def test_a_newer_schema_is_refused_and_left_alone(threads, target):
 
 
 def test_the_migrations_make_exactly_the_declared_tables(target):
+    for module in pkgutil.iter_modules(store.__path__):  # some declare tables of their own
+        import_module(f"studio.store.{module.name}")
     database = Database(target)
     with database.read() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
