@@ -22,6 +22,8 @@ _HABITS = {
     "check": ("lint", "validate"),
     "export": ("diagram", "draw"),
 }
+# Earlier releases had no such commands, so `studio NAME` still opens a project of that name.
+_ONCE_FOLDERS = ("mcp", "notify", "signal", "token")
 
 
 def arranged(arguments: list[str], commands: Sequence[str]) -> list[str]:
@@ -31,6 +33,11 @@ def arranged(arguments: list[str], commands: Sequence[str]) -> list[str]:
         count += 2 if arguments[count] == "--db" else 1
     shared, rest = arguments[:count], arguments[count:]
     word = rest[0] if rest else ""
+    is_alone = len(rest) == 1 or (
+        len(rest) > 1 and rest[1].startswith("-") and rest[1] not in ("-h", "--help")
+    )
+    if word in _ONCE_FOLDERS and is_alone and os.path.isdir(os.path.join(word, ".studio")):
+        return ["edit", *arguments]
     if word == "token":  # its options belong to its own commands
         return [*rest[:2], *shared, *rest[2:]]
     if word in commands:

@@ -71,6 +71,14 @@ def test_a_folder_opens_whatever_it_is_called(studio, served, folder):
     assert (studio("dev").code, served[0][0]) == (0, "dev")
 
 
+@pytest.mark.parametrize("name", ["mcp", "notify", "signal", "token"])
+def test_a_project_still_opens_by_a_name_that_has_become_a_command(studio, served, folder, name):
+    (folder / name / ".studio").mkdir(parents=True)
+
+    assert (studio(name, "--no-browser").code, served[0][0]) == (0, name)
+    assert studio(name, "--help").code == 0 and len(served) == 1
+
+
 @pytest.mark.parametrize(
     ("line", "example"),
     [

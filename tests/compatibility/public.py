@@ -22,6 +22,7 @@ from studio.web.api.app import ApiInFront
 PINNED = Path(__file__).with_name("public.txt")
 # Reachable, but not in the manual, and so not promised.
 _INTERNAL = {"role", "effective_reducer", "targets", "holds_files", "json_schema", "schema_class"}
+_INTERNAL |= {"secret_variable", "takes"}
 _PLAIN = (str, int, float, bool, type(None))
 
 

@@ -139,7 +139,7 @@ def soak_on_two(options):
             pair = Pair([one, two], receiver, options.seed)
             pair.storm(options.runs, options.kills)
             pair.settle()
-        with closing(pair.threads.database), pair.client:
+        with closing(pair.threads.database), closing(pair.client):
             threads, posted = firings.read(pair.threads), receiver.taken["/"]
     skipped = firings.skipped(threads)
     faults = [

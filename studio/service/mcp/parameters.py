@@ -68,7 +68,9 @@ def _property(name: str, channel: Channel, is_conversation: bool, definitions: d
     if f"'#/$defs/{prefix}'" in repr((schema, definitions)):  # it refers to itself
         definitions[prefix] = schema
     kind = {"type": JSON_TYPES[channel.type]} if channel.type in JSON_TYPES else {}
-    items = {"items": {}} if channel.type == "list" else {}  # without which some providers refuse a tool
+    items: dict[str, Json] = (
+        {"items": {}} if channel.type == "list" else {}
+    )  # without which some providers refuse a tool
     default = {} if channel.default is None else {"default": channel.default}
     return kind | items | schema | about | default
 
