@@ -26,7 +26,7 @@ agents:
       - I am sorry, your teapot was lost in transit. We are sending you a new one today.
 nodes:
   draft: {kind: llm, agent: assistant, prompt: "{{ ticket }}", into: reply}
-  review: {kind: approval, message: Send this reply to the customer?, show: [ticket], edit: [reply]}
+  review: {kind: approval, message: Send this reply to the customer?, show: [ticket, reply_url], edit: [reply]}
   turned_down: {kind: finish, reason: A person will write to the customer instead}
   second_thoughts: {kind: wait, for: 5s}
   can_send: {kind: decision, condition: reply_url != ""}
@@ -48,7 +48,7 @@ edges:
   - {from: send, to: END}
 notes:
   about:
-    text: Press Run to try it here. To put it to work, set TICKETS_SECRET and SLACK_URL in .env, and start `studio serve`.
+    text: Press Run to try it here. To put it to work, set TICKETS_SECRET and SLACK_URL in .env, and start studio serve.
     node: review
   model:
     text: The assistant starts as a stand-in with fixed replies. Press Connect a model to use a real one.

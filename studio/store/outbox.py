@@ -118,10 +118,12 @@ def receivers_due(connection: Connection, scope: Scope) -> list[str]:
     return list(connection.scalars(query.distinct()))
 
 
-def claim(connection: Connection, receiver: str, scope: Scope, most: int, seconds: float) -> list[Claim]:
-    """Take a lease on those that have been due longest. Those of pauses that are over are dropped."""
+def claim(
+    connection: Connection, receiver: str, scope: Scope, most: int, seconds: float, late: float = 0
+) -> list[Claim]:
+    """Lease those that have been due longest, and for `late` seconds. Those of past pauses are dropped."""
     query = select(OUTBOX, _STILL_MATTERS.label("matters")).order_by(_COLUMN.due).limit(most)
-    query = query.where(_COLUMN.receiver == receiver, _COLUMN.due <= time(), *scope.where())
+    query = query.where(_COLUMN.receiver == receiver, _COLUMN.due <= time() - late, *scope.where())
     query = query.with_for_update(skip_locked=True, of=OUTBOX)
     found = connection.execute(query).all()
     while over := [row.id for row in found if not row.matters]:

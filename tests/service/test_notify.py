@@ -128,3 +128,13 @@ def test_a_slow_receiver_holds_up_no_other_and_a_killed_senders_work_is_taken_ov
         slow = receiver.gets("/slow", 16)
         until(lambda: sorted({posted.body["thread_id"] for posted in list(slow)}) == threads)
         assert len({posted.headers["Webhook-Id"] for posted in slow}) == 12
+
+
+def test_an_editor_that_lacks_the_address_leaves_the_notification_to_a_server_that_has_it(tmp_path, receiver):
+    (tmp_path / "shared.graph.yaml").write_text(GRAPHS["refused"].replace("/refused", "/shared"))
+    with Server(tmp_path) as editor:
+        call(editor, "POST", "", graph="shared.graph.yaml", thread_id="t")
+        until(lambda: call(editor, "GET", "/t")["failed_notifications"])
+
+        with Server(tmp_path, env={"BASE": receiver.url}, unattended=True):
+            assert receiver.gets("/shared")[0].body["thread_id"] == "t"

@@ -21,6 +21,7 @@ LONGEST_RETRY_AFTER = 86_400
 AT_ONCE = 4  # for each receiver
 
 _GONE = 410
+_HEAD_START = 2.0  # seconds, which other processes get on a receiver that this one did not reach
 
 T = TypeVar("T")
 OnFailure = Callable[[Claim, str, bool], None]  # hears the error, and whether it is given up
@@ -33,6 +34,7 @@ class Sender:
         self._database, self._scope, self._seconds, self._on_failure = database, scope, seconds, on_failure
         self.attempts: dict[asyncio.Task[None], str] = {}  # each with its receiver
         self.passed_over: set[str] = set()
+        self._unreached: set[str] = set()  # perhaps for lack of a variable that another process has
 
     def receivers_due(self) -> set[str]:
         with self._database.read() as connection:
@@ -42,7 +44,8 @@ class Sender:
         for receiver in await store_call(self.receivers_due):
             if (room := AT_ONCE - [*self.attempts.values()].count(receiver)) > 0:
                 lease = self._database.lease_seconds
-                for claim in await self._write(outbox.claim, receiver, self._scope, room, lease):
+                late = _HEAD_START if receiver in self._unreached else 0
+                for claim in await self._write(outbox.claim, receiver, self._scope, room, lease, late):
                     task = asyncio.create_task(self._attempt(claim))
                     self.attempts[task] = receiver
                     task.add_done_callback(self.attempts.pop)
@@ -55,6 +58,7 @@ class Sender:
         try:
             with suppress(StoreError):  # Its lease runs out, and it is tried again.
                 if (error := await self._post(claim)) is None:
+                    self._unreached.discard(claim.row.receiver)
                     await self._write(outbox.remove, claim.row.id)
                 else:
                     await self._note(claim, error)
@@ -81,6 +85,8 @@ class Sender:
         return None
 
     async def _note(self, claim: Claim, error: Exception) -> None:
+        if getattr(error, "status", None) is None:
+            self._unreached.add(claim.row.receiver)
         # The text of an error that is not ours could quote the url.
         cause = error if isinstance(error, StudioError) else f"It could not be sent ({type(error).__name__})."
         said, wait = f"Entry {claim.row.entry + 1} of notify: {cause}", _wait(claim.row.attempts + 1, error)
