@@ -227,7 +227,7 @@ class Execution:
         error = NodeTimeout(task.compiled.name, seconds)
         if retries_left(body) or stepper.is_caught(task, timed_out=True):
             body.timeout = error
-            stepper.schedule.abandon(body)
+            self._abandon_body(body)
         else:
             stepper.fail(task, error)  # the frame stays, so a resume goes on inside it
 
@@ -239,8 +239,14 @@ class Execution:
             stepper.completing.discard(body)
             if not body.task.gone:
                 self._runner.give_up(body)
-                stepper.schedule.abandon(body)
+                self._abandon_body(body)
         return bool(idle)
+
+    def _abandon_body(self, body: Body) -> None:
+        """A wait that is given up must not take a signal that a later one needs."""
+        asked = (pause for task in body.tasks() for pause in self._gates.waits.of(task))
+        self._outbox.withdrawn.update(pause.id for pause in asked if pause.kind == "signal")
+        self._stepper.schedule.abandon(body)
 
     def _end(self) -> Generator[Need, None, None]:
         stepper, progress, root = self._stepper, self._stepper.progress, self._stepper.schedule.root

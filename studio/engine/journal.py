@@ -103,6 +103,9 @@ class Journal:
     def commit(self, records: Sequence[Record]) -> None:
         """Store the records, and all that was noted before, in one transaction."""
 
+    def withdraw(self, ids: Collection[str]) -> None:
+        """Close these pauses now, and not only at the end of the run."""
+
     def note(self, record: StartRecord | EventRecord) -> None:
         """Store the record soon. Losing it in a crash does no harm."""
 

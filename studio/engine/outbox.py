@@ -25,6 +25,7 @@ class Outbox:
         self._journal, self._settings = journal, settings
         self.durable, self.files = journal.durable, journal.files
         self.unsaved: list[Record] = []
+        self.withdrawn: set[str] = set()  # pauses that are to be closed before the next commit
         self.finished: deque[Finished] = deque()  # for a stream to take
         self._unannounced: list[tuple[Record, Finished | None]] = []
         self.is_watched = bool(settings.listeners or settings.on_step or settings.streaming)
@@ -52,6 +53,10 @@ class Outbox:
 
     def commit(self) -> None:
         records, self.unsaved = self.unsaved, []
+        if gone := self.withdrawn:
+            self.withdrawn = set()
+            self._journal.withdraw(gone)
+            records = [each for each in records if each["type"] != "pause" or each["data"]["id"] not in gone]
         self._journal.commit(records)
 
     def announce_saved(self) -> None:

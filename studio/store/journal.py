@@ -89,6 +89,11 @@ class StoredJournal(Journal):
             outbox.add_end(connection, row, "completed")
             yield connection
 
+    def withdraw(self, ids: Collection[str]) -> None:
+        with self._writing() as connection:
+            self._own_row(connection)
+            pauses.put_away(connection, self.key, ids)
+
     def note(self, record: StartRecord | EventRecord) -> None:
         with self._notes_lock:
             if record["type"] == "event" and record["event"] == "token":

@@ -205,3 +205,20 @@ def test_a_subgraph_waits_beside_another_branch(store):
         (("inner",), "signal")
     ]
     assert runner.signal("t", "paid", 7).state["n"] == 7
+
+
+@pytest.mark.parametrize("seconds", [0, 0.05], ids=["at once", "later"])
+def test_a_wait_in_a_subgraph_that_has_ended_takes_no_signal(store, seconds):
+    inner = StateGraph(STATE, termination={"call": lambda state: state.get("n") == 1})
+    inner.add_node("wait", kind="wait", signal="paid").add_edge(START, "wait")
+    inner.add_node("nap", kind="wait", for_=seconds).add_edge(START, "nap")
+    inner.add_node("end", kind="set", values={"n": 1}).add_edge("nap", "end")
+    graph = StateGraph(STATE)
+    graph.add_node("inner", inner).add_edge(START, "inner")
+    graph.add_node("pay", lambda state: runner.signal("t", "paid", 7) and None).add_edge("inner", "pay")
+    graph.add_node("again", kind="wait", signal="paid", into="got").add_edge("pay", "again")
+    runner = graph.compile(checkpointer=store)
+
+    run = runner.invoke(thread_id="t")
+
+    assert (run.status, run.state["got"]) == ("completed", [7])
