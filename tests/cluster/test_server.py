@@ -40,6 +40,17 @@ def test_a_run_is_approved_and_has_its_costs(api, staffed):
     assert api.get("/threads/approved/costs").json()["total"] > 0
 
 
+def test_an_openai_client_gets_the_reply_once_it_is_approved(api):
+    def ask(*messages):
+        body = {"model": "review.graph.yaml", "messages": messages}
+        url = api.base_url.join("/v1/chat/completions")
+        return api.post(url, json=body, headers={"Studio-Thread": "asked"}).json()["choices"][0]["message"]
+
+    assert ask({"role": "user", "content": "tides"})["content"] == "The run waits for a person."
+    api.post("/threads/asked/answer", json={"choice": "approve", "wait": False})
+    assert ask()["content"] == "A confidential draft. Published."
+
+
 def test_events_arrive_while_the_run_goes_and_stop_ends_it(api, staffed):
     start(api, "chain", "live", wait=False, gates={"b": "live"})
     with api.stream("GET", "/threads/live/events") as events:

@@ -68,9 +68,8 @@ def _property(name: str, channel: Channel, is_conversation: bool, definitions: d
     if f"'#/$defs/{prefix}'" in repr((schema, definitions)):  # it refers to itself
         definitions[prefix] = schema
     kind = {"type": JSON_TYPES[channel.type]} if channel.type in JSON_TYPES else {}
-    items: dict[str, Json] = (
-        {"items": {}} if channel.type == "list" else {}
-    )  # without which some providers refuse a tool
+    # Some providers refuse a tool whose array has no `items`.
+    items: dict[str, Json] = {"items": {}} if channel.type == "list" else {}
     default = {} if channel.default is None else {"default": channel.default}
     return kind | items | schema | about | default
 

@@ -98,10 +98,11 @@ class Tools:
             raise UnknownTool(f"There is no tool {quoted(name)}.{did_you_mean(name[:80], named)}")
         if studio.is_draining:
             raise StoreError("The server is shutting down, so nothing was started. Try again.")
-        graph = await studio.runs.graph(named[name])
+        path = await studio.runs.startable(self._caller, named[name])
+        graph = await studio.runs.graph(path)
         files = StoredFiles(studio.database, by=self._caller.uploader)
         values = await asyncio.to_thread(input_from, graph, arguments, files)
-        return await studio.replies.start_with(self._caller, named[name], values, via="mcp")
+        return await studio.replies.start_with(self._caller, path, values, via="mcp")
 
     async def _get_thread(self, arguments: Mapping[str, Json]) -> dict[str, Json]:
         if not isinstance(thread_id := arguments.get("thread_id"), str):

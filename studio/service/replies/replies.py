@@ -86,9 +86,14 @@ class Replies:
             raise Unfinished(thread_id, notice_of(status, awaited=awaited))
         messages = first if is_first and first else messages
         values = (await self.intake(path, thread_id)).values(messages, is_first=is_first)
-        await self._runs.start(
-            path, values, thread_id=thread_id, if_unfinished="discard", seen=seen, caller=caller
-        )
+        try:
+            await self._runs.start(
+                path, values, thread_id=thread_id, if_unfinished="discard", seen=seen, caller=caller
+            )
+        except Conflict:
+            if (await asyncio.to_thread(self._last_seen, thread_id))[:2] == (thread, seen):
+                raise
+            raise Conflict(f'Thread "{thread_id}" has just been continued by another request.') from None
         return Turn(thread_id, seen)
 
     async def turns(self, thread_id: str) -> list[Turn]:

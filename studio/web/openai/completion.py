@@ -11,7 +11,7 @@ from urllib.parse import quote
 from fastapi.sse import KEEPALIVE_COMMENT, format_sse_event
 from starlette.responses import Response, StreamingResponse
 
-from studio.errors import StudioError
+from studio.errors import NotFound, StoreError
 from studio.graph.fields import Json
 from studio.service.replies.replies import Replies
 from studio.service.replies.turn import Turn, Usage
@@ -57,8 +57,14 @@ class Completion:
                         status = 500 if turn.status in ("failed", "crashed") else 409
                         raise Refusal(status, f"{turn.told_to(self._caller)} {thread}", f"run_{turn.status}")
                     yield turn
-        except StudioError as error:  # the server drains, its database fails, or the thread was deleted
-            raise Refusal.of(type(error)(f"{error} The run had begun. {thread}")) from None
+        except NotFound:
+            raise Refusal(404, "The thread was deleted during the run.") from None
+        except StoreError:
+            raise Refusal(
+                503,
+                f"The server is shutting down or has lost its database, but the run will go on. {thread} "
+                f"To get the reply, send that id in the header {THREAD_HEADER}, with no messages.",
+            ) from None
 
     async def _events(self) -> AsyncGenerator[bytes, None]:
         yield self._delta({"role": "assistant", "content": ""})

@@ -113,7 +113,6 @@ class _Chat:
         caller = caller_of(request)
         caller.require("start")
         asked = await asyncio.to_thread(Asked.read, await json_body(request))
-        caller.require("start", asked.model)
         named = request.headers.get(THREAD_HEADER)
         turn = await self._turn(caller, asked, thread_name(unquote(named)) if named else None)
         return await Completion(self._replies, caller, asked, turn).response()
@@ -121,20 +120,20 @@ class _Chat:
     async def _turn(self, caller: Caller, asked: Asked, thread_id: str | None) -> Turn:
         if self._studio.is_draining:
             raise Refusal(503, "The server is shutting down, so nothing was started.", retry_after=1)
-        if thread_id is not None and (thread := await self._thread(thread_id)) is not None:
-            return await self._next_turn(caller, asked, thread)
         try:
-            graph = await self._studio.runs.graph(await self._studio.runs.startable(caller, asked.model))
+            path = await self._studio.runs.startable(caller, asked.model)
+            graph = await self._studio.runs.graph(path)
         except InputError:
             raise _no_model(asked.model) from None
+        if thread_id is not None and (thread := await self._thread(thread_id)) is not None:
+            return await self._next_turn(caller, asked, path, thread)
         if not asked.new:
             raise Refusal(400, "messages: End them with a message from the user.", param="messages")
-        messages = await self._stored(
-            caller, asked.messages if Intake.of(graph).conversation else asked.new[-1:]
-        )
-        return await self._replies.start(caller, asked.model, messages, via="openai", thread_id=thread_id)
+        given = asked.messages if Intake.of(graph).conversation else asked.new[-1:]
+        messages = await self._stored(caller, given)
+        return await self._replies.start(caller, path, messages, via="openai", thread_id=thread_id)
 
-    async def _next_turn(self, caller: Caller, asked: Asked, thread: Summary) -> Turn:
+    async def _next_turn(self, caller: Caller, asked: Asked, path: str, thread: Summary) -> Turn:
         """With no new message, it is the thread's last turn that is asked for."""
         caller.require("continue", thread.graph, thread.owner)
         if not asked.new:
@@ -143,7 +142,7 @@ class _Chat:
         if thread.status != "completed":  # if it is the first turn that failed, the history goes with it
             history = await self._stored(caller, asked.messages)
         try:
-            return await self._replies.go_on(caller, asked.model, thread.thread_id, messages, first=history)
+            return await self._replies.go_on(caller, path, thread.thread_id, messages, first=history)
         except Conflict as error:
             code = "thread_unfinished" if isinstance(error, Unfinished) else None
             raise Refusal(409, f"{error} Your message was not added.", code) from None

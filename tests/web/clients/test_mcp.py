@@ -54,7 +54,15 @@ def tools(server, token=None, mode="auto"):
 def test_each_graph_is_a_tool_that_its_channels_describe(server, mode):
     listed = tools(server, mode=mode)
 
-    assert list(listed) == ["act", "chat", "desk__review", "echo", "order", "get_thread"]
+    assert list(listed) == [
+        "act",
+        "chat",
+        "desk__review",
+        "echo",
+        "order",
+        tool_name("ported.py:graph"),
+        "get_thread",
+    ]
     assert listed["echo"].description == "Repeats the conversation."
     assert listed["act"].input_schema == {
         "type": "object",

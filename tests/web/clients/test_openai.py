@@ -45,7 +45,7 @@ def streamed(chunks):
 
 
 def test_the_models_are_the_graphs_that_take_a_message(client):
-    assert [model.id for model in client.models.list()] == [ACT, CHAT, REVIEW, ECHO]
+    assert [model.id for model in client.models.list()] == [ACT, CHAT, REVIEW, ECHO, "ported.py:graph"]
     assert client.models.retrieve(REVIEW).id == REVIEW
     with pytest.raises(openai.NotFoundError, match="no model"):
         ask(client, "gpt-4o", "Hello")
@@ -93,6 +93,11 @@ def test_a_named_thread_gets_only_what_is_new(client):
     assert second.studio["thread_id"] == "café"
     said = [each["content"] for each in json.loads(text(second))]
     assert said == ["Be brief.", "Rules", "One", text(first), "Two"]
+
+
+def test_a_graph_ported_from_langgraph_holds_a_conversation(client):
+    replies = [text(ask(client, "ported.py:graph", "Hi", thread="ported")) for _ in range(2)]
+    assert replies == ["I see 1.", "I see 3."]
 
 
 def test_a_stream_gives_the_same_reply_and_the_usage_of_its_own_turn(client, provider):
