@@ -8,8 +8,10 @@ It removes no line, so a removal or an incompatible change keeps failing its tes
 import dataclasses
 import inspect
 from pathlib import Path
+from unittest.mock import Mock
 
 import typer
+from fastapi import FastAPI
 from pydantic import BaseModel
 from starlette.testclient import TestClient
 
@@ -17,7 +19,9 @@ import studio
 from studio import workflows
 from studio.cli.main import app
 from studio.sdk.options import CallOptions
+from studio.web import hooks
 from studio.web.api.app import ApiInFront
+from studio.web.openai.routes import openai_app
 
 PINNED = Path(__file__).with_name("public.txt")
 # Reachable, but not in the manual, and so not promised.
@@ -117,8 +121,16 @@ def _http():
                     yield from (f"{route} gives {name}" for name in fields(response))
 
 
+def _for_other_programs():
+    """The routes whose bodies are another's standard."""
+    webhooks = FastAPI(openapi_url=None)
+    hooks.register(webhooks, None)
+    for route in (*webhooks.routes, *openai_app(Mock()).routes):
+        yield from (f"{method} {route.path_format}" for method in route.methods - {"HEAD"})
+
+
 def facts():
-    return {*_python(), *_command("$ studio", typer.main.get_command(app)), *_http()}
+    return {*_python(), *_command("$ studio", typer.main.get_command(app)), *_http(), *_for_other_programs()}
 
 
 def pinned():
