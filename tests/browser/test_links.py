@@ -94,8 +94,10 @@ def test_links_die_with_their_pauses_beside_a_tab_that_keeps_its_token(project, 
     runs.threads.delete("deleted")
     runs.start(PAY, "deleted")
 
+    fates = {"answered": "answered elsewhere.", "stopped": "was withdrawn", "deleted": "was deleted"}
     for name, tab in tabs.items():
-        expect(tab.get_by_role("status")).to_contain_text(GONE)
+        for words in (GONE, fates[name], "No answer from this page was used."):
+            expect(tab.get_by_role("status")).to_contain_text(words)
         expect(tab.locator("#app")).not_to_contain_text("Pay 50")
         expect(tab.locator("#app")).not_to_contain_text("Grace")
         assert stranger.get(links[name]).text == stranger.get(links[name] + "x").text

@@ -25,7 +25,8 @@ HEADERS = {"Referrer-Policy": "no-referrer", "Cache-Control": "no-store", "X-Rob
 GONE = (
     "Nothing is waiting here",
     "This link works only while its request waits for an answer. The request may have been answered, "
-    "or have expired or been withdrawn.",
+    "or have expired or been withdrawn. If you answered and saw no confirmation, your answer may not have "
+    "been used.",
 )
 
 _PARTS_OF_ANY_PAGE = re.compile(r"/_studio/\w+\.css|/_nicegui/\d.+|/_nicegui_ws/.*")

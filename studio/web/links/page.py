@@ -11,7 +11,7 @@ from studio.web import idle, theme
 from studio.web.access import for_page
 from studio.web.approvals import wording
 from studio.web.approvals.dialog import Approvals
-from studio.web.approvals.form import NOT_USED, Form, Reply
+from studio.web.approvals.form import Form, Reply
 from studio.web.frame import PAGE_SECONDS
 from studio.web.kit import empty_state, tag
 from studio.web.kit.kept_text import KeptTexts
@@ -34,7 +34,6 @@ class _LinkedPause(Approvals):
     def __init__(self, studio: Studio) -> None:
         super().__init__(studio)
         self._end = tag("div", "s-link-end", role="status")
-        self._is_sending = False
 
     async def begin(self) -> None:
         await self.open()
@@ -44,22 +43,17 @@ class _LinkedPause(Approvals):
     def _opened(self, form: Form) -> None:
         form.fill_the_page()
 
-    async def _send(self, form: Form, reply: Reply) -> None:
-        self._is_sending = True
-        try:
-            await super()._send(form, reply)
-        finally:
-            self._is_sending = False
-
     async def _answered(self, form: Form, reply: Reply) -> None:
         choice = f"You chose “{wording.label_of(reply.choice, form.pause.choices)}”. " if reply.choice else ""
         self._finish("task_alt", "Your answer is recorded", f"{choice}You can close this page.")
         self._end.props["data-tone"] = "ok"
 
     def _settle(self, form: Form, entry: PauseEntry | None) -> None:
+        """A press may be on its way, so it must be plain that this was not its doing. It names nobody."""
         form.kept.discard()
-        title, hint = GONE
-        self._finish("link_off", title, f"{NOT_USED} {hint}" if self._is_sending else hint)
+        is_answered = entry is not None and entry.answer is not None
+        fate = "This request was answered elsewhere." if is_answered else wording.fate(entry)
+        self._finish("link_off", GONE[0], f"{fate} No answer from this page was used.")
 
     def _finish(self, shape: str, title: str, hint: str) -> None:
         self.close()
