@@ -48,6 +48,11 @@ def is_secret(text: str) -> bool:
     return _SECRET.fullmatch(text) is not None
 
 
+def is_meant_as_secret(text: str) -> bool:
+    """Also true of a secret that was cut short, or copied with the full stop after it."""
+    return text.startswith(_PREFIX)
+
+
 def digest_of(secret: str) -> str:
     return sha256(secret.encode(errors="replace")).hexdigest()
 

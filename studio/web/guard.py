@@ -22,7 +22,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from studio.errors import StoreError
 from studio.service.rights import ADMIN, NO_RIGHT, NOBODY, Caller
 from studio.store.database import Database
-from studio.store.tokens import is_secret
+from studio.store.tokens import is_meant_as_secret, is_secret
 from studio.web import doors
 from studio.web.api.health import is_probe
 from studio.web.callers import SCOPE_KEY
@@ -30,16 +30,12 @@ from studio.web.links import gate
 from studio.web.listening import EVERY_INTERFACE, LOOPBACK
 from studio.web.named_tokens import NamedTokens
 from studio.web.public_url import PublicUrl
-from studio.web.refusals import refusal
+from studio.web.refusals import DEAD_TOKEN, NO_TOKEN, refusal
 from studio.web.tickets import Tickets
 
 _COOKIE_SECONDS = 30 * 24 * 3600
 _TICKET_PATH = "/_studio/ticket"
 
-_NO_TOKEN = (
-    "Graph Studio needs its token. Open the address that it printed when it started, with "
-    "?token=TOKEN at its end, or send the header Authorization: Bearer TOKEN."
-)
 _FOREIGN_HOST = (
     "Graph Studio does not answer under this host name. See --host, or --public-url of `studio serve`."
 )
@@ -117,7 +113,7 @@ class Guard:
         except StoreError:  # whose message is not for strangers
             return refusal(request, 503, "The token cannot be checked, because the database fails.")
         if caller is None:
-            return refusal(request, 401, _NO_TOKEN)
+            return refusal(request, 401, DEAD_TOKEN if is_meant_as_secret(secret) else NO_TOKEN)
         if is_in_address:
             return self._exchange_token(request, secret)
         if is_for_ticket:
@@ -128,13 +124,13 @@ class Guard:
     def _secret(self, request: HTTPConnection) -> tuple[str, bool]:
         """The token that a request comes with, and whether that is in its address.
 
-        A named token that was revoked is not passed over, or its holder would act as the cookie's.
+        A revoked or miscopied named token is not passed over, or its holder would act as the cookie's.
         """
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         in_header = bearer.strip() if scheme.lower() == "bearer" else ""
         in_address = request.query_params.get("token", "") if request.scope.get("method") == "GET" else ""
         for secret, is_in_address in ((in_header, False), (in_address, True)):
-            if self._is_token(secret) or is_secret(secret):
+            if self._is_token(secret) or is_meant_as_secret(secret):
                 return secret, is_in_address
         return request.cookies.get(self._cookie, ""), False
 

@@ -270,7 +270,7 @@ def test_a_browser_without_the_token_is_asked_for_it_and_then_gets_what_it_came_
     assert asked == [address]
     phone.get_by_label("Token").fill("wrong")
     phone.get_by_role("button", name="Open").tap()
-    expect(phone.get_by_role("alert")).to_contain_text("not this server's token")
+    expect(phone.get_by_role("alert")).to_contain_text("was not accepted")
     phone.get_by_label("Token").fill(project.server.token)
     phone.get_by_role("button", name="Open").tap()
 
