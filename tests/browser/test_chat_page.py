@@ -49,6 +49,16 @@ ECHO = """
       echoing: {kind: function, call: "steps.py:echo"}
     edges: [{from: START, to: echoing}, {from: echoing, to: END}]
 """
+SCANS = """
+    format: 1
+    state:
+      scan: {type: file, required: true}
+      answer: {type: string}
+    output: answer
+    nodes:
+      filing: {kind: set, values: {answer: "'Filed'"}}
+    edges: [{from: START, to: filing}, {from: filing, to: END}]
+"""
 STEPS = """
     from pathlib import Path
 
@@ -70,6 +80,7 @@ def served(tmp_path_factory):
         folder.write("slow.graph.yaml", HELPER.replace("DELAY", "0.1").replace("REPLY", "and on " * 3000))
         folder.write("refunds.graph.yaml", REFUNDS)
         folder.write("echo.graph.yaml", ECHO)
+        folder.write("scans.graph.yaml", SCANS)
         folder.write("steps.py", STEPS)
         folder.write("sums.graph.yaml", ECHO.replace("messages: {type: messages}", "total: {type: number}"))
         yield server
@@ -185,6 +196,48 @@ def test_a_phone_sends_a_file_gets_one_back_and_has_a_drawer(served, token, phon
     assert axe(phone) == []
     phone.keyboard.press("Escape")
     expect(phone.get_by_role("navigation")).to_be_hidden()
+
+
+def test_a_chat_that_reads_only_files_drops_no_text(served, token, tab):
+    visit(tab, served.address("/chat/scans.graph.yaml", token))
+    file = {"name": "bill.txt", "mimeType": "text/plain", "buffer": b"One teapot"}
+    tab.locator("input[type=file]").set_input_files(file)
+    expect(tab.get_by_role("button", name="Remove bill.txt")).to_be_visible()
+
+    say(tab, "Pay only half")
+    expect(tab.get_by_role("alert")).to_contain_text("reads only files")
+    expect(box(tab)).to_have_value("Pay only half")
+    box(tab).fill("")
+    say(tab, "")
+    expect(messages(tab)).to_have_text(["Filed"])
+
+
+def test_a_conversation_can_be_read_while_its_graph_has_errors(served, token, tab):
+    file = Folder(served).write("changing.graph.yaml", ECHO)
+    say(visit(tab, served.address("/chat/changing.graph.yaml", token)), "Hello")
+    expect(messages(tab)).to_have_count(2)
+
+    file.write_text("no: graph")
+    tab.reload()
+    expect(messages(tab)).to_have_text(["Hello", "Heard Hello"])
+    assert tab.request.get(f"{served.url}/chat/changing.graph.yaml").status == 503
+
+    file.unlink()
+    say(tab, "Still there?")
+    expect(tab.get_by_role("alert")).to_contain_text("This chat is not working just now.")
+    assert tab.reload().status == 404
+
+
+def test_someone_without_a_working_link_is_told_so_in_plain_words(served, tab):
+    assert tab.goto(f"{served.url}/chat/echo.graph.yaml").status == 401
+    expect(tab.get_by_role("heading")).to_have_text("This chat needs your link")
+    visit(tab, served.address("/chat/echo.graph.yaml", served.add_token("leaver", "run")))
+
+    served.revoke_token("leaver")
+
+    expect(tab.get_by_role("heading", name="Your link to this chat does not work")).to_be_visible()
+    expect(tab.locator("main")).not_to_contain_text("STUDIO_TOKEN")
+    expect(tab.get_by_role("link")).to_have_count(0)
 
 
 def test_nobody_gets_anothers_conversation_and_a_wrong_address_is_explained(served, token, tab):

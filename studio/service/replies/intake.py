@@ -48,6 +48,10 @@ class Intake:
         return intake
 
     @property
+    def takes_text(self) -> bool:
+        return self.conversation is not None or self.text is not None
+
+    @property
     def takes_files(self) -> bool:
         return self.conversation is not None or self.files is not None
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable
 
 from studio.graph.file_values import FileValue
+from studio.service.replies.intake import Intake
 from studio.store.codec import plain
 from studio.web.files.picker import FilePicker
 from studio.web.kit import Button, IconButton, TextBox, row, tag
@@ -19,13 +20,13 @@ Send = Callable[[str, list[FileValue]], Awaitable[bool]]  # gives whether the me
 class Composer:
     """`key` says whose text it holds and, in its last word, for which conversation. Files are the tab's."""
 
-    def __init__(self, key: Callable[[], Key], send: Send, stop: Action, *, takes_files: bool) -> None:
+    def __init__(self, key: Callable[[], Key], send: Send, stop: Action, intake: Intake) -> None:
         self._send = send
         self._is_sending = False
         self._uncut = ""  # sent, and still in the browser's box: a second Enter must not send it again
         self._picker: FilePicker | None = None
         with tag("div", "s-talk-composer"):
-            if takes_files:
+            if intake.takes_files:
                 self._picker = FilePicker(
                     "Message files", multiple=True, within=".s-talk-main", keep=" ".join(key()[:-1])
                 )
@@ -35,7 +36,7 @@ class Composer:
                 self._box = TextBox(
                     "Message",
                     on_edit=self._edited,
-                    placeholder="Write a message",
+                    placeholder="Write a message" if intake.takes_text else "Attach a file",
                     lines=1,
                     autofocus=True,
                     most=MOST_CHARACTERS,

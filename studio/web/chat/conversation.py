@@ -25,7 +25,7 @@ from studio.web.chat.earlier import Earlier
 from studio.web.chat.layout import bare_page
 from studio.web.chat.lines import greeting
 from studio.web.chat.log import Log
-from studio.web.chat.standing import GONE, NOT_WORKING, WORKING, Standing, refusal_of, standing_of
+from studio.web.chat.standing import FILES_ONLY, GONE, NOT_WORKING, WORKING, Standing, refusal_of, standing_of
 from studio.web.kit import Banner, LinkButton, Text, row, stack, tag
 from studio.web.lists import keep_in_address
 
@@ -63,9 +63,7 @@ class Conversation:
                 self._log = Log(self._name, about, greeting(intake), self._try_again)
                 with stack("s-talk-foot"):
                     self._problem = Banner()
-                    self._composer = Composer(
-                        self._key, self._send, self._stop, takes_files=intake.takes_files
-                    )
+                    self._composer = Composer(self._key, self._send, self._stop, intake)
 
     def _key(self) -> tuple[str, ...]:
         return "chat", self._path, self._caller.name or "", self._thread_id or ""
@@ -117,6 +115,9 @@ class Conversation:
         return thread
 
     async def _send(self, text: str, files: list[FileValue]) -> bool:
+        if text and not self._intake.takes_text:
+            self._problem.show(FILES_ONLY)
+            return False
         messages, replies = [user_message(text, files)], self._studio.replies
         with self._explaining():
             if self._thread_id is None:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from fastapi import Request
 from fastapi.responses import RedirectResponse
 from nicegui import ui
 
-from studio.errors import Forbidden, InputError, NotFound, StoreError, StudioError
+from studio.errors import Forbidden, GraphError, InputError, NotFound, StoreError, StudioError
 from studio.graph.model import Graph
 from studio.graph.python.references import is_python_graph
 from studio.service.replies.intake import Intake
@@ -60,7 +60,9 @@ async def _open(studio: Studio, caller: Caller, path: str, thread_id: str | None
     if is_python_graph(path) and not studio.unattended and path not in studio.python_graphs.built:
         return refuse(404, _MISSING, "Building this graph runs its file. Open it in the editor first.")
     try:
-        graph = (await studio.runs.bundle(path)).graphs[0]
+        # A conversation has its own version of the graph, so it can be read while the file has errors.
+        with suppress(GraphError) if thread_id else nullcontext():
+            await studio.runs.bundle(path)
         if thread_id and not await asyncio.to_thread(_may_open, studio, caller, path, thread_id):
             link = "New conversation", chat_address(path)
             return no_chat(404, "This conversation is not here", "It may have been deleted.", link)
@@ -76,7 +78,7 @@ async def _open(studio: Studio, caller: Caller, path: str, thread_id: str | None
     except StudioError as error:
         return refuse(404, _NO_CHAT, error)
     with suppress(StoreError):  # the page catches up once the store is back
-        await Conversation(studio, caller, path, _name_of(graph, path), intake).open(thread_id)
+        await Conversation(studio, caller, path, _name_of(intake.graph, path), intake).open(thread_id)
     return None
 
 

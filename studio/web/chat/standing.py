@@ -11,6 +11,9 @@ from studio.store.listing import Summary
 from studio.web.kit.parts import Tone
 
 _LEAVE = "You can leave this page: the reply will be here when you come back."
+FILES_ONLY = (
+    "This chat reads only files, so your text would be lost. Attach a file, and send it without text."
+)
 
 
 class Standing(NamedTuple):
