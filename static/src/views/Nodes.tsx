@@ -4,7 +4,7 @@ import { MORE, portName } from "../gestures/connecting";
 import type { Pin, Port, Run } from "../protocol";
 import type { Handle, SceneNode } from "../scene";
 import type { Stage } from "../stage";
-import { icon, tile, view } from "./parts";
+import { icon, problemBadge, tile, view } from "./parts";
 
 const STATUS_ICONS: Record<Run["status"], string> = {
   idle: "",
@@ -121,16 +121,7 @@ function cardBody(stage: Stage, node: SceneNode) {
           {icon("pause")}
         </span>
       )}
-      {problem && (
-        <span
-          class={`gs-badge gs-${problem.severity}`}
-          role="img"
-          aria-label={problem.text}
-          title={problem.text}
-        >
-          {icon("priority_high")}
-        </span>
-      )}
+      {problem && problemBadge(problem)}
     </span>,
     <button
       class="gs-breakpoint nodrag"

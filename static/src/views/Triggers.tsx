@@ -1,7 +1,7 @@
 /** The cards of the schedules and webhooks that start the graph, and their lines into Start. */
 import { type Box, boxStyle, onSide, step } from "../geometry";
 import type { Fact, TriggerLook } from "../protocol";
-import { icon, tile, view } from "./parts";
+import { problemBadge, tile, view } from "./parts";
 
 const ARROW = 7;
 
@@ -71,16 +71,7 @@ const TriggerCard = view<{ name: string }>(["name"], ({ stage, name }) => {
         <div class="gs-facts">{scene.firings.get(name)?.map(fact)}</div>
         <span class="gs-badges">
           {!look.enabled && <span class="gs-badge gs-off">Off</span>}
-          {problem && (
-            <span
-              class={`gs-badge gs-${problem.severity}`}
-              role="img"
-              aria-label={problem.text}
-              title={problem.text}
-            >
-              {icon("priority_high")}
-            </span>
-          )}
+          {problem && problemBadge(problem)}
         </span>
       </div>
     )

@@ -1,6 +1,7 @@
 /** The small pieces that the views share. */
 import type { FunctionalComponent, VNodeChild } from "vue";
 import { keyCaps } from "../gestures/keyboard";
+import type { Problem } from "../protocol";
 import type { Stage } from "../stage";
 
 /** A component that is drawn again only when its props, or the reactive values that it reads, change. */
@@ -22,6 +23,12 @@ export const icon = (name: string, classes = "") => (
 export const tile = (name: string, hue = "var(--gs-muted)") => (
   <span class="gs-tile" style={{ "--hue": hue }}>
     {icon(name)}
+  </span>
+);
+
+export const problemBadge = ({ severity, text }: Problem) => (
+  <span class={`gs-badge gs-${severity}`} role="img" aria-label={text} title={text}>
+    {icon("priority_high")}
   </span>
 );
 
