@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, wait
 from contextlib import contextmanager
 from functools import cache
 from threading import Lock, Thread
@@ -19,6 +20,7 @@ _OTLP = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
 _FLUSH_SECONDS = 1.0
 
 _setting_up = Lock()
+_overdue: set[Future[None]] = set()
 
 
 def tracer() -> Tracer | None:
@@ -31,11 +33,24 @@ def tracer() -> Tracer | None:
 
 
 def flush() -> None:
-    """Send the spans that have ended, since a worker may be killed between runs. It waits only briefly."""
-    if tracer() is not None and (send := getattr(_provider(), "force_flush", None)):
-        sending = Thread(target=send, name="studio-spans", daemon=True)
-        sending.start()
-        sending.join(_FLUSH_SECONDS)
+    """Send the spans that have ended, since a worker may be killed between runs.
+
+    It waits only briefly, and not at all while the collector still owes an earlier answer.
+    """
+    if _overdue or tracer() is None or not (force_flush := getattr(_provider(), "force_flush", None)):
+        return
+    sending: Future[None] = Future()
+
+    def send() -> None:
+        try:
+            force_flush()
+        finally:
+            sending.set_result(None)
+
+    Thread(target=send, name="studio-spans", daemon=True).start()
+    if wait([sending], _FLUSH_SECONDS).not_done:
+        _overdue.add(sending)
+        sending.add_done_callback(_overdue.discard)
 
 
 def wants_content() -> bool:
@@ -77,6 +92,8 @@ def _tracer() -> Tracer | None:
         why = 'It needs an extra: pip install ".[otel]" in Graph Studio\'s checkout.'
     except ValueError as error:
         why = str(error)
+    except Exception as error:  # of a provider or an exporter that a variable names
+        why = f"Setting them up raised {error!r}. Check those variables."
     logging.getLogger("studio").warning("The OTEL_ variables ask for traces, but none are sent. %s", why)
     return None
 

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from threading import Event
 
 import httpx
 import pytest
@@ -33,18 +34,57 @@ edges:
   - {from: pick, to: END, route: "true"}
   - {from: pick, to: END, route: "false"}
 """
+SLIPS = """
+state: {count: {type: integer, default: 0}}
+nodes:
+  block: {kind: function, call: "slips.py:block", timeout: 0.5}
+  sleep: {kind: function, call: "slips.py:sleep", timeout: 0.5}
+  miswrite: {kind: function, call: "slips.py:miswrite"}
+  misroute: {kind: set, values: {count: 1}, router: "'nowhere'"}
+edges:
+  - {from: START, to: block}
+  - {from: block, to: sleep, kind: error}
+  - {from: sleep, to: miswrite, kind: error}
+  - {from: miswrite, to: misroute, kind: error}
+  - {from: misroute, to: END, route: somewhere}
+  - {from: misroute, to: END, kind: error}
+"""
+SLIPS_CODE = """
+import asyncio, threading
+
+def block(state):
+    threading.Event().wait()
+
+async def sleep(state):
+    await asyncio.Event().wait()
+
+def miswrite(state):
+    return {"count": "many"}
+"""
+FLUSHING = """
+import os, threading
+from studio import telemetry
+
+for _ in range(3):
+    telemetry.tracer().start_span("run").end()
+    telemetry.flush()
+print(sum(thread.name == "studio-spans" for thread in threading.enumerate()), flush=True)
+os._exit(0)
+"""
 
 
 class _Collecting(QuietHandler):
     def do_POST(self):
         self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.answering.wait()
         self.send_whole(200, b"", "application/x-protobuf")
 
 
 class Collector(LocalServer):
     def __init__(self):
         super().__init__(_Collecting)
-        self.bodies = []
+        self.bodies, self.answering = [], Event()
+        self.answering.set()
         self.env = {"OTEL_EXPORTER_OTLP_ENDPOINT": self.url, "NO_PROXY": "127.0.0.1"}
 
     def spans(self, name=""):
@@ -134,8 +174,40 @@ def test_the_standard_switches_turn_it_off(folder, collector, switch):
     assert collector.bodies == []
 
 
-def test_an_unknown_exporter_is_warned_of_and_the_run_goes_on(folder):
-    done = run(folder, "inner", OTEL_TRACES_EXPORTER="pigeon")
+@pytest.mark.parametrize(
+    ("setting", "warning"),
+    [
+        ({"OTEL_TRACES_EXPORTER": "pigeon"}, 'No exporter "pigeon" is installed'),
+        ({"OTEL_PYTHON_TRACER_PROVIDER": "pigeon"}, "Check those variables"),
+    ],
+)
+def test_a_bad_setting_is_warned_of_and_the_run_goes_on(folder, collector, setting, warning):
+    done = run(folder, "inner", **collector.env, **setting)
 
     assert done.returncode == 0
-    assert 'No exporter "pigeon" is installed' in done.stderr
+    assert warning in done.stderr
+
+
+def test_a_node_fails_in_its_span_as_it_does_in_the_run(folder, collector):
+    (folder / "slips.graph.yaml").write_text(SLIPS)
+    (folder / "slips.py").write_text(SLIPS_CODE)
+
+    assert run(folder, "slips", **collector.env).returncode == 0
+
+    assert {span.name: attributes(span).get("error.type") for span in collector.spans("node")} == {
+        "node block": "NodeTimeout",
+        "node sleep": "NodeTimeout",
+        "node miswrite": "StateError",
+        "node misroute": "RouteError",
+    }
+
+
+def test_flushes_do_not_pile_up_behind_a_collector_that_hangs(collector):
+    collector.answering.clear()
+    try:
+        env = os.environ | collector.env | {"OTEL_EXPORTER_OTLP_TIMEOUT": "600"}
+        done = subprocess.run([sys.executable, "-c", FLUSHING], env=env, capture_output=True, text=True)
+    finally:
+        collector.answering.set()
+
+    assert done.stdout == "1\n", done.stderr

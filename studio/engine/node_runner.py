@@ -149,7 +149,10 @@ class NodeRunner:
         attempt.given_up = True  # so that whatever it left running is ignored
         if attempt.broken is not None:
             raise attempt.broken
+        spans = stepper.settings.spans
         if attempt.aborted is not None:
+            if spans is not None:
+                spans.settle(attempt, attempt.aborted)
             stepper.fail(task, attempt.aborted, may_be_caught=False)
             return
         if attempt.over_budget:
@@ -170,9 +173,12 @@ class NodeRunner:
                         carry["goto"] = more["goto"] = targets
                     result = result.update
                 stepper.conclude(task, stepper.writes(task, result), carry, "node", more)
-                return
             except Exception as raised:
                 error = raised
+        if spans is not None:
+            spans.settle(attempt, error)
+        if error is None:
+            return
         if not isinstance(error, Exception | SystemExit | asyncio.CancelledError):
             raise error
         self._failed(task, error, {"printed": more["printed"]} if attempt.printed else {})

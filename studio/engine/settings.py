@@ -31,6 +31,9 @@ class Spans(Protocol):
     def attempt(self, node: CompiledNode, state: State, attempt: NodeAttempt) -> Any:
         """Run the node's executor."""
 
+    def settle(self, attempt: NodeAttempt, error: BaseException | None) -> None:
+        """The attempt's result was taken, or it failed. One that breaks off is never settled."""
+
 
 @dataclass(frozen=True)
 class Observers:

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from inspect import isawaitable
+from time import time_ns
 from typing import TYPE_CHECKING, Any
 
 from opentelemetry import context, trace
 
 from studio.engine.events import Event
 from studio.engine.journal import Outcome
-from studio.engine.node_api import NodeAttempt, Suspended
+from studio.engine.node_api import NodeAttempt
 from studio.engine.plan import CompiledNode, Plan
 from studio.engine.records import Path
 from studio.engine.values import State
@@ -22,11 +24,31 @@ if TYPE_CHECKING:
     from opentelemetry.trace import Span, Tracer
 
 
+@dataclass
+class _Work:
+    span: Span
+    ended: int | None = None  # when the node's code returned
+
+    @contextmanager
+    def going(self) -> Iterator[None]:
+        self.ended = None
+        try:
+            with current(self.span):
+                yield
+        finally:
+            self.ended = time_ns()
+
+    async def awaited(self, result: Awaitable[Any]) -> Any:
+        with self.going():
+            return await result
+
+
 class RunSpans:
     def __init__(self, tracer: Tracer, plan: Plan, thread_id: str) -> None:
         self._tracer, self._plan, self._thread_id = tracer, plan, thread_id
         self._caller = context.get_current()
         self._run: Span = trace.INVALID_SPAN
+        self._open: dict[NodeAttempt, _Work] = {}
 
     def begin(self) -> None:
         graph = self._plan.graph
@@ -40,6 +62,10 @@ class RunSpans:
         self._run = self._tracer.start_span(title, self._caller, attributes=present(attributes))
 
     def end(self, outcome: Outcome) -> None:
+        while self._open:
+            _, work = self._open.popitem()
+            work.span.set_attribute("studio.node.suspended", True)
+            work.span.end(work.ended)
         if self._run.is_recording():
             self._run.set_attribute("studio.status", outcome.status)
             if outcome.status in ("failed", "crashed"):
@@ -48,15 +74,18 @@ class RunSpans:
             self._run.end()
 
     def attempt(self, node: CompiledNode, state: State, attempt: NodeAttempt) -> Any:
-        """Run a work node in a span, which ends when the node's result is there."""
+        """Run a work node in a span. It stays open, since a timeout or the node's writes may yet fail it."""
         assert node.executor is not None
-        span = self._node(node, attempt.path, attempt=attempt.number)
-        with _ended_by_errors(span):
+        self._open[attempt] = work = _Work(self._node(node, attempt.path, attempt=attempt.number))
+        with work.going():
             result = node.executor.run(state, attempt)
-        if isawaitable(result):
-            return _awaited(span, result)
-        span.end()
-        return result
+        return work.awaited(result) if isawaitable(result) else result
+
+    def settle(self, attempt: NodeAttempt, error: BaseException | None) -> None:
+        if (work := self._open.pop(attempt, None)) is not None:
+            if error is not None:
+                note_failure(work.span, type(error).__name__, redact(str(error)))
+            work.span.end(work.ended)
 
     def hear(self, event: Event) -> None:
         """A node that makes no attempt, such as a decision or a map, gets its span when it is over."""
@@ -90,27 +119,6 @@ class RunSpans:
         title = f"invoke_agent {agent}" if agent else f"node {node.name}"
         parent = trace.set_span_in_context(self._run, self._caller)
         return self._tracer.start_span(title, parent, attributes=present(attributes), start_time=start)
-
-
-@contextmanager
-def _ended_by_errors(span: Span) -> Iterator[None]:
-    try:
-        with current(span):
-            yield
-    except BaseException as error:
-        if isinstance(error, Suspended):
-            span.set_attribute("studio.node.suspended", True)
-        else:
-            note_failure(span, type(error).__name__, redact(str(error)))
-        span.end()
-        raise
-
-
-async def _awaited(span: Span, result: Awaitable[Any]) -> Any:
-    with _ended_by_errors(span):
-        value = await result
-    span.end()
-    return value
 
 
 def _nanoseconds(seconds: float) -> int:
