@@ -14,9 +14,15 @@ from studio.graph.model import Graph
 def conversation_of(graph: Graph) -> str | None:
     names = [name for name, channel in graph.state.items() if channel.type == "messages"]
     plain = graph.state.get("messages")
-    if "messages" in names or (plain is not None and plain.reducer in ("append", "extend")):
+    if "messages" in names or (plain is not None and _collects(plain)):
         return "messages"
     return names[0] if names else None
+
+
+def _collects(channel: Channel) -> bool:
+    if isinstance(reducer := channel.effective_reducer, str):
+        return reducer in ("append", "extend")
+    return channel.type in ("list", "any")  # by a function, such as LangGraph's `add_messages`
 
 
 def user_message(text: str, files: Sequence[FileValue] = ()) -> dict[str, Json]:
