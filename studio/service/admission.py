@@ -29,24 +29,31 @@ class Admission:
 
     async def admit_run(self, caller: Caller | None, graph: str = "", via: str | None = None) -> None:
         """Raises `OverLimit`."""
+        await self._check_run(caller, graph, via, counts=True)
+
+    async def require_room(self, caller: Caller, graph: str, via: str) -> None:
+        """As `admit_run`, but counts nothing. It is asked before the files of a run's input are stored."""
+        await self._check_run(caller, graph, via, counts=False)
+
+    async def _check_run(self, caller: Caller | None, graph: str, via: str | None, *, counts: bool) -> None:
         sender = _sender(caller) or (via and f"{via} on {graph}")
         limit = self._queue or (QUEUE_LIMIT if sender else None)
         if limit and await asyncio.to_thread(listing.count_queued, self._database) >= limit:
             message = f"The server is busy: its queue is at its limit of {limit:,}. Try again shortly."
             raise OverLimit(message, _QUEUE_RETRY_SECONDS)
-        self._count(sender)
+        self._check_rate(sender, counts=counts)
 
     def admit_request(self, caller: Caller | None) -> None:
         """An upload or a resume. Whoever may edit does these by the thousand, for a batch."""
         if caller is not None and not caller.may("change"):
-            self._count(_sender(caller))
+            self._check_rate(_sender(caller), counts=True)
 
-    def _count(self, sender: str | None) -> None:
+    def _check_rate(self, sender: str | None, *, counts: bool) -> None:
         if limit := self._rate or (RATE_LIMIT if sender else None):
             from limits import RateLimitItemPerMinute
 
             rate, key = RateLimitItemPerMinute(limit), sender or ""
-            if not self._windows.hit(rate, key):
+            if not (self._windows.hit if counts else self._windows.test)(rate, key):
                 wait = max(1, ceil(self._windows.get_window_stats(rate, key).reset_time - time()))
                 raise OverLimit(f"That is over the limit of {limit:,} a minute. Try again in {wait} s.", wait)
 

@@ -45,8 +45,7 @@ class ClientsInFront:
             return
         from studio.service.mcp.server import over_http
 
-        async with over_http(self._studio, caller_of(HTTPConnection(scope)), MAX_BODY_BYTES) as handle:
-            await handle(scope, receive, send)
+        await over_http(self._studio, caller_of(HTTPConnection(scope)), MAX_BODY_BYTES)(scope, receive, send)
 
 
 def _openai_refusal(status: int, message: str) -> Response:

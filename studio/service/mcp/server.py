@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +20,7 @@ except ImportError:
     raise StudioError(f"Serving graphs as MCP tools needs an extra. {install_advice('mcp')}") from None
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
 _VERSION = version("graph-studio")
 
@@ -41,14 +40,22 @@ def server_for(studio: Studio, caller: Caller) -> Server[Any]:
     return Server("graph-studio", version=_VERSION, on_list_tools=list_tools, on_call_tool=call_tool)
 
 
-@asynccontextmanager
-async def over_http(studio: Studio, caller: Caller, most_bytes: int) -> AsyncIterator[ASGIApp]:
+def over_http(studio: Studio, caller: Caller, most_bytes: int) -> ASGIApp:
     """For one request. Nothing is kept for the next, which may go to another server."""
     sessions = StreamableHTTPSessionManager(
         server_for(studio, caller), stateless=True, json_response=True, max_request_body_size=most_bytes
     )
-    async with sessions.run():
-        yield sessions.handle_request
+
+    async def serve(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            async with sessions.run():
+                await sessions.handle_request(scope, receive, send)
+        except ExceptionGroup as group:  # which would hide a body that is too large from whoever limits it
+            if len(group.exceptions) > 1:
+                raise
+            raise group.exceptions[0] from None
+
+    return serve
 
 
 async def over_stdio(open_studio: Callable[[], Studio]) -> None:

@@ -99,6 +99,7 @@ class Tools:
         if studio.is_draining:
             raise StoreError("The server is shutting down, so nothing was started. Try again.")
         path = await studio.runs.startable(self._caller, named[name])
+        await studio.admission.require_room(self._caller, path, "mcp")
         graph = await studio.runs.graph(path)
         files = StoredFiles(studio.database, by=self._caller.uploader)
         values = await asyncio.to_thread(input_from, graph, arguments, files)

@@ -127,8 +127,11 @@ class _Chat:
             raise _no_model(asked.model) from None
         if thread_id is not None and (thread := await self._thread(thread_id)) is not None:
             return await self._next_turn(caller, asked, path, thread)
+        if thread_id is not None and not asked.messages:
+            raise Refusal(404, f"There is no thread {quoted(thread_id)}. To start it, send a message.")
         if not asked.new:
             raise Refusal(400, "messages: End them with a message from the user.", param="messages")
+        await self._studio.admission.require_room(caller, path, "openai")
         given = asked.messages if Intake.of(graph).conversation else asked.new[-1:]
         messages = await self._stored(caller, given)
         return await self._replies.start(caller, path, messages, via="openai", thread_id=thread_id)
@@ -138,6 +141,7 @@ class _Chat:
         caller.require("continue", thread.graph, thread.owner)
         if not asked.new:
             return await self._replies.last_turn(caller, thread.thread_id)
+        await self._studio.admission.require_room(caller, path, "openai")
         messages, history = await self._stored(caller, asked.new), None
         if thread.status != "completed":  # if it is the first turn that failed, the history goes with it
             history = await self._stored(caller, asked.messages)

@@ -1,6 +1,8 @@
 """The limits on rate and queue length: a refusal says when to come back, and starts nothing."""
 
+from base64 import b64encode
 from contextlib import contextmanager
+from hashlib import sha256
 
 import httpx
 import openai
@@ -23,6 +25,12 @@ def work(state):
     while os.path.exists("hold"):
         time.sleep(0.05)
     return {"reply": "Done: " + state["question"]}
+"""
+READING = """
+state: {scan: {type: file, required: true}, name: {type: string}}
+output: name
+nodes: {read: {kind: set, values: {name: scan.name}}}
+edges: [{from: START, to: read}]
 """
 START = {"graph": "ask.graph.yaml", "wait": False}
 
@@ -66,6 +74,24 @@ def test_each_token_and_webhook_has_a_rate_of_its_own(tmp_path):
         assert [deliver(client, "stranger", "a guess").status_code for _ in range(3)] == [401] * 3
         assert [deliver(client, key).status_code for key in "abca"] == [202, 202, 429, 202]
         assert client.get("/api/threads").json()["total"] == 5
+
+
+def test_a_refused_request_stores_none_of_its_files(tmp_path):
+    (tmp_path / "read.graph.yaml").write_text(READING)
+    data = b64encode(b"An order").decode()
+    part = {"type": "file", "file": {"filename": "a.txt", "file_data": f"data:text/plain;base64,{data}"}}
+    chat = {"model": "read.graph.yaml", "messages": [{"role": "user", "content": [part]}]}
+    tool = {"name": "read", "arguments": {"scan": {"name": "a.txt", "base64": data}}}
+    with serving(tmp_path, "--rate-limit", "1") as (server, client):
+        client.headers.update(bearing(server.add_token("app", "run")))
+        assert client.post("/api/threads", json=START).is_success
+
+        assert client.post("/v1/chat/completions", json=chat).status_code == 429
+        called = client.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": tool})
+        assert "1 a minute" in called.json()["result"]["content"][0]["text"]
+
+        stored = client.get(f"/api/files/{sha256(b'An order').hexdigest()}", headers=server.headers)
+        assert stored.status_code == 404
 
 
 def test_a_full_queue_refuses_new_runs_until_there_is_room(tmp_path):

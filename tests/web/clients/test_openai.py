@@ -221,3 +221,8 @@ def test_a_drain_finishes_the_running_node_and_starts_nothing(tmp_path):
 
         assert streamed(chunks) == "Done: drain.gate"
         assert server.process.wait(PATIENCE) == 0 and "Traceback" not in server.log
+
+
+def test_asking_for_the_reply_of_an_unknown_thread_says_so(client):
+    with pytest.raises(openai.NotFoundError, match='no thread "misspelt"'):
+        ask(client, ECHO, thread="misspelt")
