@@ -11,7 +11,8 @@ from nicegui import ui
 from studio.errors import InputError, StudioError
 from studio.graph.fields import Json
 from studio.graph.model import Graph
-from studio.service.replies.intake import Intake, inputs_of
+from studio.service.replies.inputs import inputs_of
+from studio.service.replies.intake import Intake
 from studio.service.studio import Studio
 from studio.web.addresses import run_address
 from studio.web.debugger.input_form import InputForm, wanted_input

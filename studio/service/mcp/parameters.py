@@ -15,7 +15,8 @@ from studio.graph.file_values import is_file
 from studio.graph.model import Graph
 from studio.graph.reply_schemas import JSON_TYPES
 from studio.service.replies.conversation import conversation_of, opening, user_message
-from studio.service.replies.intake import inputs_of, is_made_from_text
+from studio.service.replies.inputs import inputs_of
+from studio.service.replies.intake import is_made_from_text
 from studio.text.file_names import plain_name
 
 GET_THREAD = "get_thread"
@@ -39,13 +40,12 @@ def tool_name(path: str) -> str:
 
 
 def input_schema(graph: Graph) -> dict[str, Json]:
-    python = use_by_python(graph, graph.nodes)
-    results = {*python.writes} - {*python.reads}
-    if (conversation := conversation_of(graph)) is not None and is_made_from_text(graph):
-        results.add(conversation)
-    inputs = {name: it for name, it in inputs_of(graph).items() if it.required or name not in results}
-    if conversation is not None and conversation not in results:
-        inputs[conversation] = graph.state[conversation]
+    inputs = inputs_of(graph, {name: use_by_python(graph, [name]) for name in graph.nodes})
+    if (conversation := conversation_of(graph)) is not None:
+        if graph.state[conversation].required or not is_made_from_text(graph):
+            inputs[conversation] = graph.state[conversation]
+        else:
+            inputs.pop(conversation, None)
     definitions: dict[str, Json] = {}
     properties = {name: _property(name, it, name == conversation, definitions) for name, it in inputs.items()}
     required = [name for name, it in inputs.items() if it.required or name == conversation]
@@ -90,8 +90,8 @@ def _moved(schema: Json, prefix: str) -> Json:
 def input_from(graph: Graph, arguments: Mapping[str, Json], files: Saver) -> dict[str, Json]:
     """This stores the files among the arguments. The thread checks the rest, as it does any input."""
     values, conversation = dict(arguments), conversation_of(graph)
-    if conversation and not is_made_from_text(graph) and not values.get(conversation):
-        raise InputError(f'Give the message to send as "{conversation}".')
+    if conversation and not is_made_from_text(graph) and not _says_something(values.get(conversation)):
+        raise InputError(f'Give the text of the message to send as "{conversation}".')
     for name, value in arguments.items():
         if (channel := graph.state.get(name)) is None:
             continue
@@ -104,6 +104,10 @@ def input_from(graph: Graph, arguments: Mapping[str, Json], files: Saver) -> dic
         elif channel.holds_files and isinstance(value, list):
             values[name] = [_file(name, each, files) for each in value]
     return values
+
+
+def _says_something(given: Json) -> bool:
+    return bool(given.strip() if isinstance(given, str) else isinstance(given, list | dict) and given)
 
 
 def _file(name: str, given: Json, files: Saver) -> Json:

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from studio.engine.parts import files_of, text_of
 from studio.errors import InputError
 from studio.graph.channels import Channel
-from studio.graph.fields import START, Json
+from studio.graph.fields import Json
 from studio.graph.file_values import FileValue, files_in
 from studio.graph.kinds import LlmNode, SetNode
-from studio.graph.mentions import channels_read, channels_used, channels_written
+from studio.graph.mentions import channels_used, channels_written
 from studio.graph.model import Graph
 from studio.service.replies.conversation import conversation_of, opening
+from studio.service.replies.inputs import inputs_of, written_in
 
 _USUAL = ("message", "question", "task", "input", "prompt", "query", "request", "text", "topic")
 _RULES = ("system", "developer")
@@ -101,40 +102,13 @@ def _opened(own: list[Json], given: list[Mapping[str, Json]]) -> list[Json]:
     return [*own[:ours], *given[:theirs], *own[ours:], *given[theirs:]]
 
 
-def inputs_of(graph: Graph) -> dict[str, Channel]:
-    """The channels for a caller to fill: those that are required, never written, or read before they are."""
-    written = _written(graph)
-    return {
-        name: channel
-        for name, channel in graph.state.items()
-        if channel.required or name not in written or _is_read_first(graph, name)
-    }
-
-
-def _written(graph: Graph) -> set[str | None]:
-    return {graph.output, *(name for node in graph.nodes.values() for name in channels_written(node))}
-
-
-def _is_read_first(graph: Graph, channel: str) -> bool:
-    waiting, seen = [START], {START}
-    while waiting:
-        if (node := graph.nodes.get(name := waiting.pop())) is not None:
-            if channel in channels_read(node):
-                return True
-            if channel in channels_written(node):
-                continue
-        waiting += (targets := {edge.target for edge in graph.edges if edge.source == name} - seen)
-        seen |= targets
-    return False
-
-
 def _text_channel(graph: Graph) -> str | None:
     def is_text(channel: Channel) -> bool:
         is_open = channel.type == "any" and channel.schema_ is None
         return channel.type == "string" or (is_open and isinstance(channel.default, str | None))
 
     texts = {name: it for name, it in inputs_of(graph).items() if is_text(it)}
-    required, written = [name for name, it in texts.items() if it.required], _written(graph)
+    required, written = [name for name, it in texts.items() if it.required], written_in(graph)
     # Beside a file, a text channel is likely to be a setting or the file's text, unless its name says more.
     others = {} if _file_channel(graph) else texts
     texts = {name: it for name, it in texts.items() if name not in written} or others

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from base64 import b64encode
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import httpx2
 import jsonschema
@@ -14,12 +15,23 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from studio.service.mcp.parameters import tool_name
+from studio.service.mcp.parameters import input_schema, tool_name
 from studio.service.mcp.server import server_for
 from studio.service.rights import ADMIN
+from studio.service.workspace.project import Project
 from tests.live_server import PATIENCE
 from tests.service.working import at_work
 from tests.web.clients.conftest import project
+
+SAMPLES = Path(__file__).parents[3] / "samples"
+GUESSING = """
+state: {city: %s, goal: {}}
+nodes:
+  look: {kind: set}
+  guess: {kind: set, values: {city: "'Oslo'"}}
+  use: {kind: set, values: {goal: city}}
+edges: %s
+"""
 
 
 @asynccontextmanager
@@ -71,6 +83,48 @@ def test_each_graph_is_a_tool_that_its_channels_describe(server, mode):
     }
     order = jsonschema.Draft202012Validator(listed["order"].input_schema)
     assert order.is_valid({"lines": [{"price": 1}]}) and not order.is_valid({"lines": [{}]})
+
+
+@pytest.mark.parametrize(
+    ("sample", "arguments"),
+    [
+        ("ask_documents", ["folder", "messages"]),
+        ("invoices", ["scan"]),
+        ("supervisor", ["task"]),
+        ("text_report", ["path", "target", "save_as"]),
+    ],
+)
+def test_the_channels_that_a_graph_works_in_are_not_arguments(sample, arguments):
+    graph = Project(SAMPLES).read_graph(f"{sample}/{sample}.graph.yaml")
+    assert list(input_schema(graph)["properties"]) == arguments
+
+
+@pytest.mark.parametrize(
+    ("channel", "edges"),
+    [
+        ("{type: string}", "[{from: START, to: look}]"),  # and from there by `goto`
+        (
+            "{type: string, description: Guessed if it is left out.}",
+            "[{from: START, to: guess}, {from: START, to: use}, {from: guess, to: use}]",
+        ),
+    ],
+)
+def test_a_channel_that_may_be_an_input_stays_an_argument(tmp_path, channel, edges):
+    (tmp_path / "a.graph.yaml").write_text(GUESSING % (channel, edges))
+    assert list(input_schema(Project(tmp_path).read_graph("a.graph.yaml"))["properties"]) == ["city"]
+
+
+@pytest.mark.parametrize("message", [" ", 5, None])
+def test_a_conversation_needs_some_text(server, message):
+    result = call(server, "echo", messages=message)
+    assert result.is_error and "Give the text of the message" in result.content[0].text
+
+
+@pytest.mark.parametrize("path", ["/mcp", "/v1/chat/completions"])
+def test_a_body_that_does_not_state_its_length_is_limited_too(api, path):
+    chunks = (b" " * 2**20 for _ in range(33))
+    response = api.post(path, content=chunks, headers={"Content-Type": "application/json"})
+    assert response.status_code == 413 and "32 MiB" in response.json()["error"]["message"]
 
 
 def test_a_call_gives_the_output_as_data(server):
