@@ -51,7 +51,8 @@ def _refusal(error: StudioError) -> Response:
     is_private = isinstance(error, StoreError)  # its message names the database
     response = refusal(status, "The database fails. Deliver this again later." if is_private else str(error))
     if status == 401:
-        response.headers["WWW-Authenticate"] = "Bearer"
+        for challenge in ('Basic realm="webhook"', "Bearer"):  # some senders give a password only when asked
+            response.headers.append("WWW-Authenticate", challenge)
     elif status in (429, 503):
         seconds = error.retry_after if isinstance(error, OverLimit) else _RETRY_SECONDS
         response.headers["Retry-After"] = str(ceil(seconds))

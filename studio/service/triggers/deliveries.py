@@ -1,30 +1,21 @@
-"""A request to a webhook: its proof, and what expressions see of it."""
+"""A request to a webhook: what expressions see of it."""
 
 from __future__ import annotations
 
-import hmac
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from email.message import EmailMessage
 from email.parser import BytesParser
 from email.policy import HTTP
 from urllib.parse import parse_qsl
 
-from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook, WebhookVerificationError
-
 from studio.errors import InputError
 from studio.graph.fields import Json
 from studio.text.strict_json import parse_json
 
 PROOF = re.compile("authorization|cookie|signature")
-_BASE64 = re.compile(r"(whsec_)?[A-Za-z0-9+/]+=*")
 _MOST_FIELDS = 1000
-_NO_PROOF = (
-    "The request has no proof. Sign it by Standard Webhooks or with X-Hub-Signature-256, "
-    "or send the webhook's secret as Authorization: Bearer SECRET."
-)
 
 SaveFile = Callable[[bytes, str], Json]
 
@@ -34,33 +25,6 @@ class Delivery:
     content: bytes = b""
     headers: Mapping[str, str] = field(default_factory=dict)  # by names in lower case, read as Latin-1
     query: str = ""
-
-    def why_unproven(self, secret: str) -> str | None:
-        """`None` if any proof that it carries holds."""
-        key, headers, faults = secret.encode(errors="surrogateescape"), self.headers, []
-        if "webhook-signature" in headers:
-            faults.append(self._standard_fault(secret, key))
-        if signature := headers.get("x-hub-signature-256"):
-            is_signed = _equal(
-                signature.lower(), f"sha256={hmac.digest(key, self.content, 'sha256').hex()}".encode()
-            )
-            faults.append(None if is_signed else "X-Hub-Signature-256 does not fit the body and the secret.")
-        scheme, _, token = headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            faults.append(None if _equal(token.strip(), key) else "The bearer token is not the secret.")
-        return None if None in faults else next(iter(faults), _NO_PROOF)
-
-    def _standard_fault(self, secret: str, key: bytes) -> str | None:
-        fault = ""
-        # The standard's secrets are base64. Senders take any other as it stands.
-        for reading in (secret, key) if _BASE64.fullmatch(secret) else (key,):
-            try:
-                with suppress(ValueError, EmptyWebhookSecretError):
-                    Webhook(reading).verify(self.content, dict(self.headers), json_parse=False)
-                    return None
-            except WebhookVerificationError as error:
-                fault = f": {str(error).lower()}"
-        return f"The Standard Webhooks signature does not hold{fault}."
 
     def variables(self, save: SaveFile, secret: str | None = None) -> dict[str, Json]:
         """`body`, `headers` and `query`, with no proof among them. Raises `InputError`."""
@@ -90,13 +54,21 @@ class Delivery:
                 return parse_json(text, unique_keys=False)
             except ValueError as error:
                 if is_json:
-                    reason = str(error).partition("; use sys.")[0]
-                    raise InputError(f"The body cannot be read as JSON. {reason}.") from None
-        return _form(text) if kind == "application/x-www-form-urlencoded" else text
+                    raise _not_json(error) from None
+        if kind != "application/x-www-form-urlencoded":
+            return text
+        form = _form(text, about.get_content_charset("utf-8"))
+        # Unless told otherwise, GitHub wraps its JSON in a form.
+        if "x-github-event" in self.headers and isinstance(payload := form.get("payload"), str):
+            try:
+                return parse_json(payload, unique_keys=False)
+            except ValueError as error:
+                raise _not_json(error) from None
+        return form
 
 
-def _equal(given: str, wanted: bytes) -> bool:
-    return hmac.compare_digest(given.encode("latin-1", errors="replace"), wanted)
+def _not_json(error: ValueError) -> InputError:
+    return InputError(f"The body cannot be read as JSON. {str(error).partition('; use sys.')[0]}.")
 
 
 def _message(content: bytes) -> EmailMessage:
@@ -111,11 +83,13 @@ def _decoded(content: bytes, about: EmailMessage) -> str:
         raise InputError(f"The body is not text in {charset:.40}. Send JSON, a form or text.") from None
 
 
-def _form(text: str) -> dict[str, Json]:
+def _form(text: str, charset: str = "utf-8") -> dict[str, Json]:
     try:
-        return _grouped(parse_qsl(text, True, errors="strict", max_num_fields=_MOST_FIELDS))
+        return _grouped(parse_qsl(text, True, encoding=charset, errors="strict", max_num_fields=_MOST_FIELDS))
     except ValueError:
-        raise InputError(f"A form or a query holds up to {_MOST_FIELDS:,} fields, in UTF-8.") from None
+        raise InputError(
+            f"A form or a query holds up to {_MOST_FIELDS:,} fields, in {charset.upper():.40}."
+        ) from None
 
 
 def _parts(form: EmailMessage, save: SaveFile) -> Iterator[tuple[str, Json]]:

@@ -13,7 +13,7 @@ from studio.graph.fields import Json
 from studio.graph.triggers import Trigger
 from studio.secrets import in_brief, redact_json
 
-_DELIVERY_IDS = ("webhook-id", "x-github-delivery", "idempotency-key")
+_DELIVERY_IDS = ("webhook-id", "svix-id", "x-github-delivery", "idempotency-key")
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from studio.service.runs import Runs
 from studio.service.triggers.catalog import Catalog, log, named
 from studio.service.triggers.deliveries import Delivery
 from studio.service.triggers.inputs import input_of, key_of
+from studio.service.triggers.proofs import why_unproven
 from studio.service.workspace.project import Project
 from studio.service.workspace.webhook_problems import shared_name, unset_secret
 from studio.store import clock, rows, triggers
@@ -120,7 +121,7 @@ class Webhooks:
                 continue
             if not secret:
                 whys[place] = unset_secret(trigger)
-            elif why := delivery.why_unproven(secret):
+            elif why := why_unproven(delivery, secret):
                 whys[place] = said = why
             else:
                 return place, secret

@@ -2,7 +2,9 @@
 
 import hmac
 import json
+import re
 import socket
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
@@ -12,6 +14,8 @@ from standardwebhooks import Webhook
 from studio.errors import InputError
 from studio.service.workspace.moves import Moves
 from tests.live_server import PATIENCE, Server, until
+
+FORM = "application/x-www-form-urlencoded"
 
 
 def hook(site, name, settings="input: {body: body}", variable="HOOK_SECRET", **graph):
@@ -43,20 +47,31 @@ def as_github(secret, content):
     return {"X-Hub-Signature-256": f"sha256={hmac.digest(secret.encode(), content, 'sha256').hex()}"}
 
 
+def as_svix(secret, content):
+    return {name.replace("webhook", "svix"): text for name, text in signed(secret, content, "svix").items()}
+
+
+def as_stripe(secret, content, age=timedelta()):
+    time = int((datetime.now(UTC) - age).timestamp())
+    signature = hmac.digest(secret.encode(), b"%d.%b" % (time, content), "sha256").hex()
+    return {"Stripe-Signature": f"t={time},v1={'0' * 64},v1={signature},v0={'1' * 64}"}
+
+
+def as_password(secret):
+    return {"Authorization": f"Basic {b64encode(f'any:{secret}'.encode()).decode()}"}
+
+
 def test_each_kind_of_proof_admits_and_none_is_stored(site):
     hook(site, "proofs", "input: {name: body.name, headers: headers, query: query}")
     content = '{ "name":  "Zoë" }\n'.encode()
-    for proof in (signed(site.secret, content), as_github(site.secret, content), None):
+    proofs = [sign(site.secret, content) for sign in (signed, as_svix, as_github, as_stripe)]
+    for proof in (*proofs, as_password(site.secret), None):
         sent = {"Origin": "https://shop.example", "X-Event": "new", "X-Token": site.secret}
         answer = post(site, "proofs?page=2", content=content, proof=proof, headers=sent)
         state = state_after(site, answer)
         assert (state["name"], state["query"], state["headers"]["x-event"]) == ("Zoë", {"page": "2"}, "new")
-        assert (
-            state["headers"]
-            .keys()
-            .isdisjoint({"authorization", "webhook-signature", "x-hub-signature-256", "x-token"})
-        )
-    assert [thread.via for thread in site.threads("proofs")] == ["trigger go"] * 3
+        assert not [name for name in state["headers"] if re.search("authorization|signature|token", name)]
+    assert [thread.via for thread in site.threads("proofs")] == ["trigger go"] * 6
 
 
 def test_a_wrong_proof_starts_nothing(site):
@@ -69,6 +84,12 @@ def test_a_wrong_proof_starts_nothing(site):
         signed(site.secret, b"{}", age=timedelta(hours=1)),
         signed(site.secret, b"{}") | {"webhook-signature": "nonsense", "webhook-timestamp": "nan"},
         as_github("another secret", b"{}"),
+        as_svix(site.secret, b"another body"),
+        as_stripe(site.secret, b"another body"),
+        as_stripe(site.secret, b"{}", age=timedelta(hours=1)),
+        {"Stripe-Signature": "t=nan,v1"},
+        as_password("another secret"),
+        {"Authorization": "Basic é".encode()},
     ):
         assert post(site, "wrong", content=b"{}", proof=proof).status_code == 401
     assert (site.threads("wrong"), site.standing("wrong").last.outcome) == ([], "refused")
@@ -88,8 +109,15 @@ def test_the_payload_is_the_senders_own(site):
         ({"body": [1, {"a": None}]}, [1, {"a": None}]),
         ({"body": "nul \0"}, "nul \0"),
         ({"data": {"to": ["a", "b"], "text": "é &"}}, {"to": ["a", "b"], "text": "é &"}),
-        ({"content": '{"a": 1}', "headers": {"Content-Type": "application/x-www-form-urlencoded"}}, {"a": 1}),
+        ({"content": '{"a": 1}', "headers": {"Content-Type": FORM}}, {"a": 1}),
         ({"content": b"caf\xe9", "headers": {"Content-Type": "text/plain; charset=latin-1"}}, "café"),
+        ({"data": {"payload": '{"a": 1}'}, "headers": {"X-GitHub-Event": "push"}}, {"a": 1}),
+        ({"data": {"payload": '{"a": 1}'}}, {"payload": '{"a": 1}'}),
+        (
+            {"content": "a=caf%E9", "headers": {"Content-Type": f"{FORM}; charset=windows-1252"}},
+            {"a": "café"},
+        ),
+        ({"files": {"prénom": (None, "Zoë\r\n"), "none": ("", b"")}}, {"prénom": "Zoë\r\n", "none": ""}),
         ({}, None),
     ):
         assert state_after(site, post(site, "shapes", **request))["body"] == body
