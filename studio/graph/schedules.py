@@ -6,6 +6,7 @@ time, and one that it skips moves to the end of the gap. One that runs in every 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -18,6 +19,16 @@ from studio.errors import InputError, did_you_mean
 from studio.text.wording import quoted
 
 _FIELDS = 'Give the minute, hour, day of the month, month and day of the week, as in "0 2 * * *".'
+_NICKNAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+_SPANS = {"seconds": 60, "minutes": 60, "hours": 24, "days": 31, "months": 12}
 
 
 @cache
@@ -28,10 +39,30 @@ def zone_names() -> frozenset[str]:
 
 def zone_of(name: str | None) -> ZoneInfo:
     if name and name not in zone_names():
-        cities = [each for each in sorted(zone_names()) if each.lower().endswith(f"/{name.lower()}")]
-        hint = f' Did you mean "{cities[0]}"?' if cities else did_you_mean(name, sorted(zone_names()))
-        raise InputError(f"{quoted(name)} is not a time zone.{hint or ' Give one such as Europe/Paris.'}")
+        raise InputError(
+            f"{quoted(name)} is not a time zone.{_zone_hint(name) or ' Give one such as Europe/Paris.'}"
+        )
     return ZoneInfo(name or "UTC")
+
+
+def _zone_hint(name: str) -> str:
+    """An abbreviation or an offset gets none, since one that is spelled alike is hours away."""
+    spelled, zones = name.strip().replace(" ", "_").lower(), sorted(zone_names(), key=lambda z: (len(z), z))
+    if same := [zone for zone in zones if spelled in (zone.lower(), zone.lower().rpartition("/")[2])]:
+        # Etc/GMT+2 is two hours behind UTC.
+        return "" if same[0].startswith("Etc/") else f' Did you mean "{same[0]}"?'
+    return did_you_mean(name, zones) if "/" in name else ""
+
+
+def _check_steps(cron: str, fields: list[str]) -> None:
+    """Cron would take `*/90` for minute 0 of every hour."""
+    for (unit, span), field in zip(_SPANS.items(), fields, strict=False):
+        for step in re.findall(r"/(\d+)", field):
+            if int(step) > span:
+                raise InputError(
+                    f"{quoted(cron)} cannot fire every {step} {unit}, since cron counts {unit} only up to "
+                    f"{span} and then starts again. Use a step of a larger unit, or list the times."
+                )
 
 
 class Schedule:
@@ -39,13 +70,17 @@ class Schedule:
 
     def __init__(self, cron: str, timezone: str | None = None) -> None:
         self.zone = zone_of(timezone)
+        fields = _NICKNAMES.get(cron.strip().lower(), cron).split()
         try:
-            parsed = CronSim(cron, datetime(2000, 1, 1, tzinfo=UTC))
+            parsed = CronSim(
+                " ".join("*" if field == "?" else field for field in fields), datetime(2000, 1, 1, tzinfo=UTC)
+            )
         except (CronSimError, TypeError, ValueError, AssertionError) as error:  # it lets a few through
             cause = f": {str(error).lower()}" if isinstance(error, CronSimError) else ""
             raise InputError(f"{quoted(cron)} is not a schedule{cause}. {_FIELDS}") from None
         if next(parsed, None) is None:
             raise InputError(f"{quoted(cron)} names a day that never comes.")
+        _check_steps(cron, parsed.parts)
         self._keeps_pace = len(parsed.hours) == 24
         self._cron = " ".join(parsed.parts)  # with seconds, so that cronsim's own rule for the hours is off
         self.identity = f"{self._cron} {self.zone.key}"

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 
+from studio.errors import InputError
 from studio.graph.schedules import Schedule
 
 
@@ -60,3 +61,24 @@ def test_a_schedule_that_is_made_in_the_repeated_hour_does_not_fire_for_the_past
 )
 def test_after_years_of_downtime_the_latest_time_is_found(cron, latest):
     assert Schedule(cron).latest(at("2020-01-01T00:00Z"), at("2030-06-15T12:00:07.5Z")) == at(f"{latest}Z")
+
+
+@pytest.mark.parametrize(("cron", "plain"), [("@daily", "0 0 * * *"), ("0 0 12 ? * MON", "0 12 * * MON")])
+def test_the_spellings_of_other_schedulers_are_read(cron, plain):
+    assert Schedule(cron).identity == Schedule(plain).identity
+
+
+@pytest.mark.parametrize(
+    ("cron", "zone", "words"),
+    [
+        ("*/90 * * * *", None, "cannot fire every 90 minutes"),
+        ("0 */48 * * *", None, "cannot fire every 48 hours"),
+        ("@daily", "New York", 'Did you mean "America/New_York"'),
+        ("@daily", "Europe/Pariss", 'Did you mean "Europe/Paris"'),
+        ("@daily", "utc", 'Did you mean "UTC"'),
+        *(("@daily", zone, "Give one such as") for zone in ("PST", "UTC+2", "GMT+2")),
+    ],
+)
+def test_what_would_fire_at_other_times_than_meant_is_refused(cron, zone, words):
+    with pytest.raises(InputError, match=words):
+        Schedule(cron, zone)
