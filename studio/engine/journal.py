@@ -37,6 +37,10 @@ class PauseStatus:
     asked: float = 0.0
 
     @property
+    def is_retry(self) -> bool:
+        return self.slot.startswith("retry ")
+
+    @property
     def is_short(self) -> bool:
         """Whether the run sits it out, if it is a timer."""
         return self.deadline is not None and self.deadline - self.asked <= SHORT_WAIT + 0.001

@@ -7,9 +7,10 @@ step costs the same however many branches there are.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Self
 
+from studio.engine.journal import PauseStatus
 from studio.engine.plan import Plan
 from studio.engine.progress import Cursor, Frame, Progress, Scope
 from studio.engine.records import CALL, ENDED, ENTER, FAILED, JUMP
@@ -18,8 +19,17 @@ from studio.graph.kinds import MapNode
 from studio.graph.structure import is_route
 
 
+def _in_order_of_claim(cursors: Iterable[Cursor], pauses: Sequence[PauseStatus]) -> Iterable[Cursor]:
+    """A long retry wait keeps its place in a map. Only the other paused branches may come before it."""
+    retrying = {pause.key for pause in pauses if pause.is_retry}
+    if not retrying:
+        return cursors
+    paused = {pause.key for pause in pauses}
+    return sorted(cursors, key=lambda cursor: (cursor.id not in paused, cursor.id in retrying))
+
+
 class Schedule:
-    def __init__(self, plan: Plan, progress: Progress) -> None:
+    def __init__(self, plan: Plan, progress: Progress, pauses: Sequence[PauseStatus]) -> None:
         self.ready: deque[Task] = deque()
         self.root = Area(progress.root, plan, None, ())
         self.areas: dict[Scope, Area] = {progress.root: self.root}
@@ -27,7 +37,7 @@ class Schedule:
         for frame in progress.frames.values():
             self._open(frame, {})
         joins: list[Task] = []
-        for cursor in progress.cursors.values():
+        for cursor in _in_order_of_claim(progress.cursors.values(), pauses):
             self._place(cursor, self.areas[cursor.scope], {}, joins)
         self._review(joins, list(self.areas.values()))
         self.ready = deque(sorted(self.ready, key=lambda task: task.key))

@@ -41,7 +41,9 @@ class Stepper:
         self._misfit: Task | None = None  # it is not routed yet, since its route could complete the thread
         if (plan.channels.codecs or plan.channels.factories) and not standstill:
             self._complete_input()
-        self.schedule = standstill.schedule.on(plan) if standstill else Schedule(plan, progress)
+        self.schedule = (
+            standstill.schedule.on(plan) if standstill else Schedule(plan, progress, settings.requests.pauses)
+        )
         self._topics: set[str] = set()  # that have been warned of
         self.completing: set[Body] = set()  # subgraphs whose own termination condition has held
         self.due: list[Body] = []  # those of them in which nothing may be running any more

@@ -58,6 +58,8 @@ class Timers:
             stepper.conclude(task, (), {})
         else:
             self._wait(task, pause, sits=pause.is_short)
+            if not pause.is_short:
+                stepper.schedule.free_slots(task)
 
     def _moment(self, task: Task) -> float:
         name, value = task.compiled.name, task.compiled.expressions["until"](self._stepper.shown(task))
@@ -80,6 +82,7 @@ class Timers:
         late = f'The signal "{signal}" did not come to "{compiled.name}" in time.'
         if pause.state == "open":
             self._wait(task, pause, sits=False)
+            stepper.schedule.free_slots(task)
         elif handlers:
             carry: Carry = {"error": {"node": compiled.name, "type": "TimeoutError", "message": late}}
             moves = routing.along(compiled, task.area.scope, handlers)
@@ -110,7 +113,10 @@ class Timers:
         return visit.started
 
     def before_retry(self, task: Task, failures: int, seconds: float) -> bool:
-        """Wait by a pause, if the task has one or its worker is to be freed. If not, the caller must wait."""
+        """Wait by a pause, if the task has one or its worker is to be freed. If not, the caller must wait.
+
+        It keeps its place in a map, or every other item would call the service that has just refused.
+        """
         stepper, slot = self._stepper, retry_slot(failures)
         pause, deadline = self._gates.asked.get((task.key, slot)), time() + seconds
 
@@ -142,7 +148,6 @@ class Timers:
         gates = self._gates
         gates.waits.wait(task, [pause])
         if not sits:
-            self._stepper.schedule.free_slots(task)
             return
 
         async def sleep() -> None:

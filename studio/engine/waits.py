@@ -10,10 +10,6 @@ from studio.engine.tasks import Area, Task
 from studio.text.wording import counted, waits_for
 
 
-def _is_retry(pause: PauseStatus) -> bool:
-    return pause.slot.startswith("retry ")
-
-
 class Waits:
     def __init__(self, pauses: Iterable[PauseStatus]) -> None:
         self.asked: dict[tuple[int, str], PauseStatus] = {}  # by visit and slot
@@ -46,11 +42,11 @@ class Waits:
                 waits.append((task, pauses[0]))
         if not waits:
             return None
-        task, pause = min(waits, key=lambda wait: (not _is_retry(wait[1]), wait[1].deadline or inf))
+        task, pause = min(waits, key=lambda wait: (not wait[1].is_retry, wait[1].deadline or inf))
         signal = getattr(task.compiled.spec, "signal", None) if pause.kind == "signal" else None
-        what = waits_for(signal, pause.deadline, retry=_is_retry(pause))
+        what = waits_for(signal, pause.deadline, retry=pause.is_retry)
         more = f" {counted(len(waits), 'wait')} are open." if len(waits) > 1 else ""
-        reason = "retry" if _is_retry(pause) else pause.kind
+        reason = "retry" if pause.is_retry else pause.kind
         return Outcome("paused", reason, f'"{task.compiled.name}" {what}.{more}')
 
     def wait(self, task: Task, pauses: list[PauseStatus]) -> None:

@@ -5,11 +5,10 @@ from time import time
 
 import httpx
 import pytest
-from sqlalchemy import update
 
 from studio.runtime.reading import ThreadReader
 from studio.store.database import Database
-from studio.store.tables import PAUSES
+from tests import waits
 from tests.live_server import PATIENCE, Server, until
 
 FILES = {
@@ -40,6 +39,13 @@ nodes:
   call: {kind: function, call: "steps.py:refuse"}
 edges: [{from: START, to: call}]
 """,
+    "each.graph.yaml": """
+nodes:
+  each: {kind: map, over: "[1, 2, 3]", as: item, concurrency: 1}
+  begin: {kind: set}
+  call: {kind: function, call: "steps.py:refuse_once", retry: {attempts: 2, wait: 3600}}
+edges: [{from: START, to: each}, {from: each, to: begin, route: body}, {from: begin, to: call}]
+""",
     "steps.py": """
 from pathlib import Path
 
@@ -50,6 +56,9 @@ def note(state, ctx):
 def refuse(state, ctx):
     note(state, ctx)
     raise ValueError("busy")
+
+def refuse_once(state, ctx):
+    (refuse if ctx.attempt == 1 else note)(state, ctx)
 """,
 }
 
@@ -64,14 +73,14 @@ def servers(tmp_path_factory):
         assert "Traceback" not in first.log + second.log
 
 
-def call(server, path, body=None):
+def call(server, path, body=None, method="POST"):
     with httpx.Client(headers=server.headers, trust_env=False, timeout=PATIENCE) as client:
-        return client.request("GET" if body is None else "POST", f"{server.url}/api{path}", json=body)
+        return client.request("GET" if body is None else method, f"{server.url}/api{path}", json=body)
 
 
 def let_the_time_come(server, pause):
-    with closing(Database(None, server.folder)) as database, database.write() as connection:
-        connection.execute(update(PAUSES).where(PAUSES.c.id == pause["id"]).values(deadline=time()))
+    with closing(Database(None, server.folder)) as database:
+        waits.let_the_time_come(database, pause["id"])
 
 
 def test_a_thread_takes_its_signal_and_goes_on_once_after_a_restart(servers):
@@ -134,3 +143,26 @@ def test_a_long_retry_wait_frees_the_worker_and_keeps_its_count(servers, graph):
 
     until(lambda: call(first, f"/threads/{graph}").json()["status"] == "failed")
     assert (first.folder / graph).read_text() == "xxx"
+
+
+def test_an_item_keeps_its_place_in_a_map_through_a_long_retry_wait(servers):
+    first, second = servers
+    call(first, "/threads", {"graph": "each.graph.yaml", "thread_id": "each", "wait": False})
+    seen = []
+
+    def next_waits():
+        thread = call(second, "/threads/each").json()
+        return thread["reason"] == "retry" and [
+            pause for pause in thread["pending"] if pause["id"] not in seen
+        ]
+
+    for calls in (1, 3, 5):
+        until(next_waits)
+        call(second, "/threads/each/state", {"updates": {"edit": calls}}, "PATCH").raise_for_status()
+        call(second, "/threads/each/resume", {"wait": False})
+        (pause,) = until(next_waits)
+        assert len((first.folder / "each").read_text()) == calls
+        seen.append(pause["id"])
+        let_the_time_come(first, pause)
+
+    until(lambda: call(first, "/threads/each").json()["status"] == "completed")
