@@ -105,6 +105,7 @@ class Dispatcher:
         undriven = f"Waiting for a `studio worker` on the database {self.database.backend.shown}."
         notice: asyncio.TimerHandle | None = None
         failing_since, unpatcher = None, Unpatcher(thread_id)
+        knows_of_retry = False  # a wait that began before this call has no event
         while True:
             try:
                 async with aclosing(self.feed.until_rest(thread_id, after)) as updates:
@@ -113,7 +114,11 @@ class Dispatcher:
                         for seq, record in unpatcher.read(self.database, update.records):
                             after = seq
                             for event in events_of(record, thread_id):
+                                knows_of_retry |= event.type == "node_retry"
                                 on_event(event)
+                        if update.summary.reason == "retry" and not knows_of_retry:
+                            knows_of_retry = True
+                            on_notice(update.summary.detail or "")
                         if notice is not None:
                             notice.cancel()
                         if update.summary.status == "ready":
