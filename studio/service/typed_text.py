@@ -48,14 +48,17 @@ def typed(text: str, channel: Channel | None, number: Callable[[str], Decimal] |
         if not is_true and not _FALSE.fullmatch(text.strip()):
             raise InputError(f"{quoted(text)} is neither true nor false.")
         return is_true
+    fault = ""
     try:
         value = parse_json(text)
-    except ValueError:
+    except ValueError as error:
         value = text
+        if text.lstrip().startswith(("{", "[")):
+            fault = f" {str(error).partition('; use sys.')[0].rstrip('.')}."
     if wanted == "messages" and not isinstance(value, list):
         return [value if isinstance(value, dict) else {"role": "user", "content": text}]
     if wanted in _EXAMPLES and type_of(value) != wanted:
-        raise InputError(f"{quoted(text)} is not {_EXAMPLES[wanted]}.")
+        raise InputError(f"{quoted(text)} is not {_EXAMPLES[wanted]}.{fault}")
     return value
 
 

@@ -60,3 +60,16 @@ def test_a_batch_leaves_its_waiting_rows(studio, folder):
     (folder / "rows.csv").write_text("name\na\nb\n", encoding="utf-8")
     done = studio("batch", "order.graph.yaml", "rows.csv", "--out", "out.csv")
     assert (done.code, "wait for a time or a signal" in done.err) == (3, True)
+
+
+def test_a_value_that_is_malformed_json_is_refused_with_its_line(studio, folder):
+    (folder / "order.graph.yaml").write_text(
+        GRAPH.replace("code: {type: string}", "code: {type: object}").replace("\"'late'\"", '"{}"'),
+        encoding="utf-8",
+    )
+    (folder / "paid.json").write_text('{\n"amount": 30\n"tax": 6}', encoding="utf-8")
+    studio("run", "order.graph.yaml", "--thread", "t")
+
+    sent = studio("signal", "t", "payment", "--value", "@paid.json")
+
+    assert (sent.code, "line 3" in sent.err) == (2, True), sent

@@ -26,7 +26,7 @@ def wait_problems(name: str, node: WaitNode) -> Iterator[Problem]:
     ways = {"for": node.for_, "until": node.until, "signal": node.signal}
     given = [field for field, value in ways.items() if value is not None]
     if not given:
-        yield problem("for", 'It needs a value for "for", "until" or "signal".')
+        yield problem("for", 'It needs a value for "for", such as 15m or 2d, or else "until" or "signal".')
     elif len(given) > 1:
         advice = 'To limit the wait for a signal, use "timeout".' if "signal" in given else "Keep one."
         yield problem(given[1], f'It has both "{given[0]}" and "{given[1]}". {advice}')
