@@ -35,7 +35,7 @@ def register(app: FastAPI, studio: Studio) -> None:
 
 
 async def _content(request: Request) -> bytes | None:
-    """`None` as soon as the body is known to be too large."""
+    """`None` as soon as the body is known to be too large. Starlette's own refusal would not be JSON."""
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         return None
     content = bytearray()

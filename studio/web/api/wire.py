@@ -90,7 +90,7 @@ class _CheckedRoute(APIRoute):
 def _refuse_unknown(noun: str, given: Iterable[str], known: Collection[str]) -> None:
     """Refuse an unknown name. It is likely misspelled, and ignoring a filter would give a wrong answer."""
     if (name := next((each for each in given if each not in known), None)) is not None:
-        advice = did_you_mean(name[:80], known) or f" It takes {', '.join(known) or 'none'}."
+        advice = f"{did_you_mean(name[:80], known)} It takes {', '.join(known) or 'none'}."
         raise InputError(f"This route has no {noun} {quoted(name)}.{advice}")
 
 

@@ -128,6 +128,7 @@ def test_a_refusal_is_json_with_its_status(api, method, address, body, status):
         ("GET", "/costs?after=1", None, 422, "It takes by, format, graph, since, before."),
         ("GET", "/threads?status=done", None, 422, "status: Input should be 'ready'"),
         ("POST", "/threads/t/resume?wait=false", {}, 422, 'no query parameter "wait"'),
+        ("POST", "/threads/t/signals/paid", {"amount": 1}, 422, "value"),
         ("POST", "/threads", {"graph": "g.graph.yaml", "inputs": {}}, 422, 'Did you mean "input"?'),
         ("GET", "/threads/t/resume", None, 404, "it takes POST"),
         ("GET", "/thread", None, 404, "/api/openapi.json lists them"),
