@@ -15,7 +15,7 @@ from studio.graph.file_values import is_file
 from studio.graph.model import Graph
 from studio.graph.reply_schemas import JSON_TYPES
 from studio.service.replies.conversation import conversation_of, opening, user_message
-from studio.service.replies.inputs import inputs_of
+from studio.service.replies.inputs import inputs_of, written_in
 from studio.service.replies.intake import is_made_from_text
 from studio.text.file_names import plain_name
 
@@ -40,7 +40,13 @@ def tool_name(path: str) -> str:
 
 
 def input_schema(graph: Graph) -> dict[str, Json]:
-    inputs = inputs_of(graph, {name: use_by_python(graph, [name]) for name in graph.nodes})
+    python = {name: use_by_python(graph, [name]) for name in graph.nodes}
+    written = written_in(graph).union(*(use.writes for use in python.values()))
+    inputs = {
+        name: it
+        for name, it in inputs_of(graph, python).items()
+        if not (name in written and _is_a_collection(it))
+    }
     if (conversation := conversation_of(graph)) is not None:
         if graph.state[conversation].required or not is_made_from_text(graph):
             inputs[conversation] = graph.state[conversation]
@@ -51,6 +57,13 @@ def input_schema(graph: Graph) -> dict[str, Json]:
     required = [name for name, it in inputs.items() if it.required or name == conversation]
     return {"type": "object", "properties": properties, "required": required} | (
         {"$defs": definitions} if definitions else {}
+    )
+
+
+def _is_a_collection(channel: Channel) -> bool:
+    """Whether it starts empty and gathers what is written, with no sign that a caller is to add to it."""
+    return channel.effective_reducer != "replace" and not (
+        channel.required or channel.description or channel.default
     )
 
 

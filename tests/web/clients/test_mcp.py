@@ -88,8 +88,10 @@ def test_each_graph_is_a_tool_that_its_channels_describe(server, mode):
 @pytest.mark.parametrize(
     ("sample", "arguments"),
     [
+        ("article_review", ["topic"]),
         ("ask_documents", ["folder", "messages"]),
         ("invoices", ["scan"]),
+        ("map_subgraph", ["texts"]),
         ("supervisor", ["task"]),
         ("text_report", ["path", "target", "save_as"]),
     ],
