@@ -69,7 +69,8 @@ STEPS = """
         reply = f"Heard {said}" if isinstance(said, str) else said
         return {"messages": [{"role": "assistant", "content": reply}]}
 """
-MARKED = '"Use **fresh** water. <img src=x onerror=alert(1)> ![a](http://example.com/a.png)"'
+PLACES = "See tea.py or https://example.com/tea."
+MARKED = f'"Use **fresh** water. <img src=x onerror=alert(1)> ![a](http://example.com/a.png) {PLACES}"'
 
 
 @pytest.fixture(scope="module")
@@ -139,9 +140,10 @@ def test_a_conversation_and_a_draft_outlast_a_reload_and_are_found_again(served,
     expect(box(tab)).to_have_value("Thanks")
     say(tab, "")
 
-    reply = "Use fresh water. <img src=x onerror=alert(1)> [image: a]"
+    reply = f"Use fresh water. <img src=x onerror=alert(1)> [image: a] {PLACES}"
     whole = ["Welcome to the shop.", "How do I make tea?", reply, "Thanks", "You are welcome."]
     expect(messages(tab)).to_have_text(whole)
+    expect(tab.get_by_role("log").get_by_role("link")).to_have_attribute("href", "https://example.com/tea")
     assert axe(tab) == []
     tab.get_by_role("link", name="New conversation").click()
     expect(messages(tab)).to_have_text(whole[:1])

@@ -19,7 +19,9 @@ def _image(_: Any, tokens: Any, index: int, *__: Any) -> str:
 
 
 # A model's text is untrusted: it gets no HTML, and no image, whose URL could leak the chat.
-_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True})
+_MARKDOWN = MarkdownIt("js-default", {"html": False, "breaks": True, "linkify": True})
+assert _MARKDOWN.linkify is not None
+_MARKDOWN.linkify.set({"fuzzy_link": False})  # or steps.py would be a site in Paraguay
 _MARKDOWN.add_render_rule("link_open", _link)
 _MARKDOWN.add_render_rule("image", _image)
 
