@@ -90,7 +90,7 @@ def question(pause: Pause) -> Iterator[Text]:
     for name, value in shown.items() if is_call else ():  # a channel may have an argument's name
         yield _readable(f"state.{name}", value)
     if pause.deadline is not None:
-        yield styled((f"  Answer by {clock(pause.deadline)}.", "dim"))
+        yield styled((f"  Answer by {clock(pause.deadline, zone=True)}.", "dim"))
 
 
 def _readable(name: str, value: Json) -> Text:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 
@@ -53,21 +52,18 @@ def span(seconds: float) -> str:
     )
 
 
-def clock(moment: float) -> str:
-    """A timestamp as a date and time in this machine's time zone."""
+def clock(moment: float, *, zone: bool = False) -> str:
+    """A timestamp as a date and time in this machine's time zone. A deadline's reader may be in another."""
     try:
-        return f"{datetime.fromtimestamp(moment):%Y-%m-%d %H:%M:%S}"
+        local = datetime.fromtimestamp(moment)
+        return f"{local:%Y-%m-%d %H:%M:%S}" + (f" {local.astimezone():%Z}" if zone else "")
     except (OverflowError, OSError, ValueError):  # a deadline thousands of years away
         return "the far future"
 
 
 def waits_for(signal: str | None, deadline: float | None, *, retry: bool = False) -> str:
     """What a timer or a wait for a signal does, as in `waits until 2030-01-31 09:00:00 CET`."""
-    until = ""
-    if deadline is not None:
-        with suppress(OverflowError, OSError, ValueError):
-            until = f" {datetime.fromtimestamp(deadline).astimezone():%Z}"
-        until = f" until {clock(deadline)}{until}"
+    until = "" if deadline is None else f" until {clock(deadline, zone=True)}"
     if signal is not None:
         return f'waits for the signal "{signal}"{until}'
     return f"waits{until}" + " to try again" * retry

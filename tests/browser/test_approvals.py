@@ -223,7 +223,7 @@ def test_a_question_takes_its_answer_as_text(runs, project, page):
 def test_a_deadline_is_shown_and_so_is_its_passing(runs, project, page):
     runs.start(REVIEW.replace("into: verdict", "timeout: 3600"), "t")
     dialog = review(project, page)
-    expect(dialog).to_contain_text("Expires in 59 minutes")
+    expect(dialog).to_contain_text(re.compile(r"Expires in 59 minutes \(\S+ \S+ \S+\)"))
 
     with runs.threads.database.write() as connection:
         connection.exec_driver_sql("UPDATE studio_pauses SET deadline = 1")

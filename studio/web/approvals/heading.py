@@ -63,4 +63,4 @@ class Heading:
         )
         self._about.text = as_text(" · ".join(filter(None, parts)))
         if pause.deadline is not None:
-            self._deadline.text = f"{wording.time_left(pause.deadline)} ({clock(pause.deadline)})"
+            self._deadline.text = f"{wording.time_left(pause.deadline)} ({clock(pause.deadline, zone=True)})"
