@@ -17,11 +17,10 @@ from tests.service.working import at_work, graph, holds, reaches
 
 ONE_NODE = "nodes: {it: {kind: function, call: 'steps.py:it'}}\nedges: [{from: START, to: it}]"
 WAITS = """
-agents: {slow: {model: scripted, replies: [done]}}
+agents: {slow: {model: scripted, replies: [done], settings: {delay: 600}}}
 nodes:
   ask: {kind: llm, agent: slow, prompt: Hi, into: reply}
-  fail: {kind: set, values: {x: "1 / 0"}, retry: {attempts: 2, wait: 600}}
-edges: [{from: START, to: ask}, {from: ask, to: fail}]
+edges: [{from: START, to: ask}]
 """
 
 
@@ -188,7 +187,8 @@ def test_each_run_starts_in_its_graphs_folder(tmp_path):
 
 
 def test_a_worker_runs_atexit_handlers_when_the_server_closes(tmp_path):
-    project(tmp_path, "import atexit\natexit.register(os.mkdir, os.path.abspath('tidied'))")
+    top = "import atexit, time\natexit.register(os.mkdir, os.path.abspath('tidied'))"
+    project(tmp_path, f"{top}\natexit.register(time.sleep, 0.1)")  # the last is called first
     at_work(tmp_path, run)
     assert (tmp_path / "tidied").exists()
 

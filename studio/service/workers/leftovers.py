@@ -14,14 +14,8 @@ from studio.documents import child as reader
 from studio.engine.background import CALL_THREAD
 
 _ENDING_SECONDS = 0.05  # a thread that has given its result takes a moment more to end
-_POOLED = (
-    "studio-",
-    "asyncio_",
-    "asyncio-waitpid",
-    "waitpid-",
-    "AnyIO",
-    "OtelBatch",
-)  # threads that only wait
+# Threads that only wait
+_POOLED = ("studio-", "asyncio_", "asyncio-waitpid", "waitpid-", "AnyIO", "OtelBatch")
 
 
 def surroundings() -> object:

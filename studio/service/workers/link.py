@@ -81,4 +81,5 @@ class WorkerEnd(Link):
         self._connection.sendall(secret.encode())
 
     def messages(self) -> Iterator[Message]:
-        return self._talk(self._connection)
+        # The server ends a worker whose link has closed, so it stays open for the `atexit` handlers.
+        return self._talk(self._connection.dup())

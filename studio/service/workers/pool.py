@@ -292,7 +292,11 @@ class WorkerPool(Dispatcher):
             self._drop(worker, how)
 
     def _shut_down(self) -> None:
-        leaving = [worker for worker in self._roster if worker.folder is not None and not worker.runs]
+        busy = set(self._runs)
+        with suppress(StoreError):  # A run's end is stored before its worker tells of it.
+            phases = listing.phases(self.database, busy) if busy else {}
+            busy = {each for each in phases if phases[each] in lifecycle.DRIVEN | lifecycle.WAITING}
+        leaving = [each for each in self._roster if each.folder is not None and busy.isdisjoint(each.runs)]
         for worker in leaving:
             worker.dismiss()
         for worker in leaving:
