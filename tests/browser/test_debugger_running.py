@@ -266,9 +266,12 @@ def test_a_node_that_is_tried_again_says_so(project, page):
     flaky = "\n    def flaky(state):\n        raise OSError('no luck')\n"
     node = "{kind: function, call: 'steps.py:flaky', retry: {attempts: 3, wait: 600}}"
     run = Debugging(project, page, chain(a=node), STEPS + flaky)
-    run.run("running")
+    run.run("paused")  # for a wait as long as this
     expect(run.node("a").get_by_role("img", name="retrying")).to_be_visible()
     expect(run.node("a")).to_contain_text("attempt 2 of 3: OSError: no luck")
+    run.notice.get_by_role("button", name="Try again now").click()
+    expect(run.node("a")).to_contain_text("attempt 3 of 3: OSError: no luck")
+    run.expect_run("paused")
     run.control("Stop").click()
     run.expect_run("stopped")
 

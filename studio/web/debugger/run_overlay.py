@@ -151,13 +151,14 @@ class RunOverlay:
         place = min(here, key=lambda each: STANDINGS.index(each.standing))
         visit, run = place.visit, self._view.run
         is_moving = not is_now or (run is not None and run.running)
-        match place.standing:
+        standing = "retrying" if place.standing == "paused" and _awaits_retry(visit) else place.standing
+        match standing:
             case "failed" | "retrying" if visit is not None and visit.failure is not None:
                 tried = visit.failure
                 if is_switch(tried):
                     return replace(shown, status="retrying", note=as_text(f"asking {tried['model']}", 200))
                 note = f"attempt {tried['attempt'] + 1} of {tried['attempts']}" if "wait" in tried else None
-                return replace(shown, status=place.standing, error=_brief(visit), note=note)
+                return replace(shown, status=standing, error=_brief(visit), note=note)
             case "running" if visit is not None:
                 if is_now and (silent := _longest_silence(here)):
                     return replace(shown, status="running", note=silent)
@@ -226,6 +227,10 @@ def _longest_silence(places: list[Place]) -> str | None:
         return None
     longest = min(waits, key=lambda wait: wait["time"] - wait["data"]["seconds"])
     return silence_in_brief(longest["data"], time() - longest["time"])
+
+
+def _awaits_retry(visit: Visit | None) -> bool:
+    return visit is not None and visit.awaits is not None and "retry" in visit.awaits["data"]
 
 
 def _awaited(visit: Visit | None) -> str:
