@@ -66,7 +66,10 @@ def test_an_empty_folder_offers_a_new_graph_and_samples_that_open_sound(own_proj
         own_project.visit(page)
         page.locator(".s-sample", has=page.get_by_text(sample.title, exact=True)).click()
         expect(page.locator("[data-node]")).to_have_count(len(sample.graph.nodes) + 2)
-        expect(page.get_by_role("tab", name="Problems")).to_have_text("Problems 0")
+        has_webhook = bool(sample.graph.triggers)
+        expect(page.get_by_role("tab", name="Problems")).to_have_text(f"Problems {has_webhook:d}")
+        if has_webhook:
+            expect(page.get_by_role("img", name="TICKETS_SECRET is not set")).to_be_visible()
         assert list((own_project.path / sample.name).glob("*.graph.yaml"))
 
 

@@ -17,6 +17,7 @@ from tests.live_server import until
 
 MB = 1_000_000
 KEPT = {"log": ["kept" * 50_000]}
+SHRUNK = 600_000  # bytes: that thread's 200,000, and a page or two for each table and index
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs POSIX limits and Linux's locks")
 
 
@@ -66,7 +67,7 @@ def test_the_files_shrink_and_the_user_is_told_by_how_much(studio, file):
         before = size_of(file)
         out = studio("prune", "--yes", "--db", file).out
 
-        assert size_of(file) < MB / 2
+        assert size_of(file) < SHRUNK
         assert out == f"Deleted 8 threads.\nFreed {(before - size_of(file)) / MB:.1f} MB of disk space.\n"
     assert_is_sound(studio, file)
 
@@ -108,7 +109,7 @@ def test_a_long_rewrite_waits_until_no_other_process_has_the_database_open(
         assert ("Stop the server" in first.err) == (size_of(file) > 8 * MB) == needs_rewrite
 
     assert studio("prune", "--db", file).err == ""
-    assert size_of(file) < MB / 2
+    assert size_of(file) < SHRUNK
 
 
 def test_a_long_read_keeps_only_the_space_from_being_freed(studio, file, monkeypatch):
@@ -139,7 +140,7 @@ def test_the_deletion_counts_though_the_disk_is_too_full_to_shrink_the_file(stud
     assert "could not be shrunk" in pruned.stderr
     assert "Free some space" in pruned.stderr
     assert studio("prune", "--db", file, "--json").json["deleted"] == []
-    assert size_of(file) < MB / 2
+    assert size_of(file) < SHRUNK
     assert_is_sound(studio, file)
 
 

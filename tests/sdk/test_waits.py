@@ -214,7 +214,7 @@ def test_a_wait_in_a_subgraph_that_has_ended_takes_no_signal(store, seconds):
     inner.add_node("nap", kind="wait", for_=seconds).add_edge(START, "nap")
     inner.add_node("end", kind="set", values={"n": 1}).add_edge("nap", "end")
     graph = StateGraph(STATE)
-    graph.add_node("inner", inner).add_edge(START, "inner")
+    graph.add_node("inner", inner, outputs={"n": "n"}).add_edge(START, "inner")
     graph.add_node("pay", lambda state: runner.signal("t", "paid", 7) and None).add_edge("inner", "pay")
     graph.add_node("again", kind="wait", signal="paid", into="got").add_edge("pay", "again")
     runner = graph.compile(checkpointer=store)
