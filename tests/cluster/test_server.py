@@ -6,6 +6,7 @@ import pytest
 from tests.cluster.deployment import CHAIN, PATIENCE
 from tests.live_server import Server
 from tests.servers import PASSWORD, free_port
+from tests.web.clients.test_mcp import call
 
 
 def client_of(server):
@@ -15,13 +16,16 @@ def client_of(server):
 
 
 @pytest.fixture(scope="module")
-def api(staffed):
-    with (
-        Server(staffed.folder, "--db", staffed.db, "--temporal", staffed.address) as server,
-        client_of(server) as client,
-    ):
-        yield client
+def server(staffed):
+    with Server(staffed.folder, "--db", staffed.db, "--temporal", staffed.address) as server:
+        yield server
         assert "Traceback" not in server.log and PASSWORD not in server.log
+
+
+@pytest.fixture(scope="module")
+def api(server):
+    with client_of(server) as client:
+        yield client
 
 
 def start(api, graph, thread_id, wait=True, **given):
@@ -49,6 +53,14 @@ def test_an_openai_client_gets_the_reply_once_it_is_approved(api):
     assert ask({"role": "user", "content": "tides"})["content"] == "The run waits for a person."
     api.post("/threads/asked/answer", json={"choice": "approve", "wait": False})
     assert ask()["content"] == "A confidential draft. Published."
+
+
+def test_an_mcp_client_gets_the_thread_of_a_paused_run_and_later_its_output(server, api):
+    thread = call(server, "review", topic="tides").structured_content["thread_id"]
+
+    api.post(f"/threads/{thread}/answer", json={"choice": "approve"})
+
+    assert call(server, "get_thread", thread_id=thread).content[0].text == "A confidential draft. Published."
 
 
 def test_events_arrive_while_the_run_goes_and_stop_ends_it(api, staffed):
