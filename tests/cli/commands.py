@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -36,17 +37,15 @@ def calls():
     return log.read_text(encoding="utf-8").split() if log.exists() else []
 
 
-def _heed_ctrl_c():
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run in the background inherits "ignore"
-
-
 @contextmanager
-def started(*arguments, env=None, **streams):
+def started(*arguments, env=None, in_background=False, **streams):
+    """A shell's background job ignores Ctrl-C. That is set either way, since the tests may be such a job."""
+    set_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_IGN if in_background else signal.SIG_DFL)
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(
         [*STUDIO, *arguments],
         env={**os.environ, **(env or {})},
-        preexec_fn=_heed_ctrl_c if os.name == "posix" else None,
+        preexec_fn=set_ctrl_c if os.name == "posix" else None,
         **pipes | streams,
     ) as process:
         try:

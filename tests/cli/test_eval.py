@@ -321,11 +321,14 @@ def test_a_spent_budget_stops_it_and_a_higher_one_goes_on(run):
 
 
 @posix
-@pytest.mark.parametrize(("ending", "code"), [("SIGKILL", -9), ("SIGINT", 4), ("SIGTERM", 4)])
-def test_the_same_command_goes_on_after_an_interruption(run, provider, ending, code):
+@pytest.mark.parametrize(
+    ("ending", "in_background", "code"),
+    [("SIGKILL", False, -9), ("SIGINT", False, 4), ("SIGTERM", False, 4), ("SIGTERM", True, 4)],
+)
+def test_the_same_command_goes_on_after_an_interruption(run, provider, ending, in_background, code):
     is_gone = threading.Event()
     provider.script.insert(4, lambda request: is_gone.wait(PATIENCE) and obey(request))
-    with started("eval", FILE, "--concurrency", "1") as process:
+    with started("eval", FILE, "--concurrency", "1", in_background=in_background) as process:
         until(lambda: len(provider.requests) == 5, "the second case's second call")
         process.send_signal(getattr(signal, ending))
         cut = finished(process)

@@ -11,6 +11,9 @@ from tests.cli.commands import calls, finished, on_terminal, posix, real, starte
 from tests.live_server import until
 
 HANGING = ("run", "chain.graph.yaml", "--set", "mode=hang", "--thread", "my run")
+INTERRUPTIONS = pytest.mark.parametrize(
+    ("name", "in_background"), [("SIGINT", False), ("SIGTERM", False), ("SIGTERM", True)]
+)
 
 
 @pytest.fixture
@@ -52,9 +55,9 @@ def test_a_reader_that_leaves_does_not_harm_the_run(studio):
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
-def test_an_interrupted_run_says_how_to_resume_it(studio, folder, name):
-    with started(*HANGING, "--json") as process:
+@INTERRUPTIONS
+def test_an_interrupted_run_says_how_to_resume_it(studio, folder, name, in_background):
+    with started(*HANGING, "--json", in_background=in_background) as process:
         until(lambda: "second" in calls())
         process.send_signal(getattr(signal, name))
         run = finished(process)
@@ -64,6 +67,23 @@ def test_an_interrupted_run_says_how_to_resume_it(studio, folder, name):
     (folder / "go").touch()
     assert studio(*shlex.split(run.err.partition("To go on: studio ")[2])).out == "first second\n"
     assert calls() == ["first", "second", "second"]
+
+
+@posix
+@INTERRUPTIONS
+def test_an_interrupted_batch_goes_on_with_the_same_command(studio, folder, name, in_background):
+    (folder / "rows.csv").write_text("mode\nplain\nhang\nplain\n", encoding="utf-8")
+    command = "batch", "chain.graph.yaml", "rows.csv", "--concurrency", "1", "--json"
+    with started(*command, in_background=in_background) as process:
+        until(lambda: calls().count("second") == 2)
+        process.send_signal(getattr(signal, name))
+        cut = finished(process)
+
+    assert [row["status"] for row in cut.json["rows"]] == ["completed", "stopped", "unstarted"]
+    assert cut.code == 4 and "Traceback" not in cut.err
+    (folder / "go").touch()
+    assert studio(*command).code == 0
+    assert calls().count("first") == 3
 
 
 def test_a_killed_run_resumes_without_repeating_a_finished_node(studio, folder):
